@@ -1,0 +1,1 @@
+"""dent8: a memory firewall for coding agents."""

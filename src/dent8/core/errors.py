@@ -1,0 +1,91 @@
+"""Refusals: the stable codes, the value that rules return and the exception that doors see."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Code(StrEnum):
+    INVALID_ARGUMENT = "invalid-argument"
+    NO_PROJECT = "no-project"
+    MISSING_EXTRA = "missing-extra"
+    UNKNOWN_TOOL = "unknown-tool"
+    # The original dent8 has no code for a missing fact, and its users' scripts test for this one.
+    NOT_FOUND = "rejected"
+    AMBIGUOUS_ID = "ambiguous-id"
+    OPERATION_FAILED = "operation-failed"
+
+    INVALID_EVENT = "invalid-event"
+    MISSING_INITIAL_ASSERTION = "missing-initial-assertion"
+    DUPLICATE_ASSERTION = "duplicate-assertion"
+    FACT_ID_MISMATCH = "fact-id-mismatch"
+    FACT_SHAPE_MISMATCH = "fact-shape-mismatch"
+    REINFORCEMENT_VALUE_MISMATCH = "reinforcement-value-mismatch"
+    TERMINAL_FACT = "terminal-fact"
+    INSUFFICIENT_AUTHORITY = "insufficient-authority"
+    CANONICAL_CONTRADICTION = "canonical-contradiction"
+    LAUNDERED_AUTHORITY = "laundered-authority"
+    UNBACKED_SUPERSESSION = "unbacked-supersession"
+
+    UNIQUENESS_VIOLATION = "uniqueness-violation"
+    WITHDRAWN_VALUE = "withdrawn-value"
+    WEAKER_ENTRENCHMENT = "weaker-entrenchment"
+    BELOW_AUTHORITY_FLOOR = "below-authority-floor"
+    TTL_CEILING_EXCEEDED = "ttl-ceiling-exceeded"
+    WRITE_CONFLICT = "write-conflict"
+    AWAITING_REVIEW = "awaiting-review"
+    CONTENT_REJECTED = "content-rejected"
+
+    UNAUTHENTICATED_WRITE = "unauthenticated-write"
+    IDENTITY_REJECTED = "identity-rejected"
+    AUTHORITY_CEILING = "authority-ceiling"
+    SCOPE_VIOLATION = "scope-violation"
+    KEY_UNUSABLE = "key-unusable"
+    WRONG_PASSPHRASE = "wrong-passphrase"
+    SIGNING_CANCELLED = "signing-cancelled"
+
+    STORE_UNAVAILABLE = "store-unavailable"
+    STORE_LOCKED = "store-locked"
+    COMMIT_FAILED = "commit-failed"
+    CORRUPT_EVENT = "corrupt-event"
+    CORRUPT_INDEX = "corrupt-index"
+    CHAIN_BROKEN = "chain-broken"
+    UPGRADE_REQUIRED = "upgrade-required"
+
+
+BAD_USAGE = frozenset(
+    {Code.INVALID_ARGUMENT, Code.NO_PROJECT, Code.MISSING_EXTRA, Code.UNKNOWN_TOOL}
+)
+
+
+class Refusal(Struct, frozen=True):
+    """Why a rule said no. The message says what stands in the way and what to do next."""
+
+    code: Code
+    message: str
+    holder: str | None = None  # the id of the fact that stands in the way
+    proposal: str | None = None  # the id under which the refused write waits for review
+
+
+class Refused(Exception):
+    """An operation did not happen. `code` is stable; `message` is for people."""
+
+    def __init__(
+        self, code: Code, message: str, holder: str | None = None, proposal: str | None = None
+    ) -> None:
+        super().__init__(code, message, holder, proposal)
+        self.code = code
+        self.message = message
+        self.holder = holder
+        self.proposal = proposal
+
+    @classmethod
+    def of(cls, refusal: Refusal) -> "Refused":
+        return cls(refusal.code, refusal.message, refusal.holder, refusal.proposal)
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.message}"
+
+
+def invalid(message: str) -> Refused:
+    return Refused(Code.INVALID_ARGUMENT, message)

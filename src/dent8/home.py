@@ -1,0 +1,100 @@
+"""Where things live, and which project a folder belongs to.
+
+The guard calls this before every tool call, so it imports nothing but `os`.
+"""
+
+import os
+
+
+def _xdg(variable: str, fallback: str) -> str:
+    base = os.environ.get(variable, "")
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser(fallback), "dent8")
+
+
+def data_folder() -> str:
+    """Holds the stores."""
+    return _xdg("XDG_DATA_HOME", "~/.local/share")
+
+
+def config_folder() -> str:
+    """Holds the keys."""
+    return _xdg("XDG_CONFIG_HOME", "~/.config")
+
+
+def state_folder() -> str:
+    """Holds the pins."""
+    return _xdg("XDG_STATE_HOME", "~/.local/state")
+
+
+def project_folder(project: str) -> str:
+    """Holds one project's pin, and what else this machine knows of it apart from the store."""
+    return os.path.join(state_folder(), "projects", project)
+
+
+def guard_mode_file(project: str) -> str:
+    """Holds policy `guard` as one word, copied from the verified chain, for the guard to read."""
+    return os.path.join(project_folder(project), "guard")
+
+
+def binding_file(folder: str) -> str:
+    """Holds the project id of a git folder or a plain folder, where no checkout can change it."""
+    return os.path.join(state_folder(), "folders", folder.lstrip("/"), ".dent8-project")
+
+
+class Location:
+    """A working folder's place: its root, its git folder and the project that it names."""
+
+    __slots__ = ("bound", "git", "project", "root", "store")
+
+    def __init__(self, root: str, git: str | None) -> None:
+        self.root = root
+        self.git = git  # shared by all worktrees; None in a plain folder
+        self.bound, _, store = _read(binding_file(git or root)).strip().partition("\n")
+        config = _git_section(git) if git else {"project": self.bound, "store": store}
+        self.project = config.get("project") or None
+        self.store = config.get("store") or None
+
+
+def locate(start: str | None = None) -> Location:
+    """The nearest git checkout or bound plain folder at or above `start`; else `start` itself."""
+    first = folder = os.path.realpath(start or os.getcwd())
+    while True:
+        git = _git_folder(folder)
+        if git or os.path.exists(binding_file(folder)):
+            return Location(folder, git)
+        if folder == (parent := os.path.dirname(folder)):
+            return Location(first, None)
+        folder = parent
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="surrogateescape") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def _git_folder(folder: str) -> str | None:
+    git = os.path.join(folder, ".git")
+    if os.path.isfile(git):
+        git = os.path.join(folder, _read(git).removeprefix("gitdir:").strip())
+    if not os.path.exists(os.path.join(git, "HEAD")):
+        return None
+    return os.path.realpath(os.path.join(git, _read(os.path.join(git, "commondir")).strip()))
+
+
+def _git_section(git: str) -> dict[str, str]:
+    """The `[dent8]` section as `git config` writes it. Starting git would cost every command."""
+    section: dict[str, str] = {}
+    inside = False
+    for line in map(str.strip, _read(os.path.join(git, "config")).split("\n")):
+        if line.startswith("["):
+            inside = line.lower().startswith("[dent8]")
+        elif inside and "=" in line:
+            name, _, value = line.partition("=")
+            section[name.strip().lower()] = "\\".join(
+                '"'.join(piece.replace('"', "") for piece in part.split('\\"'))
+                for part in value.strip().split("\\\\")
+            )
+    return section

@@ -1,0 +1,1 @@
+"""Signers: key files, ssh-agent and the OS keychain."""

@@ -1,0 +1,1 @@
+"""The operations, and the one write path that every door uses."""

@@ -1,0 +1,1 @@
+"""Entries and indexes behind one small protocol. A store holds no rules."""
