@@ -14,10 +14,13 @@ from dent8.proof.sshwire import Malformed, Reader, from_base64, to_base64
 Ask = Callable[[str], str]
 
 TRIES = 3
-_KDF_ROUNDS = 24  # as ssh-keygen has used since OpenSSH 9.4
+_KDF_ROUNDS = 24  # half as many again as cryptography's default
+_MOST_KDF_ROUNDS = 20_000
 _BEGIN, _END = (f"-----{edge} OPENSSH PRIVATE KEY-----" for edge in ("BEGIN", "END"))
 _MAGIC = b"openssh-key-v1\0"
 _CIPHERS = (b"none", b"aes256-ctr", b"aes256-cbc", b"aes256-gcm@openssh.com")
+# How cryptography's loader meets a wrong passphrase or a damaged private half.
+_UNREADABLE = (ValueError, InvalidTag, NotImplementedError, IndexError)
 
 
 class PrivateKey:
@@ -36,7 +39,10 @@ class PrivateKey:
             reader = Reader(self._data)
             if reader.take(len(_MAGIC)) != _MAGIC:
                 raise Malformed("has an unknown header")
-            self._cipher, _kdf, _kdf_options = (reader.string() for _ in range(3))
+            self._cipher, _kdf, kdf_options = (reader.string() for _ in range(3))
+            # bcrypt's options end with the number of rounds, and a wild one would run for days.
+            if int.from_bytes(kdf_options[-4:]) > _MOST_KDF_ROUNDS:
+                raise Malformed(f"asks for more than {_MOST_KDF_ROUNDS} rounds of key derivation")
             if reader.uint32() != 1:
                 raise Malformed("does not hold exactly one key")
             self.public_key = key_of_blob(reader.string())
@@ -55,7 +61,7 @@ class PrivateKey:
             try:
                 is_ed25519 = decode_key(self.public_key).kind == ED25519
                 signer = self._load_plain_ed25519() if is_ed25519 else self._load(None)
-            except (ValueError, UnsupportedAlgorithm):
+            except (*_UNREADABLE, UnsupportedAlgorithm):
                 raise _damaged("its private half cannot be read") from None
         if signer.public_key != self.public_key:
             raise _damaged("its private half does not match its public half")
@@ -76,7 +82,7 @@ class PrivateKey:
                 raise Refused(Code.SIGNING_CANCELLED, "no passphrase was given; nothing is signed")
             try:
                 return self._load(_typed_bytes(passphrase))
-            except (ValueError, InvalidTag):
+            except _UNREADABLE:
                 continue
             except UnsupportedAlgorithm as error:
                 raise BadKey(f"it cannot be decrypted: {error}") from None

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 # Only what a client sets for its children. Settings that people export themselves, such as
 # CODEX_HOME, say nothing about who is typing. Nor does OpenCode's AGENT, which CI systems use too.
 MARKERS = (
-    "CLAUDECODE",
+    "CLAUDECODE",  # Claude Code's IDE extensions may set this one in a person's terminal too
+    "CLAUDE_CODE_CHILD_SESSION",
     "CLAUDE_CODE_SESSION_ID",
     "CLAUDE_CODE_ENTRYPOINT",
     "CODEX_THREAD_ID",

@@ -51,7 +51,7 @@ def parse_public_key(text: str) -> str:
         raise BadKey("there are several keys; give exactly one")
     words = _KEY_WORDS.match(content)
     if words is None or "\n" in content:
-        raise BadKey("expected an OpenSSH public key: one line that starts `ssh-ed25519 AAAA`")
+        raise BadKey("this is not an OpenSSH key; a public key is one line: `ssh-ed25519 AAAA...`")
     public_key = " ".join(words.groups())
     decode_key(public_key)
     return public_key
