@@ -79,7 +79,7 @@ def test_every_second_spelling_of_a_point_is_refused():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "not an OpenSSH key"),
+        ("\n", "empty"),
         ("hello", "not an OpenSSH key"),
         (f'command="ls" {ADA}', "not an OpenSSH key"),
         (f"{ADA[:50]}\n{ADA[50:]}", "one line"),

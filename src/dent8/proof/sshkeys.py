@@ -41,6 +41,8 @@ class PublicKey(NamedTuple):
 
 def parse_public_key(text: str) -> str:
     """Turn the text of a `.pub` file into the canonical `<type> <base64>`."""
+    if not text.strip():
+        raise BadKey("the key is empty; check the step that saved it")
     if looks_private(text):
         raise BadKey("this is a private key; keep it secret, and give its .pub file instead")
     if "-----BEGIN" in text or "---- BEGIN" in text:
