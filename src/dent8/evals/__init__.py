@@ -1,0 +1,1 @@
+"""Attack and benign corpora, and a demonstration scanner to run them against."""
