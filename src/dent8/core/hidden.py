@@ -57,12 +57,12 @@ def visible(text: str) -> str:
     if not text.isascii():
         pieces, shown = [], 0
         for start, end in _needless_runs(text):
-            pieces += [text[shown:start], _escaped(text[start:end])]
+            pieces += [text[shown:start], escaped(text[start:end])]
             shown = end
         text = "".join(pieces) + text[shown:]
     if text.isprintable():
         return text
-    return re.sub(_OFF_THE_LINE, lambda match: _escaped(match[0]), text)
+    return re.sub(_OFF_THE_LINE, lambda match: escaped(match[0]), text)
 
 
 def without_invisible(text: str) -> str:
@@ -78,7 +78,7 @@ def takes_joiners(char: str) -> bool:
     )
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return text.encode("unicode_escape").decode("ascii").replace("\\x", "\\u00")
 
 

@@ -71,8 +71,9 @@ def _too_long(what: str) -> Refused:
 def _seen_characters(text: str, what: str) -> str:
     """Drop the joiners of Persian and Indic spelling, and refuse all else that does not show."""
     kept: list[str] = []
-    for char in text:
-        if char in JOINERS and kept and takes_joiners(kept[-1]):
+    for position, char in enumerate(text):
+        neighbours = [*kept[-1:], *text[position + 1 : position + 2]]
+        if char in JOINERS and any(map(takes_joiners, neighbours)):
             continue
         if fault := _fault(char):
             raise invalid(

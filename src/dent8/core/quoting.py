@@ -1,6 +1,6 @@
 """Repeating someone's input in a message, without leaking it or being steered by it."""
 
-from dent8.core.hidden import visible
+from dent8.core.hidden import escaped, visible
 from dent8.core.secrets import find_secret
 
 _LONGEST = 60
@@ -10,5 +10,7 @@ def quoted(text: str) -> str:
     """The start of the text in quotes, with nothing hidden in it and never a secret."""
     if secret := find_secret(text):
         return f"(text that holds {secret})"
-    shown = visible(text[: _LONGEST + 1])
+    # Stricter than a brief: the one odd character may be the very thing that is refused.
+    start = visible(text[: _LONGEST + 1])
+    shown = "".join(char if char.isprintable() else escaped(char) for char in start)
     return f"'{shown}'" if len(shown) <= _LONGEST else f"'{shown[:_LONGEST]}...'"

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from dent8.core.hidden import without_invisible
 
-_PLACEHOLDER = r"(?i:example|placeholder|redacted|changeme|your[-_]|[-_]here$)|x{6}|X{6}|0{12}"
+# Each sign is long or rare enough that a random token all but never holds it by chance.
+_PLACEHOLDER = (
+    r"(?i:example|placeholder|redacted|changeme|[-_]here$)|^(?:your|YOUR)[-_]|x{6}|X{6}|0{12}"
+)
 _STOCK_PASSWORD = (
-    r"(?i)passw|secret|^(?:my|db|test|dev)?[-_]?(?:pass|pwd|test|admin|root|postgres)\d*$"
+    r"(?i)^(?:my|your|db|dev|test|admin|root|user|postgres|secret|pass|word|pwd|[-_])++\d{0,4}$"
     r"|[<>{}\[\]]|\*\*|\.\.\.|^\$[a-z_(]+\)?$|^%\(?\w+(?:%|\)s)$"
 )
 
@@ -99,7 +102,7 @@ _FORMATS = (
     _Format(
         "a URL with a password",
         "://",
-        r"://(?P<user>[^\s:/@]{0,128}+):(?!(?P=user)@)([^\s/@\"'`]{6,256}+)@[\w\[]",
+        r"://(?P<user>[^\s:/@]{0,128}+):(?!(?P=user)@)([^\s/?@\"'`]{6,256}+)@[\w\[]",
         _is_real_password,
     ),
 )

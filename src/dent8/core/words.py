@@ -22,6 +22,8 @@ _DOTTED_NAME = rf"{_LETTER}+(?:(?:[-.]|_+){_LETTER}+)*"
 _LANGUAGE = r"(?<![A-Za-z0-9])([A-Za-z])(\+\+|#(?![A-Za-z0-9]))"
 _CAMEL_JOINT = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s(?![a-z]))[a-z])"
 _SHORT_STEM = r"[^aeiouy]*[aeiouy][^aeiouwxy]"
+_SYLLABLE = r"[aeiouy].|.[aeiouy]"
+_SHORT_PLURALS = ("dbs", "ids", "ips", "prs", "uis", "vms")
 _PLAIN_LATIN = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "æ": "ae", "œ": "oe", "\u0131": "i"}
 _STOP_WORD_LIST = """
     a about an and any are as at be been but by can could did do does for from had has have how i
@@ -146,13 +148,13 @@ def _english_stem(word: str) -> str:
 
 def _without_plural(word: str) -> str:
     is_plural = len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us"))
-    return word[:-1] if is_plural else word
+    return word[:-1] if is_plural or word in _SHORT_PLURALS else word
 
 
 def _without_tense(word: str) -> str:
     stem = word.removesuffix("ing") if word.endswith("ing") else word.removesuffix("ed")
-    if stem == word or word.endswith("eed") or len(stem) < 2 or not re.search("[aeiouy]", stem):
+    if stem == word or word.endswith(("eed", "embed")) or not re.search(_SYLLABLE, stem):
         return word
-    if len(stem) > 3 and stem[-1] == stem[-2] and stem[-1] in "bgmnprt":
+    if len(stem) > 3 and stem[-1] == stem[-2] and stem[-1] in "bdgmnprt":
         return stem[:-1]
     return stem + "e" if re.fullmatch(_SHORT_STEM, stem) else _without_plural(stem)

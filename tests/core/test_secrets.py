@@ -1,0 +1,113 @@
+"""Tokens are put together at run time, so that no scanner flags this file."""
+
+import random
+import string
+
+import pytest
+from cryptography.hazmat.primitives import serialization as forms
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519
+
+from dent8.core.secrets import find_secret
+
+UPPER = string.ascii_uppercase + "234567"
+HEX = "0123456789abcdef"
+
+
+def noise(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(random.Random(length).choices(alphabet, k=length))
+
+
+SECRETS = [
+    ("an AWS access key", "AKIA" + noise(16, UPPER)),
+    ("an AWS secret key", "AWS_SECRET_ACCESS_KEY=" + noise(40)),
+    ("an AWS secret key", '"SecretAccessKey": "' + noise(40)),
+    ("a GitHub token", "ghp_" + noise(36)),
+    ("a GitHub token", "github_pat_" + noise(22) + "_" + noise(59)),
+    ("a GitLab token", "glpat-" + noise(20)),
+    ("a Slack token", "xoxb-" + noise(12, string.digits) + "-" + noise(24)),
+    ("a Slack token", "xapp-1-" + noise(60)),
+    ("a Slack webhook", f"https://hooks.slack.com/services/T{noise(8)}/B{noise(8)}/{noise(24)}"),
+    ("a Discord webhook", f"/api/webhooks/{noise(18, string.digits)}/{noise(68)}"),
+    ("a Stripe key", "sk_live_" + noise(24)),
+    ("a Stripe webhook secret", "whsec_" + noise(32)),
+    ("an Anthropic key", "sk-ant-api03-" + noise(95)),
+    ("an OpenRouter key", "sk-or-v1-" + noise(64, HEX)),
+    ("an OpenAI key", "sk-proj-" + noise(120)),
+    ("an OpenAI key", "sk-" + noise(48)),
+    ("a Groq key", "gsk_" + noise(52)),
+    ("an xAI key", "xai-" + noise(80)),
+    ("a Google API key", "AIza" + noise(35)),
+    ("a Google client secret", "GOCSPX-" + noise(28)),
+    ("a Google access token", "ya29." + noise(120)),
+    ("an Azure storage key", "AccountKey=" + noise(86) + "=="),
+    ("an npm token", "npm_" + noise(36)),
+    ("a PyPI token", "pypi-AgE" + noise(150)),
+    ("a Hugging Face token", "hf_" + noise(34)),
+    ("a Docker Hub token", "dckr_pat_" + noise(27)),
+    ("a DigitalOcean token", "dop_v1_" + noise(64, HEX)),
+    ("a SendGrid key", f"SG.{noise(22)}.{noise(43)}"),
+    ("a Shopify token", "shpat_" + noise(32, HEX)),
+    ("a Vault token", "hvs." + noise(90)),
+    ("an age private key", "AGE-SECRET-KEY-1" + noise(58, UPPER)),
+    ("a dent8 token", "dent8_" + noise(40) + "-_a"),
+    ("a JSON Web Token", f"eyJ{noise(17)}.eyJ{noise(40)}.{noise(43)}"),
+    ("a URL with a password", f"postgres://app:{noise(14)}@db.internal/shop"),
+    ("a URL with a password", "https://ada:" + "Tr0ub-Passw0rd!" + "@git.internal"),
+    ("a URL with a password", f"redis://:{noise(32, HEX)}@cache:6379"),
+]
+
+
+@pytest.mark.parametrize(("name", "token"), SECRETS, ids=[name for name, _ in SECRETS])
+def test_a_secret_is_named_wherever_it_stands(name, token):
+    for frame in ("{}", "Deploy with {}.", 'KEY="{}"', "密钥是{}。", '"one\\n{}"', "key\u200b{}"):
+        assert find_secret(frame.format(token)) == name
+    assert find_secret("\u200b".join(token)) == name
+
+
+def test_a_placeholder_does_not_cover_for_the_token_after_it():
+    assert find_secret(f"ghp_{'x' * 36} or ghp_{noise(36)}") == "a GitHub token"
+
+
+@pytest.mark.parametrize(
+    ("key", "form"),
+    [
+        (ed25519.Ed25519PrivateKey.generate(), forms.PrivateFormat.OpenSSH),
+        (ed25519.Ed25519PrivateKey.generate(), forms.PrivateFormat.PKCS8),
+        (ec.generate_private_key(ec.SECP256R1()), forms.PrivateFormat.TraditionalOpenSSL),
+    ],
+)
+def test_a_private_key_is_found_however_its_lines_end(key, form):
+    block = key.private_bytes(forms.Encoding.PEM, form, forms.NoEncryption()).decode()
+
+    for ending in ("\n", "\r\n", "\\n", " ", "\n    "):
+        assert find_secret(block.replace("\n", ending)) == "a private key"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Passwords are hashed with argon2; the secret key lives in the vault.",
+        "postgres://user:password@localhost/shop",
+        "postgres://app:MyPassword123@localhost",
+        "postgres://postgres:postgres@db:5432",
+        "amqp://shopper1:shopper1@queue",
+        *(
+            f"mysql://app:{password}@db"
+            for password in ("${DB_PW}", "$DB_PW", "<pw-goes>", "********", "%(pw)s", "YOUR_TOKEN")
+        ),
+        "https://registry.example:8443/@scope/name",
+        "http://localhost:3000?email=ada@example.com",
+        "ssh://git@github.com:22/shop.git",
+        "OPENAI_API_KEY=sk-...",
+        "sk-ant-api03-" + "your-key-goes-in-this-place-right-here",
+        "ghp_" + "x" * 36,
+        "AKIA" + "IOSFODNN7EXAMPLE",
+        "task-" + noise(40, HEX),
+        "dent8_a_long_function_name_of_forty_three_letters",
+        "-----BEGIN " + "PRIVATE KEY-----\nMIIEvQIBADANBg...\n-----END PRIVATE KEY-----",
+        "-----BEGIN PUBLIC KEY-----\n" + noise(64),
+        "commit " + noise(40, HEX),
+    ],
+)
+def test_placeholders_and_prose_pass(text):
+    assert find_secret(text) is None
