@@ -14,6 +14,7 @@ class Code(StrEnum):
     NOT_FOUND = "rejected"
     AMBIGUOUS_ID = "ambiguous-id"
     OPERATION_FAILED = "operation-failed"
+    INVALID_CONFIG = "invalid-config"
 
     INVALID_EVENT = "invalid-event"
     MISSING_INITIAL_ASSERTION = "missing-initial-assertion"

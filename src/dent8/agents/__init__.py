@@ -1,0 +1,1 @@
+"""Coding agents: their wiring, their instruction files and the guard."""
