@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint format constraints
+.PHONY: install demo test test-litewitness lint format constraints
 
 install: $(INSTALLED)
 
@@ -19,6 +19,13 @@ demo: install
 
 test: install
 	$(BIN)/pytest -n auto $(ARGS)
+
+# Checks our client against an independent witness. Needs Debian's apt, and installs nothing.
+test-litewitness: install .venv/litewitness
+	PYTEST_LITEWITNESS=$(CURDIR)/.venv/litewitness/usr/bin $(BIN)/pytest tests/witness/test_litewitness.py
+
+.venv/litewitness: | $(BIN)/uv
+	tests/witness/fetch-litewitness.sh $@
 
 lint: install
 	$(BIN)/ruff check .

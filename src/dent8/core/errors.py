@@ -51,6 +51,7 @@ class Code(StrEnum):
     CORRUPT_EVENT = "corrupt-event"
     CORRUPT_INDEX = "corrupt-index"
     CHAIN_BROKEN = "chain-broken"
+    CANNOT_VERIFY = "cannot-verify"
     UPGRADE_REQUIRED = "upgrade-required"
 
 

@@ -45,7 +45,7 @@ def write_pair(path: Path, private_text: str, public_key: str) -> None:
                     file.flush()
                     os.fsync(descriptor)
             for entry in (path, *missing):
-                _sync_folder(entry.parent)
+                sync_folder(entry.parent)
             undo.pop_all()
     except FileExistsError as error:
         raise Refused(
@@ -58,7 +58,7 @@ def write_pair(path: Path, private_text: str, public_key: str) -> None:
         ) from None
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

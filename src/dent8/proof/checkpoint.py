@@ -1,0 +1,130 @@
+"""Checkpoints (c2sp.org/tlog-checkpoint) and their cosignatures (c2sp.org/tlog-cosignature).
+
+A log signs its size and root. A witness cosigns that text to say: at this time, this was the
+largest tree that I had seen of this log, and it extends all the others.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from dent8.proof.merkle import HASH_SIZE
+from dent8.proof.note import (
+    BadNote,
+    Role,
+    Signature,
+    SignedNote,
+    Signer,
+    Unverified,
+    VerifierKey,
+    bare_signature,
+    sign_note,
+    verify_note,
+)
+from dent8.proof.sshwire import Malformed, from_base64, to_base64
+
+LARGEST_NUMBER = 2**63 - 1
+LONGEST_PROOF = 63
+
+_NUMBER = re.compile(r"0|[1-9][0-9]{0,18}")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    origin: str  # names the log; like a URL without its scheme
+    size: int
+    root: bytes
+
+    @classmethod
+    def parse(cls, text: str) -> "Checkpoint":
+        """Read a note's text, verifying nothing. Extension lines are allowed and passed over."""
+        *lines, unfinished = text.split("\n")
+        if unfinished or len(lines) < 3 or "" in lines:
+            raise BadNote("a checkpoint has lines for origin, size and root, and no empty line")
+        return cls(lines[0], parse_number(lines[1], "size"), parse_hash(lines[2], "root"))
+
+    @property
+    def text(self) -> str:
+        return f"{self.origin}\n{self.size}\n{to_base64(self.root)}\n"
+
+
+def sign_checkpoint(checkpoint: Checkpoint, signer: Signer) -> SignedNote:
+    """Sign under the origin's name. Sign only what is durably committed: it cannot be unsaid."""
+    return sign_note(checkpoint.text, checkpoint.origin, signer)
+
+
+def verify_checkpoint(note: SignedNote, origin: str, keys: Iterable[VerifierKey]) -> Checkpoint:
+    """The checkpoint, if it is of this log and one of the log's keys signed it."""
+    checkpoint = Checkpoint.parse(note.text)
+    if checkpoint.origin != origin:
+        raise BadNote(f"the checkpoint is of the log {checkpoint.origin[:200]!a}, not {origin!a}")
+    verify_note(note, keys)
+    return checkpoint
+
+
+def cosign(note: SignedNote, name: str, signer: Signer, time: int) -> Signature:
+    """A witness's line for this checkpoint. `time` is in Unix seconds."""
+    key = VerifierKey.of(name, Role.WITNESS, signer.public_key)
+    return Signature(name, key.id, time.to_bytes(8) + bare_signature(signer, _cosigned(note, time)))
+
+
+def cosigners(note: SignedNote, witnesses: Iterable[VerifierKey]) -> dict[VerifierKey, int]:
+    """Which of these keys cosigned, and when. A bad line by one of them rejects the note."""
+    times = {}
+    for key in witnesses:
+        for line in note.by(key) if key.role is Role.WITNESS else ():
+            time = int.from_bytes(line.value[:8])
+            if time > LARGEST_NUMBER:
+                raise Unverified(f"the cosignature of {key.name!a} has a time out of range")
+            key.check(_cosigned(note, time), line.value[8:])
+            times[key] = time
+    return times
+
+
+def check_quorum(
+    note: SignedNote, witnesses: Iterable[VerifierKey], quorum: int
+) -> dict[VerifierKey, int]:
+    """Require `quorum` distinct witnesses. Returns those that were counted, with their times.
+
+    A cosignature does not cover the name, so one public key counts once, whatever it is called.
+    One name counts once too: a witness that is rotating its key cosigns with both.
+    """
+    counted: dict[VerifierKey, int] = {}
+    for key, time in cosigners(note, witnesses).items():
+        if not any(key.point == other.point or key.name == other.name for other in counted):
+            counted[key] = time
+    if len(counted) < quorum:
+        raise Unverified(f"only {len(counted)} of the {quorum} witnesses needed have cosigned")
+    return counted
+
+
+def parse_number(text: str, what: str) -> int:
+    if not _NUMBER.fullmatch(text) or int(text) > LARGEST_NUMBER:
+        raise BadNote(f"the {what} is not a decimal number below 2^63 without leading zeros")
+    return int(text)
+
+
+def parse_hash(text: str, what: str) -> bytes:
+    try:
+        digest = from_base64(text)
+    except Malformed as fault:
+        raise BadNote(f"the {what} {fault}") from None
+    if len(digest) != HASH_SIZE:
+        raise BadNote(f"the {what} is not {HASH_SIZE} bytes long")
+    return digest
+
+
+def parse_hash_lines(text: str) -> tuple[bytes, ...]:
+    """A Merkle proof, one hash to a line, with no final newline."""
+    if text.count("\n") >= LONGEST_PROOF:
+        raise BadNote(f"the proof has more than {LONGEST_PROOF} hashes")
+    lines = text.split("\n") if text else []
+    return tuple(parse_hash(line, f"proof's hash {n}") for n, line in enumerate(lines, 1))
+
+
+def hash_lines(proof: Iterable[bytes]) -> str:
+    return "".join(f"{to_base64(digest)}\n" for digest in proof)
+
+
+def _cosigned(note: SignedNote, time: int) -> bytes:
+    return f"cosignature/v1\ntime {time}\n{note.text}".encode()

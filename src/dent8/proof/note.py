@@ -1,0 +1,212 @@
+"""Signed notes and verifier keys (c2sp.org/signed-note), for Ed25519.
+
+This is the standard's "note": a text with signature lines under it. It has nothing to do with an
+agent's notes. Parsing accepts one spelling only, so `bytes(SignedNote.parse(data)) == data`.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from hashlib import sha256
+from typing import Protocol
+
+from cryptography.exceptions import InvalidSignature
+
+from dent8.proof.sshkeys import ED25519, BadKey, PublicKey, decode_key, key_of_blob
+from dent8.proof.sshwire import Malformed, from_base64, strings, to_base64
+
+LARGEST = 128 * 1024  # room for 32 post-quantum cosignatures, which are skipped but must parse
+MOST_SIGNATURES = 100
+LONGEST_NAME = 1024
+
+_DASH = "\N{EM DASH} "
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f]")
+_NAME = re.compile(rf"[^\s+\x00-\x1f\ud800-\udfff]{{1,{LONGEST_NAME}}}")
+
+
+class BadNote(ValueError):
+    """A note, checkpoint or proof file cannot be accepted. The message names the cause."""
+
+
+class Unverified(BadNote):
+    """The fault lies in the signatures: one is wrong, or one that is needed is missing."""
+
+
+class Signer(Protocol):
+    """The part of `dent8.keys.Signer` that notes need. It must make bare Ed25519 signatures."""
+
+    @property
+    def public_key(self) -> str: ...
+
+    def sign(self, message: bytes) -> str: ...
+
+
+class Role(IntEnum):
+    """The standard's signature type. It is hashed into a key's id, so roles cannot be swapped."""
+
+    LOG = 0x01
+    WITNESS = 0x04
+
+
+@dataclass(frozen=True)
+class VerifierKey:
+    """A named public key, written `name+id+base64`. A bad one raises `BadKey`."""
+
+    name: str
+    role: Role
+    point: bytes
+
+    def __post_init__(self) -> None:
+        check_name(self.name)
+        self._decoded()
+
+    @classmethod
+    def of(cls, name: str, role: Role, public_key: str) -> "VerifierKey":
+        """Name an OpenSSH public key."""
+        key = decode_key(public_key)
+        if key.kind != ED25519:
+            raise BadKey(f"checkpoints need a plain Ed25519 key, and this is {key.kind}")
+        return cls(name, role, key.point)
+
+    @classmethod
+    def parse(cls, text: str, role: Role) -> "VerifierKey":
+        parts = text.strip().split("+", 2)
+        if len(parts) != 3:
+            raise BadKey("a verifier key has the form `name+8 hex digits+base64`")
+        name, key_id, encoded = parts
+        try:
+            data = from_base64(encoded)
+        except Malformed as fault:
+            raise BadKey(f"the verifier key {fault}") from None
+        if data[:1] != bytes([role]):
+            raise BadKey(f"this is not a {role.name.lower()}'s Ed25519 key (type {role:#04x})")
+        key = cls(name, role, data[1:])
+        if key.id.hex() != key_id.lower():
+            raise BadKey("the verifier key's id does not match its name and key")
+        return key
+
+    @property
+    def id(self) -> bytes:
+        return sha256(self.name.encode() + b"\n" + bytes([self.role]) + self.point).digest()[:4]
+
+    def check(self, message: bytes, signature: bytes) -> None:
+        try:
+            self._decoded().verify(signature, message)
+        except InvalidSignature:
+            raise Unverified(f"the signature of {self.name!a} does not match the text") from None
+
+    def _decoded(self) -> PublicKey:
+        return decode_key(key_of_blob(strings(ED25519.encode(), self.point)))
+
+    def __str__(self) -> str:
+        return f"{self.name}+{self.id.hex()}+{to_base64(bytes([self.role]) + self.point)}"
+
+
+@dataclass(frozen=True)
+class Signature:
+    """One signature line, not yet verified."""
+
+    name: str
+    key_id: bytes
+    value: bytes
+
+    def __bytes__(self) -> bytes:
+        return f"{_DASH}{self.name} {to_base64(self.key_id + self.value)}\n".encode()
+
+
+@dataclass(frozen=True)
+class SignedNote:
+    """A text that ends in a newline, and its signature lines. Holding one proves nothing."""
+
+    text: str
+    signatures: tuple[Signature, ...]
+
+    @classmethod
+    def parse(cls, data: bytes) -> "SignedNote":
+        text, gap, lines = _decode(data).rpartition("\n\n")
+        if not gap:
+            raise BadNote("the signed note has no empty line before its signatures")
+        return cls(text + "\n", parse_signatures(lines.encode()))
+
+    def __bytes__(self) -> bytes:
+        return self.text.encode() + b"\n" + b"".join(map(bytes, self.signatures))
+
+    def by(self, key: VerifierKey) -> list[Signature]:
+        """The distinct lines that claim to be this key's."""
+        claim = (key.name, key.id)
+        return [
+            line for line in dict.fromkeys(self.signatures) if (line.name, line.key_id) == claim
+        ]
+
+    def adding(self, signatures: Iterable[Signature]) -> "SignedNote":
+        """The note with these lines too. Each replaces any earlier line of its key."""
+        by_key = {(line.name, line.key_id): line for line in (*self.signatures, *signatures)}
+        return SignedNote(self.text, tuple(by_key.values()))
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise BadKey(f"a key's name has 1 to {LONGEST_NAME} characters, and no space or `+`")
+
+
+def parse_signatures(data: bytes) -> tuple[Signature, ...]:
+    *lines, unfinished = _decode(data).split("\n")
+    if unfinished:
+        raise BadNote("the last signature line does not end in a newline")
+    if not lines:
+        raise Unverified("there is no signature line")
+    if len(lines) > MOST_SIGNATURES:
+        raise BadNote(f"there are more than {MOST_SIGNATURES} signature lines")
+    return tuple(map(_parse_signature, lines))
+
+
+def sign_note(text: str, name: str, signer: Signer) -> SignedNote:
+    if not _decode(text.encode()).endswith("\n"):
+        raise BadNote("the text to sign does not end in a newline")
+    key = VerifierKey.of(name, Role.LOG, signer.public_key)
+    return SignedNote(text, (Signature(name, key.id, bare_signature(signer, text.encode())),))
+
+
+def verify_note(note: SignedNote, keys: Iterable[VerifierKey]) -> SignedNote:
+    """The note with only these log keys' lines. There must be one, and all must verify."""
+    verified = []
+    for key in keys:
+        for line in note.by(key) if key.role is Role.LOG else ():
+            key.check(note.text.encode(), line.value)
+            verified.append(line)
+    if not verified:
+        raise Unverified("no signature is by a known key of the log")
+    return SignedNote(note.text, ()).adding(verified)
+
+
+def bare_signature(signer: Signer, message: bytes) -> bytes:
+    form, _, encoded = signer.sign(message).partition(":")
+    if form != "ed25519":
+        raise BadKey("this key cannot sign checkpoints; use an Ed25519 key file")
+    return from_base64(encoded)
+
+
+def _decode(data: bytes) -> str:
+    if len(data) > LARGEST:
+        raise BadNote(f"the signed note is larger than {LARGEST} bytes")
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        raise BadNote("the signed note is not UTF-8") from None
+    if control := _CONTROL.search(text):
+        raise BadNote(f"the signed note holds the control character {control[0]!a}")
+    return text
+
+
+def _parse_signature(line: str) -> Signature:
+    name, space, encoded = line.removeprefix(_DASH).partition(" ")
+    if not (line.startswith(_DASH) and space and _NAME.fullmatch(name)):
+        raise BadNote("a signature line is not an em dash, a name and base64, with spaces between")
+    try:
+        data = from_base64(encoded)
+    except Malformed as fault:
+        raise Unverified(f"the signature of {name!a} {fault}") from None
+    if len(data) <= 4:
+        raise Unverified(f"the signature of {name!a} is cut short")
+    return Signature(name, data[:4], data[4:])

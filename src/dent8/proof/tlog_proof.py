@@ -1,0 +1,78 @@
+"""The proof file (c2sp.org/tlog-proof): a leaf's place under a cosigned checkpoint."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from dent8.proof.checkpoint import (
+    Checkpoint,
+    check_quorum,
+    hash_lines,
+    parse_hash_lines,
+    parse_number,
+    verify_checkpoint,
+)
+from dent8.proof.merkle import check_inclusion
+from dent8.proof.note import BadNote, SignedNote, VerifierKey
+from dent8.proof.sshwire import Malformed, from_base64, to_base64
+
+HEADER = "c2sp.org/tlog-proof@v1"
+LARGEST = 64 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class TlogProof:
+    index: int
+    hashes: tuple[bytes, ...]
+    note: SignedNote
+    extra: bytes | None = None  # not authenticated: trust only what goes into the leaf hash
+
+    @classmethod
+    def parse(cls, data: bytes) -> "TlogProof":
+        """Read a file, verifying nothing. Raises `BadNote`."""
+        if len(data) > LARGEST:
+            raise BadNote(f"the proof is larger than {LARGEST} bytes")
+        try:
+            # Signed text never holds a CR, so undoing a checkout's CRLF cannot change its meaning.
+            text = data.decode("utf-8-sig").replace("\r\n", "\n").strip() + "\n"
+        except UnicodeDecodeError:
+            raise BadNote("the proof is not UTF-8") from None
+        head, gap, note = text.partition("\n\n")
+        header, _, head = head.partition("\n")
+        if header != HEADER:
+            raise BadNote(f"the proof's first line is not `{HEADER}`")
+        if not gap:
+            raise BadNote("the proof ends before its checkpoint")
+        extra = None
+        if head.startswith("extra "):
+            line, _, head = head.partition("\n")
+            try:
+                extra = from_base64(line.removeprefix("extra "))
+            except Malformed as fault:
+                raise BadNote(f"the proof's `extra` line {fault}") from None
+        line, _, hashes = head.partition("\n")
+        if not line.startswith("index "):
+            raise BadNote("the proof has no `index` line")
+        index = parse_number(line.removeprefix("index "), "index")
+        return cls(index, parse_hash_lines(hashes), SignedNote.parse(note.encode()), extra)
+
+    def __bytes__(self) -> bytes:
+        extra = "" if self.extra is None else f"extra {to_base64(self.extra)}\n"
+        head = f"{HEADER}\n{extra}index {self.index}\n{hash_lines(self.hashes)}\n"
+        return head.encode() + bytes(self.note)
+
+    def verify(
+        self,
+        leaf: bytes,
+        origin: str,
+        log_keys: Iterable[VerifierKey],
+        witnesses: Iterable[VerifierKey],
+        quorum: int,
+    ) -> tuple[Checkpoint, dict[VerifierKey, int]]:
+        """The checkpoint that holds this leaf hash, and who cosigned it when.
+
+        Raises `BadNote` or `BadProof`.
+        """
+        checkpoint = verify_checkpoint(self.note, origin, log_keys)
+        counted = check_quorum(self.note, witnesses, quorum)
+        check_inclusion(leaf, self.index, checkpoint.size, self.hashes, checkpoint.root)
+        return checkpoint, counted
