@@ -38,11 +38,23 @@ def test_the_only_leaf_has_a_proof_with_no_hashes():
 
 @pytest.mark.parametrize(
     "saved",
-    [FILE, b"\xef\xbb\xbf" + FILE, FILE.replace(b"\n", b"\r\n"), FILE[:-1], b"\n" + FILE + b"\n\n"],
-    ids=["clean", "bom", "crlf", "no final newline", "blank lines"],
+    [
+        FILE,
+        b"\xef\xbb\xbf" + FILE,
+        FILE.replace(b"\n", b"\r\n"),
+        FILE.replace(b"\n", b" \n"),
+        FILE[:-1],
+        b"\n" + FILE + b"\n\n",
+    ],
+    ids=["clean", "bom", "crlf", "trailing spaces", "no final newline", "blank lines"],
 )
 def test_a_proof_reads_the_same_however_it_was_saved(saved):
     assert TlogProof.parse(saved) == PROOF
+
+
+def test_a_file_of_endless_lines_is_refused_before_it_is_split():
+    with pytest.raises(BadNote, match="more than 1000 lines"):
+        TlogProof.parse(FILE + b"\n" * 1000)
 
 
 def test_a_proof_cut_anywhere_is_refused():

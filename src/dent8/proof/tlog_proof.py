@@ -17,6 +17,7 @@ from dent8.proof.sshwire import Malformed, from_base64, to_base64
 
 HEADER = "c2sp.org/tlog-proof@v1"
 LARGEST = 64 * 1024 * 1024
+MOST_LINES = 1000
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,12 @@ class TlogProof:
         """Read a file, verifying nothing. Raises `BadNote`."""
         if len(data) > LARGEST:
             raise BadNote(f"the proof is larger than {LARGEST} bytes")
+        if max(data.count(b"\n"), data.count(b"\r")) > MOST_LINES:
+            raise BadNote(f"the proof has more than {MOST_LINES} lines")
+        # Undoing what an editor did to line ends is safe: signatures are checked on the result.
+        tidy = b"\n".join(line.rstrip() for line in data.splitlines())
         try:
-            # Signed text never holds a CR, so undoing a checkout's CRLF cannot change its meaning.
-            text = data.decode("utf-8-sig").replace("\r\n", "\n").strip() + "\n"
+            text = tidy.decode("utf-8-sig").strip() + "\n"
         except UnicodeDecodeError:
             raise BadNote("the proof is not UTF-8") from None
         head, gap, note = text.partition("\n\n")
