@@ -38,11 +38,11 @@ def main() -> int:
         environment = {"HOME": home, "PATH": os.environ["PATH"]}
         root = make_project(Path(home), environment)
 
-        def run(command: list[str], tool: str = "", **arguments: str) -> tuple[int, float]:
+        def run(program: list[str], tool: str = "", **arguments: str) -> tuple[int, float]:
             payload = json.dumps({"cwd": str(root), "tool_name": tool, "tool_input": arguments})
             start = time.perf_counter()
             done = subprocess.run(
-                command, input=payload.encode(), cwd=root, env=environment, capture_output=True
+                program, input=payload.encode(), cwd=root, env=environment, capture_output=True
             )
             return done.returncode, time.perf_counter() - start
 
