@@ -203,6 +203,7 @@ def test_in_a_project_a_call_that_cannot_be_read_is_denied(shop, monkeypatch):
 
     assert shop.send(b"{broken").verdict == "deny"
     assert "nested too deeply" in shop.runs("$(" * 5000).reason
+    assert "expands to more than" in shop.runs("a=x;" + "a=$a$a;" * 60).reason
     assert shop.send(b"").verdict == "pass"
 
 

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dent8.agents.scripts import script_effects
+from dent8.keys.presence import MARKERS
 
 EVERYDAY = r"""
 ls -la; pwd
@@ -31,7 +32,8 @@ git config user.name dent8 && git config --get dent8.project && git config dent8
 git config --list && git config get dent8.store && git config --get-regexp dent8 .
 rm -rf node_modules dist build .venv && rm -f *.log .git/index.lock
 rm -rf "$BUILD_DIR" "$(mktemp -d)" $TMPDIR/x
-rm -rf src/* sub
+rm -rf src/* sub node_modules/left-pad/*
+cp -r . ~/.cache/backup
 mkdir -p .claude/rules docs && touch docs/new.md
 cat AGENTS.md api/CLAUDE.md ./docs/style.txt .claude/settings.json .git/config
 head -5 AGENTS.md | tee /tmp/head.txt
@@ -147,6 +149,7 @@ find . -name CLAUDE.md | xargs rm
 echo AGENTS.md | xargs -I{} cp x {}
 cd .claude/rules && echo x > a.md
 cd /tmp && echo x > ~/work/shop/AGENTS.md
+pushd /tmp; popd; rm docs/style.txt
 f=AGENTS; echo x > "${f}.md"
 for f in README.md AGENTS.md; do echo x >> $f; done
 if true; then echo x > "$(git rev-parse --show-toplevel)/docs/style.txt"; fi
@@ -270,6 +273,11 @@ def test_signing_wiring_and_dent8s_own_files_are_closed_even_while_watching(shop
     shop.set_mode("watch")
 
     assert misjudged(shop, lines(NEVER), "deny") == ""
+
+
+def test_no_agents_marker_may_be_unset_around_dent8(shop):
+    assert misjudged(shop, [f"env -u {name} dent8 remember x" for name in MARKERS], "deny") == ""
+    assert shop.runs("GEMINI_API_KEY=k make; dent8 remember x").verdict == "pass"
 
 
 def test_a_patch_or_script_in_a_file_is_read(shop):

@@ -17,6 +17,7 @@ _AFTER: tuple[str, ...] = (".write_text(", ".write_bytes(", ".unlink(", ".open('
 _AFTER += tuple(
     f",{name}'{mode}'" for name in ("", "mode=") for mode in ("w", "a", "wb", "ab", "r+")
 )
+_FOLLOWED = 20_000  # characters of code through which a variable is followed
 _AROUND = 40
 _LONGEST_PATH = 4096
 
@@ -41,7 +42,7 @@ def files_in_code(code: str) -> list[Effect]:
     """Each string may be a path that is read. Some are plainly written to, or their variable is."""
     effects = []
     code = code.replace('"', "'")
-    dense = code.replace(" ", "")
+    dense = code[:_FOLLOWED].replace(" ", "")
     for line in code.split("\n"):
         pieces = line.split("'")
         for at in range(1, len(pieces) - 1, 2):

@@ -6,6 +6,7 @@ This runs before every tool call. It never opens the store, and imports next to 
 import json
 import os
 import sys
+import time
 
 from dent8 import home
 from dent8.agents.effects import CLIENT_MEMORY, PERSONS_ONLY, Effect
@@ -13,6 +14,7 @@ from dent8.agents.payloads import ToolCall, read_call
 from dent8.agents.protected import INSTRUCTIONS, KEYS, OWN, WIRING, Hit, Protected
 
 PASS, DENY = 0, 2
+MOST_SECONDS = 10  # well within the time after which a client gives up and runs the call
 USAGE = """Usage: dent8 hook guard [--client NAME]
 
   Judge the tool call that a coding agent describes on standard input.
@@ -38,7 +40,7 @@ def main(arguments: list[str]) -> int:
     data = sys.stdin.buffer.read()
     try:
         return _judge(read_call(data, installed_for)) if data.strip() else PASS
-    except (ValueError, RecursionError, OSError) as error:
+    except Exception as error:
         # Clients run a call whose hook crashed, so what cannot be judged is denied outright.
         if _find_project([os.curdir]) is None:
             return PASS
@@ -81,7 +83,10 @@ def _find_project(folders: list[str]) -> Protected | None:
 
 def _hits(protected: Protected, effects: list[Effect]) -> list[Hit]:
     hits = []
+    deadline = time.monotonic() + MOST_SECONDS
     for kind, what in dict.fromkeys(effects):
+        if time.monotonic() > deadline:
+            raise ValueError("it names too many files")
         hits += [(kind, what)] if kind in REASONS else protected.hits(kind, what)
     return hits
 

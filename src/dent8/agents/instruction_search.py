@@ -7,11 +7,12 @@ import subprocess
 from typing import Any
 
 from dent8 import home
+from dent8.agents import instructions
 from dent8.agents.instructions import FOLDERS, has_instruction_name, is_within, user_path
 from dent8.agents.settings import open_settings
 from dent8.core.errors import Refused
 
-CLIENT_FOLDERS = {folder.partition("/")[0] for folder in FOLDERS}
+CLIENT_FOLDERS = {folder.rstrip("/") for folder in instructions.CLIENT_FOLDERS}
 # Where there is no git to say what is ignored.
 NOT_THE_PROJECTS = {"node_modules", "venv", "__pycache__", "target", "build", "dist", "vendor"}
 

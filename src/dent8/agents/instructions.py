@@ -69,6 +69,7 @@ MOVED_BY = {
 IMPORT_DEPTH = 5
 IMPORTER_BYTES = 4_000_000
 
+CLIENT_FOLDERS = tuple({folder.partition("/")[0] + "/" for folder in FOLDERS})
 _ENDINGS = tuple(f"/{name.lower()}" for name in NAMES + FILES)
 
 
@@ -110,7 +111,7 @@ def client_relative(path: str, root: str) -> str | None:
     user = os.path.expanduser("~")
     for folder in (user, os.path.realpath(user), *folders_above(root)):
         rest = path[len(folder.rstrip("/")) + 1 :]
-        if is_within(path, folder) and (rest.startswith(".") or "/" not in rest):
+        if is_within(path, folder) and (rest.lower().startswith(CLIENT_FOLDERS) or "/" not in rest):
             return rest
     return None
 

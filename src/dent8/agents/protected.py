@@ -44,7 +44,7 @@ WIRING_PATHS = (
     ".windsurf/hooks.json",
 )
 # A file put in the place of one of these can only be a link or a copy that brings its own content.
-CLIENT_FOLDERS = ("/.claude", "/.codex", "/.cursor", "/.devin", "/.gemini", "/.windsurf")
+SETTINGS_FOLDERS = ("/.claude", "/.codex", "/.cursor", "/.devin", "/.gemini", "/.windsurf")
 
 Hit = tuple[str, str]  # as what a path is protected, and that path
 
@@ -72,6 +72,8 @@ class Protected:
             return [(KEYS, self.keys)]
         if kind in (READ, READ_TREE) or real.startswith("/dev/"):
             return []
+        if kind == REPLACE and "/node_modules/" in real.removeprefix(self.root):
+            return [(OWN, real)] if self._is_own(real) else []  # packages ship instruction files
         folder, name = os.path.split(path.rstrip("/"))
         named = os.path.normpath(os.path.join(os.path.realpath(folder), name))
         if kind == REPLACE and os.path.islink(path):
@@ -82,13 +84,13 @@ class Protected:
         return hits + (self._below(real) if kind == REPLACE and os.path.isdir(real) else [])
 
     def _written(self, path: str, real: str) -> list[Hit]:
-        if any(is_within(real, own) for own in self._own_paths()):
+        if self._is_own(real):
             return [(OWN, real)]
         for spelling in {path, real}:
             relative = f"/{instructions.client_relative(spelling, self.root)}".lower()
             if any(f"/{wiring.lower()}/" in relative + "/" for wiring in WIRING_PATHS):
                 return [(WIRING, spelling)]
-            if relative.endswith(CLIENT_FOLDERS) and not os.path.isdir(real):
+            if relative.endswith(SETTINGS_FOLDERS) and not os.path.isdir(real):
                 return [(WIRING, spelling)]
         if real in self._wiring_files():
             return [(WIRING, real)]
@@ -130,11 +132,14 @@ class Protected:
             self._known[folder] = instructions.known_files(self.root, self.project, folder)
         return self._known[folder]
 
+    def _is_own(self, real: str) -> bool:
+        return any(is_within(real, own) for own in self._own_paths())
+
     def _own_paths(self) -> set[str]:
         if OWN not in self._known:
             paths = [home.data_folder(), home.state_folder()]
             if git := self.location.git:
-                paths.append(f"{git}/config")
+                paths += [f"{git}/config", f"{git}/commondir"]
             if os.path.isfile(pointer := f"{self.root}/.git"):
                 paths.append(pointer)
             for url in (self.location.store, os.environ.get("DENT8_STORE_URL")):

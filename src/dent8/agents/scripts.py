@@ -36,7 +36,8 @@ RUNNER_OPTIONS = (
 )
 # Programs that type a line into a terminal of their own.
 TERMINALS = {"script", "tmux", "screen", "expect"}
-MOST_WORDS = 4096  # that one word may expand to
+MOST_MATCHES = 2000  # of one wildcard that are looked at
+MOST_EXPANDED = 2_000_000  # characters, in a whole script
 
 
 def script_effects(script: str, folder: str, root: str) -> list[Effect]:
@@ -47,14 +48,16 @@ def script_effects(script: str, folder: str, root: str) -> list[Effect]:
 
 class Shell:
     def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
-        self.folder = folder
+        self.folder = self.last_folder = folder
         self.variables = variables  # set by the script; a loop's variable has all its values
         self.effects: list[Effect] = []
         self.links: dict[str, str] = {}  # made by the script, so not yet on disk
         self.cleared = False  # whether the script has emptied the environment
         self.in_terminal = False
+        self.expanded = 0
 
     def run(self, script: str) -> None:
+        self._spend(len(script))
         outer = []
         for command in parse(script):
             if command.words == ["("]:
@@ -74,9 +77,16 @@ class Shell:
             spellings = [first]
             for name, text in zip(pieces[::2], pieces[1::2], strict=False):
                 values = self._values(name)
-                spellings = [a + b + text for a in spellings for b in values][:MOST_WORDS]
+                self._spend(len(spellings) * (len(values) + sum(map(len, values))))
+                spellings = [a + b + text for a in spellings for b in values]
             expanded += spellings
         return expanded
+
+    def _spend(self, characters: int) -> None:
+        """Clients run a call whose hook timed out, so a script must not be able to cause that."""
+        self.expanded += characters
+        if self.expanded > MOST_EXPANDED:
+            raise ValueError(f"it expands to more than {MOST_EXPANDED:,} characters")
 
     def _values(self, expression: str) -> list[str]:
         name, has_default, default = expression.partition(":-")
@@ -96,7 +106,9 @@ class Shell:
             if WILD in word:
                 from dent8.agents.wildcards import matches
 
-                paths += matches(word, self.folder, MOST_WORDS)
+                found = matches(word, self.folder, MOST_MATCHES)
+                self._spend(sum(map(len, found)))
+                paths += found
             elif word:
                 paths.append(os.path.join(self.folder, word))
         return paths
@@ -141,8 +153,11 @@ class Shell:
         return True
 
     def _builtin(self, name: str, arguments: list[str]) -> bool:
-        if name in ("cd", "pushd"):
+        if name == "popd" or (name == "cd" and arguments == ["-"]):
+            self.folder, self.last_folder = self.last_folder, self.folder
+        elif name in ("cd", "pushd"):
             target = (programs.operands(arguments) or [os.path.expanduser("~")])[0]
+            self.last_folder = self.folder
             self.folder = os.path.normpath((self.paths([target]) or [self.folder])[0])
         elif name in ("export", "declare", "typeset", "local", "readonly", "unset"):
             for word in programs.operands(arguments):

@@ -56,7 +56,10 @@ class _Parser:
             elif text.startswith(("<(", ">("), self.at):
                 self.at += 2
                 command.words.append(self._substitution())
-            elif text.startswith("((", self.at) and "<<" in text[self.at : self._find("))")]:
+            elif (
+                text.startswith("((", self.at)
+                and "<<" in text[self.at : self.at + 200].split("))")[0]
+            ):
                 self.at = self._find("))") + 2  # a shift, which is no here-document
             elif text.startswith(_REDIRECTS, self.at):
                 self._redirect(command)

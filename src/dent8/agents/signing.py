@@ -4,7 +4,7 @@ import os
 
 from dent8.agents.effects import PERSONS_ONLY, WRITE
 from dent8.agents.programs import operands, values
-from dent8.agents.shell import Command
+from dent8.agents.shell import UNKNOWN, Command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,18 +17,8 @@ TRUST_GROUPS = {"identity", "policy", "witness", "token"}
 GROUP_READS = {"list", "show", "status", "get", "whoami", "head", "verify", "verify-published"}
 NEVER_SIGN = {"context", "search", "facts", "explain", "replay", "conflicts", "whatif", "verify"}
 NEVER_SIGN |= {"doctor", "audit", "export", "backup", "hook", "demo", "eval"}
-MARKERS = (
-    "CLAUDECODE",
-    "CLAUDE_CODE_",
-    "AI_AGENT",
-    "CODEX_",
-    "GEMINI_CLI",
-    "CURSOR_",
-    "COPILOT_",
-    "OPENCODE",
-    "DEVIN_",
-    "WINDSURF_",
-)
+# How the agents' markers begin. `dent8.keys` lists them, but is slow to import.
+MARKERS = ("CLAUDE", "AI_AGENT", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT_", "OPENCODE", "DEVIN_")
 VALUED = ("--output", "--authority", "--source", "--store", "--target", "--format")
 
 
@@ -57,7 +47,8 @@ def _for_a_person(
         return "Signing with `dent8 --key`"
     if {level.lower() for level in values(options, "", "--authority")} - {"low", "unknown"}:
         return "Writing above `--authority low`"
-    if shell.cleared or any(name.startswith(MARKERS) for name in shell.variables):
+    emptied = [name for name, set_to in shell.variables.items() if set_to in ([], [""], [UNKNOWN])]
+    if shell.cleared or any(name.startswith(MARKERS) for name in emptied):
         return "Running dent8 without the agent's marker"
     if verb in ("init", "uninstall") and options == [verb, "--dry-run"]:
         return None

@@ -40,5 +40,6 @@ def _children(parent: str, part: str) -> list[str]:
         names = matching(os.listdir(parent), part.replace(WILD, ""))
     except OSError:
         return []
+    names.sort(key=lambda name: not name.endswith(".md"))  # these must not be the ones cut off
     hidden = part.startswith(".")
     return [os.path.join(parent, name) for name in names if hidden or not name.startswith(".")]
