@@ -78,7 +78,7 @@ def remove(text: str, path: Path) -> str:
         rest = text[end:]
         kept = text[:before] + text[before + 1 : start] if text[before] == "," else text[:start]
     # A line comment before the item must not swallow what followed it on its line.
-    if start > before + 1 and "\n" in text[start : item.start] and rest[0] not in "\r\n":
+    if rest[0] not in "\r\n" and _blank(_COMMENTS, text[before + 1 : start] + "x")[-1] != "x":
         kept += _newline(text)
     return kept + rest
 

@@ -70,7 +70,7 @@ class Protected:
         holds_keys = is_within(self.keys, real) and os.path.isdir(self.keys)
         if kind in (READ_TREE, REPLACE) and holds_keys and real != self.root:
             return [(KEYS, self.keys)]
-        if kind in (READ, READ_TREE) or real.startswith("/dev/"):
+        if kind in (READ, READ_TREE) or real == os.devnull:
             return []
         if kind == REPLACE and "/node_modules/" in real.removeprefix(self.root):
             return [(OWN, real)] if self._is_own(real) else []  # packages ship instruction files
