@@ -54,6 +54,11 @@ class Location:
         self.project = config.get("project") or None
         self.store = config.get("store") or None
 
+    def branch(self) -> str | None:
+        """The branch that is checked out here now."""
+        head = _read(os.path.join(_own_git_folder(self.root), "HEAD")).strip()
+        return head.partition("ref: refs/heads/")[2] or None
+
 
 def locate(start: str | None = None) -> Location:
     """The nearest git checkout or bound plain folder at or above `start`; else `start` itself."""
@@ -75,10 +80,15 @@ def _read(path: str) -> str:
         return ""
 
 
-def _git_folder(folder: str) -> str | None:
+def _own_git_folder(folder: str) -> str:
     git = os.path.join(folder, ".git")
     if os.path.isfile(git):
-        git = os.path.join(folder, _read(git).removeprefix("gitdir:").strip())
+        return os.path.join(folder, _read(git).removeprefix("gitdir:").strip())
+    return git
+
+
+def _git_folder(folder: str) -> str | None:
+    git = _own_git_folder(folder)
     if not os.path.exists(os.path.join(git, "HEAD")):
         return None
     return os.path.realpath(os.path.join(git, _read(os.path.join(git, "commondir")).strip()))

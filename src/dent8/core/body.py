@@ -1,0 +1,151 @@
+"""An event's body: all of its free text, kept outside the hashed bytes so that it can be erased."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import msgspec
+
+from dent8.core import limits
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.events import EvidenceKind
+from dent8.core.wire import Wire
+from dent8.proof.canonical import SALT_BYTES, canonical
+
+
+class Value(Wire, frozen=True):
+    """Text, or JSON kept as the very text that was given."""
+
+    kind: Literal["text", "json"]
+    text: str
+
+    @classmethod
+    def of(cls, given: object) -> "Value":
+        """A string is text; anything else that JSON can hold is JSON."""
+        if isinstance(given, Value):
+            return given
+        if isinstance(given, str):
+            return cls("text", given)
+        try:
+            text = json.dumps(given, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        except RecursionError:
+            raise _too_deep() from None
+        except (TypeError, ValueError) as error:
+            raise invalid(f"The value is neither text nor JSON: {error}.") from None
+        return cls("json", text)
+
+    @property
+    def native(self) -> Any:
+        return self.text if self.kind == "text" else msgspec.json.decode(self.text)
+
+    @property
+    def identity(self) -> bytes:
+        """Equal for equal values: JSON is compared without regard to spacing or key order."""
+        return b"t" + self.text.encode() if self.kind == "text" else b"j" + canonical(self.native)
+
+    def strings(self) -> Iterator[str]:
+        """The text as stored, and every string inside JSON with its escapes undone."""
+        yield self.text
+        if self.kind == "json":
+            yield from (node for node, _ in _nodes(self.native) if isinstance(node, str))
+
+
+class Evidence(Wire, frozen=True):
+    kind: EvidenceKind
+    locator: str
+    digest: str | None = None
+    summary: str | None = None
+
+
+class Provenance(Wire, frozen=True):
+    actor: str | None = None
+    tool: str | None = None
+    run_id: str | None = None
+    input_digest: str | None = None
+    branch: str | None = None
+
+
+class Body(Wire, frozen=True):
+    value: Value | None = None
+    evidence: tuple[Evidence, ...] = ()
+    reason: str | None = None  # also a retrieval's purpose, and the decision that used a fact
+    provenance: Provenance | None = None
+
+    @classmethod
+    def parse(cls, salted: bytes) -> "Body":
+        if len(salted) > limits.BODY_BYTES:
+            raise invalid(f"An event's text is over {limits.BODY_BYTES:,} bytes.")
+        try:
+            body = _BODY.decode(salted[SALT_BYTES:])
+        except (ValueError, RecursionError):
+            body = None
+        # Canonical form leaves no room for text that the content checks would not see.
+        if body is None or canonical(body) != salted[SALT_BYTES:]:
+            raise Refused(Code.INVALID_EVENT, "An event's body is malformed.")
+        return body
+
+    def salted(self, salt: bytes) -> bytes:
+        try:
+            return salt + canonical(self)
+        except UnicodeEncodeError:
+            raise invalid("The text is not valid Unicode. Give it as UTF-8.") from None
+
+    def details(self) -> Iterator[str]:
+        """All its text but the value."""
+        fields = [self.reason]
+        for item in self.evidence:
+            fields += (item.locator, item.digest, item.summary)
+        if self.provenance:
+            fields += msgspec.structs.astuple(self.provenance)
+        return (text for text in fields if text is not None)
+
+    def strings(self) -> Iterator[str]:
+        if self.value:
+            yield from self.value.strings()
+        yield from self.details()
+
+
+_BODY = msgspec.json.Decoder(Body)
+
+
+def check_body(body: Body, value_limit: int = limits.VALUE_BYTES) -> None:
+    if len(body.evidence) > limits.EVIDENCE_PER_EVENT:
+        raise invalid(f"A write may carry {limits.EVIDENCE_PER_EVENT} pieces of evidence at most.")
+    for text in body.details():
+        _check_text(text, "A reason or a piece of evidence", limits.DETAIL_BYTES)
+    if body.value:
+        _check_text(body.value.text, "The value", value_limit)
+        try:
+            native = body.value.native
+        except RecursionError:
+            raise _too_deep() from None
+        except ValueError as error:
+            raise invalid(f"The value is not valid JSON: {error}.") from None
+        if any(depth > limits.JSON_DEPTH for _, depth in _nodes(native)):
+            raise _too_deep()
+
+
+def _check_text(text: str, what: str, limit: int) -> None:
+    if not text.strip():
+        raise invalid(f"{what} is blank.")
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise invalid(f"{what} is not valid Unicode. Give it as UTF-8.") from None
+    if size > limit:
+        raise invalid(f"{what} is {size:,} bytes; the limit is {limit:,}. Shorten or split it.")
+
+
+def _nodes(root: object) -> Iterator[tuple[object, int]]:
+    pending = [(root, 0)]
+    while pending:
+        node, depth = pending.pop()
+        if isinstance(node, dict | list):
+            depth += 1
+            children = [*node, *node.values()] if isinstance(node, dict) else node
+            pending += ((child, depth) for child in children)
+        yield node, depth
+
+
+def _too_deep() -> Refused:
+    return invalid(f"The JSON value is nested more than {limits.JSON_DEPTH} deep. Flatten it.")

@@ -1,0 +1,57 @@
+"""The built-in content checks, over all the text of a write."""
+
+from collections.abc import Iterator, Mapping
+
+from dent8.core import events as ev
+from dent8.core.body import Body
+from dent8.core.errors import Code, Refusal
+from dent8.core.hidden import find_hidden
+from dent8.core.holding import can_hold
+from dent8.core.secrets import find_secret
+
+
+def check_secret(text: str) -> Refusal | None:
+    if secret := find_secret(text):
+        return Refusal(
+            Code.CONTENT_REJECTED,
+            f"The write holds what looks like {secret}, so nothing was stored. "
+            "Record where the secret is kept instead.",
+        )
+    return None
+
+
+def check_secrets(write: ev.Write, bodies: Mapping[int, Body]) -> Refusal | None:
+    texts = [*_names(write), *(text for body in bodies.values() for text in body.strings())]
+    return next(filter(None, map(check_secret, texts)), None)
+
+
+def hidden_text(write: ev.Write, bodies: Mapping[int, Body]) -> str | None:
+    """A seal records a file as it stands, and is never served to an agent, so it is exempt."""
+    shown = (body for index, body in bodies.items() if not ev.is_internal(write.events[index]))
+    texts = (text for body in shown for text in body.strings())
+    return next(filter(None, map(find_hidden, texts)), None)
+
+
+def can_quarantine(write: ev.Write) -> bool:
+    return can_hold(write) and not write.authority.trusted and not write.proposed
+
+
+def refuse_hidden(what: str) -> Refusal:
+    """A note with hidden text is quarantined. A signer is told, since they cannot have read it."""
+    return Refusal(Code.CONTENT_REJECTED, f"The text hides {what}. Remove that and write again.")
+
+
+def _names(write: ev.Write) -> Iterator[str]:
+    yield write.source
+    yield write.path
+    for event in write.events:
+        match event:
+            case ev.Asserted():
+                yield from (event.subject, event.predicate)
+            case ev.Granted():
+                yield from (event.source, *event.scope)
+            case ev.Alarmed():
+                yield from (event.cause, event.about)
+            case ev.PolicySet():
+                yield from (witness.url for witness in event.policy.witnesses)
+                yield from (f"{rule.kind} {rule.predicate}" for rule in event.policy.rules)

@@ -1,0 +1,225 @@
+"""The events that a writer can sign, and the write that carries them.
+
+No event holds a value or other free text: that sits in a body, and the event commits to it.
+"""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from dent8.core import limits
+from dent8.core.authority import Authority, WritePath
+from dent8.core.policy import Policy
+from dent8.core.wire import Count, Duration, Hash, Time, Wire, Word
+from dent8.proof.canonical import FACT_TAG, canonical, digest
+
+OWN_PREDICATES = "dent8."  # dent8's own records, such as seals: in no brief, list or search
+
+
+class EvidenceKind(StrEnum):
+    DIRECT_OBSERVATION = "direct_observation"
+    TOOL_OUTPUT = "tool_output"
+    FILE_SPAN = "file_span"
+    USER_STATEMENT = "user_statement"
+    DERIVED_SUMMARY = "derived_summary"
+    EXTERNAL_DOCUMENT = "external_document"
+    DERIVED_FROM = "derived_from"
+
+
+class Role(StrEnum):
+    MEMBER = "member"
+    OWNER = "owner"
+    RECOVERY = "recovery"
+
+
+class Term(Wire, frozen=True):
+    """When a fact is fresh. With no field set, always."""
+
+    ttl: Duration | None = None
+    expires_at: Time | None = None
+    observed_at: Time | None = None
+    valid_from: Time | None = None
+    valid_to: Time | None = None
+
+    def anchor(self, written: int) -> int:
+        return next(at for at in (self.valid_from, self.observed_at, written) if at is not None)
+
+    def end(self, written: int) -> int | None:
+        by_ttl = None if self.ttl is None else self.anchor(written) + self.ttl
+        ends = (by_ttl, self.expires_at, self.valid_to)
+        return min((end for end in ends if end is not None), default=None)
+
+
+FOREVER = Term()
+Ids = Annotated[tuple[Hash, ...], Meta(max_length=limits.PARENTS_PER_FACT)]
+EvidenceKinds = Annotated[
+    tuple[EvidenceKind, ...], Meta(min_length=1, max_length=limits.EVIDENCE_PER_EVENT)
+]
+Scope = Annotated[tuple[str, ...], Meta(max_length=100)]
+
+
+class _Event(Wire, frozen=True, tag_field="kind"):
+    pass
+
+
+class Asserted(_Event, frozen=True, tag="fact.asserted"):
+    subject: str
+    predicate: str
+    body: Hash
+    confidence: Annotated[int, Meta(ge=0, le=1000)]
+    evidence: EvidenceKinds
+    term: Term
+    basis: Ids = ()
+    returns: Ids = ()  # withdrawn facts that had this very value
+
+
+class Reinforced(_Event, frozen=True, tag="fact.reinforced"):
+    fact: Hash
+    body: Hash | None = None
+    term: Term | None = None  # renews the fact, if the writer is at least its equal
+
+
+class Contradicted(_Event, frozen=True, tag="fact.contradicted"):
+    fact: Hash
+    by: Hash
+    reason: Literal[
+        "same_predicate_different_value",
+        "mutually_exclusive_predicate",
+        "authority_challenge",
+        "freshness_challenge",
+    ]
+
+
+class Superseded(_Event, frozen=True, tag="fact.superseded"):
+    fact: Hash
+    by: Hash
+    reason: Literal["newer_observation", "higher_authority", "user_correction", "schema_migration"]
+    same_value: bool = False
+
+
+class Expired(_Event, frozen=True, tag="fact.expired"):
+    fact: Hash
+    reason: Literal["ttl_elapsed", "policy_retention"]
+    body: Hash | None = None
+
+
+class Retracted(_Event, frozen=True, tag="fact.retracted"):
+    fact: Hash
+    reason: Literal["source_invalidated", "poisoning_detected", "user_deleted", "policy_violation"]
+    body: Hash | None = None
+
+
+class Retrieved(_Event, frozen=True, tag="fact.retrieved"):
+    fact: Hash
+    body: Hash
+
+
+class UsedInDecision(_Event, frozen=True, tag="fact.used_in_decision"):
+    fact: Hash
+    body: Hash
+
+
+class Quarantined(_Event, frozen=True, tag="fact.quarantined"):
+    fact: Hash
+    body: Hash | None = None
+
+
+class Erased(_Event, frozen=True, tag="fact.erased"):
+    fact: Hash
+
+
+class Dismissed(_Event, frozen=True, tag="review.dismissed"):
+    """A person has seen an alarm, or accepts that a fact stays closed."""
+
+    item: Hash
+
+
+class Alarmed(_Event, frozen=True, tag="review.alarmed"):
+    """A door met something hostile that it did not store, such as a forged commit."""
+
+    cause: Word
+    about: Word
+
+
+class Founded(_Event, frozen=True, tag="project.founded"):
+    roots: tuple[WritePath, ...]
+
+
+class PolicySet(_Event, frozen=True, tag="project.policy_set"):
+    policy: Policy
+
+
+class Recovered(_Event, frozen=True, tag="project.recovered"):
+    """The store was restored to before this trusted write, and an owner accepts the loss."""
+
+    lost_seq: Count
+    lost_head: Hash
+
+
+class Granted(_Event, frozen=True, tag="identity.granted"):
+    source: str
+    key: str
+    role: Role
+    ceiling: Authority
+    paths: Annotated[tuple[WritePath, ...], Meta(min_length=1, max_length=len(WritePath))]
+    scope: Scope = ()  # empty is every subject
+    expires_at: Time | None = None
+
+
+class Rotated(_Event, frozen=True, tag="identity.rotated"):
+    source: str
+    key: str
+
+
+class Revoked(_Event, frozen=True, tag="identity.revoked"):
+    source: str
+    last_good: Count | None = None  # if the key is compromised: its last good place in the chain
+
+
+Closing = Expired | Retracted
+Audit = Retrieved | UsedInDecision
+Statement = Asserted | Reinforced | Contradicted | Superseded | Closing
+Ruling = Quarantined | Erased | Dismissed
+Governance = Founded | PolicySet | Recovered | Granted | Rotated | Revoked
+Event = Statement | Audit | Ruling | Alarmed | Governance
+
+
+class Write(Wire, frozen=True):
+    """Events that apply together or not at all. Its canonical bytes are what a writer signs."""
+
+    v: int
+    nonce: Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
+    at: Time
+    source: str
+    authority: Authority
+    path: Word  # the write path that the writer claims
+    events: Annotated[tuple[Event, ...], Meta(min_length=1, max_length=limits.EVENTS_PER_WRITE)]
+    project: Hash | None = None  # None in the first write, whose id is the project id
+    prev: Hash | None = None  # the id of the trusted write before this one
+    proposed: bool = False  # asks for review, and for no effect
+    tainted: tuple[Count, ...] = ()  # the events that the writer's scanner let in with a warning
+
+    @property
+    def chained(self) -> bool:
+        """Whether it asks for a place in the trusted chain."""
+        return self.prev is not None or self.project is None
+
+
+def fact_id(event: Event, nonce: str, source: str, authority: Authority) -> str:
+    """A hash of the assertion, so that no writer picks an id or builds a cycle of parents."""
+    named = {"authority": authority, "event": event, "nonce": nonce, "source": source}
+    return digest(FACT_TAG, canonical(named))
+
+
+def body_of(event: Event) -> str | None:
+    """The commitment to an event's body, if it has one."""
+    return getattr(event, "body", None)
+
+
+def is_internal(event: Event) -> bool:
+    return isinstance(event, Asserted) and event.predicate.startswith(OWN_PREDICATES)
+
+
+def kind_of(event: Event) -> str:
+    return str(event.__struct_config__.tag)

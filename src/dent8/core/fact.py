@@ -1,0 +1,219 @@
+"""A fact as the fold knows it, and the events of its stream. Neither holds a value."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from dent8.core import limits
+from dent8.core.authority import Authority, WritePath
+from dent8.core.events import FOREVER, OWN_PREDICATES, Term
+
+MEMO_PREDICATES = "memo."  # the opaque names that `remember` gives
+MEMO_SUBJECT = "project:general"
+
+
+class Kind(StrEnum):
+    ASSERTED = "fact.asserted"
+    REINFORCED = "fact.reinforced"
+    CONTRADICTED = "fact.contradicted"
+    SUPERSEDED = "fact.superseded"
+    EXPIRED = "fact.expired"
+    RETRACTED = "fact.retracted"
+    RETRIEVED = "fact.retrieved"
+    USED_IN_DECISION = "fact.used_in_decision"
+    CHALLENGE_REJECTED = "fact.challenge_rejected"
+    # Custody adds these. They stand outside the lifecycle table.
+    PROPOSED = "fact.proposed"
+    FLAGGED = "fact.flagged"
+    QUARANTINED = "fact.quarantined"
+    ERASED = "fact.erased"
+
+
+class Lifecycle(StrEnum):
+    ACTIVE = "Active"
+    CONTESTED = "Contested"
+    SUPERSEDED = "Superseded"
+    EXPIRED = "Expired"
+    RETRACTED = "Retracted"
+
+
+class Freshness(StrEnum):
+    FRESH = "fresh"
+    STALE = "stale"
+    NOT_YET_VALID = "not_yet_valid"
+    NO_LONGER_BELIEVED = "no_longer_believed"
+
+
+class Record(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """A row of folded state."""
+
+
+class Origin(Record, frozen=True):
+    """Who made a write, as the log established it."""
+
+    source: str
+    authority: Authority
+    at: int
+    position: int
+    path: WritePath = WritePath.AGENT_NOTE
+    signed: bool = False
+    seq: int | None = None  # its place in the trusted chain
+    scope: tuple[str, ...] = ()
+
+
+class Flag(Record, frozen=True):
+    """A reason to look at a believed fact again."""
+
+    cause: str  # basis_withdrawn, basis_quarantined or content
+    by: Origin
+    basis: str | None = None
+    suspends: bool = False  # it leaves the brief
+
+
+class Hold(Record, frozen=True):
+    """Keeps a record out of every slot: it is a proposal, or it is in quarantine."""
+
+    quarantined: bool
+    cause: str
+    wants: Kind = Kind.ASSERTED
+    against: str | None = None
+
+
+class Fact(Record, frozen=True):
+    id: str
+    subject: str
+    predicate: str
+    origin: Origin
+    index: int = 0  # of its event in the write: with origin.position, where its body is
+    body: str | None = None
+    confidence: int = 0
+    evidence: int = 0
+    basis: tuple[str, ...] = ()
+    disputes: str | None = None  # the fact that it was asserted against
+    # Events change the fields from here on.
+    term: Term = FOREVER
+    changed_at: int = 0
+    lifecycle: Lifecycle = Lifecycle.ACTIVE
+    renewed_at: int | None = None
+    cosigners: tuple[Origin, ...] = ()
+    flag: Flag | None = None
+    hold: Hold | None = None
+    closed_by: Origin | None = None
+    superseded_by: str | None = None
+    value_kept: bool = False  # its successor has the same value
+    unearned: bool = False  # it was superseded by a less entrenched equal
+    barred: bool = False  # its value may not return below the authority that closed it
+    promoted: bool = False  # it was a rival, and now holds its slot
+    reopened: bool = False  # a compromised key closed it, and nobody has looked since
+    erased: bool = False
+
+    @property
+    def authority(self) -> Authority:
+        return self.origin.authority
+
+    @property
+    def trusted(self) -> bool:
+        return self.origin.seq is not None
+
+    @property
+    def open(self) -> bool:
+        return self.closed_by is None
+
+    @property
+    def believed(self) -> bool:
+        return self.closed_by is None and self.hold is None
+
+    @property
+    def quarantined(self) -> bool:
+        return self.hold is not None and self.hold.quarantined
+
+    @property
+    def proposed(self) -> bool:
+        return self.hold is not None and not self.hold.quarantined
+
+    @property
+    def rival(self) -> bool:
+        return self.disputes is not None and not self.promoted
+
+    @property
+    def internal(self) -> bool:
+        return self.predicate.startswith(OWN_PREDICATES)
+
+    @property
+    def memo(self) -> bool:
+        return self.predicate.startswith(MEMO_PREDICATES)
+
+    @property
+    def expires_at(self) -> int | None:
+        return self.term.end(self.renewed_at or self.origin.at)
+
+    def freshness(self, now: int) -> Freshness:
+        if not self.believed:
+            return Freshness.NO_LONGER_BELIEVED
+        if self.term == FOREVER:
+            return Freshness.FRESH
+        if (end := self.expires_at) is not None and now >= end:
+            return Freshness.STALE
+        if self.term.valid_from is not None and now < self.term.valid_from:
+            return Freshness.NOT_YET_VALID
+        return Freshness.FRESH
+
+    def in_doubt(self, now: int) -> bool:
+        """Stale or flagged: an equal may renew or replace it with a plain assertion."""
+        return self.flag is not None or self.freshness(now) is Freshness.STALE
+
+    def describe(self) -> str:
+        return f"{short(self.id)} ({self.authority}, {self.origin.source})"
+
+
+class FactEvent(Record, frozen=True):
+    """One thing that happened to one fact: a signed event resolved, or a consequence of one."""
+
+    kind: Kind
+    fact: str
+    subject: str
+    predicate: str
+    origin: Origin
+    index: int = 0
+    body: str | None = None
+    term: Term | None = None
+    by: str | None = None
+    reason: str | None = None
+    same_value: bool = True
+    repeat: bool = False  # a reinforcement from a source that already backs the fact
+    flag: Flag | None = None
+    hold: Hold | None = None
+    asserted: Fact | None = None  # what an assertion opens; stored history leaves it out
+
+
+class Tally(Record, frozen=True):
+    """What a fact's stream adds up to. It informs readers and decides nothing."""
+
+    backers: int = 0
+    challenges: int = 0
+    retrievals: int = 0
+    uses: int = 0
+    position: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.backers + other.backers,
+            self.challenges + other.challenges,
+            self.retrievals + other.retrievals,
+            self.uses + other.uses,
+            max(self.position, other.position),
+        )
+
+    @classmethod
+    def of(cls, event: FactEvent) -> "Tally":
+        return cls(
+            int(event.kind is Kind.REINFORCED and not event.repeat),
+            int(event.kind is Kind.CHALLENGE_REJECTED),
+            int(event.kind is Kind.RETRIEVED),
+            int(event.kind is Kind.USED_IN_DECISION),
+            event.origin.position,
+        )
+
+
+def short(full_id: str) -> str:
+    return full_id[: limits.SHORT_ID]

@@ -1,0 +1,182 @@
+"""Who is trusted, and under what policy: the events that only the trusted chain carries."""
+
+from msgspec.structs import replace
+
+from dent8.core import events as ev
+from dent8.core.authority import GRANTED_ROOTS, ROOTS
+from dent8.core.compromise import PolicyChange, undo_compromise
+from dent8.core.errors import Code, Refusal, Refused
+from dent8.core.grants import Grant, normal_scope
+from dent8.core.names import normal_predicate, normal_source
+from dent8.core.policy import check_policy
+from dent8.core.state import State, Table, age_key
+from dent8.core.step import Step
+from dent8.proof.signatures import BadKey, material, parse_public_key
+
+
+def grant_of(event: ev.Granted, issuer: str, seq: int) -> Grant:
+    return Grant(
+        event.source,
+        event.key,
+        event.role,
+        event.ceiling,
+        event.paths,
+        event.scope,
+        event.expires_at,
+        issuer,
+        seq,
+    )
+
+
+def grant_for_key(state: State, public_key: str) -> Grant | None:
+    """The grant whose present key this is."""
+    source = state.trusted.read(Table.KEY + material(public_key).hex(), str)
+    grant = state.grant(source) if source else None
+    return grant if grant and grant.key == public_key else None
+
+
+def govern(step: Step, event: ev.Governance, index: int, signer: Grant | None) -> Refusal | None:
+    """`signer` is the grant as it stood before the write: None in the founding write."""
+    try:
+        match event:
+            case ev.Founded():
+                sound = set(GRANTED_ROOTS) <= set(event.roots) <= set(ROOTS)
+                return None if sound and not signer and index == 0 else _no("A bad founding.")
+            case ev.Granted():
+                return _grant(step, event, index, signer)
+            case ev.Rotated():
+                return _rotate(step, event, index, signer)
+            case ev.Revoked():
+                return _revoke(step, event, signer)
+            case ev.PolicySet():
+                return _owners_only(signer, "change policy") or _set_policy(step, event, index)
+            case ev.Recovered():
+                return _owners_only(signer, "accept a loss of history")
+    except (Refused, BadKey) as error:
+        return Refusal(Code.INVALID_EVENT, getattr(error, "message", str(error)))
+
+
+def check_governed(state: State) -> Refusal | None:
+    """After every write that governs: the project has a policy, and cannot be left ownerless."""
+    if state.rows.get(Table.SINGLE + "policy") is None:
+        return Refusal(Code.INVALID_EVENT, "The founding write sets no policy.")
+    owners = (grant for grant in state.grants() if grant.role is ev.Role.OWNER)
+    if not any(not owner.revoked and owner.expires_at is None for owner in owners):
+        return _no("That would leave the project with no lasting owner. Grant another first.")
+    return None
+
+
+def _grant(step: Step, event: ev.Granted, index: int, signer: Grant | None) -> Refusal | None:
+    new = grant_of(event, step.origin.source, step.origin.seq or 0)
+    old = step.state.grant(event.source)
+    if event.source != normal_source(event.source) or event.scope != normal_scope(event.scope):
+        return Refusal(Code.INVALID_EVENT, "A name is not in its normal form.")
+    if new.role is not ev.Role.MEMBER and (new.scope or not new.ceiling.trusted):
+        return _no("An owner covers every subject, at more than low.")
+    if signer is not None:
+        if new.role is ev.Role.RECOVERY:
+            return _no("A recovery key is enrolled when the project is founded, and never after.")
+        if not signer.covers(new):
+            message = f"{signer.source} cannot grant more than it holds. Ask an owner."
+            return Refusal(Code.AUTHORITY_CEILING, message)
+        if old and (refusal := _check_control(signer, old, itself=False)):
+            return refusal
+        new = replace(new, delegated=signer.role is ev.Role.MEMBER)
+    if refusal := _enrol(step, new, index):
+        return refusal
+    _end_delegations(step.state, new)
+    return None
+
+
+def _rotate(step: Step, event: ev.Rotated, index: int, signer: Grant | None) -> Refusal | None:
+    old = step.state.grant(event.source)
+    if old is None or old.revoked or signer is None:
+        return _unknown(event.source)
+    if refusal := _check_control(signer, old, itself=True):
+        return refusal
+    return _enrol(step, replace(old, key=event.key), index)
+
+
+def _revoke(step: Step, event: ev.Revoked, signer: Grant | None) -> Refusal | None:
+    state = step.state
+    old = state.grant(event.source)
+    if old is None or signer is None or (old.revoked and event.last_good is None):
+        return _unknown(event.source)
+    if old.role is ev.Role.RECOVERY:
+        return _no("The recovery key cannot be revoked. It can rotate itself.")
+    if refusal := _check_control(signer, old, itself=True):
+        return refusal
+    ended = [event.source]
+    if event.last_good is not None:
+        ended = undo_compromise(step, event.source, event.last_good)
+    for grant in filter(None, map(state.grant, ended)):
+        state.put(Table.GRANT + grant.source, revoked := replace(grant, revoked=True))
+        _end_delegations(state, revoked)
+    return None
+
+
+def _set_policy(step: Step, event: ev.PolicySet, index: int) -> Refusal | None:
+    state = step.state
+    if any(rule.predicate != normal_predicate(rule.predicate) for rule in event.policy.rules):
+        return Refusal(Code.INVALID_EVENT, "A name is not in its normal form.")
+    if refusal := check_policy(event.policy):
+        return refusal
+    if step.origin.seq:
+        change = PolicyChange(step.origin, state.policy)
+        state.put(Table.POLICY + age_key(step.origin.position, index), change)
+    state.put(Table.SINGLE + "policy", event.policy)
+    return None
+
+
+def _enrol(step: Step, grant: Grant, index: int) -> Refusal | None:
+    state = step.state
+    if grant.key != parse_public_key(grant.key):
+        return Refusal(Code.INVALID_EVENT, "A public key is not in its normal form.")
+    key = Table.KEY + material(grant.key).hex()
+    holder = state.read(key, str)
+    if holder == "":
+        return _no("That key was revoked as compromised. Make a new one.")
+    if holder not in (None, grant.source):
+        return _no(f"That key already speaks for {holder}. Each source needs its own.")
+    state.put(key, grant.source)
+    state.put(Table.GRANT + grant.source, grant)
+    issued = replace(grant, issuer=step.origin.source, seq=step.origin.seq or 0)
+    state.put(Table.ISSUED + age_key(step.origin.position, index), issued)
+    return None
+
+
+def _end_delegations(state: State, changed: Grant) -> None:
+    """What a member handed on ends once the member no longer holds it."""
+    pending = [changed]
+    while pending:
+        issuer = pending.pop()
+        for grant in list(state.grants()):
+            handed = grant.delegated and grant.issuer == issuer.source and not grant.revoked
+            if handed and (issuer.revoked or not issuer.covers(grant)):
+                pending.append(replace(grant, revoked=True))
+                state.put(Table.GRANT + grant.source, pending[-1])
+
+
+def _check_control(signer: Grant, grant: Grant, itself: bool) -> Refusal | None:
+    """Owners control the grants that they cover; a member, those that it handed on."""
+    if itself and signer.source == grant.source:
+        return None
+    issued_it = grant.delegated and grant.issuer == signer.source
+    in_charge = signer.role is not ev.Role.MEMBER or issued_it
+    if in_charge and grant.role is not ev.Role.RECOVERY and signer.ceiling >= grant.ceiling:
+        return None
+    return _no(f"{signer.source} has no say over the grant of {grant.source}.")
+
+
+def _owners_only(signer: Grant | None, action: str) -> Refusal | None:
+    if signer and signer.role is ev.Role.MEMBER:
+        return _no(f"Only an owner can {action}. `dent8 identity list` names the owners.")
+    return None
+
+
+def _unknown(source: str) -> Refusal:
+    return Refusal(Code.NOT_FOUND, f"{source!a:.80} has no grant. See `dent8 identity list`.")
+
+
+def _no(message: str) -> Refusal:
+    return Refusal(Code.IDENTITY_REJECTED, message)

@@ -1,0 +1,59 @@
+"""Grants: which key speaks for which source, and how far."""
+
+from collections.abc import Iterable
+
+from dent8.core.authority import Authority, WritePath
+from dent8.core.errors import invalid
+from dent8.core.events import Role
+from dent8.core.fact import Fact, Origin, Record
+from dent8.core.names import normal_subject
+
+
+class Grant(Record, frozen=True):
+    source: str
+    key: str
+    role: Role
+    ceiling: Authority
+    paths: tuple[WritePath, ...]
+    scope: tuple[str, ...]
+    expires_at: int | None
+    issuer: str
+    seq: int  # where in the trusted chain it was granted
+    delegated: bool = False  # issued by a member, so it ends when the member's grant does
+    revoked: bool = False
+
+    def active(self, at: int) -> bool:
+        return not self.revoked and (self.expires_at is None or at < self.expires_at)
+
+    def covers(self, other: "Grant") -> bool:
+        """Whether it holds all that `other` gives."""
+        return (
+            self.ceiling >= other.ceiling
+            and (self.role is not Role.MEMBER or other.role is Role.MEMBER)
+            and set(other.paths) <= set(self.paths)
+            and covers_scope(self.scope, other.scope)
+            and (self.expires_at is None or (other.expires_at or 2**63) <= self.expires_at)
+        )
+
+
+def in_scope(scope: tuple[str, ...], subject: str) -> bool:
+    """A scope lists subjects, and prefixes that end in `*`. An empty one holds every subject."""
+    return not scope or any(
+        subject.startswith(pattern[:-1]) if pattern.endswith("*") else subject == pattern
+        for pattern in scope
+    )
+
+
+def covers_scope(wide: tuple[str, ...], narrow: tuple[str, ...]) -> bool:
+    return not wide or (bool(narrow) and all(in_scope(wide, pattern) for pattern in narrow))
+
+
+def could_retract(origin: Origin, fact: Fact) -> bool:
+    return origin.authority >= fact.authority and in_scope(origin.scope, fact.subject)
+
+
+def normal_scope(patterns: Iterable[str]) -> tuple[str, ...]:
+    scope = {"*" if pattern.strip() == "*" else normal_subject(pattern) for pattern in patterns}
+    if any("*" in pattern[:-1] for pattern in scope):
+        raise invalid("A scope is a subject, or a prefix that ends in `*`, such as repo:*.")
+    return () if "*" in scope else tuple(sorted(scope))

@@ -1,0 +1,57 @@
+"""Keeps a write that takes no effect: whole, as proposals or in quarantine."""
+
+from msgspec.structs import replace
+
+from dent8.core import custody
+from dent8.core import events as ev
+from dent8.core.errors import Code, Refusal
+from dent8.core.fact import Fact, Hold, Kind
+from dent8.core.statements import check_scope, new_fact
+from dent8.core.step import Step
+
+# Refusals on strength. Each is recorded against the fact that withstood it.
+CHALLENGES = frozenset(
+    {
+        Code.INSUFFICIENT_AUTHORITY,
+        Code.LAUNDERED_AUTHORITY,
+        Code.CANONICAL_CONTRADICTION,
+        Code.WEAKER_ENTRENCHMENT,
+    }
+)
+KEPT = CHALLENGES | {Code.BELOW_AUTHORITY_FLOOR}
+
+
+def can_hold(write: ev.Write) -> bool:
+    return all(isinstance(event, ev.Statement) for event in write.events)
+
+
+def held_records(step: Step, write: ev.Write, hold: Hold) -> list[Fact]:
+    """One record for each event that says something of its own, so that every body has an owner."""
+    records = []
+    for index, event in enumerate(write.events):
+        name = ev.fact_id(event, write.nonce, write.source, write.authority)
+        if isinstance(event, ev.Asserted):
+            records.append(replace(new_fact(event, name, step.origin, index), hold=hold))
+        elif isinstance(event, ev.Closing | ev.Reinforced) and (
+            fact := step.state.fact(event.fact)
+        ):
+            wish = replace(hold, wants=Kind(ev.kind_of(event)), against=fact.id)
+            record = Fact(name, fact.subject, fact.predicate, step.origin, index, event.body)
+            records.append(replace(record, hold=wish, changed_at=step.origin.at))
+    return records
+
+
+def check_records(step: Step, records: list[Fact]) -> Refusal | None:
+    """Being held is no way round a grant's scope."""
+    names = {record.id for record in records}
+    if len(names) < len(records) or any(map(step.state.fact, names)):
+        return Refusal(Code.DUPLICATE_ASSERTION, "The write repeats an event that is stored.")
+    return next(filter(None, (check_scope(step.origin, r.subject) for r in records)), None)
+
+
+def keep(step: Step, records: list[Fact]) -> None:
+    for record in records:
+        step.open(Kind.QUARANTINED if record.quarantined else Kind.PROPOSED, record)
+        for parent in record.basis:
+            if step.state.fact(parent):
+                custody.link(step.state, parent, record.id)

@@ -1,0 +1,145 @@
+"""Layer 1 of arbitration: one event against one fact, judged on the event's own authority."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from dent8.core.authority import Authority
+from dent8.core.errors import Code, Refusal
+from dent8.core.fact import Fact, FactEvent, Kind, Lifecycle, Origin, short
+
+# A pair that is missing here is refused. No pair starts from a terminal state.
+TRANSITIONS: dict[tuple[Lifecycle, Kind], Lifecycle] = {
+    (Lifecycle.ACTIVE, Kind.REINFORCED): Lifecycle.ACTIVE,
+    (Lifecycle.ACTIVE, Kind.CHALLENGE_REJECTED): Lifecycle.ACTIVE,
+    (Lifecycle.ACTIVE, Kind.CONTRADICTED): Lifecycle.CONTESTED,
+    (Lifecycle.ACTIVE, Kind.SUPERSEDED): Lifecycle.SUPERSEDED,
+    (Lifecycle.ACTIVE, Kind.EXPIRED): Lifecycle.EXPIRED,
+    (Lifecycle.ACTIVE, Kind.RETRACTED): Lifecycle.RETRACTED,
+    (Lifecycle.CONTESTED, Kind.REINFORCED): Lifecycle.CONTESTED,
+    (Lifecycle.CONTESTED, Kind.CHALLENGE_REJECTED): Lifecycle.CONTESTED,
+    (Lifecycle.CONTESTED, Kind.CONTRADICTED): Lifecycle.CONTESTED,
+    (Lifecycle.CONTESTED, Kind.SUPERSEDED): Lifecycle.SUPERSEDED,
+    (Lifecycle.CONTESTED, Kind.EXPIRED): Lifecycle.EXPIRED,
+    (Lifecycle.CONTESTED, Kind.RETRACTED): Lifecycle.RETRACTED,
+}
+CLOSINGS = (Kind.SUPERSEDED, Kind.EXPIRED, Kind.RETRACTED)
+AUDITS = (Kind.RETRIEVED, Kind.USED_IN_DECISION)
+_ANY_STATE = (*AUDITS, Kind.FLAGGED, Kind.QUARANTINED, Kind.ERASED)
+
+
+def apply_event(fact: Fact | None, event: FactEvent) -> Fact | Refusal:
+    if fact is None:
+        if event.asserted is None:
+            message = f"No fact {short(event.fact)} has been asserted."
+            return Refusal(Code.MISSING_INITIAL_ASSERTION, message)
+        return event.asserted
+    return check_event(fact, event) or advance(fact, event)
+
+
+def check_event(fact: Fact, event: FactEvent) -> Refusal | None:
+    if event.fact != fact.id:
+        return Refusal(Code.FACT_ID_MISMATCH, "The event is about another fact.")
+    if (event.subject, event.predicate) != (fact.subject, fact.predicate):
+        return Refusal(Code.FACT_SHAPE_MISMATCH, "The event names another subject or predicate.")
+    if event.kind not in _ANY_STATE and (fact.lifecycle, event.kind) not in TRANSITIONS:
+        if fact.open:
+            return Refusal(Code.DUPLICATE_ASSERTION, f"{short(fact.id)} is already asserted.")
+        message = f"{short(fact.id)} is {fact.lifecycle.lower()} and cannot change. Assert anew."
+        return Refusal(Code.TERMINAL_FACT, message)
+    if event.kind is Kind.REINFORCED and not event.same_value:
+        message = "A reinforcement cannot change the value. Supersede the fact instead."
+        return Refusal(Code.REINFORCEMENT_VALUE_MISMATCH, message, fact.id)
+    if event.kind is Kind.CONTRADICTED and fact.authority is Authority.CANONICAL:
+        return hard_alarm(fact)
+    if event.kind in (*CLOSINGS, Kind.QUARANTINED, Kind.ERASED):
+        return check_rank(fact, event.origin.authority)
+    return None
+
+
+def check_rank(holder: Fact, offered: Authority) -> Refusal | None:
+    """Ties pass, so a source can correct itself. Confidence is never consulted."""
+    if offered < holder.authority:
+        return Refusal(
+            Code.INSUFFICIENT_AUTHORITY,
+            f"{holder.subject} {holder.predicate} is held by {holder.describe()}, "
+            f"and this write is {offered}.",
+            holder.id,
+        )
+    return None
+
+
+def hard_alarm(holder: Fact) -> Refusal:
+    return Refusal(
+        Code.CANONICAL_CONTRADICTION,
+        f"{holder.subject} {holder.predicate} is held by {holder.describe()}, "
+        "which can be superseded by an equal but never disputed.",
+        holder.id,
+    )
+
+
+def advance(fact: Fact, event: FactEvent) -> Fact:
+    """The fact after an event that has been admitted."""
+    origin = event.origin
+    if event.kind in (*AUDITS, Kind.CHALLENGE_REJECTED):
+        return fact
+    fact = replace(
+        fact,
+        lifecycle=TRANSITIONS.get((fact.lifecycle, event.kind), fact.lifecycle),
+        changed_at=max(fact.changed_at, origin.at),
+    )
+    match event.kind:
+        case Kind.REINFORCED:
+            if event.term is not None and origin.authority >= fact.authority:
+                fact = replace(fact, term=event.term, renewed_at=origin.at, flag=None)
+            return _cosigned(fact, origin)
+        case Kind.SUPERSEDED:
+            kept = event.same_value
+            return replace(fact, closed_by=origin, superseded_by=event.by, value_kept=kept)
+        case Kind.EXPIRED:
+            return replace(fact, closed_by=origin)
+        case Kind.RETRACTED:
+            return replace(fact, closed_by=origin, barred=True)
+        case Kind.FLAGGED:
+            return replace(fact, flag=event.flag)
+        case Kind.QUARANTINED:
+            return replace(fact, hold=event.hold)
+        case Kind.ERASED:
+            if fact.open:
+                fact = replace(fact, lifecycle=Lifecycle.RETRACTED, closed_by=origin)
+            return replace(fact, erased=True, barred=False, reopened=False)
+    return fact
+
+
+def _cosigned(fact: Fact, origin: Origin) -> Fact:
+    """Keeps each signer's first reinforcement at the fact's level or above."""
+    if not origin.signed or origin.authority < fact.authority or origin.source in signers(fact):
+        return fact
+    return replace(fact, cosigners=(*fact.cosigners, origin))
+
+
+def signers(fact: Fact) -> set[str]:
+    return {origin.source for origin in (fact.origin, *fact.cosigners) if origin.signed}
+
+
+def rewind(fact: Fact, stream: Iterable[FactEvent]) -> Fact:
+    """The fact as it stood after these events, which are the first of its stream."""
+    first, *later = stream
+    past = Fact(
+        fact.id,
+        fact.subject,
+        fact.predicate,
+        fact.origin,
+        fact.index,
+        fact.body,
+        fact.confidence,
+        fact.evidence,
+        fact.basis,
+        fact.disputes,
+        term=first.term or fact.term,
+        changed_at=fact.origin.at,
+        hold=first.hold,
+    )
+    for event in later:
+        past = advance(past, event)
+    return replace(past, erased=fact.erased)

@@ -1,0 +1,117 @@
+"""Ordered keys and values: the one shape that folded state has, in memory or in a store."""
+
+import heapq
+from bisect import bisect_left, insort
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Protocol
+
+END = "\U0010ffff"  # sorts after every key
+GONE = b""  # in a set of changes, a deleted row; no real row is empty
+
+Row = tuple[str, bytes]
+
+
+class Rows(Protocol):
+    def get(self, key: str) -> bytes | None: ...
+
+    def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]:
+        """At most `limit` rows with start <= key < stop, in order of code points."""
+        ...
+
+
+def walk(rows: Rows, start: str, stop: str | None = None, reverse: bool = False) -> Iterator[Row]:
+    """The rows of a range, or of a prefix, fetched in pages that start small and grow."""
+    stop = start + END if stop is None else stop
+    size = 4
+    while True:
+        page = rows.scan(start, stop, size, reverse)
+        yield from page
+        if len(page) < size:
+            return
+        start, stop = (start, page[-1][0]) if reverse else (page[-1][0] + "\1", stop)
+        size = min(size * 8, 2048)
+
+
+class SortedRows:
+    """Rows in memory. Each table, a key's first letter, is sorted only when it is scanned."""
+
+    def __init__(self, values: dict[str, bytes] | None = None) -> None:
+        self.values = values or {}
+        self._sorted: dict[str, list[str]] = {}
+
+    def get(self, key: str) -> bytes | None:
+        return self.values.get(key)
+
+    def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]:
+        """A range lies within one table, as every range in dent8 does."""
+        table = start[0]
+        keys = self._sorted.get(table)
+        if keys is None:
+            keys = self._sorted[table] = sorted(key for key in self.values if key[0] == table)
+        low, high = bisect_left(keys, start), bisect_left(keys, stop)
+        if reverse:
+            found = keys[max(low, high - limit) : high][::-1]
+        else:
+            found = keys[low : min(high, low + limit)]
+        return [(key, self.values[key]) for key in found]
+
+    def set(self, key: str, value: bytes | None) -> None:
+        keys = self._sorted.get(key[0])
+        if value is not None:
+            if keys is not None and key not in self.values:
+                insort(keys, key)
+            self.values[key] = value
+        elif self.values.pop(key, None) is not None and keys is not None:
+            del keys[bisect_left(keys, key)]
+
+    def apply(self, changes: Mapping[str, bytes]) -> None:
+        for key, value in changes.items():
+            self.set(key, value or None)
+
+
+class Draft:
+    """Changes laid over rows that stay as they are, with a way back to the last `mark`."""
+
+    def __init__(self, base: Rows) -> None:
+        self._base = base
+        self._own = SortedRows()
+        self._undo: dict[str, bytes | None] = {}
+
+    @property
+    def changes(self) -> Mapping[str, bytes]:
+        return self._own.values
+
+    def get(self, key: str) -> bytes | None:
+        own = self._own.values.get(key)
+        return self._base.get(key) if own is None else own or None
+
+    def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]:
+        changed = self._own.values
+        if not changed or not self._own.scan(start, stop, 1):
+            return self._base.scan(start, stop, limit, reverse)
+        kept = (row for row in walk(self._base, start, stop, reverse) if row[0] not in changed)
+        added = (row for row in walk(self._own, start, stop, reverse) if row[1])
+        return list(islice(heapq.merge(kept, added, reverse=reverse), limit))
+
+    def put(self, key: str, value: bytes) -> None:
+        self._undo.setdefault(key, self._own.get(key))
+        self._own.set(key, value)
+
+    def drop(self, key: str) -> None:
+        # A row that only ever lived in the draft leaves no marker for scans to step over.
+        self._undo.setdefault(key, self._own.get(key))
+        self._own.set(key, None if self._base.get(key) is None else GONE)
+
+    def mark(self) -> None:
+        self._undo = {}
+
+    def undo(self) -> None:
+        for key, value in self._undo.items():
+            self._own.set(key, value)
+        self.mark()
+
+    def clear(self) -> None:
+        """Call once the changes have been applied to the base."""
+        self._own = SortedRows()
+        self.mark()

@@ -1,0 +1,112 @@
+"""The slot rules: who holds a slot, and what else closes when a holder does."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from msgspec.structs import replace
+
+from dent8.core import custody
+from dent8.core.authority import Authority
+from dent8.core.errors import Code, Refusal
+from dent8.core.fact import Fact, Kind, short
+from dent8.core.lifecycle import check_rank
+from dent8.core.policy import Rule
+from dent8.core.rows import END
+from dent8.core.state import State, Table, slot_key, strength_key
+from dent8.core.step import Step
+
+
+def many_valued(state: State, fact: Fact) -> bool:
+    return state.policy.rule(fact.subject, fact.predicate).many_valued
+
+
+def pick_holders(live: Iterable[Fact], many: bool) -> list[Fact]:
+    """Of a slot's believed facts, strongest and oldest first, those that a read serves."""
+    if not many:
+        return list(islice(live, 1))
+    facts = {fact.id: fact for fact in live}
+    return [fact for fact in facts.values() if fact.disputes not in facts]
+
+
+def holders(state: State, subject: str, predicate: str) -> list[Fact]:
+    many = state.policy.rule(subject, predicate).many_valued
+    return pick_holders(state.live(subject, predicate), many)
+
+
+def check_floor(rule: Rule, authority: Authority) -> Refusal | None:
+    if authority < rule.floor:
+        message = f"Policy sets a floor of {rule.floor} for {rule.predicate}; this is {authority}."
+        return Refusal(Code.BELOW_AUTHORITY_FLOOR, message)
+    return None
+
+
+def check_return(withdrawn: Fact, authority: Authority) -> Refusal | None:
+    closer = withdrawn.closed_by
+    if withdrawn.barred and closer and authority < closer.authority:
+        return Refusal(
+            Code.WITHDRAWN_VALUE,
+            f"{closer.source} withdrew this value ({short(withdrawn.id)}) at {closer.authority}. "
+            f"Only a write at {closer.authority} or above can bring it back.",
+        )
+    return None
+
+
+def check_unique(state: State, new: Fact) -> Refusal | None:
+    """Once a write's events are applied, a new fact stands alone in its slot or is a rival."""
+    if new.disputes or many_valued(state, new):
+        return None
+    others = (fact for fact in state.live(new.subject, new.predicate) if fact.id != new.id)
+    holder = next((fact for fact in others if fact.disputes != new.id), None)
+    if holder is None:
+        return None
+    return check_rank(holder, new.authority) or Refusal(
+        Code.UNIQUENESS_VIOLATION,
+        f"{new.subject} {new.predicate} is already held by {holder.describe()}. "
+        "Use `supersede` to replace it, or `contradict` to dispute it.",
+        holder.id,
+    )
+
+
+def after_closing(step: Step, before: Fact, after: Fact) -> None:
+    """Everything that follows in this layer when a believed fact leaves its slot."""
+    if before.believed and not before.rival:
+        close_rivals(step, after)
+    settle_dependants(step, after)
+
+
+def settle_dependants(step: Step, closed: Fact) -> None:
+    if closed.value_kept and closed.superseded_by and not closed.hold:
+        # What rested on the old fact now falls with its successor.
+        custody.link(step.state, closed.superseded_by, closed.id)
+    elif handed := custody.withdrawal(closed):
+        custody.flag_dependants(step, closed, handed)
+
+
+def close_rivals(step: Step, holder: Fact) -> None:
+    """A supersession closes all rivals. Otherwise the weaker close, and an equal takes over."""
+    successor = holder.superseded_by
+    for rival in list(_rivals(step.state, holder, weaker_only=successor is None)):
+        if rival.id != successor:
+            close_with(step, rival.id, successor)
+    heirs = _rivals(step.state, holder, weaker_only=False)
+    for heir in list(heirs if many_valued(step.state, holder) else islice(heirs, 1)):
+        if heir.rival:
+            step.amend(heir, replace(heir, promoted=True))
+
+
+def close_with(step: Step, fact_id: str, successor: str | None, same_value: bool = False) -> None:
+    """Closes a fact because its slot moved on. Nobody judged its value, so it is not barred."""
+    fact = step.state.own(fact_id)
+    if fact is None or not fact.open:
+        return
+    kind = Kind.SUPERSEDED if successor else Kind.EXPIRED
+    closed = step.cause(kind, fact, by=successor, reason="slot_moved_on", same_value=same_value)
+    settle_dependants(step, closed)
+
+
+def _rivals(state: State, holder: Fact, weaker_only: bool) -> Iterator[Fact]:
+    slot = Table.LIVE + slot_key(holder.subject, holder.predicate)
+    facts = state.listed(f"{slot}{strength_key(holder) + weaker_only:x}", slot + END)
+    if many_valued(state, holder):
+        return (fact for fact in facts if fact.disputes == holder.id)
+    return facts

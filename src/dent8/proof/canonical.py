@@ -1,0 +1,36 @@
+"""The bytes that are hashed and signed. docs/format.md states the same in prose."""
+
+import hashlib
+import hmac
+
+import msgspec
+
+FORMAT_VERSION = 1
+SALT_BYTES = 32
+
+WRITE_TAG = b"dent8.event-attestation.v1"
+FACT_TAG = b"dent8.fact.v1"
+BODY_TAG = b"dent8.body.v1"
+
+canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+def frame(tag: bytes, data: bytes) -> bytes:
+    """Bytes framed under one tag can never be read as bytes under another."""
+    return b"%b\0%b%b" % (tag, len(data).to_bytes(8), data)
+
+
+def digest(tag: bytes, data: bytes) -> str:
+    return hashlib.sha256(frame(tag, data)).hexdigest()
+
+
+def entry_hash(entry: bytes, previous: bytes | None) -> bytes:
+    """Chains an entry to the one before it. The leading zero makes it an RFC 6962 leaf hash."""
+    link = b"\0" if previous is None else b"\1" + previous
+    leaf = b"\0%c%b%b%b" % (FORMAT_VERSION, len(entry).to_bytes(8), entry, link)
+    return hashlib.sha256(leaf).digest()
+
+
+def commitment(salted: bytes) -> str:
+    """Binds a body, given as its salt and then its bytes. Without the salt it reveals nothing."""
+    return hmac.digest(salted[:SALT_BYTES], frame(BODY_TAG, salted[SALT_BYTES:]), "sha256").hex()
