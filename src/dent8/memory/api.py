@@ -1,0 +1,29 @@
+"""`Memory`: every operation, each defined once in the module named here."""
+
+from dent8.memory import brief, reads, revising, stating, verifying
+from dent8.memory.caller import Caller
+
+
+class Memory(Caller):
+    """One project's memory. `dent8.open` makes one. Threads may share it."""
+
+    assert_fact = stating.assert_fact
+    supersede = stating.supersede
+    contradict = stating.contradict
+    derive = stating.derive
+    remember = stating.remember
+
+    reinforce = revising.reinforce
+    retract = revising.retract
+    expire = revising.expire
+    used_in_decision = revising.used_in_decision
+    record_retrieval = revising.record_retrieval
+
+    explain = reads.explain
+    replay = reads.replay
+    facts = reads.facts
+    conflicts = reads.conflicts
+    search = reads.search
+    context = brief.context
+
+    verify = verifying.verify

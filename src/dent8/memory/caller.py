@@ -1,0 +1,104 @@
+"""Who is using a log, and through which door. Every operation takes one as its first argument."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import TracebackType
+from typing import Self, TypeVar
+
+from msgspec.structs import replace
+
+from dent8.core.body import Provenance
+from dent8.core.errors import Refused
+from dent8.core.fact import short
+from dent8.home import Location
+from dent8.keys import Signer
+from dent8.memory import arguments
+from dent8.memory.composer import Composer
+from dent8.memory.lens import Lens
+from dent8.memory.log import Log, Prepared
+from dent8.memory.session import Appended, Door
+from dent8.memory.view import View
+
+T = TypeVar("T")
+LIBRARY = Door("library")
+
+
+class Caller:
+    def __init__(
+        self,
+        log: Log,
+        signer: Signer | None = None,
+        source: str | None = None,
+        door: Door = LIBRARY,
+        location: Location | None = None,
+    ) -> None:
+        self.log = log
+        self.signer = signer
+        self.source = arguments.source(source)
+        self.door = door
+        self.location = location
+
+    def signing_with(self, signer: Signer | None) -> Self:
+        """The same open memory, under another key or none."""
+        return type(self)(
+            self.log, signer, None if signer else self.source, self.door, self.location
+        )
+
+    @property
+    def project_id(self) -> str:
+        return self.log.chain.pins.read().project
+
+    @contextmanager
+    def looking(
+        self, as_of: arguments.When | None = None, valid_at: arguments.When | None = None
+    ) -> Iterator[Lens]:
+        with self.log.reading() as view:
+            yield Lens(
+                view, arguments.moment(as_of, view.now), arguments.moment(valid_at, view.now)
+            )
+
+    def write(
+        self,
+        build: Callable[[Composer], T],
+        authority: str | None = None,
+        source: str | None = None,
+    ) -> tuple[T, Appended]:
+        """Makes one write. `build` adds its events, and runs again if another write came first."""
+        level, name = arguments.level(authority), arguments.source(source) or self.source
+        built: list[T] = []
+
+        def compose(view: View) -> Prepared:
+            composer = Composer(view, self.signer, self.door, name, level)
+            built[:] = [build(composer)]
+            return composer.prepared()
+
+        try:
+            appended = self.log.write(compose, self.signer, self.door)
+            if appended.refusal:
+                raise Refused.of(appended.refusal)
+        except Refused as error:
+            if error.proposal is None:
+                raise
+            kept = f"It is kept as proposal {short(error.proposal)} for a person to review."
+            raise Refused(
+                error.code, f"{error.message} {kept}", error.holder, error.proposal
+            ) from None
+        return built[0], appended
+
+    def provenance(self, given: Provenance | None = None) -> Provenance | None:
+        branch = self.location and self.location.branch()
+        return replace(given or Provenance(), branch=branch) if branch else given
+
+    def close(self) -> None:
+        self.log.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self.close()

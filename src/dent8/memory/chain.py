@@ -1,0 +1,155 @@
+"""Trusted state: the fold of the trusted chain, checked against the pin before every use.
+
+The store's word is taken for nothing. A cached fold is used only if the pin holds its digest and
+the store still holds, byte for byte, the entries that it was folded from.
+"""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+
+import msgspec
+
+from dent8.core.entry import Entry
+from dent8.core.errors import Code, Refusal, Refused
+from dent8.core.fold import fold_trusted
+from dent8.core.rows import Draft, SortedRows
+from dent8.core.state import ROWS_VERSION, State
+from dent8.memory.pin import Pin, Pins
+from dent8.store.protocol import Reader, Stored, whole_chain
+
+_CACHE_AT_REST = (
+    8  # links beyond the cache that make it worth writing when a process starts or ends
+)
+_CACHE_IN_USE = 512
+
+
+class _Cache(msgspec.Struct, array_like=True):
+    version: int
+    links: int
+    digest: bytes
+    rows: dict[str, bytes]
+
+
+class TrustedChain:
+    def __init__(self, pins: Pins) -> None:
+        self.pins = pins
+        self._reset()
+
+    def _reset(self) -> None:
+        self.rows = SortedRows()
+        self.last: Stored | None = None
+        self._ids: list[bytes] = []
+        self._digest = hashlib.sha256()
+        self._cached = 0
+        self._guard_mode = ""
+
+    def follow(self, reader: Reader, pin: Pin) -> None:
+        """Catches up with the store. `pin` must have been read before the reader began."""
+        try:
+            links = self._unfolded(reader)
+            fresh = len(self._ids) == self._cached
+            folded = self._fold(links)
+            self._check(pin)
+        except BaseException:
+            self._reset()
+            raise
+        if folded or pin.entry is None or pin.seq < len(self._ids) - 1 or not self._guard_mode:
+            self._remember(_CACHE_AT_REST if fresh else _CACHE_IN_USE)
+
+    def extend(self, links: Sequence[Stored], changes: Mapping[str, bytes]) -> None:
+        """Takes links that this process has just judged and committed."""
+        self.rows.apply(changes)
+        for link in links:
+            self._add(link)
+        self._remember(_CACHE_IN_USE)
+
+    def close(self) -> None:
+        if len(self._ids) - self._cached >= _CACHE_AT_REST:
+            self._remember(_CACHE_AT_REST)
+
+    def pin(self) -> Pin:
+        if self.last is None:
+            raise _broken("The store holds no trusted write")
+        head, position, entry = self.last.write_id.hex(), self.last.position, self.last.hash.hex()
+        return Pin(self._ids[0].hex(), len(self._ids) - 1, head, position, entry)
+
+    def _unfolded(self, reader: Reader) -> Iterator[Stored]:
+        if self.last is not None:
+            links = whole_chain(reader, len(self._ids) - 1)
+            if next(links, None) == self.last:
+                return links
+        elif cached := self.pins.read_cache():
+            with suppress(ValueError):
+                cache = msgspec.msgpack.decode(cached, type=_Cache)
+                links = whole_chain(reader)
+                for link in islice(links, cache.links):
+                    self._add(link)
+                if cache.version == ROWS_VERSION and cache.digest == self._digest.digest():
+                    self.rows, self._cached = SortedRows(cache.rows), cache.links
+                    return links
+        self._reset()
+        return whole_chain(reader)
+
+    def _fold(self, links: Iterator[Stored]) -> bool:
+        before = len(self._ids)
+        for link in links:
+            seq = len(self._ids)
+            if link.seq != seq or (self.last and link.position <= self.last.position):
+                raise _broken(f"Trusted write {seq} is missing or out of order")
+            try:
+                entry = Entry.parse(link.data)
+            except Refused as error:
+                if error.code is Code.UPGRADE_REQUIRED:
+                    raise
+                raise _broken(f"Trusted write {seq} cannot be read") from error
+            draft = Draft(self.rows)
+            outcome = fold_trusted(State(draft), entry.message, entry.stamp)
+            if isinstance(outcome, Refusal):
+                raise _broken(f"Trusted write {seq} does not verify ({outcome.code})")
+            stated = (entry.verdict, entry.stamp.position, entry.message.id)
+            if stated != (outcome.verdict, link.position, link.write_id.hex()):
+                raise _broken(f"Trusted write {seq} has been altered")
+            self.rows.apply(draft.changes)
+            self._add(link)
+        return len(self._ids) > before
+
+    def _add(self, link: Stored) -> None:
+        self._digest.update(
+            b"%d %a %b %d " % (link.position, link.seq, link.write_id, len(link.data))
+        )
+        self._digest.update(link.data)
+        self._ids.append(link.write_id)
+        self.last = link
+
+    def _check(self, pin: Pin) -> None:
+        if self._ids and self._ids[0].hex() != pin.project:
+            raise _broken("The store holds another project than the pinned one")
+        if len(self._ids) <= pin.seq:
+            seen = (
+                f"this machine has seen {pin.seq + 1} trusted writes and it holds {len(self._ids)}"
+            )
+            raise _broken(f"The store has been rolled back: {seen}", _RECOVER)
+        if self._ids[pin.seq].hex() != pin.head:
+            raise _broken(f"Trusted write {pin.seq} is not the one that was pinned", _RECOVER)
+
+    def _remember(self, worth_caching: int) -> None:
+        # A sandbox may forbid these writes. The pin then lags, and the next writer moves it.
+        with suppress(OSError):
+            self.pins.move(self.pin())
+            mode = State(Draft(self.rows)).policy.guard
+            if mode != self._guard_mode:
+                self._guard_mode = mode
+                self.pins.write_guard_mode(mode)
+            if len(self._ids) - self._cached >= worth_caching:
+                self._cached = len(self._ids)
+                cache = _Cache(ROWS_VERSION, self._cached, self._digest.digest(), self.rows.values)
+                self.pins.write_cache(msgspec.msgpack.encode(cache))
+
+
+_RECOVER = "If it was restored from a backup, an owner can accept the loss with `dent8 recover`."
+
+
+def _broken(what: str, advice: str = "`dent8 verify` shows the damage.") -> Refused:
+    return Refused(Code.CHAIN_BROKEN, f"{what}, so no trusted fact is served. {advice}")

@@ -1,0 +1,108 @@
+"""The only part of the write path that compares values, since the fold never sees one."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from dent8.core import events as ev
+from dent8.core import plan
+from dent8.core.body import Value
+from dent8.core.errors import Code, Refusal
+from dent8.core.fact import Fact, FactEvent, Kind
+from dent8.core.fold import Outcome
+from dent8.core.state import Table, slot_key
+from dent8.memory.screening import Screened
+from dent8.memory.view import View, value_key_of
+
+_MOVED = Refusal(Code.WRITE_CONFLICT, "The slot changed while the write was made. Write it again.")
+
+
+def check(view: View, screened: Screened) -> Refusal | None:
+    """The events record how their values compare with the slot's. That must be so, now."""
+    write = screened.message.write
+    state = view.trusted if write.chained else view.notes
+    if write.project is None or write.proposed:
+        return None
+    replaced = {e.fact: e for e in write.events if isinstance(e, ev.Superseded)}
+    for index, event in enumerate(write.events):
+        body = screened.bodies.get(index)
+        if not (isinstance(event, ev.Asserted) and body and body.value):
+            continue
+        twins = view.twins(state, event.subject, event.predicate, body.value)
+        # A fact whose body is lost cannot be compared, and may stay listed.
+        listed = [f.id for f in map(state.fact, event.returns) if f and view.value(f)]
+        if listed != list(plan.returning(twins)):
+            return _MOVED
+        if any(t.id in replaced and not replaced[t.id].same_value for t in twins):
+            return _MOVED
+    values = {
+        ev.fact_id(write.events[i], write.nonce, write.source, write.authority): body.value
+        for i, body in screened.bodies.items()
+        if replaced
+    }
+    for claim in replaced.values():
+        old = state.fact(claim.fact) if claim.same_value else None
+        was, now = old and view.value(old), values.get(claim.by)
+        if was and now and was.identity != now.identity:
+            return _MOVED
+    return None
+
+
+def note_twins(view: View, screened: Screened) -> tuple[str, ...]:
+    """The notes and proposals whose value a trusted write signs or erases, for its stamp."""
+    write = screened.message.write
+    if write.prev is None:
+        return ()
+    found: list[Fact] = []
+    erased = [view.trusted.own(e.fact) for e in write.events if isinstance(e, ev.Erased)]
+    if erased:
+        values = [(fact, value) for fact in erased if fact and (value := view.value(fact))]
+        found += (copy for fact, value in values for copy in copies(view, fact, value))
+    else:
+        for subject, predicate, value in _signed_values(view, screened):
+            found += view.twins(view.notes, subject, predicate, value)
+    return tuple(dict.fromkeys(fact.id for fact in found if not fact.trusted))
+
+
+def _signed_values(view: View, screened: Screened) -> Iterator[tuple[str, str, Value]]:
+    write = screened.message.write
+    for index, body in screened.bodies.items():
+        event = write.events[index]
+        about = view.trusted.own(event.fact) if isinstance(event, ev.Reinforced) else event
+        if body.value and isinstance(about, ev.Asserted | Fact):
+            yield about.subject, about.predicate, body.value
+
+
+def copies(view: View, fact: Fact, value: Value) -> Iterator[Fact]:
+    """Every record of a fact's slot, open or closed, that has this value."""
+    for other in facts_ever_in(view, fact.subject, fact.predicate):
+        if (own := view.value(other)) and own.identity == value.identity:
+            yield other
+
+
+def facts_ever_in(view: View, subject: str, predicate: str) -> Iterator[Fact]:
+    prefix = Table.HISTORY + slot_key(subject, predicate)
+    for layer in view.notes.layers:
+        names = dict.fromkeys(event.fact for event in layer.each(prefix, FactEvent))
+        yield from filter(None, map(layer.own, names))
+
+
+def repeated(view: View, screened: Screened, outcome: Outcome) -> Refusal | None:
+    """A writer's repeat of a waiting proposal gets the same answer, and is not stored again."""
+    if outcome.refusal is None:
+        return None
+    earlier = []
+    for new in (c.after for c in outcome.changes if c.event and c.event.kind is Kind.PROPOSED):
+        body = screened.bodies.get(new.index)
+        key = value_key_of(new, body.value if body else None)
+        same = (
+            old
+            for old in view.indexed(key or "")
+            if old.open
+            and (old.origin.source, old.authority, old.hold)
+            == (new.origin.source, new.authority, new.hold)
+        )
+        if key is None or (first := next(same, None)) is None:
+            return None
+        earlier.append(first.id)
+    return replace(outcome.refusal, proposal=earlier[0])

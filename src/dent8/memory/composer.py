@@ -1,0 +1,118 @@
+"""Builds one write: who makes it, at what authority, and its events with their bodies."""
+
+import os
+
+from dent8.core import events as ev
+from dent8.core import limits
+from dent8.core.admission import check_grant, needs_signature
+from dent8.core.authority import Authority, WritePath
+from dent8.core.body import Body
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.governance import grant_for_key
+from dent8.core.grants import Grant
+from dent8.core.state import State
+from dent8.keys import Signer
+from dent8.memory.log import Prepared
+from dent8.memory.session import Door
+from dent8.memory.view import View
+from dent8.proof.canonical import FORMAT_VERSION, SALT_BYTES, commitment
+from dent8.proof.signatures import fingerprint
+
+AGENT = "source:agent"
+
+
+class Composer:
+    """Set `authority`, `path` and `settles` before asking for ids, which depend on them."""
+
+    def __init__(
+        self,
+        view: View,
+        signer: Signer | None,
+        door: Door,
+        source: str | None,
+        authority: Authority | None,
+    ) -> None:
+        self.view = view
+        self.events: list[ev.Event] = []
+        self.nonce = os.urandom(16).hex()
+        self.settles = False  # it only closes notes and proposals, so it stays out of the chain
+        self.proposed = False
+        self._head = view.head
+        self._salted: dict[str, bytes] = {}
+        self.grant = _enrolled(view, signer, source) if signer else None
+        if self.grant:
+            self.source = self.grant.source
+            self.authority = authority or min(self.grant.ceiling, Authority.HIGH)
+            self.paths = self.grant.paths
+            if refusal := check_grant(self.grant, self.authority, self.at):
+                raise Refused.of(refusal)
+        else:
+            self.source = source or AGENT
+            self.authority = authority or Authority.LOW
+            self.paths = door.paths
+            if self.authority.trusted:
+                raise Refused.of(needs_signature(f"A write at {self.authority}"))
+        self.path: str = self.paths[0]
+
+    @property
+    def chained(self) -> bool:
+        return self.authority.trusted and not self.settles and not self.proposed
+
+    @property
+    def at(self) -> int:
+        """The chain's time never runs backwards, whatever this machine's clock says."""
+        return max(self.view.now, self._head.at) if self.chained else self.view.now
+
+    @property
+    def state(self) -> State:
+        """The layer that the write will be judged in."""
+        return self.view.trusted if self.chained else self.view.notes
+
+    def signed(self, what: str) -> Grant:
+        if self.grant is None:
+            raise Refused.of(needs_signature(what))
+        return self.grant
+
+    def derive(self) -> None:
+        """An agent's conclusion is a reflection. A signer's is their own word."""
+        if self.path == WritePath.AGENT_NOTE and WritePath.REFLECTION in self.paths:
+            self.path = WritePath.REFLECTION
+
+    def commit(self, body: Body) -> str:
+        salted = body.salted(os.urandom(SALT_BYTES))
+        self._salted[committed := commitment(salted)] = salted
+        return committed
+
+    def id_of(self, event: ev.Event) -> str:
+        return ev.fact_id(event, self.nonce, self.source, self.authority)
+
+    def prepared(self) -> Prepared:
+        if len(self.events) > limits.EVENTS_PER_WRITE:
+            raise invalid(f"One write holds {limits.EVENTS_PER_WRITE:,} events at most. Split it.")
+        write = ev.Write(
+            v=FORMAT_VERSION,
+            nonce=self.nonce,
+            at=self.at,
+            source=self.source,
+            authority=self.authority,
+            path=self.path,
+            events=tuple(self.events),
+            project=self._head.project,
+            prev=self._head.id if self.chained else None,
+            proposed=self.proposed,
+        )
+        committed = enumerate(map(ev.body_of, self.events))
+        return Prepared(write, {index: self._salted[body] for index, body in committed if body})
+
+
+def _enrolled(view: View, signer: Signer, source: str | None) -> Grant:
+    grant = grant_for_key(view.trusted, signer.public_key)
+    if grant is None:
+        raise Refused(
+            Code.IDENTITY_REJECTED,
+            f"The key {fingerprint(signer.public_key)} is not enrolled in this project. "
+            "Send an owner its public half, for `dent8 identity grant`.",
+        )
+    if source not in (None, grant.source):
+        raise Refused(Code.IDENTITY_REJECTED, f"This key speaks for {grant.source}, not {source}.")
+    return grant

@@ -1,0 +1,33 @@
+"""A project's first write, which enrols its owner. Its id is the project id."""
+
+import os
+
+from dent8.core import events as ev
+from dent8.core.authority import GRANTED_ROOTS, ROOTS, Authority, WritePath
+from dent8.core.entry import Envelope
+from dent8.core.policy import DEFAULT_POLICY
+from dent8.keys import Signer
+from dent8.memory.log import Prepared
+from dent8.proof.canonical import FORMAT_VERSION
+
+RECOVERY = "source:recovery"
+
+
+def founding_write(
+    signer: Signer, source: str, now: int, strict: bool = False, recovery_key: str | None = None
+) -> Envelope:
+    def holds_all(name: str, key: str, role: ev.Role) -> ev.Granted:
+        return ev.Granted(name, key, role, Authority.CANONICAL, tuple(WritePath))
+
+    events: list[ev.Event] = [
+        ev.Founded(GRANTED_ROOTS if strict else ROOTS),
+        holds_all(source, signer.public_key, ev.Role.OWNER),
+        ev.PolicySet(DEFAULT_POLICY),
+    ]
+    if recovery_key:
+        events.append(holds_all(RECOVERY, recovery_key, ev.Role.RECOVERY))
+    nonce = os.urandom(16).hex()
+    write = ev.Write(
+        FORMAT_VERSION, nonce, now, source, Authority.CANONICAL, WritePath.HUMAN_EDIT, tuple(events)
+    )
+    return Prepared(write, {}).sealed(signer)

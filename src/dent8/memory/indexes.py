@@ -1,0 +1,74 @@
+"""The indexes that the fold does not keep: those made from bodies, and how far they all reach."""
+
+from collections.abc import Sequence
+
+from dent8.core.body import Value
+from dent8.core.errors import Code, Refused
+from dent8.core.fact import MEMO_SUBJECT, Fact
+from dent8.core.rows import Rows
+from dent8.core.state import ROWS_VERSION, Table, decode
+from dent8.core.step import Change
+from dent8.core.words import index_words
+from dent8.memory import tree
+from dent8.memory.view import View, value_key_of
+from dent8.store.protocol import Document, Tier, Writer
+
+_REACH = Table.SINGLE + "indexed"
+
+
+def indexed_size(rows: Rows) -> int:
+    """How many entries the indexes cover. An earlier release's indexes cover none."""
+    data = rows.get(_REACH)
+    version, size = decode(data, tuple[int, int]) if data else (ROWS_VERSION, 0)
+    if version > ROWS_VERSION:
+        raise Refused(Code.UPGRADE_REQUIRED, "A later dent8 has written this store. Upgrade dent8.")
+    return size if version == ROWS_VERSION else 0
+
+
+def index_entry(view: View, target: Writer, position: int, changes: Sequence[Change]) -> None:
+    """Call it once the entry is stored, and before any body that it erases is destroyed."""
+    first = {change.after.id: change.before for change in reversed(changes)}
+    for fact in {change.after.id: change.after for change in changes}.values():
+        _index_fact(view, target, first[fact.id], fact)
+    tree.grow(view.reader, view.notes.rows, position + 1)
+    view.notes.put(_REACH, (ROWS_VERSION, position + 1))
+
+
+def _index_fact(view: View, target: Writer, before: Fact | None, after: Fact) -> None:
+    old_tier, new_tier = _tier(before), _tier(after)
+    was_comparable, comparable = _comparable(before), _comparable(after)
+    if (old_tier, was_comparable) == (new_tier, comparable):
+        return
+    value = view.value(after)
+    if old_tier is not new_tier:
+        number = after.origin.position << 16 | after.index
+        if old_tier:
+            target.drop_document(old_tier, number)
+        if new_tier and value:
+            target.add_document(new_tier, Document(number, after.id, _words(after, value)))
+    if before and was_comparable and (key := value_key_of(before, value)):
+        view.notes.rows.drop(key + after.id)
+    if comparable and (key := value_key_of(after, value)):
+        view.notes.put(key + after.id, True)
+
+
+def _tier(fact: Fact | None) -> Tier | None:
+    if fact is None or fact.hold or fact.erased or fact.internal:
+        return None
+    if not fact.open:
+        return Tier.PAST
+    return Tier.TRUSTED if fact.trusted else Tier.NOTES
+
+
+def _comparable(fact: Fact | None) -> bool:
+    """Whether a later write may need to find it by its value."""
+    return fact is not None and (fact.open or fact.barred) and (fact.memo or not fact.trusted)
+
+
+def _words(fact: Fact, value: Value) -> str:
+    texts = list(value.strings()) if value.kind == "json" and "\\" in value.text else [value.text]
+    if fact.subject != MEMO_SUBJECT:
+        texts.append(fact.subject)
+    if not fact.memo:
+        texts.append(fact.predicate)
+    return " ".join(index_words("\n".join(texts)))

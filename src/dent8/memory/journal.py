@@ -1,0 +1,177 @@
+"""A log over a store that this process opens itself."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from dent8.core.entry import Envelope
+from dent8.core.errors import Code, Refusal, Refused
+from dent8.core.rows import SortedRows
+from dent8.keys import Signer
+from dent8.memory.indexes import indexed_size
+from dent8.memory.log import Compose, Log, wall_clock
+from dent8.memory.pin import Pins
+from dent8.memory.refold import fold_missing
+from dent8.memory.scanner import Scanner
+from dent8.memory.screening import Screened, scan, screen
+from dent8.memory.session import Appended, Door, Session
+from dent8.memory.view import View
+from dent8.store.protocol import Reader, Store, Writer
+
+
+class Journal(Log):
+    def __init__(
+        self,
+        store: Store,
+        pins: Pins,
+        scanner: Scanner | None = None,
+        clock: Callable[[], int] = wall_clock,
+        gate: bool = False,
+    ) -> None:
+        super().__init__(pins, scanner, clock)
+        self.store = store
+        self._gate = gate
+        self._batch: Session | None = None
+
+    @contextmanager
+    def reading(self) -> Iterator[View]:
+        with self._lock:
+            if batch := self._batch:
+                view = batch.view
+                yield View(view.reader, view.trusted.rows, view.now, view.notes.rows)
+                return
+            while True:
+                pin = self.chain.pins.read()
+                with self.store.reading() as reader:
+                    self.chain.follow(reader, pin)
+                    if _unindexed(reader) is None:
+                        yield View(reader, self.chain.rows, self.clock())
+                        return
+                with self.writing():
+                    pass
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """Holds the write lock. All that the block appends is durable when it ends, or none is.
+
+        Writes made through this journal inside the block join it, which is how a batch is made.
+        """
+        with self._lock:
+            if self._batch:
+                yield self._batch
+                return
+            if self.chain.last is None:
+                self._warm()
+            pin = self.chain.pins.read()
+            with self.store.writing() as writer:
+                self.chain.follow(writer, pin)
+                self._catch_up(writer)
+                self._batch = session = Session(writer, self.chain.rows, self.clock(), self._gate)
+                try:
+                    yield session
+                finally:
+                    self._batch = None
+                changes = session.finish()
+            self._committed(session, changes)
+
+    def submit(self, envelope: Envelope, door: Door) -> Appended:
+        return self.submit_all([envelope], door)[0]
+
+    def submit_all(self, envelopes: Iterable[Envelope], door: Door) -> list[Appended]:
+        """All or nothing. Through a door that relays, a refusal of any kind stores nothing."""
+        batch = [
+            self._scanned(screen(envelope, erased_later=door.relays)) for envelope in envelopes
+        ]
+        with self.writing() as session:
+            return [_stored(session.append(screened, door), door) for screened in batch]
+
+    def write(self, compose: Compose, signer: Signer | None, door: Door) -> Appended:
+        """Where nothing can keep the lock waiting, one transaction does it all and cannot race."""
+        if self.scanner or (signer and not signer.instant):
+            return super().write(compose, signer, door)
+        with self.writing() as session:
+            return _stored(session.append(screen(compose(session.view).sealed(signer)), door), door)
+
+    def found(self, envelope: Envelope, door: Door) -> None:
+        """Appends a project's first write to an empty store."""
+        with self._lock:
+            with self.store.writing() as writer:
+                session = Session(writer, SortedRows(), self.clock(), gate=False)
+                if writer.last() is not None:
+                    raise Refused(Code.STORE_UNAVAILABLE, "The store already holds a project.")
+                _stored(session.append(screen(envelope), door), door)
+                changes = session.finish()
+            self._committed(session, changes)
+
+    def rebuild_indexes(self) -> None:
+        with self._lock, self.store.writing() as writer:
+            fold_missing(writer, 0)
+
+    @contextmanager
+    def unchecked(self) -> Iterator[Reader]:
+        with self._lock, self.store.reading() as reader:
+            yield reader
+
+    def scrub(self) -> None:
+        with self._lock:
+            try:
+                self.store.scrub()
+            except Refused as error:
+                advice = (
+                    "The text is erased, but traces may remain until `dent8 erase` is run again."
+                )
+                raise Refused(error.code, f"{error.message} {advice}") from error
+
+    def close(self) -> None:
+        with self._lock:
+            super().close()
+            self.store.close()
+
+    def _submit_scanned(self, envelope: Envelope, door: Door) -> Appended:
+        screened = replace(screen(envelope), scanned=self.scanner is not None)
+        with self.writing() as session:
+            return _stored(session.append(screened, door), door)
+
+    def _scanned(self, screened: Screened) -> Screened:
+        if self.scanner is None:
+            return screened
+        news = set(scan(self.scanner, screened)) - set(screened.message.write.tainted)
+        return replace(screened, tainted=tuple(sorted(news)), scanned=True)
+
+    def _warm(self) -> None:
+        """A process's first fold can be long, so it is done before the lock is taken."""
+        pin = self.chain.pins.read()
+        with self.store.reading() as reader:
+            self.chain.follow(reader, pin)
+
+    def _catch_up(self, writer: Writer) -> None:
+        if (start := _unindexed(writer)) is not None:
+            newest = self.chain.last
+            fold_missing(
+                writer, start, self.chain.rows if newest and newest.position < start else None
+            )
+
+    def _committed(self, session: Session, changes: Mapping[str, bytes]) -> None:
+        if session.links:
+            self.chain.extend(session.links, changes)
+        if session.erased:
+            self.scrub()
+
+
+def _unindexed(reader: Reader) -> int | None:
+    """The first entry that the indexes lack, if there is one."""
+    last, indexed = reader.last(), indexed_size(reader)
+    size = last.position + 1 if last else 0
+    if indexed > size:
+        message = "The log is shorter than its indexes: entries are gone. Run `dent8 verify`."
+        raise Refused(Code.CORRUPT_INDEX, message)
+    return indexed if indexed < size else None
+
+
+def _stored(result: Appended | Refusal, door: Door) -> Appended:
+    if isinstance(result, Refusal):
+        raise Refused.of(result)
+    if door.relays and result.refusal:
+        raise Refused.of(replace(result.refusal, proposal=None))
+    return result

@@ -1,0 +1,119 @@
+"""A log as a writer meets it, whether the store is here or behind a server."""
+
+import random
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dent8.core.custody import true_path
+from dent8.core.entry import Envelope, Message, Stamp
+from dent8.core.errors import Code, Refusal, Refused
+from dent8.core.events import Write
+from dent8.core.fold import fold
+from dent8.keys import Signer
+from dent8.memory.chain import TrustedChain
+from dent8.memory.pin import Pins
+from dent8.memory.scanner import Scanner
+from dent8.memory.screening import scan, screen
+from dent8.memory.session import Appended, Door
+from dent8.memory.view import View
+from dent8.proof.canonical import WRITE_TAG, canonical, frame
+from dent8.store.protocol import Reader
+
+ATTEMPTS = 50
+# What a write that passed its rehearsal can meet if another write lands first.
+_OVERTAKEN = (Code.WRITE_CONFLICT, Code.TERMINAL_FACT, Code.UNIQUENESS_VIOLATION)
+
+
+class Prepared(Struct, frozen=True):
+    """A write that is ready to be signed."""
+
+    write: Write
+    bodies: dict[int, bytes]
+
+    def sealed(self, signer: Signer | None) -> Envelope:
+        data = canonical(self.write)
+        return Envelope(data, signer.sign(frame(WRITE_TAG, data)) if signer else None, self.bodies)
+
+
+Compose = Callable[[View], Prepared]
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Log(ABC):
+    def __init__(
+        self, pins: Pins, scanner: Scanner | None = None, clock: Callable[[], int] = wall_clock
+    ) -> None:
+        self.chain = TrustedChain(pins)
+        self.scanner = scanner
+        self.clock = clock
+        self._lock = threading.RLock()
+
+    @abstractmethod
+    def reading(self) -> AbstractContextManager[View]:
+        """A view whose trusted chain has just been checked against the pin."""
+
+    @abstractmethod
+    def submit(self, envelope: Envelope, door: Door) -> Appended:
+        """Arbitrates a finished write. A refusal that stores nothing is raised."""
+
+    @abstractmethod
+    def unchecked(self) -> AbstractContextManager[Reader]:
+        """The store as it is, for what must work on a log that does not verify."""
+
+    @abstractmethod
+    def rebuild_indexes(self) -> None: ...
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Clears erased text out of the store's files. Every erasure ends with this."""
+
+    def close(self) -> None:
+        with self._lock:
+            self.chain.close()
+
+    def write(self, compose: Compose, signer: Signer | None, door: Door) -> Appended:
+        """Composes, scans and signs with no lock held. The loser of a race starts again."""
+        for attempt in range(ATTEMPTS):
+            with self.reading() as view:
+                prepared = compose(view)
+                rehearse(view, prepared, signed=signer is not None, door=door)
+            screened = screen(prepared.sealed(None))
+            warnings = scan(self.scanner, screened) if self.scanner else {}
+            prepared = replace(prepared, write=replace(prepared.write, tainted=tuple(warnings)))
+            try:
+                appended = self._submit_scanned(prepared.sealed(signer), door)
+            except Refused as error:
+                if error.code not in _OVERTAKEN:
+                    raise
+                time.sleep(random.uniform(0, min(0.002 * 2**attempt, 0.25)))
+            else:
+                return replace(appended, warnings=tuple(warnings.values()))
+        message = f"Other writes came first {ATTEMPTS} times running. Try again."
+        raise Refused(Code.WRITE_CONFLICT, message)
+
+    def _submit_scanned(self, envelope: Envelope, door: Door) -> Appended:
+        return self.submit(envelope, door)
+
+
+def rehearse(view: View, prepared: Prepared, signed: bool, door: Door) -> Refusal | None:
+    """Folds a write into the view alone, so that nobody is asked to sign one that is doomed.
+
+    Returns the refusal if the write would be kept as a proposal, and raises any other.
+    """
+    message = Message.parse(canonical(prepared.write), "not yet signed" if signed else None)
+    last = view.reader.last()
+    path = true_path(prepared.write.path, door.paths)
+    stamp = Stamp(last.position + 1 if last else 0, view.now, door.name, path)
+    outcome = fold(view.notes, message, stamp, check=lambda key, data, signature: None)
+    if isinstance(outcome, Refusal):
+        raise Refused.of(outcome)
+    return outcome.refusal

@@ -1,0 +1,163 @@
+"""The pin: what this machine knows of a project's trusted chain, kept apart from the store."""
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+import msgspec
+from msgspec.structs import replace
+
+from dent8 import home
+from dent8.core.errors import Code, Refused
+
+# The pin is overwritten in place and fits one disk sector, so a crash leaves the old or the new.
+_PIN_BYTES = 512
+
+
+class Pin(msgspec.Struct, frozen=True):
+    project: str
+    seq: int  # of the newest trusted write
+    head: str  # its id
+    position: int | None = None  # where this machine's log holds it
+    entry: str | None = None  # the entry's hash, which covers the whole log up to there
+    cache: str | None = None  # the digest of the cached fold
+
+    @classmethod
+    def of_founding(cls, project: str) -> "Pin":
+        return cls(project, 0, project)
+
+
+class Pins(Protocol):
+    def read(self) -> Pin: ...
+
+    def move(self, pin: Pin, back: bool = False) -> None:
+        """Never moves it back, unless asked to."""
+        ...
+
+    def read_cache(self) -> bytes | None:
+        """The cached fold, if it is the one whose digest the pin holds."""
+        ...
+
+    def write_cache(self, cache: bytes) -> None: ...
+
+    def write_guard_mode(self, mode: str) -> None: ...
+
+
+class HeldPin:
+    """A pin that lasts as long as its process."""
+
+    def __init__(self, pin: Pin) -> None:
+        self._pin = pin
+
+    def read(self) -> Pin:
+        return self._pin
+
+    def move(self, pin: Pin, back: bool = False) -> None:
+        if back or pin.seq >= self._pin.seq:
+            self._pin = pin
+
+    def read_cache(self) -> bytes | None:
+        return None
+
+    def write_cache(self, cache: bytes) -> None:
+        """The process holds the fold already."""
+
+    def write_guard_mode(self, mode: str) -> None:
+        """No guard stands over such a project."""
+
+
+class PinFile:
+    def __init__(self, project: str) -> None:
+        self.project = project
+        self._folder = home.project_folder(project)
+        self._path = os.path.join(self._folder, "pin.json")
+        self._cache = os.path.join(self._folder, "fold.cache")
+
+    def exists(self) -> bool:
+        return os.path.exists(self._path)
+
+    def create(self) -> None:
+        """Pins the project at its founding write, unless it is pinned already."""
+        if not self.exists():
+            os.makedirs(self._folder, mode=0o700, exist_ok=True)
+            write_whole(self._path, _encode(Pin.of_founding(self.project)))
+
+    def remove(self) -> None:
+        os.remove(self._path)
+
+    def read(self) -> Pin:
+        try:
+            with self._locked(os.O_RDONLY, fcntl.LOCK_SH) as (_, pin):
+                return pin
+        except OSError as error:
+            raise self._unreadable(error.strerror) from None
+
+    def move(self, pin: Pin, back: bool = False) -> None:
+        # Not synced: a pin that a power cut left behind is moved on by the next read.
+        with self._locked(os.O_RDWR, fcntl.LOCK_EX) as (file, old):
+            if back or pin.seq >= old.seq:
+                os.pwrite(file, _encode(replace(pin, cache=None if back else old.cache)), 0)
+
+    def read_cache(self) -> bytes | None:
+        try:
+            with self._locked(os.O_RDONLY, fcntl.LOCK_SH) as (_, pin), open(self._cache, "rb") as f:
+                cache = f.read()
+        except OSError:
+            return None
+        return cache if hashlib.sha256(cache).hexdigest() == pin.cache else None
+
+    def write_cache(self, cache: bytes) -> None:
+        with self._locked(os.O_RDWR, fcntl.LOCK_EX) as (file, pin):
+            with open(self._cache, "wb") as cached:
+                cached.write(cache)
+            os.pwrite(file, _encode(replace(pin, cache=hashlib.sha256(cache).hexdigest())), 0)
+
+    def write_guard_mode(self, mode: str) -> None:
+        path = home.guard_mode_file(self.project)
+        if os.path.exists(path):
+            with open(path, "rb") as file:
+                if file.read() == mode.encode():
+                    return
+        write_whole(path, mode.encode())
+
+    @contextmanager
+    def _locked(self, flags: int, lock: int) -> Iterator[tuple[int, Pin]]:
+        file = os.open(self._path, flags)
+        try:
+            fcntl.flock(file, lock)
+            try:
+                pin = _DECODE(os.read(file, _PIN_BYTES))
+            except ValueError:
+                raise self._unreadable("it is damaged") from None
+            if pin.project != self.project:
+                raise self._unreadable("it is another project's")
+            yield file, pin
+        finally:
+            os.close(file)
+
+    def _unreadable(self, why: str | None) -> Refused:
+        return Refused(
+            Code.CHAIN_BROKEN,
+            f"The pin {self._path} cannot be read ({why}), so the log cannot be checked. "
+            f"If you trust the log, delete the pin and run `dent8 init --project {self.project}`.",
+        )
+
+
+_DECODE = msgspec.json.Decoder(Pin).decode
+
+
+def _encode(pin: Pin) -> bytes:
+    return msgspec.json.encode(pin).ljust(_PIN_BYTES - 1) + b"\n"
+
+
+def write_whole(path: str, data: bytes) -> None:
+    """Replaces a small private file: a reader, or a crash, meets all of it or none."""
+    partial = f"{path}.{os.urandom(4).hex()}"
+    with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(partial, path)

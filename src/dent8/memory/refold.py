@@ -1,0 +1,81 @@
+"""Folds stored entries again, to make the indexes: for a repair, a restore or a comparison."""
+
+from dent8.core.admission import SignatureCheck
+from dent8.core.entry import Entry
+from dent8.core.errors import Code, Refusal, Refused
+from dent8.core.fold import fold, fold_trusted
+from dent8.core.rows import Draft, SortedRows
+from dent8.core.state import State
+from dent8.memory.indexes import index_entry
+from dent8.memory.view import View
+from dent8.proof.canonical import entry_hash
+from dent8.proof.signatures import check_signature
+from dent8.store.protocol import Reader, Stored, Writer, all_entries, whole_chain
+
+_ROWS_IN_MEMORY = 20_000
+
+
+class Refold:
+    """Reads bodies from `source` and writes indexes to `target`, which may be the same store."""
+
+    def __init__(self, source: Reader, target: Writer, trusted: SortedRows | None = None) -> None:
+        self.view = View(source, trusted or SortedRows(), now=0, notes=target)
+        self._target = target
+
+    def add(
+        self, stored: Stored, entry: Entry, check: SignatureCheck = check_signature
+    ) -> str | None:
+        """Says what is wrong, if the entry is not what the fold would have stored."""
+        outcome = fold(self.view.notes, entry.message, entry.stamp, check)
+        if isinstance(outcome, Refusal):
+            return f"{outcome.code}: {outcome.message}"
+        index_entry(self.view, self._target, stored.position, outcome.changes)
+        self.flush(_ROWS_IN_MEMORY)
+        if (outcome.verdict, outcome.origin.path) != (entry.verdict, entry.stamp.path):
+            return "Its stored verdict or write path is not the one that the rules give."
+        labels = (outcome.origin.seq, entry.message.id, entry.stamp.position)
+        if labels != (stored.seq, stored.write_id.hex(), stored.position):
+            return "It is stored under another position, id or place in the chain than its own."
+        return None
+
+    def flush(self, least: int = 0) -> None:
+        rows = self.view.notes.rows
+        if len(rows.changes) >= least:
+            self._target.apply(rows.changes)
+            rows.clear()
+
+
+def fold_missing(writer: Writer, start: int, verified: SortedRows | None = None) -> None:
+    """Brings the indexes from entry `start` up to date. From 0, it builds them anew.
+
+    `verified` is the fold of the trusted writes before `start`, if the caller has it.
+    """
+    if start == 0:
+        writer.clear_indexes()
+    refold = Refold(writer, writer, verified or _trusted_before(writer, start))
+    previous = writer.entries(start - 1, 1)[0].hash if start else None
+    for position, stored in enumerate(all_entries(writer, start), start):
+        try:
+            linked = stored.position == position and stored.hash == entry_hash(
+                stored.data, previous
+            )
+            fault = refold.add(stored, Entry.parse(stored.data)) if linked else "Its hash is wrong."
+        except Refused as error:
+            if error.code is not Code.INVALID_EVENT:
+                raise
+            fault = error.message
+        if fault:
+            message = f"Entry {position} is damaged. {fault} `dent8 verify` shows more."
+            raise Refused(Code.CORRUPT_EVENT, message)
+        previous = stored.hash
+    refold.flush()
+
+
+def _trusted_before(reader: Reader, position: int) -> SortedRows:
+    state = State(Draft(SortedRows()))
+    for link in whole_chain(reader):
+        if link.position >= position:
+            break
+        entry = Entry.parse(link.data)
+        fold_trusted(state, entry.message, entry.stamp)
+    return SortedRows(dict(state.rows.changes))

@@ -1,0 +1,168 @@
+"""What the everyday operations return. A field's name is also its name in JSON."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from dent8.core.authority import Authority, WritePath
+from dent8.core.body import Evidence, Provenance, Value
+from dent8.core.fact import Freshness, Kind, Lifecycle
+
+Label = Literal["trusted", "note", "proposal", "quarantined", "closed"]
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    pass
+
+
+class Valued(Result, frozen=True, kw_only=True):
+    stored: Value | None  # None if it is erased, or the record has no value
+
+    @property
+    def value(self) -> Any:
+        """A string for text, and the parsed value for JSON."""
+        return self.stored.native if self.stored else None
+
+
+class Flagged(Result, frozen=True, kw_only=True):
+    cause: str
+    basis: str | None
+    source: str
+    suspends: bool  # it is out of the brief
+
+
+class Summary(Valued, frozen=True, kw_only=True):
+    """A fact as a list shows it."""
+
+    fact_id: str
+    subject: str
+    predicate: str
+    uri: str
+    label: Label
+    trusted: bool  # believed, signed above low and verified from the log
+    authority: Authority
+    source: str
+    write_path: WritePath
+    lifecycle: Lifecycle
+    freshness: Freshness
+    recorded_at: int
+    expires_at: int | None
+    basis: tuple[str, ...]
+    contradicts: str | None  # the fact that it is a rival of
+    flag: Flagged | None
+    held: str | None  # the code of the refusal or quarantine that holds it back
+    erased: bool
+
+
+class Custody(Result, frozen=True, kw_only=True):
+    """Whether a fact can be trusted, and why."""
+
+    verdict: str
+    closes_at_root: bool
+    ancestors: tuple[Summary, ...]  # nearest first; each one's `basis` gives the edges
+    cited: tuple[Summary, ...]  # notes that a signer cited, and vouches for
+    truncated: bool
+
+
+class Receipt(Summary, frozen=True, kw_only=True):
+    """All that is known of one fact."""
+
+    fresh: bool
+    not_yet_valid: bool
+    valid_from: int | None
+    confidence: int
+    signed: bool
+    evidence: tuple[Evidence, ...]
+    evidence_count: int
+    reason: str | None
+    provenance: Provenance | None
+    corroboration: int
+    entrenchment: int
+    survived_challenges: int
+    retrievals: int
+    uses: int
+    superseded_by: str | None
+    supersedes: tuple[str, ...]
+    contradicted_by: tuple[str, ...]
+    rivals: tuple[Summary, ...]
+    others: tuple[Summary, ...]  # the other values of a many-valued slot
+    dependants: tuple[str, ...]
+    custody: Custody
+    replay_position: int
+    event_hash: str
+    chain_verified: bool = True  # a read that cannot verify the trusted chain raises instead
+
+    @property
+    def status(self) -> str:
+        return "contested" if self.rivals else "ok"
+
+
+class Happened(Valued, frozen=True, kw_only=True):
+    """One event of a slot's history."""
+
+    event_id: str
+    kind: Kind
+    fact_id: str
+    subject: str
+    predicate: str
+    trusted: bool  # it is in the trusted chain
+    authority: Authority
+    source: str
+    write_path: WritePath
+    recorded_at: int
+    position: int
+    details: dict[str, str]
+    actor: str | None
+    tool: str | None
+    run_id: str | None
+    observed_at: int | None
+    valid_from: int | None
+    evidence_count: int
+    derived_from: tuple[str, ...]
+
+
+class Replay(Result, frozen=True, kw_only=True):
+    subject: str
+    predicate: str
+    event_count: int
+    events: tuple[Happened, ...]  # the newest, if there are more than were asked for
+    current: Receipt
+
+
+class Listing(Result, frozen=True, kw_only=True):
+    count: int
+    facts: tuple[Summary, ...]
+    next: str | None = None  # pass it as `after` for the next page
+
+
+class Conflict(Result, frozen=True, kw_only=True):
+    subject: str
+    predicate: str
+    rivals: tuple[Summary, ...]  # the holder first
+
+
+class Conflicts(Result, frozen=True, kw_only=True):
+    count: int
+    conflicts: tuple[Conflict, ...]
+    truncated: bool
+
+    @property
+    def status(self) -> str:
+        return "contested" if self.conflicts else "ok"
+
+
+class Written(Valued, frozen=True, kw_only=True):
+    status: Literal["accepted", "contested", "quarantined"]
+    accepted: bool
+    action: str  # asserted, reinforced, superseded, contradicted, retracted, expired or used
+    fact_id: str
+    subject: str
+    predicate: str
+    authority: Authority  # of this write
+    source: str
+    trusted: bool  # this write was signed above low
+    code: str | None = None  # why it is in quarantine
+    closed: tuple[str, ...] = ()
+    flagged: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    similar: tuple[Summary, ...] = ()

@@ -1,0 +1,156 @@
+"""The writes about a fact that is there already: reinforce, retract, expire and the audits."""
+
+from collections.abc import Callable, Sequence
+
+from dent8.core import events as ev
+from dent8.core import plan, slots
+from dent8.core.body import Body, Evidence
+from dent8.core.errors import Code, Refused
+from dent8.core.fact import Fact, short
+from dent8.core.state import State
+from dent8.memory import arguments
+from dent8.memory.caller import Caller
+from dent8.memory.composer import Composer
+from dent8.memory.results import Written
+from dent8.memory.stating import completed
+
+
+def reinforce(
+    self: Caller,
+    subject: str,
+    predicate: str | None = None,
+    *,
+    evidence: Sequence[Evidence] = (),
+    reason: str | None = None,
+    authority: str | None = None,
+    source: str | None = None,
+) -> Written:
+    """Backs what a slot holds. From an equal, it also renews a stale or flagged fact."""
+
+    def build(composer: Composer) -> Written:
+        facts = targets(composer, subject, predicate, slots.holders)
+        if composer.chained and not facts[0].trusted:
+            name = short(facts[0].id)
+            message = (
+                f"No trusted fact is there, only the note {name}. `dent8 approve {name}` signs it."
+            )
+            raise Refused(Code.NOT_FOUND, message)
+        for fact in facts:
+            body = _body(composer, Body(evidence=tuple(evidence), reason=reason))
+            composer.events.append(plan.reinforced(fact, body, composer.authority, composer.at))
+        return _written(composer, "reinforced", facts[0])
+
+    return completed(*self.write(build, authority, source))
+
+
+def retract(
+    self: Caller,
+    subject: str,
+    predicate: str | None = None,
+    *,
+    reason: str | None = None,
+    authority: str | None = None,
+    source: str | None = None,
+) -> Written:
+    """Withdraws what a slot holds, or one fact. Its value cannot come back from lower down."""
+
+    def build(composer: Composer) -> Written:
+        facts = closing_targets(composer, subject, predicate)
+        for fact in facts:
+            body = _body(composer, Body(reason=reason))
+            composer.events.append(ev.Retracted(fact.id, "user_deleted", body))
+        return _written(composer, "retracted", facts[-1])
+
+    return completed(*self.write(build, authority, source))
+
+
+def expire(
+    self: Caller,
+    subject: str,
+    predicate: str | None = None,
+    *,
+    reason: str | None = None,
+    authority: str | None = None,
+    source: str | None = None,
+) -> Written:
+    """Closes what a slot holds, or one fact, because its time is over. Its value may return."""
+
+    def build(composer: Composer) -> Written:
+        facts = closing_targets(composer, subject, predicate)
+        for fact in facts:
+            body = _body(composer, Body(reason=reason))
+            composer.events.append(ev.Expired(fact.id, "policy_retention", body))
+        return _written(composer, "expired", facts[-1])
+
+    return completed(*self.write(build, authority, source))
+
+
+def used_in_decision(
+    self: Caller,
+    subject: str,
+    predicate: str | None = None,
+    *,
+    decision: str,
+    source: str | None = None,
+) -> Written:
+    """Records that a fact bore on a decision. It changes nothing that is believed."""
+
+    def build(composer: Composer) -> Written:
+        facts = targets(composer, subject, predicate, slots.holders)
+        body = Body(reason=decision)
+        composer.events += (ev.UsedInDecision(fact.id, composer.commit(body)) for fact in facts)
+        return _written(composer, "used", facts[0])
+
+    return completed(*self.write(build, "low", source))
+
+
+def record_retrieval(self: Caller, fact_ids: Sequence[str], purpose: str) -> None:
+    """Records that facts were handed to a reader."""
+
+    def build(composer: Composer) -> None:
+        body = Body(reason=purpose)
+        facts = map(composer.view.resolve, fact_ids)
+        composer.events += (ev.Retrieved(fact.id, composer.commit(body)) for fact in facts)
+
+    if fact_ids:
+        self.write(build, "low")
+
+
+def targets(
+    composer: Composer,
+    subject: str,
+    predicate: str | None,
+    pick: Callable[[State, str, str], list[Fact]],
+) -> list[Fact]:
+    """The fact with an id, or a slot's. A signer means the trusted facts, if there are any."""
+    if predicate is None:
+        return [composer.view.resolve(subject)]
+    slot = arguments.slot(subject, predicate)
+    if facts := pick(composer.state, *slot) or pick(composer.view.notes, *slot):
+        return facts
+    raise Refused(Code.NOT_FOUND, f"Nothing is believed of {' '.join(slot)}. Try `dent8 search`.")
+
+
+def closing_targets(composer: Composer, subject: str, predicate: str | None) -> list[Fact]:
+    facts = targets(composer, subject, predicate, plan.closed_with_slot)
+    composer.settles = not any(fact.trusted for fact in facts)
+    return facts
+
+
+def _body(composer: Composer, body: Body) -> str | None:
+    return composer.commit(body) if body != Body() else None
+
+
+def _written(composer: Composer, action: str, fact: Fact) -> Written:
+    return Written(
+        stored=composer.view.value(fact),
+        status="accepted",
+        accepted=True,
+        action=action,
+        fact_id=fact.id,
+        subject=fact.subject,
+        predicate=fact.predicate,
+        authority=composer.authority,
+        source=composer.source,
+        trusted=composer.authority.trusted,
+    )

@@ -1,0 +1,183 @@
+"""The write path. Every write, from every door, is appended by `Session.append` alone."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dent8.core import events as ev
+from dent8.core import limits
+from dent8.core.arbitration import check_entrenchment
+from dent8.core.authority import UNSIGNED_PATHS, WritePath
+from dent8.core.custody import true_path
+from dent8.core.entry import Entry, Stamp, Verdict
+from dent8.core.errors import Code, Refusal, Refused
+from dent8.core.fact import Fact, Kind
+from dent8.core.fold import Outcome, fold
+from dent8.core.rows import Rows
+from dent8.core.state import Table, age_key
+from dent8.core.times import DAY
+from dent8.memory import comparing
+from dent8.memory.indexes import index_entry
+from dent8.memory.screening import Screened
+from dent8.memory.view import View
+from dent8.proof.canonical import entry_hash
+from dent8.store.protocol import Stored, Writer
+
+
+class Door(Struct, frozen=True):
+    """A way in, and the write paths that it allows a writer with no grant."""
+
+    name: str
+    paths: tuple[WritePath, ...] = UNSIGNED_PATHS
+    relays: bool = False  # it brings trusted writes that another log has already acknowledged
+
+
+class Appended(Struct, frozen=True):
+    """A write's place in the log, and the facts that it reached beyond those it names."""
+
+    position: int
+    verdict: Verdict
+    refusal: Refusal | None = None
+    closed: tuple[str, ...] = ()
+    flagged: tuple[str, ...] = ()
+    quarantined: tuple[str, ...] = ()
+    erased: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # from the scanner
+
+
+class Session:
+    """Writes under one hold of the store's lock. A refused one leaves the others as they are."""
+
+    def __init__(self, writer: Writer, trusted: Rows, now: int, gate: bool) -> None:
+        self.view = View(writer, trusted, now)
+        self.links: list[Stored] = []
+        self.erased = False
+        self._writer = writer
+        self._gate = gate
+        self._last = writer.last()
+        self._bodiless: list[str] = []
+
+    def append(self, screened: Screened, door: Door) -> Appended | Refusal:
+        view, message = self.view, screened.message
+        # 1. The same message sent twice is stored once, and gets the same verdict.
+        if stored := self._writer.find(bytes.fromhex(message.id)):
+            return _as_before(stored)
+        # 2. What the writer says of the time, and of how its values compare, is true.
+        if refusal := self._check_door(screened, door) or comparing.check(view, screened):
+            return refusal
+        # 3. Identity, arbitration and custody.
+        stamp = self._stamp(screened, door)
+        self._mark()
+        outcome = fold(view.notes, message, stamp)
+        if isinstance(outcome, Refusal):
+            return outcome
+        if refusal := self._check_gate(outcome) or comparing.repeated(view, screened, outcome):
+            self._undo()
+            return refusal
+        # 4. The entry, its bodies and the indexes.
+        self._store(
+            Entry(message, replace(stamp, path=outcome.origin.path), outcome.verdict),
+            screened,
+            outcome,
+        )
+        return _appended(stamp.position, outcome)
+
+    def finish(self) -> Mapping[str, bytes]:
+        """Hands the notes' rows to the store, and returns the changes to trusted state."""
+        if not all(is_erased(self.view, key) for key in self._bodiless):
+            raise Refused(Code.INVALID_EVENT, "An event has no body, and nothing erases it.")
+        self._writer.apply(self.view.notes.rows.changes)
+        return self.view.trusted.rows.changes
+
+    def _check_door(self, screened: Screened, door: Door) -> Refusal | None:
+        write, now, head = screened.message.write, self.view.now, self.view.trusted.head
+        if door.relays:
+            if not write.chained or write.at > now + DAY:
+                return Refusal(Code.INVALID_EVENT, "The write is not a trusted write of the past.")
+            return None
+        due = max(now, head.at if head else 0)
+        if write.chained and abs(write.at - due) > limits.CLOCK_SKEW:
+            message = "The write's time is over 5 minutes off the log's. Check the clock."
+            return Refusal(Code.INVALID_EVENT, message)
+        has_value = any(isinstance(e, ev.Asserted) and not ev.is_internal(e) for e in write.events)
+        if head and has_value and not screened.scanned and self.view.trusted.policy.require_scanner:
+            message = "Policy requires a content scanner. Set DENT8_CONTENT_CHECK to its command."
+            return Refusal(Code.CONTENT_REJECTED, message)
+        return None
+
+    def _check_gate(self, outcome: Outcome) -> Refusal | None:
+        """The environment can turn the gate on for one process. That is not logged, nor is this."""
+        for change in outcome.changes if self._gate else ():
+            closed = change.before if not change.after.open else None
+            if closed and closed.open and (refusal := check_entrenchment(closed, outcome.origin)):
+                return refusal
+        return None
+
+    def _stamp(self, screened: Screened, door: Door) -> Stamp:
+        return Stamp(
+            position=self._last.position + 1 if self._last else 0,
+            recorded_at=self.view.now,
+            door=door.name,
+            path=true_path(screened.message.write.path, door.paths),
+            hidden_text=screened.hidden_text,
+            tainted=screened.tainted,
+            twins=comparing.note_twins(self.view, screened),
+        )
+
+    def _store(self, entry: Entry, screened: Screened, outcome: Outcome) -> None:
+        data, position = entry.encode(), entry.stamp.position
+        hashed = entry_hash(data, self._last.hash if self._last else None)
+        stored = Stored(position, hashed, bytes.fromhex(entry.message.id), outcome.origin.seq, data)
+        self._writer.append(stored, screened.salted)
+        self._last = stored
+        if entry.trusted:
+            self.links.append(stored)
+        for index, event in enumerate(entry.message.write.events):
+            if ev.body_of(event) and index not in screened.salted:
+                self._bodiless.append(age_key(position, index))
+        index_entry(self.view, self._writer, position, outcome.changes)
+        for fact in _reached(outcome, Kind.ERASED):
+            self._destroy(fact)
+
+    def _destroy(self, fact: Fact) -> None:
+        self.erased = True
+        for layer in self.view.notes.layers:
+            for event in layer.stream(fact):
+                if event.body:
+                    self._writer.destroy(event.origin.position, event.index)
+
+    def _mark(self) -> None:
+        for layer in self.view.notes.layers:
+            layer.rows.mark()
+
+    def _undo(self) -> None:
+        for layer in self.view.notes.layers:
+            layer.rows.undo()
+
+
+def is_erased(view: View, body_key: str) -> bool:
+    return any(layer.rows.get(Table.ERASED + body_key) for layer in view.notes.layers)
+
+
+def _reached(outcome: Outcome, kind: Kind) -> list[Fact]:
+    return [c.after for c in outcome.changes if c.event and c.event.kind is kind]
+
+
+def _appended(position: int, outcome: Outcome) -> Appended:
+    closed = (c.after for c in outcome.changes if c.before and c.before.open and not c.after.open)
+    flagged, quarantined, erased = (
+        tuple(dict.fromkeys(fact.id for fact in _reached(outcome, kind)))
+        for kind in (Kind.FLAGGED, Kind.QUARANTINED, Kind.ERASED)
+    )
+    ids = tuple(fact.id for fact in closed)
+    return Appended(position, outcome.verdict, outcome.refusal, ids, flagged, quarantined, erased)
+
+
+def _as_before(stored: Stored) -> Appended:
+    verdict = Entry.parse(stored.data).verdict
+    refusal = None
+    if verdict.status == "refused":
+        code = next((code for code in Code if code == verdict.code), Code.CORRUPT_EVENT)
+        refusal = Refusal(code, "This very write was refused before, and is kept.")
+    return Appended(stored.position, verdict, refusal)

@@ -1,0 +1,40 @@
+"""The Merkle tree over the log. Its leaves are the entry hashes; only its upper levels are kept."""
+
+from dent8.core.rows import Draft, Rows
+from dent8.core.state import Table, damaged_index
+from dent8.proof.merkle import Node, node_hash, subtree_root
+from dent8.store.protocol import Reader
+
+_LOWEST_KEPT = 4
+
+
+def nodes(reader: Reader, rows: Rows) -> Node:
+    def node(level: int, index: int) -> bytes:
+        if level < _LOWEST_KEPT:
+            return _from_leaves(reader, level, index)
+        if (root := rows.get(_key(level, index))) is None:
+            raise damaged_index()
+        return root
+
+    return node
+
+
+def grow(reader: Reader, rows: Draft, size: int) -> None:
+    """Keeps the roots of the subtrees that the newest of `size` entries has completed."""
+    level, node = _LOWEST_KEPT, nodes(reader, rows)
+    while size % (1 << level) == 0:
+        index = (size >> level) - 1
+        if level == _LOWEST_KEPT:
+            root = _from_leaves(reader, level, index)
+        else:
+            root = node_hash(node(level - 1, 2 * index), node(level - 1, 2 * index + 1))
+        rows.put(_key(level, index), root)
+        level += 1
+
+
+def _from_leaves(reader: Reader, level: int, index: int) -> bytes:
+    return subtree_root([entry.hash for entry in reader.entries(index << level, 1 << level)])
+
+
+def _key(level: int, index: int) -> str:
+    return f"{Table.TREE}{level:02x}{index:010x}"

@@ -1,0 +1,113 @@
+"""One consistent look at memory: both layers of state, and the bodies behind them."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from dent8.core import limits
+from dent8.core.body import Body, Value
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.fact import MEMO_PREDICATES, Fact, Kind, short
+from dent8.core.quoting import quoted
+from dent8.core.rows import Draft, Rows, walk
+from dent8.core.state import SEP, Head, State, Table, damaged_index, slot_key
+from dent8.proof.canonical import commitment
+from dent8.store.protocol import Reader
+
+_ID = re.compile(f"[0-9a-f]{{{limits.SHORT_ID},64}}")
+
+
+class View:
+    def __init__(self, reader: Reader, trusted: Rows, now: int, notes: Rows | None = None) -> None:
+        self.reader = reader
+        self.now = now
+        self.trusted = State(Draft(trusted))
+        self.notes = State(Draft(reader if notes is None else notes), self.trusted)
+
+    @property
+    def head(self) -> Head:
+        if (head := self.trusted.head) is None:
+            raise Refused(Code.CHAIN_BROKEN, "The log has no first write. Run `dent8 verify`.")
+        return head
+
+    def intact(self, position: int, index: int, committed: str | None) -> Body | None:
+        """An event's body, unless it is gone or is not the one that the event commits to."""
+        salted = self.reader.body(position, index) if committed else None
+        return Body.parse(salted) if salted and commitment(salted) == committed else None
+
+    def body(self, fact: Fact) -> Body:
+        """A fact's body, to be served. An erased one is empty; a tampered one is refused."""
+        if fact.erased or fact.body is None:
+            return Body()
+        if (body := self.intact(fact.origin.position, fact.index, fact.body)) is None:
+            raise Refused(
+                Code.CORRUPT_EVENT,
+                f"The stored value of {fact.subject} {fact.predicate} ({short(fact.id)}) is not "
+                "the one that was written, so it is not served. `dent8 verify` shows the damage.",
+            )
+        return body
+
+    def value(self, fact: Fact) -> Value | None:
+        """A fact's value, to be compared. A lost one equals nothing, so it can be replaced."""
+        body = self.intact(fact.origin.position, fact.index, fact.body)
+        return body.value if body else None
+
+    def twins(self, state: State, subject: str, predicate: str, value: Value) -> list[Fact]:
+        """The believed, withdrawn and waiting facts of a slot that have this very value."""
+        slot, identity = slot_key(subject, predicate), value.identity
+        trusted = [
+            *self.trusted.listed(Table.LIVE + slot),
+            *self.trusted.listed(Table.BARRED + slot),
+        ]
+        found = [fact for fact in trusted if (own := self.value(fact)) and own.identity == identity]
+        if state.under:
+            indexed = self.indexed(value_key(subject, predicate, identity))
+            found += (fact for fact in indexed if not fact.trusted and fact.predicate == predicate)
+        return found
+
+    def indexed(self, key: str) -> Iterator[Fact]:
+        """The facts under a key of the value index: a hint, where a trusted fact is concerned."""
+        for row, _ in walk(self.notes.rows, key):
+            yield self.need(row.removeprefix(key))
+
+    def need(self, fact_id: str) -> Fact:
+        if (fact := self.notes.fact(fact_id)) is None:
+            raise damaged_index()
+        return fact
+
+    def resolve(self, typed: str) -> Fact:
+        """The fact with this id or short id. Trusted facts come first: no note shadows one."""
+        prefix = normal_id(typed)
+        for layer in self.notes.layers:
+            keys = [key for key, _ in islice(walk(layer.rows, Table.FACT + prefix), 2)]
+            if len(keys) > 1:
+                raise Refused(
+                    Code.AMBIGUOUS_ID, f"Two facts start with {prefix}. Give the full id."
+                )
+            if keys:
+                return self.need(keys[0].removeprefix(Table.FACT))
+        raise Refused(Code.NOT_FOUND, f"No fact has the id {prefix}. `dent8 facts` lists them.")
+
+
+def normal_id(typed: str) -> str:
+    if not isinstance(typed, str) or not _ID.fullmatch(prefix := typed.strip().lower()):
+        raise invalid(
+            f"{quoted(str(typed))} is not a fact id. Give a subject and a predicate, "
+            f"or at least the first {limits.SHORT_ID} characters of an id."
+        )
+    return prefix
+
+
+def value_key(subject: str, predicate: str, identity: bytes) -> str:
+    """Remembered texts share one key whatever their opaque names, so a repeat finds the first."""
+    name = MEMO_PREDICATES if predicate.startswith(MEMO_PREDICATES) else predicate
+    return f"{Table.VALUE}{slot_key(subject, name)}{hashlib.sha256(identity).hexdigest()[:32]}{SEP}"
+
+
+def value_key_of(fact: Fact, value: Value | None) -> str | None:
+    """A proposal to close a fact has no value, and is known by what it asks."""
+    if fact.hold and fact.hold.wants is not Kind.ASSERTED:
+        wish = f"{fact.hold.wants} {fact.hold.against}"
+        return value_key(fact.subject, fact.predicate, wish.encode())
+    return value_key(fact.subject, fact.predicate, value.identity) if value else None

@@ -1,0 +1,153 @@
+"""What dent8 asks of a store. tests/store/test_contract.py holds every store to it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from enum import StrEnum
+from typing import NamedTuple, Protocol
+
+from dent8.core.rows import Row
+
+
+class Stored(NamedTuple):
+    """An entry as a store keeps it. A store never looks inside `data`."""
+
+    position: int
+    hash: bytes
+    write_id: bytes
+    seq: int | None  # its place in the trusted chain
+    data: bytes
+
+
+class StoredBody(NamedTuple):
+    position: int
+    event: int
+    data: bytes
+
+
+class Tier(StrEnum):
+    """Search keeps these apart, so that no flood of notes crowds out or reorders trusted facts."""
+
+    TRUSTED = "trusted"
+    NOTES = "notes"
+    PAST = "past"
+
+
+class Document(NamedTuple):
+    number: int  # unique, and larger for a newer fact
+    fact_id: str
+    words: str  # separated by single spaces
+
+
+class Reader(Protocol):
+    """One consistent view of a store."""
+
+    def last(self) -> Stored | None: ...
+
+    def entries(self, start: int, limit: int) -> list[Stored]:
+        """From position `start` on."""
+        ...
+
+    def chain(self, start: int, limit: int) -> list[Stored]:
+        """The trusted entries, from `seq` `start` on."""
+        ...
+
+    def find(self, write_id: bytes) -> Stored | None: ...
+
+    def body(self, position: int, event: int) -> bytes | None: ...
+
+    def bodies(self, start: int, stop: int) -> list[StoredBody]:
+        """All bodies of the entries with start <= position < stop, in order."""
+        ...
+
+    def get(self, key: str) -> bytes | None:
+        """A row of the index."""
+        ...
+
+    def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]: ...
+
+    def match(self, tier: Tier, words: Sequence[str], limit: int) -> list[str]:
+        """The ids of facts that have any of the words, best first; among equals, newest first."""
+        ...
+
+    def documents(self, tier: Tier, start: int, limit: int) -> list[Document]:
+        """From number `start` on."""
+        ...
+
+    def damage(self) -> list[str]:
+        """What the storage engine's own checks find wrong."""
+        ...
+
+
+class Writer(Reader, Protocol):
+    """A reader that holds the write lock and sees its own changes."""
+
+    def append(self, entry: Stored, bodies: Mapping[int, bytes]) -> None: ...
+
+    def destroy(self, position: int, event: int) -> None:
+        """Deletes a body."""
+        ...
+
+    def apply(self, changes: Mapping[str, bytes]) -> None:
+        """Sets rows of the index; an empty value deletes one."""
+        ...
+
+    def add_document(self, tier: Tier, document: Document) -> None: ...
+
+    def drop_document(self, tier: Tier, number: int) -> None: ...
+
+    def clear_indexes(self) -> None:
+        """Drops every row and document, and keeps the entries and bodies."""
+        ...
+
+
+class Store(Protocol):
+    """One project's log. It raises `Refused` when it is locked, damaged, full or out of reach."""
+
+    def reading(self) -> AbstractContextManager[Reader]: ...
+
+    def writing(self) -> AbstractContextManager[Writer]:
+        """Durable when the block ends; if it raises, nothing has changed."""
+        ...
+
+    def scrub(self) -> None:
+        """Leaves no trace of destroyed bodies or dropped documents in the store's files."""
+        ...
+
+    def close(self) -> None: ...
+
+
+PAGE = 512
+
+
+def all_entries(reader: Reader, start: int = 0) -> Iterator[Stored]:
+    while page := reader.entries(start, PAGE):
+        yield from page
+        start = page[-1].position + 1
+
+
+def whole_chain(reader: Reader, start: int = 0) -> Iterator[Stored]:
+    while True:
+        page = reader.chain(start, PAGE)
+        yield from page
+        if len(page) < PAGE:
+            return
+        start = (page[-1].seq or 0) + 1
+
+
+def entries_with_bodies(
+    reader: Reader, start: int = 0
+) -> Iterator[tuple[Stored, dict[int, bytes]]]:
+    while page := reader.entries(start, PAGE):
+        start = page[-1].position + 1
+        found: dict[int, dict[int, bytes]] = {}
+        for body in reader.bodies(page[0].position, start):
+            found.setdefault(body.position, {})[body.event] = body.data
+        for entry in page:
+            yield entry, found.get(entry.position, {})
+
+
+def all_documents(reader: Reader, tier: Tier) -> Iterator[Document]:
+    start = -(2**63)
+    while page := reader.documents(tier, start, PAGE):
+        yield from page
+        start = page[-1].number + 1

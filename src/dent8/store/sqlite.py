@@ -1,0 +1,243 @@
+"""The SQLite store: one file in WAL mode, synced in full at every commit."""
+
+import ctypes
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+import apsw
+
+from dent8.core.errors import Code, Refused
+from dent8.core.rows import Row
+from dent8.store.protocol import Document, Stored, StoredBody, Tier
+
+WAIT_SECONDS = 10
+_APPLICATION_ID = int.from_bytes(b"dnt8")
+_SCHEMA_VERSION = 1
+
+_LOG = """
+CREATE TABLE entries (
+    position INTEGER PRIMARY KEY,
+    hash BLOB NOT NULL,
+    write_id BLOB NOT NULL UNIQUE,
+    seq INTEGER,
+    data BLOB NOT NULL
+);
+CREATE UNIQUE INDEX chain ON entries (seq) WHERE seq IS NOT NULL;
+CREATE TABLE bodies (
+    position INTEGER NOT NULL,
+    event INTEGER NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (position, event)
+) WITHOUT ROWID;
+"""
+_INDEXES = {
+    "rows": "CREATE TABLE rows (key TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID",
+    **{
+        f"search_{tier}": f"CREATE VIRTUAL TABLE search_{tier} "
+        "USING fts5(words, fact_id UNINDEXED, tokenize=ascii)"
+        for tier in Tier
+    },
+}
+# The casts keep the types right whatever a raw edit has put in a column.
+_ENTRY = (
+    "SELECT position, CAST(hash AS BLOB), CAST(write_id AS BLOB), CAST(seq AS INTEGER), "
+    "CAST(data AS BLOB) FROM entries"
+)
+
+
+class SqliteStore:
+    def __init__(self, path: str, create: bool = False) -> None:
+        """An empty path gives a scratch store, which SQLite deletes when it is closed."""
+        self.path = path
+        with self._named_errors():
+            if create and path:
+                os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+                os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            self._db = apsw.Connection(path, flags=apsw.SQLITE_OPEN_READWRITE)
+            self._db.set_busy_timeout(WAIT_SECONDS * 1000)
+            # What a raw edit adds to the schema must not run.
+            self._db.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 0)
+            self._db.config(apsw.SQLITE_DBCONFIG_ENABLE_VIEW, 0)
+            # With the WAL files left in place, a sandboxed agent can still read.
+            keep = ctypes.c_int(1)
+            self._db.file_control("main", apsw.SQLITE_FCNTL_PERSIST_WAL, ctypes.addressof(keep))
+            self._db.execute(
+                "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON;"
+                "PRAGMA journal_size_limit=8388608"
+            ).fetchall()
+            if create:
+                self._create()
+            self._check_format()
+        self._transaction = _Transaction(self._db, self._name)
+
+    def _create(self) -> None:
+        self._db.pragma("journal_mode", "wal" if self.path else "memory")
+        with self._db:
+            self._db.execute(_LOG + ";".join(_INDEXES.values()))
+            self._db.pragma("application_id", _APPLICATION_ID)
+            self._db.pragma("user_version", _SCHEMA_VERSION)
+
+    def _check_format(self) -> None:
+        if self._db.pragma("application_id") != _APPLICATION_ID:
+            raise Refused(Code.STORE_UNAVAILABLE, f"{self.path} is not a dent8 store. {_RESTORE}")
+        if self._db.pragma("user_version") > _SCHEMA_VERSION:
+            raise Refused(Code.UPGRADE_REQUIRED, f"A later dent8 wrote {self.path}. Upgrade dent8.")
+
+    def reading(self) -> AbstractContextManager["_Transaction"]:
+        return self._within("BEGIN")
+
+    def writing(self) -> AbstractContextManager["_Transaction"]:
+        # Taking the lock first: a read that is upgraded later fails at once under contention.
+        return self._within("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def _within(self, begin: str) -> Iterator["_Transaction"]:
+        try:
+            self._transaction.run(begin)
+            yield self._transaction
+            self._transaction.run("COMMIT")
+        finally:
+            with suppress(apsw.Error):
+                if self._db.in_transaction:
+                    self._db.execute("ROLLBACK")
+
+    def scrub(self) -> None:
+        with self._named_errors():
+            for tier in Tier:
+                self._db.execute(f"INSERT INTO search_{tier}(search_{tier}) VALUES ('optimize')")
+            # A page that was split or merged can keep stale bytes, so every page is written anew.
+            self._db.execute("VACUUM")
+            self._db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def _named_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (apsw.Error, OSError) as error:
+            raise self._name(error) from error
+
+    def _name(self, error: Exception) -> Refused:
+        store = f"The store {self.path}" if self.path else "A scratch store in the temporary folder"
+        match error:
+            case apsw.BusyError() | apsw.LockedError():
+                message = f"{store} has been locked for {WAIT_SECONDS} s by another process."
+                return Refused(Code.STORE_LOCKED, f"{message} End that process, or try again.")
+            case apsw.FullError() | apsw.IOError():
+                message = f"{store} cannot be written: the disk is full or failing ({error})."
+                return Refused(Code.COMMIT_FAILED, f"{message} Free some space and try again.")
+            case apsw.ReadOnlyError():
+                message = f"{store} is read-only here. From a sandbox, use dent8's MCP tools."
+                return Refused(Code.STORE_UNAVAILABLE, message)
+            case apsw.CantOpenError() | OSError():
+                return Refused(Code.STORE_UNAVAILABLE, f"{store} cannot be opened: {error}.")
+            case apsw.SQLError() | apsw.CorruptError() if any(
+                n in str(error) for n in _INDEX_HINTS
+            ):
+                message = f"{store} has a damaged index. `dent8 verify --repair` rebuilds it."
+                return Refused(Code.CORRUPT_INDEX, message)
+        return Refused(Code.STORE_UNAVAILABLE, f"{store} is damaged: {error}. {_RESTORE}")
+
+
+_RESTORE = "Restore it from a backup with `dent8 restore`."
+_INDEX_HINTS = ("rows", "search_", "fts5")
+
+
+class _Transaction:
+    def __init__(self, db: apsw.Connection, name: Callable[[Exception], Refused]) -> None:
+        self._db = db
+        self._name = name
+
+    def run(self, sql: str, *values: Any) -> list[Any]:
+        try:
+            return self._db.execute(sql, values).fetchall()
+        except (apsw.Error, UnicodeDecodeError) as error:
+            raise self._name(error) from error
+
+    def _each(self, sql: str, rows: Sequence[Any]) -> None:
+        try:
+            self._db.executemany(sql, rows)
+        except apsw.Error as error:
+            raise self._name(error) from error
+
+    def _entries(self, where: str, *values: Any) -> list[Stored]:
+        return list(map(Stored._make, self.run(f"{_ENTRY} {where}", *values)))
+
+    def last(self) -> Stored | None:
+        return next(iter(self._entries("ORDER BY position DESC LIMIT 1")), None)
+
+    def entries(self, start: int, limit: int) -> list[Stored]:
+        return self._entries("WHERE position >= ? ORDER BY position LIMIT ?", start, limit)
+
+    def chain(self, start: int, limit: int) -> list[Stored]:
+        return self._entries("WHERE seq BETWEEN ? AND 1e18 ORDER BY seq LIMIT ?", start, limit)
+
+    def find(self, write_id: bytes) -> Stored | None:
+        return next(iter(self._entries("WHERE write_id = ?", write_id)), None)
+
+    def body(self, position: int, event: int) -> bytes | None:
+        sql = "SELECT CAST(data AS BLOB) FROM bodies WHERE position = ? AND event = ?"
+        found = self.run(sql, position, event)
+        return found[0][0] if found else None
+
+    def bodies(self, start: int, stop: int) -> list[StoredBody]:
+        sql = (
+            "SELECT position, event, CAST(data AS BLOB) FROM bodies "
+            "WHERE position >= ? AND position < ? ORDER BY position, event"
+        )
+        return list(map(StoredBody._make, self.run(sql, start, stop)))
+
+    def get(self, key: str) -> bytes | None:
+        found = self.run("SELECT CAST(value AS BLOB) FROM rows WHERE key = ?", key)
+        return found[0][0] if found else None
+
+    def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]:
+        sql = "SELECT key, CAST(value AS BLOB) FROM rows WHERE key >= ? AND key < ? ORDER BY key"
+        return self.run(f"{sql} DESC LIMIT ?" if reverse else f"{sql} LIMIT ?", start, stop, limit)
+
+    def match(self, tier: Tier, words: Sequence[str], limit: int) -> list[str]:
+        if not words:
+            return []
+        query = " OR ".join('"{}"'.format(word.replace('"', '""')) for word in words)
+        sql = (
+            f"SELECT CAST(fact_id AS TEXT) FROM search_{tier} WHERE words MATCH ? "
+            f"ORDER BY bm25(search_{tier}), rowid DESC LIMIT ?"
+        )
+        return [row[0] or "" for row in self.run(sql, query, limit)]
+
+    def documents(self, tier: Tier, start: int, limit: int) -> list[Document]:
+        sql = f"SELECT rowid, fact_id, words FROM search_{tier} WHERE rowid >= ? ORDER BY rowid"
+        return list(map(Document._make, self.run(f"{sql} LIMIT ?", start, limit)))
+
+    def damage(self) -> list[str]:
+        return [row[0] for row in self.run("PRAGMA integrity_check(20)") if row[0] != "ok"]
+
+    def append(self, entry: Stored, bodies: Mapping[int, bytes]) -> None:
+        self.run("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", *entry)
+        rows = [(entry.position, event, data) for event, data in bodies.items()]
+        self._each("INSERT INTO bodies VALUES (?, ?, ?)", rows)
+
+    def destroy(self, position: int, event: int) -> None:
+        self.run("DELETE FROM bodies WHERE position = ? AND event = ?", position, event)
+
+    def apply(self, changes: Mapping[str, bytes]) -> None:
+        kept = [row for row in changes.items() if row[1]]
+        self._each("INSERT OR REPLACE INTO rows VALUES (?, ?)", kept)
+        if len(kept) < len(changes):
+            gone = [(key,) for key, value in changes.items() if not value]
+            self._each("DELETE FROM rows WHERE key = ?", gone)
+
+    def add_document(self, tier: Tier, document: Document) -> None:
+        sql = f"INSERT OR REPLACE INTO search_{tier} (rowid, fact_id, words) VALUES (?, ?, ?)"
+        self.run(sql, *document)
+
+    def drop_document(self, tier: Tier, number: int) -> None:
+        self.run(f"DELETE FROM search_{tier} WHERE rowid = ?", number)
+
+    def clear_indexes(self) -> None:
+        for name, create in _INDEXES.items():
+            self.run(f"DROP TABLE IF EXISTS {name}; {create}")
