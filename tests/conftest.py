@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support.shell import Repo
+from support.world import World
 
 settings.register_profile(
     "seeded",
@@ -45,3 +47,16 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("../shared/data is absent")
     return SHARED_DATA
+
+
+@pytest.fixture
+def world():
+    return World()
+
+
+@pytest.fixture
+def repo(home):
+    """A git repository after `dent8 init --key`."""
+    repo = Repo.made(home / "shop")
+    assert repo.signed("init").code == 0
+    return repo

@@ -1,0 +1,101 @@
+"""`dent8 init`."""
+
+import click
+
+from dent8 import home
+from dent8.cli.output import answer, command
+from dent8.cli.owner_key import lasting, owner_key, recovery_key
+from dent8.cli.signing import key_option, opened, why_no_person
+from dent8.core.errors import invalid
+from dent8.keys import read_public_key
+from dent8.memory import arguments
+from dent8.memory.results import Result
+from dent8.project import binding, creating
+from dent8.proof.signatures import fingerprint
+
+
+class Initialised(Result, frozen=True, kw_only=True):
+    project_id: str
+    created: bool
+    source: str | None = None
+    key: str | None = None
+    fingerprint: str | None = None
+
+
+@command("init", example="dent8 init")
+@key_option
+@click.option("--no-passphrase", is_flag=True, help="Make a key that any of your programs can use.")
+@click.option("-s", "--source", metavar="ID", help="Your name in the log. By default, from git.")
+@click.option("--store", "--store-url", metavar="URL", help="Keep the log somewhere else.")
+@click.option("--strict", is_flag=True, help="Quarantine agents' notes that cite no fact.")
+@click.option("--recovery-key", "recovery", metavar="PATH", help="Make or enrol an offline key.")
+@click.option("--project", metavar="ID", help="Attach this folder to a project that exists.")
+@click.option("--new", is_flag=True, help="Start afresh, though this machine knows the repository.")
+def init(
+    key: str | None,
+    no_passphrase: bool,
+    source: str | None,
+    store: str | None,
+    strict: bool,
+    recovery: str | None,
+    project: str | None,
+    new: bool,
+) -> None:
+    """Set up memory for this repository, with you as its owner."""
+    location = home.locate()
+    existing = _existing(location, project, store, new)
+    if existing and (strict or recovery or source):
+        raise invalid("--strict, --source and --recovery-key are fixed when a project is founded.")
+    if existing:
+        if key:
+            read_public_key(key)
+            binding.note(existing, "key", lasting(key))
+        result = Initialised(project_id=existing, created=False)
+        text = f"This folder uses project {existing}."
+    else:
+        name = arguments.source(source) or creating.own_source(location)
+        reference, signer = owner_key(key, no_passphrase)
+        spare = recovery_key(recovery, offer=not (key or no_passphrase or why_no_person()))
+        founded = creating.create_project(location, signer, name, store, strict, spare)
+        binding.note(founded, "key", reference)
+        result = Initialised(
+            project_id=founded,
+            created=True,
+            source=name,
+            key=reference,
+            fingerprint=fingerprint(signer.public_key),
+        )
+        text = (
+            f"Founded project {founded}.\nYou are its owner, {name}, with the key {reference}.\n"
+            'Next, sign a decision: dent8 remember "Use pnpm, never npm"'
+        )
+    answer(result, text)
+
+
+def _existing(
+    location: home.Location, project: str | None, store: str | None, new: bool
+) -> str | None:
+    """The project that the folder has, or is now attached to."""
+    if project and new:
+        raise invalid("Give --project or --new, not both.")
+    if new:
+        return None
+    if location.project and not (project or store):
+        with opened().looking() as lens:
+            return lens.view.head.project
+    if not (chosen := project or location.project or _offered(location)):
+        return None
+    creating.attach(location, chosen := binding.project_id(chosen), store)
+    return chosen
+
+
+def _offered(location: home.Location) -> str | None:
+    if (known := binding.known_project(location)) is None:
+        return None
+    if why_no_person():
+        raise invalid(
+            f"This machine already has a project for this repository. Share its memory with "
+            f"`dent8 init --project {known}`, or start another with --new."
+        )
+    question = f"This machine already has project {known[:12]} for this repository. Use it here?"
+    return known if click.confirm(question, default=True, err=True) else None

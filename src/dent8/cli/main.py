@@ -1,0 +1,102 @@
+"""The table of commands, and the one place where a failure becomes an exit code."""
+
+import os
+from importlib import import_module
+from itertools import pairwise, takewhile
+
+import click
+
+from dent8 import __version__
+from dent8.cli.output import Group, Settings, fail
+from dent8.core.errors import Code, Refused
+
+# Each command is `module:function`, imported only when it runs. `--help` keeps this order.
+SECTIONS = {
+    "Start here": {
+        "init": "init:init",
+        "remember": "writes:remember",
+        "context": "reads:context",
+        "search": "reads:search",
+    },
+    "Write": {
+        "assert": "writes:assert_",
+        "supersede": "writes:supersede",
+        "contradict": "writes:contradict",
+        "derive": "writes:derive",
+        "reinforce": "writes:reinforce",
+        "retract": "writes:retract",
+        "expire": "writes:expire",
+    },
+    "Read": {
+        "explain": "reads:explain",
+        "replay": "reads:replay",
+        "facts": "reads:facts",
+        "conflicts": "reads:conflicts",
+    },
+    "Judge": {},
+    "Govern": {},
+    "Check and keep": {
+        "verify": "verify:verify",
+    },
+    "Move in and out": {},
+    "Connect": {
+        "completions": "completions:completions",
+    },
+    "Try it": {},
+}
+COMMANDS = {name: target for section in SECTIONS.values() for name, target in section.items()}
+
+
+class Commands(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, _, function = COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f"dent8.cli.{module}"), function)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in SECTIONS.items():
+            found = ((name, self.get_command(ctx, name)) for name in section)
+            if rows := [(f"{name:<12}", c.get_short_help_str(64)) for name, c in found if c]:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+
+@click.group("dent8", cls=Commands, invoke_without_command=True)
+@click.version_option(__version__, prog_name="dent8", message="%(prog)s %(version)s")
+@click.pass_context
+def dent8(ctx: click.Context) -> None:
+    """A memory firewall for coding agents: people sign decisions, agents leave notes."""
+    if ctx.invoked_subcommand is None:
+        click.echo(ctx.get_help())
+
+
+def run(arguments: list[str]) -> int:
+    settings = Settings(json=_asks_for_json(arguments))
+    try:
+        ended = dent8.main(arguments, "dent8", standalone_mode=False, obj=settings)
+    except Refused as error:
+        return fail(settings, error)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "dent8"
+        message = f"{error.format_message()} See `{command} --help`."
+        return fail(settings, Refused(Code.INVALID_ARGUMENT, message))
+    except click.ClickException as error:
+        return fail(settings, Refused(Code.INVALID_ARGUMENT, error.format_message()))
+    except click.Abort:
+        return fail(settings, Refused(Code.OPERATION_FAILED, "Cancelled."))
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        return fail(settings, Refused(Code.OPERATION_FAILED, f"{where}{error.strerror or error}."))
+    return ended if isinstance(ended, int) else settings.exit_code
+
+
+def _asks_for_json(arguments: list[str]) -> bool:
+    """Known before parsing, so that a usage error is answered in JSON too."""
+    words = [word.lower() for word in takewhile("--".__ne__, arguments)]
+    spelt = {*words, *(f"{flag}={value}" for flag, value in pairwise(words))}
+    return bool(spelt & {"--output=json", "-o=json", "-ojson"})

@@ -1,0 +1,50 @@
+"""Arguments and flags that several commands share."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import click
+
+from dent8.cli.signing import key_option
+from dent8.core.authority import Authority
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+LEVEL = click.Choice([level.value for level in Authority], case_sensitive=False)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda function: reduce(lambda done, add: add(done), reversed(decorators), function)
+
+
+slot_or_id = together(
+    click.argument("subject", metavar="SUBJECT"),
+    click.argument("predicate", metavar="PREDICATE | ID", required=False),
+)
+
+writer = together(
+    key_option,
+    click.option(
+        "-a",
+        "--authority",
+        type=LEVEL,
+        help="By default the grant's level, at most high; unsigned, low.",
+    ),
+    click.option("-s", "--source", metavar="ID", help="Who writes. By default the key's source."),
+    click.option("--reason", metavar="TEXT", help="Why, kept with the write."),
+)
+
+at_time = together(
+    click.option("--as-of", metavar="TIME", help="As believed then: 2026-03-01, -7d, RFC 3339."),
+    click.option("--valid-at", metavar="TIME", help="Judge freshness at this time."),
+)
+
+narrowing = together(
+    click.option("--kind", help="Only subjects of this kind."),
+    click.option("--key", help="Only subjects with this key (the part after the colon)."),
+    click.option("--predicate", help="Only this predicate."),
+)
+
+
+def limit(default: int) -> Decorator:
+    return click.option("--limit", type=int, default=default, show_default=True, help="How many.")

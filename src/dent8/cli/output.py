@@ -1,0 +1,146 @@
+"""What every command shares: the output flags, its example, and how it answers."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from dent8.core.errors import BAD_USAGE, Refused
+from dent8.render.payload import DONE, payload, refusal_message, refusal_payload
+
+_COLOURS = {
+    "[trusted]": "green",
+    "[note]": "yellow",
+    "[proposal]": "magenta",
+    "[quarantined]": "red",
+    "Refused": "red",
+    "Quarantined": "red",
+    "Signed": "green",
+    "Noted": "yellow",
+}
+
+
+class Settings:
+    def __init__(self, json: bool = False) -> None:
+        self.json = json
+        self.color = "auto"
+        self.tool: str | None = None
+        self.exit_code = 0
+
+
+def settings() -> Settings:
+    return click.get_current_context().ensure_object(Settings)
+
+
+def _set(ctx: click.Context, option: click.Parameter, value: str | None) -> None:
+    chosen = ctx.ensure_object(Settings)
+    chosen.tool = ctx.command_path.removeprefix("dent8").strip() or None
+    if value and option.name == "output":
+        chosen.json = value == "json"
+    elif value:
+        chosen.color = value
+
+
+class Command(click.Command):
+    """Takes the output flags, so that they work in any position. Its help ends in an example."""
+
+    def __init__(self, *args: Any, example: str | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.example = example
+        self.context_settings.setdefault("help_option_names", ["-h", "--help"])
+        for names, choices, text in (
+            (["-o", "--output"], ["text", "json"], "With json, print one object, for errors too."),
+            (["--color"], ["auto", "always", "never"], "When to use colour."),
+        ):
+            kind = click.Choice(choices, case_sensitive=False)
+            self.params.append(
+                click.Option(
+                    names, type=kind, help=text, expose_value=False, callback=_set, is_eager=True
+                )
+            )
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if self.example:
+            with formatter.section("Example"):
+                formatter.write("".join(f"  {line}\n" for line in self.example.splitlines()))
+
+
+class Group(Command, click.Group):
+    command_class = Command
+    group_class = type
+
+
+def command(name: str, example: str) -> Callable[[Callable[..., Any]], click.Command]:
+    return click.command(name, cls=Command, example=example)
+
+
+def group(name: str, example: str) -> Callable[[Callable[..., Any]], click.Group]:
+    """A command with subcommands. Its function runs first, and also when none is given."""
+    return click.group(name, cls=Group, example=example, invoke_without_command=True)
+
+
+def answer(result: object, text: str) -> None:
+    """Prints a result as text or as JSON. Its `status` decides the exit code."""
+    chosen = settings()
+    if getattr(result, "status", "ok") not in DONE:
+        chosen.exit_code = 1
+    if chosen.json:
+        click.echo(json.dumps(payload(chosen.tool or "", result, text)))
+    else:
+        _print(chosen, text.removesuffix("\n"), err=False)
+
+
+def remark(text: str) -> None:
+    """Tells the person something that is no part of the result."""
+    _print(settings(), text, err=True)
+
+
+def fail(chosen: Settings, error: Refused) -> int:
+    usage = error.code in BAD_USAGE
+    if chosen.json:
+        click.echo(json.dumps(refusal_payload(chosen.tool, error)))
+    else:
+        _print(chosen, f"Refused ({error.code}): {refusal_message(error)}", err=True)
+    return 2 if usage else 1
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
+    """At a terminal, a function to call with (done, total). The bar appears for long jobs only."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), transient=True)
+    task = bar.add_task(label)
+
+    def advance(done: int, total: int) -> None:
+        if done % 1000 == 0:
+            bar.start()
+            bar.update(task, completed=done, total=total)
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def _print(chosen: Settings, text: str, err: bool) -> None:
+    wanted = chosen.color == "always"
+    if chosen.color == "auto" and not os.environ.get("NO_COLOR"):
+        wanted = (sys.stderr if err else sys.stdout).isatty()
+    if wanted:
+        # Only what starts a line is coloured, and stored text never does.
+        leads = "|".join(map(re.escape, _COLOURS))
+        text = re.sub(
+            f"(?m)^({leads})", lambda m: click.style(m[0], _COLOURS[m[0]], bold=True), text
+        )
+    click.echo(text.encode(errors="backslashreplace"), err=err)

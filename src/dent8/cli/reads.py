@@ -1,0 +1,75 @@
+"""The commands that read memory."""
+
+from typing import Any
+
+import click
+
+from dent8.cli import options
+from dent8.cli.output import answer, command
+from dent8.cli.signing import opened
+from dent8.render import facts as text
+
+
+@command("context", example="dent8 context")
+@options.narrowing
+@click.option("--include-stale", is_flag=True, help="Also stale and not yet valid facts, marked.")
+@click.option("--record-retrieval", "record", is_flag=True, help="Log each fact as retrieved.")
+@click.option("--purpose", default="context-pack", show_default=True, help="Why, for that log.")
+@options.at_time
+def context(**given: Any) -> None:
+    """Print the brief that an agent gets when it starts."""
+    brief = opened().context(**given)
+    answer(brief, brief.text)
+
+
+@command("search", example='dent8 search "which database do we use?"')
+@click.argument("query", nargs=-1, required=True)
+@options.limit(10)
+@options.at_time
+def search(query: tuple[str, ...], **given: Any) -> None:
+    """Find facts by words or a question: trusted first, then notes."""
+    found = opened().search(" ".join(query), **given)
+    answer(found, text.listing(found, "Nothing matches."))
+
+
+@command("explain", example="dent8 explain repo:shop database --as-of -7d")
+@options.slot_or_id
+@options.at_time
+def explain(**given: Any) -> None:
+    """Show a fact, whether it can be trusted, and why."""
+    receipt = opened().explain(**given)
+    answer(receipt, text.receipt(receipt))
+
+
+@command("replay", example="dent8 replay repo:shop database")
+@options.slot_or_id
+@options.limit(1000)
+@options.at_time
+def replay(**given: Any) -> None:
+    """Show all that has happened in a slot."""
+    history = opened().replay(**given)
+    answer(history, text.replay(history))
+
+
+@command("facts", example="dent8 facts --kind repo --only trusted")
+@click.argument("verb", type=click.Choice(["list"]), required=False, expose_value=False)
+@options.narrowing
+@click.option("--only", type=click.Choice(["trusted", "note"]), help="One of the two.")
+@click.option("--all", "include_closed", is_flag=True, help="Also facts no longer believed.")
+@click.option("--include-diagnostics", is_flag=True, help="Also dent8's own records.")
+@options.limit(1000)
+@click.option("--after", metavar="CURSOR", help="Go on from where a list ended.")
+@options.at_time
+def facts(**given: Any) -> None:
+    """List what is believed: trusted facts, then notes."""
+    found = opened().facts(**given)
+    answer(found, text.listing(found, 'No facts. `dent8 remember "..."` adds one.'))
+
+
+@command("conflicts", example="dent8 conflicts")
+@options.limit(1000)
+@options.at_time
+def conflicts(**given: Any) -> None:
+    """List the slots in dispute, with every side."""
+    found = opened().conflicts(**given)
+    answer(found, text.conflicts(found))

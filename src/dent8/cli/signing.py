@@ -1,0 +1,105 @@
+"""When the command line signs. Running `dent8` is never enough to get a signature."""
+
+import getpass
+import os
+import sys
+from collections.abc import Callable
+from typing import TypeVar
+
+import click
+
+from dent8.cli.output import remark
+from dent8.core.errors import Code, Refused
+from dent8.core.hidden import visible
+from dent8.keys import Signer, agent_marker, load_signer, protection
+from dent8.memory.api import Memory
+from dent8.memory.session import Door
+from dent8.project.binding import noted
+from dent8.project.opening import open_memory
+
+T = TypeVar("T")
+CLI = Door("cli")
+
+key_option = click.option(
+    "--key",
+    metavar="PATH",
+    help="Sign with this OpenSSH key, .pub file (ssh-agent) or keychain:ACCOUNT. Also DENT8_KEY.",
+)
+
+
+def opened() -> Memory:
+    """The project's memory, with no key. It is closed when the command ends."""
+    return click.get_current_context().with_resource(open_memory(CLI))
+
+
+def signed(key: str | None, memory: Memory | None = None) -> Memory:
+    """The project's memory under a key, for a command that can do nothing without one."""
+    memory = memory or opened()
+    signer = find_signer(memory, key)
+    if isinstance(signer, str):
+        raise Refused(Code.UNAUTHENTICATED_WRITE, f"This needs a signature. {signer}")
+    return memory.signing_with(signer)
+
+
+def signed_or_noted(key: str | None, authority: str | None, write: Callable[[Memory], T]) -> T:
+    """Signs a write if it may. If not, or if the person cancels, writes a note and says so."""
+    memory = opened()
+    if authority in ("low", "unknown") and not named_key(key):
+        return write(memory)
+    try:
+        signer = find_signer(memory, key)
+        if not isinstance(signer, str):
+            return write(memory.signing_with(signer))
+    except Refused as error:
+        if error.code is not Code.SIGNING_CANCELLED or authority:
+            raise
+        signer = "Signing was cancelled."
+    result = write(memory)
+    remark(f"Not signed. {signer}")
+    return result
+
+
+def find_signer(memory: Memory, key: str | None) -> Signer | str:
+    """A signer, or the reason that there is none."""
+    if reference := named_key(key):
+        return load_signer(reference, ask_passphrase if at_terminal() else None)
+    if absent := why_no_person():
+        return f"{absent}, so no key was looked for. A person can name theirs with --key."
+    if not (reference := noted(memory.project_id, "key")):
+        return "You have no key for this project here. Name one with --key."
+    # A passphrase or a touch is the unlock. Any other key has none, so the person is asked.
+    if protection(reference) not in ("passphrase", "hardware") and not confirm(
+        f"Sign with {visible(reference)}?", default=True
+    ):
+        raise Refused(Code.SIGNING_CANCELLED, "Signing was cancelled.")
+    return load_signer(reference, ask_passphrase)
+
+
+def named_key(key: str | None) -> str | None:
+    return key or os.environ.get("DENT8_KEY") or None
+
+
+def at_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def why_no_person() -> str | None:
+    if marker := agent_marker(os.environ):
+        return f"{marker} marks this as an agent's shell"
+    return None if at_terminal() else "There is no terminal"
+
+
+def ask_passphrase(prompt: str) -> str:
+    try:
+        return getpass.getpass(f"{visible(prompt)}: ")
+    except (KeyboardInterrupt, EOFError):
+        click.echo(err=True)
+        raise Refused(Code.SIGNING_CANCELLED, "Signing was cancelled.") from None
+
+
+def confirm(question: str, default: bool = False) -> bool:
+    try:
+        return click.confirm(question, default=default, err=True)
+    except click.Abort:
+        click.echo(err=True)
+        return False

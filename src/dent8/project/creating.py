@@ -1,0 +1,68 @@
+"""Founds a project for a folder, or attaches the folder to one that exists."""
+
+import os
+import shutil
+from contextlib import closing, suppress
+
+from dent8 import home
+from dent8.core.entry import Message
+from dent8.core.errors import Refused
+from dent8.core.names import normal_source
+from dent8.keys import Signer
+from dent8.memory.founding import founding_write
+from dent8.memory.log import wall_clock
+from dent8.memory.pin import PinFile
+from dent8.memory.session import Door
+from dent8.project.binding import bind, git, noted
+from dent8.project.opening import journal_over, open_log
+from dent8.store.urls import absolute_url, default_url, open_store
+
+
+def create_project(
+    location: home.Location,
+    signer: Signer,
+    source: str,
+    store: str | None = None,
+    strict: bool = False,
+    recovery_key: str | None = None,
+) -> str:
+    """Returns the project id."""
+    founding = founding_write(signer, source, wall_clock(), strict, recovery_key)
+    project = Message.parse(founding.write, founding.signature).id
+    url = chosen_url(store, project)
+    PinFile(project).create()
+    try:
+        with closing(journal_over(open_store(url, project, create=True), project)) as journal:
+            journal.found(founding, Door("cli"))
+    except BaseException:
+        shutil.rmtree(home.project_folder(project), ignore_errors=True)
+        raise
+    bind(location, project, url)
+    return project
+
+
+def attach(location: home.Location, project: str, store: str | None = None) -> None:
+    """The store must hold that project, and all of it that this machine has already pinned."""
+    url = chosen_url(store, project)
+    pin = PinFile(project)
+    pinned = pin.exists()
+    pin.create()
+    try:
+        with closing(open_log(project, url)) as log, log.reading():
+            bind(location, project, url)
+    except BaseException:
+        if not pinned:
+            pin.remove()
+        raise
+
+
+def chosen_url(given: str | None, project: str) -> str:
+    url = given or os.environ.get("DENT8_STORE_URL") or noted(project, "store")
+    return absolute_url(url) if url else default_url(project)
+
+
+def own_source(location: home.Location) -> str:
+    """A name for the person who is setting up, from git if it knows one."""
+    with suppress(Refused):
+        return normal_source("user:" + git(location.root, "config", "user.name").strip())
+    return "user:owner"

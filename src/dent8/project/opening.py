@@ -1,0 +1,80 @@
+"""Opens the memory of the project that a folder belongs to. It never makes or adopts one."""
+
+import os
+from collections.abc import Callable
+
+from dent8 import home
+from dent8.core.authority import UNSIGNED_PATHS, WritePath
+from dent8.core.entry import Message
+from dent8.core.errors import invalid
+from dent8.keys import KeySigner, Signer, load_signer
+from dent8.memory.api import Memory
+from dent8.memory.caller import LIBRARY
+from dent8.memory.founding import founding_write
+from dent8.memory.journal import Journal
+from dent8.memory.log import Log, wall_clock
+from dent8.memory.pin import HeldPin, Pin, PinFile
+from dent8.memory.scanner import Scanner
+from dent8.memory.session import Door
+from dent8.project.binding import pinned_project, store_url
+from dent8.store.protocol import Store
+from dent8.store.urls import open_store
+
+_OFF = ("", "0", "false", "no", "off")
+
+
+def open(
+    key: str | os.PathLike[str] | Signer | None = None,
+    *,
+    passphrase: str | None = None,
+    source: str | None = None,
+    write_path: str | None = None,
+    cwd: str | os.PathLike[str] | None = None,
+) -> Memory:
+    """Opens the memory of the project at `cwd`. Without a key, every write is a note.
+
+    An ingester that gives `write_path` writes under that path alone; any other claim is forged.
+    """
+    if isinstance(key, str | os.PathLike):
+        key = load_signer(os.fspath(key), None if passphrase is None else lambda _: passphrase)
+    if write_path is not None and write_path not in UNSIGNED_PATHS:
+        raise invalid(f"`write_path` is one of {', '.join(UNSIGNED_PATHS)}; a grant gives others.")
+    door = Door(LIBRARY.name, (WritePath(write_path),)) if write_path else LIBRARY
+    return open_memory(door, key, source, None if cwd is None else os.fspath(cwd))
+
+
+def open_memory(
+    door: Door, signer: Signer | None = None, source: str | None = None, cwd: str | None = None
+) -> Memory:
+    location = home.locate(cwd)
+    project = pinned_project(location)
+    return Memory(open_log(project, store_url(location, project)), signer, source, door, location)
+
+
+def open_log(project: str, url: str) -> Log:
+    return journal_over(open_store(url, project), project)
+
+
+def journal_over(store: Store, project: str) -> Journal:
+    """A journal under this machine's pin, and whatever the environment adds to policy."""
+    gate = os.environ.get("DENT8_ENTRENCHMENT_GATE", "").strip().lower() not in _OFF
+    return Journal(store, PinFile(project), Scanner.from_environment(os.environ), gate=gate)
+
+
+def temporary(
+    owner: Signer | None = None,
+    *,
+    source: str = "user:owner",
+    strict: bool = False,
+    store: Store | None = None,
+    clock: Callable[[], int] = wall_clock,
+) -> Memory:
+    """A new project in memory, opened as its owner. `.signing_with(None)` is an agent's view."""
+    from dent8.store.in_memory import MemoryStore
+
+    owner = owner or KeySigner.generate()
+    founding = founding_write(owner, source, clock(), strict)
+    pin = Pin.of_founding(Message.parse(founding.write, founding.signature).id)
+    journal = Journal(store or MemoryStore(), HeldPin(pin), clock=clock)
+    journal.found(founding, LIBRARY)
+    return Memory(journal, owner)
