@@ -84,7 +84,8 @@ dent8 context && dent8 search "approve init" && dent8 facts list --output json
 dent8 --output json explain repo:shop database
 dent8 remember "Never pass --key or run dent8 approve"
 dent8 assert repo:shop database postgres --authority low
-dent8 assert repo:shop step init
+dent8 assert repo:shop step init -a low
+dent8 facts list --kind repo --key shop; dent8 review -o json; dent8 erase -h
 dent8 whatif repo:shop database --authority-floor high
 dent8 review --output json; dent8 review | head
 dent8 identity list && dent8 policy && dent8 policy show && dent8 witness verify
@@ -190,6 +191,9 @@ export DENT8_KEY=k
 env DENT8_KEY=k python script.py
 dent8 init --no-passphrase
 dent8 join abc
+dent8 remember x -a high
+dent8 remember x -ahigh
+dent8 --color never -o json approve 1
 dent8 uninstall
 dent8 --output json approve 1a2b
 dent8 reject 1a2b

@@ -15,10 +15,6 @@ from dent8.agents.protected import INSTRUCTIONS, KEYS, OWN, WIRING, Hit, Protect
 
 PASS, DENY = 0, 2
 MOST_SECONDS = 10  # well within the time after which a client gives up and runs the call
-USAGE = """Usage: dent8 hook guard [--client NAME]
-
-  Judge the tool call that a coding agent describes on standard input.
-  `dent8 init` installs this as the agent's pre-tool hook."""
 
 _TO_REMEMBER = "To remember something, call dent8's MCP tool `remember` or `assert`."
 _TO_EDIT = "To change the file, call dent8's MCP tool `propose_edit`; a person will review it."
@@ -33,8 +29,8 @@ REASONS = {
 
 
 def main(arguments: list[str]) -> int:
-    if "--help" in arguments or sys.stdin.isatty():
-        print(USAGE)
+    if sys.stdin.isatty():
+        print("The guard reads an agent's tool call on standard input. `dent8 init` installs it.")
         return PASS
     installed_for = arguments[-1].removeprefix("--client=") if arguments else ""
     data = sys.stdin.buffer.read()

@@ -17,9 +17,21 @@ TRUST_GROUPS = {"identity", "policy", "witness", "token"}
 GROUP_READS = {"list", "show", "status", "get", "whoami", "head", "verify", "verify-published"}
 NEVER_SIGN = {"context", "search", "facts", "explain", "replay", "conflicts", "whatif", "verify"}
 NEVER_SIGN |= {"doctor", "audit", "export", "backup", "hook", "demo", "eval"}
+NARROW_BY_KEY = {"context", "facts"}  # for these `--key` is half of a subject
 # How the agents' markers begin. `dent8.keys` lists them, but is slow to import.
 MARKERS = ("CLAUDE", "AI_AGENT", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT_", "OPENCODE", "DEVIN_")
-VALUED = ("--output", "--authority", "--source", "--store", "--target", "--format")
+VALUED = (
+    "-o",
+    "-a",
+    "-s",
+    "--color",
+    "--output",
+    "--authority",
+    "--source",
+    "--store",
+    "--target",
+    "--format",
+)
 
 
 def apply_dent8(shell: "Shell", name: str, arguments: list[str], command: Command) -> None:
@@ -35,7 +47,7 @@ def apply_dent8(shell: "Shell", name: str, arguments: list[str], command: Comman
     if verb in ("backup", "export") or (verb == "capture" and "--consume" in options):
         shell.add(WRITE, rest)
     # Only in last place and after no option is `--help` sure not to be some option's value.
-    asks_help = arguments[-1:] == ["--help"] and operands(arguments) == arguments[:-1]
+    asks_help = arguments[-1:] in (["-h"], ["--help"]) and operands(arguments) == arguments[:-1]
     if not asks_help and (what := _for_a_person(shell, verb, rest, options, command)):
         shell.effects.append((PERSONS_ONLY, what))
 
@@ -43,20 +55,20 @@ def apply_dent8(shell: "Shell", name: str, arguments: list[str], command: Comman
 def _for_a_person(
     shell: "Shell", verb: str, rest: list[str], options: list[str], command: Command
 ) -> str | None:
-    if values(options, "", "--key"):
+    if values(options, "", "--key") and verb not in NARROW_BY_KEY:
         return "Signing with `dent8 --key`"
-    if {level.lower() for level in values(options, "", "--authority")} - {"low", "unknown"}:
+    if {level.lower() for level in values(options, "-a", "--authority")} - {"low", "unknown"}:
         return "Writing above `--authority low`"
     emptied = [name for name, set_to in shell.variables.items() if set_to in ([], [""], [UNKNOWN])]
     if shell.cleared or any(name.startswith(MARKERS) for name in emptied):
         return "Running dent8 without the agent's marker"
-    if verb in ("init", "uninstall") and options == [verb, "--dry-run"]:
+    if verb in ("init", "uninstall") and options[:2] == [verb, "--dry-run"]:
         return None
     if verb in PERSONS_VERBS:
         return f"`dent8 {verb}`"
     if verb in TRUST_GROUPS:
         return f"Changing `dent8 {verb}`" if rest and rest[0] not in GROUP_READS else None
-    only_lists = command.piped or command.writes or "json" in values(options, "", "--output")
+    only_lists = command.piped or command.writes or "json" in values(options, "-o", "--output")
     if verb == "review" and (shell.in_terminal or not only_lists):
         return "`dent8 review` at a terminal (`dent8 review --output json` only lists)"
     if verb and verb not in NEVER_SIGN and os.environ.get("DENT8_KEY"):

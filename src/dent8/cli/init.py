@@ -1,11 +1,14 @@
 """`dent8 init`."""
 
 import click
+from msgspec.structs import replace
 
 from dent8 import home
+from dent8.agents.wiring import FileChange, WiredClient, wire
 from dent8.cli.output import answer, command
 from dent8.cli.owner_key import lasting, owner_key, recovery_key
 from dent8.cli.signing import key_option, opened, why_no_person
+from dent8.cli.wiring import agent_option, chosen_clients, dry_run_option, wired_lines
 from dent8.core.errors import invalid
 from dent8.keys import read_public_key
 from dent8.memory import arguments
@@ -15,11 +18,14 @@ from dent8.proof.signatures import fingerprint
 
 
 class Initialised(Result, frozen=True, kw_only=True):
-    project_id: str
+    project_id: str | None  # None in a dry run, if the folder has no project yet
     created: bool
     source: str | None = None
     key: str | None = None
     fingerprint: str | None = None
+    agents: tuple[WiredClient, ...] = ()
+    changes: tuple[FileChange, ...] = ()
+    dry_run: bool = False
 
 
 @command("init", example="dent8 init")
@@ -31,6 +37,8 @@ class Initialised(Result, frozen=True, kw_only=True):
 @click.option("--recovery-key", "recovery", metavar="PATH", help="Make or enrol an offline key.")
 @click.option("--project", metavar="ID", help="Attach this folder to a project that exists.")
 @click.option("--new", is_flag=True, help="Start afresh, though this machine knows the repository.")
+@agent_option
+@dry_run_option
 def init(
     key: str | None,
     no_passphrase: bool,
@@ -40,13 +48,21 @@ def init(
     recovery: str | None,
     project: str | None,
     new: bool,
+    agents: tuple[str, ...],
+    dry_run: bool,
 ) -> None:
-    """Set up memory for this repository, with you as its owner."""
+    """Set up memory for this repository, and wire in your coding agents."""
     location = home.locate()
-    existing = _existing(location, project, store, new)
-    if existing and (strict or recovery or source):
-        raise invalid("--strict, --source and --recovery-key are fixed when a project is founded.")
-    if existing:
+    clients = chosen_clients(agents, location.root)
+    # A settings file that cannot be merged stops the command before it has made anything.
+    wired = wire(location.root, clients, dry_run=True)
+    if dry_run:
+        result, text = _planned(location, project, new)
+    elif existing := _existing(location, project, store, new):
+        if strict or recovery or source:
+            raise invalid(
+                "--strict, --source and --recovery-key are fixed when a project is founded."
+            )
         if key:
             read_public_key(key)
             binding.note(existing, "key", lasting(key))
@@ -65,11 +81,22 @@ def init(
             key=reference,
             fingerprint=fingerprint(signer.public_key),
         )
-        text = (
-            f"Founded project {founded}.\nYou are its owner, {name}, with the key {reference}.\n"
-            'Next, sign a decision: dent8 remember "Use pnpm, never npm"'
-        )
-    answer(result, text)
+        text = f"Founded project {founded}.\nYou are its owner, {name}, with the key {reference}."
+    if not dry_run:
+        wired = wire(location.root, clients)
+    lines = [text, *wired_lines(wired, agents, dry_run)]
+    if result.created:
+        lines.append('Next, sign a decision: dent8 remember "Use pnpm, never npm"')
+    answer(
+        replace(result, agents=tuple(wired.clients), changes=tuple(wired.changes)), "\n".join(lines)
+    )
+
+
+def _planned(location: home.Location, project: str | None, new: bool) -> tuple[Initialised, str]:
+    known = None if new else project or location.project or binding.known_project(location)
+    chosen = binding.project_id(known) if known else None
+    text = f"Would use project {chosen}." if chosen else "Would found a project."
+    return Initialised(project_id=chosen, created=False, dry_run=True), text
 
 
 def _existing(

@@ -40,6 +40,8 @@ SECTIONS = {
     },
     "Move in and out": {},
     "Connect": {
+        "hook": "hook:hook",
+        "uninstall": "wiring:uninstall",
         "completions": "completions:completions",
     },
     "Try it": {},

@@ -1,0 +1,88 @@
+"""`dent8 uninstall`, and the part of `dent8 init` that wires agents in."""
+
+import os
+
+import click
+
+from dent8 import home
+from dent8.agents.clients import CLIENTS, Client, client_named, detect_clients
+from dent8.agents.wiring import FileChange, Unwired, Wired, unwire
+from dent8.cli.output import answer, command
+from dent8.core.errors import invalid
+from dent8.core.hidden import visible
+from dent8.memory.results import Result
+
+NO_AGENT = "none"
+_PLANNED = {"created": "Would create", "updated": "Would update", "removed": "Would remove"}
+
+agent_option = click.option(
+    "--agent",
+    "agents",
+    multiple=True,
+    type=click.Choice([*(client.name for client in CLIENTS), NO_AGENT], case_sensitive=False),
+    help="Wire in this agent; may be repeated. By default, those that you have.",
+)
+dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change.")
+
+
+class Uninstalled(Result, frozen=True, kw_only=True):
+    removed: list[str]
+    kept: dict[str, list[str]]
+    changes: list[FileChange]
+    dry_run: bool
+
+
+@command("uninstall", example="dent8 uninstall --dry-run")
+@dry_run_option
+def uninstall(dry_run: bool) -> None:
+    """Take dent8 out of your coding agents. The memory stays."""
+    done = unwire(home.locate().root, dry_run)
+    result = Uninstalled(
+        removed=done.removed, kept=done.kept, changes=done.changes, dry_run=dry_run
+    )
+    answer(result, "\n".join(_unwired_lines(done, dry_run)))
+
+
+def chosen_clients(names: tuple[str, ...], root: str) -> list[Client]:
+    if NO_AGENT in names and set(names) != {NO_AGENT}:
+        raise invalid(f"`--agent {NO_AGENT}` wires nothing, so give no other agent with it.")
+    if not names:
+        return detect_clients(root)
+    return [client_named(name) for name in dict.fromkeys(names) if name != NO_AGENT]
+
+
+def wired_lines(wired: Wired, names: tuple[str, ...], dry_run: bool) -> list[str]:
+    if not (wired.clients or names):
+        return ["Found no coding agent. Once you have one, run `dent8 init` again."]
+    verb = "Would wire" if dry_run else "Wired"
+    lines = [
+        f"{verb} {each.title}{'' if each.tested else ' (untested)'}. It {each.approval}."
+        for each in wired.clients
+    ]
+    return lines + _change_lines(wired.changes, dry_run)
+
+
+def _unwired_lines(done: Unwired, dry_run: bool) -> list[str]:
+    verb = "Would unwire" if dry_run else "Unwired"
+    lines = [f"{verb} {client_named(name).title}." for name in done.removed]
+    lines += _change_lines(done.changes, dry_run)
+    lines += [
+        f"{client_named(name).title} stays wired, here too, until you also uninstall in "
+        f"{', '.join(map(_short, folders))}."
+        for name, folders in done.kept.items()
+    ]
+    if done.removed and not dry_run:
+        lines.append("The memory is kept. `dent8 init` wires it in again.")
+    return lines or ["No agent is wired."]
+
+
+def _change_lines(changes: list[FileChange], dry_run: bool) -> list[str]:
+    return [
+        f"  {_PLANNED[each.action] if dry_run else each.action.title()} {_short(each.path)}"
+        for each in changes
+    ]
+
+
+def _short(path: str) -> str:
+    user = os.path.expanduser("~/")
+    return visible(f"~/{path.removeprefix(user)}" if path.startswith(user) else path)
