@@ -38,7 +38,9 @@ SECTIONS = {
     "Check and keep": {
         "verify": "verify:verify",
     },
-    "Move in and out": {},
+    "Move in and out": {
+        "export": "export:export",
+    },
     "Connect": {
         "hook": "hook:hook",
         "uninstall": "wiring:uninstall",

@@ -1,0 +1,96 @@
+"""Keeps the brief's trusted facts in an instruction file, for agents that no hook reaches."""
+
+import os
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from typing import Literal, NamedTuple
+
+from dent8.agents.managed_block import with_block
+from dent8.agents.settings import write_whole
+from dent8.core import limits
+from dent8.memory.brief import Brief, compose_brief
+from dent8.memory.caller import Caller
+from dent8.memory.lens import Lens
+from dent8.memory.results import Result
+from dent8.memory.text_files import as_text, read_bytes
+
+
+class Cap(NamedTuple):
+    """How much of a file a client reads. It drops the rest without a word."""
+
+    client: str
+    pattern: str
+    most: int
+    unit: Literal["bytes", "characters", "lines"]
+
+
+CAPS = (
+    Cap("Codex", "*/agents.md", 32_768, "bytes"),
+    Cap("Codex", "*/agents.override.md", 32_768, "bytes"),
+    Cap("Claude Code", "*/memory/memory.md", 200, "lines"),
+    Cap("Windsurf", "*/.windsurfrules", 6_000, "characters"),
+    Cap("Windsurf", "*/global_rules.md", 6_000, "characters"),
+    Cap("Windsurf", "*/.windsurf/rules/*", 12_000, "characters"),
+)
+NEAR = 0.9
+
+
+class Exported(Result, frozen=True, kw_only=True):
+    status: Literal["ok", "out_of_date"]
+    target: str
+    count: int
+    left_out: int  # trusted facts that the brief has no room for
+    changed: bool
+    size: int
+    warnings: tuple[str, ...]
+
+
+def export_block(memory: Caller, target: str | os.PathLike[str], check: bool = False) -> Exported:
+    """Brings a file's block up to date. With `check`, only says whether it is."""
+    target = os.fspath(target)
+    path, brief = os.path.realpath(target), block_brief(memory)
+    exists = os.path.lexists(path)
+    old = as_text(read_bytes(path, limits.FILE_BYTES), path) if exists else ""
+    new = with_block(old, brief.trusted_text)
+    if new != old and not check:
+        if not exists:
+            _create(path)
+        write_whole(path, new.encode())
+    return Exported(
+        status="out_of_date" if check and new != old else "ok",
+        target=target,
+        count=brief.count,
+        left_out=brief.omitted["over_budget"],
+        changed=new != old and not check,
+        size=len(new.encode()),
+        warnings=tuple(_warnings(target, new)),
+    )
+
+
+def block_brief(memory: Caller) -> Brief:
+    """The brief as the log alone gives it, so that every checkout makes the same block."""
+    with memory.log.reading() as view:
+        return compose_brief(Lens(view))
+
+
+def _create(path: str) -> None:
+    """Gives a new file the user's usual mode, for the draft that replaces it to copy."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "xb"):
+        pass
+
+
+def _warnings(target: str, text: str) -> Iterator[str]:
+    real = os.path.realpath(target)
+    names = {os.path.abspath(target), real}
+    if os.path.realpath(link := os.path.join(os.path.dirname(real), "AGENTS.md")) == real:
+        names.add(link)
+    sizes = {"bytes": len(text.encode()), "characters": len(text), "lines": text.count("\n")}
+    for cap in CAPS:
+        size = sizes[cap.unit]
+        if size > NEAR * cap.most and any(fnmatch(name.lower(), cap.pattern) for name in names):
+            effect = "so it drops the end" if size > cap.most else "so little room is left"
+            yield (
+                f"The file has {size:,} {cap.unit} and {cap.client} reads {cap.most:,}, {effect}. "
+                "Shorten it, or move the block to the top."
+            )
