@@ -1,8 +1,6 @@
 """A project with an owner, an agent and a clock that the test turns, over the real write path."""
 
 import dent8
-from dent8.core import events as ev
-from dent8.core.authority import DERIVED, Authority, WritePath
 from dent8.core.times import parse_duration
 from dent8.keys import KeySigner
 
@@ -21,9 +19,7 @@ class World:
     def enrol(self, source, level="high", **grant):
         """A member with a key of their own."""
         key = KeySigner.generate()
-        paths = (WritePath.HUMAN_EDIT, *DERIVED)
-        event = ev.Granted(source, key.public_key, ev.Role.MEMBER, Authority(level), paths, **grant)
-        self.owner.write(lambda composer: composer.events.append(event), "canonical")
+        self.owner.grant(source, key.public_key, max_authority=level, **grant)
         return self.owner.signing_with(key)
 
     def believes(self, subject, predicate):

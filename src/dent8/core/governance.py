@@ -91,7 +91,7 @@ def _grant(step: Step, event: ev.Granted, index: int, signer: Grant | None) -> R
 def _rotate(step: Step, event: ev.Rotated, index: int, signer: Grant | None) -> Refusal | None:
     old = step.state.grant(event.source)
     if old is None or old.revoked or signer is None:
-        return _unknown(event.source)
+        return no_grant(event.source)
     if refusal := _check_control(signer, old, itself=True):
         return refusal
     return _enrol(step, replace(old, key=event.key), index)
@@ -101,7 +101,7 @@ def _revoke(step: Step, event: ev.Revoked, signer: Grant | None) -> Refusal | No
     state = step.state
     old = state.grant(event.source)
     if old is None or signer is None or (old.revoked and event.last_good is None):
-        return _unknown(event.source)
+        return no_grant(event.source)
     if old.role is ev.Role.RECOVERY:
         return _no("The recovery key cannot be revoked. It can rotate itself.")
     if refusal := _check_control(signer, old, itself=True):
@@ -174,7 +174,7 @@ def _owners_only(signer: Grant | None, action: str) -> Refusal | None:
     return None
 
 
-def _unknown(source: str) -> Refusal:
+def no_grant(source: str) -> Refusal:
     return Refusal(Code.NOT_FOUND, f"{source!a:.80} has no grant. See `dent8 identity list`.")
 
 

@@ -3,11 +3,15 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from dent8.core.authority import Authority
 from dent8.core.errors import Code, Refusal
 from dent8.core.times import DAY, show_duration
 from dent8.core.wire import Count, Duration, Wire
+
+LEAST_BUDGET, MOST_BUDGET = 1500, 1_000_000
+MOST_RULES = 1000
 
 
 class Rule(Wire, frozen=True):
@@ -22,6 +26,10 @@ class Rule(Wire, frozen=True):
     many_valued: bool = False
     alarm_on_dissent: bool = False
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.predicate, self.kind or ""
+
 
 class Witness(Wire, frozen=True):
     url: Annotated[str, Meta(max_length=2048)]
@@ -29,13 +37,13 @@ class Witness(Wire, frozen=True):
 
 
 class Policy(Wire, frozen=True):
-    rules: Annotated[tuple[Rule, ...], Meta(max_length=1000)]
+    rules: Annotated[tuple[Rule, ...], Meta(max_length=MOST_RULES)]
     ttl_ceiling: Duration
     volatile_ttl_ceiling: Duration
     entrenchment_gate: bool
     require_scanner: bool
     brief_notes: Literal["none", "titles", "all"]
-    brief_budget: Annotated[int, Meta(ge=1500, le=1_000_000)]
+    brief_budget: Annotated[int, Meta(ge=LEAST_BUDGET, le=MOST_BUDGET)]
     guard: Literal["block", "ask", "watch"]
     witnesses: Annotated[tuple[Witness, ...], Meta(max_length=32)]
     quorum: Count
@@ -50,6 +58,11 @@ class Policy(Wire, frozen=True):
                 if rule.kind is None:
                     found = rule
         return found
+
+    def with_rule(self, key: tuple[str, str], new: Rule | None) -> "Policy":
+        """With one rule set or removed."""
+        rules = [rule for rule in self.rules if rule.key != key] + ([new] if new else [])
+        return replace(self, rules=tuple(sorted(rules, key=lambda rule: rule.key)))
 
     def ceiling(self, rule: Rule) -> int:
         general = self.volatile_ttl_ceiling if rule.volatile else self.ttl_ceiling
@@ -85,7 +98,9 @@ def check_ttl(policy: Policy, rule: Rule, ttl: int | None) -> Refusal | None:
 
 
 def check_policy(policy: Policy) -> Refusal | None:
-    if len({(rule.kind, rule.predicate) for rule in policy.rules}) < len(policy.rules):
+    if len(policy.rules) > MOST_RULES:
+        return Refusal(Code.INVALID_ARGUMENT, f"Policy holds {MOST_RULES:,} rules. Remove one.")
+    if len({rule.key for rule in policy.rules}) < len(policy.rules):
         return Refusal(Code.INVALID_ARGUMENT, "Policy has two rules for one predicate.")
     if policy.quorum > len(policy.witnesses):
         return Refusal(Code.INVALID_ARGUMENT, "The quorum is more than the number of witnesses.")

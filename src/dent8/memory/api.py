@@ -1,6 +1,6 @@
 """`Memory`: every operation, each defined once in the module named here."""
 
-from dent8.memory import brief, reads, revising, stating, verifying
+from dent8.memory import brief, identity, policies, reads, revising, revoking, stating, verifying
 from dent8.memory.caller import Caller
 
 
@@ -25,5 +25,14 @@ class Memory(Caller):
     conflicts = reads.conflicts
     search = reads.search
     context = brief.context
+
+    grants = identity.grants
+    grant = identity.grant
+    rotate = identity.rotate
+    revoke = revoking.revoke
+    signed_writes = identity.signed_writes
+    policy = policies.policy
+    set_policy = policies.set_policy
+    remove_rule = policies.remove_rule
 
     verify = verifying.verify
