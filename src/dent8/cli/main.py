@@ -42,11 +42,14 @@ SECTIONS = {
         "export": "export:export",
     },
     "Connect": {
+        "mcp": "mcp:mcp",
         "hook": "hook:hook",
         "uninstall": "wiring:uninstall",
         "completions": "completions:completions",
     },
-    "Try it": {},
+    "Try it": {
+        "demo": "demo:demo",
+    },
 }
 COMMANDS = {name: target for section in SECTIONS.values() for name, target in section.items()}
 

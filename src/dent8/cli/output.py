@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from dent8.core.errors import BAD_USAGE, Refused
-from dent8.render.payload import DONE, payload, refusal_message, refusal_payload
+from dent8.render.payload import DONE, payload, refusal_payload, refusal_text
 
 _COLOURS = {
     "[trusted]": "green",
@@ -105,7 +105,7 @@ def fail(chosen: Settings, error: Refused) -> int:
     if chosen.json:
         click.echo(json.dumps(refusal_payload(chosen.tool, error)))
     else:
-        _print(chosen, f"Refused ({error.code}): {refusal_message(error)}", err=True)
+        _print(chosen, refusal_text(error), err=True)
     return 2 if usage else 1
 
 

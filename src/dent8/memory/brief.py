@@ -166,7 +166,7 @@ def _fit(lens: Lens, facts: Sequence[tuple[Fact, bool]], room: int) -> dict[str,
             "flagged": fact.flag,
             freshness: freshness != Freshness.FRESH,
         }
-        line = fact_line(fact, lens.view.body(fact).value, (m for m, on in marks.items() if on))
+        line = fact_line(fact, lens.body(fact).value, (m for m, on in marks.items() if on))
         if _size(line) <= room:
             lines[fact.id] = line
             room -= _size(line)

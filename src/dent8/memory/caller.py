@@ -53,9 +53,8 @@ class Caller:
         self, as_of: arguments.When | None = None, valid_at: arguments.When | None = None
     ) -> Iterator[Lens]:
         with self.log.reading() as view:
-            yield Lens(
-                view, arguments.moment(as_of, view.now), arguments.moment(valid_at, view.now)
-            )
+            then, valid = (arguments.moment(when, view.now) for when in (as_of, valid_at))
+            yield Lens(view, then, valid, self.door.for_agents)
 
     def write(
         self,

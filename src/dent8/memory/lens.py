@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from dent8.core import slots
+from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, FactEvent, Kind, short
 from dent8.core.lifecycle import CLOSINGS, rewind
@@ -15,11 +16,23 @@ from dent8.memory.view import View
 
 
 class Lens:
-    def __init__(self, view: View, as_of: int | None = None, valid_at: int | None = None) -> None:
+    def __init__(
+        self,
+        view: View,
+        as_of: int | None = None,
+        valid_at: int | None = None,
+        for_agents: bool = False,
+    ) -> None:
         self.view = view
+        self._for_agents = for_agents
         self.as_of = as_of
         self.valid_at = next(at for at in (valid_at, as_of, view.now) if at is not None)
         self._streams: dict[tuple[bool, str, str], dict[str, list[FactEvent]]] = {}
+
+    def body(self, fact: Fact) -> Body:
+        """Quarantined text is for people to review. Before its quarantine, it was poison too."""
+        now = fact if self.as_of is None else self.view.need(fact.id)
+        return Body() if self._for_agents and now.quarantined else self.view.body(fact)
 
     def saw(self, event: FactEvent) -> bool:
         return self.as_of is None or event.origin.at <= self.as_of

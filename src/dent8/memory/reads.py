@@ -78,7 +78,7 @@ def _happened(lens: Lens, number: int, event: FactEvent, trusted: bool) -> Happe
     opens = event.kind is Kind.ASSERTED or (
         origin.position == fact.origin.position and bool(event.body)
     )
-    body = view.body(fact) if opens else view.intact(origin.position, event.index, event.body)
+    body = lens.body(fact) if opens else view.intact(origin.position, event.index, event.body)
     body = body or Body()
     shown = view.need(event.by) if event.kind is Kind.CHALLENGE_REJECTED and event.by else None
     details = {
@@ -90,7 +90,7 @@ def _happened(lens: Lens, number: int, event: FactEvent, trusted: bool) -> Happe
     }
     provenance, term = body.provenance or Provenance(), event.term or FOREVER
     return Happened(
-        stored=view.body(shown).value if shown else body.value if opens else None,
+        stored=lens.body(shown).value if shown else body.value if opens else None,
         event_id=f"event:{number}",
         kind=event.kind,
         fact_id=event.fact,

@@ -35,7 +35,7 @@ def summary(lens: Lens, fact: Fact) -> Summary:
         # A note's dissent is not in trusted state, and a dispute ends with its last rival.
         lifecycle = Lifecycle.CONTESTED if rivals(lens, fact, 1) else Lifecycle.ACTIVE
     return Summary(
-        stored=lens.view.body(fact).value,
+        stored=lens.body(fact).value,
         fact_id=fact.id,
         subject=fact.subject,
         predicate=fact.predicate,
@@ -77,7 +77,7 @@ def rivals(lens: Lens, fact: Fact, limit: int) -> list[Fact]:
 
 def receipt(lens: Lens, fact: Fact) -> Receipt:
     view, brief = lens.view, summary(lens, fact)
-    body, tally = view.body(fact), _tally(lens, fact)
+    body, tally = lens.body(fact), _tally(lens, fact)
     position = max(tally.position, fact.origin.position)
     holders = lens.holders(fact.subject, fact.predicate) if fact.believed else []
     others = [other for other in holders if other.id != fact.id] if len(holders) > 1 else []
@@ -146,7 +146,7 @@ def _custody(lens: Lens, fact: Fact, brief: Summary) -> Custody:
             if name not in seen and (parent := notes.fact(name)):
                 seen.add(name)
                 ancestors.append(lens.then(parent) or parent)
-    evidence = lens.view.body(fact).evidence
+    evidence = lens.body(fact).evidence
     cited = (e.locator for e in evidence if e.kind is EvidenceKind.DERIVED_FROM)
     vouched = filter(None, (notes.fact(name) for name in cited if name not in fact.basis))
     return Custody(

@@ -31,6 +31,7 @@ class Door(Struct, frozen=True):
     name: str
     paths: tuple[WritePath, ...] = UNSIGNED_PATHS
     relays: bool = False  # it brings trusted writes that another log has already acknowledged
+    for_agents: bool = False  # it shows that a record is in quarantine, and never its text
 
 
 class Appended(Struct, frozen=True):

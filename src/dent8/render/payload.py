@@ -38,6 +38,10 @@ def refusal_payload(tool: str | None, error: Refused) -> dict[str, Any]:
     }
 
 
+def refusal_text(error: Refused) -> str:
+    return f"Refused ({error.code}): {refusal_message(error)}"
+
+
 def refusal_message(error: Refused) -> str:
     return visible(error.message)
 

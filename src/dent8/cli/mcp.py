@@ -1,0 +1,54 @@
+"""`dent8 mcp serve`."""
+
+import threading
+from contextlib import ExitStack
+
+import click
+
+from dent8.cli import options
+from dent8.cli.output import group
+from dent8.core.admission import needs_signature
+from dent8.core.authority import Authority
+from dent8.core.errors import Refused
+from dent8.keys import load_signer
+from dent8.memory import arguments
+from dent8.project.opening import open_memory
+
+
+@group("mcp", example="dent8 mcp serve")
+@click.pass_context
+def mcp(ctx: click.Context) -> None:
+    """Offer memory to an agent over the Model Context Protocol."""
+    if ctx.invoked_subcommand is None:
+        click.echo(ctx.get_help())
+
+
+@mcp.command("serve", example="dent8 mcp serve --source source:codex")
+@click.option("-s", "--source", metavar="ID", help="The name that the agent's notes carry.")
+@click.option("--read-only", is_flag=True, help="Offer no tool that writes.")
+@click.option("--key", metavar="PATH", help="Sign the agent's writes with a key enrolled for it.")
+@click.option("-a", "--authority", type=options.LEVEL, default="low", help="Above low, with --key.")
+def serve(source: str | None, read_only: bool, key: str | None, authority: str) -> None:
+    """Serve on standard input and output.
+
+    DENT8_KEY is ignored here: an agent's server inherits a person's environment.
+    """
+    from dent8.mcp.connection import MCP, Connection
+    from dent8.mcp.server import build_server, serve_stdio
+
+    name, signer = arguments.source(source), load_signer(key) if key else None
+    if Authority(authority).trusted and signer is None:
+        raise Refused.of(needs_signature(f"Serving at {authority}"))
+    connections: list[Connection] = []
+    opening = threading.Lock()
+
+    def connect(request: object) -> Connection:
+        # Opened on first use, so that a store that was down at the start is tried again.
+        with opening:
+            if not connections:
+                memory = stack.enter_context(open_memory(MCP, signer, name))
+                connections.append(Connection(memory, authority, read_only))
+        return connections[0]
+
+    with ExitStack() as stack:
+        serve_stdio(build_server(connect))

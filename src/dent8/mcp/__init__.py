@@ -1,0 +1,1 @@
+"""The door for agents: the operations as MCP tools and resources."""

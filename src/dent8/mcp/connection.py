@@ -1,0 +1,80 @@
+"""What one agent may do with one memory: tool calls and resource reads, apart from any protocol."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import unquote
+
+from msgspec import Struct
+
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.quoting import quoted
+from dent8.mcp.tools import TOOLS, Tool
+from dent8.memory.api import Memory
+from dent8.memory.session import Door
+from dent8.render import facts
+from dent8.render.payload import DONE, payload, refusal_payload, refusal_text
+
+MCP = Door("mcp", for_agents=True)
+
+
+class Answer(Struct, frozen=True):
+    """Some clients show a model only the text and others only the fields, so each is whole."""
+
+    text: str
+    fields: dict[str, Any]
+
+    @property
+    def failed(self) -> bool:
+        return self.fields["status"] not in DONE
+
+    @classmethod
+    def refusing(cls, tool: str, error: Refused) -> "Answer":
+        text = refusal_text(error)
+        return cls(text, refusal_payload(tool, error))
+
+
+class Connection(Struct, frozen=True):
+    memory: Memory
+    authority: str = "low"
+    read_only: bool = False
+
+    def call(self, name: str, arguments: Mapping[str, object]) -> Answer:
+        try:
+            tool = self._tool(name)
+            given = tool.parse(arguments) | ({"authority": self.authority} if tool.rated else {})
+            result = tool.run(self.memory, **given)
+        except Refused as error:
+            return Answer.refusing(name, error)
+        text = tool.text(result)
+        fields = {k: v for k, v in payload(name, result, text).items() if k not in tool.omit}
+        if facts.NOTE_CAUTION in text:
+            fields["notice"] = facts.NOTE_CAUTION
+        return Answer(text, {name: _lean(field) for name, field in fields.items()})
+
+    def read(self, uri: str) -> str:
+        """A `dent8://kind/key/predicate` resource. The log records that it was read."""
+        parts = uri.removeprefix("dent8://").split("/")
+        if not uri.startswith("dent8://") or len(parts) != 3:
+            raise invalid(f"{quoted(uri)} is not of the form dent8://kind/key/predicate.")
+        kind, key, predicate = map(unquote, parts)
+        receipt = self.memory.explain(f"{kind}:{key}", predicate)
+        if not self.read_only and receipt.label in ("trusted", "note"):
+            self.memory.record_retrieval([receipt.fact_id], "mcp:resources/read")
+        return facts.receipt(receipt)
+
+    def _tool(self, name: str) -> Tool:
+        if name not in TOOLS:
+            raise Refused(Code.UNKNOWN_TOOL, f"There is no tool {quoted(name)}.")
+        if self.read_only and TOOLS[name].writes:
+            raise Refused(Code.IDENTITY_REJECTED, "This connection to dent8 is read-only.")
+        return TOOLS[name]
+
+
+def _lean(field: Any) -> Any:
+    """Below the top level, what is empty or only repeats a value is not worth a model's tokens."""
+    if isinstance(field, list):
+        return [_lean(item) for item in field]
+    if isinstance(field, dict):
+        kept = ((k, v) for k, v in field.items() if v not in (None, []) and k != "display")
+        return {name: _lean(item) for name, item in kept}
+    return field

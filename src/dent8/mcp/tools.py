@@ -1,0 +1,207 @@
+"""The table of tools. Descriptions are short, since every one costs the user tokens.
+
+No tool takes an authority or a source: those come from how the server was started.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from dent8.core.body import Value
+from dent8.core.errors import invalid
+from dent8.memory.api import Memory
+from dent8.memory.results import Written
+from dent8.render import facts
+
+
+class Parameter(Struct, frozen=True):
+    description: str = ""
+    type: Literal["string", "integer", "boolean", "array"] = "string"
+    required: bool = False
+
+
+class Tool(Struct, frozen=True):
+    name: str
+    description: str
+    parameters: Mapping[str, Parameter]
+    run: Callable[..., Any]  # takes a Memory, then the arguments by name
+    text: Callable[[Any], str]
+    writes: bool = False
+    rated: bool = False  # its write is made at the server's authority
+    omit: tuple[str, ...] = ()  # fields that only repeat others
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """A flat object with plain types, which is all that every client handles alike."""
+        properties: dict[str, dict[str, Any]] = {}
+        for name, parameter in self.parameters.items():
+            properties[name] = {"type": parameter.type}
+            if parameter.description:
+                properties[name]["description"] = parameter.description
+            if parameter.type == "array":
+                properties[name]["items"] = {"type": "string"}
+        required = [name for name, parameter in self.parameters.items() if parameter.required]
+        return {"type": "object", "properties": properties, "required": required}
+
+    def parse(self, arguments: Mapping[str, object]) -> dict[str, Any]:
+        """Most clients check nothing, and one adds arguments of its own, which are ignored."""
+        parsed = {}
+        for name, parameter in self.parameters.items():
+            given = arguments.get(name)
+            if given is None or (given == "" and not parameter.required):
+                if parameter.required:
+                    raise invalid(f"`{self.name}` needs `{name}`.")
+            elif _fits(name, parameter, given):
+                parsed[name] = given
+            else:
+                raise invalid(f"`{name}` must be of type {parameter.type}.")
+        return parsed
+
+
+def _fits(name: str, parameter: Parameter, given: object) -> bool:
+    if parameter.type == "array":
+        return isinstance(given, list) and all(isinstance(item, str) for item in given)
+    if name == "value" or (name in _TIMES and type(given) is int):
+        return True
+    return type(given) is {"string": str, "integer": int, "boolean": bool}[parameter.type]
+
+
+_TIMES = ("as_of", "valid_at", "valid_from", "valid_to")
+_SUBJECT = Parameter("kind:key, like repo:shop", required=True)
+_SLOT = {"subject": _SUBJECT, "predicate": Parameter("like test_command", required=True)}
+_TARGET = {
+    "subject": Parameter("kind:key, or a fact id alone", required=True),
+    "predicate": Parameter(),
+}
+_TTL = Parameter("like 7d")
+_REPLACES = Parameter("id of the fact to replace")
+_STATEMENT = {
+    **_SLOT,
+    "value": Parameter(required=True),
+    "is_json": Parameter(type="boolean"),
+    "ttl": _TTL,
+    "valid_from": Parameter(),
+    "valid_to": Parameter(),
+}
+_AT_TIME = {"as_of": Parameter("like 2026-03-01 or -7d"), "valid_at": Parameter()}
+_NARROWING = {"kind": Parameter(), "key": Parameter(), "predicate": Parameter()}
+_REASON = {"reason": Parameter()}
+_LIMIT = {"limit": Parameter(type="integer")}
+
+
+def _stating(operation: Callable[..., Written]) -> Callable[..., Written]:
+    def run(memory: Memory, value: object, is_json: bool = False, **given: Any) -> Written:
+        typed = Value("json", value) if is_json and isinstance(value, str) else value
+        return operation(memory, value=typed, **given)
+
+    return run
+
+
+def _derive(
+    memory: Memory,
+    basis: str | None = None,
+    basis_predicate: str | None = None,
+    basis_ids: list[str] | None = None,
+    **given: Any,
+) -> Written:
+    named = [] if basis is None else [(basis, basis_predicate) if basis_predicate else basis]
+    if not (parents := [*named, *(basis_ids or ())]):
+        raise invalid("`derive` needs `basis` with `basis_predicate`, or `basis_ids`.")
+    return memory.derive(basis=parents, **given)
+
+
+def _write(name: str, text: str, takes: Mapping[str, Parameter], run: Callable[..., Any]) -> Tool:
+    return Tool(name, text, takes, run, facts.written, writes=True, rated=True)
+
+
+TOOLS = {
+    tool.name: tool
+    for tool in (
+        Tool(
+            "search",
+            "Find what is known, by words or a question. Use it before a task.",
+            {"query": Parameter(required=True), **_LIMIT, **_AT_TIME},
+            Memory.search,
+            lambda found: facts.listing(found, "Nothing matches."),
+        ),
+        _write(
+            "remember",
+            "Keep one thing that you learnt, in a sentence. A person reviews it later.",
+            {"text": Parameter(required=True), "replaces": _REPLACES, "ttl": _TTL},
+            Memory.remember,
+        ),
+        Tool(
+            "context",
+            "The team's signed decisions.",
+            {**_NARROWING, **_AT_TIME},
+            Memory.context,
+            str,
+            omit=("facts", "notes", "trusted_text"),
+        ),
+        _write("assert", "State a fact.", _STATEMENT, _stating(Memory.assert_fact)),
+        _write(
+            "supersede",
+            "Replace a fact. Against a signed one, it is kept as a proposal.",
+            {**_STATEMENT, "replaces": _REPLACES},
+            _stating(Memory.supersede),
+        ),
+        _write(
+            "contradict",
+            "Dispute a fact, and keep both sides.",
+            _STATEMENT,
+            _stating(Memory.contradict),
+        ),
+        _write(
+            "derive",
+            "State a fact that rests on others.",
+            {
+                **_STATEMENT,
+                "basis": Parameter("its subject"),
+                "basis_predicate": Parameter(),
+                "basis_ids": Parameter("or fact ids", "array"),
+            },
+            _stating(_derive),
+        ),
+        _write("reinforce", "Confirm a fact.", {**_TARGET, **_REASON}, Memory.reinforce),
+        _write("retract", "Withdraw a wrong fact.", {**_TARGET, **_REASON}, Memory.retract),
+        _write("expire", "Close an outdated fact.", {**_TARGET, **_REASON}, Memory.expire),
+        Tool(
+            "used_in_decision",
+            "Record that a fact bore on a decision.",
+            {**_TARGET, "decision": Parameter(required=True)},
+            Memory.used_in_decision,
+            facts.written,
+            writes=True,
+        ),
+        Tool(
+            "explain",
+            "A fact, whether it can be trusted, and why.",
+            {**_TARGET, **_AT_TIME},
+            Memory.explain,
+            facts.receipt,
+        ),
+        Tool(
+            "replay",
+            "A fact's history.",
+            {**_TARGET, **_LIMIT, **_AT_TIME},
+            lambda memory, limit=50, **given: memory.replay(limit=limit, **given),
+            facts.replay,
+        ),
+        Tool(
+            "list_facts",
+            "List facts: trusted ones, then notes.",
+            {**_NARROWING, **_LIMIT, "after": Parameter("`next` of the last page"), **_AT_TIME},
+            lambda memory, limit=50, **given: memory.facts(limit=limit, **given),
+            lambda found: facts.listing(found, "No facts."),
+        ),
+        Tool(
+            "conflicts",
+            "Facts in dispute.",
+            {**_LIMIT, **_AT_TIME},
+            lambda memory, limit=20, **given: memory.conflicts(limit=limit, **given),
+            facts.conflicts,
+        ),
+        Tool("verify", "Check the log's integrity.", {}, Memory.verify, facts.verification),
+    )
+}
