@@ -22,7 +22,7 @@ from dent8.memory.refold import Refold
 from dent8.memory.results import Result
 from dent8.memory.session import is_erased
 from dent8.proof.canonical import commitment, entry_hash
-from dent8.store.protocol import Reader, Stored, Tier, all_documents, entries_with_bodies
+from dent8.store.protocol import PAGE, Reader, Stored, Tier, all_documents, entries_with_bodies
 
 Progress = Callable[[int, int], None]  # entries done, and entries in all
 _EACH_CODE = 20  # findings of one code that are spelt out
@@ -172,6 +172,10 @@ class _Audit:
             if progress and last:
                 progress(self.size, last.position + 1)
         self.refold.flush()
+        for position in sorted(
+            {body.position for body in self.reader.bodies(self.size, self.size + PAGE)}
+        ):
+            self.findings.add(Found.ENTRY_MISSING, "It is gone, and its body is left.", position)
         # 3. A body is gone if and only if it was erased.
         self._check_erasures()
         # 4. The chain still runs through the write that this machine pinned.

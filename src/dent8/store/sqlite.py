@@ -219,7 +219,8 @@ class _Transaction:
     def append(self, entry: Stored, bodies: Mapping[int, bytes]) -> None:
         self.run("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", *entry)
         rows = [(entry.position, event, data) for event, data in bodies.items()]
-        self._each("INSERT INTO bodies VALUES (?, ?, ?)", rows)
+        # A body can be there already only if its entry was deleted from the end of the log.
+        self._each("INSERT OR REPLACE INTO bodies VALUES (?, ?, ?)", rows)
 
     def destroy(self, position: int, event: int) -> None:
         self.run("DELETE FROM bodies WHERE position = ? AND event = ?", position, event)
