@@ -46,6 +46,7 @@ class Code(StrEnum):
     SIGNING_CANCELLED = "signing-cancelled"
 
     STORE_UNAVAILABLE = "store-unavailable"
+    STORE_UNREACHABLE = "store-unreachable"
     STORE_LOCKED = "store-locked"
     COMMIT_FAILED = "commit-failed"
     CORRUPT_EVENT = "corrupt-event"
@@ -53,6 +54,13 @@ class Code(StrEnum):
     CHAIN_BROKEN = "chain-broken"
     CANNOT_VERIFY = "cannot-verify"
     UPGRADE_REQUIRED = "upgrade-required"
+
+    TOKEN_REJECTED = "token-rejected"
+    ACCESS_DENIED = "access-denied"
+    TOO_LARGE = "too-large"
+    TOO_SLOW = "too-slow"
+    RATE_LIMITED = "rate-limited"
+    SERVER_BUSY = "server-busy"
 
 
 BAD_USAGE = frozenset(

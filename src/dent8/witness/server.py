@@ -1,24 +1,21 @@
 """A witness's HTTP door. It speaks plain HTTP: put a TLS proxy before it to serve other hosts."""
 
-import asyncio
 import logging
-import socket
 from collections.abc import Callable
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
-from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from dent8.core.errors import Refused, invalid
+from dent8.core.errors import Code, Refused
+from dent8.net.serving import Impatient, configured, listen_tcp, read_body, whole_reply
 from dent8.witness.protocol import LARGEST_REQUEST, SIZE_TYPE, TOO_LARGE, Declined, declined
 from dent8.witness.state import Witness
 
 DEFAULT_PORT = 7380
-PATIENCE = 5.0  # seconds for a request's headers, and as many again for its body
 MOST_CONNECTIONS = 512
 
 _TOO_SLOW = declined(408, "too-slow", "the request did not arrive in time")
@@ -34,24 +31,16 @@ def serve(
 ) -> None:
     """Serve until interrupted. `ready` is given the URL once it listens; port 0 picks one."""
     witness.check_keys()
-    config = uvicorn.Config(
+    config = configured(
         application(witness),
-        http=_Impatient,
-        ws="none",
+        _Impatient,
         lifespan="off",
-        log_level="warning",
-        server_header=False,
         limit_concurrency=MOST_CONNECTIONS,
-        # One request to a connection, so that `_Impatient` times the headers of every request.
         headers=[("connection", "close"), ("x-content-type-options", "nosniff")],
     )
-    family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except (OSError, OverflowError) as error:
-        raise invalid(f"cannot listen on {shown}:{port}: {error}; choose another address") from None
+    listener, url = listen_tcp(host, port)
     with listener:
-        ready(f"http://{shown}:{listener.getsockname()[1]}")
+        ready(url)
         uvicorn.Server(config).run([listener])
 
 
@@ -84,18 +73,10 @@ def application(witness: Witness) -> Starlette:
 
 
 async def _read(request: Request) -> bytes | Declined:
-    if int(request.headers.get("content-length", 0)) > LARGEST_REQUEST:
-        return TOO_LARGE
-    body = bytearray()
     try:
-        async with asyncio.timeout(PATIENCE):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > LARGEST_REQUEST:
-                    return TOO_LARGE
-    except (TimeoutError, ClientDisconnect):
-        return _TOO_SLOW
-    return bytes(body)
+        return await read_body(request, LARGEST_REQUEST)
+    except Refused as error:
+        return TOO_LARGE if error.code is Code.TOO_LARGE else _TOO_SLOW
 
 
 def _decline(answer: Declined) -> Response:
@@ -105,19 +86,5 @@ def _decline(answer: Declined) -> Response:
     return PlainTextResponse(answer.body, answer.status)
 
 
-class _Impatient(H11Protocol):
-    """uvicorn by itself waits for ever for a connection's first headers."""
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self._timer = self.loop.call_later(PATIENCE, self._give_up)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._timer.cancel()
-        super().connection_lost(exc)
-
-    def _give_up(self) -> None:
-        if self.scope is None:
-            head = "HTTP/1.1 408 Request Timeout\r\nconnection: close\r\n\r\n"
-            self.transport.write((head + _TOO_SLOW.body).encode())
-            self.transport.close()
+class _Impatient(Impatient):
+    too_slow = whole_reply(_TOO_SLOW.status, "text/plain", _TOO_SLOW.body.encode())

@@ -4,11 +4,11 @@ import re
 import threading
 import time
 from contextlib import suppress
-from ipaddress import ip_address
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
 from dent8.core.errors import invalid
+from dent8.net import is_loopback
 from dent8.proof.note import LARGEST as LARGEST_REPLY
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def witness_url(text: str) -> str:
             raise refusal
     except ValueError:
         raise refusal from None
-    scheme = parts.scheme or ("http" if _is_loopback(host) else "https")
+    scheme = parts.scheme or ("http" if is_loopback(host) else "https")
     if scheme not in ("http", "https"):
         raise refusal
     return f"{scheme}://{parts.netloc.lower()}{parts.path.rstrip('/')}"
@@ -94,10 +94,3 @@ def _read(response: "HTTPResponse") -> Reply | Unreachable:
     if response.length and len(data) <= LARGEST_REPLY:
         return Unreachable("its reply broke off")
     return Reply(response.status, data)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

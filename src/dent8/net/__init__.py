@@ -1,0 +1,10 @@
+"""Network plumbing that the witness, the server and their clients share. It knows no memory."""
+
+from ipaddress import ip_address
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
