@@ -5,6 +5,7 @@ from support.world import World, refusal
 
 from dent8 import Refused
 from dent8.core.rows import END, GONE, walk
+from dent8.store.file import FileStore
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import Document, Stored, StoredBody, Tier, all_documents, all_entries
 from dent8.store.sqlite import SqliteStore
@@ -12,6 +13,7 @@ from dent8.store.sqlite import SqliteStore
 # Each makes an empty store, given pytest's `request`.
 STORES = {
     "memory": lambda request: MemoryStore(),
+    "file": lambda request: FileStore(str(request.getfixturevalue("tmp_path") / "m.jsonl"), True),
     "sqlite": lambda request: SqliteStore(str(request.getfixturevalue("tmp_path") / "m.db"), True),
 }
 

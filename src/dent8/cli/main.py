@@ -37,6 +37,9 @@ SECTIONS = {
     "Govern": {},
     "Check and keep": {
         "verify": "verify:verify",
+        "backup": "backups:backup",
+        "restore": "backups:restore",
+        "recover": "backups:recover",
     },
     "Move in and out": {
         "export": "export:export",

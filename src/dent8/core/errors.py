@@ -52,6 +52,8 @@ class Code(StrEnum):
     CORRUPT_EVENT = "corrupt-event"
     CORRUPT_INDEX = "corrupt-index"
     CHAIN_BROKEN = "chain-broken"
+    BAD_BACKUP = "bad-backup"
+    BAD_PROOF = "bad-proof"
     CANNOT_VERIFY = "cannot-verify"
     UPGRADE_REQUIRED = "upgrade-required"
 

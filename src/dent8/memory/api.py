@@ -1,6 +1,17 @@
 """`Memory`: every operation, each defined once in the module named here."""
 
-from dent8.memory import brief, identity, policies, reads, revising, revoking, stating, verifying
+from dent8.memory import (
+    brief,
+    copying,
+    identity,
+    policies,
+    reads,
+    recovering,
+    revising,
+    revoking,
+    stating,
+    verifying,
+)
 from dent8.memory.caller import Caller
 
 
@@ -36,3 +47,5 @@ class Memory(Caller):
     remove_rule = policies.remove_rule
 
     verify = verifying.verify
+    backup = copying.backup
+    recover = recovering.recover

@@ -6,7 +6,7 @@ the store still holds, byte for byte, the entries that it was folded from.
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 
 import msgspec
@@ -16,7 +16,7 @@ from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fold import fold_trusted
 from dent8.core.rows import Draft, SortedRows
 from dent8.core.state import ROWS_VERSION, State
-from dent8.memory.pin import Pin, Pins
+from dent8.memory.pin import HeldPin, Pin, Pins
 from dent8.store.protocol import Reader, Stored, whole_chain
 
 _CACHE_AT_REST = (
@@ -68,6 +68,17 @@ class TrustedChain:
     def close(self) -> None:
         if len(self._ids) - self._cached >= _CACHE_AT_REST:
             self._remember(_CACHE_AT_REST)
+
+    @contextmanager
+    def unpinned(self) -> Iterator[Pins]:
+        """For `recover`: checks the chain against its founding alone, under a pin in memory."""
+        kept = self.pins
+        self.pins = HeldPin(Pin.of_founding(kept.read().project))
+        try:
+            yield self.pins
+        finally:
+            self.pins = kept
+            self._reset()
 
     def pin(self) -> Pin:
         if self.last is None:
@@ -133,6 +144,9 @@ class TrustedChain:
             raise _broken(f"The store has been rolled back: {seen}", _RECOVER)
         if self._ids[pin.seq].hex() != pin.head:
             raise _broken(f"Trusted write {pin.seq} is not the one that was pinned", _RECOVER)
+        if pin.restored:
+            advice = "An owner can accept the loss with `dent8 recover`."
+            raise _broken("The store was restored to before what this machine has seen", advice)
 
     def _remember(self, worth_caching: int) -> None:
         # A sandbox may forbid these writes. The pin then lags, and the next writer moves it.

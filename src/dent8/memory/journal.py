@@ -1,7 +1,7 @@
 """A log over a store that this process opens itself."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
@@ -156,6 +156,8 @@ class Journal(Log):
         if session.links:
             self.chain.extend(session.links, changes)
         if session.erased:
+            with suppress(OSError):  # as with the pin, a sandbox may forbid it
+                self.chain.pins.note_erased(session.destroyed)
             self.scrub()
 
 

@@ -3,7 +3,7 @@
 import fcntl
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -24,6 +24,7 @@ class Pin(msgspec.Struct, frozen=True):
     position: int | None = None  # where this machine's log holds it
     entry: str | None = None  # the entry's hash, which covers the whole log up to there
     cache: str | None = None  # the digest of the cached fold
+    restored: bool = False  # a restore has lost history, and no owner has accepted that yet
 
     @classmethod
     def of_founding(cls, project: str) -> "Pin":
@@ -45,12 +46,19 @@ class Pins(Protocol):
 
     def write_guard_mode(self, mode: str) -> None: ...
 
+    def note_erased(self, bodies: Mapping[str, str]) -> None:
+        """Keeps destroyed bodies' commitments, each with its fact's id, for a restore to heed."""
+        ...
+
+    def read_erased(self) -> dict[str, str]: ...
+
 
 class HeldPin:
     """A pin that lasts as long as its process."""
 
     def __init__(self, pin: Pin) -> None:
         self._pin = pin
+        self._erased: dict[str, str] = {}
 
     def read(self) -> Pin:
         return self._pin
@@ -68,6 +76,12 @@ class HeldPin:
     def write_guard_mode(self, mode: str) -> None:
         """No guard stands over such a project."""
 
+    def note_erased(self, bodies: Mapping[str, str]) -> None:
+        self._erased.update(bodies)
+
+    def read_erased(self) -> dict[str, str]:
+        return dict(self._erased)
+
 
 class PinFile:
     def __init__(self, project: str) -> None:
@@ -75,6 +89,7 @@ class PinFile:
         self._folder = home.project_folder(project)
         self._path = os.path.join(self._folder, "pin.json")
         self._cache = os.path.join(self._folder, "fold.cache")
+        self._erased = os.path.join(self._folder, "erased")
 
     def exists(self) -> bool:
         return os.path.exists(self._path)
@@ -122,6 +137,18 @@ class PinFile:
                 if file.read() == mode.encode():
                     return
         write_whole(path, mode.encode())
+
+    def note_erased(self, bodies: Mapping[str, str]) -> None:
+        with open(self._erased, "ab") as file:
+            file.write("".join(f"\n{body} {fact}" for body, fact in bodies.items()).encode())
+            file.flush()
+            os.fsync(file.fileno())
+
+    def read_erased(self) -> dict[str, str]:
+        if not os.path.exists(self._erased):
+            return {}
+        with open(self._erased, encoding="ascii", errors="replace") as file:
+            return {pair[0]: pair[1] for pair in map(str.split, file) if len(pair) == 2}
 
     @contextmanager
     def _locked(self, flags: int, lock: int) -> Iterator[tuple[int, Pin]]:

@@ -54,6 +54,7 @@ class Session:
         self.view = View(writer, trusted, now)
         self.links: list[Stored] = []
         self.erased = False
+        self.destroyed: dict[str, str] = {}  # the commitment of each body, and its fact's id
         self._writer = writer
         self._gate = gate
         self._last = writer.last()
@@ -147,6 +148,7 @@ class Session:
             for event in layer.stream(fact):
                 if event.body:
                     self._writer.destroy(event.origin.position, event.index)
+                    self.destroyed[event.body] = fact.id
 
     def _mark(self) -> None:
         for layer in self.view.notes.layers:

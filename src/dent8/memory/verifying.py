@@ -17,6 +17,7 @@ from dent8.core.hidden import visible
 from dent8.core.rows import walk
 from dent8.core.state import Table, age_key, age_of
 from dent8.memory.caller import Caller
+from dent8.memory.indexes import indexed_size
 from dent8.memory.pin import Pin
 from dent8.memory.refold import Refold
 from dent8.memory.results import Result
@@ -93,10 +94,7 @@ def verify_log(reader: Reader, pin: Pin, progress: Progress | None = None) -> Ve
     with closing(SqliteStore("", create=True)) as scratch, scratch.writing() as rebuilt:
         audit = _Audit(reader, Refold(reader, rebuilt), pin)
         audit.guarded(Found.STORE_DAMAGED, audit.check_engine)
-        audit.guarded(Found.STORE_DAMAGED, lambda: audit.check_entries(progress))
-        # Indexes of a damaged log would only echo the damage.
-        if not audit.findings.found:
-            audit.guarded(Found.INDEX_MISMATCH, lambda: audit.check_indexes(rebuilt))
+        audit.guarded(Found.STORE_DAMAGED, lambda: audit.check_entries(rebuilt, progress))
         audit.advise()
     findings, head = audit.findings.listed(), audit.refold.view.trusted.head
     trusted = head.seq + 1 if head else 0
@@ -158,9 +156,12 @@ class _Audit:
         for line in self.reader.damage():
             self.findings.add(Found.STORE_DAMAGED, line)
 
-    def check_entries(self, progress: Progress | None) -> None:
-        previous, last = None, self.reader.last()
+    def check_entries(self, rebuilt: Reader, progress: Progress | None) -> None:
+        previous, last, reach = None, self.reader.last(), self._reach()
         for stored, bodies in entries_with_bodies(self.reader):
+            # Indexes may lag, as a file store's do. They are compared where they stop.
+            if self.size == reach and reach:
+                self._compare_indexes(rebuilt)
             # 1. No entry is missing, and each hash follows from the bytes and the hash before.
             if stored.position != self.size:
                 self.findings.add(Found.ENTRY_MISSING, "It is gone from the log.", self.size)
@@ -182,6 +183,27 @@ class _Audit:
         if not self._pinned:
             message = f"The trusted chain stops short of write {self.pin.seq}, which was pinned."
             self.findings.add(Found.PIN_ROLLBACK, message)
+        elif self.pin.restored:
+            message = "A restore has lost history. An owner can accept that with `dent8 recover`."
+            self.findings.add(Found.PIN_ROLLBACK, message)
+        # 5. The indexes are what the log folds to.
+        if reach is None or reach >= self.size:
+            self._compare_indexes(rebuilt)
+
+    def _reach(self) -> int | None:
+        """How many entries the indexes claim. With 0 they are built anew before any use."""
+        try:
+            return indexed_size(self.reader)
+        except Refused as error:
+            if error.code is Code.UPGRADE_REQUIRED:
+                raise
+            return None
+
+    def _compare_indexes(self, rebuilt: Reader) -> None:
+        # Indexes of a damaged log would only echo the damage.
+        if not self.findings.found:
+            self.refold.flush()
+            self.guarded(Found.INDEX_MISMATCH, lambda: self.check_indexes(rebuilt))
 
     def _check_entry(self, stored: Stored, bodies: dict[int, bytes]) -> None:
         position = stored.position

@@ -96,12 +96,21 @@ class SqliteStore:
     def _within(self, begin: str) -> Iterator["_Transaction"]:
         try:
             self._transaction.run(begin)
+            self._check_in_place()
             yield self._transaction
             self._transaction.run("COMMIT")
         finally:
             with suppress(apsw.Error):
                 if self._db.in_transaction:
                     self._db.execute("ROLLBACK")
+
+    def _check_in_place(self) -> None:
+        """A write to a store that a restore has moved aside would be acknowledged, and lost."""
+        moved = ctypes.c_int(0)
+        self._db.file_control("main", apsw.SQLITE_FCNTL_HAS_MOVED, ctypes.addressof(moved))
+        if moved.value and self.path:
+            message = f"The store {self.path} has been replaced or removed. Restart this program."
+            raise Refused(Code.STORE_UNAVAILABLE, message)
 
     def scrub(self) -> None:
         with self._named_errors():

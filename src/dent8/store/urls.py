@@ -27,4 +27,8 @@ def open_store(url: str, project: str, create: bool = False) -> Store:
         from dent8.store.sqlite import SqliteStore
 
         return SqliteStore(path, create)
+    if scheme == "file":
+        from dent8.store.file import FileStore
+
+        return FileStore(path, create)
     raise invalid(f"No store has the scheme {scheme!a:.40}. Give a URL such as sqlite:/a/path.")

@@ -1,0 +1,87 @@
+"""`dent8 backup`, `restore` and `recover`."""
+
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from dent8 import home
+from dent8.cli.output import answer, command, progress_bar
+from dent8.cli.signing import key_option, opened, signed
+from dent8.core.errors import invalid
+from dent8.core.hidden import visible
+from dent8.core.times import show_time
+from dent8.project.binding import pinned_project, store_url
+from dent8.render import backups
+from dent8.render.facts import counted
+
+if TYPE_CHECKING:
+    from dent8.project.restoring import Restored
+
+force_option = click.option("--force", is_flag=True, help="Replace the file if it exists.")
+
+
+def not_the_store(path: str) -> str:
+    location = home.locate()
+    store = store_url(location, pinned_project(location)).partition(":")[2]
+    if os.path.exists(path) and os.path.exists(store) and os.path.samefile(path, store):
+        raise invalid(f"{path} is the store itself. Name another file.")
+    return path
+
+
+@command("backup", example="dent8 backup ~/backups/shop.jsonl")
+@click.argument("file")
+@force_option
+def backup(file: str, force: bool) -> None:
+    """Copy the whole log to a file, while others go on writing."""
+    with progress_bar("Backing up") as progress:
+        done = opened().backup(not_the_store(file), overwrite=force, progress=progress)
+    answer(done, backups.backed_up(done))
+
+
+@command("restore", example="dent8 restore ~/backups/shop.jsonl")
+@click.argument("file")
+@click.option("--store", metavar="URL", help="Restore into this store, and use it from now on.")
+def restore(file: str, store: str | None) -> None:
+    """Check a backup, then make it this folder's log.
+
+    The store that it replaces is kept. In a folder with no project, it also attaches and pins.
+    """
+    from dent8.project import restoring
+
+    with progress_bar("Checking") as progress:
+        done = restoring.restore(home.locate(), file, store, progress)
+    answer(done, "\n".join(_restored(done)))
+
+
+@command("recover", example="dent8 recover")
+@key_option
+def recover(key: str | None) -> None:
+    """Accept, as an owner, that history was lost in a restore."""
+    done = signed(key).recover()
+    answer(done, backups.recovery(done))
+
+
+def _restored(done: "Restored") -> list[str]:
+    lines = [f"Restored {backups.entries(done.entries)}, up to {show_time(done.newest)}."]
+    if done.attached:
+        lines.append(f"This folder now uses project {done.project_id}.")
+    if done.replaced:
+        lines.append(f"The old store is kept as {visible(done.replaced)}.")
+        lines.append("No erasure reaches it there, so delete it once you are satisfied.")
+    if done.withheld:
+        facts = counted(len(done.withheld), "fact")
+        lines.append(f"Left out: the text of {facts} erased after this backup was taken.")
+    if done.first_seen:
+        lines.append(
+            "This machine cannot know what came later. If anything was erased since, "
+            "it is back: erase it again."
+        )
+    if done.needs_recovery:
+        lines.append(
+            "This machine has seen later history, so reads refuse for now. "
+            "Restore a newer backup, or accept the loss as an owner: dent8 recover"
+        )
+    elif done.first_seen:
+        lines.append("Next, name your key and connect your agents: dent8 init --key PATH")
+    return lines

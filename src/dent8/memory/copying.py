@@ -1,0 +1,85 @@
+"""`backup`, and the checked pass over the log that it shares with `export`."""
+
+import os
+from collections.abc import Iterator
+
+from dent8.core import events as ev
+from dent8.core.entry import Entry
+from dent8.core.errors import Code, Refused
+from dent8.core.state import age_key
+from dent8.memory.caller import Caller
+from dent8.memory.results import Result
+from dent8.memory.session import is_erased
+from dent8.memory.verifying import Progress
+from dent8.memory.view import View
+from dent8.proof.canonical import commitment, entry_hash
+from dent8.store.protocol import Stored, entries_with_bodies
+
+
+class BackedUp(Result, frozen=True, kw_only=True):
+    path: str
+    project_id: str
+    entries: int
+
+
+def backup(
+    self: Caller,
+    path: str | os.PathLike[str],
+    *,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> BackedUp:
+    """Writes the whole log, as it stood at one moment, to a file. Other processes go on writing."""
+    from dent8.store.lines import write_log
+    from dent8.store.whole_file import whole_file
+
+    with whole_file(path := os.fspath(path), overwrite) as file, self.log.reading() as view:
+        size = write_log(file, ((stored, b) for stored, _, b in sound_entries(view, progress)))
+        return BackedUp(path=path, project_id=view.head.project, entries=size)
+
+
+def sound_entries(
+    view: View, progress: Progress | None
+) -> Iterator[tuple[Stored, Entry, dict[int, bytes]]]:
+    """Every entry with its bodies. If the pass ends, each `seq` is of the verified chain.
+
+    It checks hashes and bodies, so that damage is not copied, and leaves signatures to the chain.
+    """
+    last = view.reader.last()
+    size = last.position + 1 if last else 0
+    previous, head, seq = None, None, 0
+    for position, (stored, bodies) in zip(range(size), entries_with_bodies(view.reader)):  # noqa: B905
+        if stored.position != position or stored.hash != entry_hash(stored.data, previous):
+            raise _damaged(position)
+        entry = Entry.parse(stored.data)
+        labels = (seq if entry.trusted else None, entry.message.id)
+        if labels != (stored.seq, stored.write_id.hex()) or not _whole(view, entry, bodies):
+            raise _damaged(position)
+        if entry.trusted:
+            if entry.message.write.prev != head:
+                raise _damaged(position)
+            head, seq = entry.message.id, seq + 1
+        previous = stored.hash
+        yield stored, entry, bodies
+        if progress:
+            progress(position + 1, size)
+    # Each link names the one before it, so the verified head vouches for them all.
+    if head != view.head.id:
+        raise _damaged(size - 1)
+
+
+def _whole(view: View, entry: Entry, bodies: dict[int, bytes]) -> bool:
+    present = 0
+    for index, event in enumerate(entry.message.write.events):
+        if committed := ev.body_of(event):
+            salted = bodies.get(index)
+            erased = is_erased(view, age_key(entry.stamp.position, index))
+            if (salted and commitment(salted)) != (None if erased else committed):
+                return False
+            present += salted is not None
+    return present == len(bodies)
+
+
+def _damaged(position: int) -> Refused:
+    message = f"Entry {position} is damaged, so no file was written. `dent8 verify` shows more."
+    return Refused(Code.CORRUPT_EVENT, message)

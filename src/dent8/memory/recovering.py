@@ -1,0 +1,91 @@
+"""`recover`: an owner accepts that history was lost, and the pin moves back."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from dent8.core import events as ev
+from dent8.core.admission import needs_signature
+from dent8.core.entry import Entry
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.governance import grant_for_key
+from dent8.memory.caller import Caller
+from dent8.memory.composer import Composer
+from dent8.memory.pin import Pin
+from dent8.memory.results import Result
+from dent8.store.protocol import Reader, whole_chain
+
+
+class Recovery(Result, frozen=True, kw_only=True):
+    accepted_by: str  # the owner who signed for the loss
+    lost_seq: int  # the newest trusted write that this machine had seen
+    seq: int  # where the pin is now
+    erased: tuple[str, ...]  # facts that the backup held, and that are erased again
+    unerased: tuple[str, ...]  # those that this key may not erase; their text stays out
+    log_key: str | None = None  # if the log has witnesses: what they must now follow
+
+
+def recover(self: Caller) -> Recovery:
+    """Signs for the loss, or follows the owner who has. The pin moves only after that."""
+    if self.signer is None:
+        raise Refused.of(needs_signature("Accepting a loss of history"))
+    chain = self.log.chain
+    pin, erased = chain.pins.read(), chain.pins.read_erased()
+    with chain.unpinned() as held:
+        with self.log.reading() as view:
+            grant = grant_for_key(view.trusted, self.signer.public_key)
+            parted = not holds(view.reader, pin)
+            owner = _accepted_by(view.reader, pin) if parted else None
+        if grant is None or not grant.active(view.now):
+            message = "This key has no grant in the restored log. An owner must run this first."
+            raise Refused(Code.IDENTITY_REJECTED, message)
+        if not (parted or pin.restored):
+            raise invalid("Nothing is lost: the log holds all that this machine has seen of it.")
+        if owner is None:
+            self.write(lambda composer: composer.events.append(ev.Recovered(pin.seq, pin.head)))
+        again, left = _erase_again(self, dict.fromkeys(erased.values()), grant.ceiling)
+    chain.pins.move(held.read(), back=True)
+    return Recovery(
+        accepted_by=owner or grant.source,
+        lost_seq=pin.seq,
+        seq=held.read().seq,
+        erased=again,
+        unerased=left,
+    )
+
+
+def holds(reader: Reader, pin: Pin) -> bool:
+    """Whether a log runs through the pinned write, with the entries before it that were pinned."""
+    return any(
+        link.write_id.hex() == pin.head and pin.entry in (None, link.hash.hex())
+        for link in reader.chain(pin.seq, 1)
+    )
+
+
+def _accepted_by(reader: Reader, pin: Pin) -> str | None:
+    """Who has already signed for a loss that takes in the pinned write."""
+    for link in whole_chain(reader):
+        write = Entry.parse(link.data).message.write
+        for event in write.events:
+            if isinstance(event, ev.Recovered) and (link.seq or 0) <= pin.seq <= event.lost_seq:
+                return write.source
+    return None
+
+
+def _erase_again(
+    self: Caller, ids: Iterable[str], authority: str
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def erase(fact_id: str, trusted: bool, composer: Composer) -> None:
+        composer.settles = not trusted
+        composer.events.append(ev.Erased(fact_id))
+
+    again, left = [], []
+    for fact_id in ids:
+        with self.log.reading() as view:
+            fact = view.notes.fact(fact_id)
+        if fact and not fact.erased:
+            try:
+                self.write(partial(erase, fact_id, fact.trusted), authority)
+                again.append(fact_id)
+            except Refused:
+                left.append(fact_id)
+    return tuple(again), tuple(left)

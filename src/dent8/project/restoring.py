@@ -1,0 +1,205 @@
+"""`restore`: checks a backup in a scratch store, and only then puts it in a store's place."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, suppress
+
+from msgspec.structs import replace
+
+from dent8 import home
+from dent8.core import events as ev
+from dent8.core.entry import Entry
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.rows import walk
+from dent8.core.state import Table, age_of, decode
+from dent8.memory.journal import Journal
+from dent8.memory.pin import HeldPin, Pin, PinFile
+from dent8.memory.recovering import holds
+from dent8.memory.refold import fold_missing
+from dent8.memory.results import Result
+from dent8.memory.verifying import Progress, verify_log
+from dent8.project.binding import bind
+from dent8.project.creating import chosen_url
+from dent8.proof.canonical import commitment
+from dent8.store import lines
+from dent8.store.protocol import Reader, Store, Writer, entries_with_bodies
+from dent8.store.sqlite import SqliteStore
+from dent8.store.urls import open_store
+from dent8.store.whole_file import sync_name
+
+_SIDE_FILES = ("", "-wal", "-shm")
+
+
+class Restored(Result, frozen=True, kw_only=True):
+    project_id: str
+    entries: int
+    trusted_writes: int
+    newest: int  # when its last entry was recorded
+    attached: bool  # the folder had no project before
+    first_seen: bool  # this machine had no pin, so it cannot tell what came after the backup
+    replaced: str | None  # where the store that was there now is
+    withheld: tuple[str, ...]  # facts that were erased after the backup was taken
+    needs_recovery: bool
+
+
+def restore(
+    location: home.Location, path: str, store: str | None = None, progress: Progress | None = None
+) -> Restored:
+    with closing(SqliteStore("", create=True)) as scratch, scratch.writing() as backup:
+        project, newest = _load(path, backup, location)
+        report = verify_log(backup, Pin.of_founding(project), progress)
+        if not report.ok:
+            raise _bad(path, f"does not verify: {report.findings[0].message.rstrip('.')}")
+        pins = PinFile(project)
+        pin = pins.read() if pins.exists() else None
+        in_use = os.environ.get("DENT8_STORE_URL") or (location.project and location.store)
+        url = chosen_url(store or in_use or None, project)
+        erased = {**_erased_in(url, project), **pins.read_erased()}
+        withheld: dict[str, str] = {}
+        replaced = _install(url, project, _without(backup, erased, withheld))
+        pins.create()
+        behind = bool(withheld) or (pin is not None and not holds(backup, pin))
+        if withheld:
+            pins.note_erased(withheld)
+        pins.move(replace(pins.read(), restored=behind))
+    bind(location, project, url)
+    if not behind:
+        with closing(Journal(open_store(url, project), pins)) as log, log.reading():
+            pass  # which moves the pin to the backup's newest trusted write
+    return Restored(
+        project_id=project,
+        entries=report.entries,
+        trusted_writes=report.trusted_writes,
+        newest=newest,
+        attached=location.project is None,
+        first_seen=pin is None,
+        replaced=replaced,
+        withheld=tuple(dict.fromkeys(withheld.values())),
+        needs_recovery=behind,
+    )
+
+
+def _load(path: str, backup: Writer, location: home.Location) -> tuple[str, int]:
+    """Returns the project that the backup says it holds, and the time of its last entry."""
+    try:
+        with open(path, "rb") as file:
+            for item in lines.read_log(file):
+                if item is None:
+                    raise _bad(path, "is cut short: its last line is not the `end` line")
+                if not isinstance(item, lines.Commit):
+                    backup.append(*item)
+        if (last := backup.last()) is None:
+            raise _bad(path, "holds no entry")
+        newest = Entry.parse(last.data).stamp.recorded_at
+    except OSError as error:
+        raise invalid(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    except lines.BadLine as fault:
+        raise _bad(path, f"cannot be read: {fault}") from None
+    except Refused as error:
+        if error.code not in (Code.STORE_UNAVAILABLE, Code.INVALID_EVENT):
+            raise
+        raise _bad(path, "holds an entry that is repeated or malformed") from None
+    project = backup.entries(0, 1)[0].write_id.hex()
+    if (own := location.bound or location.project) not in (None, project):
+        raise Refused(
+            Code.BAD_BACKUP,
+            f"The backup {path} is of project {project}, and this folder's is {own}. "
+            "Nothing was changed. Restore it in its own repository.",
+        )
+    return project, newest
+
+
+def _bad(path: str, what: str) -> Refused:
+    message = f"The backup {path} {what}. Nothing was changed. Use another copy."
+    return Refused(Code.BAD_BACKUP, message)
+
+
+def _erased_in(url: str, project: str) -> dict[str, str]:
+    """What the present store shows to be erased, by any machine, if it can still be read."""
+    erased = {}
+    with (
+        suppress(Refused, LookupError),
+        closing(Journal(open_store(url, project), HeldPin(Pin.of_founding(project)))) as log,
+        log.reading() as view,
+    ):
+        for layer in view.notes.layers:
+            for key, fact in walk(layer.rows, Table.ERASED):
+                position, index = age_of(key[1:])
+                write = Entry.parse(view.reader.entries(position, 1)[0].data).message.write
+                erased[ev.body_of(write.events[index]) or ""] = decode(fact, str)
+    return erased
+
+
+def _without(
+    backup: Reader, erased: Mapping[str, str], withheld: dict[str, str]
+) -> Iterator[lines.Whole]:
+    """The backup's entries, less the bodies that were erased since. Those go in `withheld`."""
+    for stored, bodies in entries_with_bodies(backup):
+        for index, salted in list(bodies.items()) if erased else ():
+            if (committed := commitment(salted)) in erased:
+                withheld[committed] = erased[committed]
+                del bodies[index]
+        yield stored, bodies
+
+
+def _install(url: str, project: str, entries: Iterable[lines.Whole]) -> str | None:
+    scheme, _, path = url.partition(":")
+    if scheme not in ("sqlite", "file"):
+        with closing(_empty_store(url, project)) as store:
+            _fill(store, entries)
+        return None
+    path = os.path.realpath(path)
+    if os.path.isdir(path):
+        raise invalid(f"The store {path} is a folder. Name a file.")
+    new = f"{path}.{os.urandom(4).hex()}.partial"
+    try:
+        with closing(open_store(f"{scheme}:{new}", project, create=True)) as store:
+            _fill(store, entries)
+        return _swap(url, project, path, new)
+    finally:
+        for side in _SIDE_FILES:
+            with suppress(FileNotFoundError):
+                os.remove(new + side)
+
+
+def _empty_store(url: str, project: str) -> Store:
+    try:
+        return open_store(url, project)
+    except Refused:
+        return open_store(url, project, create=True)
+
+
+def _fill(store: Store, entries: Iterable[lines.Whole]) -> None:
+    with store.writing() as writer:
+        if writer.last() is not None:
+            raise Refused(
+                Code.STORE_UNAVAILABLE,
+                "That database holds this project already, and a restore destroys nothing. "
+                "Name an empty one with --store.",
+            )
+        for stored, bodies in entries:
+            writer.append(stored, bodies)
+        fold_missing(writer, 0)
+
+
+def _swap(url: str, project: str, path: str, new: str) -> str | None:
+    """Moves the old store aside under its write lock, so that no write in flight is lost."""
+    aside = (
+        f"{path}.replaced-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(2).hex()}"
+    )
+    existed = os.path.exists(path)
+    with ExitStack() as held:
+        try:
+            held.enter_context(held.enter_context(closing(open_store(url, project))).writing())
+        except Refused as error:
+            if error.code is Code.STORE_LOCKED:
+                raise
+        for side in _SIDE_FILES:
+            with suppress(FileNotFoundError):
+                os.rename(path + side, aside + side)
+        for side in reversed(_SIDE_FILES):
+            if os.path.exists(new + side):
+                os.rename(new + side, path + side)
+        sync_name(path)
+    return aside if existed else None

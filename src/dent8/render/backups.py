@@ -1,0 +1,37 @@
+"""Backups, restores and recoveries as text."""
+
+from dent8.core.fact import short
+from dent8.core.hidden import visible
+from dent8.memory.copying import BackedUp
+from dent8.memory.recovering import Recovery
+from dent8.render.facts import counted
+
+
+def entries(number: int) -> str:
+    return f"{number:,} {'entry' if number == 1 else 'entries'}"
+
+
+def backed_up(done: BackedUp) -> str:
+    return (
+        f"Backed up {entries(done.entries)} to {visible(done.path)}.\n"
+        "It holds every value in clear, and no private key. Keep it off this machine."
+    )
+
+
+def recovery(done: Recovery) -> str:
+    lines = [
+        f"The log records that {done.accepted_by} accepts the loss. "
+        f"The pin is at trusted write {done.seq}, and reads work again."
+    ]
+    if done.erased:
+        lines.append(f"Erased again: {counted(len(done.erased), 'fact')}.")
+    lines += (
+        f"This key cannot erase {short(fact)} again. An owner must run: dent8 erase {short(fact)}"
+        for fact in done.unerased
+    )
+    if done.log_key:
+        lines.append(
+            "Witnesses keep the old history, so the log has a new name. On each of them, run:\n"
+            f"  dent8 witness add-log {done.log_key}"
+        )
+    return "\n".join(lines)
