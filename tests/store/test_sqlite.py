@@ -71,7 +71,10 @@ def test_a_damaged_or_missing_store_is_refused_by_name_and_left_alone(repo, dama
     assert (repo.database.read_bytes() if repo.database.exists() else None) == left
 
 
-def test_a_full_disk_is_refused_by_name_and_writes_nothing(repo):
+def test_a_full_disk_is_refused_by_name_and_writes_nothing(repo, monkeypatch):
+    # Under the limit, Python would leave cut-off bytecode for every later run to fail on.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+
     def no_room():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
