@@ -1,5 +1,6 @@
 """The commands that write a fact."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,13 @@ _details = options.together(
     click.option("--ttl", metavar="DURATION", help="Stale after this long, such as 7d; or never."),
     click.option("--valid-from", metavar="TIME", help="Not valid before this time."),
     click.option("--valid-to", metavar="TIME", help="Stale from this time on."),
+    click.option(
+        "--cite",
+        multiple=True,
+        metavar="FILE:LINES",
+        callback=lambda ctx, option, spans: [os.path.join(os.getcwd(), span) for span in spans],
+        help="Lines that show it, such as src/db.py:10-12. Reads say when they are gone.",
+    ),
     click.option("--confidence", type=int, metavar="0..1000", help="It never affects who wins."),
     click.option(
         "--write-path",

@@ -75,11 +75,13 @@ _TARGET = {
     "predicate": Parameter(),
 }
 _TTL = Parameter("like 7d")
+_CITE = Parameter("lines that show it, like src/db.py:10-12")
 _REPLACES = Parameter("id of the fact to replace")
 _STATEMENT = {
     **_SLOT,
     "value": Parameter(required=True),
     "is_json": Parameter(type="boolean"),
+    "cite": _CITE,
     "ttl": _TTL,
     "valid_from": Parameter(),
     "valid_to": Parameter(),
@@ -128,7 +130,7 @@ TOOLS = {
         _write(
             "remember",
             "Keep one thing that you learnt, in a sentence. A person reviews it later.",
-            {"text": Parameter(required=True), "replaces": _REPLACES, "ttl": _TTL},
+            {"text": Parameter(required=True), "replaces": _REPLACES, "cite": _CITE, "ttl": _TTL},
             Memory.remember,
         ),
         Tool(

@@ -7,12 +7,13 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from dent8.core import slots
-from dent8.core.body import Value
+from dent8.core.body import Body, Value
 from dent8.core.fact import Fact, Freshness, short
 from dent8.core.hidden import visible
 from dent8.core.state import Table, Waiting
 from dent8.memory.arguments import When
 from dent8.memory.caller import Caller
+from dent8.memory.citations import doubt
 from dent8.memory.lens import Lens
 from dent8.memory.reads import Filter
 from dent8.memory.receipts import summary
@@ -160,13 +161,15 @@ def _order(fact: Fact) -> tuple[int, int, int]:
 def _fit(lens: Lens, facts: Sequence[tuple[Fact, bool]], room: int) -> dict[str, str]:
     lines, misses = {}, 0
     for fact, disputed in facts:
-        freshness = fact.freshness(lens.valid_at)
+        freshness, body = fact.freshness(lens.valid_at), lens.body(fact)
+        lost = doubt(lens.citations(fact, body))
         marks = {
             "disputed": disputed,
             "flagged": fact.flag,
             freshness: freshness != Freshness.FRESH,
+            lost or "": lost,
         }
-        line = fact_line(fact, lens.body(fact).value, (m for m, on in marks.items() if on))
+        line = fact_line(fact, body.value, (m for m, on in marks.items() if on))
         if _size(line) <= room:
             lines[fact.id] = line
             room -= _size(line)
@@ -197,11 +200,12 @@ def _notes(lens: Lens, wanted: Filter, room: int) -> list[tuple[Fact, str]]:
         sound = note.freshness(lens.valid_at) is Freshness.FRESH and not (note.flag or note.rival)
         if not (sound and wanted.passes(note) and not note.internal):
             continue
-        value = lens.view.value(note)
+        body = lens.view.intact(note.origin.position, note.index, note.body) or Body()
+        value = body.value
         if value and mode == "titles":
             title = value.text.strip().partition("\n")[0][:_TITLE]
             value = Value("text", title if title == value.text else title + "…")
-        line = fact_line(note, value)
+        line = fact_line(note, value, filter(None, [doubt(lens.citations(note, body))]))
         if value and _size(line) <= room:
             shown.append((note, line))
             room -= _size(line)

@@ -48,13 +48,18 @@ class Caller:
     def project_id(self) -> str:
         return self.log.chain.pins.read().project
 
+    @property
+    def root(self) -> str | None:
+        """The checkout whose files facts may cite."""
+        return self.location.root if self.location else None
+
     @contextmanager
     def looking(
         self, as_of: arguments.When | None = None, valid_at: arguments.When | None = None
     ) -> Iterator[Lens]:
         with self.log.reading() as view:
             then, valid = (arguments.moment(when, view.now) for when in (as_of, valid_at))
-            yield Lens(view, then, valid, self.door.for_agents)
+            yield Lens(view, then, valid, self.door.for_agents, self.root)
 
     def write(
         self,

@@ -11,7 +11,9 @@ from dent8.core.lifecycle import CLOSINGS, rewind
 from dent8.core.rows import END, walk
 from dent8.core.state import State, Table, damaged_index, decode, live_key, slot_key
 from dent8.memory import arguments
+from dent8.memory.citations import CitedFiles
 from dent8.memory.comparing import facts_ever_in
+from dent8.memory.results import Citation
 from dent8.memory.view import View
 
 
@@ -22,12 +24,20 @@ class Lens:
         as_of: int | None = None,
         valid_at: int | None = None,
         for_agents: bool = False,
+        root: str | None = None,
     ) -> None:
         self.view = view
         self._for_agents = for_agents
         self.as_of = as_of
         self.valid_at = next(at for at in (valid_at, as_of, view.now) if at is not None)
         self._streams: dict[tuple[bool, str, str], dict[str, list[FactEvent]]] = {}
+        self._files = CitedFiles(root) if root and as_of is None else None
+
+    def citations(self, fact: Fact, body: Body) -> tuple[Citation, ...]:
+        """Today's files say nothing of a closed fact, or of memory as it once was."""
+        if self._files is None or not fact.open:
+            return ()
+        return self._files.check(body.evidence, self.view.now - fact.origin.at)
 
     def body(self, fact: Fact) -> Body:
         """Quarantined text is for people to review. Before its quarantine, it was poison too."""

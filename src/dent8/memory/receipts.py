@@ -10,6 +10,7 @@ from dent8.core.arbitration import entrenchment
 from dent8.core.events import EvidenceKind
 from dent8.core.fact import Fact, FactEvent, Flag, Freshness, Kind, Lifecycle, Tally, short
 from dent8.core.state import Table, age_key, slot_key
+from dent8.memory.citations import doubt
 from dent8.memory.lens import Lens
 from dent8.memory.results import Custody, Flagged, Label, Receipt, Summary
 
@@ -34,8 +35,9 @@ def summary(lens: Lens, fact: Fact) -> Summary:
     if fact.believed:
         # A note's dissent is not in trusted state, and a dispute ends with its last rival.
         lifecycle = Lifecycle.CONTESTED if rivals(lens, fact, 1) else Lifecycle.ACTIVE
+    body = lens.body(fact)
     return Summary(
-        stored=lens.body(fact).value,
+        stored=body.value,
         fact_id=fact.id,
         subject=fact.subject,
         predicate=fact.predicate,
@@ -54,6 +56,7 @@ def summary(lens: Lens, fact: Fact) -> Summary:
         flag=_flagged(fact.flag) if fact.flag and fact.believed else None,
         held=fact.hold.cause if fact.hold else None,
         erased=fact.erased,
+        citations=lens.citations(fact, body),
     )
 
 
@@ -173,6 +176,8 @@ def _verdict(fact: Fact, brief: Summary) -> str:
         doubts.append(
             f"flagged ({flag.cause.replace('_', ' ')} {short(flag.basis or '')}".strip() + ")"
         )
+    if lost := doubt(brief.citations):
+        doubts.append(lost)
     if brief.contradicts:
         doubts.append(f"a rival of {short(brief.contradicts)}")
     also = f" It is {' and '.join(doubts)}." if doubts else ""

@@ -9,6 +9,7 @@ from dent8.core.body import Evidence, Provenance, Value
 from dent8.core.fact import Freshness, Kind, Lifecycle
 
 Label = Literal["trusted", "note", "proposal", "quarantined", "closed"]
+CitationState = Literal["holds", "text_gone", "file_gone", "unreadable"]
 
 
 class Result(Struct, frozen=True, kw_only=True):
@@ -29,6 +30,15 @@ class Flagged(Result, frozen=True, kw_only=True):
     basis: str | None
     source: str
     suspends: bool  # it is out of the brief
+
+
+class Citation(Result, frozen=True, kw_only=True):
+    """Lines of a file that a fact cites, as this checkout has them now."""
+
+    locator: str
+    state: CitationState
+    line: int | None  # where the text starts now
+    age_days: int  # of the fact
 
 
 class Summary(Valued, frozen=True, kw_only=True):
@@ -52,6 +62,7 @@ class Summary(Valued, frozen=True, kw_only=True):
     flag: Flagged | None
     held: str | None  # the code of the refusal or quarantine that holds it back
     erased: bool
+    citations: tuple[Citation, ...] = ()
 
 
 class Custody(Result, frozen=True, kw_only=True):

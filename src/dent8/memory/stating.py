@@ -16,7 +16,7 @@ from dent8.core.errors import Code, Refusal, Refused, invalid
 from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Fact, short
 from dent8.core.state import State
 from dent8.core.times import parse_duration
-from dent8.memory import arguments
+from dent8.memory import arguments, citations
 from dent8.memory.arguments import Span, When
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
@@ -43,6 +43,7 @@ class Details(TypedDict, total=False):
     valid_to: When | None
     confidence: int | None
     evidence: Sequence[Evidence]
+    cite: str | Sequence[str] | None  # FILE:10-12, from the repository's root
     reason: str | None
     provenance: Provenance | None
 
@@ -149,7 +150,8 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
     subject, predicate = _slot(composer, statement, replaced)
     basis, vouched = _parents(composer, statement)
     own = _own_evidence(composer, caller.door.name)
-    evidence = (*(details.get("evidence") or (own,)), *vouched)
+    cited = citations.cite(caller.root, details.get("cite"))
+    evidence = (*(details.get("evidence") or (own,)), *cited, *vouched)
     body = Body(
         value, evidence, details.get("reason"), caller.provenance(details.get("provenance"))
     )
@@ -158,6 +160,9 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
 
     layer, given = composer.state, _term(details, view.now)
     twins = view.twins(layer, subject, predicate, value)
+    verb = statement.verb
+    if cited and verb == "assert" and (old := _cites_otherwise(composer, twins, cited)):
+        verb, replaced = "supersede", old
     confidence = details.get("confidence")
     new = ev.Asserted(
         subject,
@@ -175,7 +180,7 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
         timed = given != ev.FOREVER or _sets_ttl(details)
         events = plan.plan_statement(
             layer,
-            statement.verb,
+            verb,
             new,
             new_id,
             composer.authority,
@@ -199,6 +204,16 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
         authority=composer.authority,
         source=composer.source,
         trusted=composer.chained,
+    )
+
+
+def _cites_otherwise(
+    composer: Composer, twins: Sequence[Fact], cited: Sequence[Evidence]
+) -> Fact | None:
+    """An equal's same value under other citations. A reinforcement would leave those in force."""
+    held = (t for t in twins if t.believed and not t.rival and t.authority == composer.authority)
+    return next(
+        (t for t in held if citations.cited(composer.view.body(t).evidence) != list(cited)), None
     )
 
 

@@ -7,6 +7,7 @@ from dent8.core.fact import MEMO_PREDICATES, Freshness, Lifecycle, short
 from dent8.core.hidden import visible
 from dent8.core.times import show_time
 from dent8.memory.brief import show_value
+from dent8.memory.citations import doubt
 from dent8.memory.results import Conflicts, Happened, Listing, Receipt, Replay, Summary, Written
 from dent8.memory.verifying import Verification
 
@@ -41,6 +42,8 @@ def marks(fact: Summary) -> Iterator[str]:
         yield fact.freshness.replace("_", " ")
     if fact.contradicts:
         yield f"rival of {short(fact.contradicts)}"
+    if lost := doubt(fact.citations):
+        yield lost
     if fact.flag:
         yield f"flagged: {fact.flag.cause.replace('_', ' ')}"
 

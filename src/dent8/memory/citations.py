@@ -1,0 +1,144 @@
+"""A fact may cite lines of a file. The log keeps their digest, and reads look for them again."""
+
+import hashlib
+import os
+import re
+import zlib
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, islice
+
+from dent8.core.body import Evidence
+from dent8.core.errors import Refused, invalid
+from dent8.core.events import EvidenceKind
+from dent8.core.quoting import quoted
+from dent8.core.times import DAY
+from dent8.memory.results import Citation, CitationState
+from dent8.memory.text_files import read_bytes
+
+FILE_BYTES = 8 * 1024 * 1024
+_SPAN = r"(?s)(.+):L?([0-9]{1,9})(?:-L?([0-9]{1,9}))?"
+_DIGEST = r"lines:([0-9a-f]{8}):[0-9a-f]{64}"
+_CANDIDATES = 100  # places whose checksum fits, so that a forged digest cannot stall a read
+_GONE = {"text_gone": "cited text is gone", "file_gone": "cited file is gone"}
+
+
+class _Lines:
+    """A file's lines, less what differs between checkouts of the same text."""
+
+    def __init__(self, data: bytes) -> None:
+        self.lines = [line.rstrip() for line in data.removeprefix(BOM_UTF8).splitlines()]
+        self._sums = list(accumulate(map(zlib.crc32, self.lines), initial=0))
+
+    def digest(self, start: int, count: int) -> str:
+        """A checksum that finds the lines in one pass, and the hash that proves them."""
+        proof = hashlib.sha256(b"\n".join(self.lines[start : start + count])).hexdigest()
+        return f"lines:{(self._sums[start + count] - self._sums[start]) % 2**32:08x}:{proof}"
+
+    def find(self, digest: str, start: int, count: int) -> int | None:
+        if start + count <= len(self.lines) and self.digest(start, count) == digest:
+            return start
+        wanted = int(digest.split(":")[1], 16)
+        windows = enumerate(zip(self._sums, self._sums[count:], strict=False))
+        likely = (at for at, (before, after) in windows if (after - before) % 2**32 == wanted)
+        proved = (at for at in islice(likely, _CANDIDATES) if self.digest(at, count) == digest)
+        return next(proved, None)
+
+
+def cite(root: str | None, given: str | Sequence[str] | None) -> tuple[Evidence, ...]:
+    """Evidence for each `FILE:10-12`, `FILE:10` or `FILE`. A relative path starts at the root."""
+    spans = [given] if isinstance(given, str) else given or ()
+    if not isinstance(spans, list | tuple) or not all(isinstance(span, str) for span in spans):
+        raise invalid('`cite` is a text such as "src/app.py:10-12", or a list of them.')
+    if root is None:
+        if spans:
+            raise invalid("This memory was opened in no folder, so it has no file to cite.")
+        return ()
+    return tuple(_evidence(root, span.strip()) for span in dict.fromkeys(spans))
+
+
+def _evidence(root: str, span: str) -> Evidence:
+    match = re.fullmatch(_SPAN, span)
+    path = _inside(root, match[1] if match else span)
+    if path is None:
+        raise invalid(f"{quoted(span)} is outside the repository. Cite a file in it.")
+    name = os.path.relpath(path, root)
+    try:
+        file = _Lines(read_bytes(path, FILE_BYTES))
+    except OSError as error:
+        advice = "Give FILE:LINES, as in src/app.py:10-12."
+        raise invalid(f"{quoted(name)} cannot be cited: {error.strerror}. {advice}") from None
+    size = len(file.lines)
+    first, last = (int(match[2]), int(match[3] or match[2])) if match else (1, size)
+    if not 1 <= first <= last <= size:
+        raise invalid(f"{quoted(name)} has {size:,} lines, and no lines {first}-{last}.")
+    if not any(file.lines[first - 1 : last]):
+        raise invalid(f"Lines {first}-{last} of {quoted(name)} are blank. Cite lines with text.")
+    digest = file.digest(first - 1, last - first + 1)
+    return Evidence(EvidenceKind.FILE_SPAN, locator(name, first, last), digest)
+
+
+def locator(name: str, first: int, last: int) -> str:
+    return f"{name}:{first}" if first == last else f"{name}:{first}-{last}"
+
+
+def cited(evidence: Iterable[Evidence]) -> list[Evidence]:
+    """A span without such a digest only says where a fact came from, and is never checked."""
+    spans = (item for item in evidence if item.kind is EvidenceKind.FILE_SPAN)
+    return [item for item in spans if re.fullmatch(_DIGEST, item.digest or "")]
+
+
+class CitedFiles:
+    """The repository as one operation sees it: each file is read once, and only if it is cited."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._files: dict[str, _Lines | CitationState] = {}
+
+    def check(self, evidence: Iterable[Evidence], age: int) -> tuple[Citation, ...]:
+        found = ((item, *self._look(item)) for item in cited(evidence))
+        return tuple(
+            Citation(locator=item.locator, state=state, line=line, age_days=max(age, 0) // DAY)
+            for item, state, line in found
+        )
+
+    def _look(self, item: Evidence) -> tuple[CitationState, int | None]:
+        """A locator is another writer's word, so it is checked like one that was just typed."""
+        match = re.fullmatch(_SPAN, item.locator)
+        path = match and not os.path.isabs(match[1]) and _inside(self._root, match[1])
+        if not (match and path and 1 <= int(match[2]) <= int(match[3] or match[2])):
+            return "unreadable", None
+        if path not in self._files:
+            self._files[path] = _read(path)
+        if isinstance(file := self._files[path], str):
+            return file, None
+        first, last = int(match[2]), int(match[3] or match[2])
+        start = file.find(item.digest or "", first - 1, last - first + 1)
+        return ("text_gone", None) if start is None else ("holds", start + 1)
+
+
+def doubt(citations: Iterable[Citation]) -> str | None:
+    """What a reader must be told of a fact's citations. It repeats no writer's text."""
+    lost = next((citation for citation in citations if citation.state != "holds"), None)
+    if lost is None:
+        return None
+    days = lost.age_days
+    age = f"{days:,} day{'s' * (days > 1)} old" if days else "under a day old"
+    return f"unverified: {_GONE.get(lost.state, 'cited file cannot be read')}, {age}"
+
+
+def _inside(root: str, name: str) -> str | None:
+    try:
+        path = os.path.realpath(os.path.join(root, name))
+    except (ValueError, OSError):
+        return None
+    return path if os.path.commonpath([root, path]) == root else None
+
+
+def _read(path: str) -> _Lines | CitationState:
+    try:
+        return _Lines(read_bytes(path, FILE_BYTES))
+    except (FileNotFoundError, NotADirectoryError):
+        return "file_gone"
+    except (OSError, Refused):
+        return "unreadable"
