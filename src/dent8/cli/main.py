@@ -42,6 +42,7 @@ SECTIONS = {
         "recover": "backups:recover",
     },
     "Move in and out": {
+        "capture": "capture:capture",
         "export": "export:export",
     },
     "Connect": {

@@ -2,6 +2,7 @@
 
 from dent8.memory import (
     brief,
+    capturing,
     copying,
     identity,
     policies,
@@ -29,6 +30,8 @@ class Memory(Caller):
     expire = revising.expire
     used_in_decision = revising.used_in_decision
     record_retrieval = revising.record_retrieval
+
+    capture = capturing.capture
 
     explain = reads.explain
     replay = reads.replay

@@ -1,7 +1,7 @@
 """A log over a store that this process opens itself."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from msgspec.structs import replace
 
@@ -86,9 +86,12 @@ class Journal(Log):
         with self.writing() as session:
             return [_stored(session.append(screened, door), door) for screened in batch]
 
+    def batch(self, signer: Signer | None) -> AbstractContextManager[object]:
+        return super().batch(signer) if self._may_wait(signer) else self.writing()
+
     def write(self, compose: Compose, signer: Signer | None, door: Door) -> Appended:
         """Where nothing can keep the lock waiting, one transaction does it all and cannot race."""
-        if self.scanner or (signer and not signer.instant):
+        if self._may_wait(signer):
             return super().write(compose, signer, door)
         with self.writing() as session:
             return _stored(session.append(screen(compose(session.view).sealed(signer)), door), door)
@@ -127,6 +130,9 @@ class Journal(Log):
         with self._lock:
             super().close()
             self.store.close()
+
+    def _may_wait(self, signer: Signer | None) -> bool:
+        return bool(self.scanner or (signer and not signer.instant))
 
     def _submit_scanned(self, envelope: Envelope, door: Door) -> Appended:
         screened = replace(screen(envelope), scanned=self.scanner is not None)

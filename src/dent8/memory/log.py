@@ -5,7 +5,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -79,6 +79,10 @@ class Log(ABC):
     def close(self) -> None:
         with self._lock:
             self.chain.close()
+
+    def batch(self, signer: Signer | None) -> AbstractContextManager[object]:
+        """Lets the writes in the block share one commit, where the log can do that."""
+        return nullcontext()
 
     def write(self, compose: Compose, signer: Signer | None, door: Door) -> Appended:
         """Composes, scans and signs with no lock held. The loser of a race starts again."""

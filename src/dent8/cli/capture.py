@@ -1,0 +1,36 @@
+"""`dent8 capture`: writes that an agent has queued in a file."""
+
+import sys
+from typing import Any
+
+import click
+
+from dent8.cli import options
+from dent8.cli.output import answer, command, settings
+from dent8.cli.signing import signed
+from dent8.core.errors import invalid
+from dent8.memory.session import Door
+from dent8.project.opening import open_memory
+from dent8.render import files
+
+CAPTURE = Door("capture")
+
+
+@command("capture", example="dent8 capture proposals.jsonl --consume --keep-failed")
+@click.argument("file", default="-")
+@click.option("--consume", is_flag=True, help="Take each line out of FILE once it is stored.")
+@click.option("--keep-failed", is_flag=True, help="With --consume, leave failed lines in FILE.")
+@click.option("--key", metavar="PATH", help="Sign each line. No other key is used, nor DENT8_KEY.")
+@click.option(
+    "-a", "--authority", type=options.LEVEL, help="The default, and the most, for a line."
+)
+@click.option("-s", "--source", metavar="ID", help="For lines that name no source.")
+def capture(file: str, key: str | None, **given: Any) -> None:
+    """Write each line of a JSON Lines file, or of standard input."""
+    if file == "-" and (sys.stdin is None or sys.stdin.isatty()):
+        raise invalid("Name a FILE of JSON Lines, or pipe them in.")
+    memory = click.get_current_context().with_resource(open_memory(CAPTURE))
+    done = (signed(key, memory) if key else memory).capture(file, **given)
+    answer(done, files.captured(done))
+    if done.invalid:
+        settings().exit_code = 2

@@ -1,0 +1,260 @@
+"""Takes writes as JSON Lines, each judged on its own like a write from any other door."""
+
+import io
+import os
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from dent8.core import plan
+from dent8.core.authority import Authority
+from dent8.core.body import Value
+from dent8.core.errors import BAD_USAGE, Code, Refusal, Refused, invalid
+from dent8.core.fact import short
+from dent8.core.quoting import quoted
+from dent8.core.secrets import find_secret
+from dent8.memory import arguments, revising
+from dent8.memory.caller import Caller
+from dent8.memory.composer import Composer
+from dent8.memory.jsonl import Input, read_records
+from dent8.memory.queue_file import Queue, open_queue
+from dent8.memory.results import Result, Written
+from dent8.memory.stating import Details, Statement, state
+
+Status = Literal["accepted", "contested", "rejected", "invalid"]
+
+# SQLite's waiters look for the lock every 25 ms at first, so one of their looks falls in a pause.
+_HOLD_SECONDS = 0.1
+_PAUSE_SECONDS = 0.025
+_READ_AHEAD = 1000
+# These are no verdict on a line, so they stop the run and leave the line where it is.
+_FAULTS = {
+    Code.CANNOT_VERIFY,
+    Code.CHAIN_BROKEN,
+    Code.COMMIT_FAILED,
+    Code.CORRUPT_EVENT,
+    Code.CORRUPT_INDEX,
+    Code.INVALID_CONFIG,
+    Code.KEY_UNUSABLE,
+    Code.OPERATION_FAILED,
+    Code.SIGNING_CANCELLED,
+    Code.STORE_LOCKED,
+    Code.STORE_UNAVAILABLE,
+    Code.UPGRADE_REQUIRED,
+    Code.WRITE_CONFLICT,
+    Code.WRONG_PASSPHRASE,
+}
+_STATING: tuple[plan.Verb, ...] = ("assert", "supersede", "contradict")
+_REVISING = {
+    "reinforce": revising.reinforce,
+    "retract": revising.retract,
+    "expire": revising.expire,
+}
+_OF_A_VALUE = ("value", "valid_from", "valid_to", "ttl", "write_path", "basis")
+
+
+class Line(Struct, frozen=True, forbid_unknown_fields=True):
+    subject: str
+    predicate: str
+    op: str | None = None
+    value: Any = None
+    decision: str | None = None
+    authority: str | None = None
+    source: str | None = None
+    valid_from: int | str | None = None
+    valid_to: int | str | None = None
+    ttl: str | None = None
+    write_path: str | None = None
+    basis: tuple[str, ...] | None = None
+
+
+class Judged(Result, frozen=True, kw_only=True):
+    line: int
+    status: Status
+    message: str
+    code: str | None = None
+    fact_id: str | None = None  # of the fact, or of the quarantined record
+    proposal: str | None = None
+    kept: bool = False  # it is still in the queue
+
+
+class Captured(Result, frozen=True, kw_only=True):
+    status: Literal["ok", "rejected", "invalid"]
+    code: str | None  # of the first line with that status
+    total: int
+    accepted: int
+    contested: int
+    rejected: int
+    invalid: int
+    consumed: bool
+    kept_failed: int
+    results: tuple[Judged, ...]
+
+
+Record = tuple[int, Line | Refusal]
+
+
+def capture(
+    self: Caller,
+    file: Input = "-",
+    *,
+    consume: bool = False,
+    keep_failed: bool = False,
+    authority: str | None = None,
+    source: str | None = None,
+) -> Captured:
+    """Writes each line of a file. With `consume`, a line leaves the file once it is durable."""
+    path = os.fspath(file) if isinstance(file, str | os.PathLike) and file != "-" else None
+    if (consume and path is None) or (keep_failed and not consume):
+        raise invalid("--consume needs a FILE, and --keep-failed needs --consume.")
+    with self.log.reading() as view:
+        name = arguments.source(source) or self.source
+        writer = Composer(view, self.signer, self.door, name, arguments.level(authority))
+    run = _Run(self, writer.authority, name)
+    if path and not os.path.lexists(path):
+        return _summed([], consume)
+    if not (path and consume):
+        batches = run.batches(read_records(file, Line))
+        return _summed([judged for batch in batches for judged, _ in batch], False)
+    with open_queue(path) as queue:
+        return _consume(run, queue, keep_failed)
+
+
+def _consume(run: "_Run", queue: Queue, keep_failed: bool) -> Captured:
+    def records() -> Iterator[Record]:
+        return read_records(io.BytesIO(queue.data), Line)
+
+    # A file with no proposal in it may have been named by mistake.
+    is_queue = any(isinstance(line, Line) for _, line in records())
+    results = []
+    for batch in run.batches(records()):
+        taken = []
+        for judged, line in batch:
+            kept = judged.fact_id is None and (
+                keep_failed
+                or not is_queue
+                or queue.is_unfinished(judged.line)
+                or _met_the_scanner(judged, line)
+            )
+            results.append(replace(judged, kept=kept))
+            taken += [] if kept else [judged.line]
+        queue.take(taken)
+    consumed = is_queue or not results
+    if consumed:
+        queue.shrink()
+    return _summed(results, consumed)
+
+
+def _met_the_scanner(judged: Judged, line: Line | Refusal) -> bool:
+    """A scanner that is down or missing rejects every line, and must not empty the queue."""
+    if judged.code != Code.CONTENT_REJECTED:
+        return False
+    return not any(find_secret(str(field)) for field in astuple(line))
+
+
+class _Run:
+    def __init__(self, caller: Caller, level: Authority, source: str | None) -> None:
+        self._caller = caller
+        self._level = level
+        self._source = source
+
+    def batches(self, records: Iterator[Record]) -> Iterator[list[tuple[Judged, Line | Refusal]]]:
+        """Each batch is durable when it is yielded. No input is awaited under the write lock."""
+        waiting: deque[Record] = deque()
+        pause = 0.0
+        while True:
+            waiting.extend(islice(records, _READ_AHEAD - len(waiting)))
+            if not waiting:
+                return
+            time.sleep(pause)
+            batch: list[tuple[Judged, Line | Refusal]] = []
+            with self._caller.log.batch(self._caller.signer):
+                until = time.monotonic() + _HOLD_SECONDS
+                while waiting and not (batch and time.monotonic() > until):
+                    number, line = waiting.popleft()
+                    batch.append((self._judge(number, line), line))
+            yield batch
+            pause = _PAUSE_SECONDS
+
+    def _judge(self, number: int, line: Line | Refusal) -> Judged:
+        if isinstance(line, Refusal):
+            return Judged(line=number, status="invalid", message=line.message, code=line.code)
+        try:
+            done = self._write(line)
+        except Refused as error:
+            if error.code in _FAULTS:
+                raise
+            return Judged(
+                line=number,
+                status="invalid" if error.code in BAD_USAGE else "rejected",
+                message=f"Line {number}: {error.message}",
+                code=error.code,
+                proposal=error.proposal,
+            )
+        what = f"{done.subject} {done.predicate} ({done.authority}, {short(done.fact_id)})"
+        held = done.status == "quarantined"
+        return Judged(
+            line=number,
+            status="rejected" if done.status == "quarantined" else done.status,
+            message=f"Line {number}: {'quarantined' if held else done.action} {what}.",
+            code=done.code,
+            fact_id=done.fact_id,
+        )
+
+    def _write(self, line: Line) -> Written:
+        op, slot = _operation(line), (line.subject, line.predicate)
+        level, source = arguments.level(line.authority) or self._level, line.source or self._source
+        if self._caller.signer and level > self._level:
+            message = f"It claims {level}, and this capture signs at {self._level} at most."
+            raise Refused(Code.AUTHORITY_CEILING, f"{message} Give --authority to allow more.")
+        if op in _STATING:
+            details = Details(
+                authority=level,
+                source=source,
+                write_path=line.write_path,
+                ttl=line.ttl,
+                valid_from=line.valid_from,
+                valid_to=line.valid_to,
+            )
+            value = Value.of(line.value)
+            return state(self._caller, Statement(op, *slot, value, details, line.basis or ()))
+        if op in _REVISING:
+            return _REVISING[op](self._caller, *slot, authority=level, source=source)
+        decision = line.decision or ""
+        return revising.used_in_decision(self._caller, *slot, decision=decision, source=source)
+
+
+def _operation(line: Line) -> str:
+    op = "assert" if line.op is None else line.op.strip().lower()
+    if op not in (known := (*_STATING, *_REVISING, "used_in_decision")):
+        raise invalid(f"{quoted(op)} is no op. Give one of {', '.join(known)}.")
+    takes = _OF_A_VALUE if op in _STATING else () if op in _REVISING else ("decision",)
+    if takes and getattr(line, takes[0]) is None:
+        raise invalid(f"`{op}` needs a `{takes[0]}`.")
+    for field in (*_OF_A_VALUE, "decision"):
+        if field not in takes and getattr(line, field) is not None:
+            raise invalid(f"`{op}` takes no `{field}`. Leave it out.")
+    return op
+
+
+def _summed(results: list[Judged], consumed: bool) -> Captured:
+    counts = Counter(judged.status for judged in results)
+    worst: Literal["ok", "rejected", "invalid"]
+    worst = "invalid" if counts["invalid"] else "rejected" if counts["rejected"] else "ok"
+    return Captured(
+        status=worst,
+        code=next((judged.code for judged in results if judged.status == worst), None),
+        total=len(results),
+        accepted=counts["accepted"],
+        contested=counts["contested"],
+        rejected=counts["rejected"],
+        invalid=counts["invalid"],
+        consumed=consumed,
+        kept_failed=sum(judged.kept for judged in results),
+        results=tuple(results),
+    )
