@@ -4,11 +4,16 @@ import sys
 
 
 def main() -> None:
-    # The guard runs before every tool call of an agent, and cannot wait for click to load.
-    if sys.argv[1:3] == ["hook", "guard"] and not {"-h", "--help"} & set(sys.argv):
+    # An agent waits for its hooks, so they cannot wait for click to load.
+    hook = [] if {"-h", "--help"} & set(sys.argv) else sys.argv[1:3]
+    if hook == ["hook", "guard"]:
         from dent8.agents.guard import main as guard
 
         sys.exit(guard(sys.argv[3:]))
+    if hook == ["hook", "session-start"]:
+        from dent8.cli.session_start import main as session_start
+
+        sys.exit(session_start(sys.argv[3:]))
 
     from dent8.cli.main import run
 

@@ -4,6 +4,11 @@ import click
 
 from dent8.agents.guard import main as run_guard
 from dent8.cli.output import group, settings
+from dent8.cli.session_start import main as run_session_start
+
+client_option = click.option(
+    "--client", metavar="NAME", default="", help="The agent that it was installed for."
+)
 
 
 @group("hook", example="dent8 hook guard --client codex < tool-call.json")
@@ -15,7 +20,14 @@ def hook(ctx: click.Context) -> None:
 
 
 @hook.command("guard", example="dent8 hook guard --client codex < tool-call.json")
-@click.option("--client", metavar="NAME", default="", help="The agent that it was installed for.")
+@client_option
 def guard(client: str) -> None:
     """Judge the tool call on standard input. Exit 2 denies it."""
     settings().exit_code = run_guard(["--client", client])
+
+
+@hook.command("session-start", example="dent8 hook session-start --client codex")
+@client_option
+def session_start(client: str) -> None:
+    """Give an agent the brief, and its person what needs a look."""
+    run_session_start(["--client", client])

@@ -70,7 +70,13 @@ def context(
     return replace(brief, recorded_retrievals=len(served))
 
 
-def compose_brief(lens: Lens, wanted: Filter | None = None, include_stale: bool = False) -> Brief:
+def compose_brief(
+    lens: Lens,
+    wanted: Filter | None = None,
+    include_stale: bool = False,
+    most_bytes: int | None = None,
+) -> Brief:
+    """`most_bytes` is for a reader that takes less than policy allows."""
     wanted = wanted or Filter(None, None, None)
     policy = lens.view.trusted.policy
     omitted = Counter(dict.fromkeys(("stale", "not_yet_valid", "flagged", "over_budget"), 0))
@@ -87,7 +93,8 @@ def compose_brief(lens: Lens, wanted: Filter | None = None, include_stale: bool 
             omitted[freshness.value] += 1
     eligible.sort(key=lambda pair: _order(pair[0]))
 
-    room = policy.brief_budget - _size(HEADING + HABIT) - _LAST_LINE_BYTES
+    budget = min(policy.brief_budget, most_bytes or policy.brief_budget)
+    room = budget - _size(HEADING + HABIT) - _LAST_LINE_BYTES
     lines = _fit(lens, eligible, room)
     if len(lines) < len(eligible):
         lines = _fit(lens, eligible, room - _LEFT_OUT_BYTES)
@@ -108,7 +115,7 @@ def compose_brief(lens: Lens, wanted: Filter | None = None, include_stale: bool 
         omitted=dict(omitted),
         left_out=tuple(left_out),
         waiting=waiting,
-        budget=policy.brief_budget,
+        budget=budget,
     )
 
 

@@ -1,0 +1,98 @@
+"""What is said when an agent starts: the brief to it, and what needs a look to the person."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from dent8 import home
+from dent8.agents.errand import Errand
+from dent8.agents.instructions import find_instruction_files, record_instruction_files
+from dent8.core.alarms import Alarm
+from dent8.core.errors import Refused
+from dent8.core.hidden import visible
+from dent8.core.state import Table
+from dent8.memory.brief import Brief, compose_brief, show_waiting
+from dent8.memory.caller import Caller
+
+# Past 10,000, Claude Code hands the model a preview and Codex cuts out the middle.
+CONTEXT_BYTES = 10_000
+UNCAPPED = ("gemini",)
+IDLE_SECONDS = 1.0
+_WARNING_BYTES = 500
+
+
+class Greeting(NamedTuple):
+    to_agent: str
+    to_person: list[str]
+
+
+class _Read(NamedTuple):
+    brief: Brief
+    alarms: list[Alarm]
+
+
+def greet(location: home.Location, open_memory: Callable[[], Caller], client: str) -> Greeting:
+    """It never raises, signs or writes to the log."""
+    search = Errand(lambda: _search(location))
+    try:
+        read = Errand(lambda: _read(open_memory, client)).result(IDLE_SECONDS)
+    except Exception as error:
+        greeting = _without_brief(error)
+    else:
+        greeting = Greeting(read.brief.text, _alarm_lines(read.alarms) + _waiting_lines(read.brief))
+    try:
+        search.result()
+    except Exception as error:
+        greeting.to_person.append(f"The instruction files were not checked. {_why(error)}")
+    return greeting
+
+
+def hook_answer(greeting: Greeting, client: str) -> dict[str, object]:
+    """Codex drops an answer that has a key it does not know, so each client gets only its own."""
+    said = "\n".join(f"dent8: {line}" for line in greeting.to_person)
+    nested = {"hookEventName": "SessionStart", "additionalContext": greeting.to_agent}
+    answer: dict[str, object] = {"hookSpecificOutput": nested}
+    if said:
+        answer["systemMessage"] = said
+    # These two document no way from this hook to the person, but through the agent.
+    relayed = greeting.to_agent + (f"\nTell the person this:\n{said}\n" if said else "")
+    if client == "cursor":
+        return {"additional_context": relayed}
+    # Copilot CLI and VS Code read one hook file, and each its own form of answer.
+    return {"additionalContext": relayed, **answer} if client == "copilot" else answer
+
+
+def _search(location: home.Location) -> list[str]:
+    files = find_instruction_files(location.root)
+    if location.bound:
+        record_instruction_files(location.bound, location.root, files)
+    return files
+
+
+def _read(open_memory: Callable[[], Caller], client: str) -> _Read:
+    most = None if client in UNCAPPED else CONTEXT_BYTES - _WARNING_BYTES
+    with open_memory() as memory, memory.looking() as lens:
+        alarms = list(lens.view.notes.each(Table.ALARM, Alarm))
+        return _Read(compose_brief(lens, most_bytes=most), alarms)
+
+
+def _without_brief(error: Exception) -> Greeting:
+    why = _why(error)
+    return Greeting(
+        f"dent8 has no brief for this session. {why}\n"
+        "The team's decisions are missing from your context. Say so before you rely on them.\n",
+        [f"The agent got no brief. {why} `dent8 doctor` says more."],
+    )
+
+
+def _why(error: Exception) -> str:
+    return visible(error.message if isinstance(error, Refused) else f"{error!r}.")[:1000]
+
+
+def _alarm_lines(alarms: list[Alarm]) -> list[str]:
+    causes = ", ".join(sorted({visible(alarm.cause)[:40] for alarm in alarms})[:5])
+    return [f"ALARM ({causes}). Run `dent8 review` now."] if alarms else []
+
+
+def _waiting_lines(brief: Brief) -> list[str]:
+    waiting = {kind: count for kind, count in brief.waiting.items() if kind != "alarm"}
+    return [f"Waiting for `dent8 review`: {show_waiting(waiting)}."] if waiting else []
