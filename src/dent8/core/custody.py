@@ -75,35 +75,36 @@ def withdrawal(fact: Fact) -> Flag | None:
     return fact.flag if fact.flag and fact.flag.basis else None
 
 
-def flag(step: Step, fact: Fact, handed: Flag) -> bool:
-    """Flags a fact. False if it already bears as strong a flag, as all below it then do too."""
+def flag(step: Step, fact: Fact, handed: Flag) -> None:
+    """Flags a fact, unless it already bears as strong a flag."""
     old = fact.flag if fact.flag and fact.flag.basis else None
     if (
         old
         and old.by.authority >= handed.by.authority
         and covers_scope(old.by.scope, handed.by.scope)
     ):
-        return False
+        return
     new = replace(handed, suspends=could_retract(handed.by, fact) or bool(old and old.suspends))
     if fact.believed:
         step.cause(Kind.FLAGGED, fact, flag=new)
     else:
         step.amend(fact, replace(fact, flag=new))
-    return True
 
 
 def flag_dependants(step: Step, root: Fact, handed: Flag) -> None:
     """A successor may cite the fact that it replaces, and is spared."""
-    pending = [root.id]
-    while pending:
-        found = step.state.dependants(pending.pop())
-        children = [child for child in found if child.id != root.superseded_by]
-        pending += (child.id for child in children if flag(step, child, handed))
+    if root.superseded_by:
+        step.doubted.add(root.superseded_by)
+    # The walk passes facts that are flagged already, since one below may have been renewed.
+    for child_id in list(subtree(step.state, root.id, step.doubted)):
+        if child := step.state.own(child_id):
+            flag(step, child, handed)
 
 
-def subtree(state: State, root: str) -> Iterator[str]:
+def subtree(state: State, root: str, seen: set[str] | None = None) -> Iterator[str]:
     """The ids of everything in these layers that rests on a fact, each once, nearest first."""
-    order, seen = [root], {root}
+    order, seen = [root], set() if seen is None else seen
+    seen.add(root)
     for parent in order:
         for layer in state.layers:
             for child in layer.each(Table.DEPENDANT + parent, str):
@@ -119,16 +120,12 @@ def quarantine(step: Step, fact: Fact, cause: Cause, against: str | None = None)
 
 def quarantine_dependants(step: Step, root: str) -> Iterator[Fact]:
     """Takes this layer's subtree, and yields each fact as it was. What outranks it is flagged."""
-    pending, seen = [root], {root}
-    while pending:
-        for child_id in list(step.state.each(Table.DEPENDANT + pending.pop(), str)):
-            child = step.state.own(child_id)
-            if child is None or child_id in seen or child.quarantined:
-                continue
-            seen.add(child_id)
-            pending.append(child_id)
-            if could_retract(step.origin, child):
-                quarantine(step, child, Cause.ANCESTOR, against=root)
-                yield child
-            else:
-                flag(step, child, Flag("basis_quarantined", step.origin, root))
+    for child_id in list(subtree(step.state, root, step.swept)):
+        child = step.state.own(child_id)
+        if child is None or child.quarantined:
+            continue
+        if could_retract(step.origin, child):
+            quarantine(step, child, Cause.ANCESTOR, against=root)
+            yield child
+        else:
+            flag(step, child, Flag("basis_quarantined", step.origin, root))

@@ -106,6 +106,7 @@ class Fact(Record, frozen=True):
     promoted: bool = False  # it was a rival, and now holds its slot
     reopened: bool = False  # a compromised key closed it, and nobody has looked since
     erased: bool = False
+    warning: Flag | None = None  # the scanner's flag, which only a trusted write clears
 
     @property
     def authority(self) -> Authority:

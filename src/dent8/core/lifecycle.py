@@ -48,8 +48,7 @@ def check_event(fact: Fact, event: FactEvent) -> Refusal | None:
         message = f"{short(fact.id)} is {fact.lifecycle.lower()} and cannot change. Assert anew."
         return Refusal(Code.TERMINAL_FACT, message)
     if event.kind is Kind.REINFORCED and not event.same_value:
-        message = "A reinforcement cannot change the value. Supersede the fact instead."
-        return Refusal(Code.REINFORCEMENT_VALUE_MISMATCH, message, fact.id)
+        return value_mismatch(fact)
     if event.kind is Kind.CONTRADICTED and fact.authority is Authority.CANONICAL:
         return hard_alarm(fact)
     if event.kind in (*CLOSINGS, Kind.QUARANTINED, Kind.ERASED):
@@ -67,6 +66,11 @@ def check_rank(holder: Fact, offered: Authority) -> Refusal | None:
             holder.id,
         )
     return None
+
+
+def value_mismatch(fact: Fact) -> Refusal:
+    message = "A reinforcement cannot change the value. Supersede the fact instead."
+    return Refusal(Code.REINFORCEMENT_VALUE_MISMATCH, message, fact.id)
 
 
 def hard_alarm(holder: Fact) -> Refusal:
@@ -91,17 +95,20 @@ def advance(fact: Fact, event: FactEvent) -> Fact:
     match event.kind:
         case Kind.REINFORCED:
             if event.term is not None and origin.authority >= fact.authority:
-                fact = replace(fact, term=event.term, renewed_at=origin.at, flag=None)
+                # A renewal is not scanned, so a note must not shed a warning by repeating itself.
+                kept = None if origin.authority.trusted else fact.warning
+                fact = replace(fact, term=event.term, renewed_at=origin.at, flag=kept, warning=kept)
             return _cosigned(fact, origin)
         case Kind.SUPERSEDED:
-            kept = event.same_value
-            return replace(fact, closed_by=origin, superseded_by=event.by, value_kept=kept)
+            same = event.same_value
+            return replace(fact, closed_by=origin, superseded_by=event.by, value_kept=same)
         case Kind.EXPIRED:
             return replace(fact, closed_by=origin)
         case Kind.RETRACTED:
             return replace(fact, closed_by=origin, barred=True)
         case Kind.FLAGGED:
-            return replace(fact, flag=event.flag)
+            warning = event.flag if event.flag and not event.flag.basis else fact.warning
+            return replace(fact, flag=event.flag, warning=warning)
         case Kind.QUARANTINED:
             return replace(fact, hold=event.hold)
         case Kind.ERASED:

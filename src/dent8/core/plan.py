@@ -45,7 +45,10 @@ def plan_statement(
     same = {twin.id for twin in twins if twin.believed}
 
     def supersede(olds: Sequence[Fact]) -> list[ev.Event]:
-        return [new, *(_superseded(old, new_id, authority, old.id in same) for old in olds)]
+        # A rival that had this value is named too, or what rests on it would be flagged.
+        alike = [t for t in twins if olds and t.believed and t.authority <= authority]
+        named = {old.id: old for old in (*closing_order(alike), *olds)}.values()
+        return [new, *(_superseded(old, new_id, authority, old.id in same) for old in named)]
 
     def reinforce(fact: Fact) -> list[ev.Event]:
         return [reinforced(fact, new.body, authority, at, new.term if term_given else None)]
@@ -70,7 +73,10 @@ def plan_statement(
         return [new, ev.Contradicted(holder.id, new_id, "same_predicate_different_value")]
 
     if holder.id in same:
-        return supersede([holder]) if authority > holder.authority else reinforce(holder)
+        # A reinforcement has no parents, so only a new fact can rest on the new basis.
+        regrounds = authority == holder.authority and holder.flag and new.basis
+        stronger = authority > holder.authority
+        return supersede([holder]) if stronger or regrounds else reinforce(holder)
     replaceable = authority == holder.authority and holder.in_doubt(at)
     if not many and (authority > holder.authority or replaceable):
         return supersede([holder])
@@ -81,14 +87,13 @@ def reinforced(
     fact: Fact, body: str | None, authority: Authority, at: int, term: ev.Term | None = None
 ) -> ev.Reinforced:
     """An equal renews a fact in doubt: its TTL starts again, and ends that have passed go."""
-    if authority < fact.authority:
-        return ev.Reinforced(fact.id, body)
-    if term is None and fact.in_doubt(at):
+    if term is None and authority >= fact.authority and fact.in_doubt(at):
         old = fact.term
+        anchors_ttl = old.ttl is not None and (old.valid_from or 0) <= at
         term = ev.Term(
             old.ttl,
             old.expires_at if (old.expires_at or 0) > at else None,
-            valid_from=old.valid_from if (old.valid_from or 0) > at else None,
+            valid_from=None if anchors_ttl else old.valid_from,
             valid_to=old.valid_to if (old.valid_to or 0) > at else None,
         )
     return ev.Reinforced(fact.id, body, term)

@@ -51,6 +51,18 @@ def check_return(withdrawn: Fact, authority: Authority) -> Refusal | None:
     return None
 
 
+def check_erasure(fact: Fact, authority: Authority) -> Refusal | None:
+    """Erasing lifts a bar, so it is no way round one for a writer whom the bar binds."""
+    closer, binds = fact.closed_by, fact.trusted or not authority.trusted
+    if fact.barred and binds and closer and authority < closer.authority:
+        return Refusal(
+            Code.INSUFFICIENT_AUTHORITY,
+            f"{closer.source} withdrew {short(fact.id)} at {closer.authority}. Erasing it would "
+            f"let its value return, so that needs {closer.authority} too.",
+        )
+    return None
+
+
 def check_unique(state: State, new: Fact) -> Refusal | None:
     """Once a write's events are applied, a new fact stands alone in its slot or is a rival."""
     if new.disputes or many_valued(state, new):

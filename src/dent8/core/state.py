@@ -117,9 +117,9 @@ class State:
 
     def listed(self, prefix: str, stop: str | None = None, reverse: bool = False) -> Iterator[Fact]:
         """This layer's facts whose ids are the values of these rows."""
-        for _, data in walk(self.rows, prefix, stop, reverse):
+        for key, data in walk(self.rows, prefix, stop, reverse):
             fact = self.own(decode(data, str))
-            if fact is None:
+            if fact is None or (self.under and key[0] == Table.LIVE and not _is_live(fact, key)):
                 raise damaged_index()
             yield fact
 
@@ -205,6 +205,10 @@ def _listings(fact: Fact) -> set[str]:
     if kind := waits_as(fact):
         keys.add(f"{Table.INBOX}{kind}{SEP}{age}")
     return keys
+
+
+def _is_live(fact: Fact, key: str) -> bool:
+    return fact.believed and key == live_key(fact)
 
 
 def slot_key(subject: str, predicate: str) -> str:

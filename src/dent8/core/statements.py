@@ -56,6 +56,8 @@ def assert_fact(step: Step, event: ev.Asserted, fact: Fact, tainted: bool) -> Re
         or custody.check_cap(step.origin, parents)
     ):
         return refusal
+    if any(parent.hold for parent in parents):
+        return Refusal(Code.INVALID_EVENT, "A write cannot rest on a fact that it quarantines.")
     for old in returning:
         if (old.subject, old.predicate) != (fact.subject, fact.predicate):
             return Refusal(Code.FACT_SHAPE_MISMATCH, "A value returns to its own slot only.")
@@ -173,6 +175,8 @@ def _check_policy(step: Step, fact: Fact, event: FactEvent) -> Refusal | None:
             return Refusal(Code.INVALID_EVENT, "A contradiction needs a rival that is no stronger.")
         if policy.rule(fact.subject, fact.predicate).alarm_on_dissent:
             return hard_alarm(fact)
+    if event.kind is Kind.ERASED and (refusal := slots.check_erasure(fact, step.origin.authority)):
+        return refusal
     if event.term is not None:
         return check_term(step, fact, event.term)
     # The gate covers every way out of a slot, or a retraction would be the way round it.

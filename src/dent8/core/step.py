@@ -20,6 +20,9 @@ class Step:
         self.state = state
         self.origin = origin
         self.changes: list[Change] = []
+        # What this write's flags and quarantines have reached, so that no subtree is walked twice.
+        self.doubted: set[str] = set()
+        self.swept: set[str] = set()
 
     def event(self, kind: Kind, fact: Fact, **details: Any) -> FactEvent:
         return FactEvent(kind, fact.id, fact.subject, fact.predicate, self.origin, **details)

@@ -10,6 +10,7 @@ from dent8.core.body import Value
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Kind
 from dent8.core.fold import Outcome
+from dent8.core.lifecycle import value_mismatch
 from dent8.core.state import Table, slot_key
 from dent8.memory.screening import Screened
 from dent8.memory.view import View, value_key_of
@@ -21,6 +22,8 @@ def check(view: View, screened: Screened) -> Refusal | None:
     """The events record how their values compare with the slot's. That must be so, now."""
     write = screened.message.write
     state = view.trusted if write.chained else view.notes
+    if refusal := _check_backed_values(view, screened):
+        return refusal
     if write.project is None or write.proposed:
         return None
     replaced = {e.fact: e for e in write.events if isinstance(e, ev.Superseded)}
@@ -45,6 +48,21 @@ def check(view: View, screened: Screened) -> Refusal | None:
         was, now = old and view.value(old), values.get(claim.by)
         if was and now and was.identity != now.identity:
             return _MOVED
+    return None
+
+
+def _check_backed_values(view: View, screened: Screened) -> Refusal | None:
+    write = screened.message.write
+    state = view.trusted if write.chained else view.notes
+    for index, body in screened.bodies.items():
+        event = write.events[index]
+        if body.value is None or isinstance(event, ev.Asserted):
+            continue
+        if not isinstance(event, ev.Reinforced):
+            return Refusal(Code.INVALID_EVENT, f"{ev.kind_of(event)} carries no value.")
+        fact = state.fact(event.fact)
+        if fact and (held := view.value(fact)) and held.identity != body.value.identity:
+            return value_mismatch(fact)
     return None
 
 

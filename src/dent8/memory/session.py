@@ -98,8 +98,9 @@ class Session:
             if not write.chained or write.at > now + DAY:
                 return Refusal(Code.INVALID_EVENT, "The write is not a trusted write of the past.")
             return None
-        due = max(now, head.at if head else 0)
-        if write.chained and abs(write.at - due) > limits.CLOCK_SKEW:
+        # The skew counts from the clock, or each write could push the chain's time further on.
+        latest = max(now + limits.CLOCK_SKEW, head.at if head else 0)
+        if write.chained and not now - limits.CLOCK_SKEW <= write.at <= latest:
             message = "The write's time is over 5 minutes off the log's. Check the clock."
             return Refusal(Code.INVALID_EVENT, message)
         has_value = any(isinstance(e, ev.Asserted) and not ev.is_internal(e) for e in write.events)

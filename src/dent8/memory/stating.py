@@ -8,7 +8,7 @@ from typing import TypedDict, Unpack
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dent8.core import custody, limits, plan
+from dent8.core import custody, limits, plan, slots
 from dent8.core import events as ev
 from dent8.core.authority import WritePath
 from dent8.core.body import Body, Evidence, Provenance, Value, check_body
@@ -254,7 +254,7 @@ def _parents(composer: Composer, statement: Statement) -> tuple[tuple[str, ...],
         raise invalid(f"A fact rests on {limits.PARENTS_PER_FACT:,} others at most.")
     lens, named = Lens(composer.view), dict[str, Fact | None]()
     for item in statement.basis:
-        named |= _basis(lens, item)
+        named |= _basis(lens, item, composer.chained)
     parents = [fact for fact in named.values() if fact]
     composer.authority = custody.capped(composer.authority, composer.path, parents)
     cited = [f.id for f in parents if composer.chained and not f.trusted and not f.hold]
@@ -262,7 +262,7 @@ def _parents(composer: Composer, statement: Statement) -> tuple[tuple[str, ...],
     return tuple(name for name in named if name not in cited), vouched
 
 
-def _basis(lens: Lens, item: Basis) -> dict[str, Fact | None]:
+def _basis(lens: Lens, item: Basis, chained: bool) -> dict[str, Fact | None]:
     if isinstance(item, str):
         try:
             fact = lens.view.resolve(item)
@@ -273,7 +273,9 @@ def _basis(lens: Lens, item: Basis) -> dict[str, Fact | None]:
             raise
         return {fact.id: fact}
     subject, predicate = arguments.slot(*item)
-    if held := lens.holders(subject, predicate):
+    # A signer means the trusted values, if there are any, and not the notes planted beside them.
+    trusted = slots.holders(lens.view.trusted, subject, predicate) if chained else []
+    if held := trusted or lens.holders(subject, predicate):
         return {fact.id: fact for fact in held}
     last = lens.target(subject, predicate)
     if last.quarantined:
