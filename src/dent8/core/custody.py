@@ -96,15 +96,15 @@ def flag_dependants(step: Step, root: Fact, handed: Flag) -> None:
     if root.superseded_by:
         step.doubted.add(root.superseded_by)
     # The walk passes facts that are flagged already, since one below may have been renewed.
-    for child_id in list(subtree(step.state, root.id, step.doubted)):
+    for child_id in list(subtree(step.state, root.id, seen=step.doubted)):
         if child := step.state.own(child_id):
             flag(step, child, handed)
 
 
-def subtree(state: State, root: str, seen: set[str] | None = None) -> Iterator[str]:
-    """The ids of everything in these layers that rests on a fact, each once, nearest first."""
-    order, seen = [root], set() if seen is None else seen
-    seen.add(root)
+def subtree(state: State, *roots: str, seen: set[str] | None = None) -> Iterator[str]:
+    """The ids of everything in these layers that rests on some facts, each once, nearest first."""
+    order, seen = list(roots), set() if seen is None else seen
+    seen.update(roots)
     for parent in order:
         for layer in state.layers:
             for child in layer.each(Table.DEPENDANT + parent, str):

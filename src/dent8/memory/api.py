@@ -4,13 +4,17 @@ from dent8.memory import (
     brief,
     capturing,
     copying,
+    erasing,
     identity,
+    judging,
     policies,
     reads,
     recovering,
+    reviewing,
     revising,
     revoking,
     stating,
+    subtrees,
     verifying,
 )
 from dent8.memory.caller import Caller
@@ -39,6 +43,15 @@ class Memory(Caller):
     conflicts = reads.conflicts
     search = reads.search
     context = brief.context
+
+    inbox = reviewing.inbox
+    inbox_item = reviewing.inbox_item
+    approve = judging.approve
+    reject = judging.reject
+    dependants = subtrees.dependants
+    retract_cascade = subtrees.retract_cascade
+    quarantine = subtrees.quarantine
+    erase = erasing.erase
 
     grants = identity.grants
     grant = identity.grant

@@ -1,7 +1,7 @@
 """The brief: what an agent is given when it starts. Its trusted part depends on no note."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -79,25 +79,10 @@ def compose_brief(
     """`most_bytes` is for a reader that takes less than policy allows."""
     wanted = wanted or Filter(None, None, None)
     policy = lens.view.trusted.policy
-    omitted = Counter(dict.fromkeys(("stale", "not_yet_valid", "flagged", "over_budget"), 0))
-    eligible = []
-    stale = 0
-    for fact, disputed in trusted_holders(lens, wanted):
-        freshness = fact.freshness(lens.valid_at)
-        stale += freshness is Freshness.STALE and not fact.flag
-        if fact.flag and fact.flag.suspends:
-            omitted["flagged"] += 1
-        elif freshness is Freshness.FRESH or include_stale:
-            eligible.append((fact, disputed))
-        else:
-            omitted[freshness.value] += 1
-    eligible.sort(key=lambda pair: _order(pair[0]))
-
+    eligible, omitted, stale = eligible_facts(lens, wanted, include_stale)
     budget = min(policy.brief_budget, most_bytes or policy.brief_budget)
-    room = budget - _size(HEADING + HABIT) - _LAST_LINE_BYTES
-    lines = _fit(lens, eligible, room)
-    if len(lines) < len(eligible):
-        lines = _fit(lens, eligible, room - _LEFT_OUT_BYTES)
+    room, by_id = _room(budget), {pair[0].id: pair for pair in eligible}
+    lines = fitted(list(by_id), lambda name: brief_line(lens, *by_id[name]), budget)
     left_out = Counter(fact.subject for fact, _ in eligible if fact.id not in lines)
     omitted["over_budget"] = left_out.total()
     listed = "".join(lines.values()) + _left_out_line(left_out) or "(none yet)\n"
@@ -119,6 +104,26 @@ def compose_brief(
     )
 
 
+def eligible_facts(
+    lens: Lens, wanted: Filter, include_stale: bool = False
+) -> tuple[list[tuple[Fact, bool]], Counter[str], int]:
+    """What may be in the brief, in its order; why the rest may not; and how many are stale."""
+    omitted = Counter(dict.fromkeys(("stale", "not_yet_valid", "flagged", "over_budget"), 0))
+    eligible = []
+    stale = 0
+    for fact, disputed in trusted_holders(lens, wanted):
+        freshness = fact.freshness(lens.valid_at)
+        stale += waits_as_stale(fact, lens.valid_at)
+        if fact.flag and fact.flag.suspends:
+            omitted["flagged"] += 1
+        elif freshness is Freshness.FRESH or include_stale:
+            eligible.append((fact, disputed))
+        else:
+            omitted[freshness.value] += 1
+    eligible.sort(key=lambda pair: _order(pair[0]))
+    return eligible, omitted, stale
+
+
 def trusted_holders(lens: Lens, wanted: Filter) -> Iterator[tuple[Fact, bool]]:
     """Each trusted fact that holds its slot, and whether a trusted rival disputes it."""
     policy = lens.view.trusted.policy
@@ -129,6 +134,11 @@ def trusted_holders(lens: Lens, wanted: Filter) -> Iterator[tuple[Fact, bool]]:
         disputed = {fact.disputes for fact in live}
         for holder in slots.pick_holders(live, many):
             yield holder, holder.id in disputed if many else len(live) > 1
+
+
+def waits_as_stale(holder: Fact, now: int) -> bool:
+    """A flagged fact waits as flagged, so that nothing is counted twice."""
+    return holder.freshness(now) is Freshness.STALE and not holder.flag
 
 
 def count_waiting(lens: Lens, stale: int) -> dict[str, int]:
@@ -165,21 +175,30 @@ def _order(fact: Fact) -> tuple[int, int, int]:
     return -fact.authority.rank, -(fact.origin.seq or 0), fact.index
 
 
-def _fit(lens: Lens, facts: Sequence[tuple[Fact, bool]], room: int) -> dict[str, str]:
+def brief_line(lens: Lens, fact: Fact, disputed: bool) -> str:
+    freshness = fact.freshness(lens.valid_at)
+    marks = {"disputed": disputed, "flagged": fact.flag, freshness: freshness != Freshness.FRESH}
+    return fact_line(fact, lens.view.body(fact).value, (m for m, on in marks.items() if on))
+
+
+def fitted(names: Sequence[str], line_of: Callable[[str], str], budget: int) -> dict[str, str]:
+    """The lines that the budget holds, by fact id."""
+    lines = _fit(names, line_of, _room(budget))
+    if len(lines) < len(names):
+        return _fit(names, line_of, _room(budget) - _LEFT_OUT_BYTES)
+    return lines
+
+
+def _room(budget: int) -> int:
+    return budget - _size(HEADING + HABIT) - _LAST_LINE_BYTES
+
+
+def _fit(names: Sequence[str], line_of: Callable[[str], str], room: int) -> dict[str, str]:
     lines, misses = {}, 0
-    for fact, disputed in facts:
-        freshness, body = fact.freshness(lens.valid_at), lens.body(fact)
-        lost = doubt(lens.citations(fact, body))
-        marks = {
-            "disputed": disputed,
-            "flagged": fact.flag,
-            freshness: freshness != Freshness.FRESH,
-            lost or "": lost,
-        }
-        line = fact_line(fact, body.value, (m for m, on in marks.items() if on))
-        if _size(line) <= room:
-            lines[fact.id] = line
-            room -= _size(line)
+    for name in names:
+        if (size := _size(line := line_of(name))) <= room:
+            lines[name] = line
+            room -= size
         elif (misses := misses + 1) > _MISSES and room < 1000:
             break
     return lines

@@ -61,6 +61,12 @@ class Caller:
             then, valid = (arguments.moment(when, view.now) for when in (as_of, valid_at))
             yield Lens(view, then, valid, self.door.for_agents, self.root)
 
+    def composer(
+        self, view: View, authority: str | None = None, source: str | None = None
+    ) -> Composer:
+        name = arguments.source(source) or self.source
+        return Composer(view, self.signer, self.door, name, arguments.level(authority))
+
     def write(
         self,
         build: Callable[[Composer], T],
@@ -68,11 +74,10 @@ class Caller:
         source: str | None = None,
     ) -> tuple[T, Appended]:
         """Makes one write. `build` adds its events, and runs again if another write came first."""
-        level, name = arguments.level(authority), arguments.source(source) or self.source
         built: list[T] = []
 
         def compose(view: View) -> Prepared:
-            composer = Composer(view, self.signer, self.door, name, level)
+            composer = self.composer(view, authority, source)
             built[:] = [build(composer)]
             return composer.prepared()
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from urllib.parse import quote
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from dent8.core.arbitration import entrenchment
 from dent8.core.events import EvidenceKind
@@ -58,6 +58,11 @@ def summary(lens: Lens, fact: Fact) -> Summary:
         erased=fact.erased,
         citations=lens.citations(fact, body),
     )
+
+
+def outline(lens: Lens, fact: Fact) -> Summary:
+    """A summary for whoever must deal with damage: a tampered value is left out, not refused."""
+    return summary(lens, fact if lens.view.value(fact) else replace(fact, body=None))
 
 
 def _flagged(flag: Flag) -> Flagged:

@@ -1,0 +1,153 @@
+"""The events of an approval: a fresh signed assertion of a waiting text, or the act it asks for."""
+
+from dent8.core import events as ev
+from dent8.core import limits, plan, slots
+from dent8.core.body import Body, Evidence, Value
+from dent8.core.entry import Entry
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.fact import Fact, Kind, short
+from dent8.core.hidden import find_hidden
+from dent8.core.state import damaged_index
+from dent8.core.times import show_duration
+from dent8.memory.caller import Caller
+from dent8.memory.composer import Composer
+from dent8.memory.stating import Details, Statement, add_statement
+from dent8.memory.waiting import id_of, wish_of
+
+
+class Endorser:
+    """Adds approvals to one trusted write."""
+
+    def __init__(self, caller: Caller, composer: Composer) -> None:
+        self._caller, self._composer, self._view = caller, composer, composer.view
+        self._writes: dict[int, ev.Write] = {}
+        self._taken: dict[object, tuple[Fact, object, str]] = {}
+
+    def endorse(self, fact: Fact, holder: Fact | None, edit: Value | None) -> str:
+        """Returns the id of the fact that the approval makes or acts on."""
+        wish, holder = wish_of(fact), holder if holder and holder.trusted else None
+        if not fact.trusted:
+            self._check_against_log(fact)
+        value = None if wish else edit or self._view.body(fact).value
+        if value and (hidden := next(filter(None, map(find_hidden, value.strings())), None)):
+            message = f"The text of {short(fact.id)} hides {hidden}. Reject it, or approve an edit."
+            raise Refused(Code.CONTENT_REJECTED, message)
+        # Each approval is planned against memory as it was before the write.
+        says, own = value.identity if value else wish, holder or (fact if fact.believed else None)
+        place: object = (fact.subject, fact.predicate)
+        if slots.many_valued(self._view.trusted, fact):
+            place = own.id if own and own.trusted else (place, says)
+        if place not in self._taken:
+            made = self._state(fact, holder, value) if value else self._grant(fact, holder)
+            self._taken[place] = fact, says, made
+        first, said, made = self._taken[place]
+        if said != says:
+            raise invalid(f"{short(first.id)} and {short(fact.id)} want one slot. Approve one.")
+        if fact.reopened:
+            self._composer.events.append(ev.Dismissed(fact.id))
+        elif fact.trusted and fact.hold:
+            self._composer.events.append(ev.Expired(fact.id, "policy_retention"))
+        return made
+
+    def _check_against_log(self, fact: Fact) -> None:
+        """The notes' index is only the store's word. The id is a hash of what was written."""
+        position = fact.origin.position
+        if position not in self._writes:
+            for stored in self._view.reader.entries(position, 1):
+                self._writes[position] = Entry.parse(stored.data).message.write
+        write = self._writes.get(position)
+        if write is None or not 0 <= fact.index < len(write.events):
+            raise damaged_index()
+        event = write.events[fact.index]
+        if isinstance(event, ev.Asserted):
+            slot, basis = (event.subject, event.predicate), event.basis
+            sound = (slot, basis, None) == (
+                (fact.subject, fact.predicate),
+                fact.basis,
+                wish_of(fact),
+            )
+        else:
+            asked = (ev.kind_of(event), getattr(event, "fact", None))
+            sound = fact.hold is not None and asked == (fact.hold.wants, fact.hold.against)
+        named = ev.fact_id(event, write.nonce, write.source, write.authority)
+        if not sound or (named, ev.body_of(event)) != (fact.id, fact.body):
+            raise damaged_index()
+
+    def _grant(self, wish: Fact, target: Fact | None) -> str:
+        """Does to a trusted fact what a held record asks."""
+        composer, wants = self._composer, wish.hold and wish.hold.wants
+        if target is None or not target.believed:
+            message = f"No trusted fact is left for {short(wish.id)} to change. Reject it."
+            raise Refused(Code.TERMINAL_FACT, message)
+        cites = composer.commit(Body(evidence=(_citation(wish),)))
+        if wants is Kind.REINFORCED:
+            composer.events.append(plan.reinforced(target, cites, composer.authority, composer.at))
+        elif wants is Kind.EXPIRED:
+            composer.events.append(ev.Expired(target.id, "policy_retention", cites))
+        else:
+            composer.events.append(ev.Retracted(target.id, "user_deleted", cites))
+        return target.id
+
+    def _state(self, fact: Fact, holder: Fact | None, value: Value) -> str:
+        composer, kept = self._composer, self._view.value(fact) == value
+        standing = fact.trusted and fact.believed
+        if standing and not fact.rival:
+            if kept:
+                composer.events.append(plan.reinforced(fact, None, composer.authority, composer.at))
+                return fact.id
+            holder = fact
+        replaced = holder if holder and self._view.value(holder) != value else None
+        statement = Statement(
+            "supersede" if replaced else "assert",
+            fact.subject,
+            fact.predicate,
+            value,
+            self._details(fact),
+            self._trusted_basis(fact),
+            id_of(replaced),
+        )
+        start = len(composer.events)
+        made = add_statement(self._caller, composer, statement).fact_id
+        if standing and fact.rival and replaced and kept:
+            # Closed as the same value, so that what rests on the rival is not flagged.
+            composer.events.insert(start + 1, ev.Superseded(fact.id, made, "user_correction", True))
+        elif standing and fact.rival and not replaced:
+            composer.events.append(ev.Expired(fact.id, "policy_retention"))
+        return made
+
+    def _details(self, fact: Fact) -> Details:
+        """Its TTL starts again, and an end that has passed goes, as in a renewal."""
+        now, term = self._composer.at, fact.term
+        body = self._view.intact(fact.origin.position, fact.index, fact.body) or Body()
+        evidence = [item for item in body.evidence if _can_sign(item)]
+        lapsed = (end := term.end(now)) is not None and end <= now
+        return Details(
+            ttl=None if term.ttl is None else show_duration(term.ttl),
+            expires_at=term.expires_at if (term.expires_at or 0) > now else None,
+            valid_to=term.valid_to if (term.valid_to or 0) > now else None,
+            valid_from=None if lapsed and (term.valid_from or 0) <= now else term.valid_from,
+            observed_at=None if lapsed else term.observed_at,
+            evidence=(*evidence[: limits.EVIDENCE_PER_EVENT - 1], _citation(fact)),
+        )
+
+    def _trusted_basis(self, fact: Fact) -> list[str]:
+        """A parent that has been approved or restated since is followed to its successor."""
+        basis = []
+        for parent in map(self._view.notes.fact, fact.basis):
+            seen = set()
+            while parent and parent.value_kept and parent.id not in seen:
+                seen.add(parent.id)
+                parent = self._view.notes.fact(parent.superseded_by or "")
+            if parent and parent.trusted and parent.believed:
+                basis.append(parent.id)
+        return basis
+
+
+def _citation(fact: Fact) -> Evidence:
+    return Evidence(ev.EvidenceKind.DERIVED_FROM, fact.id)
+
+
+def _can_sign(item: Evidence) -> bool:
+    """A note's own citations would read as notes that the signer vouches for."""
+    hides = any(map(find_hidden, Body(evidence=(item,)).details()))
+    return item.kind is not ev.EvidenceKind.DERIVED_FROM and not hides

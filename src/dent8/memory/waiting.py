@@ -1,0 +1,107 @@
+"""What waits for review: finding it by id, what it stands against, and what repeats it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from dent8.core import limits, slots
+from dent8.core.alarms import Alarm
+from dent8.core.body import Value
+from dent8.core.errors import Code, Refused
+from dent8.core.fact import Fact, Kind, short
+from dent8.core.state import Table, Waiting, waits_as
+from dent8.memory.brief import waits_as_stale
+from dent8.memory.view import View, normal_id, value_key_of
+
+WISHES = {Kind.RETRACTED: "retract", Kind.EXPIRED: "expire", Kind.REINFORCED: "reinforce"}
+
+
+class Waitlist:
+    def __init__(self, view: View) -> None:
+        self.view = view
+
+    def kind(self, fact: Fact) -> Waiting | None:
+        if kind := waits_as(fact):
+            return kind
+        return Waiting.STALE if waits_as_stale(fact, self.view.now) and not fact.internal else None
+
+    def find(self, typed: str) -> Fact | Alarm:
+        """The item with an id or a short id. One that no longer waits is a conflict."""
+        prefix = normal_id(typed)
+        alarm = self._alarms.get(prefix[: limits.SHORT_ID])
+        if alarm and alarm.id.startswith(prefix):
+            return alarm
+        try:
+            fact = self.view.resolve(prefix)
+        except Refused as error:
+            if error.code is not Code.NOT_FOUND:
+                raise
+            message = f"Nothing waits under the id {prefix}. `dent8 review` lists what does."
+            raise Refused(Code.NOT_FOUND, message) from None
+        return self.need(fact.id)
+
+    def need(self, fact_id: str) -> Fact:
+        fact = self.view.need(fact_id)
+        if self.kind(fact) is None:
+            raise self._settled(fact)
+        return fact
+
+    def holder(self, fact: Fact) -> Fact | None:
+        """The fact that approving this one would replace, or the one that it asks to change."""
+        notes, against = self.view.notes, fact.disputes if fact.rival else None
+        if wish_of(fact):
+            return notes.fact(fact.hold.against or "") if fact.hold else None
+        if not slots.many_valued(notes, fact):
+            first = next(notes.live(fact.subject, fact.predicate), None)
+            return first if first and first.id != fact.id else None
+        if fact.hold and fact.proposed:
+            against = fact.hold.against
+        named = notes.fact(against) if against else None
+        return named if named and named.believed else None
+
+    def value(self, fact: Fact) -> Value | None:
+        """The text that an approval signs, or that of the fact which the item asks to change."""
+        about = self.holder(fact) if wish_of(fact) else fact
+        return self.view.value(about) if about else None
+
+    def group(self, fact: Fact) -> Iterator[Fact]:
+        """The items of a fact's kind that say the very same, itself too, in a fixed order."""
+        key = None if fact.trusted else value_key_of(fact, self.view.value(fact))
+        kind, found = self.kind(fact), False
+        for other in self.view.indexed(key) if key else ():
+            if not other.trusted and self.kind(other) is kind and self._alike(fact, other):
+                found |= other.id == fact.id
+                yield other
+        if not found:
+            yield fact
+
+    def _alike(self, fact: Fact, other: Fact) -> bool:
+        """One text under two opaque names is a repeat, unless one would replace something."""
+        if (fact.predicate, fact.disputes) == (other.predicate, other.disputes):
+            return self._against(fact) == self._against(other)
+        return self._against(fact) is None and self._against(other) is None
+
+    def _against(self, fact: Fact) -> str | None:
+        return id_of(self.holder(fact))
+
+    @cached_property
+    def _alarms(self) -> dict[str, Alarm]:
+        return {short(alarm.id): alarm for alarm in self.view.notes.each(Table.ALARM, Alarm)}
+
+    def _settled(self, fact: Fact) -> Refused:
+        name = short(fact.id)
+        if fact.closed_by is None:
+            message = f"{name} does not wait for review. `dent8 retract {name}` withdraws it."
+            return Refused(Code.NOT_FOUND, message)
+        first = next(self.view.notes.live(fact.subject, fact.predicate), None)
+        now = f", and {first.describe()} holds its slot" if first else ""
+        message = f"{name} no longer waits: {fact.closed_by.source} closed it{now}. Look again."
+        return Refused(Code.WRITE_CONFLICT, message, first.id if first else None)
+
+
+def id_of(fact: Fact | None) -> str | None:
+    return fact.id if fact else None
+
+
+def wish_of(fact: Fact) -> str | None:
+    """What a held record asks to do to another fact, if it states no value of its own."""
+    return WISHES.get(fact.hold.wants) if fact.hold else None
