@@ -120,7 +120,7 @@ def quarantine(step: Step, fact: Fact, cause: Cause, against: str | None = None)
 
 def quarantine_dependants(step: Step, root: str) -> Iterator[Fact]:
     """Takes this layer's subtree, and yields each fact as it was. What outranks it is flagged."""
-    for child_id in list(subtree(step.state, root, step.swept)):
+    for child_id in list(subtree(step.state, root, seen=step.swept)):
         child = step.state.own(child_id)
         if child is None or child.quarantined:
             continue

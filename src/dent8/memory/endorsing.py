@@ -106,12 +106,8 @@ class Endorser:
             self._trusted_basis(fact),
             id_of(replaced),
         )
-        start = len(composer.events)
         made = add_statement(self._caller, composer, statement).fact_id
-        if standing and fact.rival and replaced and kept:
-            # Closed as the same value, so that what rests on the rival is not flagged.
-            composer.events.insert(start + 1, ev.Superseded(fact.id, made, "user_correction", True))
-        elif standing and fact.rival and not replaced:
+        if standing and fact.rival and not replaced:
             composer.events.append(ev.Expired(fact.id, "policy_retention"))
         return made
 
