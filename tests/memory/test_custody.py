@@ -18,7 +18,9 @@ def derive(writer, name, *basis, **details):
 def standing(world, *facts):
     """Each fact's label, or how it is flagged."""
     receipts = map(world.agent.explain, facts)
-    return [("suspended" if r.flag.suspends else "flagged") if r.flag else r.label for r in receipts]
+    return [
+        ("suspended" if r.flag.suspends else "flagged") if r.flag else r.label for r in receipts
+    ]
 
 
 @pytest.mark.parametrize(
@@ -48,7 +50,11 @@ def test_a_signer_cannot_claim_a_path_beyond_the_grant_or_close_a_fact_under_it(
 
     written = bob.supersede(*DB, "mongo", write_path="tool_result_verified")
 
-    assert (written.code, written.trusted, world.believes(*DB)) == ("forged-path", False, "postgres")
+    assert (written.code, written.trusted, world.believes(*DB)) == (
+        "forged-path",
+        False,
+        "postgres",
+    )
 
 
 def test_a_strict_project_has_no_root_for_notes_but_admits_what_rests_on_a_person():

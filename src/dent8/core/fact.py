@@ -103,7 +103,7 @@ class Fact(Record, frozen=True):
     value_kept: bool = False  # its successor has the same value
     unearned: bool = False  # it was superseded by a less entrenched equal
     barred: bool = False  # its value may not return below the authority that closed it
-    promoted: bool = False  # it was a rival, and now holds its slot
+    promoted_at: int | None = None  # it was a rival, and has held its slot since
     reopened: bool = False  # a compromised key closed it, and nobody has looked since
     erased: bool = False
     warning: Flag | None = None  # the scanner's flag, which only a trusted write clears
@@ -134,7 +134,7 @@ class Fact(Record, frozen=True):
 
     @property
     def rival(self) -> bool:
-        return self.disputes is not None and not self.promoted
+        return self.disputes is not None and self.promoted_at is None
 
     @property
     def internal(self) -> bool:

@@ -129,8 +129,8 @@ def signers(fact: Fact) -> set[str]:
     return {origin.source for origin in (fact.origin, *fact.cosigners) if origin.signed}
 
 
-def rewind(fact: Fact, stream: Iterable[FactEvent]) -> Fact:
-    """The fact as it stood after these events, which are the first of its stream."""
+def rewind(fact: Fact, stream: Iterable[FactEvent], at: int) -> Fact:
+    """The fact as it stood at a time, given the events of its stream until then."""
     first, *later = stream
     past = Fact(
         fact.id,
@@ -149,4 +149,5 @@ def rewind(fact: Fact, stream: Iterable[FactEvent]) -> Fact:
     )
     for event in later:
         past = advance(past, event)
-    return replace(past, erased=fact.erased)
+    promoted = fact.promoted_at is not None and fact.promoted_at <= at
+    return replace(past, erased=fact.erased, promoted_at=fact.promoted_at if promoted else None)

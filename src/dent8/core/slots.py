@@ -100,10 +100,10 @@ def close_rivals(step: Step, holder: Fact) -> None:
     for rival in list(_rivals(step.state, holder, weaker_only=successor is None)):
         if rival.id != successor:
             close_with(step, rival.id, successor)
-    heirs = _rivals(step.state, holder, weaker_only=False)
+    heirs, at = _rivals(step.state, holder, weaker_only=False), step.origin.at
     for heir in list(heirs if many_valued(step.state, holder) else islice(heirs, 1)):
         if heir.rival:
-            step.amend(heir, replace(heir, promoted=True))
+            step.amend(heir, replace(heir, promoted_at=at, changed_at=max(heir.changed_at, at)))
 
 
 def close_with(step: Step, fact_id: str, successor: str | None, same_value: bool = False) -> None:

@@ -56,7 +56,7 @@ class Lens:
         stream = list(takewhile(self.saw, self._stream(fact)))
         if not stream:
             raise damaged_index()
-        return rewind(fact, stream)
+        return rewind(fact, stream, self.as_of)
 
     def live(self, subject: str, predicate: str) -> Iterator[Fact]:
         """A slot's believed facts, holder first."""
