@@ -42,6 +42,7 @@ SECTIONS = {
         "recover": "backups:recover",
     },
     "Move in and out": {
+        "import": "importing:import_",
         "capture": "capture:capture",
         "export": "export:export",
     },

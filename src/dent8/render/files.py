@@ -1,8 +1,13 @@
 """What a capture or an import did, as plain text."""
 
+from dent8.core.body import Value
 from dent8.core.hidden import visible
 from dent8.memory.capturing import Captured
-from dent8.render.facts import counted
+from dent8.memory.importing import Entry, Imported
+from dent8.render.facts import counted, statement
+
+_EXCERPT = 120
+_WAITING = {"added", "changed", "proposed"}
 
 
 def captured(done: Captured) -> str:
@@ -20,3 +25,39 @@ def captured(done: Captured) -> str:
     elif done.kept_failed:
         lines.append(f"Left in the file: {counted(done.kept_failed, 'line')}.")
     return "\n".join(lines)
+
+
+def imported(done: Imported) -> str:
+    said = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in done.counts.items())
+    how = f"signed at {done.authority}" if done.authority.trusted else "as notes"
+    verb = "Would import" if done.dry_run else "Imported"
+    name = visible(done.file)
+    lines = [f"{verb} {name}, {how}: {said}." if said else f"{name} holds nothing to import."]
+    quiet = () if done.dry_run else ("added", "unchanged")
+    lines += (_entry(entry) for entry in done.entries if entry.action not in quiet)
+    if done.chain_head:
+        lines.append(f"The log's chain ends in {done.chain_head}.")
+    if done.over_budget:
+        lines.append(
+            f"The brief has room for {done.in_brief:,} of {done.in_brief + done.over_budget:,}. "
+            "Agents reach the rest only by `search`, so keep those in the file."
+        )
+    elif done.in_brief:
+        lines.append(f"The brief has room for all {done.in_brief:,}.")
+    if done.displaced:
+        lines.append(f"They push {counted(done.displaced, 'other fact')} out of the brief.")
+    if not done.dry_run and not done.authority.trusted and done.counts.keys() & _WAITING:
+        lines.append("A person can sign them all by running this import at their terminal.")
+    return "\n".join(lines)
+
+
+def _entry(entry: Entry) -> str:
+    first, last = entry.first_line, entry.last_line
+    where = "" if first is None else f"line {first}" if first == last else f"lines {first}-{last}"
+    start = f"  {entry.action.replace('_', ' '):<11} {where:<15}"
+    if entry.stored is None:
+        return f"{start} {visible(entry.reason or '')}"
+    text = entry.stored.text
+    shown = Value("text", text[:_EXCERPT] + "…") if len(text) > _EXCERPT else entry.stored
+    fit = "brief" if entry.in_brief else "" if entry.action in ("removed", "proposed") else "search"
+    return f"{start} {fit:<6} {statement(entry.subject or '', entry.predicate or '', shown)}"

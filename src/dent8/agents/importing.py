@@ -1,0 +1,85 @@
+"""Brings in an instruction file, an MCP memory server's file, or a log of the original dent8."""
+
+import io
+import os
+import re
+
+from dent8.agents.instructions import NAMES
+from dent8.core import limits
+from dent8.core.errors import invalid
+from dent8.core.hidden import visible
+from dent8.memory.caller import Caller
+from dent8.memory.import_source import Source
+from dent8.memory.importing import Imported, import_source
+from dent8.memory.memory_graph import read_graph
+from dent8.memory.original_log import read_log
+from dent8.memory.reconciling import Wanted
+from dent8.memory.text_files import as_text, read_bytes
+
+LOG_BYTES = 256 * 1024 * 1024
+ITEMS = 20_000
+
+
+def import_file(
+    memory: Caller,
+    file: str | os.PathLike[str],
+    *,
+    dry_run: bool = False,
+    keep_removed: bool = False,
+    restore: bool = False,
+    head: str | None = None,
+    authority: str | None = None,
+    source: str | None = None,
+) -> Imported:
+    """Makes memory say what the file says now. With `head`, a log must end in that hash."""
+    path = os.path.realpath(file)
+    name = _name(path, memory.root)
+    try:
+        offered = read_source(path, name, memory.log.clock())
+    except OSError as error:
+        raise invalid(f"Cannot read {visible(name)}: {error.strerror}. Check the path.") from None
+    if head is not None and head.strip().lower() != offered.chain_head:
+        found = f"ends in {offered.chain_head}" if offered.chain_head else "has no chain"
+        raise invalid(f"The file {found}, so it is not the log with that head. Check both.")
+    if len(offered.items) > ITEMS:
+        raise invalid(f"The file holds over {ITEMS:,} facts. Split it.")
+    wanted = Wanted(name, offered, keep_removed, restore)
+    return import_source(memory, wanted, dry_run, authority, source)
+
+
+def read_source(path: str, name: str, now: int) -> Source:
+    data = read_bytes(path, LOG_BYTES)
+    text = as_text(data, path)
+    is_lines = name.lower().endswith((".jsonl", ".ndjson"))
+    start = r"(?m)^\ufeff?\s?\{" if is_lines else r"\A\ufeff?\s*\{"
+    first = re.search(start + r'[^\n]*?"(event_id|entityType|relationType)"\s*:', text[:1_000_000])
+    if first and first[1] == "event_id":
+        return read_log(io.BytesIO(data), now)
+    if first or (is_lines and not text.strip()):
+        return read_graph(io.BytesIO(data))
+    if is_lines or name.lower().endswith(".json"):
+        raise invalid(
+            f"{visible(name)} is neither a memory server's file nor a dent8 log, with one object "
+            "on each line. For a file of proposals, use `dent8 capture`."
+        )
+    if len(data) > limits.FILE_BYTES:
+        raise invalid(f"{visible(name)} is over {limits.FILE_BYTES:,} bytes. Split it.")
+    from dent8.agents.rules import read_rules
+
+    return read_rules(text, _folder(name), not re.search(r"(?i)\.(md|mdc|mdx|markdown)\b", name))
+
+
+def _name(path: str, root: str | None) -> str:
+    """The same in every clone, and with no user's name in it."""
+    for folder, prefix in ((root, ""), (os.path.realpath(os.path.expanduser("~")), "~/")):
+        if folder and path.startswith(f"{folder}/"):
+            return prefix + path.removeprefix(f"{folder}/")
+    return path
+
+
+def _folder(name: str) -> str:
+    """Clients apply the instruction file of a subfolder to that folder alone."""
+    folder, _, base = name.rpartition("/")
+    if base.lower() not in map(str.lower, NAMES) or name.startswith(("/", "~/")):
+        return ""
+    return re.sub(r"(^|/)\.[^/]*$", "", folder)

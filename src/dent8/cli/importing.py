@@ -1,0 +1,31 @@
+"""`dent8 import`: the rules that a team has already written down."""
+
+from typing import Any
+
+import click
+
+from dent8.agents.importing import import_file
+from dent8.cli import options
+from dent8.cli.output import answer, command
+from dent8.cli.signing import key_option, opened, signed, signed_or_noted
+from dent8.render import files
+
+
+@command("import", example="dent8 import AGENTS.md --dry-run")
+@click.argument("file")
+@click.option("--dry-run", is_flag=True, help="Write nothing; show what would fit the brief.")
+@click.option("--keep-removed", is_flag=True, help="Keep the facts that FILE no longer has.")
+@click.option("--restore", is_flag=True, help="Also bring back rules that a person withdrew.")
+@click.option("--head", metavar="HASH", help="Refuse a dent8 log whose chain ends elsewhere.")
+@key_option
+@click.option("-a", "--authority", type=options.LEVEL, help="By default the grant's, at most high.")
+@click.option("-s", "--source", metavar="ID", help="Who writes. By default the key's source.")
+def import_(file: str, key: str | None, **given: Any) -> None:
+    """Bring in an instruction file, a memory.jsonl or a dent8 log."""
+    if given["dry_run"]:
+        done = import_file(signed(key) if key else opened(), file, **given)
+    else:
+        done = signed_or_noted(
+            key, given["authority"], lambda memory: import_file(memory, file, **given)
+        )
+    answer(done, files.imported(done))
