@@ -28,7 +28,11 @@ def rules(text, **options):
         ),
         (
             "To release:\n1. tag\n```sh\ngit tag\n```\n2. push\n2. wait",
-            ["To release: 1. tag\n```sh\ngit tag\n```", "To release: 2. push", "To release: 3. wait"],
+            [
+                "To release: 1. tag\n```sh\ngit tag\n```",
+                "To release: 2. push",
+                "To release: 3. wait",
+            ],
         ),
         (
             "Run this.\n\n```sh\n# no heading\n\n- no item\n```\n\nPorts\n\n| a |\n|---|\n| 1 |\n",
@@ -36,6 +40,8 @@ def rules(text, **options):
         ),
         ("**Bad**\n\nvar x\n\nNever say:\n\n> sorry", ["**Bad**\nvar x", "Never say:\n> sorry"]),
         ("<never>\n\n- guess\n\n</never>\n\n- ask", ["<never> guess", "ask"]),
+        ("Read:\n\n@a.md\n\nBe kind.", ["Read:\n@a.md", "Be kind."]),
+        ("# Use Claude Code", ["Use Claude Code"]),
         ("# Use tabs\n# Tests\nRun them.", ["Use tabs", "Tests: Run them."]),
         ("[docs]: https://example.com", ["[docs]: https://example.com"]),
         ("---\nNever guess: ask.\n\n---\nBe kind.", ["Never guess: ask.", "Be kind."]),
@@ -72,7 +78,9 @@ def test_front_matter_keeps_a_rule_within_its_scope(front, scope):
 
 
 def test_plain_text_has_a_rule_on_each_line_unless_the_line_runs_on():
-    text = "Use tabs\nNever use npm,\nYarn or Bun.\nPrefer small\nfunctions.\n\nAvoid:\nGlobals\nEval"
+    text = (
+        "Use tabs\nNever use npm,\nYarn or Bun.\nPrefer small\nfunctions.\n\nAvoid:\nGlobals\nEval"
+    )
 
     assert rules(text, line_by_line=True) == [
         "Use tabs",
@@ -107,7 +115,7 @@ def test_real_files_keep_every_line_and_gain_no_word(shared_data):
         named = {n for skip in source.skipped for n in range(skip.first, skip.last + 1)}
         front = lines.index("---", 1) + 1 if lines[0] == "---" else 0
         for number, line in enumerate(lines[front:], front + 1):
-            is_title = line.startswith("# ") and not any(s.startswith("# ") for s in lines[: number - 1])
+            is_title = re.fullmatch(r"# (\S+\.md|.* (Instructions|Rules|Guidelines|Context))", line)
             is_markup = re.fullmatch(r"[-*_= ]*|</?[\w-]+>", line.strip())
             if not (is_title or is_markup or number in named):
                 words = re.sub(r"^\s*(#+|[-*+]|\d+[.)]) ", "", line).rstrip(": ")

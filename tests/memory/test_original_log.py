@@ -100,7 +100,11 @@ def test_a_log_that_has_grown_changes_what_it_brought_and_nothing_else(world, lo
     first = [event("db1", "sqlite"), event("ci1", "travis"), event("ours1", "theirs")]
     import_file(world.owner, log(*first))
 
-    later = [event("db2", "pg"), event("db1", kind=replaced_by("db2")), event("ci1", kind=RETRACTED)]
+    later = [
+        event("db2", "pg"),
+        event("db1", kind=replaced_by("db2")),
+        event("ci1", kind=RETRACTED),
+    ]
     import_file(world.owner, log(*first, *later))
 
     assert held(world) == {"db": ("pg", "high"), "ours": ("kept", "high")}

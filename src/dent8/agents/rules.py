@@ -18,8 +18,10 @@ _COLONS = (":", "\uff1a")
 _MARKER = r"\s*(?:[-*+]|\d+[.)])(?:[ \t]{1,4}|$)"
 _TAGS_ONLY = r"(?:\s*</?[\w-]+(?: [^<>]*)?>)+\s*"
 # A title that only names the file tells a reader nothing, and would be paid for in every rule.
-_FILE_TITLE = r"(?i)\b(?:agents?|claude|codex|copilot|cursor|gemini|windsurf)\b|^repository guide"
-_PROHIBITS = r"(?i)\b(?:not|never|don.t|avoid|forbidden|only|when)\b"
+_FILE_TITLE = (
+    r"(?i)\S+\.md|(?:(?:ai|agents?|claude(?: code)?|codex|(?:github )?copilot|cursor|gemini(?: cli)?"
+    r"|windsurf|project|repository) )+(?:instructions|rules|guidelines|context)"
+)
 
 
 class _Block(NamedTuple):
@@ -38,6 +40,11 @@ class _Rule:
     @property
     def is_bare_tag(self) -> bool:
         return self.is_paragraph and all(re.fullmatch(r"<[\w-]+>", part) for part in self.parts)
+
+    def extend(self, block: _Block, text: str) -> None:
+        self.parts.append(text)
+        self.stop = block.stop
+        self.is_paragraph &= block.kind == "paragraph"
 
     def item(self) -> Item:
         value = Value("text", self.context + "\n".join(self.parts))
@@ -81,15 +88,11 @@ class _Splitter:
         if block.kind in ("heading", "break"):
             self._last, self._lead = None, ""
         elif re.fullmatch(r"(?:\s*@[\w./~-]+)+", text) and block.kind == "paragraph":
-            reason = "It only includes another file. Import that one too."
-            self.skipped.append(Skipped(block.start + 1, block.stop, reason))
-            self._bare = False
+            self._add_include(block, text)
         elif block.kind == "item":
             self._add_item(block, text)
         elif self._last and (block.kind == "attachment" or _leads_in(self._last)):
-            self._last.parts.append(text)
-            self._last.stop = block.stop
-            self._last.is_paragraph &= block.kind == "paragraph"
+            self._last.extend(block, text)
         elif text.lstrip().startswith("</") and re.fullmatch(_TAGS_ONLY, text):
             self._last, self._lead = None, ""
         else:
@@ -103,6 +106,13 @@ class _Splitter:
             if self._bare and heading.label and not _names_the_file(heading):
                 self._start(heading, self._context(), heading.label)
             self._bare = False
+
+    def _add_include(self, block: _Block, text: str) -> None:
+        if self._last and _leads_in(self._last):
+            self._last.extend(block, text)
+        reason = "The file that it includes is not followed. Import that one too."
+        self.skipped.append(Skipped(block.start + 1, block.stop, reason))
+        self._last, self._bare = None, False
 
     def _add_item(self, block: _Block, text: str) -> None:
         if (last := self._last) and last.is_paragraph:
@@ -132,13 +142,7 @@ class _Splitter:
 
 
 def _names_the_file(heading: _Block) -> bool:
-    title = heading.label
-    return heading.level == 1 and bool(re.search(_FILE_TITLE, title)) and _is_title(title)
-
-
-def _is_title(text: str) -> bool:
-    lower_case = [word for word in text.split() if word.islower()]
-    return len(lower_case) < 3 and not re.search(_PROHIBITS, text)
+    return heading.level == 1 and bool(re.fullmatch(_FILE_TITLE, heading.label))
 
 
 def _leads_in(rule: _Rule) -> bool:
