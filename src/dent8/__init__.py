@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dent8.core.events import EvidenceKind
     from dent8.memory.api import Memory
     from dent8.memory.brief import Brief
+    from dent8.memory.proving import verify_proof
     from dent8.memory.results import Listing, Receipt, Summary, Written
     from dent8.project.opening import open, temporary
 
@@ -34,6 +35,7 @@ __all__ = [
     "Written",
     "open",
     "temporary",
+    "verify_proof",
 ]
 __version__ = "0.1.0"
 
@@ -45,6 +47,7 @@ _MODULES = (
     "memory.results",
     "memory.brief",
     "memory.api",
+    "memory.proving",
     "project.opening",
 )
 

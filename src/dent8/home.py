@@ -36,6 +36,16 @@ def guard_mode_file(project: str) -> str:
     return os.path.join(project_folder(project), "guard")
 
 
+def witnessed_file(project: str) -> str:
+    """Holds the last checkpoint that each witness has cosigned."""
+    return os.path.join(project_folder(project), "witnessed.json")
+
+
+def witnessing_folder(project: str) -> str:
+    """Holds the key that signs the log's checkpoints, and the witnesses that the user accepted."""
+    return os.path.join(config_folder(), "logs", project)
+
+
 def binding_file(folder: str) -> str:
     """Holds the project id of a git folder or a plain folder, where no checkout can change it."""
     return os.path.join(state_folder(), "folders", folder.lstrip("/"), ".dent8-project")

@@ -15,8 +15,9 @@ PERSONS_VERBS |= {"recover", "restore", "ui"}
 # In these groups whatever is not known to read counts as a change.
 TRUST_GROUPS = {"identity", "policy", "witness", "token"}
 GROUP_READS = {"list", "show", "status", "get", "whoami", "head", "verify", "verify-published"}
+GROUP_READS |= {"key", "logs", "evidence"}
 NEVER_SIGN = {"context", "search", "facts", "explain", "replay", "conflicts", "whatif", "verify"}
-NEVER_SIGN |= {"doctor", "audit", "export", "backup", "hook", "demo", "eval"}
+NEVER_SIGN |= {"doctor", "audit", "export", "backup", "prove", "hook", "demo", "eval"}
 NARROW_BY_KEY = {"context", "facts"}  # for these `--key` is half of a subject
 # How the agents' markers begin. `dent8.keys` lists them, but is slow to import.
 MARKERS = ("CLAUDE", "AI_AGENT", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT_", "OPENCODE", "DEVIN_")
@@ -44,7 +45,7 @@ def apply_dent8(shell: "Shell", name: str, arguments: list[str], command: Comman
     options = arguments[: arguments.index("--")] if "--" in arguments else arguments
     pairs = zip(["", *arguments], arguments, strict=False)
     verb, *rest = operands([word for before, word in pairs if before not in VALUED]) or [""]
-    if verb in ("backup", "export") or (verb == "capture" and "--consume" in options):
+    if verb in ("backup", "export", "prove") or (verb == "capture" and "--consume" in options):
         shell.add(WRITE, rest)
     # Only in last place and after no option is `--help` sure not to be some option's value.
     asks_help = arguments[-1:] in (["-h"], ["--help"]) and operands(arguments) == arguments[:-1]

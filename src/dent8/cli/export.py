@@ -2,21 +2,53 @@
 
 import click
 
-from dent8.cli.output import answer, command, remark
+from dent8.cli.backups import force_option, not_the_store
+from dent8.cli.output import answer, command, progress_bar, remark
 from dent8.cli.signing import opened
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible
+from dent8.memory.copying import EXPORT_FORMATS
+from dent8.render.backups import entries
 from dent8.render.facts import counted
 
+_SUFFIXES = {"parquet": ".parquet", "jsonl": ".jsonl", "prov": ".prov.json"}
 
-@command("export", example="dent8 export --target AGENTS.md")
+
+@command("export", example="dent8 export --target AGENTS.md\ndent8 export --format parquet")
+@click.argument("out", required=False)
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(EXPORT_FORMATS, case_sensitive=False),
+    help="Write every event to OUT. By default, as OUT's name says, or Parquet.",
+)
+@force_option
 @click.option("--target", metavar="FILE", help="Keep a block of trusted facts in this file.")
 @click.option("--check", is_flag=True, help="Write nothing; exit 1 if the block is out of date.")
-def export(target: str | None, check: bool) -> None:
-    """Keep the trusted facts in an instruction file."""
-    if not target:
-        raise invalid("Name the instruction file, as in `dent8 export --target AGENTS.md`.")
-    _export_block(target, check)
+def export(out: str | None, kind: str | None, force: bool, target: str | None, check: bool) -> None:
+    """Write the log for other tools, or facts to an instruction file."""
+    if (target and (out or kind or force)) or (check and not target):
+        raise invalid("Give --target FILE [--check], or [OUT] [--format F] [--force]; not both.")
+    if target:
+        _export_block(target, check)
+    else:
+        _export_log(out, kind or _format_of(out), force)
+
+
+def _format_of(out: str | None) -> str:
+    for kind, suffix in _SUFFIXES.items():
+        if out is None or out.lower().endswith(suffix):
+            return kind
+    raise invalid(
+        f"Say with --format what {out} is to be, or use --target for an instruction file."
+    )
+
+
+def _export_log(out: str | None, kind: str, force: bool) -> None:
+    path = not_the_store(out or f"dent8-events{_SUFFIXES[kind]}")
+    with progress_bar("Exporting") as progress:
+        done = opened().export(path, kind, overwrite=force, progress=progress)
+    answer(done, f"Exported the events of {entries(done.entries)} to {visible(path)}.")
 
 
 def _export_block(target: str, check: bool) -> None:

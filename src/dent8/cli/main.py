@@ -37,6 +37,8 @@ SECTIONS = {
     "Govern": {},
     "Check and keep": {
         "verify": "verify:verify",
+        "prove": "prove:prove",
+        "witness": "witness:witness",
         "backup": "backups:backup",
         "restore": "backups:restore",
         "recover": "backups:recover",

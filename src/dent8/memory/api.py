@@ -8,6 +8,7 @@ from dent8.memory import (
     identity,
     judging,
     policies,
+    proving,
     reads,
     recovering,
     reviewing,
@@ -16,6 +17,7 @@ from dent8.memory import (
     stating,
     subtrees,
     verifying,
+    witnesses,
 )
 from dent8.memory.caller import Caller
 
@@ -64,4 +66,14 @@ class Memory(Caller):
 
     verify = verifying.verify
     backup = copying.backup
+    export = copying.export
+    prove = proving.prove
     recover = recovering.recover
+
+    add_witness = witnesses.add_witness
+    remove_witness = witnesses.remove_witness
+    accept_witness = witnesses.accept_witness
+    send_to_witnesses = witnesses.send_to_witnesses
+    witness_status = witnesses.witness_status
+    publish_head = witnesses.publish_head
+    verify_published = witnesses.verify_published

@@ -1,11 +1,11 @@
-"""`backup`, and the checked pass over the log that it shares with `export`."""
+"""`backup` and `export`: the whole log in a file, from one checked pass over it."""
 
 import os
 from collections.abc import Iterator
 
 from dent8.core import events as ev
 from dent8.core.entry import Entry
-from dent8.core.errors import Code, Refused
+from dent8.core.errors import Code, Refused, invalid
 from dent8.core.state import age_key
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result
@@ -15,8 +15,10 @@ from dent8.memory.view import View
 from dent8.proof.canonical import commitment, entry_hash
 from dent8.store.protocol import Stored, entries_with_bodies
 
+EXPORT_FORMATS = ("parquet", "jsonl", "prov")
 
-class BackedUp(Result, frozen=True, kw_only=True):
+
+class Copied(Result, frozen=True, kw_only=True):
     path: str
     project_id: str
     entries: int
@@ -28,14 +30,34 @@ def backup(
     *,
     overwrite: bool = False,
     progress: Progress | None = None,
-) -> BackedUp:
+) -> Copied:
     """Writes the whole log, as it stood at one moment, to a file. Other processes go on writing."""
     from dent8.store.lines import write_log
     from dent8.store.whole_file import whole_file
 
     with whole_file(path := os.fspath(path), overwrite) as file, self.log.reading() as view:
         size = write_log(file, ((stored, b) for stored, _, b in sound_entries(view, progress)))
-        return BackedUp(path=path, project_id=view.head.project, entries=size)
+        return Copied(path=path, project_id=view.head.project, entries=size)
+
+
+def export(
+    self: Caller,
+    path: str | os.PathLike[str],
+    format: str,
+    *,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Copied:
+    """Writes every event for other tools to read, as `parquet`, `jsonl` or `prov`."""
+    from dent8.memory.event_rows import event_rows
+    from dent8.memory.export_formats import WRITERS
+    from dent8.store.whole_file import whole_file
+
+    if format not in EXPORT_FORMATS:
+        raise invalid(f"The format is one of {', '.join(EXPORT_FORMATS)}.")
+    with whole_file(path := os.fspath(path), overwrite) as file, self.log.reading() as view:
+        WRITERS[format](file, event_rows(view, progress), view.head.project)
+        return Copied(path=path, project_id=view.head.project, entries=view.size)
 
 
 def sound_entries(
@@ -45,15 +67,15 @@ def sound_entries(
 
     It checks hashes and bodies, so that damage is not copied, and leaves signatures to the chain.
     """
-    last = view.reader.last()
-    size = last.position + 1 if last else 0
-    previous, head, seq = None, None, 0
+    size, previous, head, seq = view.size, None, None, 0
     for position, (stored, bodies) in zip(range(size), entries_with_bodies(view.reader)):  # noqa: B905
         if stored.position != position or stored.hash != entry_hash(stored.data, previous):
             raise _damaged(position)
         entry = Entry.parse(stored.data)
-        labels = (seq if entry.trusted else None, entry.message.id)
-        if labels != (stored.seq, stored.write_id.hex()) or not _whole(view, entry, bodies):
+        labels = (seq if entry.trusted else None, entry.message.id, entry.stamp.position)
+        if labels != (stored.seq, stored.write_id.hex(), position):
+            raise _damaged(position)
+        if not _whole(view, entry, bodies):
             raise _damaged(position)
         if entry.trusted:
             if entry.message.write.prev != head:

@@ -127,8 +127,8 @@ class Journal(Log):
                 raise Refused(error.code, f"{error.message} {advice}") from error
 
     def close(self) -> None:
+        super().close()
         with self._lock:
-            super().close()
             self.store.close()
 
     def _may_wait(self, signer: Signer | None) -> bool:
@@ -161,6 +161,8 @@ class Journal(Log):
     def _committed(self, session: Session, changes: Mapping[str, bytes]) -> None:
         if session.links:
             self.chain.extend(session.links, changes)
+        if session.stored:
+            self._announce(trusted=bool(session.links))
         if session.erased:
             with suppress(OSError):  # as with the pin, a sandbox may forbid it
                 self.chain.pins.note_erased(session.destroyed)

@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +16,8 @@ from dent8.core.entry import Envelope, Message, Stamp
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.events import Write
 from dent8.core.fold import fold
+from dent8.core.rows import Draft
+from dent8.core.state import State
 from dent8.keys import Signer
 from dent8.memory.chain import TrustedChain
 from dent8.memory.pin import Pins
@@ -48,6 +51,14 @@ def wall_clock() -> int:
     return time.time_ns() // 1_000_000
 
 
+class Observer(Protocol):
+    """Hears of each durable commit of a log that has witnesses. It must not keep one waiting."""
+
+    def committed(self, trusted: bool) -> None: ...
+
+    def close(self) -> None: ...
+
+
 class Log(ABC):
     def __init__(
         self, pins: Pins, scanner: Scanner | None = None, clock: Callable[[], int] = wall_clock
@@ -55,6 +66,8 @@ class Log(ABC):
         self.chain = TrustedChain(pins)
         self.scanner = scanner
         self.clock = clock
+        self.observe: Callable[[], Observer] | None = None  # called when one is first needed
+        self._observer: Observer | None = None
         self._lock = threading.RLock()
 
     @abstractmethod
@@ -77,8 +90,18 @@ class Log(ABC):
         """Clears erased text out of the store's files. Every erasure ends with this."""
 
     def close(self) -> None:
+        """Call it with no lock held: the observer may have a last head to read and send."""
+        if self._observer:
+            self._observer.close()
+            self._observer = None
         with self._lock:
             self.chain.close()
+
+    def _announce(self, trusted: bool) -> None:
+        """Call it once a write is durable, and the chain has followed it."""
+        if self.observe and State(Draft(self.chain.rows)).policy.witnesses:
+            self._observer = self._observer or self.observe()
+            self._observer.committed(trusted)
 
     def batch(self, signer: Signer | None) -> AbstractContextManager[object]:
         """Lets the writes in the block share one commit, where the log can do that."""

@@ -1,6 +1,7 @@
 """`recover`: an owner accepts that history was lost, and the pin moves back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from dent8.core import events as ev
@@ -10,8 +11,10 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.governance import grant_for_key
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
+from dent8.memory.log import Log
 from dent8.memory.pin import Pin
 from dent8.memory.results import Result
+from dent8.memory.standing import standing, was_witnessed
 from dent8.store.protocol import Reader, whole_chain
 
 
@@ -30,7 +33,7 @@ def recover(self: Caller) -> Recovery:
         raise Refused.of(needs_signature("Accepting a loss of history"))
     chain = self.log.chain
     pin, erased = chain.pins.read(), chain.pins.read_erased()
-    with chain.unpinned() as held:
+    with chain.unpinned() as held, _unsent(self.log):
         with self.log.reading() as view:
             grant = grant_for_key(view.trusted, self.signer.public_key)
             parted = not holds(view.reader, pin)
@@ -38,11 +41,12 @@ def recover(self: Caller) -> Recovery:
         if grant is None or not grant.active(view.now):
             message = "This key has no grant in the restored log. An owner must run this first."
             raise Refused(Code.IDENTITY_REJECTED, message)
-        if not (parted or pin.restored):
+        if not (parted or pin.restored) and standing(self.log, True, sound=False).status == "ok":
             raise invalid("Nothing is lost: the log holds all that this machine has seen of it.")
         if owner is None:
             self.write(lambda composer: composer.events.append(ev.Recovered(pin.seq, pin.head)))
         again, left = _erase_again(self, dict.fromkeys(erased.values()), grant.ceiling)
+    log_key = _new_origin(pin.project) if was_witnessed(pin.project) else None
     chain.pins.move(held.read(), back=True)
     return Recovery(
         accepted_by=owner or grant.source,
@@ -50,6 +54,7 @@ def recover(self: Caller) -> Recovery:
         seq=held.read().seq,
         erased=again,
         unerased=left,
+        log_key=log_key,
     )
 
 
@@ -59,6 +64,24 @@ def holds(reader: Reader, pin: Pin) -> bool:
         link.write_id.hex() == pin.head and pin.entry in (None, link.hash.hex())
         for link in reader.chain(pin.seq, 1)
     )
+
+
+@contextmanager
+def _unsent(log: Log) -> Iterator[None]:
+    """Under its old origin, the shorter log would be a fork."""
+    observe, log.observe = log.observe, None
+    try:
+        yield
+    finally:
+        log.observe = observe
+
+
+def _new_origin(project: str) -> str | None:
+    from dent8.witness.own_log import OwnLog
+
+    own = OwnLog(project)
+    key = own.start_anew()
+    return str(key) if own.accepted() else None
 
 
 def _accepted_by(reader: Reader, pin: Pin) -> str | None:

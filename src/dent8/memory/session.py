@@ -53,7 +53,7 @@ class Session:
     def __init__(self, writer: Writer, trusted: Rows, now: int, gate: bool) -> None:
         self.view = View(writer, trusted, now)
         self.links: list[Stored] = []
-        self.erased = False
+        self.stored = self.erased = False
         self.destroyed: dict[str, str] = {}  # the commitment of each body, and its fact's id
         self._writer = writer
         self._gate = gate
@@ -133,7 +133,7 @@ class Session:
         hashed = entry_hash(data, self._last.hash if self._last else None)
         stored = Stored(position, hashed, bytes.fromhex(entry.message.id), outcome.origin.seq, data)
         self._writer.append(stored, screened.salted)
-        self._last = stored
+        self._last, self.stored = stored, True
         if entry.trusted:
             self.links.append(stored)
         for index, event in enumerate(entry.message.write.events):

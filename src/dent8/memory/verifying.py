@@ -22,6 +22,7 @@ from dent8.memory.pin import Pin
 from dent8.memory.refold import Refold
 from dent8.memory.results import Result
 from dent8.memory.session import is_erased
+from dent8.memory.standing import Standing, alarm_of, standing
 from dent8.proof.canonical import commitment, entry_hash
 from dent8.store.protocol import PAGE, Reader, Stored, Tier, all_documents, entries_with_bodies
 
@@ -64,16 +65,17 @@ class Verification(Result, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     advisories: tuple[Finding, ...]
     repaired: bool = False
+    witnesses: tuple[Standing, ...] = ()
 
     @property
     def status(self) -> str:
-        return "ok" if self.ok else "integrity_issues"
+        return "ok" if self.ok else alarm_of(self.witnesses) or "integrity_issues"
 
 
 def verify(self: Caller, *, repair: bool = False, progress: Progress | None = None) -> Verification:
     """Checks every hash, signature, grant, verdict and index. `repair` rebuilds the indexes first.
 
-    Nothing repairs the log itself.
+    Nothing repairs the log itself. The witnesses that this machine has accepted are asked too.
     """
     repaired = False
     if repair:
@@ -85,7 +87,13 @@ def verify(self: Caller, *, repair: bool = False, progress: Progress | None = No
                 raise
     pin = self.log.chain.pins.read()
     with self.log.unchecked() as reader:
-        return replace(verify_log(reader, pin, progress), repaired=repaired)
+        report = replace(verify_log(reader, pin, progress), repaired=repaired)
+    witnesses = standing(self.log, ask=True, sound=report.ok).witnesses
+    if alarm := alarm_of(witnesses):
+        rest = f"Its {report.entries:,} entries agree with each other." if report.ok else None
+        summary = f"The log is not the one that was witnessed: {alarm}. {rest or report.summary}"
+        report = replace(report, ok=False, summary=summary)
+    return replace(report, witnesses=witnesses)
 
 
 def verify_log(reader: Reader, pin: Pin, progress: Progress | None = None) -> Verification:

@@ -31,6 +31,11 @@ class View:
             raise Refused(Code.CHAIN_BROKEN, "The log has no first write. Run `dent8 verify`.")
         return head
 
+    @property
+    def size(self) -> int:
+        """How many entries the log has."""
+        return last.position + 1 if (last := self.reader.last()) else 0
+
     def intact(self, position: int, index: int, committed: str | None) -> Body | None:
         """An event's body, unless it is gone or is not the one that the event commits to."""
         salted = self.reader.body(position, index) if committed else None

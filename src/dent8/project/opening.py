@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 
 from dent8 import home
 from dent8.core.authority import UNSIGNED_PATHS, WritePath
@@ -12,7 +13,7 @@ from dent8.memory.api import Memory
 from dent8.memory.caller import LIBRARY
 from dent8.memory.founding import founding_write
 from dent8.memory.journal import Journal
-from dent8.memory.log import Log, wall_clock
+from dent8.memory.log import Log, Observer, wall_clock
 from dent8.memory.pin import HeldPin, Pin, PinFile
 from dent8.memory.scanner import Scanner
 from dent8.memory.session import Door
@@ -52,7 +53,15 @@ def open_memory(
 
 
 def open_log(project: str, url: str) -> Log:
-    return journal_over(open_store(url, project), project)
+    log = journal_over(open_store(url, project), project)
+    log.observe = partial(_sender, log, project, url)
+    return log
+
+
+def _sender(log: Log, project: str, url: str) -> Observer:
+    from dent8.project.sending import Sender
+
+    return Sender(log, project, url)
 
 
 def journal_over(store: Store, project: str) -> Journal:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 
 from msgspec.structs import replace
 
@@ -17,6 +17,7 @@ from dent8.memory.journal import Journal
 from dent8.memory.pin import HeldPin, Pin, PinFile
 from dent8.memory.recovering import holds
 from dent8.memory.refold import fold_missing
+from dent8.memory.rehashing import Rehashed
 from dent8.memory.results import Result
 from dent8.memory.verifying import Progress, verify_log
 from dent8.project.binding import bind
@@ -27,6 +28,8 @@ from dent8.store.protocol import Reader, Store, Writer, entries_with_bodies
 from dent8.store.sqlite import SqliteStore
 from dent8.store.urls import open_store
 from dent8.store.whole_file import sync_name
+from dent8.witness.own_log import OwnLog
+from dent8.witness.verdict import Verdict, compare
 
 _SIDE_FILES = ("", "-wal", "-shm")
 
@@ -57,11 +60,12 @@ def restore(
         url = chosen_url(store or in_use or None, project)
         erased = {**_erased_in(url, project), **pins.read_erased()}
         withheld: dict[str, str] = {}
+        behind = (pin is not None and not holds(backup, pin)) or not _as_witnessed(backup, project)
         replaced = _install(url, project, _without(backup, erased, withheld))
         pins.create()
-        behind = bool(withheld) or (pin is not None and not holds(backup, pin))
         if withheld:
             pins.note_erased(withheld)
+        behind = behind or bool(withheld)
         pins.move(replace(pins.read(), restored=behind))
     bind(location, project, url)
     if not behind:
@@ -108,6 +112,13 @@ def _load(path: str, backup: Writer, location: home.Location) -> tuple[str, int]
             "Nothing was changed. Restore it in its own repository.",
         )
     return project, newest
+
+
+def _as_witnessed(backup: Reader, project: str) -> bool:
+    """Whether the backup holds all that this machine has had cosigned."""
+    tree = Rehashed(lambda: nullcontext(backup))
+    heads = filter(None, (heard.checkpoint for heard in OwnLog(project).heard().values()))
+    return all(compare(head, tree.size(), tree.root) is Verdict.OK for head in heads)
 
 
 def _bad(path: str, what: str) -> Refused:

@@ -2,7 +2,7 @@
 
 from dent8.core.fact import short
 from dent8.core.hidden import visible
-from dent8.memory.copying import BackedUp
+from dent8.memory.copying import Copied
 from dent8.memory.recovering import Recovery
 from dent8.render.facts import counted
 
@@ -11,7 +11,7 @@ def entries(number: int) -> str:
     return f"{number:,} {'entry' if number == 1 else 'entries'}"
 
 
-def backed_up(done: BackedUp) -> str:
+def backed_up(done: Copied) -> str:
     return (
         f"Backed up {entries(done.entries)} to {visible(done.path)}.\n"
         "It holds every value in clear, and no private key. Keep it off this machine."

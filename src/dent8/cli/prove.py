@@ -1,0 +1,18 @@
+"""`dent8 prove`."""
+
+import click
+
+from dent8.cli.backups import force_option, not_the_store
+from dent8.cli.output import answer, command
+from dent8.cli.signing import opened
+from dent8.render import proofs
+
+
+@command("prove", example="dent8 prove 4f1c9a0b22de")
+@click.argument("fact_id", metavar="ID")
+@click.argument("file", required=False)
+@force_option
+def prove(fact_id: str, file: str | None, force: bool) -> None:
+    """Write a receipt for a trusted fact, that anyone can check."""
+    done = opened().prove(fact_id, file and not_the_store(file), overwrite=force)
+    answer(done, proofs.proved(done))

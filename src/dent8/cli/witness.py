@@ -1,0 +1,128 @@
+"""`dent8 witness`: a project's side of witnessing. The operator's side is in `witness_host`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from dent8.cli import witness_host
+from dent8.cli.output import answer, group
+from dent8.cli.signing import ask_passphrase, at_terminal, key_option, opened, signed
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.hidden import visible
+from dent8.keys import agent_marker, load_signer, read_public_key
+from dent8.memory.standing import Witnessed
+from dent8.memory.witnesses import logged_witness
+from dent8.render.witnesses import witnessed
+
+_LONGEST_SECRET = 64 * 1024
+
+quorum_option = click.option(
+    "--quorum", type=int, metavar="N", help="How many must cosign a receipt. At first, 1."
+)
+hmac_option = click.option(
+    "--hmac-key", metavar="FILE", help="Use the shared secret in this file, and no key pair."
+)
+
+
+@group("witness", example="dent8 witness serve\ndent8 witness add URL KEY")
+def witness() -> None:
+    """Have the log's history cosigned where nobody here can rewrite it."""
+    if click.get_current_context().invoked_subcommand is None:
+        _answer(opened().witness_status())
+
+
+@witness.command("add", example="dent8 witness add https://witness.example.com KEY")
+@click.argument("url")
+@click.argument("witness_key", metavar="KEY")
+@quorum_option
+@key_option
+def add(url: str, witness_key: str, quorum: int | None, key: str | None) -> None:
+    """Log a witness, or its new key, and get its first cosignature."""
+    _answer(signed(key).add_witness(url, witness_key, quorum=quorum))
+
+
+@witness.command("remove", example="dent8 witness remove https://witness.example.com")
+@click.argument("url")
+@quorum_option
+@key_option
+def remove(url: str, quorum: int | None, key: str | None) -> None:
+    """Take a witness out of the policy, and stop contacting it."""
+    memory = opened()
+    if logged_witness(memory, url):
+        memory = signed(key, memory)
+    else:
+        _not_for_agents()
+    _answer(memory.remove_witness(url, quorum=quorum))
+
+
+@witness.command("accept", example="dent8 witness accept https://witness.example.com")
+@click.argument("url")
+def accept(url: str) -> None:
+    """Let this machine contact a witness that an owner has logged."""
+    _not_for_agents()
+    _answer(opened().accept_witness(url))
+
+
+@witness.command("status", example="dent8 witness status")
+@click.option("--offline", is_flag=True, help="Ask nobody; show what was last heard.")
+def status(offline: bool) -> None:
+    """Hold the log against each witness, and say how far each lags."""
+    _answer(opened().witness_status(ask=not offline))
+
+
+@witness.command("send", example="dent8 witness send")
+def send() -> None:
+    """Have the head cosigned now, as each write does by itself."""
+    _answer(opened().send_to_witnesses())
+
+
+@witness.command("publish", example="dent8 witness publish /mnt/audit/heads.jsonl")
+@click.argument("file")
+@click.option("--key", metavar="PATH", help="Sign with this key, and not with the log's own.")
+@hmac_option
+def publish(file: str, key: str | None, hmac_key: str | None) -> None:
+    """Append the signed head to a file that never goes back."""
+    if key and hmac_key:
+        raise invalid("Give --key or --hmac-key, not both.")
+    signer = load_signer(key, ask_passphrase if at_terminal() else None) if key else None
+    done = opened().publish_head(file, key=_secret(hmac_key) if hmac_key else signer)
+    text = f"{done.status}: {visible(done.message)}."
+    if done.public_key and done.status == "ok":
+        text += f"\nOn another machine, check it with --public-key '{done.public_key}'"
+    answer(done, text)
+
+
+@witness.command("verify-published", example="dent8 witness verify-published heads.jsonl")
+@click.argument("file")
+@click.option(
+    "--public-key", multiple=True, metavar="KEY", help="A signer's .pub file or line. Repeats."
+)
+@hmac_option
+def verify_published(file: str, public_key: tuple[str, ...], hmac_key: str | None) -> None:
+    """Hold the log against every head in a file."""
+    keys: list[str | bytes] = [*map(read_public_key, public_key)]
+    done = opened().verify_published(file, keys=[*keys, _secret(hmac_key)] if hmac_key else keys)
+    answer(done, f"{done.status}: {visible(done.message)}.")
+
+
+for _command in witness_host.COMMANDS:
+    witness.add_command(_command)
+
+
+def _answer(report: Witnessed) -> None:
+    answer(report, witnessed(report))
+
+
+def _not_for_agents() -> None:
+    if marker := agent_marker(os.environ):
+        message = f"{marker} marks this as an agent's shell. A person chooses whom dent8 contacts."
+        raise Refused(Code.UNAUTHENTICATED_WRITE, message)
+
+
+def _secret(path: str) -> bytes:
+    with Path(path).open("rb") as file:
+        secret = file.read(_LONGEST_SECRET + 1)
+    if len(secret) > _LONGEST_SECRET:
+        raise invalid(f"{path} is too large to be a secret. Check the path.")
+    return secret.removeprefix(b"\xef\xbb\xbf").strip()
