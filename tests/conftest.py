@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from support.shell import Repo
+from support.witness import serving
 from support.world import World
 
 settings.register_profile(
@@ -60,3 +61,11 @@ def repo(home):
     repo = Repo.made(home / "shop")
     assert repo.signed("init").code == 0
     return repo
+
+
+@pytest.fixture(scope="session")
+def served(tmp_path_factory):
+    """One running witness, for any number of projects."""
+    folder = tmp_path_factory.mktemp("witness")
+    with serving(folder / "witness") as witness:
+        yield witness
