@@ -19,7 +19,8 @@ _MARKER = r"\s*(?:[-*+]|\d+[.)])(?:[ \t]{1,4}|$)"
 _TAGS_ONLY = r"(?:\s*</?[\w-]+(?: [^<>]*)?>)+\s*"
 # A title that only names the file tells a reader nothing, and would be paid for in every rule.
 _FILE_TITLE = (
-    r"(?i)\S+\.md|(?:(?:ai|agents?|claude(?: code)?|codex|(?:github )?copilot|cursor|gemini(?: cli)?"
+    r"(?i)\S+\.md|"
+    r"(?:(?:ai|agents?|claude(?: code)?|codex|(?:github )?copilot|cursor|gemini(?: cli)?"
     r"|windsurf|project|repository) )+(?:instructions|rules|guidelines|context)"
 )
 

@@ -97,7 +97,7 @@ class Folded(NamedTuple):
 def read_log(file: BinaryIO, now: int) -> Source:
     folded = fold_log(file)
     skipped = [
-        _skip(event.origin, f"The original refuses this event ({refusal.code}).")
+        _skip(event.origin, f"The original refuses this event ({refusal.code}).", refusal.code)
         for event, refusal in folded.refused
     ]
     doubts = dict.fromkeys(tainted(folded.facts), "It rests on a fact that is no longer believed.")
@@ -147,6 +147,8 @@ def fold_log(file: BinaryIO) -> Folded:
         head = _chained(_checked_bytes(event, number), head)
         judged = _fact_event(event, number, assertions.get(event.fact_id))
         if isinstance(result := arbitrate(judged, facts.get), Refusal):
+            if result.code in (Code.MISSING_INITIAL_ASSERTION, Code.FACT_SHAPE_MISMATCH):
+                raise _damaged(f"Line {number} fits no fact that was asserted before it.")
             refused.append((judged, result))
         else:
             facts[result.id] = result
