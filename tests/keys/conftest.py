@@ -1,5 +1,5 @@
 import pytest
-from support.ssh import ssh_agent  # noqa: F401
+from support.ssh import ssh_agent, token_agent  # noqa: F401
 
 from dent8.core.errors import Refused
 

@@ -87,3 +87,13 @@ def test_without_the_extra_the_refusal_says_how_to_install_it(monkeypatch, refus
 
     assert message.startswith("missing-extra")
     assert "pip install 'dent8-firewall[keychain]'" in message
+
+
+def test_a_teammates_keychain_key_is_made_granted_and_signs(repo):
+    made = repo.json("identity", "keygen", "--out", "keychain:grace", "--no-passphrase")
+    repo.signed("identity", "grant", "user:grace", made["public_key"])
+
+    written = repo.json("assert", "repo:shop", "database", "postgres", "--key", "keychain:grace")
+
+    assert (written["source"], written["trusted"]) == ("user:grace", True)
+    assert repo.json("identity", "use", "keychain:grace")["key"] == "keychain:grace"

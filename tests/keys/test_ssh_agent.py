@@ -1,45 +1,11 @@
-import socketserver
-import tempfile
-import threading
-
 import pytest
 from support.ssh import SoftToken, keygen, openssh_accepts, public_key_of, run
 
 from dent8.keys import load_signer, protection, read_public_key
 from dent8.proof.signatures import check_signature
-from dent8.proof.sshwire import Reader, strings, uint32
+from dent8.proof.sshwire import strings, uint32
 
 MESSAGE = b"repo:shop database postgres"
-
-
-class TokenAgent(socketserver.StreamRequestHandler):
-    """An agent in front of a software token. Its server's `fault` replaces a signature's reply."""
-
-    def handle(self):
-        token, fault = self.server.token, self.server.fault
-        request = Reader(self.rfile.read(int.from_bytes(self.rfile.read(4))))
-        if request.take(1) == b"\x0b":
-            self.wfile.write(strings(b"\x0c" + uint32(1) + strings(token.blob, b"comment")))
-        elif fault == "silence":
-            self.rfile.read()
-        elif fault is not None:
-            self.wfile.write(fault)
-        else:
-            _key, payload = request.string(), request.string()
-            self.wfile.write(strings(b"\x0e" + strings(token.sign(payload))))
-
-
-@pytest.fixture
-def token_agent(monkeypatch):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        socketserver.UnixStreamServer(f"{folder}/socket", TokenAgent) as server,
-    ):
-        server.token, server.fault = SoftToken(), None
-        monkeypatch.setenv("SSH_AUTH_SOCK", server.server_address)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.mark.parametrize("kind", ["ed25519", "ecdsa"])

@@ -27,6 +27,7 @@ def test_every_belief_verb_works_on_the_agents_own_notes(world, agent):
         ("expire", driver),
         ("retract", {**SLOT, "reason": "a guess"}),
         ("replay", SLOT),
+        ("whatif", {"distrust": ["user:owner"]}),
         ("verify", {}),
     ]
 

@@ -5,8 +5,10 @@ To use the `ssh_agent` fixture, import it into a test module or a conftest.
 
 import hashlib
 import os
+import socketserver
 import subprocess
 import tempfile
+import threading
 from base64 import b64encode
 from pathlib import Path
 
@@ -14,7 +16,7 @@ import pytest
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, utils
 
-from dent8.proof.sshwire import magnitude, strings, uint32
+from dent8.proof.sshwire import Reader, magnitude, strings, uint32
 
 
 def run(*command, stdin=b"", check=True):
@@ -81,12 +83,16 @@ class SshAgent:
     def decline(self):
         self._answer(1)
 
+    def hesitate(self):
+        """Takes long enough to say yes that signers who start together sign on the same head."""
+        self._answer(0, "sleep 0.7")
+
     def stop(self):
         self._process.terminate()
         self._process.communicate()
 
-    def _answer(self, status):
-        self._askpass.write_text(f"#!/bin/sh\nexit {status}\n")
+    def _answer(self, status, first=":"):
+        self._askpass.write_text(f"#!/bin/sh\n{first}\nexit {status}\n")
         self._askpass.chmod(0o700)
 
 
@@ -143,3 +149,33 @@ def write_private_key(path, data):
     begin, end = (f"-----{edge} OPENSSH PRIVATE KEY-----" for edge in ("BEGIN", "END"))
     path.write_text(f"{begin}\n{b64encode(data).decode()}\n{end}\n")
     path.chmod(0o600)
+
+
+class TokenAgent(socketserver.StreamRequestHandler):
+    """An agent in front of a software token. Its server's `fault` replaces a signature's reply."""
+
+    def handle(self):
+        token, fault = self.server.token, self.server.fault
+        request = Reader(self.rfile.read(int.from_bytes(self.rfile.read(4))))
+        if request.take(1) == b"\x0b":
+            self.wfile.write(strings(b"\x0c" + uint32(1) + strings(token.blob, b"comment")))
+        elif fault == "silence":
+            self.rfile.read()
+        elif fault is not None:
+            self.wfile.write(fault)
+        else:
+            _key, payload = request.string(), request.string()
+            self.wfile.write(strings(b"\x0e" + strings(token.sign(payload))))
+
+
+@pytest.fixture
+def token_agent(monkeypatch):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socketserver.UnixStreamServer(f"{folder}/socket", TokenAgent) as server,
+    ):
+        server.token, server.fault = SoftToken(), None
+        monkeypatch.setenv("SSH_AUTH_SOCK", server.server_address)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()

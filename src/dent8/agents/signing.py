@@ -15,7 +15,7 @@ PERSONS_VERBS |= {"recover", "restore", "ui"}
 # In these groups whatever is not known to read counts as a change.
 TRUST_GROUPS = {"identity", "policy", "witness", "token"}
 GROUP_READS = {"list", "show", "status", "get", "whoami", "head", "verify", "verify-published"}
-GROUP_READS |= {"key", "logs", "evidence"}
+GROUP_READS |= {"key", "logs", "evidence", "writes"}
 NEVER_SIGN = {"context", "search", "facts", "explain", "replay", "conflicts", "whatif", "verify"}
 NEVER_SIGN |= {"doctor", "audit", "export", "backup", "prove", "hook", "demo", "eval"}
 NARROW_BY_KEY = {"context", "facts"}  # for these `--key` is half of a subject

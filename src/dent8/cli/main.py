@@ -34,11 +34,16 @@ SECTIONS = {
         "conflicts": "reads:conflicts",
     },
     "Judge": {},
-    "Govern": {},
+    "Govern": {
+        "identity": "identity:identity",
+        "policy": "policy:policy",
+    },
     "Check and keep": {
         "verify": "verify:verify",
         "prove": "prove:prove",
         "witness": "witness:witness",
+        "whatif": "audits:whatif",
+        "audit": "audits:audit",
         "backup": "backups:backup",
         "restore": "backups:restore",
         "recover": "backups:recover",

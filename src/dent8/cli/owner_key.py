@@ -22,17 +22,21 @@ def owner_key(key: str | None, no_passphrase: bool) -> tuple[str, Signer]:
             f"{absent}, so no passphrase can be asked for. "
             "Give --key PATH to enrol an OpenSSH key, or --no-passphrase for an unprotected one."
         )
-    name = "id_ed25519_unprotected" if no_passphrase else "id_ed25519"
-    path = os.path.join(home.config_folder(), "keys", name)
-    if os.path.exists(path):
+    if os.path.exists(path := usual_key(no_passphrase)):
         return path, load_signer(path, None if no_passphrase else ask_passphrase)
     return path, create_key(path, None if no_passphrase else new_passphrase())
 
 
+def usual_key(no_passphrase: bool) -> str:
+    """Where a person's key lives, if they name no other place."""
+    name = "id_ed25519_unprotected" if no_passphrase else "id_ed25519"
+    return os.path.join(home.config_folder(), "keys", name)
+
+
 def lasting(reference: str) -> str:
     """A reference to a key that holds from any working folder."""
-    keychain = reference.startswith("keychain:")
-    return reference if keychain else os.path.abspath(os.path.expanduser(reference))
+    no_file = reference.startswith("keychain:") or " AAAA" in reference  # a public key's own line
+    return reference if no_file else os.path.abspath(os.path.expanduser(reference))
 
 
 def new_passphrase() -> str:

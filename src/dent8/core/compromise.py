@@ -1,15 +1,16 @@
 """What follows when a key is revoked as compromised, from its last good write on."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from dent8.core import custody
-from dent8.core.fact import Fact, Flag, Origin, Record
-from dent8.core.grants import Grant, could_retract
-from dent8.core.policy import Policy
+from dent8.core.fact import Fact, Hold, Kind, Origin, Record
+from dent8.core.grants import Grant
+from dent8.core.lifecycle import rewind
+from dent8.core.policy import Policy, check_policy, rebased
 from dent8.core.rows import walk
-from dent8.core.state import Table, decode
+from dent8.core.state import SEP, State, Table, decode
 from dent8.core.statements import after_quarantine
 from dent8.core.step import Step
 
@@ -17,47 +18,116 @@ from dent8.core.step import Step
 class PolicyChange(Record, frozen=True):
     by: Origin
     before: Policy
+    after: Policy
 
 
-def undo_compromise(step: Step, source: str, last_good: int) -> list[str]:
-    """Returns the sources that must be revoked: this one, and all that it enrolled since."""
-    state = step.state
-    good_until = {source: last_good}
+class Theft(Record, frozen=True):
+    """The stretch of the log in which a source's signature is not its word."""
+
+    source: str
+    last_good: int
+    position: int  # notes have no place in the chain: those that lie after this are suspect
+    revoked_by: Origin
+
+    def holds(self, origin: Origin) -> bool:
+        if origin.seq is None:
+            return origin.signed and self.position < origin.position < self.revoked_by.position
+        return self.last_good < origin.seq < (self.revoked_by.seq or 0)
+
+
+class Suspects:
+    def __init__(self, thefts: Iterable[Theft]) -> None:
+        self._by_source: dict[str, list[Theft]] = {}
+        for theft in thefts:
+            self._by_source.setdefault(theft.source, []).append(theft)
+
+    def __contains__(self, origin: Origin | None) -> bool:
+        return origin is not None and any(
+            theft.holds(origin) for theft in self._by_source.get(origin.source, ())
+        )
+
+
+def good_until(state: State, source: str, last_good: int) -> dict[str, int]:
+    """The last good place of a source, and of every source that it gave a key or a power since."""
+    places = {source: last_good}
     for grant in state.each(Table.ISSUED, Grant):
-        if grant.seq > good_until.get(grant.issuer, grant.seq):
-            good_until.setdefault(grant.source, grant.seq)
+        if grant.seq > places.get(grant.issuer, grant.seq):
+            places.setdefault(grant.source, grant.seq)
+    return places
 
-    def suspect(origin: Origin) -> bool:
-        seq = origin.seq or 0
-        return origin.seq != step.origin.seq and seq > good_until.get(origin.source, seq)
 
+def undo_compromise(step: Step, source: str, places: dict[str, int]) -> None:
+    state = step.state
+    origins = (fact.origin for fact in state.each(Table.FACT, Fact))
+    position = max((o.position for o in origins if (o.seq or 0) <= places[source]), default=0)
+    for name, last_good in places.items():
+        key = f"{_thefts_of(step.origin)}{name}{SEP}{last_good}"
+        state.put(key, Theft(name, last_good, position, step.origin))
     for key, data in list(walk(state.rows, Table.KEY)):
         if decode(data, str) == source:
             state.put(key, "")
-    for change in state.each(Table.POLICY, PolicyChange):
-        if suspect(change.by):
-            state.put(Table.SINGLE + "policy", change.before)
-            break
+    _restore_policy(state)
+    undo_thefts(step)
+
+
+def undo_thefts(step: Step) -> None:
+    """Undoes, in the step's layer, the thefts that its write declares."""
+    state = step.state
+    suspects = Suspects(state.trusted.each(_thefts_of(step.origin), Theft))
+    ever = Suspects(state.trusted.each(Table.THEFT, Theft))
+    touched = [
+        (fact.origin.position, fact.index, fact.id)
+        for fact in state.each(Table.FACT, Fact)
+        if fact.renewed_at
+        or any(origin in suspects for origin in (fact.origin, fact.closed_by, *fact.cosigners))
+    ]
     # Newest first, so that a suspect rival is gone before it could inherit its slot.
-    facts = sorted(state.each(Table.FACT, Fact), key=lambda f: (-f.origin.position, -f.index))
-    for fact_id in [fact.id for fact in facts]:
+    for *_, fact_id in sorted(touched, reverse=True):
         if fact := state.own(fact_id):
-            _undo(step, fact, suspect)
-    return list(good_until)
+            _undo(step, _restore_term(step, fact, ever), suspects)
 
 
-def _undo(step: Step, fact: Fact, suspect: Callable[[Origin], bool]) -> None:
-    honest = tuple(origin for origin in fact.cosigners if not suspect(origin))
+def _thefts_of(revoker: Origin) -> str:
+    return f"{Table.THEFT}{revoker.seq}{SEP}"
+
+
+def _restore_policy(state: State) -> None:
+    """Makes the honest changes again, in order, without the thief's."""
+    suspects = Suspects(state.each(Table.THEFT, Theft))
+    changes = list(state.each(Table.POLICY, PolicyChange))
+    if not any(change.by in suspects for change in changes):
+        return
+    policy = changes[0].before
+    for change in changes:
+        changed = rebased(policy, change.before, change.after)
+        if change.by not in suspects and not check_policy(changed):
+            policy = changed
+    state.put(Table.SINGLE + "policy", policy)
+
+
+def _restore_term(step: Step, fact: Fact, suspects: Suspects) -> Fact:
+    """A renewal can end a fact early, make it permanent, or clear its flag."""
+    if not (fact.renewed_at and fact.believed):
+        return fact
+    first, *later = step.state.stream(fact)
+    honest = [e for e in later if e.kind is not Kind.REINFORCED or e.origin not in suspects]
+    if len(honest) == len(later):
+        return fact
+    past = rewind(fact, [first, *honest], step.origin.at)
+    return step.amend(
+        fact, replace(fact, term=past.term, renewed_at=past.renewed_at, flag=past.flag)
+    )
+
+
+def _undo(step: Step, fact: Fact, suspects: Suspects) -> None:
+    honest = tuple(origin for origin in fact.cosigners if origin not in suspects)
     if honest != fact.cosigners:
         fact = step.amend(fact, replace(fact, cosigners=honest))
-    if suspect(fact.origin) and not honest:
-        if fact.quarantined:
-            return
-        if could_retract(step.origin, fact):
-            taken = custody.quarantine(step, fact, custody.Cause.COMPROMISED_KEY)
-            step.amend(taken, replace(taken, barred=False))
-            after_quarantine(step, fact)
-        else:
-            custody.flag(step, fact, Flag("basis_quarantined", step.origin, fact.id))
-    elif fact.closed_by and suspect(fact.closed_by) and not fact.hold:
-        step.amend(fact, replace(fact, reopened=True, barred=False))
+    thiefs_own = fact.origin in suspects and not honest
+    if fact.closed_by in suspects and not fact.hold:
+        fact = step.amend(fact, replace(fact, reopened=not thiefs_own, barred=False))
+    if thiefs_own and not fact.quarantined:
+        cause = custody.Cause.COMPROMISED_KEY
+        hold = replace(fact.hold or Hold(True, cause), quarantined=True, cause=cause)
+        step.cause(Kind.QUARANTINED, fact, hold=hold)
+        after_quarantine(step, fact)

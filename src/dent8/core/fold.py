@@ -1,13 +1,14 @@
 """The fold: what one write does to memory. Writing, reading and verifying all run this."""
 
 from collections.abc import Sequence
+from types import UnionType
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dent8.core import alarms, custody, holding, slots, statements
+from dent8.core import alarms, compromise, custody, holding, slots, statements
 from dent8.core import events as ev
-from dent8.core.admission import SignatureCheck, admit, origin_of
+from dent8.core.admission import SignatureCheck, admit
 from dent8.core.custody import Cause
 from dent8.core.entry import ACCEPTED, Entry, Message, Stamp, Verdict
 from dent8.core.errors import Code, Refusal
@@ -58,14 +59,27 @@ def fold_trusted(
     return _judge(trusted, message, stamp, origin, strict=True)
 
 
-def fold_what_remains(notes: State, entry: Entry) -> None:
-    """For counterfactuals: folds an entry that was admitted, skipping what no longer applies."""
+def fold_what_remains(
+    notes: State, entry: Entry, removed: bool, check: SignatureCheck = check_signature
+) -> Refusal | None:
+    """For counterfactuals: folds a stored entry, skipping what no longer applies.
+
+    A removed write keeps its place in the chain, its governance and its erasures.
+    """
     message, stamp = entry.message, entry.stamp
-    grant = notes.grant(message.write.source) if message.signature else None
-    origin = origin_of(notes, message, stamp, grant)
-    outcome = _judge(_layer(notes, message), message, stamp, origin, strict=False)
-    if isinstance(outcome, Outcome):
-        _reach_notes(notes, message, stamp, outcome)
+    origin = admit(notes.trusted, message, stamp, check)
+    if isinstance(origin, Refusal):
+        return origin
+    state = _layer(notes, message)
+    outcome = None if removed else _judge(state, message, stamp, origin, strict=False)
+    if not isinstance(outcome, Outcome):
+        step = Step(state, origin)
+        if entry.verdict == ACCEPTED:
+            _apply_events(step, message.write, set(), strict=False, only=ev.Governance | ev.Erased)
+        _advance_head(state, message, origin)
+        outcome = Outcome(ACCEPTED, origin, step.changes)
+    _reach_notes(notes, message, stamp, outcome)
+    return None
 
 
 def _layer(notes: State, message: Message) -> State:
@@ -86,14 +100,19 @@ def _judge(
     if refusal:
         state.rows.undo()
         return refusal
+    _advance_head(state, message, origin)
+    return Outcome(Verdict("quarantined", cause.value) if cause else ACCEPTED, origin, step.changes)
+
+
+def _advance_head(state: State, message: Message, origin: Origin) -> None:
+    write = message.write
     if write.chained:
-        first = write.events[0]
+        first, head = write.events[0], state.head
         roots = head.roots if head else first.roots if isinstance(first, ev.Founded) else ()
         project = head.project if head else message.id
         state.put(
             Table.SINGLE + "head", Head(project, message.id, origin.seq or 0, write.at, roots)
         )
-    return Outcome(Verdict("quarantined", cause.value) if cause else ACCEPTED, origin, step.changes)
 
 
 def _check_custody(
@@ -119,12 +138,16 @@ def _quarantine(step: Step, write: ev.Write, cause: Cause) -> Refusal | None:
     return None
 
 
-def _apply_events(step: Step, write: ev.Write, tainted: set[int], strict: bool) -> Refusal | None:
+def _apply_events(
+    step: Step, write: ev.Write, tainted: set[int], strict: bool, only: UnionType | None = None
+) -> Refusal | None:
     state = step.state
     signer = state.grant(write.source)
     rivals = {e.by: e.fact for e in write.events if isinstance(e, ev.Contradicted)}
     asserted, governed = [], False
     for index, event in enumerate(write.events):
+        if only and not isinstance(event, only):
+            continue
         refusal = None
         if isinstance(event, ev.Asserted):
             name = ev.fact_id(event, write.nonce, write.source, write.authority)
@@ -155,6 +178,8 @@ def _reach_notes(notes: State, message: Message, stamp: Stamp, outcome: Outcome)
         alarms.count_breaches(notes, noticed, len(outcome.changes))
     elif message.write.chained and outcome.verdict == ACCEPTED:
         lay_over(step, outcome.changes, stamp.twins)
+        if any(isinstance(e, ev.Revoked) and e.last_good is not None for e in message.write.events):
+            compromise.undo_thefts(step)
         # A stamp cannot flag a trusted fact, which follows from what was signed alone.
         for fact in (change.after for change in outcome.changes if change.before is None):
             if fact.index in stamp.tainted:

@@ -1,14 +1,17 @@
 """Who is trusted, and under what policy: the events that only the trusted chain carries."""
 
+from collections.abc import Container
+
 from msgspec.structs import replace
 
 from dent8.core import events as ev
 from dent8.core.authority import GRANTED_ROOTS, ROOTS
-from dent8.core.compromise import PolicyChange, undo_compromise
+from dent8.core.compromise import PolicyChange, good_until, undo_compromise
 from dent8.core.errors import Code, Refusal, Refused
-from dent8.core.grants import Grant, normal_scope
-from dent8.core.names import normal_predicate, normal_source
-from dent8.core.policy import check_policy
+from dent8.core.grants import AGENT, Grant, normal_scope
+from dent8.core.names import normal_predicate, normal_source, normal_subject
+from dent8.core.policy import Rule, check_policy
+from dent8.core.quoting import quoted
 from dent8.core.state import State, Table, age_key
 from dent8.core.step import Step
 from dent8.proof.signatures import BadKey, material, parse_public_key
@@ -37,6 +40,10 @@ def grant_for_key(state: State, public_key: str) -> Grant | None:
 
 def govern(step: Step, event: ev.Governance, index: int, signer: Grant | None) -> Refusal | None:
     """`signer` is the grant as it stood before the write: None in the founding write."""
+    # After revoking itself an owner may enrol its new key. A member's grants would outlive it.
+    present = signer and step.state.grant(signer.source)
+    if signer and signer.role is ev.Role.MEMBER and present and present.revoked:
+        return no_grant(signer.source)
     try:
         match event:
             case ev.Founded():
@@ -71,20 +78,20 @@ def _grant(step: Step, event: ev.Granted, index: int, signer: Grant | None) -> R
     old = step.state.grant(event.source)
     if event.source != normal_source(event.source) or event.scope != normal_scope(event.scope):
         return Refusal(Code.INVALID_EVENT, "A name is not in its normal form.")
+    if new.source == AGENT:
+        return _no(f"{AGENT} is the name of unsigned notes. Choose another, such as agent:codex.")
     if new.role is not ev.Role.MEMBER and (new.scope or not new.ceiling.trusted):
         return _no("An owner covers every subject, at more than low.")
     if signer is not None:
         if new.role is ev.Role.RECOVERY:
             return _no("A recovery key is enrolled when the project is founded, and never after.")
-        if not signer.covers(new):
-            message = f"{signer.source} cannot grant more than it holds. Ask an owner."
-            return Refusal(Code.AUTHORITY_CEILING, message)
-        if old and (refusal := _check_control(signer, old, itself=False)):
+        if refusal := _check_covers(signer, new) or (old and _check_control(signer, old)):
             return refusal
         new = replace(new, delegated=signer.role is ev.Role.MEMBER)
-    if refusal := _enrol(step, new, index):
+    if refusal := _enrol(step, old, new, index):
         return refusal
-    _end_delegations(step.state, new)
+    if old:
+        _end_delegations(step.state, new)
     return None
 
 
@@ -92,9 +99,12 @@ def _rotate(step: Step, event: ev.Rotated, index: int, signer: Grant | None) -> 
     old = step.state.grant(event.source)
     if old is None or old.revoked or signer is None:
         return no_grant(event.source)
-    if refusal := _check_control(signer, old, itself=True):
+    # Whoever chooses a source's key can use all of its grant.
+    if old.source != signer.source and (
+        refusal := _check_control(signer, old) or _check_covers(signer, old)
+    ):
         return refusal
-    return _enrol(step, replace(old, key=event.key), index)
+    return _enrol(step, old, replace(old, key=event.key), index)
 
 
 def _revoke(step: Step, event: ev.Revoked, signer: Grant | None) -> Refusal | None:
@@ -104,31 +114,49 @@ def _revoke(step: Step, event: ev.Revoked, signer: Grant | None) -> Refusal | No
         return no_grant(event.source)
     if old.role is ev.Role.RECOVERY:
         return _no("The recovery key cannot be revoked. It can rotate itself.")
-    if refusal := _check_control(signer, old, itself=True):
-        return refusal
-    ended = [event.source]
-    if event.last_good is not None:
-        ended = undo_compromise(step, event.source, event.last_good)
-    for grant in filter(None, map(state.grant, ended)):
+    places = {} if event.last_good is None else good_until(state, old.source, event.last_good)
+    ended = list(filter(None, map(state.grant, places))) or [old]
+    for grant in ended:
+        if grant.source != signer.source and (refusal := _check_control(signer, grant)):
+            return refusal
+    if places:
+        if refusal := _owners_only(signer, "declare a key stolen") or _check_reach(step, places):
+            return refusal
+        undo_compromise(step, old.source, places)
+    for grant in ended:
         state.put(Table.GRANT + grant.source, revoked := replace(grant, revoked=True))
         _end_delegations(state, revoked)
     return None
 
 
+def _check_reach(step: Step, sources: Container[str]) -> Refusal | None:
+    """Undoing a source's writes takes the highest authority that it ever held."""
+    for grant in step.state.each(Table.ISSUED, Grant):
+        if grant.source in sources and grant.ceiling > step.origin.authority:
+            message = f"{grant.source} has held {grant.ceiling}. Ask an owner of that level."
+            return Refusal(Code.AUTHORITY_CEILING, message)
+    return None
+
+
 def _set_policy(step: Step, event: ev.PolicySet, index: int) -> Refusal | None:
     state = step.state
-    if any(rule.predicate != normal_predicate(rule.predicate) for rule in event.policy.rules):
+    if not all(map(_is_normal, event.policy.rules)):
         return Refusal(Code.INVALID_EVENT, "A name is not in its normal form.")
     if refusal := check_policy(event.policy):
         return refusal
     if step.origin.seq:
-        change = PolicyChange(step.origin, state.policy)
+        change = PolicyChange(step.origin, state.policy, event.policy)
         state.put(Table.POLICY + age_key(step.origin.position, index), change)
     state.put(Table.SINGLE + "policy", event.policy)
     return None
 
 
-def _enrol(step: Step, grant: Grant, index: int) -> Refusal | None:
+def _is_normal(rule: Rule) -> bool:
+    kind = None if rule.kind is None else normal_subject(f"{rule.kind}:any").partition(":")[0]
+    return (rule.kind, rule.predicate) == (kind, normal_predicate(rule.predicate))
+
+
+def _enrol(step: Step, old: Grant | None, grant: Grant, index: int) -> Refusal | None:
     state = step.state
     if grant.key != parse_public_key(grant.key):
         return Refusal(Code.INVALID_EVENT, "A public key is not in its normal form.")
@@ -140,32 +168,46 @@ def _enrol(step: Step, grant: Grant, index: int) -> Refusal | None:
         return _no(f"That key already speaks for {holder}. Each source needs its own.")
     state.put(key, grant.source)
     state.put(Table.GRANT + grant.source, grant)
-    issued = replace(grant, issuer=step.origin.source, seq=step.origin.seq or 0)
-    state.put(Table.ISSUED + age_key(step.origin.position, index), issued)
+    # Restating or narrowing a grant casts no doubt on its holder, even if a thief does it.
+    if old is None or old.revoked or old.key != grant.key or not old.covers(grant):
+        issued = replace(grant, issuer=step.origin.source, seq=step.origin.seq or 0)
+        state.put(Table.ISSUED + age_key(step.origin.position, index), issued)
     return None
 
 
 def _end_delegations(state: State, changed: Grant) -> None:
     """What a member handed on ends once the member no longer holds it."""
+    handed: dict[str, list[Grant]] = {}
+    for grant in state.grants():
+        if grant.delegated and not grant.revoked:
+            handed.setdefault(grant.issuer, []).append(grant)
     pending = [changed]
-    while pending:
-        issuer = pending.pop()
-        for grant in list(state.grants()):
-            handed = grant.delegated and grant.issuer == issuer.source and not grant.revoked
-            if handed and (issuer.revoked or not issuer.covers(grant)):
+    for issuer in pending:
+        for grant in handed.pop(issuer.source, ()):
+            if issuer.revoked or not issuer.covers(grant):
                 pending.append(replace(grant, revoked=True))
                 state.put(Table.GRANT + grant.source, pending[-1])
 
 
-def _check_control(signer: Grant, grant: Grant, itself: bool) -> Refusal | None:
-    """Owners control the grants that they cover; a member, those that it handed on."""
-    if itself and signer.source == grant.source:
-        return None
-    issued_it = grant.delegated and grant.issuer == signer.source
-    in_charge = signer.role is not ev.Role.MEMBER or issued_it
+def _check_covers(signer: Grant, grant: Grant) -> Refusal | None:
+    if not signer.covers(grant):
+        message = (
+            f"{signer.source} cannot grant more than it holds: in level, scope, time, role or "
+            "write path. Compare with `dent8 identity list`, or ask an owner."
+        )
+        return Refusal(Code.AUTHORITY_CEILING, message)
+    return None
+
+
+def _check_control(signer: Grant, grant: Grant) -> Refusal | None:
+    """A member controls what it handed on. An owner: members up to its level, owners it covers."""
+    if signer.role is ev.Role.MEMBER:
+        in_charge = grant.delegated and grant.issuer == signer.source
+    else:
+        in_charge = grant.role is ev.Role.MEMBER or signer.covers(grant)
     if in_charge and grant.role is not ev.Role.RECOVERY and signer.ceiling >= grant.ceiling:
         return None
-    return _no(f"{signer.source} has no say over the grant of {grant.source}.")
+    return _no(f"{signer.source} has no say over the grant of {grant.source}. Ask an owner.")
 
 
 def _owners_only(signer: Grant | None, action: str) -> Refusal | None:
@@ -175,7 +217,8 @@ def _owners_only(signer: Grant | None, action: str) -> Refusal | None:
 
 
 def no_grant(source: str) -> Refusal:
-    return Refusal(Code.NOT_FOUND, f"{source!a:.80} has no grant. See `dent8 identity list`.")
+    message = f"{quoted(source)} has no grant in force. See `dent8 identity list`."
+    return Refusal(Code.NOT_FOUND, message)
 
 
 def _no(message: str) -> Refusal:

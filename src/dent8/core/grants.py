@@ -1,12 +1,15 @@
 """Grants: which key speaks for which source, and how far."""
 
+import math
 from collections.abc import Iterable
 
-from dent8.core.authority import Authority, WritePath
+from dent8.core.authority import GRANTED_ROOTS, Authority, WritePath
 from dent8.core.errors import invalid
 from dent8.core.events import Role
 from dent8.core.fact import Fact, Origin, Record
 from dent8.core.names import normal_subject
+
+AGENT = "source:agent"  # the source of a note that names none
 
 
 class Grant(Record, frozen=True):
@@ -22,17 +25,21 @@ class Grant(Record, frozen=True):
     delegated: bool = False  # issued by a member, so it ends when the member's grant does
     revoked: bool = False
 
+    @property
+    def lasts_until(self) -> float:
+        return math.inf if self.expires_at is None else self.expires_at
+
     def active(self, at: int) -> bool:
-        return not self.revoked and (self.expires_at is None or at < self.expires_at)
+        return not self.revoked and at < self.lasts_until
 
     def covers(self, other: "Grant") -> bool:
         """Whether it holds all that `other` gives."""
         return (
             self.ceiling >= other.ceiling
             and (self.role is not Role.MEMBER or other.role is Role.MEMBER)
-            and set(other.paths) <= set(self.paths)
+            and all(path in self.paths for path in other.paths if path in GRANTED_ROOTS)
             and covers_scope(self.scope, other.scope)
-            and (self.expires_at is None or (other.expires_at or 2**63) <= self.expires_at)
+            and self.lasts_until >= other.lasts_until
         )
 
 

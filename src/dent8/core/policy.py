@@ -1,9 +1,9 @@
 """A project's policy. It is logged whole, so a fold never reads today's defaults."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from dent8.core.authority import Authority
 from dent8.core.errors import Code, Refusal
@@ -69,6 +69,7 @@ class Policy(Wire, frozen=True):
         return rule.ttl_ceiling or general
 
 
+Settings = TypeVar("Settings", Policy, Rule)
 _NO_RULE = Rule("")
 
 DEFAULT_POLICY = Policy(
@@ -95,6 +96,29 @@ def check_ttl(policy: Policy, rule: Rule, ttl: int | None) -> Refusal | None:
             "Give a shorter one, or none.",
         )
     return None
+
+
+def rebased(policy: Policy, before: Policy, after: Policy) -> Policy:
+    """`policy`, with just those settings changed that differ between `before` and `after`."""
+    dropped = set(before.witnesses) - set(after.witnesses)
+    added = [witness for witness in after.witnesses if witness not in before.witnesses]
+    witnesses = tuple(w for w in dict.fromkeys([*policy.witnesses, *added]) if w not in dropped)
+    new = replace(_changed(policy, before, after), rules=policy.rules, witnesses=witnesses)
+    old, now = ({rule.key: rule for rule in one.rules} for one in (before, after))
+    for key in old.keys() - now.keys():
+        new = new.with_rule(key, None)
+    for key, rule in now.items():
+        if rule != old.get(key):
+            # A kind's rule starts as a copy of the general one, which may be what is left out.
+            start, kept = (one.rule(f"{key[1]}:", key[0]) for one in (before, policy))
+            base = replace(kept, predicate=rule.predicate, kind=rule.kind)
+            new = new.with_rule(key, _changed(base, start, rule))
+    return replace(new, quorum=min(new.quorum, len(witnesses)))
+
+
+def _changed(base: Settings, before: Settings, after: Settings) -> Settings:
+    was = asdict(before)
+    return replace(base, **{name: new for name, new in asdict(after).items() if new != was[name]})
 
 
 def check_policy(policy: Policy) -> Refusal | None:

@@ -39,9 +39,10 @@ class Table(StrEnum):
     DEPENDANT = "d"  # parent id, child id
     ERASED = "x"  # position, event index: bodies that must be gone
     GRANT = "g"  # source
-    ISSUED = "j"  # age: every grant as it was issued
+    ISSUED = "j"  # age: every grant that gave a source a new key or more power
     KEY = "k"  # key material: the source that has or had it
-    POLICY = "r"  # age: who changed the policy, and what it was before
+    POLICY = "r"  # age: who changed the policy, from what and to what
+    THEFT = "c"  # place of the revocation, source: when its key was in the wrong hands
     ALARM = "a"  # alarm id
     SINGLE = "s"  # a name: the head, the policy, counts
     VALUE = "v"  # digest of a value, fact id. Made from bodies, so the fold never reads it.

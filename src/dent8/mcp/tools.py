@@ -12,7 +12,7 @@ from dent8.core.body import Value
 from dent8.core.errors import invalid
 from dent8.memory.api import Memory
 from dent8.memory.results import Written
-from dent8.render import facts
+from dent8.render import audits, facts
 
 
 class Parameter(Struct, frozen=True):
@@ -203,6 +203,21 @@ TOOLS = {
             {**_LIMIT, **_AT_TIME},
             lambda memory, limit=20, **given: memory.conflicts(limit=limit, **given),
             facts.conflicts,
+        ),
+        Tool(
+            "whatif",
+            "What one slot, or all memory, would hold without some writes. Changes nothing.",
+            {
+                "subject": Parameter(),
+                "predicate": Parameter(),
+                "distrust": Parameter("sources", "array"),
+                "authority_floor": Parameter("like medium"),
+                "confidence_floor": Parameter("0 to 1000", "integer"),
+                **_LIMIT,
+            },
+            lambda memory, limit=10, **given: memory.whatif(limit=limit, **given),
+            audits.whatif,
+            omit=("slots",),
         ),
         Tool("verify", "Check the log's integrity.", {}, Memory.verify, facts.verification),
     )

@@ -1,9 +1,11 @@
 """`Memory`: every operation, each defined once in the module named here."""
 
 from dent8.memory import (
+    auditing,
     brief,
     capturing,
     copying,
+    counterfactual,
     erasing,
     identity,
     judging,
@@ -11,6 +13,7 @@ from dent8.memory import (
     proving,
     reads,
     recovering,
+    reliance,
     reviewing,
     revising,
     revoking,
@@ -56,6 +59,7 @@ class Memory(Caller):
     erase = erasing.erase
 
     grants = identity.grants
+    whoami = identity.whoami
     grant = identity.grant
     rotate = identity.rotate
     revoke = revoking.revoke
@@ -63,6 +67,10 @@ class Memory(Caller):
     policy = policies.policy
     set_policy = policies.set_policy
     remove_rule = policies.remove_rule
+
+    whatif = counterfactual.whatif
+    each_source = reliance.each_source
+    audit = auditing.audit
 
     verify = verifying.verify
     backup = copying.backup

@@ -9,7 +9,7 @@ from dent8.core.authority import Authority, WritePath
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.governance import grant_for_key
-from dent8.core.grants import Grant
+from dent8.core.grants import AGENT, Grant
 from dent8.core.state import State
 from dent8.keys import Signer
 from dent8.memory.log import Prepared
@@ -17,8 +17,6 @@ from dent8.memory.session import Door
 from dent8.memory.view import View
 from dent8.proof.canonical import FORMAT_VERSION, SALT_BYTES, commitment
 from dent8.proof.signatures import fingerprint
-
-AGENT = "source:agent"
 
 
 class Composer:

@@ -85,6 +85,13 @@ def grants(self: Caller) -> Identities:
     return Identities(count=len(found), grants=tuple(found))
 
 
+def whoami(self: Caller) -> Identity:
+    """The grant that the signer's key holds. It is refused if none is in force."""
+    with self.looking() as lens:
+        composer = Composer(lens.view, self.signer, self.door, self.source, None)
+        return identity_of(composer.signed("Having an identity"), composer.at)
+
+
 def grant(
     self: Caller,
     source: str,

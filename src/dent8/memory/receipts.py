@@ -30,11 +30,14 @@ def label(fact: Fact) -> Label:
     return "trusted" if fact.trusted else "note"
 
 
+def standing(lens: Lens, fact: Fact) -> Lifecycle:
+    """A note's dissent is not in trusted state, and a dispute ends with its last rival."""
+    if not fact.believed:
+        return fact.lifecycle
+    return Lifecycle.CONTESTED if rivals(lens, fact, 1) else Lifecycle.ACTIVE
+
+
 def summary(lens: Lens, fact: Fact) -> Summary:
-    lifecycle = fact.lifecycle
-    if fact.believed:
-        # A note's dissent is not in trusted state, and a dispute ends with its last rival.
-        lifecycle = Lifecycle.CONTESTED if rivals(lens, fact, 1) else Lifecycle.ACTIVE
     body = lens.body(fact)
     return Summary(
         stored=body.value,
@@ -47,7 +50,7 @@ def summary(lens: Lens, fact: Fact) -> Summary:
         authority=fact.authority,
         source=fact.origin.source,
         write_path=fact.origin.path,
-        lifecycle=lifecycle,
+        lifecycle=standing(lens, fact),
         freshness=fact.freshness(lens.valid_at),
         recorded_at=fact.origin.at,
         expires_at=fact.expires_at,

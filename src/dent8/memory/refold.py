@@ -12,7 +12,7 @@ from dent8.proof.canonical import entry_hash
 from dent8.proof.signatures import check_signature
 from dent8.store.protocol import Reader, Stored, Writer, all_entries, whole_chain
 
-_ROWS_IN_MEMORY = 20_000
+ROWS_IN_MEMORY = 20_000
 
 
 class Refold:
@@ -30,7 +30,7 @@ class Refold:
         if isinstance(outcome, Refusal):
             return f"{outcome.code}: {outcome.message}"
         index_entry(self.view, self._target, stored.position, outcome.changes)
-        self.flush(_ROWS_IN_MEMORY)
+        self.flush(ROWS_IN_MEMORY)
         if (outcome.verdict, outcome.origin.path) != (entry.verdict, entry.stamp.path):
             return "Its stored verdict or write path is not the one that the rules give."
         labels = (outcome.origin.seq, entry.message.id, entry.stamp.position)

@@ -1,10 +1,8 @@
 """Ending a grant, and undoing what a stolen key did."""
 
-import re
 from typing import Literal
 
 from dent8.core import events as ev
-from dent8.core import limits
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact
 from dent8.core.state import Table
@@ -18,10 +16,8 @@ from dent8.memory.lens import Lens
 from dent8.memory.policies import Changed, differences
 from dent8.memory.receipts import summary
 from dent8.memory.results import Result, Summary
-from dent8.memory.view import View
+from dent8.memory.view import ID, View
 from dent8.proof.signatures import fingerprint
-
-_ID = re.compile(f"[0-9a-f]{{{limits.SHORT_ID},64}}")
 
 
 class Revocation(Result, frozen=True, kw_only=True):
@@ -106,7 +102,7 @@ def _place(view: View, last_good: arguments.When) -> int:
     if typed == "none":
         return 0
     chain = [(entry.message.id, entry.message.write.at) for entry in trusted_writes(view)]
-    if _ID.fullmatch(typed):
+    if ID.fullmatch(typed):
         places = {seq for seq, (write_id, _) in enumerate(chain) if write_id.startswith(typed)}
         places |= {f.origin.seq or 0 for f in view.trusted.each(Table.FACT + typed, Fact)}
         if len(places) > 1:

@@ -273,13 +273,11 @@ class _Audit:
     def check_indexes(self, rebuilt: Reader) -> None:
         advice = "`dent8 verify --repair` rebuilds it."
         for table in sorted(Table):
-            for key in _differing(walk(self.reader, table), walk(rebuilt, table)):
+            for key in differing(walk(self.reader, table), walk(rebuilt, table)):
                 row = f"{table.name.lower()} {key[1:81]}".replace("\x1f", " ")
                 self.findings.add(Found.INDEX_MISMATCH, f"The index row {row} is wrong. {advice}")
         for tier in Tier:
-            for number in _differing(
-                all_documents(self.reader, tier), all_documents(rebuilt, tier)
-            ):
+            for number in differing(all_documents(self.reader, tier), all_documents(rebuilt, tier)):
                 self.findings.add(
                     Found.SEARCH_MISMATCH, f"It is indexed wrongly. {advice}", number >> 16
                 )
@@ -301,7 +299,7 @@ class _Audit:
                 self.advisories.add(Found.UNEARNED_SUPERSESSION, message)
 
 
-def _differing(left: Iterable[tuple[Any, ...]], right: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+def differing(left: Iterable[tuple[Any, ...]], right: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
     """Of two lists sorted by their first field, the keys whose rows are not alike in both."""
     for key, group in groupby(heapq.merge(left, right, key=lambda row: row[0]), lambda row: row[0]):
         rows = list(group)

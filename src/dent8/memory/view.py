@@ -15,7 +15,7 @@ from dent8.core.state import SEP, Head, State, Table, damaged_index, slot_key
 from dent8.proof.canonical import commitment
 from dent8.store.protocol import Reader
 
-_ID = re.compile(f"[0-9a-f]{{{limits.SHORT_ID},64}}")
+ID = re.compile(f"[0-9a-f]{{{limits.SHORT_ID},64}}")
 
 
 class View:
@@ -96,7 +96,7 @@ class View:
 
 
 def normal_id(typed: str) -> str:
-    if not isinstance(typed, str) or not _ID.fullmatch(prefix := typed.strip().lower()):
+    if not isinstance(typed, str) or not ID.fullmatch(prefix := typed.strip().lower()):
         raise invalid(
             f"{quoted(str(typed))} is not a fact id. Give a subject and a predicate, "
             f"or at least the first {limits.SHORT_ID} characters of an id."
