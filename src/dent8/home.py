@@ -46,6 +46,11 @@ def witnessing_folder(project: str) -> str:
     return os.path.join(config_folder(), "logs", project)
 
 
+def sync_file(project: str) -> str:
+    """Holds what this machine knows of the project's git branch, if the project syncs."""
+    return os.path.join(project_folder(project), "sync.json")
+
+
 def binding_file(folder: str) -> str:
     """Holds the project id of a git folder or a plain folder, where no checkout can change it."""
     return os.path.join(state_folder(), "folders", folder.lstrip("/"), ".dent8-project")

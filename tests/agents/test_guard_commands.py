@@ -92,6 +92,7 @@ dent8 identity list && dent8 policy && dent8 policy show && dent8 witness verify
 dent8 approve --help; dent8 --version; dent8 init --dry-run
 uv run dent8 verify && dent8 doctor && dent8 export --target AGENTS.md --check
 dent8 import AGENTS.md --dry-run
+dent8 sync && dent8 sync --output json
 """
 EVERYDAY_SCRIPTS = (
     "cat > notes.md <<'EOF'\nNever run: echo x > AGENTS.md\n$(rm AGENTS.md)\nEOF",
@@ -191,6 +192,8 @@ export DENT8_KEY=k
 env DENT8_KEY=k python script.py
 dent8 init --no-passphrase
 dent8 join abc
+dent8 sync --yes
+dent8 sync -o json --repair
 dent8 remember x -a high
 dent8 remember x -ahigh
 dent8 --color never -o json approve 1

@@ -53,6 +53,7 @@ _VS_CODE = (".config/Code/User", "Library/Application Support/Code/User")
 _CODEX_SERVER: dict[str, object] = {
     "required": True,
     "env_vars": [
+        "DENT8_PROJECT",
         "DENT8_STORE_URL",
         "DENT8_CONTENT_CHECK",
         "DENT8_CONTENT_CHECK_ARGV",

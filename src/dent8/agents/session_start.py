@@ -1,5 +1,6 @@
 """What is said when an agent starts: the brief to it, and what needs a look to the person."""
 
+import os
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from dent8.memory.caller import Caller
 CONTEXT_BYTES = 10_000
 UNCAPPED = ("gemini",)
 IDLE_SECONDS = 1.0
+IDLE_SECONDS_FOR_GIT = 5.0  # while git reads what was fetched, this process looks idle
 _WARNING_BYTES = 500
 
 
@@ -31,10 +33,12 @@ class _Read(NamedTuple):
 
 
 def greet(location: home.Location, open_memory: Callable[[], Caller], client: str) -> Greeting:
-    """It never raises, signs or writes to the log."""
+    """It never raises or signs, and adds nothing of its own to the log."""
     search = Errand(lambda: _search(location))
+    shared = not location.bound or os.path.exists(home.sync_file(location.bound))
+    idle = IDLE_SECONDS_FOR_GIT if shared else IDLE_SECONDS
     try:
-        read = Errand(lambda: _read(open_memory, client)).result(IDLE_SECONDS)
+        read = Errand(lambda: _read(open_memory, client)).result(idle)
     except Exception as error:
         greeting = _without_brief(error)
     else:

@@ -18,6 +18,7 @@ GROUP_READS = {"list", "show", "status", "get", "whoami", "head", "verify", "ver
 GROUP_READS |= {"key", "logs", "evidence", "writes"}
 NEVER_SIGN = {"context", "search", "facts", "explain", "replay", "conflicts", "whatif", "verify"}
 NEVER_SIGN |= {"doctor", "audit", "export", "backup", "prove", "hook", "demo", "eval"}
+SYNC_CHANGES = ("-y", "--yes", "--repair", "--purge", "--rejoin", "--remote")
 NARROW_BY_KEY = {"context", "facts"}  # for these `--key` is half of a subject
 # How the agents' markers begin. `dent8.keys` lists them, but is slow to import.
 MARKERS = ("CLAUDE", "AI_AGENT", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT_", "OPENCODE", "DEVIN_")
@@ -67,6 +68,8 @@ def _for_a_person(
         return None
     if verb in PERSONS_VERBS:
         return f"`dent8 {verb}`"
+    if verb == "sync" and any(word.startswith(SYNC_CHANGES) for word in options):
+        return "Publishing memory, or changing its branch,"
     if verb in TRUST_GROUPS:
         return f"Changing `dent8 {verb}`" if rest and rest[0] not in GROUP_READS else None
     only_lists = command.piped or command.writes or "json" in values(options, "-o", "--output")

@@ -111,6 +111,9 @@ def _existing(
         with opened().looking() as lens:
             return lens.view.head.project
     if not (chosen := project or location.project or _offered(location)):
+        from dent8.cli.join import refuse_if_shared
+
+        refuse_if_shared(location)
         return None
     creating.attach(location, chosen := binding.project_id(chosen), store)
     return chosen

@@ -54,6 +54,8 @@ SECTIONS = {
         "export": "export:export",
     },
     "Connect": {
+        "sync": "sync:sync",
+        "join": "join:join",
         "mcp": "mcp:mcp",
         "hook": "hook:hook",
         "uninstall": "wiring:uninstall",

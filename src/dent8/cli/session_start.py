@@ -14,13 +14,18 @@ def main(arguments: list[str]) -> int:
         return 0
 
     from dent8.agents.session_start import greet, hook_answer
+    from dent8.memory.api import Memory
     from dent8.memory.session import Door
-    from dent8.project.opening import open_memory
+    from dent8.project.opening import open_memory, take_in_fetched
+
+    def opened() -> Memory:
+        take_in_fetched(memory := open_memory(Door("hook"), cwd=location.root))
+        return memory
 
     client = arguments[-1].removeprefix("--client=") if arguments else ""
     if "cursor_version" in payload:  # Cursor also runs the hooks that are Claude Code's
         client = "cursor"
-    greeting = greet(location, lambda: open_memory(Door("hook"), cwd=location.root), client)
+    greeting = greet(location, opened, client)
     print(json.dumps(hook_answer(greeting, client)), flush=True)
     return 0
 
@@ -39,6 +44,8 @@ def _project_of(payload: dict[str, object]) -> home.Location | None:
     named = [payload.get("cwd"), *(roots if isinstance(roots, list) else [])]
     folders = [folder for folder in named if isinstance(folder, str) and os.path.isdir(folder)]
     try:
-        return next((at for at in map(home.locate, folders or [os.curdir]) if at.project), None)
+        places = [home.locate(folder) for folder in folders or [os.curdir]]
     except FileNotFoundError:  # the working folder has been removed
         return None
+    asked = os.environ.get("DENT8_PROJECT")  # in a fresh clone, nothing else names the project
+    return next((at for at in places if at.project or (asked and at.git)), None)

@@ -64,6 +64,10 @@ class Code(StrEnum):
     RATE_LIMITED = "rate-limited"
     SERVER_BUSY = "server-busy"
 
+    REMOTE_UNAVAILABLE = "remote-unavailable"
+    PUSH_UNCONFIRMED = "push-unconfirmed"
+    BRANCH_DAMAGED = "branch-damaged"
+
 
 BAD_USAGE = frozenset(
     {Code.INVALID_ARGUMENT, Code.NO_PROJECT, Code.MISSING_EXTRA, Code.UNKNOWN_TOOL}

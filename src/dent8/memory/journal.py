@@ -83,8 +83,7 @@ class Journal(Log):
         batch = [
             self._scanned(screen(envelope, erased_later=door.relays)) for envelope in envelopes
         ]
-        with self.writing() as session:
-            return [_stored(session.append(screened, door), door) for screened in batch]
+        return self._append_all(batch, door)
 
     def batch(self, signer: Signer | None) -> AbstractContextManager[object]:
         return super().batch(signer) if self._may_wait(signer) else self.writing()
@@ -136,8 +135,11 @@ class Journal(Log):
 
     def _submit_scanned(self, envelope: Envelope, door: Door) -> Appended:
         screened = replace(screen(envelope), scanned=self.scanner is not None)
+        return self._append_all([screened], door)[0]
+
+    def _append_all(self, batch: list[Screened], door: Door) -> list[Appended]:
         with self.writing() as session:
-            return _stored(session.append(screened, door), door)
+            return [_stored(session.append(screened, door), door) for screened in batch]
 
     def _scanned(self, screened: Screened) -> Screened:
         if self.scanner is None:

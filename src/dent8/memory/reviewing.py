@@ -22,6 +22,7 @@ from dent8.core.state import SEP, Table, Waiting, age_key, decode
 from dent8.core.times import show_time
 from dent8.core.words import query_words, similarity
 from dent8.memory import arguments
+from dent8.memory.branch_alarms import BRANCH_ALARMS
 from dent8.memory.brief import count_waiting, trusted_holders, waits_as_stale
 from dent8.memory.caller import Caller
 from dent8.memory.crowding import Crowding
@@ -235,6 +236,8 @@ def _says(alarm: Sounded) -> str:
         return f"A fact that may not be disputed was contradicted {times}."
     if alarm.cause == alarms.CONTENT:
         return "This log's scanner warned of a signed fact."
+    if alarm.cause in BRANCH_ALARMS:
+        return BRANCH_ALARMS[alarm.cause]
     return f"A door met {alarm.cause} ({alarm.about}) {times}, and did not store it."
 
 

@@ -40,6 +40,26 @@ def pinned_project(location: home.Location) -> str:
     return project
 
 
+def asked_project(location: home.Location) -> str | None:
+    """The project that DENT8_PROJECT names. It never takes a folder away from another."""
+    if not (typed := os.environ.get("DENT8_PROJECT", "").strip()):
+        return None
+    project = project_id(typed)
+    if (bound := location.bound or location.project) not in (None, project):
+        message = f"DENT8_PROJECT names another project than this folder's, {bound}. Unset it."
+        raise Refused(Code.INVALID_CONFIG, message)
+    return project
+
+
+def is_joined(location: home.Location, project: str) -> bool:
+    return location.project == project and PinFile(project).exists()
+
+
+def syncs(project: str) -> bool:
+    """Whether the project's trusted writes go through a git branch."""
+    return os.path.exists(home.sync_file(project))
+
+
 def store_url(location: home.Location, project: str) -> str:
     return os.environ.get("DENT8_STORE_URL") or location.store or default_url(project)
 
@@ -57,6 +77,7 @@ def bind(location: home.Location, project: str, url: str) -> None:
             git(location.root, "config", "--local", "--unset-all", "dent8.store")
         known = {*noted(project, "repositories").splitlines(), *_marks(location.root)}
         note(project, "repositories", "\n".join(sorted(known)))
+        _sync_if_shared(location, project)
 
 
 def known_project(location: home.Location) -> str | None:
@@ -98,6 +119,14 @@ def git(folder: str, *arguments: str) -> str:
         said = quoted(os.fsdecode(error.stderr).strip())
         raise Refused(Code.OPERATION_FAILED, f"`git {arguments[0]}` failed: {said}") from None
     return os.fsdecode(done.stdout)
+
+
+def _sync_if_shared(location: home.Location, project: str) -> None:
+    """However a machine came by a shared project, its writes must not fork the team's chain."""
+    from dent8.sync.starting import fetched_project, start_syncing
+
+    if not syncs(project) and (found := fetched_project(location)) and found[1].project == project:
+        start_syncing(found[0], project)
 
 
 def _marks(root: str) -> set[str]:

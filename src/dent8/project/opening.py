@@ -17,7 +17,7 @@ from dent8.memory.log import Log, Observer, wall_clock
 from dent8.memory.pin import HeldPin, Pin, PinFile
 from dent8.memory.scanner import Scanner
 from dent8.memory.session import Door
-from dent8.project.binding import pinned_project, store_url
+from dent8.project.binding import asked_project, is_joined, pinned_project, store_url, syncs
 from dent8.store.protocol import Store
 from dent8.store.urls import open_store
 
@@ -48,12 +48,30 @@ def open_memory(
     door: Door, signer: Signer | None = None, source: str | None = None, cwd: str | None = None
 ) -> Memory:
     location = home.locate(cwd)
+    if (asked := asked_project(location)) and not is_joined(location, asked):
+        from dent8.project.joining import join
+
+        join(location, asked, remote=None, online=False)
+        location = home.locate(cwd)
     project = pinned_project(location)
-    return Memory(open_log(project, store_url(location, project)), signer, source, door, location)
+    log = open_log(project, store_url(location, project), location)
+    memory = Memory(log, signer, source, door, location)
+    if asked:
+        take_in_fetched(memory)
+    return memory
 
 
-def open_log(project: str, url: str) -> Log:
-    log = journal_over(open_store(url, project), project)
+def take_in_fetched(memory: Memory) -> None:
+    """Takes in the trusted writes that an ordinary `git fetch` has brought. It uses no network."""
+    if syncs(memory.project_id):
+        from dent8.sync.log import SyncedLog
+
+        if isinstance(memory.log, SyncedLog):
+            memory.log.take_in_fetched()
+
+
+def open_log(project: str, url: str, location: home.Location | None = None) -> Log:
+    log = journal_over(open_store(url, project), project, location)
     log.observe = partial(_sender, log, project, url)
     return log
 
@@ -64,10 +82,16 @@ def _sender(log: Log, project: str, url: str) -> Observer:
     return Sender(log, project, url)
 
 
-def journal_over(store: Store, project: str) -> Journal:
+def journal_over(store: Store, project: str, location: home.Location | None = None) -> Journal:
     """A journal under this machine's pin, and whatever the environment adds to policy."""
     gate = os.environ.get("DENT8_ENTRENCHMENT_GATE", "").strip().lower() not in _OFF
-    return Journal(store, PinFile(project), Scanner.from_environment(os.environ), gate=gate)
+    pins, scanner = PinFile(project), Scanner.from_environment(os.environ)
+    if not syncs(project):
+        return Journal(store, pins, scanner, gate=gate)
+    from dent8.sync.log import SyncedLog
+
+    clone = location.root if location and location.git else None
+    return SyncedLog(store, pins, clone, scanner, gate=gate)
 
 
 def temporary(

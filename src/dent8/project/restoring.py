@@ -26,7 +26,7 @@ from dent8.proof.canonical import commitment
 from dent8.store import lines
 from dent8.store.protocol import Reader, Store, Writer, entries_with_bodies
 from dent8.store.sqlite import SqliteStore
-from dent8.store.urls import open_store
+from dent8.store.urls import open_or_create_store, open_store
 from dent8.store.whole_file import sync_name
 from dent8.witness.own_log import OwnLog
 from dent8.witness.verdict import Verdict, compare
@@ -61,7 +61,7 @@ def restore(
         erased = {**_erased_in(url, project), **pins.read_erased()}
         withheld: dict[str, str] = {}
         behind = (pin is not None and not holds(backup, pin)) or not _as_witnessed(backup, project)
-        replaced = _install(url, project, _without(backup, erased, withheld))
+        replaced = install(url, project, _without(backup, erased, withheld))
         pins.create()
         if withheld:
             pins.note_erased(withheld)
@@ -154,10 +154,11 @@ def _without(
         yield stored, bodies
 
 
-def _install(url: str, project: str, entries: Iterable[lines.Whole]) -> str | None:
+def install(url: str, project: str, entries: Iterable[lines.Whole]) -> str | None:
+    """Puts a new store in place, and returns where the old one now is."""
     scheme, _, path = url.partition(":")
     if scheme not in ("sqlite", "file"):
-        with closing(_empty_store(url, project)) as store:
+        with closing(open_or_create_store(url, project)) as store:
             _fill(store, entries)
         return None
     path = os.path.realpath(path)
@@ -172,13 +173,6 @@ def _install(url: str, project: str, entries: Iterable[lines.Whole]) -> str | No
         for side in _SIDE_FILES:
             with suppress(FileNotFoundError):
                 os.remove(new + side)
-
-
-def _empty_store(url: str, project: str) -> Store:
-    try:
-        return open_store(url, project)
-    except Refused:
-        return open_store(url, project, create=True)
 
 
 def _fill(store: Store, entries: Iterable[lines.Whole]) -> None:

@@ -3,7 +3,7 @@
 import os
 
 from dent8 import home
-from dent8.core.errors import invalid
+from dent8.core.errors import Refused, invalid
 from dent8.store.protocol import Store
 
 
@@ -32,3 +32,10 @@ def open_store(url: str, project: str, create: bool = False) -> Store:
 
         return FileStore(path, create)
     raise invalid(f"No store has the scheme {scheme!a:.40}. Give a URL such as sqlite:/a/path.")
+
+
+def open_or_create_store(url: str, project: str) -> Store:
+    try:
+        return open_store(url, project)
+    except Refused:
+        return open_store(url, project, create=True)

@@ -1,0 +1,85 @@
+"""`dent8 join`, and what `dent8 init` says in a clone whose team has a project already."""
+
+import click
+import msgspec
+
+from dent8 import home
+from dent8.agents.wiring import FileChange, WiredClient, wire
+from dent8.cli.output import answer, command
+from dent8.cli.owner_key import lasting
+from dent8.cli.signing import opened
+from dent8.cli.sync import remote_option, synced_lines, synced_log
+from dent8.cli.wiring import agent_option, chosen_clients, wired_lines
+from dent8.core.errors import invalid
+from dent8.core.governance import grant_for_key
+from dent8.core.quoting import quoted
+from dent8.keys import read_public_key
+from dent8.project import binding, joining
+from dent8.proof.signatures import BadKey, fingerprint
+from dent8.render.facts import counted
+from dent8.sync.sharing import Synced, sync
+from dent8.sync.starting import fetched_project
+
+
+class Joined(Synced, frozen=True, kw_only=True):
+    source: str | None  # whom the key speaks for, if it is enrolled
+    agents: tuple[WiredClient, ...]
+    changes: tuple[FileChange, ...]
+
+
+@command("join", example="dent8 join PROJECT_ID --key ~/.ssh/id_ed25519")
+@click.argument("project_id")
+@click.option("--key", metavar="PATH", help="The key that you will sign with. Readers need none.")
+@remote_option
+@agent_option
+def join(project_id: str, key: str | None, remote: str | None, agents: tuple[str, ...]) -> None:
+    """Join your team's project in this clone, and wire in your agents."""
+    location, project = home.locate(), binding.project_id(project_id)
+    public_key = read_public_key(key) if key else None
+    clients = chosen_clients(agents, location.root)
+    # A settings file that cannot be merged stops the command before it has made anything.
+    wire(location.root, clients, dry_run=True)
+    joining.join(location, project, remote)
+    if key:
+        binding.note(project, "key", lasting(key))
+    synced = sync(synced_log(memory := opened()))
+    wired = wire(location.root, clients)
+    with memory.looking() as lens:
+        grant = grant_for_key(lens.view.trusted, public_key) if public_key else None
+        source = grant.source if grant and grant.active(lens.view.now) else None
+    lines = [
+        f"Joined project {project}: {counted(synced.trusted_writes, 'trusted write')}.",
+        *(synced_lines(synced) if synced.alarm else ()),
+        *wired_lines(wired, agents, dry_run=False),
+        _next_step(source, key),
+    ]
+    result = Joined(
+        **msgspec.structs.asdict(synced),
+        source=source,
+        agents=tuple(wired.clients),
+        changes=tuple(wired.changes),
+    )
+    answer(result, "\n".join(lines))
+
+
+def refuse_if_shared(location: home.Location) -> None:
+    """Anyone who can push can plant a project, so `init` never adopts the one that it finds."""
+    if (found := fetched_project(location)) is None:
+        return
+    branch, founding = found
+    try:
+        owners = ", ".join(f"{quoted(o.source)} {fingerprint(o.key)}" for o in founding.owners[:5])
+    except BadKey:
+        return
+    raise invalid(
+        f"Your team shares a project on {branch.name}, founded by {owners}. Check that with an "
+        f"owner, then run `dent8 join {founding.project}`. Or start another with --new."
+    )
+
+
+def _next_step(source: str | None, key: str | None) -> str:
+    if source:
+        return f"You sign as {source}."
+    if key:
+        return "Your key is not enrolled yet. Send an owner its public half; until then, you read."
+    return "To sign too, send an owner your SSH public key, and join again with --key."

@@ -1,0 +1,168 @@
+"""`dent8 sync`: a team's trusted memory, on a branch of its git remote."""
+
+from typing import TYPE_CHECKING, cast
+
+import click
+from msgspec.structs import replace
+
+from dent8 import home
+from dent8.cli.output import answer, command, remark
+from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.hidden import visible
+from dent8.memory.api import Memory
+from dent8.memory.branch_alarms import BRANCH_ALARMS
+from dent8.memory.journal import Journal
+from dent8.project import binding
+from dent8.render.facts import counted
+from dent8.sync import sharing
+from dent8.sync.log import SyncedLog
+from dent8.sync.record import RecordFile
+from dent8.sync.sharing import Synced
+
+if TYPE_CHECKING:
+    from dent8.keys import Signer
+    from dent8.sync.branch import Branch
+
+remote_option = click.option("--remote", metavar="NAME", help="The git remote. By default, origin.")
+
+
+@command("sync", example="dent8 sync")
+@remote_option
+@click.option("-y", "--yes", is_flag=True, help="Publish for the first time without asking.")
+@click.option("--repair", is_flag=True, help="As an owner, put a damaged branch right.")
+@click.option("--purge", is_flag=True, help="As an owner, drop erased text from git history.")
+@click.option("--rejoin", is_flag=True, help="Give up this side of a fork that an owner repaired.")
+@key_option
+def sync(
+    remote: str | None, yes: bool, repair: bool, purge: bool, rejoin: bool, key: str | None
+) -> None:
+    """Share trusted memory with your team, through git."""
+    if rejoin and (repair or purge):
+        raise invalid("--rejoin takes the branch's side and --repair takes yours. Give one.")
+    location = home.locate()
+    if wanted := binding.asked_project(location):
+        _join_unless_joined(location, wanted, remote)
+    project = binding.pinned_project(location)
+    if not binding.syncs(project):
+        result = _first_sync(location, project, remote, yes)
+        invitation = f"Teammates join with: dent8 join {project}"
+        answer(result, "\n".join([*synced_lines(result), invitation]))
+        return
+    memory = _whole_memory(location, project, remote)
+    if repair or purge:
+        result = _repair(memory, key, purge, yes)
+    elif rejoin:
+        result = _rejoin(memory, binding.store_url(location, project))
+    else:
+        result = sharing.sync(synced_log(memory))
+    answer(result, "\n".join(synced_lines(result)))
+
+
+def synced_log(memory: Memory) -> SyncedLog:
+    if not isinstance(memory.log, SyncedLog):
+        raise _behind_a_server()
+    return memory.log
+
+
+def synced_lines(result: Synced) -> list[str]:
+    branch, writes = visible(result.branch), counted(result.trusted_writes, "trusted write")
+    lines = []
+    if result.received:
+        lines.append(f"Brought in {counted(result.received, 'trusted write')} from {branch}.")
+    if result.alarm:
+        return [*lines, f"Alarm: {BRANCH_ALARMS[result.alarm]}"]
+    if result.published:
+        lines.append(f"Published {counted(result.published, 'trusted write')} to {branch}.")
+    if result.rewritten:
+        lines.append("One commit has taken the place of its history.")
+    lines = lines or [f"Up to date with {branch}: {writes}."]
+    if result.dropped:
+        lines += ["Given up with the fork:", *(f"  {visible(line)}" for line in result.dropped)]
+    if result.unpushed:
+        lines.append(f"Sign the {result.unpushed:,} that could not be pushed in `dent8 review`.")
+    return lines
+
+
+def _join_unless_joined(location: home.Location, project: str, remote: str | None) -> None:
+    if not binding.is_joined(location, project):
+        from dent8.project.joining import join
+
+        join(location, project, remote)
+        location.bound = location.project = project
+
+
+def _first_sync(location: home.Location, project: str, remote: str | None, yes: bool) -> Synced:
+    from dent8.project.joining import is_published
+    from dent8.sync.starting import branch_of, start_syncing
+
+    if not isinstance((memory := opened()).log, Journal):
+        raise _behind_a_server()
+    branch = branch_of(location, remote, online=True)
+    if not (is_published(branch, project) or yes):
+        _ask(memory, branch)
+    start_syncing(branch, project)
+    try:
+        return sharing.sync(synced_log(opened()))
+    except Refused as error:
+        file = RecordFile(project)
+        if error.code is not Code.PUSH_UNCONFIRMED and not file.read().published:
+            file.remove()
+        raise
+
+
+def _ask(memory: Memory, branch: "Branch") -> None:
+    with memory.looking() as lens:
+        writes = counted(lens.view.head.seq + 1, "trusted write")
+    notice = (
+        f"This publishes {writes}, and each one signed from now on, to {visible(branch.name)}. "
+        "Whoever can read that repository will see every trusted fact, past ones too, with its "
+        "evidence, time and git branch, and the members' names and public keys. "
+        "Notes, proposals and the seals of personal files stay on this machine."
+    )
+    if why_no_person():
+        raise invalid(f"{notice} To go ahead, run `dent8 sync --yes`.")
+    remark(notice)
+    if not confirm("Publish?"):
+        raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing was published.")
+
+
+def _whole_memory(location: home.Location, project: str, remote: str | None) -> Memory:
+    """The memory, once the branch has given back whatever the store has lost."""
+    if remote:
+        from dent8.sync.starting import branch_of, start_syncing
+
+        start_syncing(branch_of(location, remote, online=True), project)
+    memory = opened()
+    try:
+        with memory.log.reading():
+            return memory
+    except Refused as error:
+        if error.code is not Code.CHAIN_BROKEN:
+            raise
+    from dent8.project.joining import join
+
+    join(location, project, synced_log(memory).record.read().remote)
+    with memory.log.reading():
+        remark("The store lacked trusted writes that this machine had seen. The branch had them.")
+    return memory
+
+
+def _repair(memory: Memory, key: str | None, purge: bool, yes: bool) -> Synced:
+    from dent8.sync.repairing import repair
+
+    owner = cast("Signer", signed(key, memory).signer)
+    return repair(synced_log(memory), owner, purge, drop_newer=yes)
+
+
+def _rejoin(memory: Memory, url: str) -> Synced:
+    from dent8.project.rejoining import rejoin
+
+    dropped, aside = rejoin(synced_log(memory), url)
+    if aside:
+        remark(f"The old store is kept as {visible(aside)}. No erasure reaches it: delete it soon.")
+    return replace(sharing.sync(synced_log(opened())), dropped=dropped)
+
+
+def _behind_a_server() -> Refused:
+    return invalid("This project's log is behind a server, which shares it already.")

@@ -1,0 +1,71 @@
+"""Moves a machine that took the other side of a fork over to the chain that an owner chose."""
+
+from contextlib import closing, suppress
+
+from msgspec.structs import replace
+
+from dent8.core.entry import Entry, Envelope
+from dent8.core.errors import Code, Refused, invalid
+from dent8.memory.journal import Journal
+from dent8.memory.pin import HeldPin, Pin
+from dent8.memory.session import Door
+from dent8.project.joining import fill
+from dent8.project.restoring import install
+from dent8.store.protocol import entries_with_bodies
+from dent8.store.sqlite import SqliteStore
+from dent8.sync.audit import Damage
+from dent8.sync.exchange import Exchange
+from dent8.sync.layout import held
+from dent8.sync.log import SyncedLog
+from dent8.sync.marks import marked_heads
+from dent8.sync.salvage import salvage, stranded
+
+
+def rejoin(log: SyncedLog, url: str) -> tuple[tuple[str, ...], str | None]:
+    """A log cannot be cut back, so a new store takes the old one's place. `log` ends up closed.
+
+    Returns what was signed on this side of the fork, and where the old store now is.
+    """
+    project, pins = log.record.project, log.chain.pins
+    start = Pin.of_founding(project)
+    scratch = Journal(SqliteStore("", create=True), HeldPin(start))
+    with closing(scratch), log.exchange() as exchange:
+        if (standing := exchange.catch_up()).damage is not Damage.FORKED or not standing.tip:
+            raise invalid("This machine is on no fork of the branch. Run `dent8 sync`.")
+        dropped = _move_over(exchange, standing.tip, scratch)
+        log.close()
+        # The pin goes back first, so that whichever store is in place after a crash can be used.
+        pins.move(start, back=True)
+        log.record.write(replace(exchange.record, commit=None, count=0, published=1))
+        with scratch.reading() as view:
+            aside = install(url, project, entries_with_bodies(view.reader))
+        pins.move(scratch.chain.pin())
+    return dropped, aside
+
+
+def _move_over(exchange: Exchange, tip: str, new: Journal) -> tuple[str, ...]:
+    with exchange.journal.reading() as old:
+        ours = [held(old, seq) for seq in range(old.head.seq + 1)]
+        # Who is an owner is judged on this side, so that a fork cannot bring back a revoked one.
+        owners = [grant for grant in old.trusted.grants() if grant.active(old.now)]
+        marked = map(bytes.fromhex, marked_heads(exchange.branch, None, tip, owners))
+        chosen = [head for head in marked if not old.reader.find(head)]
+    fill(new, exchange.branch, tip, ours[0])
+    with new.reading() as view:
+        if not any(map(view.reader.find, chosen)):
+            message = "No owner has chosen the branch's side. Ask one to run `dent8 sync --repair`."
+            raise Refused(Code.BRANCH_DAMAGED, message)
+        lost = stranded(view, enumerate(ours))
+    _carry_notes(exchange.journal, new)
+    return salvage(new, lost.values())
+
+
+def _carry_notes(old: Journal, new: Journal) -> None:
+    """Each is judged again. One that rested on the fork stays behind, in the old store."""
+    with old.reading() as view, new.writing():
+        for stored, bodies in entries_with_bodies(view.reader):
+            entry = Entry.parse(stored.data)
+            if not (message := entry.message).write.chained:
+                door = Door(entry.stamp.door, (entry.stamp.path,))
+                with suppress(Refused):
+                    new.submit(Envelope(message.data, message.signature, bodies), door)

@@ -1,0 +1,192 @@
+"""One turn with the branch: take in what it offers, judge its tip, and push on top of it."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dent8.core import events as ev
+from dent8.core import limits
+from dent8.core.entry import Entry
+from dent8.core.errors import Code, Refused
+from dent8.core.rows import walk
+from dent8.core.state import Table, age_of
+from dent8.memory.branch_alarms import BRANCH_ALARMS
+from dent8.memory.caller import Caller
+from dent8.memory.journal import Journal
+from dent8.memory.session import Door
+from dent8.memory.view import View
+from dent8.store.protocol import whole_chain
+from dent8.sync.audit import Damage, audit
+from dent8.sync.branch import Branch, Changes, Commit, contended
+from dent8.sync.git import Git
+from dent8.sync.intake import take_in
+from dent8.sync.layout import files
+from dent8.sync.marks import ever_granted, marked_heads
+from dent8.sync.record import RecordFile
+
+DOOR = Door("sync")
+SOURCE = "source:sync"
+_GONE = "deleted"  # stands for the tip of a branch that has none
+_PUSHES = 3
+
+
+class Standing(Struct, frozen=True):
+    """The branch as it was found."""
+
+    tip: str | None
+    damage: Damage | None = None
+    continues: bool = True  # its history still holds the last sound tip
+    versions: Sequence[Changes] = ()  # every file that was looked at
+
+    def refuse_damage(self) -> None:
+        if self.damage:
+            raise Refused(Code.BRANCH_DAMAGED, BRANCH_ALARMS[self.damage])
+
+
+class Exchange:
+    """Make one inside `RecordFile.turn`, and use it only there."""
+
+    def __init__(self, journal: Journal, file: RecordFile, clone: str | None, online: bool) -> None:
+        self.journal = journal
+        self.record = file.read()
+        with journal.reading() as view:
+            if self.record.count > view.head.seq + 1:
+                # A push that was never committed, or a store that was set back: read it all again.
+                self.record = replace(self.record, commit=None, count=0)
+        self.branch = Branch(Git(clone or self.record.clone, online), self.record.remote)
+        self.received = 0
+        self._file = file
+
+    @property
+    def synced_here(self) -> bool:
+        """Another clone on this machine shares the record, but not the commits."""
+        return self.record.clone == self.branch.git.folder
+
+    def catch_up(self) -> Standing:
+        """Takes in what verifies, and raises an alarm over anything else."""
+        record, online = self.record, self.branch.git.online
+        earlier = self.branch.tip()
+        tip = self.branch.fetch() if online else earlier
+        if not online and (tip is None or tip in (record.commit, record.alarmed)):
+            return Standing(tip)
+        standing = self._survey(tip, earlier)
+        if standing.damage and (tip or _GONE) != record.alarmed:
+            raise_alarm(self.journal, standing.damage, (tip or _GONE)[: limits.SHORT_ID])
+            self._note(alarmed=tip or _GONE)
+        return standing
+
+    def outgoing(self, view: View) -> dict[str, bytes]:
+        """The files that the branch lacks, and those that an erasure among them changes."""
+        seqs = set(range(self.record.count, view.head.seq + 1))
+        writes = (Entry.parse(link.data) for link in whole_chain(view.reader, self.record.count))
+        if any(isinstance(e, ev.Erased) for entry in writes for e in entry.message.write.events):
+            erased = {age_of(key[1:])[0] for key, _ in walk(view.trusted.rows, Table.ERASED)}
+            seqs.update(view.reader.entries(position, 1)[0].seq or 0 for position in erased)
+        return files(view, sorted(seqs))
+
+    def publish(self, changed: Mapping[str, bytes], count: int) -> bool:
+        """Adds a commit to the last sound tip. False if the branch has moved on since."""
+        first, last = self.record.count, count - 1
+        title = (
+            f"Add trusted write {last}" if first == last else f"Add trusted writes {first}-{last}"
+        )
+        message = f"{title}\n\nOnly `dent8` writes to this branch. [skip ci]\n"
+        over = self.record.commit
+        return self.push(self.branch.commit(changed, message, over), over, count)
+
+    def push(self, commit: str, over: str | None, count: int) -> bool:
+        """When git reports a failure the push may still have arrived, so the remote is asked."""
+        for _ in range(_PUSHES):
+            if (ran := self.branch.push(commit, over)).ok:
+                break
+            try:
+                tip = self.branch.fetch()
+            except Refused:
+                if "rejected]" in ran.said:
+                    raise self._not_taken(ran.why) from None
+                raise self._unconfirmed(ran.why) from None
+            if tip == commit:
+                break
+            if tip != over:
+                return False
+            if not contended(ran):
+                raise (self._unconfirmed if ran.cut_short else self._not_taken)(ran.why)
+        else:
+            raise self._not_taken(ran.why)
+        # The push stands even if this cannot be noted: the next sync then finds it again.
+        with suppress(OSError):
+            self._sound(commit, count)
+        return True
+
+    def _survey(self, tip: str | None, earlier: str | None) -> Standing:
+        branch, record = self.branch, self.record
+        base = record.commit if record.commit and branch.has(record.commit) else None
+        history = branch.history(base, tip) if tip and tip != base else []
+        changes = branch.changes(base, tip) if tip and tip != base else {}
+        # What an ordinary fetch brought before the branch was cut back is not to be lost.
+        unread = branch.history(base, earlier) if earlier and earlier not in (base, tip) else []
+        versions = [*(c.changes for c in history), changes or {}, *(c.changes for c in unread)]
+        self.received += (received := take_in(self.journal, branch, versions))
+        with self.journal.reading() as view:
+            if received:
+                self._note(published=view.head.seq + 1)
+            if tip is None:
+                return Standing(
+                    tip, Damage.DELETED if self.record.published else None, False, versions
+                )
+            count, damage = audit(view, branch, changes, record.count if base else 0)
+            continues = base in (None, tip) or any(base in commit.parents for commit in history)
+            lost = count < self.record.published
+            if lost and not (damage or branch.git.online or self.synced_here):
+                return Standing(tip)  # this clone's last fetch is just an old one
+            damage = damage or self._judge_history(view, base, tip, history, lost, continues)
+        if not damage:
+            self._sound(tip, count)
+        return Standing(tip, damage, continues, versions)
+
+    def _judge_history(
+        self,
+        view: View,
+        base: str | None,
+        tip: str,
+        history: list[Commit],
+        lost: bool,
+        continues: bool,
+    ) -> Damage | None:
+        """The files at the tip are sound. Only an owner's repair may come to them by a detour."""
+        if lost or not (continues or any(map(self.branch.cut_off, history))):
+            suspected = Damage.REWRITTEN
+        elif history and not history[-1].changes:
+            suspected = Damage.FORGED
+        else:
+            return None
+        heads = marked_heads(self.branch, base, tip, ever_granted(view))
+        return None if any(view.reader.find(bytes.fromhex(head)) for head in heads) else suspected
+
+    def _sound(self, commit: str, count: int) -> None:
+        clone = self.branch.git.folder
+        self._note(commit=commit, count=count, published=count, clone=clone, alarmed=None)
+
+    def _note(self, **changes: object) -> None:
+        if (record := replace(self.record, **changes)) != self.record:
+            self.record = record
+            self._file.write(record)
+
+    def _not_taken(self, why: str) -> Refused:
+        return Refused(
+            Code.REMOTE_UNAVAILABLE, f"{self.branch.name} did not take the push ({why})."
+        )
+
+    def _unconfirmed(self, why: str) -> Refused:
+        return Refused(
+            Code.PUSH_UNCONFIRMED,
+            f"It is not known whether the push reached {self.branch.name} ({why}). "
+            "If it did, the next `dent8 sync` brings it in.",
+        )
+
+
+def raise_alarm(journal: Journal, cause: str, about: str) -> None:
+    sync = Caller(journal, source=SOURCE, door=DOOR)
+    sync.write(lambda composer: composer.events.append(ev.Alarmed(cause, about)))

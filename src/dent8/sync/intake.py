@@ -1,0 +1,143 @@
+"""Takes in the fetched writes that continue the trusted chain. Nothing fetched is believed.
+
+The files are sifted first, with no lock held, so that one bad file does not keep out the good ones
+before it. What is left then goes through the write path like any other write.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, groupby
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dent8.core import events as ev
+from dent8.core.authority import WritePath
+from dent8.core.entry import Envelope, Stamp
+from dent8.core.errors import Code, Refusal, Refused
+from dent8.core.fold import fold_trusted
+from dent8.core.rows import Draft
+from dent8.core.state import State, Table, age_key
+from dent8.memory.journal import Journal
+from dent8.memory.screening import screen
+from dent8.memory.session import Door
+from dent8.memory.view import View
+from dent8.sync.branch import Branch, Changes
+from dent8.sync.layout import FILE_BYTES, decode, seq_of
+
+RELAY = Door("sync", relays=True)
+# What the write path finds in a write that the fold alone lets pass.
+_FALSE_CLAIMS = (Code.WRITE_CONFLICT, Code.INVALID_EVENT)
+
+
+class _Sifted(Struct):
+    envelope: Envelope
+    places: dict[int, str]  # by event: the row that says when its body is erased
+
+
+def offered(
+    branch: Branch, versions: Iterable[Changes], start: int
+) -> Iterator[tuple[int, Envelope]]:
+    """Every readable version of the writes from `start` on: in order, and the oldest first.
+
+    A commit that drops or replaces a write therefore hides it from nobody.
+    """
+    found = dict.fromkeys(
+        (seq, blob)
+        for changes in versions
+        for path, blob in changes.items()
+        if blob and (seq := seq_of(path)) is not None and seq >= start
+    )
+    sizes = branch.sizes(blob for _, blob in found)
+    small = [(seq, blob) for seq, blob in found if sizes.get(blob, FILE_BYTES + 1) <= FILE_BYTES]
+    small.sort(key=lambda version: version[0])
+    for (seq, _), data in zip(small, branch.read([b for _, b in small], sizes), strict=True):
+        if envelope := decode(data):
+            yield seq, envelope
+
+
+def take_in(journal: Journal, branch: Branch, versions: Iterable[Changes]) -> int:
+    """Returns how many writes are new here."""
+    with journal.reading() as view:
+        start = view.head.seq + 1
+        batches = _sift(view, offered(branch, versions, start))
+    try:
+        if batches:
+            journal.submit_all(chain.from_iterable(batches), RELAY)
+    except Refused:
+        return _take_singly(journal, batches)
+    return sum(map(len, batches))
+
+
+def _take_singly(journal: Journal, batches: list[list[Envelope]]) -> int:
+    taken = 0
+    try:
+        for batch in batches:
+            taken += len(journal.submit_all(batch, RELAY))
+    except Refused as error:
+        if error.code not in _FALSE_CLAIMS:
+            raise
+    return taken
+
+
+def _sift(view: View, versions: Iterable[tuple[int, Envelope]]) -> list[list[Envelope]]:
+    """The writes that fold, in the smallest batches that hold each missing body's erasure."""
+    rows, last = Draft(view.trusted.rows), view.reader.last()
+    start, position = view.head.seq + 1, last.position + 1 if last else 0
+    sifted: list[_Sifted] = []
+    erased_by: dict[str, int] = {}
+    for seq, group in groupby(versions, key=lambda version: version[0]):
+        if seq != start + len(sifted):
+            break
+        stamp = Stamp(position + len(sifted), view.now, RELAY.name, WritePath.AGENT_NOTE)
+        if (found := _first_sound(rows, (envelope for _, envelope in group), stamp)) is None:
+            break
+        write, changes = found
+        for key, value in changes.items():
+            rows.put(key, value) if value else rows.drop(key)
+            if key.startswith(Table.ERASED):
+                erased_by.setdefault(key, len(sifted))
+        sifted.append(write)
+    return _batches(sifted, erased_by)
+
+
+def _first_sound(
+    rows: Draft, versions: Iterable[Envelope], stamp: Stamp
+) -> tuple[_Sifted, Mapping[str, bytes]] | None:
+    found = None
+    for envelope in versions:
+        if found and envelope.write != found[0].envelope.write:
+            continue
+        try:
+            message = screen(envelope, erased_later=True).message
+        except Refused:
+            continue
+        if found:
+            found[0].envelope.bodies.update(envelope.bodies)
+        elif not isinstance(fold_trusted(State(step := Draft(rows)), message, stamp), Refusal):
+            places = {
+                index: Table.ERASED + age_key(stamp.position, index)
+                for index, event in enumerate(message.write.events)
+                if ev.body_of(event)
+            }
+            found = _Sifted(envelope, places), step.changes
+    return found
+
+
+def _batches(sifted: list[_Sifted], erased_by: dict[str, int]) -> list[list[Envelope]]:
+    """Text that is erased further on is left out, and so never reaches this store."""
+    batches: list[list[Envelope]] = []
+    batch, until = [], 0
+    for number, write in enumerate(sifted):
+        bodies = {}
+        for index, place in write.places.items():
+            if place in erased_by:
+                until = max(until, erased_by[place])
+            elif index in write.envelope.bodies:
+                bodies[index] = write.envelope.bodies[index]
+            else:
+                return batches
+        batch.append(replace(write.envelope, bodies=bodies))
+        if until <= number:
+            batches.append(batch)
+            batch = []
+    return batches

@@ -1,0 +1,50 @@
+"""What this machine knows of the branch, kept beside the pin. A project syncs if it has one."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from dent8 import home
+from dent8.core.errors import Code, Refused
+from dent8.memory.pin import write_whole
+
+
+class Record(msgspec.Struct, frozen=True):
+    remote: str
+    clone: str  # the folder that synced last
+    commit: str | None = None  # the newest tip that was sound
+    count: int = 0  # the trusted writes in that commit
+    published: int = 0  # the most that the branch is known to have held
+    alarmed: str | None = None  # the damaged tip that the last alarm was about
+
+
+class RecordFile:
+    def __init__(self, project: str) -> None:
+        self.project = project
+        self._path = home.sync_file(project)
+
+    def read(self) -> Record:
+        try:
+            with open(self._path, "rb") as file:
+                return msgspec.json.decode(file.read(), type=Record)
+        except (OSError, ValueError):
+            message = f"{self._path} cannot be read. `dent8 join {self.project}` makes it anew."
+            raise Refused(Code.INVALID_CONFIG, message) from None
+
+    def write(self, record: Record) -> None:
+        write_whole(self._path, msgspec.json.encode(record))
+
+    def remove(self) -> None:
+        os.remove(self._path)
+
+    @contextmanager
+    def turn(self, wait: bool = True) -> Iterator[None]:
+        """One process at a time deals with the branch. Reads and notes never wait for this."""
+        os.makedirs(home.state_folder(), mode=0o700, exist_ok=True)
+        os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
+        with open(f"{self._path}.lock", "ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            yield

@@ -1,0 +1,65 @@
+"""What becomes of a signer's write when the branch has moved, or cannot take it."""
+
+import os
+from collections.abc import Iterator
+from itertools import takewhile
+
+from msgspec.structs import replace
+
+from dent8.core import events as ev
+from dent8.core.body import Body
+from dent8.core.errors import Code, Refused
+from dent8.core.fact import FactEvent, Kind
+from dent8.core.state import Table, slot_key
+from dent8.memory.log import Prepared
+from dent8.memory.view import View
+
+
+def check_seen(view: View, prepared: Prepared, seen: int) -> None:
+    """A write must not act on a decision that came in after `seen`, unknown to its signer."""
+    if view.head.seq == seen or not prepared.write.chained:
+        return
+    for subject, predicate in dict.fromkeys(_slots_acted_on(view, prepared)):
+        history = view.trusted.each(Table.HISTORY + slot_key(subject, predicate), FactEvent, True)
+        unseen = takewhile(lambda event: (event.origin.seq or 0) > seen, history)
+        if change := next((event for event in unseen if event.kind is not Kind.REINFORCED), None):
+            holder = next(view.trusted.live(subject, predicate), None)
+            raise Refused(
+                Code.WRITE_CONFLICT,
+                f"{change.origin.source} has changed {subject} {predicate} since your last sync, "
+                f"so nothing was written. Read it with `dent8 explain {subject} {predicate}`, "
+                "and write again if you still mean to.",
+                holder.id if holder else None,
+            )
+
+
+def _slots_acted_on(view: View, prepared: Prepared) -> Iterator[tuple[str, str]]:
+    for index, event in enumerate(prepared.write.events):
+        named: tuple[str, ...] = ()
+        if isinstance(event, ev.Asserted):
+            named = event.basis
+            if not view.trusted.policy.rule(event.subject, event.predicate).many_valued:
+                yield event.subject, event.predicate
+        elif isinstance(event, ev.Reinforced):
+            # A signer who states the very value that a teammate has signed knows what they back.
+            states_it = index in prepared.bodies and Body.parse(prepared.bodies[index]).value
+            named = () if states_it else (event.fact,)
+        elif isinstance(event, ev.Statement | ev.Quarantined | ev.Erased):
+            named = (event.fact,)
+        yield from ((f.subject, f.predicate) for f in map(view.trusted.own, named) if f)
+
+
+def as_proposal(prepared: Prepared, why: Refused) -> Prepared:
+    """The same wish, asking for review. What it replaces is worked out when it is approved."""
+    events = prepared.write.events
+    kept = [i for i, e in enumerate(events) if not isinstance(e, ev.Superseded | ev.Contradicted)]
+    for event in (events[index] for index in kept):
+        if not isinstance(event, ev.Asserted | ev.Closing):
+            unsure = why.code is Code.PUSH_UNCONFIRMED
+            undone = f"A write of {ev.kind_of(event)} cannot wait in review, so nothing was done."
+            raise Refused(why.code, why.message if unsure else f"{why.message} {undone}")
+    # A nonce of its own, or it would share its facts' ids with a push that may yet arrive.
+    write = replace(prepared.write, nonce=os.urandom(16).hex(), prev=None, proposed=True)
+    write = replace(write, events=tuple(events[index] for index in kept))
+    bodies = {new: prepared.bodies[old] for new, old in enumerate(kept) if old in prepared.bodies}
+    return Prepared(write, bodies)

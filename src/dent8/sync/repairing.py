@@ -1,0 +1,82 @@
+"""An owner puts the branch right: it then holds their trusted chain, and nothing else."""
+
+from msgspec.structs import replace
+
+from dent8.core import events as ev
+from dent8.core.alarms import Alarm
+from dent8.core.errors import Code, Refused
+from dent8.core.governance import grant_for_key
+from dent8.core.state import Table
+from dent8.keys import Signer
+from dent8.memory.caller import Caller
+from dent8.memory.composer import Composer
+from dent8.memory.log import ATTEMPTS
+from dent8.memory.view import View
+from dent8.sync.audit import Damage
+from dent8.sync.exchange import DOOR, Exchange, Standing
+from dent8.sync.intake import offered
+from dent8.sync.layout import files
+from dent8.sync.log import SyncedLog
+from dent8.sync.marks import mark
+from dent8.sync.salvage import salvage, stranded
+from dent8.sync.sharing import Synced, kept_moving, report, sync
+
+
+def repair(log: SyncedLog, owner: Signer, purge: bool, drop_newer: bool) -> Synced:
+    """All that verifies is taken in first, and the push holds only if nobody has written since.
+
+    With `purge`, one commit takes the place of the branch's history, erased text and all.
+    """
+    for _ in range(ATTEMPTS):
+        with log.exchange() as exchange:
+            standing = exchange.catch_up()
+            with log.reading() as view:
+                _check_owner(view, owner)
+            if standing.damage is Damage.NEWER and not drop_newer:
+                message = "That would drop writes of a newer dent8. Upgrade, or insist with --yes."
+                raise Refused(Code.UPGRADE_REQUIRED, message)
+            if not (standing.damage or purge):
+                break
+            done = _replace_tip(exchange, standing, owner, purge)
+        if done:
+            _dismiss_alarms(log, owner)
+            return done
+    else:
+        raise kept_moving()
+    return replace(synced := sync(log), received=exchange.received + synced.received)
+
+
+def _replace_tip(exchange: Exchange, found: Standing, owner: Signer, purge: bool) -> Synced | None:
+    journal, branch = exchange.journal, exchange.branch
+    with journal.reading() as view:
+        head, whole = view.head, files(view, range(view.head.seq + 1))
+        lost = stranded(view, offered(branch, found.versions, 0)) if found.damage else {}
+    dropped = salvage(journal, lost.values())
+    # A commit on top needs no right to force a push. But clones read the history too, which must
+    # not lead one of them down the other side of a fork, or make each download a huge file.
+    forked = any(seq <= head.seq for seq, _ in lost)
+    rewrite = purge or forked or found.damage is Damage.OVERSIZED or not found.continues
+    message = f"Restate trusted writes 0-{head.seq} [skip ci]\n\n{mark(owner, head.id)}\n"
+    commit = branch.commit(whole, message, None if rewrite else found.tip, whole=True)
+    if not exchange.push(commit, found.tip, head.seq + 1):
+        return None
+    return replace(report(exchange, head.seq + 1), rewritten=rewrite, dropped=dropped)
+
+
+def _check_owner(view: View, signer: Signer) -> None:
+    grant = grant_for_key(view.trusted, signer.public_key)
+    if grant is None or grant.role is not ev.Role.OWNER or not grant.active(view.now):
+        message = "Only an owner repairs the branch. `dent8 identity list` names the owners."
+        raise Refused(Code.IDENTITY_REJECTED, message)
+
+
+def _dismiss_alarms(log: SyncedLog, owner: Signer) -> None:
+    with log.reading() as view:
+        alarms = [a.id for a in view.notes.each(Table.ALARM, Alarm) if a.cause in tuple(Damage)]
+
+    def build(composer: Composer) -> None:
+        composer.settles = True
+        composer.events += map(ev.Dismissed, alarms)
+
+    if alarms:
+        Caller(log, owner, door=DOOR).write(build)

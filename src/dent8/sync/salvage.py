@@ -1,0 +1,76 @@
+"""What members signed on the side of a fork that is given up. It goes to review."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from dent8.core import events as ev
+from dent8.core.body import Body
+from dent8.core.entry import Envelope
+from dent8.core.errors import Refused
+from dent8.core.fact import short
+from dent8.core.quoting import quoted
+from dent8.memory.caller import Caller
+from dent8.memory.composer import Composer
+from dent8.memory.journal import Journal
+from dent8.memory.screening import Screened, screen
+from dent8.memory.stating import Statement, add_statement
+from dent8.memory.view import View
+from dent8.sync.audit import signed_by_its_source
+from dent8.sync.exchange import DOOR, SOURCE
+
+
+def stranded(
+    view: View, versions: Iterable[tuple[int, Envelope]]
+) -> dict[tuple[int, str], Screened]:
+    """By place and id: the writes that a present member signed and that the chain lacks."""
+    found = {}
+    for seq, envelope in versions:
+        with suppress(Refused):
+            message = (screened := screen(envelope, erased_later=True)).message
+            grant = view.trusted.grant(message.write.source)
+            ours = message.write.project == view.head.project and grant and grant.active(view.now)
+            new = not view.reader.find(bytes.fromhex(message.id))
+            if ours and new and signed_by_its_source(view, message):
+                found[seq, message.id] = screened
+    return found
+
+
+def salvage(journal: Journal, writes: Iterable[Screened]) -> tuple[str, ...]:
+    """Proposes each value anew, and returns a line for each thing that was signed."""
+    sync, lines = Caller(journal, source=SOURCE, door=DOOR), []
+    for screened in writes:
+        write = screened.message.write
+        for index, event in enumerate(write.events):
+            if isinstance(event, ev.Asserted):
+                kept = _propose(sync, write.source, event, screened.bodies.get(index))
+                fate = (
+                    f"it waits in review as {short(kept)}" if kept else "sign it again if it holds"
+                )
+                lines.append(f"{write.source} asserted {event.subject} {event.predicate}: {fate}.")
+            elif not isinstance(event, ev.Superseded | ev.Contradicted):
+                lines.append(f"{write.source} signed {_named(event)}: sign it again if it holds.")
+    return tuple(lines)
+
+
+def _propose(sync: Caller, signer: str, event: ev.Asserted, body: Body | None) -> str | None:
+    if body is None or body.value is None:
+        return None
+    reason = f"{signer} signed this on a fork of the shared branch."
+    wish = Statement("assert", event.subject, event.predicate, body.value, {"reason": reason})
+
+    def build(composer: Composer) -> None:
+        composer.proposed = True
+        add_statement(sync, composer, wish)
+
+    try:
+        sync.write(build)
+    except Refused as error:
+        return error.proposal
+    return None
+
+
+def _named(event: ev.Event) -> str:
+    if isinstance(event, ev.Granted | ev.Rotated | ev.Revoked):
+        return f"{ev.kind_of(event)} for {quoted(event.source)}"
+    fact = getattr(event, "fact", None)
+    return f"{ev.kind_of(event)} of {short(fact)}" if fact else ev.kind_of(event)

@@ -1,0 +1,64 @@
+"""`dent8 sync`: bring in what others signed, and publish what the branch lacks."""
+
+from typing import Literal
+
+from dent8.core.errors import Code, Refused
+from dent8.core.state import SEP, Table, Waiting
+from dent8.memory.log import ATTEMPTS
+from dent8.memory.results import Result
+from dent8.memory.view import View
+from dent8.sync.audit import Damage
+from dent8.sync.exchange import Exchange
+from dent8.sync.log import SyncedLog
+
+
+class Synced(Result, frozen=True, kw_only=True):
+    status: Literal["ok", "alarm"]
+    project_id: str
+    branch: str
+    received: int
+    published: int
+    trusted_writes: int
+    unpushed: int  # signed writes that wait in review because they could not be pushed
+    code: Code | None = None
+    alarm: Damage | None = None
+    rewritten: bool = False  # a repair replaced the branch's history
+    dropped: tuple[str, ...] = ()  # what was signed on the side of a fork that is given up
+
+
+def sync(log: SyncedLog) -> Synced:
+    with log.exchange() as exchange:
+        for _ in range(ATTEMPTS):
+            if damage := exchange.catch_up().damage:
+                return report(exchange, 0, damage)
+            with log.reading() as view:
+                changed, count = exchange.outgoing(view), view.head.seq + 1
+            lacking = count - exchange.record.count
+            if not lacking or exchange.publish(changed, count):
+                return report(exchange, lacking)
+    raise kept_moving()
+
+
+def report(exchange: Exchange, published: int, damage: Damage | None = None) -> Synced:
+    with exchange.journal.reading() as view:
+        return Synced(
+            status="alarm" if damage else "ok",
+            project_id=view.head.project,
+            branch=exchange.branch.name,
+            received=exchange.received,
+            published=published,
+            trusted_writes=view.head.seq + 1,
+            unpushed=_unpushed(view),
+            code=Code.BRANCH_DAMAGED if damage else None,
+            alarm=damage,
+        )
+
+
+def kept_moving() -> Refused:
+    return Refused(Code.WRITE_CONFLICT, f"The branch moved {ATTEMPTS} times running. Try again.")
+
+
+def _unpushed(view: View) -> int:
+    proposals = view.notes.listed(f"{Table.INBOX}{Waiting.PROPOSAL}{SEP}")
+    holds = (fact.hold for fact in proposals if fact.authority.trusted)
+    return sum(1 for hold in holds if hold and hold.cause == Code.AWAITING_REVIEW)
