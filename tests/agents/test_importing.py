@@ -223,6 +223,7 @@ def test_what_cannot_be_read_is_refused_by_name(world, file):
 
     assert "UTF-8" in refusal(import_file, world.owner, file).message
     assert "dent8 capture" in refusal(import_file, world.owner, queue).message
+    assert "lines" in refusal(again, world.owner, file, "- a\n" * 30_000).message
     assert "No such file" in refusal(import_file, world.owner, "none.md").message
 
 

@@ -17,6 +17,7 @@ from dent8.memory.reconciling import Wanted
 from dent8.memory.text_files import as_text, read_bytes
 
 LOG_BYTES = 256 * 1024 * 1024
+LINES = 20_000
 ITEMS = 20_000
 
 
@@ -62,8 +63,9 @@ def read_source(path: str, name: str, now: int) -> Source:
             f"{visible(name)} is neither a memory server's file nor a dent8 log, with one object "
             "on each line. For a file of proposals, use `dent8 capture`."
         )
-    if len(data) > limits.FILE_BYTES:
-        raise invalid(f"{visible(name)} is over {limits.FILE_BYTES:,} bytes. Split it.")
+    if len(data) > limits.FILE_BYTES or max(map(text.count, "\n\r")) > LINES:
+        most = f"{limits.FILE_BYTES:,} bytes or {LINES:,} lines"
+        raise invalid(f"{visible(name)} is over {most}. Split it.")
     from dent8.agents.rules import read_rules
 
     return read_rules(text, _folder(name), not re.search(r"(?i)\.(md|mdc|mdx|markdown)\b", name))
