@@ -115,7 +115,12 @@ def test_a_damaged_line_or_another_head_stops_the_whole_import(world, log):
     head = import_file(world.owner, path, dry_run=True).chain_head
     first, second = path.read_text().splitlines(keepends=True)
 
-    for text, said in ((first + second[:50], "Line 2"), (first * 2, "repeats"), (first + second.replace("shop", "Shop"), "fits no fact"), (first, "ends in")):
+    for text, said in (
+        (first + second[:50], "Line 2"),
+        (first * 2, "repeats"),
+        (first + second.replace("shop", "Shop"), "fits no fact"),
+        (first, "ends in"),
+    ):
         path.write_text(text)
         assert said in refusal(import_file, world.owner, path, head=head).message
     assert world.entries() == 1

@@ -208,7 +208,10 @@ class _Run:
 
     def _write(self, line: Line) -> Written:
         op, slot = _operation(line), (line.subject, line.predicate)
-        level, source = arguments.level(line.authority or None) or self._level, line.source or self._source
+        level, source = (
+            arguments.level(line.authority or None) or self._level,
+            line.source or self._source,
+        )
         if self._caller.signer and level > self._level:
             message = f"It claims {level}, and this capture signs at {self._level} at most."
             raise Refused(Code.AUTHORITY_CEILING, f"{message} Give --authority to allow more.")
