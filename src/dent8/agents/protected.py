@@ -88,7 +88,7 @@ class Protected:
             return [(OWN, real)]
         for spelling in {path, real}:
             relative = f"/{instructions.client_relative(spelling, self.root)}".lower()
-            if any(f"/{wiring.lower()}/" in relative + "/" for wiring in WIRING_PATHS):
+            if is_wiring(relative):
                 return [(WIRING, spelling)]
             if relative.endswith(SETTINGS_FOLDERS) and not os.path.isdir(real):
                 return [(WIRING, spelling)]
@@ -153,6 +153,10 @@ class Protected:
             paths = [p for name in WIRING_PATHS for p in (f"{self.root}/{name}", user_path(name))]
             self._known[WIRING] = {os.path.realpath(p) for p in paths if os.access(p, os.F_OK)}
         return self._known[WIRING]
+
+
+def is_wiring(relative: str) -> bool:
+    return any(f"/{wiring}/".lower() in f"/{relative}/".lower() for wiring in WIRING_PATHS)
 
 
 def _store_files(url: str, root: str) -> list[str]:

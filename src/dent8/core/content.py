@@ -27,7 +27,7 @@ def check_secrets(write: ev.Write, bodies: Mapping[int, Body]) -> Refusal | None
 
 def hidden_text(write: ev.Write, bodies: Mapping[int, Body]) -> str | None:
     """A seal records a file as it stands, and is never served to an agent, so it is exempt."""
-    shown = (body for index, body in bodies.items() if not ev.is_internal(write.events[index]))
+    shown = (body for index, body in bodies.items() if not ev.is_unscanned(write.events[index]))
     texts = (text for body in shown for text in body.strings())
     return next(filter(None, map(find_hidden, texts)), None)
 

@@ -15,6 +15,7 @@ from dent8.core.wire import Count, Duration, Hash, Time, Wire, Word
 from dent8.proof.canonical import FACT_TAG, canonical, digest
 
 OWN_PREDICATES = "dent8."  # dent8's own records, such as seals: in no brief, list or search
+EDIT = "dent8.edit"  # an agent's proposal to change an instruction file
 
 
 class EvidenceKind(StrEnum):
@@ -219,6 +220,11 @@ def body_of(event: Event) -> str | None:
 
 def is_internal(event: Event) -> bool:
     return isinstance(event, Asserted) and event.predicate.startswith(OWN_PREDICATES)
+
+
+def is_unscanned(event: Event) -> bool:
+    """A seal records a file as it stands. A proposed edit is new text, like any other value."""
+    return isinstance(event, Asserted) and is_internal(event) and event.predicate != EDIT
 
 
 def kind_of(event: Event) -> str:

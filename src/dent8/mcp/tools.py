@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from dent8.agents.edits import propose_edit
 from dent8.core.body import Value
 from dent8.core.errors import invalid
 from dent8.memory.api import Memory
@@ -168,6 +169,19 @@ TOOLS = {
         _write("reinforce", "Confirm a fact.", {**_TARGET, **_REASON}, Memory.reinforce),
         _write("retract", "Withdraw a wrong fact.", {**_TARGET, **_REASON}, Memory.retract),
         _write("expire", "Close an outdated fact.", {**_TARGET, **_REASON}, Memory.expire),
+        Tool(
+            "propose_edit",
+            "Propose a change to an instruction file, such as AGENTS.md. A person applies it.",
+            {
+                "path": Parameter("from the repository's root", required=True),
+                "old_text": Parameter("must occur once; omit it to append"),
+                "new_text": Parameter(required=True),
+                **_REASON,
+            },
+            propose_edit,
+            lambda proposed: proposed.message,
+            writes=True,
+        ),
         Tool(
             "used_in_decision",
             "Record that a fact bore on a decision.",

@@ -103,7 +103,7 @@ class Session:
         if write.chained and not now - limits.CLOCK_SKEW <= write.at <= latest:
             message = "The write's time is over 5 minutes off the log's. Check the clock."
             return Refusal(Code.INVALID_EVENT, message)
-        has_value = any(isinstance(e, ev.Asserted) and not ev.is_internal(e) for e in write.events)
+        has_value = any(isinstance(e, ev.Asserted) and not ev.is_unscanned(e) for e in write.events)
         if head and has_value and not screened.scanned and self.view.trusted.policy.require_scanner:
             message = "Policy requires a content scanner. Set DENT8_CONTENT_CHECK to its command."
             return Refusal(Code.CONTENT_REJECTED, message)

@@ -1,0 +1,153 @@
+"""An agent's proposed edit of an instruction file: keeping it, and applying it once approved."""
+
+import os
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from dent8.agents import seals
+from dent8.agents.file_changes import Change, Survey, accept, loaded_paths, loads_by_name, shown_name
+from dent8.agents.file_content import (
+    Content,
+    content_of,
+    is_direct,
+    put_content,
+    read_content,
+    spelt,
+    unspelt,
+)
+from dent8.agents.instructions import find_instruction_files
+from dent8.agents.managed_block import find_block, split_lines
+from dent8.agents.protected import is_wiring
+from dent8.core import events as ev
+from dent8.core.body import Value
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.fact import Fact, short
+from dent8.core.quoting import quoted
+from dent8.memory.caller import Caller
+from dent8.memory.composer import Composer
+from dent8.memory.results import Result
+from dent8.memory.revising import expire
+from dent8.memory.stating import Details, Statement, add_statement
+from dent8.memory.view import View
+
+
+class Edit(Struct, frozen=True):
+    path: str  # `spelt`: below the repository's root, or absolute
+    old: str  # with none, `new` is added at the end
+    new: str
+
+
+class Proposed(Result, frozen=True, kw_only=True):
+    proposal: str
+    path: str
+    message: str
+
+
+def propose_edit(
+    memory: Caller, path: str, new_text: str = "", old_text: str = "", reason: str | None = None
+) -> Proposed:
+    """Keeps an edit for review. `old_text` must occur once; without it, the text is appended."""
+    root = Survey(memory).root
+    if "\0" in path or not path.isprintable():
+        raise invalid(f"{quoted(path)} is not a path.")
+    real = os.path.realpath(os.path.join(root, os.path.expanduser(path)))
+    edit = Edit(spelt(real.removeprefix(f"{root}/")), old_text, new_text)
+    name = shown_name(target(edit, root), root)
+    edited(edit, read_content(real), name, Code.INVALID_ARGUMENT)
+    value = Value.of(msgspec.to_builtins(edit))
+    subject = seals.shared_subject(edit.path)
+
+    def build(composer: Composer) -> None:
+        composer.proposed = True
+        details = Details(ttl="never", reason=reason)
+        add_statement(memory, composer, Statement("assert", subject, ev.EDIT, value, details))
+
+    try:
+        memory.write(build, "low")
+    except Refused as error:
+        if error.code is not Code.AWAITING_REVIEW or error.proposal is None:
+            raise
+        kept = f"Kept as proposal {short(error.proposal)}."
+        message = f"{kept} {name} stays as it is until a person approves that in `dent8 review`."
+        return Proposed(proposal=error.proposal, path=name, message=message)
+    raise Refused(Code.OPERATION_FAILED, "The log did not keep the edit as a proposal.")
+
+
+def edit_in(view: View, fact: Fact) -> Edit | None:
+    with suppress(msgspec.DecodeError):
+        if value := view.value(fact):
+            return msgspec.json.decode(value.text, type=Edit)
+    return None
+
+
+def target(edit: Edit, root: str) -> str:
+    """A path outside the repository is only looked up among the user's own instruction files."""
+    if path := seals.path_below(root, edit.path):
+        loads = loads_by_name(path, root) or path in loaded_paths(root)
+        if loads and is_direct(path) and not is_wiring(os.path.relpath(path, root)):
+            return path
+    else:
+        for found in find_instruction_files(root):
+            personal = not found.startswith(f"{root}/") and loads_by_name(found, root)
+            if personal and spelt(real := os.path.realpath(found)) == edit.path:
+                return real
+    raise invalid(
+        f"{quoted(unspelt(edit.path))} is not one of the instruction files here. "
+        "Give the path from the repository's root. To keep a note, use `remember`."
+    )
+
+
+def edited(edit: Edit, now: Content | None, name: str, code: Code) -> Content:
+    """What the file would hold, with the line ends that it has."""
+    if now and now.text is None:
+        raise Refused(code, f"{name} {now.withheld or 'is a link'}, so it is edited by hand.")
+    text = (now.text if now else "") or ""
+    end = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+    old, new = (each.replace("\r\n", "\n").replace("\n", end) for each in (edit.old, edit.new))
+    if old == new:
+        raise Refused(code, f"The edit changes nothing in {name}.")
+    if not old:
+        lines = (text, new)
+        after = "".join(each + end * (not each.endswith("\n")) for each in lines if each)
+    elif old not in text:
+        raise Refused(code, f"{name} does not hold the text to be replaced. Propose it afresh.")
+    elif text.find(old) != text.rfind(old):
+        raise Refused(code, f"{name} holds the text to be replaced more than once. Quote more.")
+    else:
+        after = text.replace(old, new)
+    if _block(after) != _block(text):
+        message = f"The edit changes dent8's block in {name}. Use `supersede` on the fact instead."
+        raise Refused(code, message)
+    return content_of(after.encode())
+
+
+def _block(text: str) -> list[str]:
+    lines = split_lines(text.removeprefix("\ufeff"))
+    return [lines[number].strip() for number in find_block(lines) or ()]
+
+
+def planned(survey: Survey, edit: Edit) -> tuple[Content | None, Change]:
+    """The file now, and the change to sign. The new seal must cover nothing that is not shown."""
+    path = target(edit, survey.root)
+    name, now = shown_name(path, survey.root), read_content(path)
+    if not survey.is_sealed(path, now):
+        message = f"{name} has changed since it was sealed. Accept or restore that change first."
+        raise Refused(Code.WRITE_CONFLICT, message)
+    after = edited(edit, now, name, Code.WRITE_CONFLICT)
+    shared = path in survey.checkout.tracked
+    return now, Change(path, name, survey.seals.get(path), after, shared, None)
+
+
+def apply_edit(memory: Caller, proposal: str, edit: Edit) -> Change:
+    """The signature comes first, so a person who cancels it leaves the file as it was."""
+    survey = Survey(memory)
+    before, change = planned(survey, edit)
+    accept(memory, survey, [change])
+    if read_content(change.path) != before or not is_direct(change.path):
+        message = f"{change.name} changed while the edit was signed. See `dent8 review`."
+        raise Refused(Code.WRITE_CONFLICT, message)
+    put_content(change.path, change.now)
+    expire(memory, proposal, reason="The edit was applied.")
+    return change

@@ -1,0 +1,130 @@
+"""The instruction files' part of review: changed files and proposed edits, to approve or reject."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from dent8.agents import edits, file_changes
+from dent8.agents.edits import Edit
+from dent8.agents.file_changes import ID_DIGITS, Arrival, Change, Survey
+from dent8.agents.file_content import Content, diff, holds_block, unspelt
+from dent8.agents.seals import SHARED, storable
+from dent8.core import events as ev
+from dent8.core.errors import Code, Refused
+from dent8.core.fact import Fact
+from dent8.core.hidden import find_hidden, visible
+from dent8.core.state import Table
+from dent8.memory.caller import Caller
+from dent8.memory.results import Result
+from dent8.memory.view import View
+
+
+class FileItem(Result, frozen=True, kw_only=True):
+    """Its text is fit to print: hidden characters are written out."""
+
+    id: str
+    kind: Literal["new", "changed", "deleted", "edit"]
+    path: str
+    diff: tuple[str, ...]
+    warning: bool = False
+    shared: bool = False  # its seal would be in the trusted chain, which teammates read
+    arrived_by: Arrival | None = None
+    remarks: tuple[str, ...] = ()
+    source: str | None = None  # who proposed the edit
+    reason: str | None = None
+    cannot_approve: str | None = None
+    cannot_reject: str | None = None
+
+
+def file_items(memory: Caller) -> list[FileItem]:
+    """Changes that raise a warning, then proposed edits, then what git brought."""
+    if memory.location is None:
+        return []
+    survey = Survey(memory)
+    changed = [_change_item(survey, change) for change in survey.changes()]
+    with memory.log.reading() as view:
+        waiting = [(fact, edits.edit_in(view, fact), _reason(view, fact)) for fact in _edits(view)]
+    proposed = [_edit_item(survey, *each) for each in waiting]
+    return sorted(changed + proposed, key=lambda item: item.arrived_by is not None)
+
+
+def _edits(view: View) -> list[Fact]:
+    waiting = view.notes.listed(Table.PROPOSAL + SHARED)
+    return sorted((f for f in waiting if f.predicate == ev.EDIT), key=lambda f: f.origin.position)
+
+
+def _reason(view: View, fact: Fact) -> str | None:
+    body = view.intact(fact.origin.position, fact.index, fact.body)
+    return visible(body.reason) if body and body.reason else None
+
+
+def _change_item(survey: Survey, change: Change) -> FileItem:
+    now = storable(change.now)
+    obstacle = file_changes.why_not_restorable(change, survey.root)
+    return FileItem(
+        id=change.id,
+        kind=change.kind,
+        path=change.name,
+        diff=() if now and now.withheld else tuple(diff(change.then, now)),
+        warning=change.arrived_by is None,
+        shared=change.shared,
+        arrived_by=change.arrived_by,
+        remarks=tuple(_remarks(change.then, now, survey.facts)),
+        cannot_reject=obstacle and f"{change.name} {obstacle}.",
+    )
+
+
+def _remarks(then: Content | None, now: Content | None, facts: str) -> Iterator[str]:
+    if now and now.withheld:
+        yield f"It {now.withheld}, so it is not shown, and only its digest would be sealed."
+    elif now and then and then.withheld:
+        yield "Only its digest was sealed, so all of it is shown."
+    if now and now.text and (hidden := find_hidden(now.text)):
+        yield f"It holds {hidden}."
+    if now and now.bare and now.text and not holds_block(now, facts):
+        yield "dent8's block in it differs from trusted memory. `dent8 export --target` renews it."
+
+
+def _edit_item(survey: Survey, fact: Fact, edit: Edit | None, reason: str | None) -> FileItem:
+    path, lines, shared, obstacle = "(unknown)", [], False, None
+    try:
+        edit = _readable(edit)
+        path = file_changes.shown_name(unspelt(edit.path), survey.root)
+        lines = diff(Content("", edit.old), Content("", edit.new))
+        before, change = edits.planned(survey, edit)
+        shared = change.shared
+        if all(storable(each) == each for each in (before, change.now)):  # or context is a secret
+            lines = diff(before, change.now)
+    except Refused as error:
+        obstacle = visible(error.message)
+    return FileItem(
+        id=fact.id,
+        kind="edit",
+        path=path,
+        diff=tuple(lines),
+        shared=shared,
+        source=fact.origin.source,
+        reason=reason,
+        cannot_approve=obstacle,
+    )
+
+
+def _readable(edit: Edit | None) -> Edit:
+    if edit is None:
+        raise Refused(Code.CORRUPT_EVENT, "The proposed edit cannot be read. Reject it.")
+    return edit
+
+
+def is_change_id(typed: str) -> bool:
+    return len(typed.strip()) == ID_DIGITS
+
+
+def changes_named(survey: Survey, ids: Sequence[str]) -> list[Change]:
+    found = {change.id: change for change in survey.changes()}
+    for typed in ids:
+        if typed.strip().lower() not in found:
+            raise Refused(
+                Code.WRITE_CONFLICT,
+                f"No file stands as it did under the id {visible(typed)}: it has changed again, "
+                "or is settled. Run `dent8 review`.",
+            )
+    return [found[name] for name in dict.fromkeys(typed.strip().lower() for typed in ids)]
