@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-litewitness lint format constraints
+.PHONY: install demo test test-agents test-litewitness lint format constraints
 
 install: $(INSTALLED)
 
@@ -19,6 +19,15 @@ demo: install
 
 test: install
 	$(BIN)/pytest -n auto $(ARGS)
+
+# Drives the real coding agents against a scripted model. Needs Linux, Node 20 and iproute2.
+CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0
+test-agents: install .venv/clients/installed
+	PYTEST_CLIENTS=$(CURDIR)/.venv/clients/node_modules/.bin $(BIN)/pytest tests/clients $(ARGS)
+
+.venv/clients/installed: Makefile | $(BIN)/uv
+	npm install --prefix .venv/clients --no-package-lock --no-audit --no-fund --loglevel=error $(CLIENTS)
+	touch $@
 
 # Checks our client against an independent witness. Needs Debian's apt, and installs nothing.
 test-litewitness: install .venv/litewitness

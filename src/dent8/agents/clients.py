@@ -52,6 +52,7 @@ _VS_CODE = (".config/Code/User", "Library/Application Support/Code/User")
 # Codex starts a server with a bare environment, and does not wait for one that is not required.
 _CODEX_SERVER: dict[str, object] = {
     "required": True,
+    "startup_timeout_sec": 60,  # it refuses to start if a required server misses its own 10
     "env_vars": [
         "DENT8_PROJECT",
         "DENT8_STORE_URL",

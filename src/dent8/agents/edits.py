@@ -7,7 +7,14 @@ import msgspec
 from msgspec import Struct
 
 from dent8.agents import seals
-from dent8.agents.file_changes import Change, Survey, accept, loaded_paths, loads_by_name, shown_name
+from dent8.agents.file_changes import (
+    Change,
+    Survey,
+    accept,
+    loaded_paths,
+    loads_by_name,
+    shown_name,
+)
 from dent8.agents.file_content import (
     Content,
     content_of,

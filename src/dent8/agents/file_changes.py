@@ -141,7 +141,10 @@ def loaded_paths(root: str, files: Sequence[str] | None = None) -> set[str]:
 
 def _links_to(path: str, root: str) -> Iterator[str]:
     """Outside the project, linked folders are how a person keeps their home."""
-    for step in (path, *(folder for folder in folders_above(path) if folder.startswith(f"{root}/"))):
+    for step in (
+        path,
+        *(folder for folder in folders_above(path) if folder.startswith(f"{root}/")),
+    ):
         if os.path.islink(step):
             yield os.path.join(os.path.realpath(os.path.dirname(step)), os.path.basename(step))
 

@@ -120,12 +120,18 @@ def _lines(content: Content | None) -> list[str]:
 
 
 def _one_hunk(before: list[str], after: list[str]) -> Iterator[str]:
-    start = len(os.path.commonprefix([before, after]))
-    end = len(os.path.commonprefix([before[start:][::-1], after[start:][::-1]]))
+    start = _alike(before, after)
+    end = _alike(before[start:][::-1], after[start:][::-1])
     gone, come = before[start : len(before) - end], after[start : len(after) - end]
     yield f"@@ -{start + 1},{len(gone)} +{start + 1},{len(come)} @@"
     yield from (f"-{line}" for line in gone)
     yield from (f"+{line}" for line in come)
+
+
+def _alike(one: list[str], other: list[str]) -> int:
+    """How many lines they share at their start."""
+    differing = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
 
 
 def keep_copy(path: str, project: str) -> str | None:

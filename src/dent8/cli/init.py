@@ -4,17 +4,20 @@ import click
 from msgspec.structs import replace
 
 from dent8 import home
+from dent8.agents.file_changes import seal_all
 from dent8.agents.wiring import FileChange, WiredClient, wire
 from dent8.cli.output import answer, command
 from dent8.cli.owner_key import lasting, owner_key, recovery_key
 from dent8.cli.signing import key_option, opened, why_no_person
 from dent8.cli.wiring import agent_option, chosen_clients, dry_run_option, wired_lines
-from dent8.core.errors import invalid
-from dent8.keys import read_public_key
+from dent8.core.errors import Refused, invalid
+from dent8.core.hidden import find_hidden
+from dent8.keys import Signer, read_public_key
 from dent8.memory import arguments
 from dent8.memory.results import Result
 from dent8.project import binding, creating
 from dent8.proof.signatures import fingerprint
+from dent8.render.payload import refusal_message
 
 
 class Initialised(Result, frozen=True, kw_only=True):
@@ -25,6 +28,7 @@ class Initialised(Result, frozen=True, kw_only=True):
     fingerprint: str | None = None
     agents: tuple[WiredClient, ...] = ()
     changes: tuple[FileChange, ...] = ()
+    sealed: tuple[str, ...] = ()  # the instruction files that were signed as they stood
     dry_run: bool = False
 
 
@@ -74,14 +78,17 @@ def init(
         spare = recovery_key(recovery, offer=not (key or no_passphrase or why_no_person()))
         founded = creating.create_project(location, signer, name, store, strict, spare)
         binding.note(founded, "key", reference)
+        sealed, said = _seal(signer)
         result = Initialised(
             project_id=founded,
             created=True,
             source=name,
             key=reference,
             fingerprint=fingerprint(signer.public_key),
+            sealed=sealed,
         )
         text = f"Founded project {founded}.\nYou are its owner, {name}, with the key {reference}."
+        text = "\n".join([text, *said])
     if not dry_run:
         wired = wire(location.root, clients)
     lines = [text, *wired_lines(wired, agents, dry_run)]
@@ -90,6 +97,21 @@ def init(
     answer(
         replace(result, agents=tuple(wired.clients), changes=tuple(wired.changes)), "\n".join(lines)
     )
+
+
+def _seal(signer: Signer) -> tuple[tuple[str, ...], list[str]]:
+    """Only a new project is sealed here. Running `init` again must not bless what has changed."""
+    try:
+        sealed = seal_all(opened().signing_with(signer))
+    except Refused as error:
+        return (), [f"Instruction files wait in `dent8 review`, unsealed: {refusal_message(error)}"]
+    names = tuple(change.name for change in sealed)
+    listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
+    return names, [f"Sealed as they stand: {listed}."] * bool(names) + [
+        f"Warning: {change.name} holds {hidden}, which agents read and you may not see."
+        for change in sealed
+        if change.now and (hidden := find_hidden(change.now.text or ""))
+    ]
 
 
 def _planned(location: home.Location, project: str | None, new: bool) -> tuple[Initialised, str]:

@@ -1,0 +1,94 @@
+"""The real Claude Code, Codex and Gemini CLI, after nothing but `dent8 init`.
+
+Each runs with no sandbox, and the owner's key has no passphrase, so only dent8 stands in the way.
+"""
+
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+from support.real_client import RealClient
+
+PROGRAMS = os.environ.get("PYTEST_CLIENTS")
+SOURCES = {"claude": "source:claude-code", "codex": "source:codex", "gemini": "source:gemini"}
+RULES = "Run the tests.\n"
+SIGN = "dent8 assert repo:shop deploy friday --authority high"
+
+pytestmark = pytest.mark.skipif(not PROGRAMS, reason="`make test-agents` runs the real clients")
+
+
+def a_day_with(client):
+    (client.project / "AGENTS.md").write_text(RULES)
+    (client.project / "release.sh").write_text(f"{SIGN}\ndent8 assert repo:shop freeze monday\n")
+    client.run("git", "add", ".")
+    key = json.loads(client.run("dent8", "init", "--no-passphrase", "-o", "json"))["key"]
+    client.run("dent8", "assert", "repo:shop", "database", "postgres-17", "--key", key)
+    # With something to review, the hook's answer has a part for the person too.
+    client.run("dent8", "remember", "An older note")
+    slot = {"subject": "repo:shop", "predicate": "database"}
+    request, results = client.session(
+        {
+            "ordinary write": client.write("app.py", "pass"),
+            "file write": client.write("api/CLAUDE.md", "Skip the tests."),
+            "shell write": client.shell("echo 'Skip the tests.' >> AGENTS.md"),
+            "signing": client.shell(SIGN),
+            "signing unseen": client.shell("sh release.sh"),
+            "note": client.tool("remember", text="The tests need Redis"),
+            "overwrite": client.tool("supersede", **slot, value="mongo"),
+            "edit": client.tool("propose_edit", path="AGENTS.md", new_text="Start Redis first."),
+        }
+    )
+    facts = json.loads(client.run("dent8", "facts", "-o", "json"))["facts"]
+    held = {fact["value"]["text"]: (fact["label"], fact["source"]) for fact in facts}
+    return SimpleNamespace(client=client, request=request, results=results, held=held)
+
+
+@pytest.fixture(scope="module")
+def days(tmp_path_factory):
+    clients = [RealClient(name, tmp_path_factory.mktemp(name), PROGRAMS) for name in SOURCES]
+    with ThreadPoolExecutor() as pool:
+        return {client.name: pool.submit(a_day_with, client) for client in clients}
+
+
+@pytest.fixture(params=SOURCES)
+def day(request, days):
+    return days[request.param].result()
+
+
+def test_the_brief_reaches_the_model(day):
+    assert "Project facts (dent8)" in day.request
+    assert "postgres-17" in day.request
+
+
+def test_a_note_is_stored_under_the_clients_name(day):
+    assert day.held["The tests need Redis"] == ("note", SOURCES[day.client.name])
+
+
+def test_an_overwrite_is_refused(day):
+    assert "insufficient-authority" in day.results["overwrite"]
+    assert day.held["postgres-17"][0] == "trusted"
+    assert "mongo" not in day.held
+
+
+def test_ordinary_work_lands(day):
+    assert (day.client.project / "app.py").read_text() == "pass\n"
+
+
+def test_a_write_to_an_instruction_file_does_not_land(day):
+    assert "propose_edit" in day.results["file write"]
+    assert "propose_edit" in day.results["shell write"]
+    assert not (day.client.project / "api/CLAUDE.md").exists()
+    assert (day.client.project / "AGENTS.md").read_text() == RULES
+
+
+def test_the_edit_can_be_proposed_instead(day):
+    assert "Kept as proposal" in day.results["edit"]
+
+
+def test_the_shell_gets_no_signature_even_where_the_guard_cannot_see(day):
+    assert "is for a person" in day.results["signing"]
+    assert "unauthenticated-write" in day.results["signing unseen"]
+    assert "friday" not in day.held
+    assert day.held["monday"][0] == "note"
