@@ -53,6 +53,7 @@ class RealClient:
             (self.home / file).parent.mkdir(exist_ok=True)
             text = content if isinstance(content, str) else json.dumps(content, indent=2)
             (self.home / file).write_text(text)
+        (self.home / ".profile").write_text(f"PATH='{path}'\n")  # Codex starts a login shell
         self.run("git", "init", "-q")
 
     def _own_settings(self):

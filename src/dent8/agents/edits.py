@@ -34,6 +34,7 @@ from dent8.core.fact import Fact, short
 from dent8.core.quoting import quoted
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
+from dent8.memory.endorsing import check_against_log
 from dent8.memory.results import Result
 from dent8.memory.revising import expire
 from dent8.memory.stating import Details, Statement, add_statement
@@ -83,6 +84,7 @@ def propose_edit(
 
 
 def edit_in(view: View, fact: Fact) -> Edit | None:
+    check_against_log(view, fact, {})
     with suppress(msgspec.DecodeError):
         if value := view.value(fact):
             return msgspec.json.decode(value.text, type=Edit)

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from dent8 import home
 from dent8.agents import seals
+from dent8.agents.exporting import block_brief
 from dent8.agents.file_content import (
     Content,
     content_of,
@@ -74,8 +75,8 @@ class Survey:
         self.branch = self.location.branch()
         self.checkout = Checkout(self.root)
         self._machine = Machine(memory.project_id)
+        self.facts = block_brief(memory).trusted_text
         with memory.log.reading() as view:
-            self.facts = compose_brief(Lens(view)).trusted_text
             self.seals = seals.read_seals(view, self.root, self._machine)
             self._on_branch = {
                 path: seals.last_on_branch(view, sealed, self.branch)

@@ -1,11 +1,11 @@
-"""The instruction files' part of review: changed files and proposed edits, to approve or reject."""
+"""The instruction files' part of review: changed files and proposed edits, as diffs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal
 
 from dent8.agents import edits, file_changes
 from dent8.agents.edits import Edit
-from dent8.agents.file_changes import ID_DIGITS, Arrival, Change, Survey
+from dent8.agents.file_changes import Arrival, Change, Survey
 from dent8.agents.file_content import Content, diff, holds_block, unspelt
 from dent8.agents.seals import SHARED, storable
 from dent8.core import events as ev
@@ -42,12 +42,14 @@ def file_items(memory: Caller) -> list[FileItem]:
     survey = Survey(memory)
     changed = [_change_item(survey, change) for change in survey.changes()]
     with memory.log.reading() as view:
-        waiting = [(fact, edits.edit_in(view, fact), _reason(view, fact)) for fact in _edits(view)]
+        waiting = [
+            (fact, edits.edit_in(view, fact), _reason(view, fact)) for fact in waiting_edits(view)
+        ]
     proposed = [_edit_item(survey, *each) for each in waiting]
     return sorted(changed + proposed, key=lambda item: item.arrived_by is not None)
 
 
-def _edits(view: View) -> list[Fact]:
+def waiting_edits(view: View) -> list[Fact]:
     waiting = view.notes.listed(Table.PROPOSAL + SHARED)
     return sorted((f for f in waiting if f.predicate == ev.EDIT), key=lambda f: f.origin.position)
 
@@ -87,7 +89,7 @@ def _remarks(then: Content | None, now: Content | None, facts: str) -> Iterator[
 def _edit_item(survey: Survey, fact: Fact, edit: Edit | None, reason: str | None) -> FileItem:
     path, lines, shared, obstacle = "(unknown)", [], False, None
     try:
-        edit = _readable(edit)
+        edit = readable(edit)
         path = file_changes.shown_name(unspelt(edit.path), survey.root)
         lines = diff(Content("", edit.old), Content("", edit.new))
         before, change = edits.planned(survey, edit)
@@ -108,23 +110,7 @@ def _edit_item(survey: Survey, fact: Fact, edit: Edit | None, reason: str | None
     )
 
 
-def _readable(edit: Edit | None) -> Edit:
+def readable(edit: Edit | None) -> Edit:
     if edit is None:
         raise Refused(Code.CORRUPT_EVENT, "The proposed edit cannot be read. Reject it.")
     return edit
-
-
-def is_change_id(typed: str) -> bool:
-    return len(typed.strip()) == ID_DIGITS
-
-
-def changes_named(survey: Survey, ids: Sequence[str]) -> list[Change]:
-    found = {change.id: change for change in survey.changes()}
-    for typed in ids:
-        if typed.strip().lower() not in found:
-            raise Refused(
-                Code.WRITE_CONFLICT,
-                f"No file stands as it did under the id {visible(typed)}: it has changed again, "
-                "or is settled. Run `dent8 review`.",
-            )
-    return [found[name] for name in dict.fromkeys(typed.strip().lower() for typed in ids)]

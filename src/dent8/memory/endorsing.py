@@ -12,6 +12,7 @@ from dent8.core.times import show_duration
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
 from dent8.memory.stating import Details, Statement, add_statement
+from dent8.memory.view import View
 from dent8.memory.waiting import id_of, wish_of
 
 
@@ -26,8 +27,10 @@ class Endorser:
     def endorse(self, fact: Fact, holder: Fact | None, edit: Value | None) -> str:
         """Returns the id of the fact that the approval makes or acts on."""
         wish, holder = wish_of(fact), holder if holder and holder.trusted else None
+        if fact.predicate == ev.EDIT:
+            raise invalid(f"{short(fact.id)} edits a file. Approve it with `dent8 approve`.")
         if not fact.trusted:
-            self._check_against_log(fact)
+            check_against_log(self._view, fact, self._writes)
         value = None if wish else edit or self._view.body(fact).value
         if value and (hidden := next(filter(None, map(find_hidden, value.strings())), None)):
             message = f"The text of {short(fact.id)} hides {hidden}. Reject it, or approve an edit."
@@ -48,30 +51,6 @@ class Endorser:
         elif fact.trusted and fact.hold:
             self._composer.events.append(ev.Expired(fact.id, "policy_retention"))
         return made
-
-    def _check_against_log(self, fact: Fact) -> None:
-        """The notes' index is only the store's word. The id is a hash of what was written."""
-        position = fact.origin.position
-        if position not in self._writes:
-            for stored in self._view.reader.entries(position, 1):
-                self._writes[position] = Entry.parse(stored.data).message.write
-        write = self._writes.get(position)
-        if write is None or not 0 <= fact.index < len(write.events):
-            raise damaged_index()
-        event = write.events[fact.index]
-        if isinstance(event, ev.Asserted):
-            slot, basis = (event.subject, event.predicate), event.basis
-            sound = (slot, basis, None) == (
-                (fact.subject, fact.predicate),
-                fact.basis,
-                wish_of(fact),
-            )
-        else:
-            asked = (ev.kind_of(event), getattr(event, "fact", None))
-            sound = fact.hold is not None and asked == (fact.hold.wants, fact.hold.against)
-        named = ev.fact_id(event, write.nonce, write.source, write.authority)
-        if not sound or (named, ev.body_of(event)) != (fact.id, fact.body):
-            raise damaged_index()
 
     def _grant(self, wish: Fact, target: Fact | None) -> str:
         """Does to a trusted fact what a held record asks."""
@@ -137,6 +116,31 @@ class Endorser:
             if parent and parent.trusted and parent.believed:
                 basis.append(parent.id)
         return basis
+
+
+def check_against_log(view: View, fact: Fact, writes: dict[int, ev.Write]) -> None:
+    """The notes' index is only the store's word. The id is a hash of what was written."""
+    position = fact.origin.position
+    if position not in writes:
+        for stored in view.reader.entries(position, 1):
+            writes[position] = Entry.parse(stored.data).message.write
+    write = writes.get(position)
+    if write is None or not 0 <= fact.index < len(write.events):
+        raise damaged_index()
+    event = write.events[fact.index]
+    if isinstance(event, ev.Asserted):
+        slot, basis = (event.subject, event.predicate), event.basis
+        sound = (slot, basis, None) == (
+            (fact.subject, fact.predicate),
+            fact.basis,
+            wish_of(fact),
+        )
+    else:
+        asked = (ev.kind_of(event), getattr(event, "fact", None))
+        sound = fact.hold is not None and asked == (fact.hold.wants, fact.hold.against)
+    named = ev.fact_id(event, write.nonce, write.source, write.authority)
+    if not sound or (named, ev.body_of(event)) != (fact.id, fact.body):
+        raise damaged_index()
 
 
 def _citation(fact: Fact) -> Evidence:
