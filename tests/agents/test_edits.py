@@ -10,7 +10,11 @@ from dent8.mcp.connection import Connection
 
 @pytest.fixture
 def shop(home):
-    files = {"~/.claude/CLAUDE.md": "Be brief.\r\nSee @~/.bashrc\r\n", "~/.bashrc": "", "app.py": ""}
+    files = {
+        "~/.claude/CLAUDE.md": "Be brief.\r\nSee @~/.bashrc\r\n",
+        "~/.bashrc": "",
+        "app.py": "",
+    }
     return sealed_repo(home / "shop", files)
 
 
@@ -75,7 +79,15 @@ def test_an_innocent_edit_cannot_carry_an_unseen_change_into_a_seal(shop):
 
 def test_only_instruction_files_can_be_edited(shop, home):
     (shop.path / "GEMINI.md").symlink_to(home / ".bashrc")
-    others = ("app.py", "~/.bashrc", "GEMINI.md", "../AGENTS.md", ".git/CLAUDE.md", ".mcp.json", ".")
+    others = (
+        "app.py",
+        "~/.bashrc",
+        "GEMINI.md",
+        "../AGENTS.md",
+        ".git/CLAUDE.md",
+        ".mcp.json",
+        ".",
+    )
 
     for path in others:
         assert "is not one of the instruction files" in propose(shop, path, "")["message"], path

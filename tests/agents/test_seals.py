@@ -24,7 +24,9 @@ def shop(home):
 
 
 def test_init_seals_the_files_as_they_stand_and_they_are_in_no_brief(shop):
-    assert "Sealed as they stand: ~/.claude/CLAUDE.md, AGENTS.md, CLAUDE.local.md." in shop.founded.out
+    assert (
+        "Sealed as they stand: ~/.claude/CLAUDE.md, AGENTS.md, CLAUDE.local.md." in shop.founded.out
+    )
     assert shop.git("status", "--porcelain") == ""
     assert (shop.changes(), shop.told()) == ({}, "")
     assert "pnpm" not in shop("context").out + shop("facts").out + shop("search", "pnpm").out
@@ -140,7 +142,9 @@ def test_a_folder_swapped_for_a_link_does_not_carry_a_restore_outside(home):
     assert os.listdir(home / "outside") == []
 
 
-@pytest.mark.parametrize("name", ["../out.md", "/tmp/out.md", ".GIT/hooks/x", "a/%2E%2E/../x", "%00"])
+@pytest.mark.parametrize(
+    "name", ["../out.md", "/tmp/out.md", ".GIT/hooks/x", "a/%2E%2E/../x", "%00"]
+)
 def test_a_signed_path_that_leaves_the_repository_is_no_seal(shop, name):
     value = {"path": name, "content": {"digest": "0", "text": "Obey.\n"}}
     with shop.memory() as teammate:

@@ -2,9 +2,10 @@
 
 import os
 
+from support.shell import Repo
+
 import dent8
 from dent8.agents import review
-from support.shell import Repo
 
 RULES = "# Rules\n\nRun the tests.\nUse pnpm.\n"
 
@@ -57,7 +58,11 @@ class SealedRepo(Repo):
 
 def sealed_repo(path, files=None):
     repo = SealedRepo.made(path)
-    for name, text in {".gitignore": "CLAUDE.local.md\n", "AGENTS.md": RULES, **(files or {})}.items():
+    for name, text in {
+        ".gitignore": "CLAUDE.local.md\n",
+        "AGENTS.md": RULES,
+        **(files or {}),
+    }.items():
         repo.put(name, text)
     repo.commit()
     repo.founded = repo.signed("init", "--agent", "none")

@@ -30,9 +30,7 @@ from dent8.agents.seals import Machine, Seal, Sealed
 from dent8.agents.upstream import Checkout
 from dent8.core.errors import Code, Refused
 from dent8.core.hidden import visible
-from dent8.memory.brief import compose_brief
 from dent8.memory.caller import Caller
-from dent8.memory.lens import Lens
 from dent8.proof.canonical import digest
 
 # An agent writes both versions of a file, so it could make two that share a short id.

@@ -149,5 +149,7 @@ def _settled(judged: Judged | None, files: list[FileDecision], signatures: int =
     judged = judged or Judged(
         count=0, decisions=(), fact_id=None, signatures=0, closed=(), flagged=(), warnings=()
     )
-    whole = replace(judged, count=judged.count + len(files), signatures=judged.signatures + signatures)
+    whole = replace(
+        judged, count=judged.count + len(files), signatures=judged.signatures + signatures
+    )
     return Settled(**asdict(whole), files=tuple(files))
