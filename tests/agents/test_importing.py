@@ -145,6 +145,16 @@ def test_an_agent_cannot_keep_a_rule_out_of_a_signed_import(world, file):
     assert believed(world, "note") == {}
 
 
+@pytest.mark.parametrize("heading", ["Tools", "Tooling"])
+def test_an_agents_copy_does_not_bring_a_retracted_rule_into_a_signed_import(world, file, heading):
+    world.owner.retract(import_file(world.owner, file).entries[0].fact_id)
+    world.agent.assert_fact("file:agents.md", "memo.copy", PNPM.replace("Tools", heading))
+
+    again(world.owner, file, RULES.replace("Tools", heading))
+
+    assert not [text for text in believed(world, "trusted") if "pnpm" in text]
+
+
 def test_a_persons_edit_in_review_outlasts_the_next_import(world, file):
     notes = import_file(world.agent, file).entries
     world.owner.approve(notes[0].fact_id, "Use pnpm 10")

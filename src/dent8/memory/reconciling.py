@@ -122,31 +122,35 @@ class Plan:
     def _place(self, items: dict[object, Item]) -> None:
         by_slot = bool(self._wanted.source.slots)
         same: dict[object, _Known] = {}
-        # A holder before any other record of its text, and a trusted holder before a note.
-        for known in sorted(
-            self._known.values(), key=lambda k: (k.holds, k.holds and k.fact.trusted)
-        ):
+        moved: dict[bytes, _Known] = {}
+        for known in sorted(self._known.values(), key=self._weight):
+            name = known.slot if by_slot else None, _key(known.value)
             if known.holds or known.imported or known.fact.trusted:
-                same[known.slot if by_slot else None, _key(known.value)] = known
-        moved = {
-            _key(known.value, known.context): known
-            for key, known in same.items()
-            if key not in items and known.imported and not (known.holds or by_slot)
-        }
+                same[name] = known
+            if known.imported and not (known.holds or by_slot or name in items):
+                moved[_key(known.value, known.context)] = known
         new = []
         for key, item in items.items():
             twin = same.get(key)
-            past = twin or moved.get(_key(item.value, item.context))
-            if twin and twin.holds:
-                kept = twin.fact.authority >= self._level_of(item)
-                self._add("unchanged" if kept else "added", twin.slot, item, twin.fact)
-            elif past and (reason := self._why_not(past, item)):
+            records = filter(None, (twin, moved.get(_key(item.value, item.context))))
+            past = max(records, key=self._weight, default=None)
+            if past and not past.holds and (reason := self._why_not(past, item)):
                 self.skipped.append(Skipped(item.first, item.last, reason))
                 if past.fact.hold:
                     self._taken.add(past.slot)
+            elif twin and twin.holds:
+                kept = twin.fact.authority >= self._level_of(item)
+                self._add("unchanged" if kept else "added", twin.slot, item, twin.fact)
             else:
                 new.append((item, twin))
         self._place_new(new)
+
+    def _weight(self, known: _Known) -> tuple[bool, bool]:
+        """Which record of a text decides. To a signer, no note outweighs what a person did."""
+        fact = known.fact
+        rejected = fact.barred and fact.closed_by is not None and fact.closed_by.authority.trusted
+        by_person = fact.trusted or rejected or _is_ordered(fact)
+        return (by_person, known.holds) if self._level.trusted else (known.holds, by_person)
 
     def _place_new(self, new: list[tuple[Item, _Known | None]]) -> None:
         holders = self._holders.values()
@@ -192,9 +196,8 @@ class Plan:
         fact, level = past.fact, self._level_of(item)
         if refusal := slots.check_return(fact, level):
             return refusal.message
-        if fact.open and fact.hold and fact.quarantined:
-            ordered = fact.hold.cause in (Cause.ORDERED, Cause.COMPROMISED_KEY)
-            stays = not level.trusted or (ordered and not self._wanted.restore)
+        if fact.open and fact.quarantined:
+            stays = not level.trusted or (_is_ordered(fact) and not self._wanted.restore)
             return f"It is in quarantine as {short(fact.id)}." if stays else None
         closer = fact.closed_by
         if closer is None or self._wanted.restore or (level.trusted > closer.authority.trusted):
@@ -214,6 +217,11 @@ class Plan:
                 body = self._view.intact(event.origin.position, event.index, event.body)
                 return event.reason == "slot_moved_on" or bool(body and body.reason == REMOVED)
         return False
+
+
+def _is_ordered(fact: Fact) -> bool:
+    """Whether a person put it in quarantine."""
+    return fact.hold is not None and fact.hold.cause in (Cause.ORDERED, Cause.COMPROMISED_KEY)
 
 
 def _fault(body: Body) -> Refusal | None:
