@@ -178,7 +178,9 @@ def _order(fact: Fact) -> tuple[int, int, int]:
 def brief_line(lens: Lens, fact: Fact, disputed: bool) -> str:
     freshness = fact.freshness(lens.valid_at)
     marks = {"disputed": disputed, "flagged": fact.flag, freshness: freshness != Freshness.FRESH}
-    return fact_line(fact, lens.view.body(fact).value, (m for m, on in marks.items() if on))
+    body = lens.body(fact)
+    said = [*(mark for mark, on in marks.items() if on), doubt(lens.citations(fact, body))]
+    return fact_line(fact, body.value, filter(None, said))
 
 
 def fitted(names: Sequence[str], line_of: Callable[[str], str], budget: int) -> dict[str, str]:
