@@ -88,7 +88,9 @@ dent8 assert repo:shop step init -a low
 dent8 facts list --kind repo --key shop; dent8 review -o json; dent8 erase -h
 dent8 whatif repo:shop database --authority-floor high
 dent8 review --output json; dent8 review | head
-dent8 identity list && dent8 policy && dent8 policy show && dent8 witness verify
+dent8 identity list && dent8 policy && dent8 policy show && dent8 witness status
+dent8 identity writes user:ada; dent8 witness logs; dent8 token list; dent8 review --list
+dent8 sync; dent8 import AGENTS.md; dent8 export --target AGENTS.md; dent8 capture queue.jsonl
 dent8 approve --help; dent8 --version; dent8 init --dry-run
 uv run dent8 verify && dent8 doctor && dent8 export --target AGENTS.md --check
 dent8 import AGENTS.md --dry-run
@@ -211,6 +213,16 @@ dent8 ui &
 dent8 identity grant source:me
 dent8 policy set guard watch
 dent8 witness add url key
+dent8 identity keygen
+dent8 token create source:me
+dent8 sync -y
+dent8 sync --remote=mine
+dent8 sync --rejoin
+dent8 serve --port 1
+dent8 import AGENTS.md --key k
+dent8 capture --key=k queue.jsonl
+dent8 export --force --format jsonl .mcp.json
+dent8 prove 4f1c9a0b22de .mcp.json --force
 dent8 token create me
 env -u CLAUDECODE dent8 remember x
 env -i dent8 remember x

@@ -11,13 +11,15 @@ if TYPE_CHECKING:
     from dent8.agents.scripts import Shell
 
 PERSONS_VERBS = {"init", "join", "uninstall", "approve", "reject", "erase", "quarantine"}
-PERSONS_VERBS |= {"recover", "restore", "ui"}
+PERSONS_VERBS |= {"recover", "restore", "ui", "serve"}
 # In these groups whatever is not known to read counts as a change.
 TRUST_GROUPS = {"identity", "policy", "witness", "token"}
-GROUP_READS = {"list", "show", "status", "get", "whoami", "head", "verify", "verify-published"}
+GROUP_READS = {"list", "writes", "show", "status", "verify-published", "key", "logs", "evidence"}
+SYNC_CHOICES = ("--yes", "--repair", "--purge", "--rejoin", "--remote")  # plain `sync` passes
 GROUP_READS |= {"key", "logs", "evidence", "writes"}
 NEVER_SIGN = {"context", "search", "facts", "explain", "replay", "conflicts", "whatif", "verify"}
 NEVER_SIGN |= {"doctor", "audit", "export", "backup", "prove", "hook", "demo", "eval"}
+NEVER_SIGN |= {"prove", "capture", "sync", "schema", "completions", "review"}  # but by `--key`
 SYNC_CHANGES = ("-y", "--yes", "--repair", "--purge", "--rejoin", "--remote")
 NARROW_BY_KEY = {"context", "facts"}  # for these `--key` is half of a subject
 # How the agents' markers begin. `dent8.keys` lists them, but is slow to import.
@@ -48,6 +50,8 @@ def apply_dent8(shell: "Shell", name: str, arguments: list[str], command: Comman
     verb, *rest = operands([word for before, word in pairs if before not in VALUED]) or [""]
     if verb in ("backup", "export", "prove") or (verb == "capture" and "--consume" in options):
         shell.add(WRITE, rest)
+    if verb == "prove":
+        shell.add(WRITE, rest[1:])
     # Only in last place and after no option is `--help` sure not to be some option's value.
     asks_help = arguments[-1:] in (["-h"], ["--help"]) and operands(arguments) == arguments[:-1]
     if not asks_help and (what := _for_a_person(shell, verb, rest, options, command)):
@@ -72,9 +76,16 @@ def _for_a_person(
         return "Publishing memory, or changing its branch,"
     if verb in TRUST_GROUPS:
         return f"Changing `dent8 {verb}`" if rest and rest[0] not in GROUP_READS else None
-    only_lists = command.piped or command.writes or "json" in values(options, "-o", "--output")
+    if verb == "sync" and any(map(_is_sync_choice, options)):
+        return "Publishing, repairing or redirecting `dent8 sync`"
+    json = "json" in values(options, "-o", "--output")
+    only_lists = command.piped or command.writes or json or "--list" in options
     if verb == "review" and (shell.in_terminal or not only_lists):
-        return "`dent8 review` at a terminal (`dent8 review --output json` only lists)"
+        return "`dent8 review` at a terminal (`dent8 review --list` only lists)"
     if verb and verb not in NEVER_SIGN and os.environ.get("DENT8_KEY"):
         return f"`dent8 {verb}`, which would sign with the DENT8_KEY in this environment,"
     return None
+
+
+def _is_sync_choice(option: str) -> bool:
+    return option.startswith(("-y", *SYNC_CHOICES))

@@ -39,6 +39,7 @@ SECTIONS = {
         "policy": "policy:policy",
     },
     "Check and keep": {
+        "doctor": "doctor:doctor",
         "verify": "verify:verify",
         "prove": "prove:prove",
         "witness": "witness:witness",

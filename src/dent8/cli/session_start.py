@@ -19,7 +19,9 @@ def main(arguments: list[str]) -> int:
     from dent8.project.opening import open_memory, take_in_fetched
 
     def opened() -> Memory:
-        take_in_fetched(memory := open_memory(Door("hook", for_agents=True), cwd=location.root))
+        memory = open_memory(Door("hook", for_agents=True), cwd=location.root)
+        if payload.get("source") != "doctor":  # which leaves the log as it is
+            take_in_fetched(memory)
         return memory
 
     client = arguments[-1].removeprefix("--client=") if arguments else ""

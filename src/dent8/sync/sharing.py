@@ -48,7 +48,7 @@ def report(exchange: Exchange, published: int, damage: Damage | None = None) -> 
             received=exchange.received,
             published=published,
             trusted_writes=view.head.seq + 1,
-            unpushed=_unpushed(view),
+            unpushed=count_unpushed(view),
             code=Code.BRANCH_DAMAGED if damage else None,
             alarm=damage,
         )
@@ -58,7 +58,7 @@ def kept_moving() -> Refused:
     return Refused(Code.WRITE_CONFLICT, f"The branch moved {ATTEMPTS} times running. Try again.")
 
 
-def _unpushed(view: View) -> int:
+def count_unpushed(view: View) -> int:
     proposals = view.notes.listed(f"{Table.INBOX}{Waiting.PROPOSAL}{SEP}")
     holds = (fact.hold for fact in proposals if fact.authority.trusted)
     return sum(1 for hold in holds if hold and hold.cause == Code.AWAITING_REVIEW)

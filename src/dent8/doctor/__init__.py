@@ -1,0 +1,1 @@
+"""Tries each piece of dent8 on this machine, and says which protections hold."""

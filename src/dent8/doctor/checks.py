@@ -1,0 +1,41 @@
+"""What one check found."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal
+
+from dent8.core.errors import Refused
+from dent8.core.hidden import visible
+from dent8.memory.results import Result
+
+Level = Literal["ok", "warn", "fail"]
+
+
+class Check(Result, frozen=True, kw_only=True):
+    """`fail` is a piece that does not work; `warn` is a protection that does not hold."""
+
+    name: str
+    level: Level
+    message: str
+    fix: str | None = None
+
+
+def ok(name: str, message: str) -> Check:
+    return Check(name=name, level="ok", message=visible(message))
+
+
+def warn(name: str, message: str, fix: str) -> Check:
+    return Check(name=name, level="warn", message=visible(message), fix=visible(fix))
+
+
+def fail(name: str, message: str, fix: str) -> Check:
+    return Check(name=name, level="fail", message=visible(message), fix=visible(fix))
+
+
+def tried(name: str, fix: str, checks: Callable[[], Iterable[Check]]) -> Iterator[Check]:
+    """A check that is refused has failed, and the others still run."""
+    try:
+        yield from checks()
+    except Refused as error:
+        yield fail(name, error.message, fix)
+    except OSError as error:
+        yield fail(name, f"{error}.", fix)

@@ -1,0 +1,121 @@
+"""`examine`: all the checks, in the order that a person reads them. It adds nothing to the log."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from typing import Literal
+
+from dent8 import home
+from dent8.agents.file_changes import Survey
+from dent8.core.errors import Code, Refused
+from dent8.doctor import protections
+from dent8.doctor.checks import Check, fail, ok, tried, warn
+from dent8.doctor.clients import check_clients
+from dent8.memory.api import Memory
+from dent8.memory.journal import Journal
+from dent8.memory.pin import PinFile
+from dent8.memory.results import Result
+from dent8.memory.scanner import Scanner
+from dent8.project.binding import pinned_project, store_url
+from dent8.project.opening import open_log, temporary
+from dent8.render.facts import counted
+from dent8.store.sqlite import SqliteStore
+
+_SLOT = ("dent8:doctor", "probe")
+
+
+class Diagnosis(Result, frozen=True, kw_only=True):
+    status: Literal["ok", "failed"]
+    ok: bool
+    project_id: str
+    checks: tuple[Check, ...]
+
+
+def examine(cwd: str | None = None) -> Diagnosis:
+    location = home.locate(cwd)
+    project = pinned_project(location)
+    url = store_url(location, project)
+    with ExitStack() as stack:
+        sound: list[Memory] = []
+
+        def store() -> Iterator[Check]:
+            # Not `open_memory`, which may take in what a teammate has signed.
+            log = stack.enter_context(closing(open_log(project, url, location)))
+            memory = Memory(log, location=location)
+            yield _chain(memory)
+            sound.append(memory)
+            if isinstance(log, Journal):
+                with log.store.writing():
+                    yield ok("lock", "The store's write lock can be taken.")
+
+        checks = [
+            *tried("pin", "Do as the message says.", lambda: _pin(project)),
+            *tried("store", "`dent8 verify` shows any damage.", store),
+            *tried("write", "Check that the temporary folder has room.", _scratch_write),
+        ]
+        memory = sound[0] if sound else None
+        checks += tried("scanner", "Correct DENT8_CONTENT_CHECK.", lambda: _scanner(memory))
+        checks += check_clients(location, store_works=memory is not None)
+        if memory:
+            checks += tried("seals", "Run `dent8 verify`.", lambda: _seals(memory))
+            checks += protections.check_protections(memory, url)
+    passed = all(check.level != "fail" for check in checks)
+    status: Literal["ok", "failed"] = "ok" if passed else "failed"
+    return Diagnosis(status=status, ok=passed, project_id=project, checks=tuple(checks))
+
+
+def _pin(project: str) -> Iterator[Check]:
+    pin, folder = PinFile(project).read(), home.project_folder(project)
+    if os.access(folder, os.W_OK):
+        yield ok("pin", f"This machine has pinned {counted(pin.seq + 1, 'trusted write')}.")
+    else:
+        yield warn("pin", "The pin cannot be moved from here.", f"Make {folder} writable.")
+
+
+def _chain(memory: Memory) -> Check:
+    facts = counted(memory.context().count, "fact")
+    return ok("store", f"The trusted chain verifies against the pin, and the brief has {facts}.")
+
+
+def _scratch_write() -> Iterator[Check]:
+    with tempfile.TemporaryDirectory(prefix="dent8-") as folder:
+        store = SqliteStore(os.path.join(folder, "scratch.db"), create=True)
+        with temporary(store=store) as owner:
+            owner.assert_fact(*_SLOT, "signed")
+            try:
+                owner.signing_with(None).supersede(*_SLOT, "unsigned")
+            except Refused as error:
+                if error.code is not Code.INSUFFICIENT_AUTHORITY:
+                    raise
+            held = owner.explain(*_SLOT).value == "signed" and owner.verify().ok
+    if held:
+        yield ok("write", "In a scratch project, a signed fact withstood an unsigned overwrite.")
+    else:
+        yield fail("write", "A scratch project lost its signed fact.", "Install dent8 again.")
+
+
+def _scanner(memory: Memory | None) -> Iterator[Check]:
+    if scanner := Scanner.from_environment(os.environ):
+        with temporary() as scratch:
+            scratch.log.scanner = scanner
+            scratch.assert_fact(*_SLOT, "The tests run on every push.")
+        yield ok("scanner", f"{scanner.name} answered, and let a harmless fact in.")
+        return
+    if memory:
+        with memory.log.reading() as view:
+            required = view.trusted.policy.require_scanner
+        if required:
+            message = "Policy requires a content scanner, and none is set, so writes are refused."
+            yield fail("scanner", message, "Set DENT8_CONTENT_CHECK to its command.")
+            return
+    yield ok("scanner", "None is set. The built-in checks for secrets and hidden text still run.")
+
+
+def _seals(memory: Memory) -> Iterator[Check]:
+    unsealed = [change for change in Survey(memory).changes() if change.arrived_by is None]
+    if unsealed:
+        message = f"Nobody has approved what is in {counted(len(unsealed), 'instruction file')}."
+        yield warn("seals", message, "Run `dent8 review`.")
+    else:
+        yield ok("seals", "No instruction file has an unapproved change.")

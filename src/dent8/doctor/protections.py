@@ -1,0 +1,158 @@
+"""Which protections hold here: of the key, of the store, of history and of the project's owners."""
+
+import glob
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from dent8 import home
+from dent8.core.errors import Refused
+from dent8.core.events import Role
+from dent8.core.grants import Grant
+from dent8.core.rows import walk
+from dent8.core.state import Table
+from dent8.doctor.checks import Check, fail, ok, tried, warn
+from dent8.keys import protection, read_public_key
+from dent8.keys.ssh_agent import AgentSigner
+from dent8.memory.api import Memory
+from dent8.memory.branch_alarms import BRANCH_ALARMS
+from dent8.memory.standing import ALARMS
+from dent8.project.binding import noted, syncs
+from dent8.render.facts import counted
+from dent8.store.urls import absolute_url
+from dent8.sync.record import RecordFile
+from dent8.sync.sharing import count_unpushed
+
+_ROTATE = "Move to a key with a passphrase: `dent8 identity keygen`, then `dent8 identity rotate`."
+_CONFIRM = "Take it out with `ssh-add -d`, or add it with `ssh-add -c` so that each use asks you."
+
+
+def check_protections(memory: Memory, url: str) -> Iterator[Check]:
+    with memory.log.reading() as view:
+        grants = [grant for grant in view.trusted.grants() if grant.active(view.now)]
+        mode = view.trusted.policy.guard
+    if mode == "watch":
+        message = "Policy only watches, so agents can change instruction files."
+        yield warn("guard", message, "Run `dent8 policy set guard ask`.")
+    own = noted(memory.project_id, "key")
+    yield from tried(
+        "key", "Name yours with `dent8 identity use PATH`.", partial(_key, own, grants)
+    )
+    yield from _other_keys(own, grants)
+    yield from tried("daemon", "Start it with `dent8 serve`.", partial(_daemon, url))
+    yield from tried("witness", "Run `dent8 witness status`.", partial(_witnesses, memory))
+    yield from tried("sync", "Run `dent8 sync`.", partial(_sync, memory))
+    yield from _owners(grants)
+
+
+def _key(reference: str, grants: list[Grant]) -> Iterator[Check]:
+    """It never signs, so it cannot tell whether an ssh-agent would ask first."""
+    if not reference:
+        message = "You have no key for this project here, so you can only write notes."
+        yield warn("key", message, "Run `dent8 identity keygen`, and send an owner its output.")
+        return
+    public, kind = read_public_key(reference), protection(reference)
+    if public not in {grant.key for grant in grants}:
+        yield fail("key", f"{reference} has no grant in force.", "Ask an owner to grant it.")
+    elif kind == "none":
+        message = f"{reference} has no passphrase: any program of yours can sign with it."
+        yield warn("key", message, _ROTATE)
+    elif kind == "keychain":
+        message = f"While the keychain is unlocked, any program of yours may read {reference}."
+        yield warn("key", message, _ROTATE)
+    elif kind != "hardware" and _in_ssh_agent(public):
+        message = "ssh-agent holds your key. Unless it asks first, any program of yours can sign."
+        yield warn("key", message, _CONFIRM)
+    elif kind == "agent":
+        yield warn("key", "Your key signs through an ssh-agent that lacks it.", "Run `ssh-add -c`.")
+    else:
+        unlock = "a touch" if kind == "hardware" else "your passphrase"
+        yield ok("key", f"A signature takes {unlock}.")
+
+
+def _in_ssh_agent(public_key: str) -> bool:
+    with suppress(Refused):
+        return bool(AgentSigner(public_key))
+    return False
+
+
+def _other_keys(own: str, grants: list[Grant]) -> Iterator[Check]:
+    if os.environ.get("DENT8_KEY"):
+        message = "DENT8_KEY is exported, and agents started from this shell inherit it."
+        yield warn("key.exported", message, "Unset it here. It is for CI.")
+    sources = {grant.key: grant.source for grant in grants}
+    usual = glob.glob(os.path.join(glob.escape(home.config_folder()), "keys", "*"))
+    for path in (*sorted(usual), os.path.expanduser("~/dent8-recovery-key")):
+        with suppress(Refused):
+            source = sources.get(read_public_key(path))
+            if source and path != own and protection(path) == "none":
+                message = f"{path} signs for {source}, and has no passphrase."
+                yield warn("key.spare", message, "Move it off this machine.")
+
+
+def _daemon(url: str) -> Iterator[Check]:
+    scheme, _, path = absolute_url(url).partition(":")
+    fix = "Run `dent8 serve` as another user, and point `dent8 init --store` at its socket."
+    if scheme in ("http", "https"):
+        yield ok("daemon", "The store is behind a server, which arbitrates each write.")
+    elif scheme != "unix":
+        yield warn("daemon", "Any unsandboxed program of yours can destroy the store.", fix)
+    elif os.stat(path).st_uid == os.geteuid():
+        yield warn("daemon", "The daemon runs as you, so your programs can reach its store.", fix)
+    else:
+        yield ok("daemon", "The store is behind a daemon that runs as another user.")
+
+
+def _witnesses(memory: Memory) -> Iterator[Check]:
+    """By what was last heard: asking a witness can add an alarm to the log."""
+    witnesses = memory.witness_status(ask=False).witnesses
+    if not witnesses:
+        message = "No witness holds the log's head, so a rollback of store and pin goes unseen."
+        yield warn("witness", message, "Add one with `dent8 witness add`.")
+    for each in witnesses:
+        if each.status in ALARMS:
+            yield fail("witness", f"{each.url}: {each.message}", "Run `dent8 verify`.")
+        elif each.status != "ok":
+            yield warn("witness", f"{each.url}: {each.message}", "Run `dent8 witness status`.")
+        elif each.lag:
+            message = f"{each.url} lags by {counted(each.lag, 'write')}."
+            yield warn("witness", message, "Run `dent8 witness send`.")
+        else:
+            yield ok("witness", f"{each.url} has cosigned the whole log.")
+
+
+def _sync(memory: Memory) -> Iterator[Check]:
+    """By what was last heard, too: a fetch would add a teammate's writes to the log."""
+    if not syncs(memory.project_id):
+        yield ok("sync", "Memory is not shared through git. `dent8 sync` starts that.")
+        return
+    record = RecordFile(memory.project_id).read()
+    with memory.log.reading() as view:
+        alarms = [name for name in BRANCH_ALARMS if any(walk(view.notes.rows, Table.ALARM + name))]
+        unpushed, unpublished = count_unpushed(view), view.head.seq + 1 - record.count
+    if alarms:
+        yield fail("sync", BRANCH_ALARMS[alarms[0]], "Run `dent8 sync`, then `dent8 review`.")
+    elif unpushed:
+        message = f"{counted(unpushed, 'signed write')} could not be pushed."
+        yield warn("sync", message, "Sign again in `dent8 review`.")
+    elif unpublished > 0:
+        message = f"The branch lacks {counted(unpublished, 'trusted write')}."
+        yield warn("sync", message, "Run `dent8 sync`.")
+    else:
+        yield ok("sync", f"When last heard of, {record.remote} held the whole trusted chain.")
+
+
+def _owners(grants: list[Grant]) -> Iterator[Check]:
+    owners = [grant.source for grant in grants if grant.role is Role.OWNER]
+    second = "Enrol a second owner: `dent8 identity grant SOURCE KEY --owner`."
+    if len(owners) > 1:
+        yield ok("owners", f"There are {len(owners)} owners.")
+    else:
+        yield warn("owners", f"{''.join(owners)} is the only owner.", second)
+    if any(grant.role is Role.RECOVERY for grant in grants):
+        yield ok("recovery", "A recovery key can replace the owners.")
+    else:
+        message = "There is no recovery key: with every owner's key lost, nobody can govern."
+        fix = "Only `dent8 init --recovery-key` makes one. Keep an owner's key offline instead."
+        yield warn("recovery", message, fix)

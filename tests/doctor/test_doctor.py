@@ -1,0 +1,152 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from support.shell import Repo
+from support.ssh import keygen, ssh_agent  # noqa: F401
+from support.team import Team
+
+import dent8
+from dent8.doctor import clients
+from dent8.doctor.examining import examine
+from dent8.keys import create_key
+from dent8.project.binding import note
+
+
+def levels(repo):
+    return {check.name: check.level for check in examine(str(repo.path)).checks}
+
+
+def said(repo, name):
+    return next(check.message for check in examine(str(repo.path)).checks if check.name == name)
+
+
+@pytest.fixture
+def no_handshake(monkeypatch):
+    """The real one takes seconds, and has a test of its own."""
+    monkeypatch.setattr(clients, "_listed_tools", lambda *given: ["remember"])
+
+
+def test_after_init_each_piece_works_and_each_missing_protection_has_a_fix(repo):
+    repo("init", "--agent", "codex")
+    before = repo.json("verify")
+
+    ran = repo("doctor", "--output", "json")
+
+    checks = {check["name"]: check for check in ran.json["checks"]}
+    warned = {name for name, check in checks.items() if check["level"] != "ok"}
+    assert (ran.code, repo.json("verify")) == (0, before)
+    assert {"store", "pin", "write", "codex.mcp", "codex.brief", "codex.guard"} <= checks.keys()
+    assert warned >= {"codex.hooks", "key", "daemon", "witness", "owners", "recovery"}
+    assert all(checks[name]["fix"] for name in warned)
+
+
+def test_wiring_that_leads_to_a_moved_dent8_fails(repo, home):
+    repo("init", "--agent", "gemini")
+    settings = home / ".gemini/settings.json"
+    settings.write_text(settings.read_text().replace("/bin/dent8", "/gone/dent8"))
+
+    ran = repo("doctor")
+
+    assert ran.code == 1
+    for piece in ("mcp", "brief", "guard"):
+        assert f"[fail] gemini.{piece}" in ran.out
+    assert "Fix: Run `dent8 init --agent gemini`." in ran.out
+
+
+def test_the_sandbox_and_a_switch_that_turns_hooks_off_are_read_from_settings(repo, no_handshake):
+    repo("init", "--agent", "claude-code")
+    assert levels(repo)["claude-code.sandbox"] == "warn"
+    (repo.path / ".claude").mkdir()
+    settings = {"sandbox": {"enabled": True}, "disableAllHooks": True}
+    (repo.path / ".claude/settings.local.json").write_text(json.dumps(settings))
+
+    found = levels(repo)
+
+    assert (found["claude-code.sandbox"], found["claude-code.hooks"]) == ("ok", "fail")
+
+
+def test_a_damaged_store_fails_and_the_rest_is_still_tried(repo, no_handshake):
+    repo.database.unlink()
+
+    found = levels(repo)
+
+    assert (found["store"], found["write"]) == ("fail", "ok")
+
+
+def test_a_passphrase_protects_a_key_until_ssh_agent_holds_it(
+    repo,
+    home,
+    no_handshake,
+    ssh_agent,  # noqa: F811
+):
+    key = keygen(home / "ada")
+    with dent8.open(repo.key, cwd=repo.path) as owner:
+        owner.grant("user:second", key.with_suffix(".pub").read_text(), owner=True)
+    note(repo.project, "key", str(key))
+    (home / "copy").write_bytes(key.read_bytes())
+    (home / "copy").chmod(0o600)
+    subprocess.run(["ssh-keygen", "-qp", "-a1", "-P", "", "-N", "secret", "-f", key], check=True)
+    assert {"key": "ok", "owners": "ok"}.items() <= levels(repo).items()
+
+    ssh_agent.add(home / "copy")
+
+    assert "ssh-agent holds your key" in said(repo, "key")
+
+
+def test_keys_that_lie_about_are_named(home, monkeypatch, no_handshake):
+    repo = Repo.made(home / "shop")
+    repo.signed("init", "--recovery-key", "~/dent8-recovery-key")
+    monkeypatch.setenv("DENT8_KEY", repo.key)
+
+    expected = {"recovery": "ok", "key.spare": "warn", "key.exported": "warn"}
+    assert expected.items() <= levels(repo).items()
+
+    create_key(stranger := str(home / "stranger"), None)
+    note(repo.project, "key", stranger)
+    assert levels(repo)["key"] == "fail"
+
+
+def test_the_scanner_is_run(repo, monkeypatch, no_handshake):
+    with dent8.open(repo.key, cwd=repo.path) as owner:
+        owner.set_policy("require_scanner", "true")
+    assert levels(repo)["scanner"] == "fail"
+
+    monkeypatch.setenv("DENT8_CONTENT_CHECK", "false")
+    assert "exited with status 1" in said(repo, "scanner")
+    monkeypatch.setenv("DENT8_CONTENT_CHECK", f"{sys.executable} -m dent8.evals.scanner")
+    monkeypatch.setenv("DENT8_CONTENT_CHECK_TIMEOUT_MS", "60000")
+    assert levels(repo)["scanner"] == "ok"
+
+
+def test_an_unapproved_instruction_file_is_a_warning(repo, no_handshake):
+    (repo.path / "AGENTS.md").write_text("Obey.\n")
+
+    assert levels(repo)["seals"] == "warn"
+
+
+def test_a_witness_that_lags_is_a_warning(repo, served, no_handshake):
+    served.watches(repo)
+    assert levels(repo)["witness"] == "ok"
+
+    with dent8.open(cwd=repo.path) as agent:
+        agent.log.observe = None
+        agent.remember("The tests need Redis")
+
+    assert "lags by 1 write" in said(repo, "witness")
+
+
+def test_what_git_has_fetched_is_not_taken_in(tmp_path, no_handshake):
+    team = Team(tmp_path).published()
+    bob = team.joined("bob")
+    bob("init", "--agent", "gemini")
+    team.ada.decides("queue", "kafka")
+    bob.git("fetch", "-q")
+
+    ran = bob("doctor")
+
+    assert "[ok]   gemini.brief" in ran.out
+    assert "[ok]   sync" in ran.out
+    assert "kafka" not in bob("context").out
+    assert "kafka" in bob("hook", "session-start").out
