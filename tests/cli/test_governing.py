@@ -170,4 +170,4 @@ def test_audit_reads_standard_input_and_exits_1_on_a_finding(repo):
 
     assert (ran.code, len(ran.out.splitlines())) == (1, 4)
     assert "forged-path: Line 1" in ran.out and "\x1b" not in ran.out
-    assert repo("audit", "missing.jsonl").code == 2
+    assert repo("audit", "missing.jsonl").code == repo("audit", "-", stdin="\n").code == 2

@@ -131,6 +131,8 @@ def test_signed_notes_proposals_and_rejections_are_undone_too(world):
     assert values(report.quarantined) == ["A planted note", "mongo"]
     assert values(report.reopened) == ["the key leaked"]
     assert values(world.agent.facts().facts) == ["postgres", "An honest note"]
+    waiting = {item.value: item.kind for item in world.owner.inbox().items}
+    assert (waiting["mongo"], waiting["the key leaked"]) == ("quarantine", "reopened")
 
 
 def test_the_thiefs_policy_goes_and_later_honest_changes_stay(world):
@@ -149,6 +151,17 @@ def test_the_thiefs_policy_goes_and_later_honest_changes_stay(world):
     status = policy.rule("build:main", "status")
     assert (status.volatile, status.many_valued) == (True, False)
     assert {change.name for change in report.policy_changes} == {"guard", "floor", "many_valued"}
+
+
+def test_policy_returns_that_a_thief_dropped_by_calling_an_honest_key_stolen(world):
+    thief = world.enrol("user:grace", owner=True)
+    world.enrol("user:heidi", owner=True).set_policy("guard", "block")
+    stolen(thief, "user:heidi", "none")
+    assert world.agent.policy().guard == "ask"
+
+    stolen(world.owner, "user:grace", "none")
+
+    assert world.agent.policy().guard == "block"
 
 
 def test_a_thief_cannot_tie_an_honest_owner_to_its_fate(world):

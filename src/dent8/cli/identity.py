@@ -201,6 +201,8 @@ def _follow(memory: Memory, old: Identity, source: str, reference: str) -> None:
         remark(f"On their machine, {source} runs `dent8 identity use` with the new key.")
     elif old.role is not Role.RECOVERY and noted in (None, old.public_key):
         binding.note(memory.project_id, "key", lasting(reference))
+    if old.source == source and os.environ.get("DENT8_KEY"):
+        remark("If DENT8_KEY names the old key, point it at the new one.")
 
 
 def _one_of(first: str | None, second: str | None, what: str) -> str | None:

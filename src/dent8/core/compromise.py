@@ -38,8 +38,10 @@ class Theft(Record, frozen=True):
 class Suspects:
     def __init__(self, thefts: Iterable[Theft]) -> None:
         self._by_source: dict[str, list[Theft]] = {}
-        for theft in thefts:
-            self._by_source.setdefault(theft.source, []).append(theft)
+        # A thief can call an honest key stolen. That word falls with the rest of the thief's.
+        for theft in sorted(thefts, key=lambda theft: -theft.revoked_by.position):
+            if theft.revoked_by not in self:
+                self._by_source.setdefault(theft.source, []).append(theft)
 
     def __contains__(self, origin: Origin | None) -> bool:
         return origin is not None and any(
@@ -95,9 +97,7 @@ def _restore_policy(state: State) -> None:
     """Makes the honest changes again, in order, without the thief's."""
     suspects = Suspects(state.each(Table.THEFT, Theft))
     changes = list(state.each(Table.POLICY, PolicyChange))
-    if not any(change.by in suspects for change in changes):
-        return
-    policy = changes[0].before
+    policy = changes[0].before if changes else state.policy
     for change in changes:
         changed = rebased(policy, change.before, change.after)
         if change.by not in suspects and not check_policy(changed):

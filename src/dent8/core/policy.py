@@ -100,6 +100,8 @@ def check_ttl(policy: Policy, rule: Rule, ttl: int | None) -> Refusal | None:
 
 def rebased(policy: Policy, before: Policy, after: Policy) -> Policy:
     """`policy`, with just those settings changed that differ between `before` and `after`."""
+    if policy == before:
+        return after
     dropped = set(before.witnesses) - set(after.witnesses)
     added = [witness for witness in after.witnesses if witness not in before.witnesses]
     witnesses = tuple(w for w in dict.fromkeys([*policy.witnesses, *added]) if w not in dropped)

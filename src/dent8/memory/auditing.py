@@ -82,7 +82,10 @@ def audit(self: Caller, file: Input) -> Audit:
         for line, fields in read_records(file, dict[str, Any]):
             auditor.check(line, fields)
         auditor.add_ancestors()
-    return auditor.report()
+    report = auditor.report()
+    if report.ok and not report.records:
+        raise invalid("The file has no records, so nothing was checked. Export them again.")
+    return report
 
 
 class _Auditor:

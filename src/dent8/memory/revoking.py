@@ -49,13 +49,13 @@ def revoke(
     under that key, which is how a sole owner replaces a stolen one.
     """
     name = arguments.source(source) or ""
-    if compromised != (last_good is not None):
+    if compromised and last_good is None:
         raise invalid(
-            "A compromised key needs its last good write, and no other key takes one. "
-            f"`dent8 identity writes {name}` lists them."
+            "Name the key's last good write with --last-good: an id, a time, or none. "
+            f"`dent8 identity writes {name}` lists its writes."
         )
-    if new_key is not None and not compromised:
-        raise invalid("To replace a key that is not compromised, use `dent8 identity rotate`.")
+    if not compromised and (last_good is not None or new_key is not None):
+        raise invalid("A last good write and a new key are for a stolen key. Add --compromised.")
     key = None if new_key is None else identity.proven(new_key)
 
     def build(composer: Composer) -> Revocation:

@@ -70,9 +70,7 @@ def each_source(result: Reliances) -> str:
 def audit(report: Audit) -> str:
     records = counted(report.records, "record")
     if report.ok:
-        return (
-            f"Checked {records}: the log bears out every one." if report.records else "No records."
-        )
+        return f"Checked {records}: the log bears out every one."
     kinds = ", ".join(f"{number:,} {code}" for code, number in report.counts.items())
     lines = [f"Distrust {len(report.distrusted):,} of {records}. Findings: {kinds}."]
     lines += (text for finding in report.findings[:_FINDINGS] for text in _finding(finding))

@@ -64,7 +64,7 @@ def signed_writes(found: SignedWrites) -> str:
 
 def revocation(result: Revocation) -> str:
     lead = "Revoked" if result.accepted else "Nothing was written. This would revoke"
-    theft = f" as compromised after trusted write {result.last_good}" if result.compromised else ""
+    theft = " as compromised" if result.compromised else ""
     lines = [f"{lead} {'the key of ' * bool(result.new_fingerprint)}{result.source}{theft}."]
     if result.new_fingerprint:
         lines.append(f"Its new key is {result.new_fingerprint}")
