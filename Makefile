@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-agents test-litewitness lint format constraints
+.PHONY: install demo test test-agents test-litewitness test-race lint format constraints
 
 install: $(INSTALLED)
 
@@ -35,6 +35,10 @@ test-litewitness: install .venv/litewitness
 
 .venv/litewitness: | $(BIN)/uv
 	tests/witness/fetch-litewitness.sh $@
+
+# Two servers, one PostgreSQL, 16 clients and 10,000 writes, with a server killed and the database crashed.
+test-race: install
+	PYTEST_NEED_POSTGRES=1 PYTEST_RACE_WRITES=10000 $(BIN)/pytest -s tests/server/test_race.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support.server import Hosted, Server
 from support.shell import Repo
 from support.witness import serving
 from support.world import World
@@ -69,3 +70,34 @@ def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("witness")
     with serving(folder / "witness") as witness:
         yield witness
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from support.postgres import Postgres, programs
+
+    if programs() is None:
+        missing = pytest.fail if os.environ.get("PYTEST_NEED_POSTGRES") else pytest.skip
+        missing("PostgreSQL's server is not installed: apt-get install postgresql")
+    running = Postgres()
+    yield running
+    running.remove()
+
+
+@pytest.fixture(scope="session")
+def database(postgres):
+    """The URL of a database that many projects share. Its collation is not that of code points."""
+    return postgres.database("TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'")
+
+
+@pytest.fixture(scope="session")
+def server():
+    """`dent8 serve`, shared by the tests that do it no harm. Each founds its own project on it."""
+    with Server("--rate", "100000", "--allow-host", "dent8.test") as running:
+        yield running
+
+
+@pytest.fixture
+def hosted(server, home):
+    """A repository whose project is on that server."""
+    return Hosted(server, home / "shop")

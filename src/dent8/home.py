@@ -59,12 +59,13 @@ def binding_file(folder: str) -> str:
 class Location:
     """A working folder's place: its root, its git folder and the project that it names."""
 
-    __slots__ = ("bound", "git", "project", "root", "store")
+    __slots__ = ("bound", "bound_store", "git", "project", "root", "store")
 
     def __init__(self, root: str, git: str | None) -> None:
         self.root = root
         self.git = git  # shared by all worktrees; None in a plain folder
         self.bound, _, store = _read(binding_file(git or root)).strip().partition("\n")
+        self.bound_store = store  # in full: the git config has it without its password
         config = _git_section(git) if git else {"project": self.bound, "store": store}
         self.project = config.get("project") or None
         self.store = config.get("store") or None

@@ -1,5 +1,7 @@
 """What every store must do. A new store is one more row of STORES."""
 
+from os import urandom
+
 import pytest
 from support.world import World, refusal
 
@@ -9,12 +11,14 @@ from dent8.store.file import FileStore
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import Document, Stored, StoredBody, Tier, all_documents, all_entries
 from dent8.store.sqlite import SqliteStore
+from dent8.store.urls import open_store
 
 # Each makes an empty store, given pytest's `request`.
 STORES = {
     "memory": lambda request: MemoryStore(),
     "file": lambda request: FileStore(str(request.getfixturevalue("tmp_path") / "m.jsonl"), True),
     "sqlite": lambda request: SqliteStore(str(request.getfixturevalue("tmp_path") / "m.db"), True),
+    "postgres": lambda request: open_store(request.getfixturevalue("database"), urandom(32).hex()),
 }
 
 

@@ -60,6 +60,9 @@ SECTIONS = {
         "mcp": "mcp:mcp",
         "hook": "hook:hook",
         "uninstall": "wiring:uninstall",
+        "serve": "serve:serve",
+        "token": "tokens:token",
+        "schema": "serve:schema",
         "completions": "completions:completions",
     },
     "Try it": {

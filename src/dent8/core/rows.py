@@ -8,6 +8,7 @@ from typing import Protocol
 
 END = "\U0010ffff"  # sorts after every key
 GONE = b""  # in a set of changes, a deleted row; no real row is empty
+FIRST_PAGE = 4
 
 Row = tuple[str, bytes]
 
@@ -23,7 +24,7 @@ class Rows(Protocol):
 def walk(rows: Rows, start: str, stop: str | None = None, reverse: bool = False) -> Iterator[Row]:
     """The rows of a range, or of a prefix, fetched in pages that start small and grow."""
     stop = start + END if stop is None else stop
-    size = 4
+    size = FIRST_PAGE
     while True:
         page = rows.scan(start, stop, size, reverse)
         yield from page

@@ -53,11 +53,7 @@ class Connection(Struct, frozen=True):
 
     def read(self, uri: str) -> str:
         """A `dent8://kind/key/predicate` resource. The log records that it was read."""
-        parts = uri.removeprefix("dent8://").split("/")
-        if not uri.startswith("dent8://") or len(parts) != 3:
-            raise invalid(f"{quoted(uri)} is not of the form dent8://kind/key/predicate.")
-        kind, key, predicate = map(unquote, parts)
-        receipt = self.memory.explain(f"{kind}:{key}", predicate)
+        receipt = self.memory.explain(*resource_slot(uri))
         if not self.read_only and receipt.label in ("trusted", "note"):
             self.memory.record_retrieval([receipt.fact_id], "mcp:resources/read")
         return facts.receipt(receipt)
@@ -68,6 +64,14 @@ class Connection(Struct, frozen=True):
         if self.read_only and TOOLS[name].writes:
             raise Refused(Code.IDENTITY_REJECTED, "This connection to dent8 is read-only.")
         return TOOLS[name]
+
+
+def resource_slot(uri: str) -> tuple[str, str]:
+    parts = uri.removeprefix("dent8://").split("/")
+    if not uri.startswith("dent8://") or len(parts) != 3:
+        raise invalid(f"{quoted(uri)} is not of the form dent8://kind/key/predicate.")
+    kind, key, predicate = map(unquote, parts)
+    return f"{kind}:{key}", predicate
 
 
 def _lean(field: Any) -> Any:

@@ -1,6 +1,6 @@
 """The MCP server, on the official SDK. It holds no rules: each request is one `Connection` call."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 import anyio
@@ -20,6 +20,7 @@ from dent8.render.payload import refusal_message
 T = TypeVar("T")
 Request = ServerRequestContext[Any]
 Connect = Callable[[Request], Connection]
+Offload = Callable[[Request, Callable[[], Any]], Awaitable[Any]]
 
 INSTRUCTIONS = (
     "dent8 is this project's memory. Call `search` before a task, and `remember` what you learn. "
@@ -29,11 +30,16 @@ _ALWAYS_SHOWN = ("search", "remember")
 _RESOURCES_PER_PAGE = 200
 
 
-def build_server(connect: Connect, **handlers: Any) -> Server[Any]:
-    """`connect` gives a request's connection, or raises `Refused`. It may block."""
+async def _in_thread(request: Request, work: Callable[[], T]) -> T:
+    return await anyio.to_thread.run_sync(work)
+
+
+def build_server(connect: Connect, offload: Offload = _in_thread, **handlers: Any) -> Server[Any]:
+    """`connect` gives a request's connection, or raises `Refused`. It blocks, under `offload`."""
 
     async def using(request: Request, work: Callable[[Connection], T]) -> T:
-        return await anyio.to_thread.run_sync(lambda: work(connect(request)))
+        done: T = await offload(request, lambda: work(connect(request)))
+        return done
 
     async def list_tools(request: Request, _: object) -> types.ListToolsResult:
         try:

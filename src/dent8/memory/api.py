@@ -19,6 +19,7 @@ from dent8.memory import (
     revoking,
     stating,
     subtrees,
+    tokens,
     verifying,
     witnesses,
 )
@@ -67,6 +68,9 @@ class Memory(Caller):
     policy = policies.policy
     set_policy = policies.set_policy
     remove_rule = policies.remove_rule
+    create_token = tokens.create_token
+    list_tokens = tokens.list_tokens
+    revoke_token = tokens.revoke_token
 
     whatif = counterfactual.whatif
     each_source = reliance.each_source

@@ -64,7 +64,7 @@ class Caller:
     def composer(
         self, view: View, authority: str | None = None, source: str | None = None
     ) -> Composer:
-        name = arguments.source(source) or self.source
+        name = arguments.source(source) or (None if self.signer else self.log.source) or self.source
         return Composer(view, self.signer, self.door, name, arguments.level(authority))
 
     def write(

@@ -80,6 +80,9 @@ class TrustedChain:
             self.pins = kept
             self._reset()
 
+    def holds(self, write_id: str) -> bool:
+        return bytes.fromhex(write_id) in reversed(self._ids)
+
     def pin(self) -> Pin:
         if self.last is None:
             raise _broken("The store holds no trusted write")

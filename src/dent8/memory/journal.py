@@ -96,7 +96,6 @@ class Journal(Log):
             return _stored(session.append(screen(compose(session.view).sealed(signer)), door), door)
 
     def found(self, envelope: Envelope, door: Door) -> None:
-        """Appends a project's first write to an empty store."""
         with self._lock:
             with self.store.writing() as writer:
                 session = Session(writer, SortedRows(), self.clock(), gate=False)
@@ -129,9 +128,6 @@ class Journal(Log):
         super().close()
         with self._lock:
             self.store.close()
-
-    def _may_wait(self, signer: Signer | None) -> bool:
-        return bool(self.scanner or (signer and not signer.instant))
 
     def _submit_scanned(self, envelope: Envelope, door: Door) -> Appended:
         screened = replace(screen(envelope), scanned=self.scanner is not None)

@@ -68,6 +68,7 @@ class Log(ABC):
         self.clock = clock
         self.observe: Callable[[], Observer] | None = None  # called when one is first needed
         self._observer: Observer | None = None
+        self.source: str | None = None  # the name that a server's token gives unsigned writes
         self._lock = threading.RLock()
 
     @abstractmethod
@@ -77,6 +78,10 @@ class Log(ABC):
     @abstractmethod
     def submit(self, envelope: Envelope, door: Door) -> Appended:
         """Arbitrates a finished write. A refusal that stores nothing is raised."""
+
+    @abstractmethod
+    def found(self, envelope: Envelope, door: Door) -> None:
+        """Appends a project's first write to an empty store."""
 
     @abstractmethod
     def unchecked(self) -> AbstractContextManager[Reader]:
@@ -112,7 +117,9 @@ class Log(ABC):
         for attempt in range(ATTEMPTS):
             with self.reading() as view:
                 prepared = compose(view)
-                rehearse(view, prepared, signed=signer is not None, door=door)
+                # A retry is rehearsed too, which tells a true refusal from a lost race.
+                if attempt or self._may_wait(signer):
+                    rehearse(view, prepared, signed=signer is not None, door=door)
             screened = screen(prepared.sealed(None))
             warnings = scan(self.scanner, screened) if self.scanner else {}
             prepared = replace(prepared, write=replace(prepared.write, tainted=tuple(warnings)))
@@ -126,6 +133,9 @@ class Log(ABC):
                 return replace(appended, warnings=tuple(warnings.values()))
         message = f"Other writes came first {ATTEMPTS} times running. Try again."
         raise Refused(Code.WRITE_CONFLICT, message)
+
+    def _may_wait(self, signer: Signer | None) -> bool:
+        return bool(self.scanner or (signer and not signer.instant))
 
     def _submit_scanned(self, envelope: Envelope, door: Door) -> Appended:
         return self.submit(envelope, door)

@@ -8,7 +8,7 @@ from dent8 import home
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.quoting import quoted
 from dent8.memory.pin import PinFile, write_whole
-from dent8.store.urls import default_url
+from dent8.store.urls import default_url, is_database, is_server, without_password
 
 
 def project_id(typed: str) -> str:
@@ -61,7 +61,20 @@ def syncs(project: str) -> bool:
 
 
 def store_url(location: home.Location, project: str) -> str:
-    return os.environ.get("DENT8_STORE_URL") or location.store or default_url(project)
+    """Notes, tokens and passwords go only to a host or socket that this machine was told of."""
+    if given := os.environ.get("DENT8_STORE_URL"):
+        return given
+    named = location.store or default_url(project)
+    if not (is_server(named) or is_database(named)):
+        return named
+    for known in (location.bound_store, noted(project, "store")):
+        if named in (known, without_password(known)):
+            return known
+    raise Refused(
+        Code.INVALID_CONFIG,
+        f"The git config names the store {quoted(without_password(named))}, which this folder was "
+        "not set up with. If it is yours, run `dent8 init --store` with it.",
+    )
 
 
 def bind(location: home.Location, project: str, url: str) -> None:
@@ -72,7 +85,7 @@ def bind(location: home.Location, project: str, url: str) -> None:
     if location.git:
         git(location.root, "config", "--local", "dent8.project", project)
         if store:
-            git(location.root, "config", "--local", "dent8.store", store)
+            git(location.root, "config", "--local", "dent8.store", without_password(store))
         elif location.store:
             git(location.root, "config", "--local", "--unset-all", "dent8.store")
         known = {*noted(project, "repositories").splitlines(), *_marks(location.root)}

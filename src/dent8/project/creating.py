@@ -14,8 +14,8 @@ from dent8.memory.log import wall_clock
 from dent8.memory.pin import PinFile
 from dent8.memory.session import Door
 from dent8.project.binding import bind, git, noted
-from dent8.project.opening import journal_over, open_log
-from dent8.store.urls import absolute_url, default_url, open_store
+from dent8.project.opening import open_log
+from dent8.store.urls import absolute_url, default_url
 
 
 def create_project(
@@ -32,8 +32,8 @@ def create_project(
     url = chosen_url(store, project)
     PinFile(project).create()
     try:
-        with closing(journal_over(open_store(url, project, create=True), project)) as journal:
-            journal.found(founding, Door("cli"))
+        with closing(open_log(project, url, create=True)) as log:
+            log.found(founding, Door("cli"))
     except BaseException:
         shutil.rmtree(home.project_folder(project), ignore_errors=True)
         raise

@@ -19,7 +19,7 @@ from dent8.memory.scanner import Scanner
 from dent8.memory.session import Door
 from dent8.project.binding import asked_project, is_joined, pinned_project, store_url, syncs
 from dent8.store.protocol import Store
-from dent8.store.urls import open_store
+from dent8.store.urls import absolute_url, is_server, open_store
 
 _OFF = ("", "0", "false", "no", "off")
 
@@ -70,10 +70,32 @@ def take_in_fetched(memory: Memory) -> None:
             memory.log.take_in_fetched()
 
 
-def open_log(project: str, url: str, location: home.Location | None = None) -> Log:
-    log = journal_over(open_store(url, project), project, location)
-    log.observe = partial(_sender, log, project, url)
+def open_log(
+    project: str, url: str, location: home.Location | None = None, create: bool = False
+) -> Log:
+    if is_server(url):
+        log = _remote_log(project, url, create)
+    else:
+        log = journal_over(open_store(url, project, create), project, location)
+    tell_witnesses(log, project, url)
     return log
+
+
+def tell_witnesses(log: Log, project: str, url: str) -> None:
+    """Has a log's commits sent to the project's witnesses, if policy names any."""
+    log.observe = partial(_sender, log, project, url)
+
+
+def _remote_log(project: str, url: str, create: bool) -> Log:
+    from dent8.remote.connection import Connection
+    from dent8.remote.credentials import find_token
+    from dent8.remote.log import RemoteLog
+
+    if create and not url.startswith("unix:"):
+        raise invalid("A token is for one project. Found it on the server's socket or database.")
+    token = None if url.startswith("unix:") else find_token(project)
+    connection = Connection(absolute_url(url), token)
+    return RemoteLog(connection, PinFile(project), Scanner.from_environment(os.environ))
 
 
 def _sender(log: Log, project: str, url: str) -> Observer:

@@ -20,7 +20,7 @@ from dent8.memory.refold import fold_missing
 from dent8.memory.rehashing import Rehashed
 from dent8.memory.results import Result
 from dent8.memory.verifying import Progress, verify_log
-from dent8.project.binding import bind
+from dent8.project.binding import bind, store_url
 from dent8.project.creating import chosen_url
 from dent8.proof.canonical import commitment
 from dent8.store import lines
@@ -56,8 +56,8 @@ def restore(
             raise _bad(path, f"does not verify: {report.findings[0].message.rstrip('.')}")
         pins = PinFile(project)
         pin = pins.read() if pins.exists() else None
-        in_use = os.environ.get("DENT8_STORE_URL") or (location.project and location.store)
-        url = chosen_url(store or in_use or None, project)
+        in_use = location.project and location.store
+        url = chosen_url(store or (store_url(location, project) if in_use else None), project)
         erased = {**_erased_in(url, project), **pins.read_erased()}
         withheld: dict[str, str] = {}
         behind = (pin is not None and not holds(backup, pin)) or not _as_witnessed(backup, project)

@@ -1,9 +1,11 @@
 """Opens the store that a URL names."""
 
 import os
+import re
+from contextlib import suppress
 
 from dent8 import home
-from dent8.core.errors import Refused, invalid
+from dent8.core.errors import Code, Refused, invalid
 from dent8.store.protocol import Store
 
 
@@ -11,9 +13,36 @@ def default_url(project: str) -> str:
     return "sqlite:" + os.path.join(home.data_folder(), project, "memory.db")
 
 
+def is_server(url: str) -> bool:
+    return url.startswith(("unix:", "http:", "https:"))
+
+
+def is_database(url: str) -> bool:
+    """Whether it names a PostgreSQL database, which holds many projects."""
+    return url.startswith(("postgresql:", "postgres:"))
+
+
+def without_password(url: str) -> str:
+    """The form of a URL that may be shown, or written to a git config."""
+    if not is_database(url):
+        return url
+    from urllib.parse import unquote
+
+    address, _, query = re.sub("(?s)(//[^:/@]*):.*@", r"\1@", url, count=1).partition("?")
+    pairs = (pair for pair in query.split("&") if pair)
+    kept = "&".join(pair for pair in pairs if "password" not in unquote(pair.partition("=")[0]))
+    return f"{address}?{kept}" if kept else address
+
+
 def absolute_url(url: str) -> str:
     """The same store from any working folder."""
     scheme, _, rest = url.partition(":")
+    if is_database(url) and not re.fullmatch("//([^@/]*@)?[^@]*", rest):
+        # The rest of such a password would be taken for a host, and quoted by errors.
+        raise invalid(
+            "A database's URL is like postgresql://user@host:5432/name. "
+            "In a password, write @ as %40 and / as %2F."
+        )
     if scheme not in ("sqlite", "file", "unix"):
         return url
     if not (path := rest.removeprefix("//")):
@@ -31,11 +60,20 @@ def open_store(url: str, project: str, create: bool = False) -> Store:
         from dent8.store.file import FileStore
 
         return FileStore(path, create)
+    if is_database(url):
+        try:
+            from dent8.store.postgres import PostgresStore
+        except ImportError:
+            message = "PostgreSQL needs `pip install 'dent8-firewall[postgres]'`."
+            raise Refused(Code.MISSING_EXTRA, message) from None
+        return PostgresStore(url, project, create)
+    if is_server(url):
+        raise invalid("This works on a store, and that is a server. Run it where the store is.")
     raise invalid(f"No store has the scheme {scheme!a:.40}. Give a URL such as sqlite:/a/path.")
 
 
 def open_or_create_store(url: str, project: str) -> Store:
-    try:
-        return open_store(url, project)
-    except Refused:
-        return open_store(url, project, create=True)
+    if not is_database(url):  # which opens whether or not it has the tables
+        with suppress(Refused):
+            return open_store(url, project)
+    return open_store(url, project, create=True)

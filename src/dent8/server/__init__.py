@@ -1,0 +1,1 @@
+"""`dent8 serve`: one Starlette app over many projects, on a Unix socket or TCP."""

@@ -1,0 +1,133 @@
+"""The log itself, for dent8's own client, which prepares and signs writes and checks the chain."""
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response
+
+from dent8.core.authority import UNSIGNED_PATHS
+from dent8.core.entry import Envelope, Message
+from dent8.core.errors import Code, Refused, invalid
+from dent8.memory.session import Appended, Door
+from dent8.net.serving import read_body
+from dent8.remote import wire
+from dent8.server.access import Access, admit, need_socket, on_socket
+from dent8.server.endpoints import PROJECT, Endpoint
+from dent8.server.replies import decoded, parsed, reply
+from dent8.server.snapshots import Snapshot, Snapshots
+from dent8.store.protocol import Reader
+
+_SMALL_REPLY = 1024 * 1024
+
+
+async def _begin(request: Request) -> Response:
+    access = await admit(request)
+    snapshot = Snapshot(access.project, request.state.credential, request.state.caller)
+    begin = await parsed(request, wire.Begin)
+    return reply(await _snapshots(request).begin(snapshot, begin, access.source))
+
+
+async def _ask(request: Request) -> Response:
+    snapshot = _own_snapshot(request)
+    ask = await parsed(request, wire.Ask)
+    return await _snapshots(request).use(snapshot, lambda: _answers(snapshot.reader, ask))
+
+
+def _answers(reader: Reader, ask: wire.Ask) -> Response:
+    answers: list[msgspec.Raw] = []
+    size = 0
+    for query in ask.queries:
+        answer = msgspec.json.encode(query.answer(reader))
+        size += len(answer)
+        if answers and size > _SMALL_REPLY:
+            break
+        if size > wire.LARGEST_REPLY - 64:
+            raise Refused(Code.TOO_LARGE, "That page does not fit one reply. Ask for less.")
+        answers.append(msgspec.Raw(answer))
+    return reply({"answers": answers})
+
+
+async def _end(request: Request) -> Response:
+    await _snapshots(request).end(_own_snapshot(request))
+    return reply(wire.Done())
+
+
+async def _submit(request: Request) -> Response:
+    access = await _writer(request)
+    body, name = await read_body(request, wire.LARGEST_WRITE), _door_name(request)
+
+    def work() -> Appended:
+        submit = decoded(body, wire.Submit)
+        if not set(submit.paths) <= set(UNSIGNED_PATHS):
+            raise invalid(f"The paths of a door are among {', '.join(UNSIGNED_PATHS)}.")
+        _check_source(access, submit.envelope)
+        door = Door(name, tuple(submit.paths) or UNSIGNED_PATHS)
+        return access.project.journal.submit(submit.envelope, door)
+
+    appended = await access.project.run(work)
+    request.state.outcome = appended.verdict.code
+    return reply(appended)
+
+
+def _check_source(access: Access, envelope: Envelope) -> None:
+    """A signature speaks for itself, and the fold checks it. All else is the token's word."""
+    if access.source is None or envelope.signature is not None:
+        return
+    if Message.parse(envelope.write, None).write.source != access.source:
+        message = f"This token writes as {access.source} alone. Leave out the source."
+        raise Refused(Code.ACCESS_DENIED, message)
+
+
+async def _found(request: Request) -> Response:
+    need_socket(request, "Found the project on the server's socket, or on its database.")
+    envelope, door = await parsed(request, Envelope), Door(_door_name(request))
+    await request.app.state.projects.found(request.path_params["project"], envelope, door)
+    return reply(wire.Done())
+
+
+async def _repair(request: Request) -> Response:
+    project = (await _writer(request)).project
+    await project.run(project.journal.rebuild_indexes)
+    return reply(wire.Done())
+
+
+async def _scrub(request: Request) -> Response:
+    project = (await _writer(request)).project
+    await project.run(project.journal.scrub)
+    return reply(wire.Done())
+
+
+async def _writer(request: Request) -> Access:
+    access = await admit(request)
+    access.check_writes()
+    return access
+
+
+def _door_name(request: Request) -> str:
+    return "daemon" if on_socket(request) else "http"
+
+
+def _snapshots(request: Request) -> Snapshots:
+    snapshots: Snapshots = request.app.state.snapshots
+    return snapshots
+
+
+def _own_snapshot(request: Request) -> Snapshot:
+    """Its caller was admitted when it began, and it shows nothing that was written since."""
+    read, project = request.path_params["read"], request.path_params["project"]
+    snapshot = _snapshots(request).find(read, project, request.state.credential)
+    request.state.caller, request.state.project = snapshot.caller, project
+    return snapshot
+
+
+LOG_ENDPOINTS = [
+    Endpoint(f"log_{name}", method, f"{PROJECT}/log/{path}", summary, handle, takes, gives)
+    for name, method, path, summary, handle, takes, gives in (
+        ("begin", "POST", "reads", "Open a snapshot.", _begin, wire.Begin, wire.Begun),
+        ("ask", "POST", "reads/{read}", "Read a snapshot.", _ask, wire.Ask, wire.Answers),
+        ("end", "DELETE", "reads/{read}", "Close a snapshot.", _end, None, wire.Done),
+        ("submit", "POST", "writes", "Arbitrate a write.", _submit, wire.Submit, Appended),
+        ("found", "POST", "founding", "Found a project.", _found, Envelope, wire.Done),
+        ("repair", "POST", "repair", "Rebuild the indexes.", _repair, None, wire.Done),
+        ("scrub", "POST", "scrub", "Clear out erased text.", _scrub, None, wire.Done),
+    )
+]

@@ -1,0 +1,133 @@
+"""The projects that a server holds, opened on first use. Each has threads of its own."""
+
+import math
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import TypeVar
+
+import anyio
+
+from dent8.core.entry import Envelope, Message
+from dent8.core.errors import Code, Refused
+from dent8.memory.journal import Journal
+from dent8.memory.pin import HeldPin, Pin, PinFile
+from dent8.memory.session import Door
+from dent8.project.opening import journal_over, tell_witnesses
+from dent8.server import limits
+from dent8.store.in_memory import MemoryStore
+from dent8.store.protocol import Reader, Store
+from dent8.store.urls import default_url, is_database, open_store
+
+T = TypeVar("T")
+_NO_PROJECT = "0" * 64
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """For callers that bound their own number. A shared pool would let one stall the others."""
+    return await anyio.to_thread.run_sync(work, limiter=anyio.CapacityLimiter(math.inf))
+
+
+class Lane:
+    """A few threads, and a bounded wait for one of them."""
+
+    def __init__(self) -> None:
+        self._turns = anyio.Semaphore(limits.WORKERS_PER_PROJECT)
+
+    async def run(self, work: Callable[[], T]) -> T:
+        with anyio.move_on_after(limits.TURN_SECONDS) as wait:
+            await self._turns.acquire()
+        if wait.cancelled_caught:
+            message = f"The store has been busy for {limits.TURN_SECONDS:.0f} s. Try again."
+            raise Refused(Code.STORE_LOCKED, message)
+        try:
+            return await in_thread(work)
+        finally:
+            self._turns.release()
+
+
+class Project:
+    def __init__(self, project: str, url: str, journal: Journal) -> None:
+        self.id, self.journal, self._url = project, journal, url
+        self.run = Lane().run
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Reader]:
+        """On a connection of its own, so that it keeps nobody waiting however long it lasts."""
+        with closing(open_store(self._url, self.id)) as store, store.reading() as reader:
+            yield reader
+
+
+class Projects:
+    def __init__(self, store: str | None = None) -> None:
+        """With no `store`, each project has its SQLite file in this user's data folder."""
+        self._store = store
+        self._open: dict[str, Project] = {}
+        self._lock = threading.Lock()
+        self._founding = threading.Lock()
+        self._lane = Lane()
+
+    async def get(self, project: str) -> Project:
+        return self._open.get(project) or await self._lane.run(lambda: self._opened(project))
+
+    async def found(self, project: str, envelope: Envelope, door: Door) -> None:
+        await self._lane.run(lambda: self._found(project, envelope, door))
+
+    async def check(self) -> None:
+        """Raises if the store is out of reach."""
+        await self._lane.run(self.check_store)
+
+    def check_store(self) -> None:
+        if self._store:
+            with closing(open_store(self._store, _NO_PROJECT)) as store, store.reading() as reader:
+                reader.last()
+
+    def close(self) -> None:
+        for project in self._open.values():
+            project.journal.close()
+
+    def _url(self, project: str) -> str:
+        return self._store or default_url(project)
+
+    def _opened(self, project: str) -> Project:
+        absent = Refused(
+            Code.NO_PROJECT, "The server holds no such project. Check the id and the store's URL."
+        )
+        url = self._url(project)
+        if not re.fullmatch("[0-9a-f]{64}", project):
+            raise absent
+        if not (self._store or os.path.exists(url.removeprefix("sqlite:"))):
+            raise absent
+        with ExitStack() as unused:
+            store = unused.enter_context(closing(open_store(url, project)))
+            if _first_write(store) != project:
+                raise absent
+            with self._lock:
+                if project not in self._open:
+                    PinFile(project).create()
+                    tell_witnesses(journal := journal_over(store, project), project, url)
+                    self._open[project] = Project(project, url, journal)
+                    unused.pop_all()
+        return self._open[project]
+
+    def _found(self, project: str, envelope: Envelope, door: Door) -> None:
+        if Message.parse(envelope.write, envelope.signature).id != project:
+            raise Refused(Code.INVALID_EVENT, "A project's id is the id of its first write.")
+        if self._store and not is_database(self._store):
+            message = "This server stands over one project's store. Start it with no --store."
+            raise Refused(Code.ACCESS_DENIED, message)
+        # Tried in memory first, so that a bad write leaves no file.
+        Journal(MemoryStore(), HeldPin(Pin.of_founding(project))).found(envelope, door)
+        with self._founding:
+            with suppress(Refused):
+                self._opened(project)
+                return
+            with closing(open_store(self._url(project), project, create=True)) as store:
+                Journal(store, HeldPin(Pin.of_founding(project))).found(envelope, door)
+
+
+def _first_write(store: Store) -> str | None:
+    with store.reading() as reader:
+        return next((entry.write_id.hex() for entry in reader.entries(0, 1)), None)

@@ -1,0 +1,57 @@
+"""Which resources have changed since a subscriber last looked."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from dent8.core import events as ev
+from dent8.core.entry import Entry
+from dent8.core.errors import invalid
+from dent8.core.fact import Fact
+from dent8.mcp.connection import resource_slot
+from dent8.memory import arguments
+from dent8.memory.receipts import SHOWN
+from dent8.memory.view import View
+from dent8.server.limits import SUBSCRIPTIONS
+from dent8.server.projects import Project
+from dent8.store.protocol import all_entries
+
+
+class Watch:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._size: int | None = None
+        self._seen: dict[str, list[Fact]] = {}
+
+    def add(self, uris: Iterable[str]) -> None:
+        if len({*uris, *self._seen}) > SUBSCRIPTIONS:
+            raise invalid(f"A client watches {SUBSCRIPTIONS} resources at most. Drop some.")
+        with self.project.journal.reading() as view:
+            self._size = self._size or _size(view)
+            for uri in uris:
+                self._seen.setdefault(uri, _believed(view, uri))
+
+    def remove(self, uri: str) -> None:
+        self._seen.pop(uri, None)
+
+    def changes(self) -> tuple[list[str], bool]:
+        """The resources that changed, and whether the list of all may have."""
+        with self.project.journal.reading() as view:
+            start, self._size = self._size or 0, _size(view)
+            if start == self._size:
+                return [], False
+            now = {uri: _believed(view, uri) for uri in list(self._seen)}
+            changed = [uri for uri, facts in now.items() if facts != self._seen.get(uri, facts)]
+            self._seen.update((uri, now[uri]) for uri in changed)
+            # Reading a resource is itself logged, and must not make its reader read it again.
+            entries = (Entry.parse(stored.data) for stored in all_entries(view.reader, start))
+            events = (event for entry in entries for event in entry.message.write.events)
+            return changed, not all(isinstance(event, ev.Audit) for event in events)
+
+
+def _size(view: View) -> int:
+    last = view.reader.last()
+    return last.position + 1 if last else 0
+
+
+def _believed(view: View, uri: str) -> list[Fact]:
+    return list(islice(view.notes.live(*arguments.slot(*resource_slot(uri))), SHOWN))

@@ -1,0 +1,180 @@
+"""The PostgreSQL store: many projects in one database, each under a lock of its own."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any, ClassVar
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+
+from dent8.core.errors import Code, Refused, invalid
+from dent8.store.postgres_schema import TABLES
+from dent8.store.postgres_transaction import Transaction
+from dent8.store.urls import without_password
+
+WAIT_SECONDS = 10
+_IDLE_CONNECTIONS = 8
+# A database that has vanished is noticed in seconds. A URL may say otherwise.
+_DEFAULTS = {
+    "application_name": "dent8",
+    "connect_timeout": "3",
+    "tcp_user_timeout": "10000",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+}
+# Every query has an index, but a plan made while a table was empty would keep scanning it.
+_SETTINGS = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL lock_timeout = '{}s'"
+_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {settings}"
+# READ COMMITTED, or the snapshot would be older than the lock. A frozen writer loses its lock.
+_WRITE = """
+BEGIN ISOLATION LEVEL READ COMMITTED; {settings};
+SET LOCAL idle_in_transaction_session_timeout = '5min';
+SELECT set_config('synchronous_commit', 'on', true)
+WHERE current_setting('synchronous_commit') = 'off';
+SELECT pg_advisory_xact_lock({lock})
+"""
+
+
+class PostgresStore:
+    """It borrows a connection for each transaction, so an outage ends when the database is back."""
+
+    def __init__(self, url: str, project: str, create: bool = False) -> None:
+        self._pool = _Pool.of(url)
+        self._shown = without_password(url)
+        self._project = bytes.fromhex(project)
+        if create:
+            self._create()
+
+    def reading(self) -> AbstractContextManager[Transaction]:
+        return self._within(_READ)
+
+    def writing(self) -> AbstractContextManager[Transaction]:
+        return self._within(_WRITE, int.from_bytes(self._project[:7]))
+
+    def scrub(self) -> None:
+        """Erasure here is logical: PostgreSQL keeps old bytes in its files and WAL for a time."""
+
+    def close(self) -> None:
+        self._pool.close_if_last()
+
+    def _create(self) -> None:
+        with self._within(_WRITE) as transaction:
+            if transaction.run("SELECT to_regclass('dent8.entries')") == [(None,)]:
+                transaction.script(TABLES)
+
+    @contextmanager
+    def _within(self, begin: str, lock: int = 0) -> Iterator[Transaction]:
+        connection = None
+        try:
+            settings = _SETTINGS.format(WAIT_SECONDS)
+            connection = self._pool.begun(begin.format(settings=settings, lock=lock))
+            yield Transaction(connection, self._project, self._name)
+            self._commit(connection, begin is _WRITE)
+        except psycopg.Error as error:
+            raise self._name(error) from None
+        finally:
+            if connection:
+                self._pool.give_back(connection)
+
+    def _commit(self, connection: psycopg.Connection[Any], wrote: bool) -> None:
+        try:
+            # After an error that the caller let pass, COMMIT rolls back and reports no error.
+            if connection.execute("COMMIT").statusmessage != "COMMIT" and wrote:
+                raise Refused(Code.COMMIT_FAILED, f"{self._shown} undid the write. Try again.")
+        except psycopg.OperationalError:
+            if wrote:
+                message = f"The database {self._shown} went away during a commit."
+                advice = "The write may have been stored. Look for it once the database is back."
+                raise Refused(Code.COMMIT_FAILED, f"{message} {advice}") from None
+
+    def _name(self, error: Exception) -> Refused:
+        store = f"The database {self._shown}"
+        # Only the first line: the details of a broken constraint quote the row.
+        cause = str(error).partition("\n")[0][:300]
+        match error:
+            case errors.LockNotAvailable():
+                message = f"{store} has had this project locked for {WAIT_SECONDS} s. Try again."
+                return Refused(Code.STORE_LOCKED, message)
+            case errors.DiskFull():
+                return Refused(Code.COMMIT_FAILED, f"{store} is full. Free some space.")
+            case errors.UndefinedTable() | errors.InvalidSchemaName():
+                return Refused(Code.STORE_UNAVAILABLE, f"{store} lacks dent8's tables. {_SCHEMA}")
+            case errors.InsufficientPrivilege():
+                return Refused(Code.STORE_UNAVAILABLE, f"{store} says: {cause}. {_SCHEMA}")
+            case psycopg.OperationalError() | errors.IdleInTransactionSessionTimeout():
+                message = f"{store} cannot be reached ({cause}). Check that it runs, and the URL."
+                return Refused(Code.STORE_UNREACHABLE, message)
+        return Refused(Code.STORE_UNAVAILABLE, f"{store} refused: {cause}. Run `dent8 verify`.")
+
+
+_SCHEMA = "Have its owner run what `dent8 schema postgres` prints, and grant you dent8_writer."
+
+
+class _Pool:
+    """One to a database, however many projects are open. The last store to close drains it."""
+
+    _all: ClassVar[dict[tuple[int, str], "_Pool"]] = {}
+    _lock = threading.Lock()
+
+    def __init__(self, url: str) -> None:
+        try:
+            given = conninfo_to_dict(url)
+        except (psycopg.Error, ValueError):
+            # The error quotes the URL, password and all.
+            raise invalid("A database's URL is like postgresql://user@host:5432/name.") from None
+        options: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "UTF8"}
+        self._connect: Callable[[], psycopg.Connection[Any]] = lambda: psycopg.connect(
+            autocommit=True, **options
+        )
+        self._idle: list[psycopg.Connection[Any]] = []
+        self._users = 0
+
+    @classmethod
+    def of(cls, url: str) -> "_Pool":
+        with cls._lock:
+            key = (os.getpid(), url)
+            pool = cls._all[key] = cls._all.get(key) or cls(url)
+            pool._users += 1
+        return pool
+
+    def begun(self, begin: str) -> psycopg.Connection[Any]:
+        """A connection in a transaction. One that died while it was idle is replaced."""
+        while True:
+            with self._lock:
+                idle = self._idle.pop() if self._idle else None
+            connection = idle or self._connect()
+            try:
+                connection.execute(begin, prepare=False)
+            except BaseException:
+                stale = idle is not None and connection.broken
+                self.give_back(connection)
+                if not stale:
+                    raise
+                self._drain()
+            else:
+                return connection
+
+    def give_back(self, connection: psycopg.Connection[Any]) -> None:
+        with suppress(psycopg.Error):
+            connection.rollback()
+            with self._lock:
+                if self._users and len(self._idle) < _IDLE_CONNECTIONS:
+                    self._idle.append(connection)
+                    return
+        connection.close()
+
+    def close_if_last(self) -> None:
+        with self._lock:
+            self._users = max(self._users - 1, 0)
+        if not self._users:
+            self._drain()
+
+    def _drain(self) -> None:
+        with self._lock:
+            idle, self._idle = self._idle, []
+        for connection in idle:
+            connection.close()
