@@ -102,24 +102,22 @@ def test_a_process_that_cannot_wait_hands_the_sending_on(watched, served, monkey
 
 
 def test_a_witness_that_hangs_holds_up_no_write(repo, monkeypatch):
-    asked, release = threading.Event(), threading.Event()
-
-    def hang(*_):
-        asked.set()
-        assert release.wait(30)
-        return Outcome(Status.UNREACHABLE, "")
-
-    with socket.create_server(("127.0.0.1", 0)) as mine:
-        url = f"127.0.0.1:{mine.getsockname()[1]}"
-        monkeypatch.setattr(WitnessClient, "submit", lambda *_: Outcome(Status.UNREACHABLE, ""))
-        repo.signed("witness", "add", url, some_key())
-        monkeypatch.setattr(WitnessClient, "submit", hang)
+    monkeypatch.setattr(WitnessClient.__init__, "__defaults__", (60,))
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        repo.signed("witness", "add", f"127.0.0.1:{silent.getsockname()[1]}", some_key())
+        silent.listen()
         with opened(repo) as memory:
             memory.remember("Use pnpm")
-            assert asked.wait(30)
-            memory.remember("Use ruff")
-            assert "ruff" in str(memory.context()) and not release.is_set()
-            release.set()
+            with silent.accept()[0] as request:
+                memory.remember("Use ruff")
+
+                assert "ruff" in str(memory.context())
+                request.setblocking(False)
+                with pytest.raises(BlockingIOError):  # the sender is still waiting for its answer
+                    while request.recv(65536):
+                        pass
+                silent.close()
 
 
 def test_a_rewritten_and_rehashed_log_with_a_new_pin_is_tamper(watched):

@@ -5,7 +5,16 @@ import subprocess
 import sys
 
 import pytest
-from support.backups import erase, files_holding, notes, on_a_new_laptop, opened, signs, sql
+from support.backups import (
+    erase,
+    files_holding,
+    notes,
+    on_a_new_laptop,
+    opened,
+    rewrite,
+    signs,
+    sql,
+)
 from support.shell import Repo
 from support.world import refusal
 
@@ -138,6 +147,17 @@ def test_an_old_backup_restores_and_reads_refuse_until_an_owner_recovers(repo, b
     assert "postgres" in repo("context").out and "kafka" not in repo("context").out
     assert [a["code"] for a in repo.json("verify")["advisories"]] == ["history-lost"]
     assert "Nothing is lost" in repo.signed("recover").err
+
+
+def test_no_read_or_write_hides_rewritten_notes_from_the_pin(repo):
+    notes(repo, "runtime", "node")
+    signs(repo, "database", "postgres")
+    rewrite(repo, 1, b'"door":"cli"', b'"door":"mcp"')
+
+    assert "postgres" in repo("context").out
+    signs(repo, "queue", "kafka")
+    assert [found["code"] for found in repo.json("verify")["findings"]] == ["pin-mismatch"]
+    assert repo.signed("recover").code == repo("verify").code == 0
 
 
 def test_a_member_follows_the_owners_recovery(repo, backup, home):

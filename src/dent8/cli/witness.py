@@ -38,7 +38,7 @@ def witness() -> None:
 @quorum_option
 @key_option
 def add(url: str, witness_key: str, quorum: int | None, key: str | None) -> None:
-    """Log a witness, or its new key, and get its first cosignature."""
+    """Log a witness or its new key, and get a cosignature."""
     _answer(signed(key).add_witness(url, witness_key, quorum=quorum))
 
 
@@ -47,7 +47,7 @@ def add(url: str, witness_key: str, quorum: int | None, key: str | None) -> None
 @quorum_option
 @key_option
 def remove(url: str, quorum: int | None, key: str | None) -> None:
-    """Take a witness out of the policy, and stop contacting it."""
+    """Take a witness out of the policy."""
     memory = opened()
     if logged_witness(memory, url):
         memory = signed(key, memory)
@@ -59,7 +59,7 @@ def remove(url: str, quorum: int | None, key: str | None) -> None:
 @witness.command("accept", example="dent8 witness accept https://witness.example.com")
 @click.argument("url")
 def accept(url: str) -> None:
-    """Let this machine contact a witness that an owner has logged."""
+    """Let this machine contact a witness of the policy."""
     _not_for_agents()
     _answer(opened().accept_witness(url))
 
@@ -67,13 +67,13 @@ def accept(url: str) -> None:
 @witness.command("status", example="dent8 witness status")
 @click.option("--offline", is_flag=True, help="Ask nobody; show what was last heard.")
 def status(offline: bool) -> None:
-    """Hold the log against each witness, and say how far each lags."""
+    """Ask each witness, and say how far it lags."""
     _answer(opened().witness_status(ask=not offline))
 
 
 @witness.command("send", example="dent8 witness send")
 def send() -> None:
-    """Have the head cosigned now, as each write does by itself."""
+    """Have the head cosigned now, as each write does."""
     _answer(opened().send_to_witnesses())
 
 

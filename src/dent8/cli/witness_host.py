@@ -129,7 +129,7 @@ def rotate(folder: str | None) -> None:
 @click.argument("old_key")
 @folder_option
 def retire(old_key: str, folder: str | None) -> None:
-    """Stop cosigning with one of a witness's keys, and delete it."""
+    """Delete one of a witness's keys."""
     parsed = _parsed(old_key, "WITNESS")
     _opened(folder).retire(parsed)
     answer({"key": str(parsed)}, "Retired the key. What it has cosigned stays valid.")

@@ -41,6 +41,8 @@ class TrustedChain:
         self.rows = SortedRows()
         self.last: Stored | None = None
         self._ids: list[bytes] = []
+        self._hashes: list[bytes] = []
+        self._disputed: str | None = None  # a pinned entry hash that the store contradicts
         self._digest = hashlib.sha256()
         self._cached = 0
         self._guard_mode = ""
@@ -87,6 +89,9 @@ class TrustedChain:
         if self.last is None:
             raise _broken("The store holds no trusted write")
         head, position, entry = self.last.write_id.hex(), self.last.position, self.last.hash.hex()
+        if self._disputed:
+            # Rewritten notes stop no trusted read, but no read may hide them from `verify`.
+            entry = self._disputed
         return Pin(self._ids[0].hex(), len(self._ids) - 1, head, position, entry)
 
     def _unfolded(self, reader: Reader) -> Iterator[Stored]:
@@ -135,6 +140,7 @@ class TrustedChain:
         )
         self._digest.update(link.data)
         self._ids.append(link.write_id)
+        self._hashes.append(link.hash)
         self.last = link
 
     def _check(self, pin: Pin) -> None:
@@ -147,6 +153,7 @@ class TrustedChain:
             raise _broken(f"The store has been rolled back: {seen}", _RECOVER)
         if self._ids[pin.seq].hex() != pin.head:
             raise _broken(f"Trusted write {pin.seq} is not the one that was pinned", _RECOVER)
+        self._disputed = None if pin.entry == self._hashes[pin.seq].hex() else pin.entry
         if pin.restored:
             advice = "An owner can accept the loss with `dent8 recover`."
             raise _broken("The store was restored to before what this machine has seen", advice)

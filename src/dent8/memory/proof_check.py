@@ -7,8 +7,9 @@ import msgspec
 from msgspec import Meta, Raw
 
 from dent8.core import events as ev
+from dent8.core import limits
 from dent8.core.admission import admit
-from dent8.core.body import Body
+from dent8.core.body import Body, check_body
 from dent8.core.entry import ACCEPTED, Entry
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fact import Origin
@@ -84,6 +85,7 @@ def _check(proof: TlogProof, project: str) -> Proved:
     event = write.events[extra.event] if extra.event < len(write.events) else None
     if not isinstance(event, ev.Asserted) or event.body != commitment(salted):
         raise _bad("its value is not the one that was signed")
+    check_body(body := Body.parse(salted), limits.FILE_BYTES)
     if not in_scope(grant.scope, event.subject):
         raise _bad("the fact is outside its signer's scope")
     # 4. All the writes are under one checkpoint of one of the project's logs.
@@ -100,7 +102,7 @@ def _check(proof: TlogProof, project: str) -> Proved:
     # 5. It is witnessed if the quorum that an owner's policy names has cosigned that checkpoint.
     quorum = state.policy.quorum
     return Proved(
-        stored=Body.parse(salted).value,
+        stored=body.value,
         project_id=project,
         fact_id=ev.fact_id(event, write.nonce, write.source, write.authority),
         subject=event.subject,

@@ -2,8 +2,11 @@
 
 import os
 
+from msgspec.structs import replace
+
 from dent8.core.authority import Authority
 from dent8.core.errors import invalid
+from dent8.core.fact import short
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result, Valued
 
@@ -47,9 +50,6 @@ def prove(
     overwrite: bool = False,
 ) -> Proved:
     """Writes a receipt, by default to a file named after the fact. It asks the witnesses first."""
-    from msgspec.structs import replace
-
-    from dent8.core.fact import short
     from dent8.memory.proof_check import check_receipt
     from dent8.memory.proof_making import make_receipt
     from dent8.store.whole_file import whole_file

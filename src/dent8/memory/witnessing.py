@@ -128,7 +128,7 @@ class Witnesses:
         for cosigned in (news, kept):
             if (head := cosigned.checkpoint) and (finding := _finding(head, self._rehashed)):
                 return replace(cosigned, status=finding[0], message=finding[1])
-        if news.status == Status.UNKNOWN_LOG and may_send:
+        if news.status in (Status.UNKNOWN_LOG, Status.BAD_REPLY) and may_send:
             # A witness need not show its checkpoints. Then only its answer to one tells.
             news = self._submit(url, self._rehashed, self.signed_head(self._rehashed))
         return news if news.cosigned else replace(news, cosigned=kept.cosigned, time=kept.time)

@@ -21,7 +21,8 @@ def backed_up(done: Copied) -> str:
 def recovery(done: Recovery) -> str:
     lines = [
         f"The log records that {done.accepted_by} accepts the loss. "
-        f"The pin is at trusted write {done.seq}, and reads work again."
+        f"The pin is at trusted write {done.seq}, and reads work again.",
+        "Any revocation among the lost writes is lost too: check `dent8 identity list`.",
     ]
     if done.erased:
         lines.append(f"Erased again: {counted(len(done.erased), 'fact')}.")

@@ -25,6 +25,8 @@ def proved(fact: Proved) -> str:
         why = count if fact.quorum else "its policy names no witness"
         lines.append(f"Unwitnessed: {why}, so nothing shows that the project's log holds it.")
     lines += (f"It cannot show {limit}." for limit in fact.not_shown)
+    if fact.path and fact.quorum and not fact.witnessed:
+        lines.append("`dent8 witness status` says which witness is missing, and why.")
     if fact.path:
         lines += [
             f"Wrote {visible(fact.path)}. It discloses this value and its evidence. To check it:",

@@ -32,6 +32,10 @@ class Heard(msgspec.Struct, frozen=True):
     cosigned: str | None = None
     time: int | None = None  # of the cosignature, in Unix seconds
 
+    def __post_init__(self) -> None:
+        if self.cosigned:  # so that a damaged file is refused where it is read
+            Checkpoint.parse(SignedNote.parse(self.cosigned.encode()).text)
+
     @property
     def note(self) -> SignedNote | None:
         return SignedNote.parse(self.cosigned.encode()) if self.cosigned else None
