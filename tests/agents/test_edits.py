@@ -129,6 +129,10 @@ def test_an_edit_goes_through_the_scanner(shop, monkeypatch):
 
     assert propose(shop)["code"] == "content-rejected"
 
+    scanner.write_text(scanner.read_text().replace("reject", "taint"))
+    propose(shop)
+    assert shop.items()[0].remarks == ("The content scanner warned of this text.",)
+
 
 def test_the_librarys_approve_does_not_lose_an_edit(shop):
     with shop.memory() as memory:

@@ -17,6 +17,7 @@ from dent8.agents.file_content import (
     keep_copy,
     put_content,
     read_content,
+    spelt,
     unspelt,
 )
 from dent8.agents.instructions import (
@@ -31,6 +32,7 @@ from dent8.agents.upstream import Checkout
 from dent8.core.errors import Code, Refused
 from dent8.core.hidden import visible
 from dent8.memory.caller import Caller
+from dent8.memory.comparing import facts_ever_in
 from dent8.proof.canonical import digest
 
 # An agent writes both versions of a file, so it could make two that share a short id.
@@ -173,6 +175,19 @@ def seal_all(memory: Caller) -> list[Change]:
     survey = Survey(memory)
     accept(memory, survey, changes := survey.changes())
     return changes
+
+
+def seal_slot(memory: Caller, file: str) -> tuple[str, str]:
+    """The slot of a file's seals, for `erase`: the team's until that is erased, then yours."""
+    survey = Survey(memory)
+    path = os.path.realpath(file)
+    subject = seals.shared_subject(spelt(os.path.relpath(path, survey.root)))
+    with memory.log.reading() as view:
+        if any(not fact.erased for fact in facts_ever_in(view, subject, seals.PREDICATE)):
+            return subject, seals.PREDICATE
+    if path not in survey.seals:
+        raise Refused(Code.NOT_FOUND, f"{shown_name(path, survey.root)} has no seal.")
+    return survey.seals[path].fact.subject, seals.PREDICATE
 
 
 def why_not_restorable(change: Change, root: str) -> str | None:

@@ -1,7 +1,7 @@
 """The instruction files' part of review: changed files and proposed edits, as diffs."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from dent8.agents import edits, file_changes
 from dent8.agents.edits import Edit
@@ -9,6 +9,7 @@ from dent8.agents.file_changes import Arrival, Change, Survey
 from dent8.agents.file_content import Content, diff, holds_block, unspelt
 from dent8.agents.seals import SHARED, storable
 from dent8.core import events as ev
+from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact
 from dent8.core.hidden import find_hidden, visible
@@ -42,10 +43,8 @@ def file_items(memory: Caller) -> list[FileItem]:
     survey = Survey(memory)
     changed = [_change_item(survey, change) for change in survey.changes()]
     with memory.log.reading() as view:
-        waiting = [
-            (fact, edits.edit_in(view, fact), _reason(view, fact)) for fact in waiting_edits(view)
-        ]
-    proposed = [_edit_item(survey, *each) for each in waiting]
+        waiting = [_Waiting.read(view, fact) for fact in waiting_edits(view)]
+    proposed = [_edit_item(survey, each) for each in waiting]
     return sorted(changed + proposed, key=lambda item: item.arrived_by is not None)
 
 
@@ -54,9 +53,19 @@ def waiting_edits(view: View) -> list[Fact]:
     return sorted((f for f in waiting if f.predicate == ev.EDIT), key=lambda f: f.origin.position)
 
 
-def _reason(view: View, fact: Fact) -> str | None:
-    body = view.intact(fact.origin.position, fact.index, fact.body)
-    return visible(body.reason) if body and body.reason else None
+class _Waiting(NamedTuple):
+    fact: Fact
+    edit: Edit | None
+    reason: str | None
+    tainted: bool
+
+    @classmethod
+    def read(cls, view: View, fact: Fact) -> "_Waiting":
+        edit = edits.edit_in(view, fact)
+        body = view.intact(fact.origin.position, fact.index, fact.body)
+        entry = Entry.parse(view.reader.entries(fact.origin.position, 1)[0].data)
+        tainted = fact.index in (*entry.message.write.tainted, *entry.stamp.tainted)
+        return cls(fact, edit, visible(body.reason) if body and body.reason else None, tainted)
 
 
 def _change_item(survey: Survey, change: Change) -> FileItem:
@@ -86,10 +95,10 @@ def _remarks(then: Content | None, now: Content | None, facts: str) -> Iterator[
         yield "dent8's block in it differs from trusted memory. `dent8 export --target` renews it."
 
 
-def _edit_item(survey: Survey, fact: Fact, edit: Edit | None, reason: str | None) -> FileItem:
+def _edit_item(survey: Survey, waiting: _Waiting) -> FileItem:
     path, lines, shared, obstacle = "(unknown)", [], False, None
     try:
-        edit = readable(edit)
+        edit = readable(waiting.edit)
         path = file_changes.shown_name(unspelt(edit.path), survey.root)
         lines = diff(Content("", edit.old), Content("", edit.new))
         before, change = edits.planned(survey, edit)
@@ -99,13 +108,14 @@ def _edit_item(survey: Survey, fact: Fact, edit: Edit | None, reason: str | None
     except Refused as error:
         obstacle = visible(error.message)
     return FileItem(
-        id=fact.id,
+        id=waiting.fact.id,
         kind="edit",
         path=path,
         diff=tuple(lines),
         shared=shared,
-        source=fact.origin.source,
-        reason=reason,
+        remarks=("The content scanner warned of this text.",) * waiting.tainted,
+        source=waiting.fact.origin.source,
+        reason=waiting.reason,
         cannot_approve=obstacle,
     )
 
