@@ -15,6 +15,7 @@ SECTIONS = {
     "Start here": {
         "init": "init:init",
         "remember": "writes:remember",
+        "review": "review:review",
         "context": "reads:context",
         "search": "reads:search",
     },
@@ -33,7 +34,12 @@ SECTIONS = {
         "facts": "reads:facts",
         "conflicts": "reads:conflicts",
     },
-    "Judge": {},
+    "Judge": {
+        "approve": "review:approve",
+        "reject": "review:reject",
+        "quarantine": "removing:quarantine",
+        "erase": "removing:erase",
+    },
     "Govern": {
         "identity": "identity:identity",
         "policy": "policy:policy",

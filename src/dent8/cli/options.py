@@ -34,6 +34,18 @@ writer = together(
     click.option("--reason", metavar="TEXT", help="Why, kept with the write."),
 )
 
+signer = together(
+    key_option,
+    click.option(
+        "-a", "--authority", type=LEVEL, help="By default the grant's level, at most high."
+    ),
+)
+
+previewing = together(
+    click.option("--dry-run", is_flag=True, help="Show what it would reach, and change nothing."),
+    click.option("-y", "--yes", is_flag=True, help="Do not ask first at a terminal."),
+)
+
 at_time = together(
     click.option("--as-of", metavar="TIME", help="As believed then: 2026-03-01, -7d, RFC 3339."),
     click.option("--valid-at", metavar="TIME", help="Judge freshness at this time."),

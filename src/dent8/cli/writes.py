@@ -107,9 +107,18 @@ def reinforce(**given: Any) -> None:
 @command("retract", example='dent8 retract repo:shop database --reason "never agreed"')
 @options.slot_or_id
 @options.writer
-def retract(**given: Any) -> None:
+@click.option("--cascade", is_flag=True, help="Also retract all that rests on it.")
+@options.previewing
+def retract(cascade: bool, dry_run: bool, yes: bool, **given: Any) -> None:
     """Withdraw a fact as wrong. Lower sources cannot restore it."""
-    _write(Memory.retract, **given)
+    if cascade:
+        from dent8.cli.removing import retract_cascade
+
+        retract_cascade(dry_run, yes, **given)
+    elif dry_run:
+        raise invalid("--dry-run previews a cascade. Add --cascade.")
+    else:
+        _write(Memory.retract, **given)
 
 
 @command("expire", example="dent8 expire branch:main freeze")

@@ -52,6 +52,7 @@ class Memory(Caller):
 
     inbox = reviewing.inbox
     inbox_item = reviewing.inbox_item
+    waiting = reviewing.waiting
     approve = judging.approve
     reject = judging.reject
     dependants = subtrees.dependants

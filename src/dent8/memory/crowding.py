@@ -1,6 +1,7 @@
 """What one more signed fact would push out of the brief."""
 
 from bisect import bisect_left
+from collections.abc import Iterable
 from functools import cache
 
 from msgspec.structs import replace
@@ -24,7 +25,7 @@ class Crowding:
         self._ranks = [-fact.authority.rank for fact, _ in eligible]
         self._budget = lens.view.trusted.policy.brief_budget
         self._line = cache(self._stored_line)
-        self._served = fitted(self._names, self._line, self._budget)
+        self.served = fitted(self._names, self._line, self._budget)
 
     def pushed_out(
         self, fact: Fact, value: Value, signer: Origin, replaced: Fact | None
@@ -37,8 +38,12 @@ class Crowding:
             names.remove(replaced.id)
         kept = fitted(names, lambda n: line if n == fact.id else self._line(n), self._budget)
         spared = (fact.id, replaced and replaced.id)
-        lost = [self._facts[n][0] for n in self._served if n not in kept and n not in spared]
+        lost = [self._facts[n][0] for n in self.served if n not in kept and n not in spared]
         return lost if fact.id in kept else [fact, *lost]
+
+    def left_out(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Of these facts, those that are out of the brief for want of room alone."""
+        return tuple(name for name in names if name in self._facts and name not in self.served)
 
     def _stored_line(self, name: str) -> str:
         fact, disputed = self._facts[name]

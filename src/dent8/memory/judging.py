@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dent8.core import events as ev
 from dent8.core import plan
@@ -15,6 +16,7 @@ from dent8.core.state import Waiting
 from dent8.memory.caller import Caller
 from dent8.memory.closing import close_all, require_reach, write_or_nothing, writer
 from dent8.memory.composer import Composer
+from dent8.memory.crowding import Crowding
 from dent8.memory.endorsing import Endorser
 from dent8.memory.results import Result, Valued
 from dent8.memory.reviewing import Shown
@@ -30,6 +32,7 @@ class Decision(Valued, frozen=True, kw_only=True):
     kind: Waiting
     action: str  # signed, renewed, retracted, expired, reinforced, rejected or dismissed
     fact_id: str | None = None  # the fact that it made or changed
+    wants: str | None = None
     subject: str | None = None
     predicate: str | None = None
 
@@ -44,6 +47,7 @@ class Judged(Result, frozen=True, kw_only=True):
     closed: tuple[str, ...]
     flagged: tuple[str, ...]
     warnings: tuple[str, ...]
+    pushed_out: tuple[str, ...] = ()  # they were in the brief, and no longer fit
 
 
 class _Case(Struct, frozen=True):
@@ -59,6 +63,7 @@ class _Case(Struct, frozen=True):
             kind=self.kind,
             action=action,
             fact_id=fact_id,
+            wants=wish_of(self.fact),
             subject=self.fact.subject,
             predicate=self.fact.predicate,
         )
@@ -140,6 +145,8 @@ def approve(
             made = endorser.endorse(case.fact, case.holder, edit)
             decisions[case.fact.id] = case.decided(_approved_as(case, made), made, edit)
 
+    with self.looking() as lens:
+        served = list(Crowding(lens).served)
     written = write_or_nothing(self, sign, authority)
     # The trusted write closes most items by itself. What it leaves is closed outside the chain.
     targets = {case.holder.id: case.holder for case in on_notes.values() if case.holder}
@@ -152,7 +159,9 @@ def approve(
 
     written += close_all(self, left.values(), settle, authority)
     written += _dismiss(self, docket, authority)
-    return _judged([*(decisions[name] for name in docket.cases), *docket.dismissals()], written)
+    result = _judged([*(decisions[name] for name in docket.cases), *docket.dismissals()], written)
+    with self.looking() as lens:
+        return replace(result, pushed_out=Crowding(lens).left_out(served))
 
 
 def reject(self: Caller, ids: Ids, *, authority: str | None = None) -> Judged:

@@ -106,8 +106,8 @@ def inbox(
         page = list(islice(found, limit + 1))
         items = tuple(desk.item(record, [Tier.TRUSTED]) for _, record in page[:limit])
         more = page[limit - 1][0].encode().hex() if len(page) > limit else None
-        waiting = count_waiting(lens, desk.crowding.stale)
-        return Inbox(count=len(items), items=items, waiting=waiting, next=more)
+        counts = count_waiting(lens, desk.crowding.stale)
+        return Inbox(count=len(items), items=items, waiting=counts, next=more)
 
 
 def inbox_item(self: Caller, item_id: str) -> Item:
@@ -117,9 +117,21 @@ def inbox_item(self: Caller, item_id: str) -> Item:
         return desk.item(desk.waitlist.find(item_id), [Tier.TRUSTED, Tier.NOTES])
 
 
+def waiting(self: Caller) -> dict[str, int]:
+    """How many items of each kind wait, as in the brief's last line."""
+    with self.looking() as lens:
+        return count_waiting(lens, len(_stale(lens)))
+
+
+def _stale(lens: Lens) -> list[Fact]:
+    holders = (fact for fact, _ in trusted_holders(lens, Filter(None, None, None)))
+    return [fact for fact in holders if waits_as_stale(fact, lens.view.now)]
+
+
 class _Desk:
     def __init__(self, caller: Caller, lens: Lens) -> None:
         self.lens, self.view = lens, lens.view
+        self._for_agents = caller.door.for_agents
         self.waitlist, self.crowding = Waitlist(lens.view), Crowding(lens)
         own = caller.signer and grant_for_key(self.view.trusted, caller.signer.public_key)
         grant = own or next(g for g in self.view.trusted.grants() if g.role is Role.OWNER)
@@ -131,8 +143,7 @@ class _Desk:
             rows = walk(self.view.notes.rows, Table.ALARM + after + "\1", Table.ALARM + END)
             yield from ((key[1:], decode(data, Alarm)) for key, data in rows)
         elif kind is Waiting.STALE:
-            holders = (fact for fact, _ in trusted_holders(self.lens, Filter(None, None, None)))
-            stale = {_mark(f): f for f in holders if waits_as_stale(f, self.view.now)}
+            stale = {_mark(fact): fact for fact in _stale(self.lens)}
             yield from ((mark, stale[mark]) for mark in sorted(stale) if mark > after)
         else:
             prefix = f"{Table.INBOX}{kind}{SEP}"
@@ -149,6 +160,8 @@ class _Desk:
         view, holder, wants = self.view, self.waitlist.holder(fact), wish_of(fact)
         intact = view.intact(fact.origin.position, fact.index, fact.body)
         body, value = intact or Body(), self.waitlist.value(fact)
+        if fact.quarantined and self._for_agents:
+            body, value = Body(), None
         stated = None if wants or fact.internal else value
         lost = self.crowding.pushed_out(fact, stated, self._signer, holder) if stated else []
         group = [other.id for other in self.waitlist.group(fact)]

@@ -1,0 +1,60 @@
+"""The commands that take facts out of use: a cascade, a quarantine and an erasure."""
+
+from typing import Any
+
+import click
+
+from dent8.cli import options
+from dent8.cli.output import answer, command, remark
+from dent8.cli.signing import at_terminal, confirm, opened, signed, signed_or_noted
+from dent8.core.errors import Code, Refused
+from dent8.memory.api import Memory
+from dent8.memory.subtrees import Cascade
+from dent8.render import removals
+
+
+def retract_cascade(dry_run: bool, yes: bool, key: str | None, **given: Any) -> None:
+    def cascade(memory: Memory) -> Cascade:
+        if yes or not at_terminal():
+            return memory.retract_cascade(**given)
+        given["authority"] = given["authority"] or (None if memory.signer else "low")
+        preview = memory.retract_cascade(**given, dry_run=True)
+        _ask(removals.cascade(preview), "Retract?")
+        return memory.retract_cascade(**given, previewed=preview.retracted)
+
+    if dry_run:
+        result = (signed(key) if key else opened()).retract_cascade(**given, dry_run=True)
+    else:
+        result = signed_or_noted(key, given["authority"], cascade)
+    answer(result, removals.cascade(result))
+
+
+@command("quarantine", example="dent8 quarantine 3f9a1c07b2de")
+@options.slot_or_id
+@options.signer
+@click.option("--reason", metavar="TEXT", help="Why, kept with the write.")
+def quarantine(key: str | None, **given: Any) -> None:
+    """Take a fact, and all that rests on it, out of use."""
+    result = signed(key).quarantine(**given)
+    answer(result, removals.isolated(result))
+
+
+@command("erase", example="dent8 erase 3f9a1c07b2de\ndent8 erase person:ada phone")
+@options.slot_or_id
+@options.signer
+@options.previewing
+def erase(key: str | None, dry_run: bool, yes: bool, **given: Any) -> None:
+    """Destroy a value and its copies, or all of a slot's values."""
+    memory = opened()
+    if not (dry_run or yes) and at_terminal():
+        preview = memory.erase(**given, dry_run=True)
+        if preview.erased:
+            _ask(removals.erasure(preview), "Erase?")
+    result = (memory if dry_run else signed(key, memory)).erase(**given, dry_run=dry_run)
+    answer(result, removals.erasure(result))
+
+
+def _ask(preview: str, question: str) -> None:
+    remark(preview)
+    if not confirm(question):
+        raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing has changed.")

@@ -1,0 +1,142 @@
+"""The person's daily commands: review, approve and reject."""
+
+import sys
+from collections.abc import Iterator, Sequence
+
+import click
+
+from dent8.cli import options
+from dent8.cli.output import answer, command, remark, settings
+from dent8.cli.review_loop import Card, Loop
+from dent8.cli.signing import at_terminal, find_signer, opened, signed, why_no_person
+from dent8.core.body import Value
+from dent8.core.errors import Code, Refused
+from dent8.core.hidden import find_hidden, visible, without_invisible
+from dent8.core.state import Waiting
+from dent8.memory.api import Memory
+from dent8.memory.brief import show_waiting
+from dent8.memory.reviewing import Item, Shown
+from dent8.render import review as render
+
+_ids = click.argument("ids", metavar="ID...", nargs=-1, required=True)
+
+
+class InboxTray:
+    def __init__(self, memory: Memory, kind: str | None, authority: str | None) -> None:
+        self._memory, self._kind, self._authority = memory, kind, authority
+
+    def count(self) -> int:
+        waiting = self._memory.waiting()
+        return waiting.get(self._kind, 0) if self._kind else sum(waiting.values())
+
+    def cards(self) -> Iterator[Card]:
+        page = self._memory.inbox(kind=self._kind)
+        yield from map(_card, page.items)
+        while page.next:
+            page = self._memory.inbox(kind=self._kind, after=page.next)
+            yield from map(_card, page.items)
+
+    def refreshed(self, card: Card) -> Card | None:
+        try:
+            return _card(self._memory.inbox_item(card.id))
+        except Refused as error:
+            if error.code not in (Code.NOT_FOUND, Code.WRITE_CONFLICT):
+                raise
+            return None
+
+    def approve(self, cards: Sequence[Card], edit: str | None = None) -> str:
+        shown = [card.item for card in cards]
+        value = _edited(shown[0].value, edit)
+        return render.judged(self._memory.approve(shown, value, authority=self._authority))
+
+    def reject(self, cards: Sequence[Card]) -> str:
+        shown = [card.item for card in cards]
+        return render.judged(self._memory.reject(shown, authority=self._authority))
+
+
+def _card(item: Item) -> Card:
+    fact = item.fact
+    unsigned = fact.source if fact and not fact.authority.trusted else None
+    return Card(
+        item.id,
+        item.kind,
+        f"{render.heading(item)}\n{render.card(item)}",
+        item.shown,
+        render.row(item),
+        _draft(item) if fact and not item.wants else None,
+        unsigned,
+        1 + len(item.duplicates),
+    )
+
+
+def _draft(item: Item) -> str:
+    """The text to edit, with nothing in it that the person cannot see."""
+    text = item.stored.text if item.stored else ""
+    if item.hidden:
+        text = without_invisible(text)
+    return visible(text) if find_hidden(text) else text
+
+
+def _edited(original: Value | None, edit: str | None) -> Value | None:
+    return None if edit is None else Value(original.kind if original else "text", edit)
+
+
+@command("review", example="dent8 review\ndent8 review --kind proposal --output json")
+@click.option(
+    "--kind",
+    type=click.Choice([kind.value for kind in Waiting], case_sensitive=False),
+    help="Only items of this kind.",
+)
+@click.option("--list", "only_list", is_flag=True, help="List them, even at a terminal.")
+@options.limit(1000)
+@click.option("--after", metavar="CURSOR", help="Go on from an earlier list.")
+@options.signer
+def review(
+    kind: str | None,
+    only_list: bool,
+    limit: int,
+    after: str | None,
+    key: str | None,
+    authority: str | None,
+) -> None:
+    """Approve or reject what agents wrote, and what went stale."""
+    memory = opened()
+    lists = only_list or after or settings().json or why_no_person() or not sys.stdout.isatty()
+    if not lists and memory.inbox(kind=kind, limit=1).items:
+        remark(f"Waiting for review: {show_waiting(memory.waiting())}.")
+        if not isinstance(signer := find_signer(memory, key), str):
+            loop = Loop([InboxTray(memory.signing_with(signer), kind, authority)])
+            loop.run()
+            done = ", ".join(f"{n:,} {outcome}" for outcome, n in loop.tally.items() if n)
+            left = show_waiting(memory.waiting())
+            remark(f"\n{done or 'Nothing decided'}. Waiting for review: {left}.")
+            return
+        remark(signer)
+    found = memory.inbox(kind=kind, limit=limit, after=after)
+    answer(found, render.inbox(found))
+
+
+@command("approve", example='dent8 approve 3f9a1c07b2de\ndent8 approve 3f9a1c07b2de --value "pnpm"')
+@_ids
+@click.option("--value", metavar="TEXT", help="Sign this edit of the one item instead.")
+@options.signer
+def approve(ids: Sequence[str], value: str | None, key: str | None, authority: str | None) -> None:
+    """Sign what waiting items say, or do what they ask."""
+    memory = opened()
+    given: Sequence[str | Shown] = ids
+    if at_terminal():
+        items = [memory.inbox_item(name) for name in ids]
+        remark("\n".join(map(render.card, items)))
+        given = [item.shown for item in items]
+    edit = None if value is None else _edited(memory.inbox_item(ids[0]).stored, value)
+    result = signed(key, memory).approve(given, edit, authority=authority)
+    answer(result, render.judged(result))
+
+
+@command("reject", example="dent8 reject 3f9a1c07b2de 81c44e09aa31")
+@_ids
+@options.signer
+def reject(ids: Sequence[str], key: str | None, authority: str | None) -> None:
+    """Close waiting items. A rejected note cannot come back."""
+    result = signed(key).reject(ids, authority=authority)
+    answer(result, render.judged(result))

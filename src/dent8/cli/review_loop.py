@@ -1,0 +1,187 @@
+"""The keyboard loop of `dent8 review`. It holds no transaction while it waits for a key."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple, Protocol
+
+import click
+
+from dent8.cli.keyboard import ask, ask_numbers, choose, show
+from dent8.cli.signing import confirm
+from dent8.core.errors import Refused
+from dent8.render.facts import counted
+from dent8.render.payload import refusal_text
+
+PAGE = 20
+
+
+class Card(NamedTuple):
+    """One thing to decide, ready to be shown."""
+
+    id: str
+    kind: str
+    text: str
+    item: Any  # its tray's own record of what was shown
+    row: str | None = None  # its line in a list of many, if it may be decided in one
+    draft: str | None = None  # what an edit starts from, if it may be edited
+    source: str | None = None  # its writer, if all of that writer's may be rejected at once
+    size: int = 1  # with its duplicates
+
+
+class Tray(Protocol):
+    """A source of things to decide. `approve` and `reject` return what to tell the person."""
+
+    def count(self) -> int: ...
+
+    def cards(self) -> Iterator[Card]: ...
+
+    def refreshed(self, card: Card) -> Card | None:
+        """The card as it stands now, or None if it has been settled."""
+        ...
+
+    def approve(self, cards: Sequence[Card], edit: str | None = None) -> str: ...
+
+    def reject(self, cards: Sequence[Card]) -> str: ...
+
+
+class Loop:
+    """Works through trays in order. Of two cards with one id, the earlier tray's is shown."""
+
+    def __init__(self, trays: Sequence[Tray]) -> None:
+        self.tally = Counter[str]()
+        self._trays = trays
+        self._met: set[str] = set()
+        self._skipped: set[str] = set()
+        self._ahead = deque[Card]()
+
+    def run(self) -> None:
+        for tray in self._trays:
+            self._tray, self._cards = tray, self._unmet(tray)
+            while card := self._next():
+                if (now := tray.refreshed(card)) and not self._one(now):
+                    return
+
+    def _unmet(self, tray: Tray) -> Iterator[Card]:
+        for card in tray.cards():
+            if card.id not in self._met:
+                self._met.add(card.id)
+                yield card
+
+    def _next(self) -> Card | None:
+        return self._ahead.popleft() if self._ahead else next(self._cards, None)
+
+    def _one(self, card: Card) -> bool:
+        """False if the person quits."""
+        left = sum(tray.count() for tray in self._trays) - self.tally["skipped"]
+        show(f"\n{max(left, 1):,} left. {card.text}")
+        choices = {
+            "a": "approve",
+            "e": card.draft is not None and "edit",
+            "r": "reject",
+            "s": "skip",
+            "l": card.row and left > 1 and "list",
+            "x": card.source and left > 1 and "reject many",
+            "q": "quit",
+        }
+        key = choose({key: label for key, label in choices.items() if isinstance(label, str)})
+        if key == "l":
+            return self._lists(card)
+        if key == "s":
+            self._skip([card])
+        elif key != "q":
+            act = {"a": self._approve, "r": self._reject, "e": self._edit, "x": self._sweep}[key]
+            if not act([card]):
+                self._ahead.appendleft(card)
+        return key != "q"
+
+    def _lists(self, first: Card) -> bool:
+        """Page after page of one kind. What needs a look of its own is kept for afterwards."""
+        self._ahead.appendleft(first)
+        aside: list[Card] = []
+        key = ""
+        while key not in ("o", "q") and (page := list(islice(self._listable(first, aside), PAGE))):
+            show("\n" + "\n".join(f"{n:>3}  {card.row}" for n, card in enumerate(page, 1)))
+            key = choose(
+                {
+                    "a": f"approve all {len(page)}",
+                    "r": "reject all",
+                    "p": "pick",
+                    "s": "skip",
+                    "o": "one by one",
+                    "q": "quit",
+                }
+            )
+            if key == "s":
+                self._skip(page)
+            elif key in ("o", "q"):
+                self._ahead.extendleft(reversed(page))
+            elif not {"a": self._approve, "r": self._reject, "p": self._pick}[key](page):
+                self._ahead.extendleft(reversed(page))
+                break
+        self._ahead.extendleft(reversed(aside))
+        return key != "q"
+
+    def _listable(self, like: Card, aside: list[Card]) -> Iterator[Card]:
+        while card := self._next():
+            if card.kind != like.kind:
+                self._ahead.appendleft(card)
+                return
+            if (now := self._tray.refreshed(card)) and now.row:
+                yield now
+            elif now:
+                aside.append(now)
+
+    def _pick(self, page: Sequence[Card]) -> bool:
+        cards = dict(enumerate(page, 1))
+        good = ask_numbers("Approve which (as in 1 3 5-9)? ", cards)
+        if good is None:
+            return False
+        rest = cards.keys() - good
+        bad = ask_numbers("Reject which (numbers, or rest)? ", rest) if rest else set()
+        if bad is None:
+            return False
+        for numbers, act in ((good, self._approve), (bad, self._reject)):
+            if numbers and not act([cards[number] for number in sorted(numbers)]):
+                return False
+        self._skip(cards[number] for number in rest - bad)
+        return True
+
+    def _sweep(self, cards: Sequence[Card]) -> bool:
+        """Rejects unread all that is left of one kind from one writer: the answer to a flood."""
+        kind, source = cards[0].kind, cards[0].source
+        unread = (card for card in self._tray.cards() if card.id not in self._skipped)
+        theirs = [card for card in unread if (card.kind, card.source) == (kind, source)]
+        many = counted(sum(card.size for card in theirs), f"{kind} item")
+        return confirm(f"Reject {many} from {source}?") and self._reject(theirs)
+
+    def _skip(self, cards: Iterable[Card]) -> None:
+        for card in cards:
+            self._skipped.add(card.id)
+            self.tally["skipped"] += card.size
+
+    def _edit(self, cards: Sequence[Card]) -> bool:
+        draft = cards[0].draft or ""
+        if "\n" in draft:
+            edit = (click.edit(draft) or "").strip()
+        else:
+            show("Enter signs the text; Ctrl-C goes back.")
+            edit = ask("> ", draft) or ""
+        return bool(edit) and self._decide(
+            "approved", cards, lambda: self._tray.approve(cards, edit)
+        )
+
+    def _approve(self, cards: Sequence[Card]) -> bool:
+        return self._decide("approved", cards, lambda: self._tray.approve(cards))
+
+    def _reject(self, cards: Sequence[Card]) -> bool:
+        return self._decide("rejected", cards, lambda: self._tray.reject(cards))
+
+    def _decide(self, outcome: str, cards: Sequence[Card], act: Callable[[], str]) -> bool:
+        try:
+            show(act())
+        except Refused as error:
+            show(refusal_text(error))
+            return False
+        self.tally[outcome] += sum(card.size for card in cards)
+        return True

@@ -1,0 +1,159 @@
+"""The inbox and its decisions as plain text. Stored text never starts a line."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from dent8.core.body import Evidence, Value
+from dent8.core.custody import Cause
+from dent8.core.fact import short
+from dent8.core.state import Waiting
+from dent8.core.times import show_duration, show_time
+from dent8.memory.brief import show_value, show_waiting
+from dent8.memory.judging import Decision, Judged
+from dent8.memory.results import Summary
+from dent8.memory.reviewing import Inbox, Item
+from dent8.render.facts import counted, ids, line, marks, statement
+
+_ROW = 400  # characters of an item that a list of many may show
+_SPELT_OUT = 5
+_CHOICES = {
+    Waiting.ALARM: "Either answer dismisses it.",
+    Waiting.REOPENED: "Approve restores it; reject leaves it closed.",
+    Waiting.PROPOSAL: "It was not let in. Approve signs it.",
+    Waiting.DISPUTE: "Approve lets it win; reject keeps the holder.",
+    Waiting.FLAGGED: "Approve keeps it; reject retracts it.",
+    Waiting.STALE: "Approve renews it; reject expires it.",
+    Waiting.NOTE: "Approve signs it into the brief.",
+    Waiting.QUARANTINE: "Nothing reads it. Approve signs it afresh.",
+}
+_CAUSES: dict[str | None, str] = {
+    Cause.FORGED_PATH: "It claimed a write path that its writer does not hold.",
+    Cause.ORPHAN: "It says that it was derived, and names nothing that it came from.",
+    Cause.BROKEN_CHAIN: "It rests on a record that is unknown or held back.",
+    Cause.UNTRUSTED_ROOT: "Its write path is not one that this project trusts as a root.",
+    Cause.HIDDEN_TEXT: "It holds text that a reader cannot see.",
+    Cause.ORDERED: "A signer put it in quarantine.",
+    Cause.COMPROMISED_KEY: "It was signed by a key that is revoked as compromised.",
+    Cause.ANCESTOR: "It rests on a record that a signer put in quarantine.",
+}
+
+
+def inbox(found: Inbox) -> str:
+    cards = [f"{heading(item)}\n{card(item)}\n" for item in found.items]
+    lines = [*cards, f"Waiting for review: {show_waiting(found.waiting)}."]
+    if found.next:
+        lines.append(f"There are more: --after {found.next}")
+    if found.items:
+        lines.append("A person decides with `dent8 review` at a terminal, or approve and reject.")
+    return "\n".join(lines)
+
+
+def heading(item: Item) -> str:
+    choices = f"Approve will {item.wants} the fact." if item.wants else _CHOICES[item.kind]
+    return f"{item.kind.capitalize()} {short(item.id)}. {choices}"
+
+
+def card(item: Item) -> str:
+    """All that an approval signs, whole, and all that bears on it."""
+    if item.fact is None:
+        lead = f"[alarm] {item.value}"
+    elif item.wants:
+        lead = f"[{item.fact.label}] asks to {item.wants} a fact {_writer(item.fact)}"
+    else:
+        lead = line(item.fact, whole=True)
+    return "\n".join([lead, *(f"  {name:<12}{text}" for name, text in _rows(item) if text)])
+
+
+def row(item: Item) -> str | None:
+    """An item as one of many, or None if it needs a look of its own."""
+    fact = item.fact
+    plain = item.kind in (Waiting.NOTE, Waiting.STALE, Waiting.FLAGGED) and not item.holder
+    if not (fact and plain) or item.hidden or item.damaged or (fact.flag and not item.fallen):
+        return None
+    details = [fact.source, item.branch and f"on {_quoted(item.branch)}", *marks(fact)]
+    details += (f"{name.lower()}: {text}" for name, text in _terms(item) if text)
+    details += (f"like {short(other.fact_id)}" for other in item.similar if other.trusted)
+    said = statement(fact.subject, fact.predicate, fact.stored, whole=True)
+    text = f"{said} ({', '.join(filter(None, details))})"
+    return text if len(text) <= _ROW else None
+
+
+def _rows(item: Item) -> Iterator[tuple[str, str | None]]:
+    fact = item.fact
+    if item.holder:
+        yield "Holder" if fact and not item.wants else "About", line(item.holder)
+    if fact is None:
+        return
+    yield "Damaged", "Its stored text is not what was written." if item.damaged else None
+    yield "Hides", item.hidden and f"{item.hidden}, shown as escapes. Only an edit can be signed."
+    yield "Held", _CAUSES.get(fact.held)
+    yield "Scanner", "It warned of this text." if fact.flag and not fact.flag.basis else None
+    yield "Rested on", line(item.fallen) if item.fallen else None
+    yield "Closed by", item.closed_by and f"{item.closed_by}, whose key is compromised"
+    branch = f", on branch {_quoted(item.branch)}" if item.branch else ""
+    yield "Written", f"{show_time(fact.recorded_at)} as {fact.write_path}{branch}"
+    yield "Reason", item.reason and _quoted(item.reason)
+    yield from _terms(item)
+    yield "Rests on", ids(fact.basis)
+    yield "Duplicates", ids(item.duplicates) and f"{ids(item.duplicates)}; decided with it"
+    yield from (("Similar", line(other)) for other in item.similar)
+    yield from (("Pushes out", line(other)) for other in item.pushes_out[:_SPELT_OUT])
+    yield "Pushes out", ids([other.fact_id for other in item.pushes_out[_SPELT_OUT:]])
+    yield "Brief", None if item.fits else "It will not fit. `search` will find it."
+
+
+def _terms(item: Item) -> Iterator[tuple[str, str | None]]:
+    """What an approval signs besides the value."""
+    fact = item.fact
+    yield "TTL", show_duration(item.ttl) if item.ttl else None
+    yield "Valid from", show_time(item.valid_from) if item.valid_from else None
+    yield "Ends", show_time(fact.expires_at) if fact and fact.expires_at and not item.ttl else None
+    for piece in item.evidence:
+        if fact and not _names_the_door(piece, fact):
+            parts = filter(None, (piece.locator, piece.summary, _odd_digest(piece)))
+            yield "Evidence", " ".join(map(_quoted, parts))
+
+
+def _names_the_door(piece: Evidence, fact: Summary) -> bool:
+    bare = piece.summary is None and piece.digest is None
+    return bare and bool(re.fullmatch(f"[a-z]{{1,12}}:{re.escape(fact.source)}", piece.locator))
+
+
+def _odd_digest(piece: Evidence) -> str | None:
+    """A hash says nothing to a reader, but the field could carry words."""
+    return None if re.fullmatch("([a-z0-9]{1,8}:)?[0-9a-f:]+", piece.digest or "") else piece.digest
+
+
+def _writer(fact: Summary) -> str:
+    return f"({', '.join((fact.authority, fact.source, short(fact.fact_id), *marks(fact)))})"
+
+
+def _quoted(text: str) -> str:
+    return show_value(Value("text", text))
+
+
+def judged(result: Judged) -> str:
+    lines = _decisions(result.decisions)
+    if result.flagged:
+        lines.append(f"Flagged for review: {ids(result.flagged)}")
+    if result.pushed_out:
+        lines.append(f"Now out of the brief, for space: {ids(result.pushed_out)}")
+    lines += (f"The scanner warns: {warning}" for warning in result.warnings)
+    return "\n".join(lines)
+
+
+def _decisions(decisions: Sequence[Decision]) -> list[str]:
+    if len(decisions) > _SPELT_OUT:
+        tally = Counter(decision.action for decision in decisions)
+        return [f"{action.capitalize()} {counted(n, 'item')}." for action, n in tally.items()]
+    return [f"{one.action.capitalize()} {_decided(one)}" for one in decisions]
+
+
+def _decided(one: Decision) -> str:
+    if one.subject is None or one.predicate is None:
+        return f"the alarm ({short(one.id)})"
+    what = statement(one.subject, one.predicate, one.stored)
+    if one.wants and one.action == "rejected":
+        what = f"the proposal to {one.wants} {what}"
+    return f"{what} ({short(one.fact_id or one.id)})"
