@@ -37,6 +37,7 @@ class Table(StrEnum):
     TALLY = "t"  # fact id
     BACKER = "b"  # fact id, source
     DEPENDANT = "d"  # parent id, child id
+    BODY = "c"  # fact id, position, event index: the commitment of each later event's body
     ERASED = "x"  # position, event index: bodies that must be gone
     GRANT = "g"  # source
     ISSUED = "j"  # age: every grant that gave a source a new key or more power
@@ -142,6 +143,13 @@ class State:
         events = (decode(data, FactEvent) for _, data in rows)
         return [event for event in events if event.fact == fact.id]
 
+    def bodies(self, fact: Fact) -> Iterator[tuple[int, int, str]]:
+        """The position, index and commitment of each body of a fact's stream in this layer."""
+        if fact.body and self.owns(fact):
+            yield fact.origin.position, fact.index, fact.body
+        for key, data in walk(self.rows, prefix := Table.BODY + fact.id):
+            yield *age_of(key.removeprefix(prefix)), decode(data, str)
+
     def tally(self, fact_id: str) -> Tally:
         counted = (layer.read(Table.TALLY + fact_id, Tally) for layer in self.layers)
         return sum(filter(None, counted), Tally())
@@ -174,6 +182,9 @@ class State:
         self.put(Table.HISTORY + key, event)
         if event.kind is Kind.CONTRADICTED:
             self.put(Table.RIVAL + event.fact + age_key(event.origin.position, order), event.by)
+        if event.body and not opens:
+            place = age_key(event.origin.position, event.index)
+            self.put(Table.BODY + event.fact + place, event.body)
         if not opens:
             counted = self.read(Table.TALLY + event.fact, Tally) or Tally()
             self.put(Table.TALLY + event.fact, counted + Tally.of(event))

@@ -194,9 +194,8 @@ def after_quarantine(step: Step, fact: Fact) -> None:
 
 def doom_bodies(state: State, fact: Fact) -> None:
     """Lists the bodies of a fact's whole stream in this layer, for the store to destroy."""
-    for event in state.stream(fact):
-        if event.body:
-            state.put(Table.ERASED + age_key(event.origin.position, event.index), fact.id)
+    for position, index, _ in list(state.bodies(fact)):
+        state.put(Table.ERASED + age_key(position, index), fact.id)
 
 
 def dismiss(step: Step, event: ev.Dismissed) -> Refusal | None:

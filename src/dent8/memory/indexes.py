@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import MEMO_SUBJECT, Fact
-from dent8.core.rows import Rows
+from dent8.core.rows import Rows, walk
 from dent8.core.state import ROWS_VERSION, Table, decode
 from dent8.core.step import Change
 from dent8.core.words import index_words
 from dent8.memory import tree
-from dent8.memory.view import View, value_key_of
+from dent8.memory.view import View, value_key_of, value_prefix
 from dent8.store.protocol import Document, Tier, Writer
 
 _REACH = Table.SINGLE + "indexed"
@@ -32,6 +32,14 @@ def index_entry(view: View, target: Writer, position: int, changes: Sequence[Cha
         _index_fact(view, target, first[fact.id], fact)
     tree.grow(view.reader, view.notes.rows, position + 1)
     view.notes.put(_REACH, (ROWS_VERSION, position + 1))
+
+
+def forget_lost_value(view: View, fact: Fact) -> None:
+    """A tampered body no longer says which digest it was indexed under, so the slot is searched."""
+    if fact.body and not view.intact(fact.origin.position, fact.index, fact.body):
+        rows = walk(view.notes.rows, value_prefix(fact.subject, fact.predicate))
+        for key in [key for key, _ in rows if key.endswith(fact.id)]:
+            view.notes.rows.drop(key)
 
 
 def _index_fact(view: View, target: Writer, before: Fact | None, after: Fact) -> None:

@@ -18,7 +18,7 @@ from dent8.core.rows import Rows
 from dent8.core.state import Table, age_key
 from dent8.core.times import DAY
 from dent8.memory import comparing
-from dent8.memory.indexes import index_entry
+from dent8.memory.indexes import forget_lost_value, index_entry
 from dent8.memory.screening import Screened
 from dent8.memory.view import View
 from dent8.proof.canonical import entry_hash
@@ -145,11 +145,11 @@ class Session:
 
     def _destroy(self, fact: Fact) -> None:
         self.erased = True
+        forget_lost_value(self.view, fact)
         for layer in self.view.notes.layers:
-            for event in layer.stream(fact):
-                if event.body:
-                    self._writer.destroy(event.origin.position, event.index)
-                    self.destroyed[event.body] = fact.id
+            for position, index, committed in layer.bodies(fact):
+                self._writer.destroy(position, index)
+                self.destroyed[committed] = fact.id
 
     def _mark(self) -> None:
         for layer in self.view.notes.layers:

@@ -105,9 +105,13 @@ def normal_id(typed: str) -> str:
 
 
 def value_key(subject: str, predicate: str, identity: bytes) -> str:
+    return f"{value_prefix(subject, predicate)}{hashlib.sha256(identity).hexdigest()[:32]}{SEP}"
+
+
+def value_prefix(subject: str, predicate: str) -> str:
     """Remembered texts share one key whatever their opaque names, so a repeat finds the first."""
     name = MEMO_PREDICATES if predicate.startswith(MEMO_PREDICATES) else predicate
-    return f"{Table.VALUE}{slot_key(subject, name)}{hashlib.sha256(identity).hexdigest()[:32]}{SEP}"
+    return Table.VALUE + slot_key(subject, name)
 
 
 def value_key_of(fact: Fact, value: Value | None) -> str | None:
