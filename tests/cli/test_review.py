@@ -1,0 +1,228 @@
+"""`dent8 review` in a real pseudo-terminal, under a key with a passphrase."""
+
+import os
+import subprocess
+
+import pexpect
+import pytest
+from support.shell import Repo
+
+import dent8
+
+DB = ("repo:shop", "database")
+PASSPHRASE = "correct horse"
+MENU = "[q]uit "
+
+
+@pytest.fixture
+def repo(home):
+    """Its key has one round of key derivation, to keep the tests quick."""
+    repo = Repo.made(home / "shop")
+    assert repo.signed("init").code == 0
+    repo.signed("assert", *DB, "postgres")
+    lock = ["ssh-keygen", "-q", "-p", "-a", "1", "-N", PASSPHRASE, "-f", repo.key]
+    subprocess.run(lock, check=True, capture_output=True)
+    return repo
+
+
+class Person:
+    def __init__(self, repo, *arguments, **env):
+        env = {**os.environ, "TERM": "dumb", "NO_COLOR": "1", **env}
+        self.child = pexpect.spawn(
+            "dent8", list(arguments), cwd=repo.path, env=env, encoding="utf-8", dimensions=(50, 200)
+        )
+        self.child.delaybeforesend = None
+
+    def sees(self, text):
+        self.child.expect_exact(text)
+        return self.child.before
+
+    def answers(self, question, line):
+        seen = self.sees(question)
+        self.child.sendline(line)
+        return seen
+
+    def unlocks(self):
+        self.sees("assphrase")
+        self.answers(": ", PASSPHRASE)
+        return self
+
+    def presses(self, key):
+        """Returns what the key answered."""
+        seen = self.sees(MENU)
+        self.child.send(key)
+        return seen
+
+    def leaves(self, code=0):
+        rest = self.sees(pexpect.EOF)
+        self.child.close()
+        assert self.child.exitstatus == code
+        return rest
+
+
+def note(repo, *texts, **details):
+    with dent8.open(cwd=repo.path) as agent, agent.log.writing():
+        return [agent.remember(text, **details).fact_id for text in texts]
+
+
+def signed(repo):
+    return {fact["value"]["text"] for fact in repo.json("context")["facts"]}
+
+
+def waiting(repo):
+    return [item["value"]["text"] for item in repo.json("review")["items"]]
+
+
+def test_one_unlock_covers_approving_editing_rejecting_and_skipping(repo):
+    repo("supersede", *DB, "mongo")
+    note(repo, "Use pnpm", "Tests need Doker", "Not sure", "Never reached")
+    person = Person(repo, "review").unlocks()
+
+    proposal = person.presses("r")
+    assert all(word in proposal for word in ("5 left", '"mongo"', '"postgres"', 'branch "main"'))
+    assert "Use pnpm" in person.presses("a")
+    person.presses("e")
+    person.answers("> Tests need Doker", "\x7f\x7f\x7fcker")
+    person.presses("s")
+    person.presses("q")
+
+    assert "1 rejected, 2 approved, 1 skipped. Waiting for review: 2 notes." in person.leaves()
+    assert signed(repo) == {"postgres", "Use pnpm", "Tests need Docker"}
+    assert waiting(repo) == ["Not sure", "Never reached"]
+
+
+def test_four_hundred_notes_take_about_twenty_keys(repo):
+    with dent8.open(cwd=repo.path) as agent, agent.log.writing():
+        for number in range(400):
+            agent.assert_fact("job:build", f"step{number}", f"v{number}")
+    person = Person(repo, "review").unlocks()
+
+    person.presses("l")
+    person.presses("p")
+    person.answers("Approve which", "1-30")
+    person.answers("Approve which", "1, 3 - 4")
+    person.answers("Reject which", "rest")
+    for page in range(1, 20):
+        assert f' 20  job:build step{page * 20 + 19} = "' in person.presses("ar"[page % 2])
+
+    assert "183 approved, 217 rejected. Waiting for review: nothing." in person.leaves()
+    assert repo.json("verify")["trusted_writes"] == 2 + 10
+
+
+def test_what_needs_a_look_of_its_own_is_kept_out_of_a_list(repo):
+    note(repo, "Short", "Long " * 100 + "and at its end, a catch", "Brief")
+    person = Person(repo, "review").unlocks()
+
+    person.presses("l")
+    assert "Long" not in person.presses("a")
+    assert "a catch" in person.presses("r")
+
+    person.leaves()
+    assert signed(repo) == {"postgres", "Short", "Brief"}
+
+
+def test_a_flood_from_one_writer_is_rejected_at_once(repo):
+    note(repo, "Spared", *(f"Spam {number}" for number in range(150)), source="source:bot")
+    note(repo, "Use pnpm")
+    person = Person(repo, "review").unlocks()
+
+    person.presses("s")
+    person.presses("x")
+    person.answers("Reject 150 note items from source:bot?", "y")
+    assert "Use pnpm" in person.presses("\x03")
+
+    person.leaves()
+    assert waiting(repo) == ["Spared", "Use pnpm"]
+
+
+def test_others_write_while_it_waits_and_a_holder_that_was_not_shown_is_not_replaced(repo):
+    repo("assert", "repo:shop", "queue", "sqs", "--write-path", "tool_result")
+    person = Person(repo, "review").unlocks()
+    assert "Holder" not in person.sees(MENU)
+
+    with dent8.open(repo.key, passphrase=PASSPHRASE, cwd=repo.path) as owner:
+        owner.assert_fact("repo:shop", "queue", "redis")
+    person.child.send("a")
+
+    again = person.presses("q")
+    assert ("write-conflict" in again, '"redis"' in again) == (True, True)
+    person.leaves()
+    assert signed(repo) == {"postgres", "redis"}
+
+
+def test_hidden_text_is_shown_and_only_its_edit_can_be_signed(repo):
+    note(repo, "Be kind\U000e0041")
+    person = Person(repo, "review").unlocks()
+
+    assert "Be kind\\U000e0041" in person.presses("a")
+    assert "content-rejected" in person.presses("e")
+    person.answers("> Be kind", "")
+
+    person.leaves()
+    assert (signed(repo), waiting(repo)) == ({"postgres", "Be kind"}, [])
+
+
+def test_a_text_of_several_lines_is_edited_in_the_editor(repo):
+    note(repo, "Build\nthen tset")
+    person = Person(repo, "review", EDITOR="sed -i.bak s/tset/test/").unlocks()
+
+    person.presses("e")
+
+    person.leaves()
+    assert "Build\nthen test" in signed(repo)
+
+
+def test_keys_typed_ahead_answer_nothing(repo):
+    note(repo, "First", "Second")
+    person = Person(repo, "review")
+    person.sees("assphrase")
+    person.sees(": ")
+    person.child.send(PASSPHRASE + "\na")
+
+    assert "First" in person.presses("q")
+
+    assert "Nothing decided" in person.leaves()
+
+
+def test_without_a_person_it_only_lists(repo):
+    (first,) = note(repo, "Use pnpm")
+
+    marked = Person(repo, "review", "--key", repo.key, CLAUDECODE="1").leaves()
+    piped = repo.process("review", input="a\n").out
+
+    assert all('"Use pnpm"' in text and MENU not in text for text in (marked, piped))
+    (item,) = repo.json("review")["items"]
+    assert (item["id"], item["kind"], item["value"]["text"]) == (first, "note", "Use pnpm")
+
+
+def test_approve_shows_the_text_before_it_asks_for_the_key(repo):
+    (first,) = note(repo, "Use pnpm")
+    person = Person(repo, "approve", first[:12])
+
+    person.sees('[note] "Use pnpm"')
+
+    assert "Signed" in person.unlocks().leaves()
+
+
+def test_erase_asks_first(repo):
+    declining = Person(repo, "erase", *DB)
+    assert '"postgres"' in declining.answers("Erase?", "")
+    declining.leaves(1)
+    assert signed(repo) == {"postgres"}
+
+    person = Person(repo, "erase", *DB)
+    person.answers("Erase?", "y")
+
+    assert "Erased 1 record" in person.unlocks().leaves()
+
+
+def test_a_cascade_asks_first_unless_told_not_to(repo):
+    repo("derive", "repo:shop", "driver", "psycopg", "--basis", *DB)
+    declining = Person(repo, "retract", *DB, "--cascade").unlocks()
+    assert "psycopg" in declining.answers("Retract?", "n")
+    declining.leaves(1)
+    assert waiting(repo) == ["psycopg"]
+
+    Person(repo, "retract", *DB, "--cascade", "--yes").unlocks().leaves()
+
+    assert (signed(repo), waiting(repo)) == (set(), [])
