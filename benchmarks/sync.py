@@ -1,0 +1,100 @@
+"""What one more trusted write costs to share, on a branch that has 10,000 commits of one write each.
+
+The yardstick is a bare `git fetch` of one commit, a bare `git push` of one, and `dent8 --version`.
+Whole processes, started in turn so that a busy machine slows them alike, compared by medians.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import dent8
+from dent8.keys import create_key
+from dent8.sync.layout import BRANCH, files
+
+WRITES = 10_000
+ROUNDS = 30
+TARGET = 2.0
+DENT8 = str(Path(sys.executable).with_name("dent8"))
+
+
+class Clone:
+    def __init__(self, remote: Path, name: str) -> None:
+        self.home = remote.parent / name
+        self.path = self.home / "shop"
+        self.path.mkdir(parents=True)
+        self.run("git", "clone", "--quiet", remote.as_uri(), ".")
+
+    def run(self, *command: str, given: bytes = b"") -> float:
+        environment = {"HOME": str(self.home), "PATH": os.environ["PATH"]}
+        start = time.perf_counter()
+        done = subprocess.run(
+            command, cwd=self.path, env=environment, input=given, capture_output=True
+        )
+        if done.returncode:
+            sys.exit(f"{command} failed: {done.stdout + done.stderr!r}")
+        self.said = done.stdout.decode()
+        return time.perf_counter() - start
+
+
+def commit(ref: str, path: str, data: bytes, start: str = "") -> bytes:
+    head = f"commit {ref}\ncommitter a <a@example.com> 0 +0000\ndata 0\n{start}"
+    return f"{head}M 100644 inline {path}\ndata {len(data)}\n".encode() + data + b"\n"
+
+
+def long_history(ada: Clone, key: str) -> str:
+    """Signs the writes, and lays down the commits that pushing each of them would have made."""
+    ada.run(DENT8, "init", "--key", key, "--agent", "none")
+    for name in [name for name in os.environ if name.startswith(("XDG_", "DENT8_"))]:
+        del os.environ[name]
+    os.environ["HOME"] = str(ada.home)
+    with dent8.open(key, cwd=ada.path) as memory:
+        with memory.log.batch(memory.signer):
+            for number in range(1, WRITES):
+                memory.assert_fact(f"service:s{number}", "owner", f"Team {number} answers for it")
+        with memory.log.reading() as view:
+            project, written = view.head.project, files(view, range(WRITES))
+    stream = b"".join(commit(f"refs/heads/{BRANCH}", *file) for file in written.items())
+    ada.run("git", "fast-import", "--quiet", given=stream)
+    ada.run("git", "push", "--quiet", "origin", BRANCH, f"{BRANCH}:plain")
+    ada.run(DENT8, "sync")
+    return project
+
+
+def one_round(ada: Clone, bob: Clone, key: str, number: int) -> dict[str, float]:
+    change = commit("refs/heads/plain", f"001/00/{number}", os.urandom(600), "from origin/plain\n")
+    ada.run("git", "fast-import", "--quiet", given=change)
+    taken = {
+        "git push": ada.run("git", "push", "--quiet", "origin", "plain"),
+        "git fetch": bob.run("git", "fetch", "--quiet", "origin", "plain"),
+        "dent8 --version": bob.run(DENT8, "--version"),
+        "dent8 assert": ada.run(DENT8, "assert", f"new:s{number}", "owner", "Ada", "--key", key),
+        "dent8 sync": bob.run(DENT8, "sync"),
+    }
+    if "Brought in 1 trusted write" not in bob.said:
+        sys.exit("The write did not arrive, so its time would mean nothing.")
+    return taken
+
+
+def main() -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        remote, key = Path(folder) / "shop.git", f"{folder}/key"
+        subprocess.run(["git", "init", "--quiet", "--bare", remote], check=True)
+        create_key(key, None)
+        project = long_history(ada := Clone(remote, "ada"), key)
+        bob = Clone(remote, "bob")
+        print(f"dent8 join       {bob.run(DENT8, 'join', project, '--agent', 'none'):6.1f} s")
+        rounds = [one_round(ada, bob, key, number) for number in range(ROUNDS)]
+    medians = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
+    yardstick = sum(medians[name] for name in ("git push", "git fetch", "dent8 --version"))
+    for name, seconds in medians.items():
+        print(f"{name:16} {seconds * 1000:6.1f} ms  {seconds / yardstick:.2f}x")
+    return int(max(medians.values()) > TARGET * yardstick)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

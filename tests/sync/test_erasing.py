@@ -1,0 +1,68 @@
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.team import all_objects, git
+
+from dent8.sync.layout import BRANCH, path_of
+
+TEXT = "the landlord lives at 12 Quince Row"
+GUIDE = (Path(__file__).parents[2] / "docs/teams.md").read_text()
+
+
+@pytest.fixture
+def told(team):
+    """Ada and Bob hold the text, and Bob's agent has proposed it too. Cai has not synced yet."""
+    team.fact = team.ada.decides("landlord", TEXT)
+    team.bob("sync")
+    team.bob("supersede", "repo:shop", "landlord", TEXT)
+    assert TEXT.encode() in team.bob.stored_bytes()
+    return team
+
+
+def erases(team):
+    with team.ada.memory() as memory:
+        memory.erase(team.fact)
+
+
+def at_the_tip(team):
+    return git(team.remote, "show", f"{BRANCH}:{path_of(4)}")
+
+
+def test_an_erasure_reaches_every_store_and_the_tip_of_the_branch(told):
+    erases(told)
+    told.converges()
+
+    assert TEXT not in at_the_tip(told)
+    for member in (*told.members, told.joined("dan")):
+        assert b"quince" not in member.stored_bytes().lower()
+        assert (member("verify").code, member.alarms()) == (0, [])
+
+
+def test_erased_text_that_is_put_back_on_the_branch_raises_an_alarm(told):
+    before = at_the_tip(told)
+    erases(told)
+    with told.by_hand() as folder:
+        (folder / path_of(4)).write_text(before + "\n")
+
+    assert told.cai.json("sync")["alarm"] == "branch-forged"
+    assert TEXT.encode() not in told.cai.stored_bytes()
+
+
+def test_the_purge_as_documented_leaves_the_text_in_no_repository(told):
+    erases(told)
+    assert TEXT.encode() in all_objects(told.remote)
+    (in_each_clone,) = re.findall(r"in each clone:\s+```sh\n(.*?)```", GUIDE, re.DOTALL)
+
+    assert told.ada.signed("sync", "--purge").code == 0
+    git(told.remote, "gc", "--quiet", "--prune=now")
+    for member in told.members:
+        with member.at_home():
+            subprocess.run(["sh", "-ec", in_each_clone], cwd=member.path, check=True)
+
+    for repository in (told.remote, *(member.path for member in told.members)):
+        assert TEXT.encode() not in all_objects(repository)
+    told.bob.decides("runner", "pnpm")
+    assert told.converges() == told.joined("dan").brief()
+    assert [member.alarms() for member in told.members] == [[], [], []]
