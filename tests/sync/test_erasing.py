@@ -22,8 +22,7 @@ def told(team):
 
 
 def erases(team):
-    with team.ada.memory() as memory:
-        memory.erase(team.fact)
+    assert "Git history still holds the text" in team.ada.signed("erase", team.fact).out
 
 
 def at_the_tip(team):
@@ -66,3 +65,11 @@ def test_the_purge_as_documented_leaves_the_text_in_no_repository(told):
     told.bob.decides("runner", "pnpm")
     assert told.converges() == told.joined("dan").brief()
     assert [member.alarms() for member in told.members] == [[], [], []]
+
+
+def test_an_erasure_that_cannot_be_pushed_says_that_nothing_was_done(told):
+    with told.ada.offline():
+        refused = told.ada.signs("erase", told.fact)
+
+    assert refused["code"] == "remote-unavailable"
+    assert "fact.erased cannot wait in review" in refused["message"]

@@ -204,10 +204,12 @@ def test_a_tree_of_endless_files_is_not_listed_to_its_end(team, monkeypatch):
     assert team.cai.json("sync")["alarm"] == "branch-oversized"
 
 
-def test_only_an_owner_repairs(team):
+def test_review_says_that_an_owner_must_repair_and_nobody_else_can(team):
     a_stray_file(team)
     tip = team.tip
+    team.bob("sync")
 
+    assert "An owner puts it right" in team.bob("review").out
     assert team.bob.signs("sync", "--repair")["code"] == "identity-rejected"
     assert team.ada.json("sync", "--repair")["code"] == "unauthenticated-write"
     assert team.tip == tip

@@ -23,6 +23,20 @@ def test_the_loser_of_a_race_signs_again_on_the_new_head(team):
     assert "pnpm" in brief
 
 
+def test_processes_that_sign_at_once_are_all_acknowledged(team):
+    signers = [
+        subprocess.Popen(
+            ["dent8", "remember", f"Rule {number}", "--key", member.key],
+            cwd=member.path,
+            env=os.environ | member.environment,
+        )
+        for number, member in enumerate([*team.members, team.bob])
+    ]
+
+    assert [signer.wait() for signer in signers] == [0] * 4
+    assert team.converges().count("Rule") == 4
+
+
 @pytest.mark.parametrize(
     "mine",
     [
@@ -73,6 +87,22 @@ def test_offline_a_write_waits_in_review(team):
     assert note["status"] == "accepted"
     assert "mysql" not in team.converges()
     assert team.bob.json("sync")["unpushed"] == 2
+
+    assert team.bob.signed("approve", waiting["proposal"]).code == 0
+    assert "mysql" in team.converges()
+
+
+def test_an_approval_made_offline_can_be_made_again_later(team):
+    note = team.bob.json("remember", "Use pnpm")["fact_id"]
+    with team.bob.offline():
+        waiting = team.bob.signs("approve", note)
+        assert waiting["code"] == "awaiting-review"
+        assert team.bob.signs("approve", waiting["proposal"])["code"] == "awaiting-review"
+        assert team.bob.proposals() == ["Use pnpm"]
+
+    assert team.bob.signed("approve", note).code == 0
+    assert "Use pnpm" in team.converges()
+    assert team.bob.proposals() == []
 
 
 def test_without_the_right_to_push_a_write_waits_and_a_grant_is_refused(team):

@@ -7,6 +7,7 @@ import pexpect
 import pytest
 from support.team import SLOT, TRACKED, all_objects, git
 
+from dent8.agents.file_changes import seal_all
 from dent8.sync.layout import BRANCH, path_of, seq_of
 
 
@@ -39,6 +40,22 @@ def test_notes_proposals_and_stamps_never_leave_their_machine(team):
     assert b"pnpm" in pushed
     for private in ("hunch", "wish", "but low", "too weak", note, "recorded_at"):
         assert private.encode() not in pushed
+
+
+def test_a_tracked_files_seal_is_shared_and_a_personal_files_is_not(team):
+    bob = team.bob
+    (bob.path / "AGENTS.md").write_text("Everybody uses pnpm.\n")
+    (bob.path / "CLAUDE.local.md").write_text("Call me Bobby.\n")
+    bob.git("add", "AGENTS.md")
+
+    with bob.memory() as memory:
+        sealed = {change.name for change in seal_all(memory)}
+
+    assert sealed == {"AGENTS.md", "CLAUDE.local.md"}
+    team.converges()
+    assert b"AGENTS.md" in all_objects(team.remote)
+    for private in (b"Bobby", b"CLAUDE.local", b"sealed.personal"):
+        assert private not in all_objects(team.remote)
 
 
 def test_the_first_sync_says_what_becomes_visible_and_waits_for_a_yes(unshared):

@@ -31,6 +31,7 @@ class Erasure(Result, frozen=True, kw_only=True):
     mentions: tuple[Summary, ...]  # other facts whose value, evidence or reasons hold the text
     truncated: bool  # one of the three lists is longer
     damaged: bool  # a value could not be read, so its copies could not be looked for
+    in_git_history: bool  # the team's branch has carried the text
 
 
 def erase(
@@ -79,6 +80,7 @@ def erase(
         mentions=mentions,
         truncated=any(len(one) > SHOWN for one in lists),
         damaged=damaged,
+        in_git_history=self.log.in_git and any(f.trusted for f in (*named, *doomed.values())),
     )
 
 

@@ -60,6 +60,8 @@ class Observer(Protocol):
 
 
 class Log(ABC):
+    in_git = False  # its trusted writes are pushed to a branch, whose history no erasure reaches
+
     def __init__(
         self, pins: Pins, scanner: Scanner | None = None, clock: Callable[[], int] = wall_clock
     ) -> None:

@@ -10,7 +10,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.memory.journal import Journal
 from dent8.memory.pin import PinFile
 from dent8.memory.recovering import holds
-from dent8.project.binding import bind
+from dent8.project.binding import bind, store_url
 from dent8.project.creating import chosen_url
 from dent8.project.opening import journal_over
 from dent8.store.urls import open_or_create_store
@@ -36,7 +36,8 @@ def join(location: home.Location, project: str, remote: str | None, online: bool
     branch, file, pin = branch_of(location, remote, online), RecordFile(project), PinFile(project)
     if (tip := branch.fetch() if online else branch.tip()) is None:
         raise _no_branch(branch)
-    founding, url = _founding(branch, tip, project), chosen_url(location.store, project)
+    founding = _founding(branch, tip, project)
+    url = chosen_url(store_url(location, project) if location.store else None, project)
     with file.turn():
         pinned = pin.read() if pin.exists() else None
         pin.create()

@@ -27,6 +27,9 @@ from dent8.sync.layout import FILE_BYTES, decode, seq_of
 RELAY = Door("sync", relays=True)
 # What the write path finds in a write that the fold alone lets pass.
 _FALSE_CLAIMS = (Code.WRITE_CONFLICT, Code.INVALID_EVENT)
+# With these, this machine is stricter than the team. That stops a sync, and is no alarm.
+_OVER_ONE_WRITE = (*_FALSE_CLAIMS, Code.CONTENT_REJECTED, Code.WEAKER_ENTRENCHMENT)
+_PER_COMMIT = 500  # so that a long first sync neither keeps notes waiting nor starts again from nil
 
 
 class _Sifted(Struct):
@@ -60,19 +63,17 @@ def take_in(journal: Journal, branch: Branch, versions: Iterable[Changes]) -> in
     with journal.reading() as view:
         start = view.head.seq + 1
         batches = _sift(view, offered(branch, versions, start))
-    try:
-        if batches:
-            journal.submit_all(chain.from_iterable(batches), RELAY)
-    except Refused:
-        return _take_singly(journal, batches)
-    return sum(map(len, batches))
-
-
-def _take_singly(journal: Journal, batches: list[list[Envelope]]) -> int:
     taken = 0
     try:
-        for batch in batches:
-            taken += len(journal.submit_all(batch, RELAY))
+        for first in range(0, len(batches), _PER_COMMIT):
+            page = batches[first : first + _PER_COMMIT]
+            try:
+                taken += len(journal.submit_all(chain.from_iterable(page), RELAY))
+            except Refused as error:
+                if error.code not in _OVER_ONE_WRITE:
+                    raise
+                for batch in page:
+                    taken += len(journal.submit_all(batch, RELAY))
     except Refused as error:
         if error.code not in _FALSE_CLAIMS:
             raise

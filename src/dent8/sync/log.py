@@ -30,6 +30,8 @@ class _Rehearsed(Exception):
 
 
 class SyncedLog(Journal):
+    in_git = True
+
     def __init__(
         self,
         store: Store,
