@@ -28,7 +28,9 @@ def job_passes(team, name):
     for step in WORKFLOW["jobs"][name]["steps"]:
         if "run" in step and step["name"] != "Install dent8":  # the one under test is installed
             given = {k: values[v] for k, v in (WORKFLOW["env"] | step.get("env", {})).items()}
-            environment = os.environ | runner.environment | given | {"RUNNER_TEMP": str(runner.home)}
+            environment = (
+                os.environ | runner.environment | given | {"RUNNER_TEMP": str(runner.home)}
+            )
             script = ["bash", "-e", "-c", step["run"]]
             if subprocess.run(script, cwd=runner.path, env=environment, input=b"").returncode:
                 return False

@@ -13,7 +13,7 @@ from dent8.memory.stating import Statement, add_statement
 from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.sync.branch import Branch
 from dent8.sync.layout import BRANCH, FILE_BYTES, decode, encode, path_of
-from dent8.sync.marks import mark
+from dent8.sync.marks import Mark
 
 NEXT = 4  # after the founding, one decision and two grants
 
@@ -116,8 +116,17 @@ def a_force_push_to_an_earlier_commit(team):
 
 def a_force_push_of_the_same_files_under_a_members_mark(team):
     with team.bob.memory() as memory, memory.looking() as lens:
-        message = f"Restate\n\n{mark(memory.signer, lens.view.head.id)}"
+        message = f"Restate\n\n{Mark.new(lens.view.head.id).line(memory.signer)}"
     commit = git(team.remote, "commit-tree", "-m", message, f"{BRANCH}^{{tree}}")
+    git(team.remote, "update-ref", f"refs/heads/{BRANCH}", commit)
+
+
+def a_force_push_under_a_copy_of_an_owners_mark(team):
+    team.ada.signs("sync", "--purge")
+    message = git(team.remote, "log", "-1", "--format=%b", BRANCH)
+    team.bob.decides("runner", "pnpm")
+    team.converges()
+    commit = git(team.remote, "commit-tree", "-m", "Again", "-m", message, f"{BRANCH}~^{{tree}}")
     git(team.remote, "update-ref", f"refs/heads/{BRANCH}", commit)
 
 
@@ -153,6 +162,7 @@ def a_fork_of_the_chain(team):
         (a_huge_blob, "oversized"),
         (a_force_push_to_an_earlier_commit, "rewritten"),
         (a_force_push_of_the_same_files_under_a_members_mark, "rewritten"),
+        (a_force_push_under_a_copy_of_an_owners_mark, "rewritten"),
         (a_deleted_branch, "deleted"),
         (a_fork_of_the_chain, "forked"),
     ],

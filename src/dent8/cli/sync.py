@@ -45,6 +45,8 @@ def sync(
         _join_unless_joined(location, wanted, remote)
     project = binding.pinned_project(location)
     if not binding.syncs(project):
+        if repair or purge or rejoin:
+            raise invalid("This project is not shared from this machine. `dent8 sync` shares it.")
         result = _first_sync(location, project, remote, yes)
         invitation = f"Teammates join with: dent8 join {project}"
         answer(result, "\n".join([*synced_lines(result), invitation]))

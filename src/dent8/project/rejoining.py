@@ -17,7 +17,7 @@ from dent8.sync.audit import Damage
 from dent8.sync.exchange import Exchange
 from dent8.sync.layout import held
 from dent8.sync.log import SyncedLog
-from dent8.sync.marks import marked_heads
+from dent8.sync.marks import marks
 from dent8.sync.salvage import salvage, stranded
 
 
@@ -48,7 +48,7 @@ def _move_over(exchange: Exchange, tip: str, new: Journal) -> tuple[str, ...]:
         ours = [held(old, seq) for seq in range(old.head.seq + 1)]
         # Who is an owner is judged on this side, so that a fork cannot bring back a revoked one.
         owners = [grant for grant in old.trusted.grants() if grant.active(old.now)]
-        marked = map(bytes.fromhex, marked_heads(exchange.branch, None, tip, owners))
+        marked = (bytes.fromhex(mark.head) for mark in marks(exchange.branch, None, tip, owners))
         chosen = [head for head in marked if not old.reader.find(head)]
     fill(new, exchange.branch, tip, ours[0])
     with new.reading() as view:

@@ -19,11 +19,11 @@ from dent8.memory.session import Door
 from dent8.memory.view import View
 from dent8.store.protocol import whole_chain
 from dent8.sync.audit import Damage, audit
-from dent8.sync.branch import Branch, Changes, Commit, contended
+from dent8.sync.branch import Branch, Changes, contended
 from dent8.sync.git import Git
 from dent8.sync.intake import take_in
 from dent8.sync.layout import files
-from dent8.sync.marks import ever_granted, marked_heads
+from dent8.sync.marks import ever_granted, marks
 from dent8.sync.record import RecordFile
 
 DOOR = Door("sync")
@@ -120,6 +120,9 @@ class Exchange:
             self._sound(commit, count)
         return True
 
+    def note_repairs(self, nonces: set[str]) -> None:
+        self._note(repairs=self.record.repairs | nonces)
+
     def _survey(self, tip: str | None, earlier: str | None) -> Standing:
         branch, record = self.branch, self.record
         base = record.commit if record.commit and branch.has(record.commit) else None
@@ -141,29 +144,18 @@ class Exchange:
             lost = count < self.record.published
             if lost and not (damage or branch.git.online or self.synced_here):
                 return Standing(tip)  # this clone's last fetch is just an old one
-            damage = damage or self._judge_history(view, base, tip, history, lost, continues)
+            signed = marks(branch, base, tip, ever_granted(view)) if history else ()
+            repairs = {mark.nonce for mark in signed if view.reader.find(bytes.fromhex(mark.head))}
+        # The files at the tip may be sound, and yet only an owner's repair comes by a detour.
+        detour = lost or not (continues or any(map(branch.cut_off, history)))
+        if not damage and detour and repairs <= record.repairs:
+            damage = Damage.REWRITTEN
+        if not damage and history and not (history[-1].changes or repairs):
+            damage = Damage.FORGED
         if not damage:
             self._sound(tip, count)
+            self.note_repairs(repairs)
         return Standing(tip, damage, continues, versions)
-
-    def _judge_history(
-        self,
-        view: View,
-        base: str | None,
-        tip: str,
-        history: list[Commit],
-        lost: bool,
-        continues: bool,
-    ) -> Damage | None:
-        """The files at the tip are sound. Only an owner's repair may come to them by a detour."""
-        if lost or not (continues or any(map(self.branch.cut_off, history))):
-            suspected = Damage.REWRITTEN
-        elif history and not history[-1].changes:
-            suspected = Damage.FORGED
-        else:
-            return None
-        heads = marked_heads(self.branch, base, tip, ever_granted(view))
-        return None if any(view.reader.find(bytes.fromhex(head)) for head in heads) else suspected
 
     def _sound(self, commit: str, count: int) -> None:
         clone = self.branch.git.folder

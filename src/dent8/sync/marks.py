@@ -3,9 +3,11 @@
 It is no write of the chain, so a member who holds newer writes than the owner can still add them.
 """
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from dent8.core.events import Role
 from dent8.core.grants import Grant
@@ -18,22 +20,32 @@ from dent8.sync.branch import Branch
 
 _START = "Dent8-Repair: "
 _TAG = b"dent8.branch-repair.v1"
-_LINE = re.compile(_START + r"([0-9a-f]{64}) (\S{1,4096})")
+_LINE = re.compile(_START + r"([0-9a-f]{64}) ([0-9a-f]{32}) (\S{1,4096})")
 _NEWEST = 20  # no more are checked, however many a hostile branch offers
 
 
-def mark(signer: Signer, head: str) -> str:
-    return f"{_START}{head} {signer.sign(frame(_TAG, head.encode()))}"
+class Mark(NamedTuple):
+    head: str  # the newest trusted write that the owner put on the branch
+    nonce: str  # so that a copy of an old mark excuses nothing
+
+    @classmethod
+    def new(cls, head: str) -> "Mark":
+        return cls(head, os.urandom(16).hex())
+
+    @property
+    def signed_bytes(self) -> bytes:
+        return frame(_TAG, f"{self.head} {self.nonce}".encode())
+
+    def line(self, signer: Signer) -> str:
+        return f"{_START}{self.head} {self.nonce} {signer.sign(self.signed_bytes)}"
 
 
-def marked_heads(branch: Branch, base: str | None, tip: str, by: Iterable[Grant]) -> Iterator[str]:
-    """The writes that an owner among these grants has marked as the head, newest mark first."""
+def marks(branch: Branch, base: str | None, tip: str, by: Iterable[Grant]) -> Iterator[Mark]:
+    """The marks after `base` that an owner among these grants has signed."""
     keys = {grant.key for grant in by if grant.role is not Role.MEMBER}
-    for line in branch.lines(base, tip, _START)[:_NEWEST]:
-        if (read := _LINE.fullmatch(line)) and signed_by(
-            keys, frame(_TAG, read[1].encode()), read[2]
-        ):
-            yield read[1]
+    for read in filter(None, map(_LINE.fullmatch, branch.lines(base, tip, _START)[:_NEWEST])):
+        if signed_by(keys, (mark := Mark(read[1], read[2])).signed_bytes, read[3]):
+            yield mark
 
 
 def ever_granted(view: View) -> Iterator[Grant]:
@@ -41,8 +53,10 @@ def ever_granted(view: View) -> Iterator[Grant]:
 
 
 def signed_by(keys: Iterable[str], data: bytes, signature: str | None) -> bool:
-    for key in keys if signature else ():
+    if signature is None:
+        return False
+    for key in keys:
         with suppress(BadKey, BadSignature):
-            check_signature(key, data, signature or "")
+            check_signature(key, data, signature)
             return True
     return False

@@ -19,6 +19,7 @@ class Record(msgspec.Struct, frozen=True):
     count: int = 0  # the trusted writes in that commit
     published: int = 0  # the most that the branch is known to have held
     alarmed: str | None = None  # the damaged tip that the last alarm was about
+    repairs: frozenset[str] = frozenset()  # the nonces of the owners' marks that were seen
 
 
 class RecordFile:

@@ -17,7 +17,7 @@ from dent8.sync.exchange import DOOR, Exchange, Standing
 from dent8.sync.intake import offered
 from dent8.sync.layout import files
 from dent8.sync.log import SyncedLog
-from dent8.sync.marks import mark
+from dent8.sync.marks import Mark
 from dent8.sync.salvage import salvage, stranded
 from dent8.sync.sharing import Synced, kept_moving, report, sync
 
@@ -56,10 +56,12 @@ def _replace_tip(exchange: Exchange, found: Standing, owner: Signer, purge: bool
     # not lead one of them down the other side of a fork, or make each download a huge file.
     forked = any(seq <= head.seq for seq, _ in lost)
     rewrite = purge or forked or found.damage is Damage.OVERSIZED or not found.continues
-    message = f"Restate trusted writes 0-{head.seq} [skip ci]\n\n{mark(owner, head.id)}\n"
+    mark = Mark.new(head.id)
+    message = f"Restate trusted writes 0-{head.seq} [skip ci]\n\n{mark.line(owner)}\n"
     commit = branch.commit(whole, message, None if rewrite else found.tip, whole=True)
     if not exchange.push(commit, found.tip, head.seq + 1):
         return None
+    exchange.note_repairs({mark.nonce})
     return replace(report(exchange, head.seq + 1), rewritten=rewrite, dropped=dropped)
 
 
