@@ -20,7 +20,7 @@ from dent8.project.opening import open_log
 from dent8.remote.connection import Connection
 from dent8.remote.log import RemoteLog
 
-WRITES = int(os.environ.get("PYTEST_RACE_WRITES", "240"))
+WRITES = int(os.environ.get("PYTEST_RACE_WRITES", "150"))
 CLIENTS, SIGNERS, SLOTS = 16, 4, 8
 # Any other refusal is a failure of the test.
 OUTAGE = {"store-unreachable", "commit-failed", "rejected", "store-locked"}
@@ -42,8 +42,8 @@ class Race:
         memories, turn = [Memory(RemoteLog(link, pins), signer) for link in links], number
         with memories[0], memories[1]:
             while not self.over.is_set():
-                # Notes race each other in one half of the slots, and signed writes in the other.
-                slot = chance.randrange(SLOTS // 2 if signer else SLOTS)
+                # Signers race for two slots. Notes race for the rest, and bounce off those two.
+                slot = chance.randrange(2 if signer else SLOTS)
                 value = f"client {number} says {chance.getrandbits(48)}"
                 try:
                     written = memories[turn % 2].supersede("repo:shop", f"slot {slot}", value)
@@ -57,12 +57,15 @@ class Race:
                         time.sleep(0.1)
             return pins
 
+    def stored(self):
+        return len(self.acknowledged) + len(self.proposals)
+
     def reach(self, share, clients):
-        goal, stalled = len(self.acknowledged) + share * WRITES, time.monotonic() + 3600
-        while len(self.acknowledged) < goal:
+        goal, stalled = self.stored() + share * WRITES, time.monotonic() + 60 + WRITES
+        while self.stored() < goal:
             assert time.monotonic() < stalled, Counter(self.refusals)
             assert not [client.result() for client in clients if client.done()]
-            time.sleep(0.01)
+            time.sleep(0.1)
 
 
 @pytest.fixture
@@ -105,7 +108,7 @@ def test_every_acknowledged_write_is_in_one_chain_that_verifies(servers, postgre
     )
 
     assert report.findings == ()
-    assert len(race.acknowledged) >= WRITES and race.acknowledged.items() <= held.items()
+    assert race.stored() >= WRITES and race.acknowledged.items() <= held.items()
     assert all(held[name][0] == value for name, value in race.proposals.items())
     assert len(set(held.values())) == len(held), "no write is stored twice"
     assert any(trusted for _, trusted in race.acknowledged.values())

@@ -29,7 +29,7 @@ def as_nobody():
 
 
 class Postgres:
-    def __init__(self, durable=False):
+    def __init__(self):
         self.folder = tempfile.mkdtemp(prefix="pg", dir="/tmp")  # a socket's path must be short
         self._user = as_nobody() if os.geteuid() == 0 else {}
         if self._user:
@@ -40,7 +40,7 @@ class Postgres:
         (data / "pg_hba.conf").write_text("local all owner trust\nlocal all all scram-sha-256\n")
         (data / "postgresql.auto.conf").write_text(
             f"listen_addresses = ''\nunix_socket_directories = '{self.folder}'\n"
-            f"fsync = {'on' if durable else 'off'}\n"
+            "fsync = off\n"  # the tests crash the database, and never the machine
         )
         self.start()
         self.sql("postgres", f"CREATE ROLE writer LOGIN PASSWORD '{PASSWORD}'")

@@ -39,7 +39,7 @@ def list_() -> None:
 @click.argument("which", metavar="ID | SOURCE")
 @key_option
 def revoke(which: str, key: str | None) -> None:
-    """End one token, or all of a source's, on every server at once."""
+    """End one token, or all of a source's."""
     ended = signed(key).revoke_token(which)
     answer(ended, "\n".join(f"Revoked {_line(token)}" for token in ended.tokens))
 

@@ -6,7 +6,7 @@ from starlette.requests import Request
 from dent8.core.errors import Code, Refused
 from dent8.memory.api import Memory
 from dent8.memory.session import Door
-from dent8.memory.tokens import TOKEN, Token, recognise
+from dent8.memory.tokens import TOKEN, Token
 from dent8.server.projects import Project, Projects
 
 
@@ -51,17 +51,11 @@ async def admit(request: Request) -> Access:
 
 
 async def _by_token(projects: Projects, name: str, header: str) -> tuple[Project, Token]:
-    """The log is asked every time, so a revocation holds at once on every server."""
     scheme, _, secret = header.partition(" ")
-
-    def look_up() -> Token | None:
-        with project.journal.reading() as view:
-            return recognise(view, secret)
-
     if scheme.lower() == "bearer" and TOKEN.fullmatch(secret := secret.strip()):
         try:
             project = await projects.get(name)
-            if token := await project.run(look_up):
+            if token := await project.token(secret):
                 return project, token
         except Refused as error:
             if error.code is not Code.NO_PROJECT:

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 LARGEST_REQUEST = 2 * 1024 * 1024  # but for a write to the log, which has a limit of its own
 TURN_SECONDS = 10.0  # that a request waits for its turn at a project
+TOKEN_SECONDS = 1.0  # until a token that was revoked through another server is refused here
 WORKERS_PER_PROJECT = 4
 # Each open read holds a connection to the store.
 OPEN_READS = 40

@@ -1,9 +1,11 @@
 """The projects that a server holds, opened on first use. Each has threads of its own."""
 
+import hashlib
 import math
 import os
 import re
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TypeVar
@@ -15,10 +17,11 @@ from dent8.core.errors import Code, Refused
 from dent8.memory.journal import Journal
 from dent8.memory.pin import HeldPin, Pin, PinFile
 from dent8.memory.session import Door
+from dent8.memory.tokens import Token, recognise
 from dent8.project.opening import journal_over, tell_witnesses
 from dent8.server import limits
 from dent8.store.in_memory import MemoryStore
-from dent8.store.protocol import Reader, Store
+from dent8.store.protocol import Reader, Store, Stored
 from dent8.store.urls import default_url, is_database, open_store
 
 T = TypeVar("T")
@@ -52,6 +55,24 @@ class Project:
     def __init__(self, project: str, url: str, journal: Journal) -> None:
         self.id, self.journal, self._url = project, journal, url
         self.run = Lane().run
+        self._accepted: dict[str, tuple[Token, Stored | None, float]] = {}
+
+    async def token(self, secret: str) -> Token | None:
+        """The log's answer is kept for a moment, unless this server sees the chain move."""
+        digest = hashlib.sha256(secret.encode()).hexdigest()
+        if kept := self._accepted.get(digest):
+            token, head, until = kept
+            if head is self.journal.chain.last and time.monotonic() < until:
+                return token
+
+        def look_up() -> Token | None:
+            until = time.monotonic() + limits.TOKEN_SECONDS
+            with self.journal.reading() as view:
+                if token := recognise(view, secret):
+                    self._accepted[digest] = token, self.journal.chain.last, until
+                return token
+
+        return await self.run(look_up)
 
     @contextmanager
     def snapshot(self) -> Iterator[Reader]:
