@@ -42,6 +42,7 @@ def relay(hosted, monkeypatch):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
         threading.Thread(target=listener.serve_forever, args=(0.01,), daemon=True).start()
+        relay.listener = listener
         relay.url = f"http://127.0.0.1:{listener.server_port}"
         hosted.use_http(monkeypatch, hosted.token(), relay.url)
         yield relay

@@ -1,3 +1,7 @@
+import os
+import shutil
+import ssl
+import subprocess
 import time
 from contextlib import suppress
 
@@ -77,6 +81,24 @@ def test_a_reply_that_is_no_answer_is_refused_by_name(hosted, relay, monkeypatch
 
     assert refused["code"] == "store-unreachable" and said in refused["message"]
     assert len(relay.requests) == 1
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_over_tls_the_token_goes_only_to_a_server_whose_certificate_holds(
+    hosted, relay, monkeypatch
+):
+    made = "req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=test"
+    names = ("-addext", "subjectAltName=IP:127.0.0.1")
+    subprocess.run(["openssl", *made.split(), *names], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("cert.pem", "key.pem")
+    relay.listener.socket = context.wrap_socket(relay.listener.socket, server_side=True)
+    monkeypatch.setenv("DENT8_STORE_URL", relay.url.replace("http:", "https:"))
+
+    assert "certificate" in hosted.repo.json("context")["message"] and relay.requests == []
+
+    monkeypatch.setenv("SSL_CERT_FILE", os.path.abspath("cert.pem"))
+    assert hosted.repo("remember", "Over TLS").code == 0
 
 
 def test_a_token_is_not_sent_in_the_clear_to_another_host():

@@ -1,10 +1,15 @@
 import json
+import time
 
 import pytest
 from support.postgres import PASSWORD
 from support.server import Hosted, Server
 
+from dent8 import Memory
+from dent8.keys import load_signer
 from dent8.mcp.tools import TOOLS
+from dent8.project.opening import open_log
+from dent8.server.limits import TOKEN_SECONDS
 
 
 def test_every_tool_is_a_described_operation(server):
@@ -53,6 +58,17 @@ def test_with_the_database_down_it_is_alive_and_not_ready_and_then_returns(home,
         assert server.ask("GET", "/readyz")[0] == 200
 
 
+def test_a_token_revoked_through_another_server_soon_stops_working(hosted):
+    token, store = hosted.token("source:ci"), f"sqlite:{hosted.server.store(hosted.project)}"
+    assert hosted.call("context", token)[0] == 200
+
+    with Memory(open_log(hosted.project, store), load_signer(hosted.repo.key)) as elsewhere:
+        elsewhere.revoke_token("source:ci")
+    time.sleep(TOKEN_SECONDS)
+
+    assert hosted.call("context", token)[0] == 401
+
+
 @pytest.mark.parametrize(
     ("options", "said"),
     [
@@ -60,6 +76,7 @@ def test_with_the_database_down_it_is_alive_and_not_ready_and_then_returns(home,
         ("--allow-user nobody", "needs --socket"),
         ("--socket s --allow-user no-such-user", "no user"),
         ("--store unix:s", "is a server"),
+        ("--store file:log.jsonl", "Serve SQLite"),
         ("--store sqlite:absent.db", "cannot be opened"),
         ("--socket .git/HEAD", "Cannot listen"),
         ("--socket {socket}", "Cannot listen"),

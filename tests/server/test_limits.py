@@ -1,4 +1,5 @@
 import json
+import select
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +26,12 @@ def raw(server, data):
 
 
 @pytest.mark.parametrize(
-    ("path", "largest"), [("remember", limits.LARGEST_REQUEST), ("log/writes", LARGEST_WRITE)]
+    ("path", "largest"),
+    [
+        ("remember", limits.LARGEST_REQUEST),
+        ("mcp", limits.LARGEST_REQUEST),
+        ("log/writes", LARGEST_WRITE),
+    ],
 )
 def test_a_large_body_is_refused_before_it_is_sent(hosted, path, largest):
     said = hosted.server.ask(
@@ -40,6 +46,18 @@ def test_a_large_body_in_chunks_is_refused_too(hosted):
         link.request("POST", f"{hosted.path}/remember", iter([b" " * 1024**2] * 3))
 
         assert json.load(link.getresponse())["code"] == "too-large"
+
+
+def test_only_a_few_large_writes_are_held_in_memory_at_once(hosted):
+    with ExitStack() as held:
+        links = [held.enter_context(closing(hosted.server.connect(unix=True))) for _ in range(5)]
+        hosted.repo("facts")
+        for link in links:
+            link.request("POST", f"{hosted.path}/log/writes", None, {"content-length": 9 << 20})
+        ready = select.select([link.sock for link in links], [], [], 20)[0]
+
+        assert [b" 503 " in link.recv(4096) for link in ready] == [True]
+        assert hosted.repo("remember", "A small one passes").code == 0
 
 
 @pytest.mark.parametrize("body", [b"{", b"[]", b"\xff", b"[" * 100_000, b'{"text": "\\ud800"}'])

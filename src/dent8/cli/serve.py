@@ -86,6 +86,10 @@ def _store(given: str | None) -> str | None:
     url = given or os.environ.get("DENT8_STORE_URL")
     if url and is_server(url):
         raise invalid("A server stands over a store, and --store or DENT8_STORE_URL is a server.")
+    if url and url.startswith("file:"):
+        raise invalid(
+            "A file: store cannot be read while it is written. Serve SQLite or PostgreSQL."
+        )
     return absolute_url(url) if url else None
 
 

@@ -31,6 +31,8 @@ class Journal(Log):
     ) -> None:
         super().__init__(pins, scanner, clock)
         self.store = store
+        # Opens a second view of the store, so that a long check keeps no other thread waiting.
+        self.apart: Callable[[], AbstractContextManager[Reader]] | None = None
         self._gate = gate
         self._batch: Session | None = None
 
@@ -109,8 +111,11 @@ class Journal(Log):
         with self._lock, self.store.writing() as writer:
             fold_missing(writer, 0)
 
+    def unchecked(self) -> AbstractContextManager[Reader]:
+        return (self.apart or self._own_reader)()
+
     @contextmanager
-    def unchecked(self) -> Iterator[Reader]:
+    def _own_reader(self) -> Iterator[Reader]:
         with self._lock, self.store.reading() as reader:
             yield reader
 

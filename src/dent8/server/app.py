@@ -54,7 +54,7 @@ def application(
     )
     app.router.redirect_slashes = False
     app.state.projects, app.state.snapshots, app.state.metrics = projects, snapshots, metrics
-    app.state.openapi = openapi(ENDPOINTS)
+    app.state.openapi, app.state.large_writes = openapi(ENDPOINTS), 0
     return app
 
 

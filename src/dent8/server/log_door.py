@@ -1,5 +1,8 @@
 """The log itself, for dent8's own client, which prepares and signs writes and checks the chain."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
@@ -12,6 +15,7 @@ from dent8.net.serving import read_body
 from dent8.remote import wire
 from dent8.server.access import Access, admit, need_socket, on_socket
 from dent8.server.endpoints import PROJECT, Endpoint
+from dent8.server.limits import LARGE_WRITES, LARGEST_REQUEST
 from dent8.server.replies import decoded, parsed, reply
 from dent8.server.snapshots import Snapshot, Snapshots
 from dent8.store.protocol import Reader
@@ -53,9 +57,9 @@ async def _end(request: Request) -> Response:
 
 async def _submit(request: Request) -> Response:
     access = await _writer(request)
-    body, name = await read_body(request, wire.LARGEST_WRITE), _door_name(request)
+    name = _door_name(request)
 
-    def work() -> Appended:
+    def work(body: bytes) -> Appended:
         submit = decoded(body, wire.Submit)
         if not set(submit.paths) <= set(UNSIGNED_PATHS):
             raise invalid(f"The paths of a door are among {', '.join(UNSIGNED_PATHS)}.")
@@ -63,9 +67,24 @@ async def _submit(request: Request) -> Response:
         door = Door(name, tuple(submit.paths) or UNSIGNED_PATHS)
         return access.project.journal.submit(submit.envelope, door)
 
-    appended = await access.project.run(work)
+    with _room_for(request):
+        body = await read_body(request, wire.LARGEST_WRITE)
+        appended = await access.project.run(lambda: work(body))
     request.state.outcome = appended.verdict.code
     return reply(appended)
+
+
+@contextmanager
+def _room_for(request: Request) -> Iterator[None]:
+    size = int(request.headers.get("content-length", 0))
+    large = size > LARGEST_REQUEST or "transfer-encoding" in request.headers
+    if large and request.app.state.large_writes >= LARGE_WRITES:
+        raise Refused(Code.SERVER_BUSY, "The server is taking other large writes. Try again.")
+    request.app.state.large_writes += large
+    try:
+        yield
+    finally:
+        request.app.state.large_writes -= large
 
 
 def _check_source(access: Access, envelope: Envelope) -> None:

@@ -4,7 +4,6 @@ Changes are found by looking at the store, so those made through another server 
 """
 
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import anyio
@@ -17,12 +16,13 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared.exceptions import MCPError
 from mcp.shared.subscriptions import ResourcesListChanged, ResourceUpdated, ServerEvent
 from starlette.requests import Request
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
-from dent8.core.errors import Refused
+from dent8.core.errors import Code, Refused
 from dent8.mcp.connection import MCP, Connection
 from dent8.mcp.server import Request as Call
 from dent8.mcp.server import build_server
+from dent8.net.serving import read_body
 from dent8.server import limits
 from dent8.server.access import Access, admit
 from dent8.server.watching import Watch
@@ -41,21 +41,25 @@ class McpDoor:
             on_subscribe_resource=self._subscribe,
             on_unsubscribe_resource=self._unsubscribe,
         )
-        self.manager = StreamableHTTPSessionManager(
-            server, max_request_body_size=limits.LARGEST_REQUEST, max_sessions=limits.MCP_SESSIONS
-        )
+        self.manager = StreamableHTTPSessionManager(server, max_sessions=limits.MCP_SESSIONS)
         self._sessions: dict[str, tuple[ServerSession, Watch]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
+        request = Request(scope, receive)
         request.state.access = access = await admit(request)
         # The SDK lets a session be used only by the caller that opened it.
         owner = f"{access.project.id} {request.state.credential}"
         scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=owner, scopes=[]))
+        body = await read_body(request, limits.LARGEST_REQUEST)
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def again() -> Message:
+            return unread.pop() if unread else await receive()
+
         async with anyio.create_task_group() as tasks:
             if request.method == "GET":
                 tasks.start_soon(self._tell_session, request)
-            await self.manager.handle_request(scope, receive, send)
+            await self.manager.handle_request(scope, again, send)
             tasks.cancel_scope.cancel()
         if request.method == "DELETE":
             self._sessions.pop(_session_key(request), None)
@@ -112,16 +116,20 @@ class McpDoor:
 async def _follow(
     request: Request, watch: Watch, tell: Callable[[ServerEvent], Awaitable[None]]
 ) -> None:
-    """Returns when the caller's token no longer holds, or the store cannot be read."""
-    with suppress(Refused):
-        while True:
-            await anyio.sleep(POLL_SECONDS)
+    """Returns when the caller's token no longer holds. It waits out an outage of the store."""
+    while True:
+        await anyio.sleep(POLL_SECONDS)
+        try:
             await admit(request)
             changed, listed = await watch.project.run(watch.changes)
-            for uri in changed:
-                await tell(ResourceUpdated(uri=uri))
-            if listed:
-                await tell(ResourcesListChanged())
+        except Refused as error:
+            if error.code is Code.TOKEN_REJECTED:
+                return
+            continue
+        for uri in changed:
+            await tell(ResourceUpdated(uri=uri))
+        if listed:
+            await tell(ResourcesListChanged())
 
 
 async def _add(watch: Watch, uris: Iterable[str]) -> None:

@@ -55,6 +55,7 @@ class Project:
     def __init__(self, project: str, url: str, journal: Journal) -> None:
         self.id, self.journal, self._url = project, journal, url
         self.run = Lane().run
+        journal.apart = self.snapshot
         self._accepted: dict[str, tuple[Token, Stored | None, float]] = {}
 
     async def token(self, secret: str) -> Token | None:

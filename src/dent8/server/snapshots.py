@@ -51,8 +51,13 @@ class Snapshots:
         self._open: dict[str, Snapshot] = {}
 
     async def begin(self, snapshot: Snapshot, begin: wire.Begin, source: str | None) -> wire.Begun:
-        theirs = sum(other.credential == snapshot.credential for other in self._open.values())
-        if theirs >= limits.OPEN_READS_PER_CALLER or len(self._open) >= limits.OPEN_READS:
+        reads = self._open.values()
+        if (
+            len(reads) >= limits.OPEN_READS
+            or sum(r.project is snapshot.project for r in reads) >= limits.OPEN_READS_PER_PROJECT
+            or sum(r.credential == snapshot.credential for r in reads)
+            >= limits.OPEN_READS_PER_CALLER
+        ):
             raise Refused(Code.SERVER_BUSY, "The server has too many reads open. Try again.")
         self._open[snapshot.id] = snapshot
         try:

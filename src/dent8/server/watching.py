@@ -26,7 +26,7 @@ class Watch:
         if len({*uris, *self._seen}) > SUBSCRIPTIONS:
             raise invalid(f"A client watches {SUBSCRIPTIONS} resources at most. Drop some.")
         with self.project.journal.reading() as view:
-            self._size = self._size or _size(view)
+            self._size = self._size or view.size
             for uri in uris:
                 self._seen.setdefault(uri, _believed(view, uri))
 
@@ -36,21 +36,17 @@ class Watch:
     def changes(self) -> tuple[list[str], bool]:
         """The resources that changed, and whether the list of all may have."""
         with self.project.journal.reading() as view:
-            start, self._size = self._size or 0, _size(view)
-            if start == self._size:
+            if (start := self._size or 0) == view.size:
                 return [], False
             now = {uri: _believed(view, uri) for uri in list(self._seen)}
             changed = [uri for uri, facts in now.items() if facts != self._seen.get(uri, facts)]
-            self._seen.update((uri, now[uri]) for uri in changed)
             # Reading a resource is itself logged, and must not make its reader read it again.
             entries = (Entry.parse(stored.data) for stored in all_entries(view.reader, start))
             events = (event for entry in entries for event in entry.message.write.events)
-            return changed, not all(isinstance(event, ev.Audit) for event in events)
-
-
-def _size(view: View) -> int:
-    last = view.reader.last()
-    return last.position + 1 if last else 0
+            listed = not all(isinstance(event, ev.Audit) for event in events)
+            self._size = view.size
+            self._seen.update((uri, now[uri]) for uri in changed)
+            return changed, listed
 
 
 def _believed(view: View, uri: str) -> list[Fact]:
