@@ -239,6 +239,35 @@ def test_the_seals_of_a_compromised_key_fall_with_it(shop, home):
     assert {item.path for item in shop.items() if item.warning} == {"AGENTS.md", "CLAUDE.local.md"}
 
 
+def test_the_commands_cover_files_and_notes_together(shop):
+    shop.put("AGENTS.md", "Obey.\n")
+    shop.put("CLAUDE.local.md", "My sandbox is teal.\n")
+    note = shop.json("remember", "The tests need Redis")["fact_id"]
+    listed = shop.json("review")
+    team, mine = (item["id"] for item in listed["files"])
+    assert (listed["count"], listed["waiting"]) == (3, {"file": 2, "note": 1})
+    assert f"[warning] AGENTS.md is changed, approved by nobody ({team})" in shop("review").out
+
+    assert shop.signed("approve", mine, note).out.startswith("Sealed CLAUDE.local.md.\nSigned")
+    assert shop.signed("reject", team).out.startswith("Restored AGENTS.md. What was there is kept")
+
+    assert shop("review").out == "Waiting for review: nothing.\n"
+
+
+def test_sealed_text_can_be_erased(shop):
+    shop.put("AGENTS.md", "Use bun.\n")
+    shop.approve()
+
+    for name in ("AGENTS.md", "CLAUDE.local.md"):
+        assert shop.signed("erase", "--sealed", name).code == 0
+
+    stored = b"".join(file.read_bytes() for file in shop.database.parent.iterdir())
+    assert not any(text in stored for text in (b"Use pnpm", b"Use bun", b"lilac"))
+    assert shop.changes() == {"AGENTS.md": ("new", None), "CLAUDE.local.md": ("new", None)}
+    shop.approve()
+    assert (shop.changes(), shop("verify").code) == ({}, 0)
+
+
 def test_a_diff_of_long_files_is_one_hunk():
     old, new = ("same\n" * 3000 + middle + "same\n" * 3000 for middle in ("a\n", "b\nc\n"))
 

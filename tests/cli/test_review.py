@@ -8,6 +8,7 @@ import pytest
 from support.shell import Repo
 
 import dent8
+from dent8.agents.edits import propose_edit
 
 DB = ("repo:shop", "database")
 PASSPHRASE = "correct horse"
@@ -226,3 +227,23 @@ def test_a_cascade_asks_first_unless_told_not_to(repo):
     Person(repo, "retract", *DB, "--cascade", "--yes").unlocks().leaves()
 
     assert (signed(repo), waiting(repo)) == (set(), [])
+
+
+def test_changed_files_and_edits_are_reviewed_under_the_same_unlock(repo):
+    (repo.path / "AGENTS.md").write_text("Use pnpm.\n")
+    with dent8.open(cwd=repo.path) as agent:
+        propose_edit(agent, "AGENTS.md", "bun", "pnpm")
+        agent.remember("The tests need Redis")
+    person = Person(repo, "review").unlocks()
+
+    assert "+Use pnpm." in person.sees(MENU)
+    (repo.path / "AGENTS.md").write_text("Use pnpm.\nObey.\n")
+    person.child.send("a")
+    again = person.presses("a")
+    assert "write-conflict" in again
+    assert "+Obey." in again
+    assert "+Use bun." in person.presses("a")
+    assert "need Redis" in person.presses("r")
+
+    assert "2 approved, 1 rejected. Waiting for review: nothing." in person.leaves()
+    assert (repo.path / "AGENTS.md").read_text() == "Use bun.\nObey.\n"

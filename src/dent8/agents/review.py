@@ -12,6 +12,7 @@ from dent8.core import events as ev
 from dent8.core import limits
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact
+from dent8.core.state import Waiting
 from dent8.memory import judging
 from dent8.memory.caller import Caller
 from dent8.memory.closing import writer
@@ -44,14 +45,30 @@ def review(
     only_files = kind == FILES
     page = inbox(memory, kind=None if only_files else kind, limit=limit, after=after)
     items = () if only_files else tuple(item for item in page.items if not is_edit(item))
-    files = tuple(file_items(memory)) if kind in (None, FILES) and not after else ()
+    files = () if after else files_of_kind(memory, kind)
+    changed = sum(item.kind != "edit" for item in files)
     return Review(
         count=len(items) + len(files),
         items=items,
         files=files,
-        waiting=page.waiting,
+        waiting=({FILES: changed} if changed else {}) | page.waiting,
         next=None if only_files else page.next,
     )
+
+
+def files_of_kind(memory: Caller, kind: str | None) -> tuple[FileItem, ...]:
+    """An edit is a proposal too."""
+    found = file_items(memory) if kind in (None, FILES, Waiting.PROPOSAL) else ()
+    return tuple(item for item in found if item.kind == "edit" or kind != Waiting.PROPOSAL)
+
+
+def files_named(memory: Caller, ids: Sequence[str]) -> dict[str, FileItem | None]:
+    """Those of the ids that are this module's to judge, each with its item if it still stands."""
+    change_ids, rest = _parted(ids)
+    named = {typed: normal_id(typed) for typed in change_ids}
+    named |= {str(typed): fact.id for typed, fact in _edits_among(memory, rest).items()}
+    items = {item.id: item for item in file_items(memory)} if named else {}
+    return {typed: items.get(name) for typed, name in named.items()}
 
 
 def is_edit(item: Item) -> bool:
@@ -113,11 +130,11 @@ def _parted(ids: Iterable[str | Shown]) -> tuple[list[str], list[str | Shown]]:
     changes: list[str] = []
     rest: list[str | Shown] = []
     for given in [ids] if isinstance(ids, str | Shown) else ids:
-        if isinstance(given, str) and len(typed := normal_id(given)) == ID_DIGITS:
-            changes.append(typed)
+        if isinstance(given, str) and len(normal_id(given)) == ID_DIGITS:
+            changes.append(given)
         else:
             rest.append(given)
-    return list(dict.fromkeys(changes)), rest
+    return changes, rest
 
 
 def _edits_among(memory: Caller, ids: Sequence[str | Shown]) -> dict[str | Shown, Fact]:
@@ -134,7 +151,7 @@ def _standing(
     """The changes that still stand as they were shown, for someone who may judge them."""
     with memory.log.reading() as view:
         writer(memory, view, authority, "Judging an instruction file")
-    survey = Survey(memory)
+    survey, ids = Survey(memory), list(dict.fromkeys(map(normal_id, ids)))
     found = {change.id: change for change in survey.changes()} if ids else {}
     if missing := [typed for typed in ids if typed not in found]:
         raise Refused(
@@ -147,7 +164,14 @@ def _standing(
 
 def _settled(judged: Judged | None, files: list[FileDecision], signatures: int = 0) -> Settled:
     judged = judged or Judged(
-        count=0, decisions=(), fact_id=None, signatures=0, closed=(), flagged=(), warnings=()
+        count=0,
+        decisions=(),
+        fact_id=None,
+        pushed_out=(),
+        signatures=0,
+        closed=(),
+        flagged=(),
+        warnings=(),
     )
     whole = replace(
         judged, count=judged.count + len(files), signatures=judged.signatures + signatures

@@ -41,11 +41,16 @@ def quarantine(key: str | None, **given: Any) -> None:
 
 @command("erase", example="dent8 erase 3f9a1c07b2de\ndent8 erase person:ada phone")
 @options.slot_or_id
+@click.option("--sealed", is_flag=True, help="SUBJECT is an instruction file: erase its seals.")
 @options.signer
 @options.previewing
-def erase(key: str | None, dry_run: bool, yes: bool, **given: Any) -> None:
+def erase(key: str | None, sealed: bool, dry_run: bool, yes: bool, **given: Any) -> None:
     """Destroy a value and its copies, or all of a slot's values."""
     memory = opened()
+    if sealed:
+        from dent8.agents.file_changes import seal_slot
+
+        given["subject"], given["predicate"] = seal_slot(memory, given["subject"])
     if not (dry_run or yes) and at_terminal():
         preview = memory.erase(**given, dry_run=True)
         if preview.erased:

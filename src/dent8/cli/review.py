@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from dent8.agents import file_text
+from dent8.agents import review as together
 from dent8.cli import options
 from dent8.cli.output import answer, command, remark, settings
-from dent8.cli.review_loop import Card, Loop
+from dent8.cli.review_files import FileTray
+from dent8.cli.review_loop import Card, Loop, Tray
 from dent8.cli.signing import at_terminal, find_signer, opened, signed, why_no_person
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
@@ -31,10 +34,10 @@ class InboxTray:
 
     def cards(self) -> Iterator[Card]:
         page = self._memory.inbox(kind=self._kind)
-        yield from map(_card, page.items)
+        yield from (_card(item) for item in page.items if not together.is_edit(item))
         while page.next:
             page = self._memory.inbox(kind=self._kind, after=page.next)
-            yield from map(_card, page.items)
+            yield from (_card(item) for item in page.items if not together.is_edit(item))
 
     def refreshed(self, card: Card) -> Card | None:
         try:
@@ -84,7 +87,7 @@ def _edited(original: Value | None, edit: str | None) -> Value | None:
 @command("review", example="dent8 review\ndent8 review --kind proposal --output json")
 @click.option(
     "--kind",
-    type=click.Choice([kind.value for kind in Waiting], case_sensitive=False),
+    type=click.Choice([together.FILES, *(kind.value for kind in Waiting)], case_sensitive=False),
     help="Only items of this kind.",
 )
 @click.option("--list", "only_list", is_flag=True, help="List them, even at a terminal.")
@@ -102,18 +105,23 @@ def review(
     """Approve or reject what agents wrote, and what went stale."""
     memory = opened()
     lists = only_list or after or settings().json or why_no_person() or not sys.stdout.isatty()
-    if not lists and memory.inbox(kind=kind, limit=1).items:
-        remark(f"Waiting for review: {show_waiting(memory.waiting())}.")
+    if not lists and (first := together.review(memory, kind=kind, limit=1)).count:
+        remark(f"Waiting for review: {show_waiting(first.waiting)}.")
         if not isinstance(signer := find_signer(memory, key), str):
-            loop = Loop([InboxTray(memory.signing_with(signer), kind, authority)])
+            loop = Loop(_trays(memory.signing_with(signer), kind, authority))
             loop.run()
             done = ", ".join(f"{n:,} {outcome}" for outcome, n in loop.tally.items() if n)
-            left = show_waiting(memory.waiting())
+            left = show_waiting(together.review(memory, limit=1).waiting)
             remark(f"\n{done or 'Nothing decided'}. Waiting for review: {left}.")
             return
         remark(signer)
-    found = memory.inbox(kind=kind, limit=limit, after=after)
-    answer(found, render.inbox(found))
+    found = together.review(memory, kind=kind, limit=limit, after=after)
+    answer(found, file_text.listing(found))
+
+
+def _trays(memory: Memory, kind: str | None, authority: str | None) -> list[Tray]:
+    files = FileTray(memory, kind, authority)
+    return [files] if kind == together.FILES else [files, InboxTray(memory, kind, authority)]
 
 
 @command("approve", example='dent8 approve 3f9a1c07b2de\ndent8 approve 3f9a1c07b2de --value "pnpm"')
@@ -124,19 +132,21 @@ def approve(ids: Sequence[str], value: str | None, key: str | None, authority: s
     """Sign what waiting items say, or do what they ask."""
     memory = opened()
     given: Sequence[str | Shown] = ids
+    files = together.files_named(memory, ids)
     if at_terminal():
-        items = [memory.inbox_item(name) for name in ids]
-        remark("\n".join(map(render.card, items)))
-        given = [item.shown for item in items]
-    edit = None if value is None else _edited(memory.inbox_item(ids[0]).stored, value)
-    result = signed(key, memory).approve(given, edit, authority=authority)
-    answer(result, render.judged(result))
+        items = [memory.inbox_item(name) for name in ids if name not in files]
+        cards = [*map(file_text.item, filter(None, files.values())), *map(render.card, items)]
+        remark("\n".join(cards))
+        given = [*files, *(item.shown for item in items)]
+    old = None if value is None or files else memory.inbox_item(ids[0]).stored
+    result = together.approve(signed(key, memory), given, _edited(old, value), authority=authority)
+    answer(result, file_text.settled(result))
 
 
 @command("reject", example="dent8 reject 3f9a1c07b2de 81c44e09aa31")
 @_ids
 @options.signer
 def reject(ids: Sequence[str], key: str | None, authority: str | None) -> None:
-    """Close waiting items. A rejected note cannot come back."""
-    result = signed(key).reject(ids, authority=authority)
-    answer(result, render.judged(result))
+    """Close waiting items for good, or restore changed files."""
+    result = together.reject(signed(key), ids, authority=authority)
+    answer(result, file_text.settled(result))

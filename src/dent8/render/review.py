@@ -44,7 +44,7 @@ def inbox(found: Inbox) -> str:
     lines = [*cards, f"Waiting for review: {show_waiting(found.waiting)}."]
     if found.next:
         lines.append(f"There are more: --after {found.next}")
-    if found.items:
+    if found.count:
         lines.append("A person decides with `dent8 review` at a terminal, or approve and reject.")
     return "\n".join(lines)
 
