@@ -1,5 +1,6 @@
 """Random histories of moves, and a team that plays them through the library."""
 
+from collections import Counter
 from functools import cache
 
 from hypothesis import strategies as st
@@ -14,7 +15,11 @@ from dent8.core.entry import Entry, Envelope
 from dent8.core.policy import DEFAULT_POLICY, Rule
 from dent8.core.times import DAY
 from dent8.keys import KeySigner
-from dent8.store.protocol import entries_with_bodies
+from dent8.memory.caller import LIBRARY
+from dent8.memory.journal import Journal
+from dent8.memory.pin import HeldPin, Pin
+from dent8.store.in_memory import MemoryStore
+from dent8.store.protocol import whole_chain
 
 SUBJECT = "repo:shop"
 SLOTS = ("cache", "database", "queue")
@@ -29,23 +34,35 @@ BOB = Writer("user:bob", "high", signed=True)
 CAT = Writer("user:cat", "high", signed=True)
 OWNER = Writer("user:owner", "canonical", signed=True)
 MEMBERS = (BOT, CI, ADA, BOB, CAT)
-WRITERS = (AGENT, ADA, AGENT, BOB, CI, CAT, STRANGER, BOT, OWNER)
+WRITERS = (ADA, CI, BOB, OWNER, CAT, STRANGER, BOT)
 
 STATING = ("assert", "supersede", "contradict", "derive")
 REVISING = ("reinforce", "retract", "expire")
+MODELLED = (*REVISING, "quarantine")
+GOVERNING = ("grant", "rotate", "revoke", "compromise", "set_policy")
+EVERY = (*MODELLED, *GOVERNING, "erase", "retract_cascade", "approve", "reject", "remember", "use")
 
 
-def moves(stating=STATING, revising=REVISING):
-    who, slot, value = map(st.sampled_from, (WRITERS, SLOTS, VALUES))
-    ttl = st.sampled_from((None, None, None, None, 1, 1, 90, 91))
-    states = st.builds(Move, who, st.sampled_from(stating), slot, value, ttl, slot)
-    revises = st.builds(Move, who, st.sampled_from(revising), slot, st.none() | value)
-    waits = st.just(Move(None, "wait", None, ttl=1))
-    return st.sampled_from([states] * 6 + [revises] * 3 + [waits]).flatmap(lambda kind: kind)
+@st.composite
+def _move(draw, writers, others):
+    def one(*choices):
+        return draw(st.sampled_from(choices))
+
+    kind, who, slot = one(*"sssssoooow"), one(*writers), one(*SLOTS)
+    if kind == "s":
+        ttl = one(None, None, None, None, None, 1, 1, 90, 91)
+        return Move(who, one(*STATING), slot, one(*VALUES), ttl, one(*SLOTS))
+    if kind == "o":
+        verb = one(*others)
+        return Move(who, verb, slot, one(*VALUES, *[None] * (3 * (verb != "quarantine"))))
+    return Move(None, "wait", None, ttl=1)
 
 
-def histories(longest=30, **verbs):
-    return st.lists(moves(**verbs), min_size=longest // 3, max_size=longest)
+@st.composite
+def histories(draw, others=MODELLED, longest=30):
+    """Each has a cast of its own, since a few writers meet one another more often than many."""
+    writers = [AGENT, *draw(st.lists(st.sampled_from(WRITERS), min_size=2, max_size=5))]
+    return draw(st.lists(_move(writers, others), min_size=longest // 2, max_size=longest))
 
 
 RULES = st.builds(
@@ -67,7 +84,7 @@ def policy_of(rules):
 
 
 @cache
-def key_of(writer):
+def key_of(writer, generation=0):
     return KeySigner.generate()
 
 
@@ -87,30 +104,58 @@ def enrolment(rules):
 class Team(World):
     def __init__(self, rules=None, **options):
         super().__init__(owner=key_of(OWNER), **options)
+        self.rotations = Counter()
         events = enrolment(rules or Rules())
         self.owner.write(lambda composer: composer.events.extend(events), "canonical")
 
     def play(self, move):
-        """The action that a move had, or the code of its refusal."""
+        """What a move did, or the code of its refusal or quarantine."""
         if move.verb == "wait":
             self.now += move.ttl * DAY
             return "waited"
         self.now += 1
-        memory = self.owner.signing_with(key_of(move.who) if move.who.signed else None)
+        key = key_of(move.who, self.rotations[move.who]) if move.who.signed else None
+        memory = self.owner.signing_with(key)
+        memory.source = move.who.source
         try:
-            return self._call(memory, move, authority=move.who.level, source=move.who.source)
+            if move.verb in GOVERNING:
+                return self._govern(memory, move).status
+            result = self._call(memory, move, authority=move.who.level)
         except dent8.Refused as refused:
             return refused.code.value
+        done = "quarantined" if move.verb == "quarantine" else "done"
+        return getattr(result, "code", None) or getattr(result, "action", done)
 
     def _call(self, memory, move, **details):
+        if move.verb == "remember":
+            return memory.remember(move.value or "Use pnpm", **details)
+        if move.verb == "use":
+            return memory.used_in_decision(*self._target(move), decision="Chose a driver")
         verb = getattr(memory, "assert_fact" if move.verb == "assert" else move.verb)
+        if move.verb in ("approve", "reject"):
+            items = (i for i in memory.inbox().items if not i.fact or i.fact.predicate == move.slot)
+            return verb([i.shown for i in items if move.value in (None, i.value)][:1], **details)
         if move.verb not in STATING:
-            return verb(*self._target(move), **details).action
+            return verb(*self._target(move), **details)
         if move.verb == "derive":
             details["basis"] = [(SUBJECT, move.basis)]
-        return verb(
-            SUBJECT, move.slot, move.value, ttl=move.ttl and f"{move.ttl}d", **details
-        ).action
+        return verb(SUBJECT, move.slot, move.value, ttl=move.ttl and f"{move.ttl}d", **details)
+
+    def _govern(self, memory, move):
+        """The slot and the value only choose whom, or what, the move is about."""
+        member, choice = (CI, ADA, BOB)[SLOTS.index(move.slot)], move.value is None
+        if move.verb == "rotate":
+            rotated = memory.rotate(key_of(move.who, self.rotations[move.who] + 1))
+            self.rotations[move.who] += 1
+            return rotated
+        if move.verb == "set_policy":
+            return self.owner.set_policy("many_valued", choice, predicate=move.slot)
+        if move.verb == "grant":
+            key = key_of(member, self.rotations[member]).public_key
+            return memory.grant(member.source, key, max_authority=member.level)
+        if move.verb == "compromise":
+            return memory.revoke(member.source, compromised=True, last_good=self.now - 5)
+        return memory.revoke(member.source)
 
     def _target(self, move):
         if move.value is None:
@@ -135,8 +180,12 @@ class Team(World):
         return sorted(found, key=lambda belief: belief.slot)
 
 
-def stored_writes(memory):
-    """Every entry of a log, with the envelope that would send it again."""
-    with memory.log.unchecked() as reader:
-        entries = [(Entry.parse(row.data), bodies) for row, bodies in entries_with_bodies(reader)]
-    return [(e, Envelope(e.message.data, e.message.signature, bodies)) for e, bodies in entries]
+def mirror(team):
+    """Another log of the same project, which starts with the team's trusted writes so far."""
+    with team.owner.log.unchecked() as reader:
+        founding, *later = (Entry.parse(link.data).message for link in whole_chain(reader))
+    log = Journal(MemoryStore(), HeldPin(Pin.of_founding(founding.id)), clock=lambda: team.now)
+    log.found(Envelope(founding.data, founding.signature, {}), LIBRARY)
+    for message in later:
+        log.submit(Envelope(message.data, message.signature, {}), LIBRARY)
+    return dent8.Memory(log)

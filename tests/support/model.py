@@ -155,7 +155,41 @@ class Model:
         self._end(writer, move)
         return "expired"
 
+    def _erase(self, writer, move):
+        """One fact, with the notes that copy a trusted one."""
+        fact = self._ruled_on(writer, move)
+        self._may_close(writer, fact)
+        self._close(writer, fact)
+        self._vacate(writer, fact)
+        for note in self.facts if fact["level"] > LOW else ():
+            if note["level"] <= LOW and (note["slot"], note["value"]) == (move.slot, fact["value"]):
+                note["bar"] = None
+                if note["open"]:
+                    self._close(writer, note)
+        return "erased"
+
+    def _quarantine(self, writer, move):
+        root = self._ruled_on(writer, move)
+        if writer.level <= LOW:
+            raise No("authority-ceiling")
+        self._may_close(writer, root)
+        taken = []
+        for fact in (root, *self._below(root)):
+            if fact["level"] > writer.level:
+                self._flag(fact, writer.level)
+            elif fact["open"]:
+                fact["open"] = False
+                taken.append(fact)
+        for fact in taken:
+            self._vacate(writer, fact)
+        return "quarantined"
+
     # What the verbs share
+
+    def _ruled_on(self, writer, move):
+        if not writer.signed:
+            raise No("unauthenticated-write")
+        return self._meant(writer, move)[0]
 
     def _end(self, writer, move):
         meant = self._meant(writer, move)
