@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-agents test-litewitness test-race lint format constraints
+.PHONY: install demo test test-agents test-litewitness test-race explore mutants lint format constraints
 
 install: $(INSTALLED)
 
@@ -39,6 +39,14 @@ test-litewitness: install .venv/litewitness
 # Two servers, one PostgreSQL, 16 clients and 10,000 writes, with a server killed and the database crashed.
 test-race: install
 	PYTEST_NEED_POSTGRES=1 PYTEST_RACE_WRITES=10000 $(BIN)/pytest -s tests/server/test_race.py
+
+# Every short history over the real core, searched deeper than the tests do.
+explore: install
+	PYTHONPATH=tests $(BIN)/python -m assurance.explorer $(ARGS)
+
+# ARGS="--sample 400" runs a seeded sample, and ARGS=slots.py one file.
+mutants: install
+	PYTHONPATH=tests nice $(BIN)/python -m assurance.mutants $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

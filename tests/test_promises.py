@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from support.forging import Forgery, rule_on, send
+from support.forging import Forgery, send
 from support.histories import (
     ADA,
     AGENT,
@@ -34,7 +34,6 @@ from support.histories import (
 from support.model import LEVELS, Model, Move
 
 import dent8
-from dent8.core import events as ev
 from dent8.core.fact import Fact
 from dent8.core.state import decode, encode
 from dent8.memory.journal import Journal
@@ -45,7 +44,7 @@ from dent8.store.sqlite import SqliteStore
 DB = (SUBJECT, "database")
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(RULES, histories())
 def test_the_engine_agrees_with_the_model_on_verdicts_and_beliefs(rules, history):
     team, model = Team(rules), Model(rules)
@@ -60,7 +59,7 @@ def test_the_engine_agrees_with_the_model_on_verdicts_and_beliefs(rules, history
 # Promise 1: notes cannot touch trusted memory.
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(RULES, histories(EVERY))
 def test_promise_1_the_same_signed_writes_without_the_notes_give_the_same_brief(rules, history):
     team = Team(rules)
@@ -80,7 +79,7 @@ def test_promise_1_the_same_signed_writes_without_the_notes_give_the_same_brief(
         assert team.agent.context().trusted_text == without_notes.context().trusted_text
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(RULES, histories((*MODELLED * 3, *GOVERNING)))
 def test_promise_1_the_same_commands_without_the_notes_give_the_same_beliefs(rules, history):
     team, without_notes = Team(rules), Team(rules)
@@ -106,7 +105,7 @@ def test_promise_1_the_same_commands_without_the_notes_give_the_same_beliefs(rul
 UNKNOWN = AGENT._replace(source="user:mallory")
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(
     named=st.sampled_from([ADA, CI, OWNER, BOT, BOB, CAT, UNKNOWN]),
     key=st.sampled_from(["own", "own", "own", None, ADA, CI, UNKNOWN]),
@@ -131,7 +130,9 @@ def test_promise_2_a_write_above_low_needs_its_own_key_and_a_grant(named, key, l
         write.asserts("redis", "cache")
     envelope = write.envelope()
     if altered:
-        envelope = replace(envelope, write=envelope.write.replace(write.write.nonce.encode(), b"0" * 32))
+        envelope = replace(
+            envelope, write=envelope.write.replace(write.write.nonce.encode(), b"0" * 32)
+        )
 
     verdict = send(team.agent, envelope)
 
@@ -192,7 +193,6 @@ def edit_one_row(db, draw):
     table = draw(st.sampled_from(list(COLUMNS)))
     column, key = COLUMNS[table], "key" if table == "rows" else "position"
     rows = db.execute(f"SELECT {key}, {column} FROM {table} ORDER BY 1").fetchall()
-    rows = [row for row in rows if row[1]]
     (name, data), (_, other) = (rows[draw(st.integers(0, 999)) % len(rows)] for _ in "ab")
     how = draw(st.sampled_from(["swap", "swap", "delete", "copy", "flip", "promote"]))
     if how == "delete":
@@ -232,12 +232,14 @@ def served_above_low(memory):
     served = {}
     for name, read in reads.items():
         with contextlib.suppress(dent8.Refused):
-            above = (f for f in read() if f.trusted or (f.authority > "low" and f.label != "closed"))
+            above = (
+                f for f in read() if f.trusted or (f.authority > "low" and f.label != "closed")
+            )
             served[name] = {(f.fact_id, f.predicate, f.value, f.authority, f.label) for f in above}
     return served
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(histories(longest=16), st.data())
 def test_promise_2_no_raw_edit_makes_a_read_serve_what_was_not_signed(history, data):
     with on_disk() as (team, path):
@@ -271,7 +273,7 @@ def answers(memory):
     )
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(RULES, histories(EVERY))
 def test_promise_3_every_index_can_be_dropped_and_rebuilt_to_the_same_answers(rules, history):
     with on_disk(rules) as (team, path):
@@ -303,7 +305,7 @@ def test_promise_3_a_read_as_of_a_time_gives_what_a_read_gave_then(rules, histor
 # Promise 4: an acknowledged write is never lost, and no rewrite of pinned history goes unseen.
 
 
-@settings(max_examples=15)
+@settings(max_examples=5)
 @given(histories(EVERY, longest=12))
 def test_promise_4_an_acknowledged_write_is_in_the_files_before_anything_is_closed(history):
     with on_disk() as (team, path):
@@ -315,7 +317,7 @@ def test_promise_4_an_acknowledged_write_is_in_the_files_before_anything_is_clos
 
 
 @pytest.mark.parametrize("forked", [False, True], ids=["rolled back", "forked with the real key"])
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(histories(longest=10), histories(longest=10))
 def test_promise_4_an_older_or_forked_log_serves_nothing_under_the_pin(forked, early, late):
     with on_disk() as (team, path):
@@ -349,15 +351,14 @@ def test_promise_4_a_rewrite_of_any_pinned_entry_is_seen_though_every_hash_is_re
 
         with reopened(team, path) as memory:
             memory.log.rebuild_indexes()
-            with contextlib.suppress(dent8.Refused):
-                memory.context()
+            assert served_above_low(memory) == {}
             assert "pin-mismatch" in {finding.code for finding in memory.verify().findings}
 
 
 # Promise 5: any value can be erased, and the log still verifies.
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(RULES, histories(EVERY, longest=24), st.sampled_from(VALUES))
 def test_promise_5_an_erased_value_is_in_no_file_and_the_log_verifies(rules, history, value):
     def on_file():

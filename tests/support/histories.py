@@ -83,8 +83,12 @@ def policy_of(rules):
     return replace(DEFAULT_POLICY, rules=named, entrenchment_gate=rules.gate)
 
 
-@cache
 def key_of(writer, generation=0):
+    return _key(writer.source, generation)
+
+
+@cache
+def _key(source, generation):
     return KeySigner.generate()
 
 

@@ -29,6 +29,10 @@ class Model:
     def copy(self):
         return Model(self.rules, self.facts, self.day)
 
+    def summary(self):
+        """Equal for two models that no later move can tell apart."""
+        return self.day, tuple(tuple(fact.values()) for fact in self.facts)
+
     def play(self, move):
         if move.verb == "wait":
             self.day += move.ttl

@@ -1,0 +1,150 @@
+"""`make mutants`: breaks `core` and `proof` in one small way at a time, and sees if a test fails.
+
+The tests are collected once and traced once. Each mutant then runs in a fork, under only the tests
+that reach its line, quickest first, until one fails.
+"""
+
+import argparse
+import gc
+import os
+import pickle
+import random
+import signal
+import sys
+import tempfile
+import time
+import types
+from collections import Counter, defaultdict
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from _pytest.runner import runtestprotocol
+from assurance.mutations import mutated_code, mutations
+
+ROOT = Path(__file__).resolve().parents[2]
+SOURCES = sorted(p for part in ("core", "proof") for p in ROOT.glob(f"src/dent8/{part}/[a-z]*.py"))
+# The tests that tell the rules in memory. Those over files and processes would cost far more.
+STORIES = "brief counterfactual custody hostile_writes identity policies revoking slots time values"
+TESTS = ("tests/core", "tests/proof", *(f"tests/memory/test_{name}.py" for name in STORIES.split()))
+
+
+def forked(work):
+    """What `work` returns in a process of its own, or None if that process dies."""
+    reading, writing = os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            with open(writing, "wb") as pipe:
+                pickle.dump(work(), pipe)
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        data = pipe.read()
+    os.waitpid(child, 0)
+    return pickle.loads(data) if data else None
+
+
+def passes(item):
+    return not any(report.failed for report in runtestprotocol(item, log=False))
+
+
+def trace(items):
+    """For each line, the tests that pass and reach it, each with the time that it takes."""
+    files, reaching, lines = set(map(str, SOURCES)), defaultdict(list), set()
+
+    def on_line(frame, event, argument):
+        lines.add((frame.f_code.co_filename, frame.f_lineno))
+        return on_line
+
+    def on_call(frame, event, argument):
+        return on_line if frame.f_code.co_filename in files else None
+
+    for number, item in enumerate(items):
+        lines.clear()
+        started = time.process_time()
+        sys.settrace(on_call)
+        passed = passes(item)
+        sys.settrace(None)
+        cost = time.process_time() - started
+        for line in lines if passed else ():
+            reaching[line].append((cost, number))
+    return reaching
+
+
+def loaded_functions():
+    for path in SOURCES:
+        import_module(f"dent8.{path.parent.name}.{path.stem}")
+    functions = defaultdict(list)
+    for found in (one for one in gc.get_objects() if type(one) is types.FunctionType):
+        functions[found.__code__.co_filename, found.__code__.co_firstlineno].append(found)
+    return functions
+
+
+def first_failure(mutation, functions, items, order):
+    """The number of the test that kills a mutant, or -1 if it survives."""
+    for function in functions[str(mutation.path), mutation.function]:
+        function.__code__ = mutated_code(mutation)
+    for cost, number in order:
+        signal.setitimer(signal.ITIMER_PROF, 2 + 3 * cost)  # ends a mutant that never returns
+        if not passes(items[number]):
+            return number
+    return -1
+
+
+class Run:
+    """A pytest plugin that takes the place of the usual loop over the tests."""
+
+    def __init__(self, chosen):
+        self.chosen, self.tally = chosen, Counter()
+
+    def pytest_runtestloop(self, session):
+        items, killers = session.items, defaultdict(Counter)
+        functions = loaded_functions()
+        gc.freeze()
+        reaching = forked(partial(trace, items))
+        print(f"Traced {len(items):,} tests.", flush=True)
+        for number, mutation in enumerate(self.chosen, 1):
+            # A test that has killed a neighbour is the likeliest to kill this one.
+            kills = killers[mutation.path]
+            tests = reaching.get((str(mutation.path), mutation.line), ())
+            order = sorted(tests, key=lambda test: test[0] / (1 + 100 * kills[test[1]]))
+            trial = partial(first_failure, mutation, functions, items, order)
+            killer = forked(trial) if order else -1
+            kills[killer] += 1
+            fate = "killed" if killer != -1 else "survived" if order else "not reached"
+            self.tally[fate] += 1
+            if fate != "killed":
+                where = f"{mutation.path.relative_to(ROOT)}:{mutation.line}"
+                edit = f"{mutation.before:.90}  ->  {mutation.after:.90}"
+                print(f"{number} {fate} {where}  {edit}", flush=True)
+        return True
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help="a file's name, or NAME:LINE; by default all")
+    parser.add_argument("--sample", type=int, help="run this many, drawn at random")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--tests", nargs="+", default=TESTS)
+    options = parser.parse_args()
+    every = [mutation for path in SOURCES for mutation in mutations(path)]
+    only = set(options.only)
+    chosen = [m for m in every if not only or only & {m.path.name, f"{m.path.name}:{m.line}"}]
+    if options.sample:
+        chosen = random.Random(options.seed).sample(chosen, options.sample)
+    os.chdir(ROOT)
+    run = Run(chosen)
+    flags = ["-qq", "--tb=no", "--capture=no", "--hypothesis-profile=mutants"]
+    with tempfile.TemporaryDirectory() as scratch:
+        pytest.main([*options.tests, *flags, f"--basetemp={scratch}/tests"], plugins=[run])
+    killed = run.tally["killed"]
+    print(
+        f"{killed:,} of {len(chosen):,} killed ({killed / len(chosen):.1%}); {len(every):,} exist"
+    )
+    return killed < 0.95 * len(chosen)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
