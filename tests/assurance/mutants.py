@@ -26,7 +26,8 @@ from assurance.mutations import mutated_code, mutations
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = sorted(p for part in ("core", "proof") for p in ROOT.glob(f"src/dent8/{part}/[a-z]*.py"))
 # The tests that tell the rules in memory. Those over files and processes would cost far more.
-STORIES = "brief counterfactual custody hostile_writes identity policies revoking slots time values"
+STORIES = """brief counterfactual custody hostile_writes identity judging policies revoking rulings
+slots time values"""
 TESTS = ("tests/core", "tests/proof", *(f"tests/memory/test_{name}.py" for name in STORIES.split()))
 
 
@@ -133,7 +134,7 @@ def main():
     only = set(options.only)
     chosen = [m for m in every if not only or only & {m.path.name, f"{m.path.name}:{m.line}"}]
     if options.sample:
-        chosen = random.Random(options.seed).sample(chosen, options.sample)
+        chosen = random.Random(options.seed).sample(chosen, len(chosen))[: options.sample]
     os.chdir(ROOT)
     run = Run(chosen)
     flags = ["-qq", "--tb=no", "--capture=no", "--hypothesis-profile=mutants"]

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 
 from dent8.core.rows import Draft, SortedRows, walk
 
-KEYS = st.sampled_from([table + name for table in "ab" for name in ("", *"0123456789é", "11", "12")])
+KEYS = st.sampled_from(
+    [table + name for table in "ab" for name in ("", *"0123456789é", "11", "12")]
+)
 STEPS = st.lists(st.tuples(st.sampled_from("ppppddmuc"), KEYS), min_size=10, max_size=40)
 
 
@@ -39,7 +41,10 @@ def test_a_draft_reads_as_its_changes_over_the_base_and_can_go_back_to_its_mark(
         assert draft.get(key) == expected.get(key)
         assert list(walk(draft, key[0])) == ordered
         assert list(walk(draft, key[0], reverse=True)) == ordered[::-1]
-        assert draft.scan(key, key[0] + "9", 2) == [r for r in ordered if key <= r[0] < key[0] + "9"][:2]
+        assert (
+            draft.scan(key, key[0] + "9", 2)
+            == [r for r in ordered if key <= r[0] < key[0] + "9"][:2]
+        )
         assert draft.scan(key[0], key, 2, True) == [r for r in ordered[::-1] if r[0] < key][:2]
 
 

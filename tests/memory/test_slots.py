@@ -360,10 +360,11 @@ def test_audits_are_counted_need_no_authority_and_change_no_belief(world):
     world.owner.assert_fact(*DB, "postgres", authority="canonical")
     brief = world.agent.context(record=True)
 
-    world.agent.used_in_decision(*DB, decision="chose the driver")
+    for decision in ("chose the driver", "wrote the schema"):
+        world.agent.used_in_decision(*DB, decision=decision)
 
     held = world.agent.explain(*DB)
-    assert (held.retrievals, held.uses, held.lifecycle) == (1, 1, "Active")
+    assert (held.retrievals, held.uses, held.lifecycle) == (1, 2, "Active")
     assert world.agent.context().text == brief.text
 
 

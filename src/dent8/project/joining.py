@@ -44,8 +44,11 @@ def join(location: home.Location, project: str, remote: str | None, online: bool
         journal = journal_over(open_or_create_store(url, project), project)
         # Until it is filled, the store may hold less than this machine has pinned.
         with closing(journal), journal.chain.unpinned() if pinned else nullcontext():
+            with journal.unchecked() as reader:
+                # Writes that come back are stamped anew, so the pinned entry's hash changes.
+                short = pinned and (pinned.restored or not reader.chain(pinned.seq, 1))
             fill(journal, branch, tip, founding)
-            if pinned and pinned.restored and _made_good(journal, pin):
+            if short and _made_good(journal, pin):
                 pin.move(journal.chain.pin(), back=True)
     start_syncing(branch, project)
     bind(location, project, url)
