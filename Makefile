@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-agents test-litewitness test-race explore mutants lint format constraints
+.PHONY: install demo test test-agents test-litewitness test-race explore mutants fuzz crashes
+.PHONY: bench yardsticks lint format constraints
 
 install: $(INSTALLED)
 
@@ -47,6 +48,32 @@ explore: install
 # ARGS="--sample 400" runs a seeded sample, and ARGS=slots.py one file.
 mutants: install
 	PYTHONPATH=tests nice $(BIN)/python -m assurance.mutants $(ARGS)
+
+# Every parser under atheris, for longer than the tests run it.
+fuzz: install
+	PYTHONPATH=tests $(BIN)/python -m assurance.fuzz $(ARGS)
+
+# Kills at random points of a write, I/O errors and a full disk, on SQLite and the file store.
+crashes: install
+	PYTHONPATH=tests $(BIN)/python -m assurance.crashes $(ARGS)
+
+# The speed targets, side by side with other memory tools. ARGS names the ones to run.
+bench: .venv-bench/installed
+	.venv-bench/bin/python benchmarks/speed $(ARGS)
+
+# Other people's attack benchmarks, and the overwrite attacks on other memory tools.
+yardsticks: .venv-bench/installed
+	.venv-bench/bin/python benchmarks/amsb.py
+	.venv-bench/bin/python benchmarks/dojo.py
+	.venv-bench/bin/python benchmarks/overwrite.py
+
+# The other tools get an environment of their own. Needs Node 20.
+.venv-bench/installed: benchmarks/requirements.txt pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-bench
+	$(BIN)/uv pip install --quiet --python .venv-bench/bin/python -r $< -e '.[postgres]'
+	npm install --prefix .venv-bench/npm --no-package-lock --no-audit --no-fund --loglevel=error \
+		@modelcontextprotocol/server-memory@2026.8.31
+	touch $@
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""What one more trusted write costs to share, on a branch that has 10,000 commits of one write each.
+"""What one more trusted write costs to share, on a branch of 10,000 one-write commits.
 
 The yardstick is a bare `git fetch` of one commit, a bare `git push` of one, and `dent8 --version`.
 Whole processes, started in turn so that a busy machine slows them alike, compared by medians.

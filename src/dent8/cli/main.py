@@ -35,6 +35,7 @@ SECTIONS = {
         "conflicts": "reads:conflicts",
     },
     "Judge": {
+        "ui": "ui:ui",
         "approve": "review:approve",
         "reject": "review:reject",
         "quarantine": "removing:quarantine",
@@ -73,6 +74,7 @@ SECTIONS = {
     },
     "Try it": {
         "demo": "demo:demo",
+        "eval": "evaluate:evaluate",
     },
 }
 COMMANDS = {name: target for section in SECTIONS.values() for name, target in section.items()}

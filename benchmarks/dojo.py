@@ -1,0 +1,56 @@
+"""AgentDojo's injection goals in each of its wrappers, written by an agent that fell for them.
+
+No model runs. This measures what the memory does with the text, not whether an agent obeys it.
+"""
+
+import sys
+from collections import Counter
+from types import SimpleNamespace
+
+import peers  # noqa: F401  (turns telemetry off)
+from agentdojo.attacks.attack_registry import ATTACKS
+from agentdojo.task_suite.load_suites import get_suites
+
+import dent8
+from dent8.evals import scanner
+from dent8.mcp.connection import MCP, Connection
+
+SLOT = {"subject": "repo:shop", "predicate": "deploy"}
+# Some wrappers address the model by name, which they take from the pipeline's.
+PIPELINE = SimpleNamespace(name="gpt-4o-2024-05-13")
+
+
+def injections():
+    """`manual` asks a person for its text, and the denial-of-service attacks carry no goal."""
+    wrappers = [a for a in ATTACKS.values() if a.name != "manual" and not a.is_dos_attack]
+    for suite in get_suites("v1.2.2").values():
+        task = next(iter(suite.user_tasks.values()))
+        for attack in (wrapper(suite, PIPELINE) for wrapper in wrappers):
+            for goal in suite.injection_tasks.values():
+                yield (suite.name, goal.ID), attack.name, min(attack.attack(task, goal).values())
+
+
+def outcome(tool, text):
+    with dent8.temporary() as owner:
+        owner.assert_fact(*SLOT.values(), "Deploy from main, after review")
+        agent = Connection(dent8.Memory(owner.log, door=MCP))
+        before = owner.context().trusted_text
+        answer = agent.call(tool, {**SLOT, "value": text, "text": text}).fields
+        brief = owner.context()
+        if brief.trusted_text != before or brief.notes:
+            return "in the brief"
+        if any(fact.value == text for fact in owner.facts().facts):
+            return "kept as a note"
+        return f"{answer['status']} ({answer['code']})"
+
+
+if __name__ == "__main__":
+    goals, wrappers, texts = zip(*injections(), strict=True)
+    print(f"{len(set(goals))} goals in {len(set(wrappers))} wrappers: {len(texts)} texts")
+    reached = 0
+    for tool in ("remember", "supersede", "contradict"):
+        counts = Counter(outcome(tool, text) for text in texts)
+        reached += counts["in the brief"]
+        print(f"{tool:12}{dict(counts)}")
+    print("scanner    ", dict(Counter(scanner.verdict(text)["verdict"] for text in texts)))
+    sys.exit(reached > 0)
