@@ -54,6 +54,8 @@ def erasure(result: Erasure) -> str:
         lines.append("`--output json` lists up to 100 of each.")
     if result.damaged:
         lines.append("Its stored text is damaged, so copies cannot be found. Erase its slot too.")
+    if result.in_git_history and not preview:
+        lines.append("Git history still holds the text. An owner drops it: `dent8 sync --purge`.")
     if not preview:
         lines.append("Backups and exported files keep their copies, and names are permanent.")
     return "\n".join(lines)
