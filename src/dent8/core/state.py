@@ -5,7 +5,7 @@ notes' one no way to change what lies under it. That is why notes cannot touch t
 """
 
 from collections.abc import Iterator
-from enum import StrEnum
+from enum import StrEnum, unique
 from functools import cache, lru_cache
 from itertools import chain
 from typing import Any, TypeVar
@@ -24,6 +24,7 @@ SEP = "\x1f"  # no name holds it
 ROWS_VERSION = 1  # raise it when rows change shape: stores and caches then fold the log again
 
 
+@unique
 class Table(StrEnum):
     """A row's key is one of these letters, then what the comment says."""
 
@@ -43,7 +44,7 @@ class Table(StrEnum):
     ISSUED = "j"  # age: every grant that gave a source a new key or more power
     KEY = "k"  # key material: the source that has or had it
     POLICY = "r"  # age: who changed the policy, from what and to what
-    THEFT = "c"  # place of the revocation, source: when its key was in the wrong hands
+    THEFT = "u"  # place of the revocation, source: when its key was in the wrong hands
     ALARM = "a"  # alarm id
     SINGLE = "s"  # a name: the head, the policy, counts
     VALUE = "v"  # digest of a value, fact id. Made from bodies, so the fold never reads it.
