@@ -75,7 +75,7 @@ class Survey:
         self.branch = self.location.branch()
         self.checkout = Checkout(self.root)
         self._machine = Machine(memory.project_id)
-        self.facts = block_brief(memory).trusted_text
+        self.facts = _block_facts(memory)
         with memory.log.reading() as view:
             self.seals = seals.read_seals(view, self.root, self._machine)
             self._on_branch = {
@@ -132,6 +132,16 @@ class Survey:
             return "pull"
         earlier = self._on_branch.get(path)
         return "branch" if earlier and is_same(now, earlier.seal.content, self.facts) else None
+
+
+def _block_facts(memory: Caller) -> str | None:
+    """None while a trusted value is damaged: files are still judged, and no block passes."""
+    try:
+        return block_brief(memory).trusted_text
+    except Refused as error:
+        if error.code is not Code.CORRUPT_EVENT:
+            raise
+        return None
 
 
 def loaded_paths(root: str, files: Sequence[str] | None = None) -> set[str]:
@@ -215,7 +225,7 @@ def restore(memory: Caller, survey: Survey, change: Change) -> str | None:
         raise Refused(Code.OPERATION_FAILED, f"{change.name} {obstacle}.")
     content = change.then
     had_block = any(each and each.bare for each in (content, change.now))
-    if content and content.text is not None and had_block:
+    if content and content.text is not None and had_block and survey.facts is not None:
         content = content_of(with_block(content.text, survey.facts).encode())
     copy = keep_copy(change.path, memory.project_id)
     put_content(change.path, content)

@@ -84,9 +84,9 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")).hexdigest()
 
 
-def holds_block(content: Content, facts: str) -> bool:
+def holds_block(content: Content, facts: str | None) -> bool:
     """Whether it has dent8's block, and with exactly these facts."""
-    if content.bare is None or content.text is None:
+    if content.bare is None or content.text is None or facts is None:
         return False
     try:
         return _digest(with_block(content.text, facts).encode()) == content.digest
@@ -94,7 +94,7 @@ def holds_block(content: Content, facts: str) -> bool:
         return False
 
 
-def is_same(now: Content | None, then: Content | None, facts: str) -> bool:
+def is_same(now: Content | None, then: Content | None, facts: str | None) -> bool:
     """A block with today's trusted `facts` makes no difference, even as the whole of a file."""
     if now and holds_block(now, facts):
         return now.bare == ((then.bare or then.digest) if then else _digest(b""))

@@ -84,7 +84,7 @@ def _change_item(survey: Survey, change: Change) -> FileItem:
     )
 
 
-def _remarks(then: Content | None, now: Content | None, facts: str) -> Iterator[str]:
+def _remarks(then: Content | None, now: Content | None, facts: str | None) -> Iterator[str]:
     if now and now.withheld:
         yield f"It {now.withheld}, so it is not shown, and only its digest would be sealed."
     elif now and then and then.withheld:
