@@ -1,25 +1,80 @@
-PYTHON ?= python3
+# The first Python here that is new enough.
+PYTHON ?= $(or $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; \
+	done),$(error dent8 needs Python 3.11 or later. Name one, as in make PYTHON=/path/to/python))
 BIN := .venv/bin
-INSTALLED := .venv/installed
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+UV_INSTALL := $(BIN)/uv pip install --quiet -c constraints.txt
 
-.PHONY: install demo test test-agents test-litewitness test-race explore mutants fuzz crashes
-.PHONY: bench yardsticks lint format constraints
+.PHONY: install demo test lint format constraints
+.PHONY: test-adapters test-original test-wheel test-agents test-litewitness test-race
+.PHONY: explore mutants fuzz crashes bench yardsticks
 
-install: $(INSTALLED)
+# Every day
 
-$(BIN)/uv:
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt uv
+install: .venv/installed
 
-$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt -e . --group dev
-	touch $@
-
-demo: install
+# Installs dent8 alone, with none of the development tools.
+demo: .venv/runnable
 	$(BIN)/dent8 demo
 
 test: install
 	$(BIN)/pytest -n auto $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+format: install
+	$(BIN)/ruff check --quiet --fix-only .
+	$(BIN)/ruff format --quiet .
+
+# Pins what pyproject.toml has gained, and keeps the pins that are there.
+constraints: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --all-extras --group dev --group adapters --group original -o constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+$(BIN)/uv: | $(BIN)/pip
+	$(PIP_INSTALL) uv
+
+.venv/runnable: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP_INSTALL) --no-compile -e .
+	touch $@
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(UV_INSTALL) --python $(BIN)/python -e . --group dev
+	touch $@ .venv/runnable
+
+# Tests against other people's programs, and of the package
+
+# LangGraph, Mem0, the OpenAI Agents SDK and Pydantic AI, with scripted models.
+test-adapters: install .venv/adapters/installed
+	$(BIN)/mypy --python-executable .venv/adapters/bin/python src/dent8/adapters/*.py
+	.venv/adapters/bin/pytest tests/adapters $(ARGS)
+
+.venv/adapters/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(UV_INSTALL) --python $(@D)/bin/python -e '.[langgraph,mem0]' --group adapters
+	touch $@
+
+# The original dent8's Python client, driving this command line.
+test-original: install .venv/original/installed
+	DENT8_BIN=$(CURDIR)/$(BIN)/dent8 .venv/original/bin/pytest --noconftest tests/original $(ARGS)
+
+.venv/original/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(UV_INSTALL) --python $(@D)/bin/python --group original
+	touch $@
+
+# Builds the wheel, installs it outside the checkout, and uses it there.
+# FROM=git+file:///a/clone installs that instead, and ON=/path/to/python picks the Python.
+test-wheel: install
+	PYTEST_FROM='$(FROM)' PYTEST_ON='$(ON)' $(BIN)/pytest tests/installed $(ARGS)
 
 # Drives the real coding agents against a scripted model. Needs Linux, Node 20 and iproute2.
 CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0
@@ -41,6 +96,8 @@ test-litewitness: install .venv/litewitness
 test-race: install
 	PYTEST_NEED_POSTGRES=1 PYTEST_RACE_WRITES=10000 $(BIN)/pytest -s tests/server/test_race.py
 
+# Longer searches for faults
+
 # Every short history over the real core, searched deeper than the tests do.
 explore: install
 	PYTHONPATH=tests $(BIN)/python -m assurance.explorer $(ARGS)
@@ -56,6 +113,8 @@ fuzz: install
 # Kills at random points of a write, I/O errors and a full disk, on SQLite and the file store.
 crashes: install
 	PYTHONPATH=tests $(BIN)/python -m assurance.crashes $(ARGS)
+
+# Benchmarks
 
 # The speed targets, side by side with other memory tools. ARGS names the ones to run.
 bench: .venv-bench/installed
@@ -74,18 +133,3 @@ yardsticks: .venv-bench/installed
 	npm install --prefix .venv-bench/npm --no-package-lock --no-audit --no-fund --loglevel=error \
 		@modelcontextprotocol/server-memory@2026.8.31
 	touch $@
-
-lint: install
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports --no-logo
-
-format: install
-	$(BIN)/ruff check --quiet --fix-only .
-	$(BIN)/ruff format --quiet .
-
-# Pins what pyproject.toml has gained, and keeps the pins that are there.
-constraints: | $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml --group dev -o constraints.txt
