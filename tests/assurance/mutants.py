@@ -1,7 +1,7 @@
 """`make mutants`: breaks `core` and `proof` in one small way at a time, and sees if a test fails.
 
 The tests are collected once and traced once. Each mutant then runs in a fork, under only the tests
-that reach its line, quickest first, until one fails.
+that reach its line, likeliest first, until one fails. One that outlasts its budget has survived.
 """
 
 import argparse
@@ -26,9 +26,13 @@ from assurance.mutations import mutated_code, mutations
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = sorted(p for part in ("core", "proof") for p in ROOT.glob(f"src/dent8/{part}/[a-z]*.py"))
 # The tests that tell the rules in memory. Those over files and processes would cost far more.
-STORIES = """brief counterfactual custody hostile_writes identity judging policies revoking rulings
-slots time values"""
-TESTS = ("tests/core", "tests/proof", *(f"tests/memory/test_{name}.py" for name in STORIES.split()))
+STORIES = """brief counterfactual custody hostile_writes identity judging policies reviewing revoking
+rulings search slots subtrees time tokens values"""
+TESTS = (
+    *("tests/core", "tests/proof", "tests/golden", "tests/test_promises.py"),
+    *(f"tests/memory/test_{name}.py" for name in STORIES.split()),
+)
+NEAR = 12  # lines
 
 
 def forked(work):
@@ -52,7 +56,10 @@ def passes(item):
 
 
 def trace(items):
-    """For each line, the tests that pass and reach it, each with the time that it takes."""
+    """For each line, the tests that pass and reach it, each with its time and its route there.
+
+    A route stands for the lines that the test ran nearby. Tests on one route tend to agree.
+    """
     files, reaching, lines = set(map(str, SOURCES)), defaultdict(list), set()
 
     def on_line(frame, event, argument):
@@ -69,8 +76,9 @@ def trace(items):
         passed = passes(item)
         sys.settrace(None)
         cost = time.process_time() - started
-        for line in lines if passed else ():
-            reaching[line].append((cost, number))
+        for file, line in lines if passed else ():
+            route = sum(1 << n for n in range(2 * NEAR) if (file, line - NEAR + n) in lines)
+            reaching[file, line].append((cost, number, route))
     return reaching
 
 
@@ -83,7 +91,16 @@ def loaded_functions():
     return functions
 
 
-def first_failure(mutation, functions, items, order):
+def likeliest_first(tests, kills):
+    """Quick tests lead, with those that have killed a neighbour, and one for each route."""
+    taken, ranked = Counter(), []
+    for cost, number, route in sorted(tests):
+        taken[route] += 1
+        ranked.append(((cost + 0.01) * taken[route] / (1 + 100 * kills[number]), cost, number))
+    return [(cost, number) for _, cost, number in sorted(ranked)]
+
+
+def first_failure(mutation, functions, items, order, budget):
     """The number of the test that kills a mutant, or -1 if it survives."""
     for function in functions[str(mutation.path), mutation.function]:
         function.__code__ = mutated_code(mutation)
@@ -91,14 +108,16 @@ def first_failure(mutation, functions, items, order):
         signal.setitimer(signal.ITIMER_PROF, 2 + 3 * cost)  # ends a mutant that never returns
         if not passes(items[number]):
             return number
+        if time.process_time() > budget:
+            break
     return -1
 
 
 class Run:
     """A pytest plugin that takes the place of the usual loop over the tests."""
 
-    def __init__(self, chosen):
-        self.chosen, self.tally = chosen, Counter()
+    def __init__(self, chosen, budget):
+        self.chosen, self.budget, self.tally = chosen, budget, Counter()
 
     def pytest_runtestloop(self, session):
         items, killers = session.items, defaultdict(Counter)
@@ -107,18 +126,17 @@ class Run:
         reaching = forked(partial(trace, items))
         print(f"Traced {len(items):,} tests.", flush=True)
         for number, mutation in enumerate(self.chosen, 1):
-            # A test that has killed a neighbour is the likeliest to kill this one.
             kills = killers[mutation.path]
             tests = reaching.get((str(mutation.path), mutation.line), ())
-            order = sorted(tests, key=lambda test: test[0] / (1 + 100 * kills[test[1]]))
-            trial = partial(first_failure, mutation, functions, items, order)
+            order = likeliest_first(tests, kills)
+            trial = partial(first_failure, mutation, functions, items, order, self.budget)
             killer = forked(trial) if order else -1
             kills[killer] += 1
             fate = "killed" if killer != -1 else "survived" if order else "not reached"
             self.tally[fate] += 1
             if fate != "killed":
                 where = f"{mutation.path.relative_to(ROOT)}:{mutation.line}"
-                edit = f"{mutation.before:.90}  ->  {mutation.after:.90}"
+                edit = f"{mutation.before:.70}  ->  {mutation.after[-70:]}"
                 print(f"{number} {fate} {where}  {edit}", flush=True)
         return True
 
@@ -128,6 +146,7 @@ def main():
     parser.add_argument("only", nargs="*", help="a file's name, or NAME:LINE; by default all")
     parser.add_argument("--sample", type=int, help="run this many, drawn at random")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--budget", type=float, default=2, help="seconds of CPU for each mutant")
     parser.add_argument("--tests", nargs="+", default=TESTS)
     options = parser.parse_args()
     every = [mutation for path in SOURCES for mutation in mutations(path)]
@@ -136,7 +155,7 @@ def main():
     if options.sample:
         chosen = random.Random(options.seed).sample(chosen, len(chosen))[: options.sample]
     os.chdir(ROOT)
-    run = Run(chosen)
+    run = Run(chosen, options.budget)
     flags = ["-qq", "--tb=no", "--capture=no", "--hypothesis-profile=mutants"]
     with tempfile.TemporaryDirectory() as scratch:
         pytest.main([*options.tests, *flags, f"--basetemp={scratch}/tests"], plugins=[run])

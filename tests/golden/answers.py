@@ -1,0 +1,92 @@
+"""What is asked of the golden log. Only findings of the fold are kept, and no wording."""
+
+import json
+from pathlib import Path
+
+import msgspec
+from support.world import START
+
+from dent8.core import events as ev
+from dent8.core.entry import ACCEPTED, Entry
+from dent8.core.fact import short
+from dent8.core.times import DAY
+from dent8.memory.api import Memory
+from dent8.memory.journal import Journal
+from dent8.memory.pin import HeldPin, Pin
+from dent8.store import lines
+from dent8.store.in_memory import MemoryStore
+
+LOG = Path(__file__).with_name("log.jsonl")
+ANSWERS = LOG.with_name("answers.json")
+RECEIPT = LOG.with_name("receipt.tlog-proof")
+NOW = START + 3 * DAY
+
+_OF_A_FACT = """subject predicate value label authority source write_path lifecycle freshness
+recorded_at expires_at basis contradicts held erased confidence signed evidence_count corroboration
+entrenchment survived_challenges retrievals uses superseded_by replay_position"""
+_OF_A_GRANT = "source key role ceiling paths scope expires_at issuer revoked"
+
+
+def entries():
+    with LOG.open("rb") as file:
+        return [item for item in lines.read_log(file) if not isinstance(item, lines.Commit)]
+
+
+def opened(store=None):
+    """The golden log in a store that has no index yet, and under a pin of its founding alone."""
+    store, stored = store or MemoryStore(), entries()
+    with store.writing() as writer:
+        for entry, bodies in stored:
+            writer.append(entry, bodies)
+    pin = Pin.of_founding(stored[0][0].write_id.hex())
+    return Memory(Journal(store, HeldPin(pin), clock=lambda: NOW))
+
+
+def answers(memory):
+    memory.log.clock = lambda: NOW
+    report = memory.verify()
+    with memory.looking() as lens:
+        grants, last = list(lens.view.trusted.grants()), lens.view.reader.last()
+    found = {
+        "project": memory.project_id,
+        "last entry": last.hash.hex(),
+        "verify": [report.ok, report.entries, report.trusted_writes],
+        "policy": memory.policy(),
+        "conflicts": [_ids(conflict.rivals) for conflict in memory.conflicts().conflicts],
+        "inbox": [[item.kind, short(item.id)] for item in memory.inbox().items],
+        "without user:ada": sorted(
+            short(diff.fact_id) for diff in memory.whatif(distrust="user:ada").diffs
+        ),
+    }
+    for grant in grants:
+        found[f"grant {grant.source}"] = _fields(grant, _OF_A_GRANT)
+    for hours in (1, 25, 72):
+        brief = memory.context(as_of=START + hours * DAY // 24)
+        found[f"brief after {hours} h"] = [_ids(brief.facts), _ids(brief.notes)]
+    for word in ("redis", "pnpm", "quarry", "mirror"):
+        found[f"search {word}"] = sorted(_ids(memory.search(word).facts))
+    for name in _records():
+        receipt, events = memory.explain(name), memory.replay(name).events
+        found[f"fact {name}"] = {
+            **_fields(receipt, _OF_A_FACT),
+            "flag": receipt.flag and [receipt.flag.cause, receipt.flag.suspends],
+            "stream": [[event.kind, event.position] for event in events if event.fact_id == name],
+        }
+    return json.loads(msgspec.json.encode(found))
+
+
+def _records():
+    """The id of every assertion, and of every closing that was refused and kept."""
+    for entry in (Entry.parse(link.data) for link, _ in entries()):
+        write, kept = entry.message.write, entry.verdict != ACCEPTED
+        for event in write.events:
+            if isinstance(event, ev.Asserted) or (kept and isinstance(event, ev.Closing)):
+                yield ev.fact_id(event, write.nonce, write.source, write.authority)
+
+
+def _fields(result, names):
+    return {name: getattr(result, name) for name in names.split()}
+
+
+def _ids(facts):
+    return [short(fact.fact_id) for fact in facts]
