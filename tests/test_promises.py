@@ -342,6 +342,7 @@ def test_promise_4_a_rewrite_of_any_pinned_entry_is_seen_though_every_hash_is_re
         for move in history:
             team.play(move)
         team.owner.remember("The pinned write")
+        brief = team.agent.context().trusted_text
 
         with raw(path) as db:
             rewritten = "CAST(replace(data, '\"library\"', '\"cli\"') AS BLOB)"
@@ -349,9 +350,12 @@ def test_promise_4_a_rewrite_of_any_pinned_entry_is_seen_though_every_hash_is_re
             db.execute(f"UPDATE entries SET data = {rewritten} WHERE position = ?", (position,))
             rehash(db)
 
-        with reopened(team, path) as memory:
+        # The signed bytes are intact, so they are served. No later step may hide the rewrite.
+        with reopened(team, path, key_of(OWNER)) as memory:
+            assert "pin-mismatch" in {finding.code for finding in memory.verify().findings}
             memory.log.rebuild_indexes()
-            assert served_above_low(memory) == {}
+            assert memory.context().trusted_text == brief
+            memory.remember("A later write")
             assert "pin-mismatch" in {finding.code for finding in memory.verify().findings}
 
 

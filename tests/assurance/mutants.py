@@ -26,8 +26,8 @@ from assurance.mutations import mutated_code, mutations
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = sorted(p for part in ("core", "proof") for p in ROOT.glob(f"src/dent8/{part}/[a-z]*.py"))
 # The tests that tell the rules in memory. Those over files and processes would cost far more.
-STORIES = """brief counterfactual custody hostile_writes identity judging policies reviewing revoking
-rulings search slots subtrees time tokens values"""
+STORIES = """brief counterfactual custody hostile_writes identity judging policies reviewing
+revoking rulings search slots subtrees time tokens values"""
 TESTS = (
     *("tests/core", "tests/proof", "tests/golden", "tests/test_promises.py"),
     *(f"tests/memory/test_{name}.py" for name in STORIES.split()),
