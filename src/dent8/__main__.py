@@ -1,9 +1,19 @@
 """The `dent8` command."""
 
+import gc
 import sys
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, and neither they nor the exit need look for any.
+    gc.set_threshold(50_000)
+    try:
+        _run()
+    finally:
+        gc.freeze()
+
+
+def _run() -> None:
     # An agent waits for its hooks, so they cannot wait for click to load.
     hook = [] if {"-h", "--help"} & set(sys.argv) else sys.argv[1:3]
     if hook == ["hook", "guard"]:

@@ -59,11 +59,12 @@ def binding_file(folder: str) -> str:
 class Location:
     """A working folder's place: its root, its git folder and the project that it names."""
 
-    __slots__ = ("bound", "bound_store", "git", "project", "root", "store")
+    __slots__ = ("_head", "bound", "bound_store", "git", "project", "root", "store")
 
     def __init__(self, root: str, git: str | None) -> None:
         self.root = root
         self.git = git  # shared by all worktrees; None in a plain folder
+        self._head = os.path.join(_own_git_folder(root), "HEAD")
         self.bound, _, store = _read(binding_file(git or root)).strip().partition("\n")
         self.bound_store = store  # in full: the git config has it without its password
         config = _git_section(git) if git else {"project": self.bound, "store": store}
@@ -72,8 +73,7 @@ class Location:
 
     def branch(self) -> str | None:
         """The branch that is checked out here now."""
-        head = _read(os.path.join(_own_git_folder(self.root), "HEAD")).strip()
-        return head.partition("ref: refs/heads/")[2] or None
+        return _read(self._head).strip().partition("ref: refs/heads/")[2] or None
 
 
 def locate(start: str | None = None) -> Location:
@@ -90,8 +90,8 @@ def locate(start: str | None = None) -> Location:
 
 def _read(path: str) -> str:
     try:
-        with open(path, encoding="utf-8", errors="surrogateescape") as file:
-            return file.read()
+        with open(path, "rb", buffering=0) as file:
+            return file.read().decode(errors="surrogateescape")
     except OSError:
         return ""
 

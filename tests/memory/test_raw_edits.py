@@ -166,3 +166,24 @@ def test_a_cache_that_the_pin_does_not_vouch_for_is_not_used(edited, home):
 
     assert "user:ada" in edited("context").out
     assert "user:eve" not in edited("context").out
+
+
+def test_an_open_memory_sees_a_raw_edit_made_between_two_reads(edited):
+    with dent8.open(cwd=edited.path) as memory:
+        assert memory.get(*SLOT).value == memory.get(*SLOT).value == "postgres"
+
+        sql(edited, "DELETE FROM entries WHERE seq = (SELECT max(seq) FROM entries)")
+
+        with pytest.raises(dent8.Refused, match="rolled back"):
+            memory.get(*SLOT)
+
+
+def test_get_serves_the_holder_and_labels_a_note(edited):
+    with dent8.open(cwd=edited.path) as memory:
+        assert memory.get("repo:shop", "queue") is None
+        memory.assert_fact("repo:shop", "queue", "redis")
+
+        held, note = memory.get(*SLOT), memory.get("Repo:Shop", "queue")
+
+        assert (held.value, held.trusted, held.authority) == ("postgres", True, "high")
+        assert (note.value, note.trusted, note.source) == ("redis", False, "source:agent")

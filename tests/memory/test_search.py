@@ -69,3 +69,15 @@ def test_search_finds_what_is_believed_now_or_was_then(world):
 
     assert [fact.value for fact in world.agent.search("queue").facts] == ["kafka"]
     assert [fact.value for fact in world.agent.search("queue", as_of="-1d").facts] == ["rabbitmq"]
+
+
+def test_a_word_that_most_facts_have_ranks_the_others_and_still_finds_the_newest(world):
+    with world.agent.log.writing():
+        for number in range(600):
+            world.agent.assert_fact(f"service:s{number}", "address", "Listens on a port")
+    world.agent.remember("Billing listens")
+    world.agent.remember("Billing runs at night, on the batch host")
+
+    assert world.agent.search("billing listens").facts[0].value == "Billing listens"
+    assert world.agent.search("port", limit=1).facts[0].subject == "service:s599"
+    assert world.agent.search("which port listens", limit=1).facts[0].subject == "service:s599"

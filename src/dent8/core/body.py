@@ -115,6 +115,7 @@ def check_body(body: Body, value_limit: int = limits.VALUE_BYTES) -> None:
         _check_text(text, "A reason or a piece of evidence", limits.DETAIL_BYTES)
     if body.value:
         _check_text(body.value.text, "The value", value_limit)
+    if body.value and body.value.kind == "json":
         try:
             native = body.value.native
         except RecursionError:

@@ -37,7 +37,7 @@ _MOST_STRAYS = 16
 
 def find_hidden(text: str) -> str | None:
     """Name what hides text from a reader, if anything does."""
-    if control := re.search(_CONTROL, text):
+    if not text.isprintable() and (control := re.search(_CONTROL, text)):
         return "terminal escapes" if control[0] in "\x1b\x9b\x9d" else "control characters"
     if text.isascii():
         return None

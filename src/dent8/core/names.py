@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from dent8.core.errors import Refused, invalid
 from dent8.core.hidden import INVISIBLE, JOINERS, takes_joiners
@@ -22,6 +23,7 @@ _UNFIT_CATEGORIES = {
 }
 
 
+@lru_cache(maxsize=256)
 def normal_subject(text: str) -> str:
     """`kind:key`, split at the first colon."""
     kind, _, key = _halves(normal_name(text, "subject"), "_")
@@ -30,10 +32,12 @@ def normal_subject(text: str) -> str:
     return f"{kind}:{key}"
 
 
+@lru_cache(maxsize=256)
 def normal_predicate(text: str) -> str:
     return normal_name(text, "predicate")
 
 
+@lru_cache(maxsize=256)
 def normal_source(text: str) -> str:
     """`kind:name` or a bare name, with hyphens where the other names have underscores."""
     kind, colon, name = _halves(normal_name(text, "source").replace("_", "-"), "-")

@@ -24,14 +24,17 @@ class Rows(Protocol):
 def walk(rows: Rows, start: str, stop: str | None = None, reverse: bool = False) -> Iterator[Row]:
     """The rows of a range, or of a prefix, fetched in pages that start small and grow."""
     stop = start + END if stop is None else stop
+    page = rows.scan(start, stop, FIRST_PAGE, reverse)
+    return iter(page) if len(page) < FIRST_PAGE else _pages(rows, page, start, stop, reverse)
+
+
+def _pages(rows: Rows, page: list[Row], start: str, stop: str, reverse: bool) -> Iterator[Row]:
     size = FIRST_PAGE
-    while True:
-        page = rows.scan(start, stop, size, reverse)
-        yield from page
-        if len(page) < size:
-            return
+    yield from page
+    while len(page) == size:
         start, stop = (start, page[-1][0]) if reverse else (page[-1][0] + "\1", stop)
         size = min(size * 8, 2048)
+        yield from (page := rows.scan(start, stop, size, reverse))
 
 
 class SortedRows:
@@ -50,7 +53,10 @@ class SortedRows:
         keys = self._sorted.get(table)
         if keys is None:
             keys = self._sorted[table] = sorted(key for key in self.values if key[0] == table)
-        low, high = bisect_left(keys, start), bisect_left(keys, stop)
+        low = bisect_left(keys, start)
+        if low == len(keys) or keys[low] >= stop:
+            return []
+        high = bisect_left(keys, stop, low)
         if reverse:
             found = keys[max(low, high - limit) : high][::-1]
         else:
@@ -71,6 +77,27 @@ class SortedRows:
             self.set(key, value or None)
 
 
+class Remembered:
+    """Rows that will not change, so that no question need reach a store twice."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
+        self._values: dict[str, bytes | None] = {}
+        self._empty: set[tuple[str, str]] = set()
+
+    def get(self, key: str) -> bytes | None:
+        if key not in self._values:
+            self._values[key] = self._rows.get(key)
+        return self._values[key]
+
+    def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]:
+        if (start, stop) in self._empty:
+            return []
+        if not (found := self._rows.scan(start, stop, limit, reverse)):
+            self._empty.add((start, stop))
+        return found
+
+
 class Draft:
     """Changes laid over rows that stay as they are, with a way back to the last `mark`."""
 
@@ -89,14 +116,18 @@ class Draft:
 
     def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]:
         changed = self._own.values
-        if not changed or not self._own.scan(start, stop, 1):
-            return self._base.scan(start, stop, limit, reverse)
+        own = self._own.scan(start, stop, limit, reverse) if changed else None
+        base = self._base.scan(start, stop, limit, reverse)
+        if not own:
+            return base
+        if not base:
+            return own
         kept = (row for row in walk(self._base, start, stop, reverse) if row[0] not in changed)
         added = (row for row in walk(self._own, start, stop, reverse) if row[1])
         return list(islice(heapq.merge(kept, added, reverse=reverse), limit))
 
     def put(self, key: str, value: bytes) -> None:
-        self._undo.setdefault(key, self._own.get(key))
+        self._undo.setdefault(key, self._own.values.get(key))
         self._own.set(key, value)
 
     def drop(self, key: str) -> None:

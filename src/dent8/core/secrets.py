@@ -106,18 +106,22 @@ _FORMATS = (
         _is_real_password,
     ),
 )
+_BY_MARKER = {f.marker: [g for g in _FORMATS if g.marker == f.marker] for f in _FORMATS}
+_SHORTEST = len("://:123456@h")
 
 
 def find_secret(text: str) -> str | None:
     """Name a well-known kind of secret that the text holds, if there is one."""
+    if len(text) < _SHORTEST:
+        return None
     joined = without_invisible(text)
     # Both readings count: an invisible character can split a token, or part it from a word.
     return _find(joined) or (_find(text) if joined != text else None)
 
 
 def _find(text: str) -> str | None:
-    for name, marker, pattern, is_real in _FORMATS:
-        if marker in text:
+    for marker in filter(text.__contains__, _BY_MARKER):
+        for name, _, pattern, is_real in _BY_MARKER[marker]:
             matches = re.finditer(pattern, text, re.ASCII)
             if any(is_real(match.groups()[-1]) for match in matches):
                 return name

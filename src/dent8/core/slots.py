@@ -67,9 +67,10 @@ def check_unique(state: State, new: Fact) -> Refusal | None:
     """Once a write's events are applied, a new fact stands alone in its slot or is a rival."""
     if new.disputes or many_valued(state, new):
         return None
-    others = (fact for fact in state.live(new.subject, new.predicate) if fact.id != new.id)
-    holder = next((fact for fact in others if fact.disputes != new.id), None)
-    if holder is None:
+    for holder in state.live(new.subject, new.predicate):
+        if new.id not in (holder.id, holder.disputes):
+            break
+    else:
         return None
     return check_rank(holder, new.authority) or Refusal(
         Code.UNIQUENESS_VIOLATION,

@@ -51,6 +51,9 @@ class Table(StrEnum):
     TREE = "m"  # level, index: Merkle subtree roots
 
 
+_HEAD, _POLICY = Table.SINGLE + "head", Table.SINGLE + "policy"
+
+
 class Waiting(StrEnum):
     """What can wait for review, most pressing first."""
 
@@ -93,11 +96,11 @@ class State:
 
     @property
     def head(self) -> Head | None:
-        return self.trusted.read(Table.SINGLE + "head", Head)
+        return _head(self.trusted.rows.get(_HEAD))
 
     @property
     def policy(self) -> Policy:
-        return _policy(self.trusted.rows.get(Table.SINGLE + "policy"))
+        return _policy(self.trusted.rows.get(_POLICY))
 
     def grant(self, source: str) -> Grant | None:
         return self.trusted.read(Table.GRANT + source, Grant)
@@ -129,7 +132,8 @@ class State:
     def live(self, subject: str, predicate: str) -> Iterator[Fact]:
         """A slot's believed facts: strongest first, and among equals the incumbent first."""
         prefix = Table.LIVE + slot_key(subject, predicate)
-        return chain.from_iterable(layer.listed(prefix) for layer in self.layers)
+        own = self.listed(prefix)
+        return chain(self.under.listed(prefix), own) if self.under else own
 
     def dependants(self, fact_id: str) -> Iterator[Fact]:
         """This layer's facts that rest directly on a fact."""
@@ -259,6 +263,11 @@ def decode(data: bytes, kind: type[T]) -> T:
     except (ValueError, TypeError):
         raise damaged_index() from None
     return record
+
+
+@lru_cache(maxsize=16)
+def _head(data: bytes | None) -> Head | None:
+    return None if data is None else decode(data, Head)
 
 
 @lru_cache(maxsize=16)

@@ -36,7 +36,10 @@ _STOP_WORDS = frozenset(_STOP_WORD_LIST.split())
 
 def index_words(text: str) -> list[str]:
     """Every word that should find the text, repeated as often as it occurs."""
-    return [_stem(word) for word in _words(text, single_han=True)]
+    found: list[str] = []
+    for piece in text.split() if text.isascii() else (text,):
+        found += (_stems if len(piece) > _LONGEST_WORD else _familiar_stems)(piece)
+    return found
 
 
 def query_words(text: str) -> list[str]:
@@ -52,6 +55,13 @@ def similarity(a: str, b: str) -> float:
     # Mostly the share of the shorter text that the longer one holds. The longer one weighs a
     # little, so that a word or two are not similar to every paragraph that has them.
     return 5 * len(fewer & more) / (4 * len(fewer) + len(more))
+
+
+def _stems(text: str) -> tuple[str, ...]:
+    return tuple(map(_stem, _words(text, single_han=True)))
+
+
+_familiar_stems = lru_cache(maxsize=8192)(_stems)
 
 
 def _telling_words(text: str) -> list[str]:
@@ -107,6 +117,8 @@ def _spaced_words(text: str) -> Iterator[str]:
     for name in re.findall(_DOTTED_NAME, text):
         if name.isalpha() and (name.islower() or name.istitle()):
             yield name.lower()
+        elif name.isalnum() and name == name.lower():
+            yield from dict.fromkeys(_numbered(name))
         else:
             yield from dict.fromkeys(_name_and_parts(name))
 
@@ -124,10 +136,15 @@ def _name_and_parts(name: str) -> Iterator[str]:
         for chunk in chunks:
             yield chunk.lower()
             for part in re.split(_CAMEL_JOINT, chunk):
-                yield part.lower()
-                unnumbered = part.rstrip("0123456789")
-                if len(unnumbered) > 2 and unnumbered.isalpha():
-                    yield unnumbered.lower()
+                yield from _numbered(part)
+
+
+def _numbered(part: str) -> tuple[str, ...]:
+    """`oauth2` gives oauth too."""
+    unnumbered = part.rstrip("0123456789")
+    if len(unnumbered) > 2 and unnumbered.isalpha():
+        return part.lower(), unnumbered.lower()
+    return (part.lower(),)
 
 
 def _stem(word: str) -> str:

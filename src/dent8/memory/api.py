@@ -1,29 +1,56 @@
 """`Memory`: every operation, each defined once in the module named here."""
 
-from dent8.memory import (
-    auditing,
-    brief,
-    capturing,
-    copying,
-    counterfactual,
-    erasing,
-    identity,
-    judging,
-    policies,
-    proving,
-    reads,
-    recovering,
-    reliance,
-    reviewing,
-    revising,
-    revoking,
-    stating,
-    subtrees,
-    tokens,
-    verifying,
-    witnesses,
-)
+from typing import TYPE_CHECKING
+
 from dent8.memory.caller import Caller
+from dent8.memory.later import Later
+
+if TYPE_CHECKING:
+    from dent8.memory import (
+        auditing,
+        brief,
+        capturing,
+        copying,
+        counterfactual,
+        erasing,
+        identity,
+        judging,
+        policies,
+        proving,
+        reads,
+        recovering,
+        reliance,
+        reviewing,
+        revising,
+        revoking,
+        stating,
+        subtrees,
+        tokens,
+        verifying,
+        witnesses,
+    )
+else:
+    auditing = Later("auditing")
+    brief = Later("brief")
+    capturing = Later("capturing")
+    copying = Later("copying")
+    counterfactual = Later("counterfactual")
+    erasing = Later("erasing")
+    identity = Later("identity")
+    judging = Later("judging")
+    policies = Later("policies")
+    proving = Later("proving")
+    reads = Later("reads")
+    recovering = Later("recovering")
+    reliance = Later("reliance")
+    reviewing = Later("reviewing")
+    revising = Later("revising")
+    revoking = Later("revoking")
+    stating = Later("stating")
+    subtrees = Later("subtrees")
+    tokens = Later("tokens")
+    verifying = Later("verifying")
+    witnesses = Later("witnesses")
 
 
 class Memory(Caller):
@@ -43,6 +70,7 @@ class Memory(Caller):
 
     capture = capturing.capture
 
+    get = reads.get
     explain = reads.explain
     replay = reads.replay
     facts = reads.facts

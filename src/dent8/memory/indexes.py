@@ -1,8 +1,8 @@
 """The indexes that the fold does not keep: those made from bodies, and how far they all reach."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from dent8.core.body import Value
+from dent8.core.body import Body, Value
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import MEMO_SUBJECT, Fact
 from dent8.core.rows import Rows, walk
@@ -25,11 +25,17 @@ def indexed_size(rows: Rows) -> int:
     return size if version == ROWS_VERSION else 0
 
 
-def index_entry(view: View, target: Writer, position: int, changes: Sequence[Change]) -> None:
-    """Call it once the entry is stored, and before any body that it erases is destroyed."""
+def index_entry(
+    view: View, target: Writer, position: int, changes: Sequence[Change], bodies: Mapping[int, Body]
+) -> None:
+    """Call it once the entry is stored, and before any body that it erases is destroyed.
+
+    `bodies` are those of the entry's own that are already known to be the committed ones.
+    """
     first = {change.after.id: change.before for change in reversed(changes)}
     for fact in {change.after.id: change.after for change in changes}.values():
-        _index_fact(view, target, first[fact.id], fact)
+        body = bodies.get(fact.index) if fact.origin.position == position else None
+        _index_fact(view, target, first[fact.id], fact, body)
     tree.grow(view.reader, view.notes.rows, position + 1)
     view.notes.put(_REACH, (ROWS_VERSION, position + 1))
 
@@ -42,12 +48,14 @@ def forget_lost_value(view: View, fact: Fact) -> None:
             view.notes.rows.drop(key)
 
 
-def _index_fact(view: View, target: Writer, before: Fact | None, after: Fact) -> None:
+def _index_fact(
+    view: View, target: Writer, before: Fact | None, after: Fact, body: Body | None
+) -> None:
     old_tier, new_tier = _tier(before), _tier(after)
     was_comparable, comparable = _comparable(before), _comparable(after)
     if (old_tier, was_comparable) == (new_tier, comparable):
         return
-    value = view.value(after)
+    value = body.value if body else view.value(after)
     if old_tier is not new_tier:
         number = after.origin.position << 16 | after.index
         if old_tier:

@@ -11,13 +11,13 @@ from dent8.core.rows import SortedRows
 from dent8.keys import Signer
 from dent8.memory.indexes import indexed_size
 from dent8.memory.log import Compose, Log, wall_clock
-from dent8.memory.pin import Pins
+from dent8.memory.pin import Pin, Pins
 from dent8.memory.refold import fold_missing
 from dent8.memory.scanner import Scanner
 from dent8.memory.screening import Screened, scan, screen
 from dent8.memory.session import Appended, Door, Session
 from dent8.memory.view import View
-from dent8.store.protocol import Reader, Store, Writer
+from dent8.store.protocol import Reader, Store, Versioned, Writer
 
 
 class Journal(Log):
@@ -35,6 +35,8 @@ class Journal(Log):
         self.apart: Callable[[], AbstractContextManager[Reader]] | None = None
         self._gate = gate
         self._batch: Session | None = None
+        self._version = store.version if isinstance(store, Versioned) else object
+        self._checked: tuple[object, ...] = ()
 
     @contextmanager
     def reading(self) -> Iterator[View]:
@@ -46,8 +48,7 @@ class Journal(Log):
             while True:
                 pin = self.chain.pins.read()
                 with self.store.reading() as reader:
-                    self.chain.follow(reader, pin)
-                    if _unindexed(reader) is None:
+                    if self._is_current(reader, pin):
                         yield View(reader, self.chain.rows, self.clock())
                         return
                 with self.writing():
@@ -147,6 +148,16 @@ class Journal(Log):
             return screened
         news = set(scan(self.scanner, screened)) - set(screened.message.write.tainted)
         return replace(screened, tainted=tuple(sorted(news)), scanned=True)
+
+    def _is_current(self, reader: Reader, pin: Pin) -> bool:
+        """Checks the chain and the indexes' reach, unless neither store nor pin has changed."""
+        version = self._version()
+        if self._checked != (version, pin, self.chain.last):
+            self.chain.follow(reader, pin)
+            if _unindexed(reader) is not None:
+                return False
+            self._checked = (version, pin, self.chain.last)
+        return True
 
     def _warm(self) -> None:
         """A process's first fold can be long, so it is done before the lock is taken."""

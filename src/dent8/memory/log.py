@@ -1,6 +1,6 @@
 """A log as a writer meets it, whether the store is here or behind a server."""
 
-import random
+import os
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -130,7 +130,7 @@ class Log(ABC):
             except Refused as error:
                 if error.code not in _OVERTAKEN:
                     raise
-                time.sleep(random.uniform(0, min(0.002 * 2**attempt, 0.25)))
+                time.sleep(os.urandom(1)[0] / 255 * min(0.002 * 2**attempt, 0.25))
             else:
                 return replace(appended, warnings=tuple(warnings.values()))
         message = f"Other writes came first {ATTEMPTS} times running. Try again."

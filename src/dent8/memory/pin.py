@@ -105,8 +105,11 @@ class PinFile:
 
     def read(self) -> Pin:
         try:
-            with self._locked(os.O_RDONLY, fcntl.LOCK_SH) as (_, pin):
-                return pin
+            file = os.open(self._path, os.O_RDONLY)
+            try:
+                return self._read_locked(file, fcntl.LOCK_SH)
+            finally:
+                os.close(file)
         except OSError as error:
             raise self._unreadable(error.strerror) from None
 
@@ -154,16 +157,19 @@ class PinFile:
     def _locked(self, flags: int, lock: int) -> Iterator[tuple[int, Pin]]:
         file = os.open(self._path, flags)
         try:
-            fcntl.flock(file, lock)
-            try:
-                pin = _DECODE(os.read(file, _PIN_BYTES))
-            except ValueError:
-                raise self._unreadable("it is damaged") from None
-            if pin.project != self.project:
-                raise self._unreadable("it is another project's")
-            yield file, pin
+            yield file, self._read_locked(file, lock)
         finally:
             os.close(file)
+
+    def _read_locked(self, file: int, lock: int) -> Pin:
+        fcntl.flock(file, lock)
+        try:
+            pin = _DECODE(os.read(file, _PIN_BYTES))
+        except ValueError:
+            raise self._unreadable("it is damaged") from None
+        if pin.project != self.project:
+            raise self._unreadable("it is another project's")
+        return pin
 
     def _unreadable(self, why: str | None) -> Refused:
         return Refused(

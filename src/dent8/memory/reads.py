@@ -17,11 +17,37 @@ from dent8.memory.arguments import When
 from dent8.memory.caller import Caller
 from dent8.memory.lens import Lens
 from dent8.memory.receipts import SHOWN, receipt, rivals, summary
-from dent8.memory.results import Conflict, Conflicts, Happened, Listing, Receipt, Replay, Summary
+from dent8.memory.results import (
+    Conflict,
+    Conflicts,
+    Happened,
+    Held,
+    Listing,
+    Receipt,
+    Replay,
+    Summary,
+)
 from dent8.store.protocol import Tier
 
 MOST = 1_000_000
 SIMILAR = 0.7
+
+
+def get(self: Caller, subject: str, predicate: str) -> Held | None:
+    """What a slot holds now, if anything. `explain` adds its rivals, citations and custody."""
+    slot = arguments.slot(subject, predicate)
+    with self.log.reading() as view:
+        if (fact := next(view.notes.live(*slot), None)) is None:
+            return None
+        return Held(
+            stored=view.body(fact).value,
+            fact_id=fact.id,
+            trusted=fact.trusted,
+            authority=fact.authority,
+            source=fact.origin.source,
+            freshness=fact.freshness(view.now),
+            flagged=fact.flag is not None,
+        )
 
 
 def explain(

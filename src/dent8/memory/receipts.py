@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from urllib.parse import quote
 
 from msgspec.structs import asdict, replace
 
@@ -19,7 +18,15 @@ SHOWN = 100  # of each list on a receipt
 
 def uri(subject: str, predicate: str) -> str:
     kind, _, key = subject.partition(":")
-    return "dent8://" + "/".join(quote(part, safe="") for part in (kind, key, predicate))
+    return "dent8://" + "/".join(map(_segment, (kind, key, predicate)))
+
+
+def _segment(name: str) -> str:
+    if name.isascii() and name.replace("_", "").replace(".", "").isalnum():
+        return name
+    from urllib.parse import quote  # slow to import, and most names need no quoting
+
+    return quote(name, safe="")
 
 
 def label(fact: Fact) -> Label:

@@ -1,6 +1,9 @@
 """Folds stored entries again, to make the indexes: for a repair, a restore or a comparison."""
 
+from collections.abc import Mapping
+
 from dent8.core.admission import SignatureCheck
+from dent8.core.body import Body
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fold import fold, fold_trusted
@@ -23,13 +26,17 @@ class Refold:
         self._target = target
 
     def add(
-        self, stored: Stored, entry: Entry, check: SignatureCheck = check_signature
+        self,
+        stored: Stored,
+        entry: Entry,
+        bodies: Mapping[int, Body],
+        check: SignatureCheck = check_signature,
     ) -> str | None:
         """Says what is wrong, if the entry is not what the fold would have stored."""
         outcome = fold(self.view.notes, entry.message, entry.stamp, check)
         if isinstance(outcome, Refusal):
             return f"{outcome.code}: {outcome.message}"
-        index_entry(self.view, self._target, stored.position, outcome.changes)
+        index_entry(self.view, self._target, stored.position, outcome.changes, bodies)
         self.flush(ROWS_IN_MEMORY)
         if (outcome.verdict, outcome.origin.path) != (entry.verdict, entry.stamp.path):
             return "Its stored verdict or write path is not the one that the rules give."
@@ -59,7 +66,9 @@ def fold_missing(writer: Writer, start: int, verified: SortedRows | None = None)
             linked = stored.position == position and stored.hash == entry_hash(
                 stored.data, previous
             )
-            fault = refold.add(stored, Entry.parse(stored.data)) if linked else "Its hash is wrong."
+            fault = (
+                refold.add(stored, Entry.parse(stored.data), {}) if linked else "Its hash is wrong."
+            )
         except Refused as error:
             if error.code is not Code.INVALID_EVENT:
                 raise

@@ -41,6 +41,17 @@ class Citation(Result, frozen=True, kw_only=True):
     age_days: int  # of the fact
 
 
+class Held(Valued, frozen=True, kw_only=True):
+    """What a slot holds, and on whose word."""
+
+    fact_id: str
+    trusted: bool  # signed above low and verified from the log; if not, it is a note
+    authority: Authority
+    source: str
+    freshness: Freshness
+    flagged: bool
+
+
 class Summary(Valued, frozen=True, kw_only=True):
     """A fact as a list shows it."""
 

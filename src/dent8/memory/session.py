@@ -14,7 +14,7 @@ from dent8.core.entry import Entry, Stamp, Verdict
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fact import Fact, Kind
 from dent8.core.fold import Outcome, fold
-from dent8.core.rows import Rows
+from dent8.core.rows import Remembered, Rows
 from dent8.core.state import Table, age_key
 from dent8.core.times import DAY
 from dent8.memory import comparing
@@ -51,7 +51,7 @@ class Session:
     """Writes under one hold of the store's lock. A refused one leaves the others as they are."""
 
     def __init__(self, writer: Writer, trusted: Rows, now: int, gate: bool) -> None:
-        self.view = View(writer, trusted, now)
+        self.view = View(writer, trusted, now, Remembered(writer))
         self.links: list[Stored] = []
         self.stored = self.erased = False
         self.destroyed: dict[str, str] = {}  # the commitment of each body, and its fact's id
@@ -139,7 +139,7 @@ class Session:
         for index, event in enumerate(entry.message.write.events):
             if ev.body_of(event) and index not in screened.salted:
                 self._bodiless.append(age_key(position, index))
-        index_entry(self.view, self._writer, position, outcome.changes)
+        index_entry(self.view, self._writer, position, outcome.changes, screened.bodies)
         for fact in _reached(outcome, Kind.ERASED):
             self._destroy(fact)
 

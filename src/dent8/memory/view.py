@@ -61,14 +61,15 @@ class View:
     def twins(self, state: State, subject: str, predicate: str, value: Value) -> list[Fact]:
         """The believed, withdrawn and waiting facts of a slot that have this very value."""
         slot, identity = slot_key(subject, predicate), value.identity
-        trusted = [
-            *self.trusted.listed(Table.LIVE + slot),
-            *self.trusted.listed(Table.BARRED + slot),
-        ]
-        found = [fact for fact in trusted if (own := self.value(fact)) and own.identity == identity]
+        found = []
+        for table in (Table.LIVE, Table.BARRED):
+            for fact in self.trusted.listed(table + slot):
+                if (own := self.value(fact)) and own.identity == identity:
+                    found.append(fact)
         if state.under:
-            indexed = self.indexed(value_key(subject, predicate, identity))
-            found += (fact for fact in indexed if not fact.trusted and fact.predicate == predicate)
+            for fact in self.indexed(value_key(subject, predicate, identity)):
+                if not fact.trusted and fact.predicate == predicate:
+                    found.append(fact)
         return found
 
     def indexed(self, key: str) -> Iterator[Fact]:

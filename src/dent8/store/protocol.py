@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from enum import StrEnum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from dent8.core.rows import Row
 
@@ -114,6 +114,15 @@ class Store(Protocol):
         ...
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Versioned(Protocol):
+    """A store that can tell cheaply that nothing in it has changed."""
+
+    def version(self) -> object:
+        """Call it while reading. It equals an earlier answer only if nothing was written since."""
+        ...
 
 
 PAGE = 512

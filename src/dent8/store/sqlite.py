@@ -4,7 +4,7 @@ import ctypes
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any
+from typing import Any, Self
 
 import apsw
 
@@ -15,6 +15,7 @@ from dent8.store.protocol import Document, Stored, StoredBody, Tier
 WAIT_SECONDS = 10
 _APPLICATION_ID = int.from_bytes(b"dnt8")
 _SCHEMA_VERSION = 1
+_MOST_RANKED = 500  # facts that a word may have, and still be worth ranking by
 
 _LOG = """
 CREATE TABLE entries (
@@ -70,7 +71,9 @@ class SqliteStore:
             if create:
                 self._create()
             self._check_format()
-        self._transaction = _Transaction(self._db, self._name)
+        self._reading = _Transaction(self._db, self._name, "BEGIN")
+        # Taking the lock first: a read that is upgraded later fails at once under contention.
+        self._writing = _Transaction(self._db, self._name, "BEGIN IMMEDIATE")
 
     def _create(self) -> None:
         self._db.pragma("journal_mode", "wal" if self.path else "memory")
@@ -86,31 +89,13 @@ class SqliteStore:
             raise Refused(Code.UPGRADE_REQUIRED, f"A later dent8 wrote {self.path}. Upgrade dent8.")
 
     def reading(self) -> AbstractContextManager["_Transaction"]:
-        return self._within("BEGIN")
+        return self._reading
 
     def writing(self) -> AbstractContextManager["_Transaction"]:
-        # Taking the lock first: a read that is upgraded later fails at once under contention.
-        return self._within("BEGIN IMMEDIATE")
+        return self._writing
 
-    @contextmanager
-    def _within(self, begin: str) -> Iterator["_Transaction"]:
-        try:
-            self._transaction.run(begin)
-            self._check_in_place()
-            yield self._transaction
-            self._transaction.run("COMMIT")
-        finally:
-            with suppress(apsw.Error):
-                if self._db.in_transaction:
-                    self._db.execute("ROLLBACK")
-
-    def _check_in_place(self) -> None:
-        """A write to a store that a restore has moved aside would be acknowledged, and lost."""
-        moved = ctypes.c_int(0)
-        self._db.file_control("main", apsw.SQLITE_FCNTL_HAS_MOVED, ctypes.addressof(moved))
-        if moved.value and self.path:
-            message = f"The store {self.path} has been replaced or removed. Restart this program."
-            raise Refused(Code.STORE_UNAVAILABLE, message)
+    def version(self) -> object:
+        return self._reading.run("PRAGMA data_version"), self._db.total_changes()
 
     def scrub(self) -> None:
         with self._named_errors():
@@ -157,9 +142,38 @@ _INDEX_HINTS = ("rows", "search_", "fts5")
 
 
 class _Transaction:
-    def __init__(self, db: apsw.Connection, name: Callable[[Exception], Refused]) -> None:
+    def __init__(
+        self, db: apsw.Connection, name: Callable[[Exception], Refused], begin: str
+    ) -> None:
         self._db = db
         self._name = name
+        self._begin = begin
+        self._moved = ctypes.c_int(0)
+
+    def __enter__(self) -> Self:
+        self.run(self._begin)
+        # A write to a store that a restore has moved aside would be acknowledged, and lost.
+        self._db.file_control("main", apsw.SQLITE_FCNTL_HAS_MOVED, ctypes.addressof(self._moved))
+        if self._moved.value and (path := self._db.filename):
+            self._roll_back()
+            message = f"The store {path} has been replaced or removed. Restart this program."
+            raise Refused(Code.STORE_UNAVAILABLE, message)
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            if failure is None:
+                self.run("COMMIT")
+                return
+        except BaseException:
+            self._roll_back()
+            raise
+        self._roll_back()
+
+    def _roll_back(self) -> None:
+        with suppress(apsw.Error):
+            if self._db.in_transaction:
+                self._db.execute("ROLLBACK")
 
     def run(self, sql: str, *values: Any) -> list[Any]:
         try:
@@ -209,14 +223,24 @@ class _Transaction:
         return self.run(f"{sql} DESC LIMIT ?" if reverse else f"{sql} LIMIT ?", start, stop, limit)
 
     def match(self, tier: Tier, words: Sequence[str], limit: int) -> list[str]:
-        if not words:
-            return []
-        query = " OR ".join('"{}"'.format(word.replace('"', '""')) for word in words)
-        sql = (
-            f"SELECT CAST(fact_id AS TEXT) FROM search_{tier} WHERE words MATCH ? "
-            f"ORDER BY bm25(search_{tier}), rowid DESC LIMIT ?"
-        )
-        return [row[0] or "" for row in self.run(sql, query, limit)]
+        """Ranking costs by the match, so words that very many facts have only rank the others'."""
+        quoted = ['"{}"'.format(word.replace('"', '""')) for word in words]
+        table, depth = f"search_{tier}", max(limit, _MOST_RANKED)
+        count = f"SELECT count(*) FROM (SELECT 1 FROM {table} WHERE words MATCH ? LIMIT ?)"
+        counts = {word: self.run(count, word, depth + 1)[0][0] for word in quoted}
+        rare = " OR ".join(word for word, count in counts.items() if 0 < count <= depth)
+        common = [word for word, count in counts.items() if count > depth]
+        if rare:
+            query = f"({rare}) AND ({' OR '.join([rare, *common])})" if common else rare
+            return self._ids(table, query, f"bm25({table}), rowid DESC", limit)
+        found: list[str] = []
+        for joint in (" AND ", " OR ") if common else ():
+            found += self._ids(table, joint.join(common), "rowid DESC", limit)
+        return list(dict.fromkeys(found))[:limit]
+
+    def _ids(self, table: str, query: str, order: str, limit: int) -> list[str]:
+        sql = f"SELECT CAST(fact_id AS TEXT) FROM {table} WHERE words MATCH ? ORDER BY {order}"
+        return [row[0] or "" for row in self.run(f"{sql} LIMIT ?", query, limit)]
 
     def documents(self, tier: Tier, start: int, limit: int) -> list[Document]:
         sql = f"SELECT rowid, fact_id, words FROM search_{tier} WHERE rowid >= ? ORDER BY rowid"
