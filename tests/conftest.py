@@ -1,6 +1,7 @@
 """Every test runs under a temporary HOME, with no variable of the shell that started it."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -22,6 +23,9 @@ settings.register_profile(
     "mutants", settings.get_profile("seeded"), phases=[Phase.explicit, Phase.generate]
 )
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would every program that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 KEPT = ("PATH", "TMPDIR", "CI", "PYTEST_")
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"

@@ -86,7 +86,7 @@ def test_without_the_extra_the_refusal_says_how_to_install_it(monkeypatch, refus
     message = refusal(load_signer, "keychain:ada")
 
     assert message.startswith("missing-extra")
-    assert "pip install 'dent8-firewall[keychain]'" in message
+    assert "keyring>=25" in message
 
 
 def test_a_teammates_keychain_key_is_made_granted_and_signs(repo):

@@ -88,7 +88,7 @@ def test_parquet_without_its_extra_names_the_install_command(repo, monkeypatch):
 
     refused = repo.json("export")
 
-    assert refused["code"] == "missing-extra" and "dent8-firewall[parquet]" in refused["message"]
+    assert refused["code"] == "missing-extra" and "pyarrow>=16" in refused["message"]
     assert not list(repo.path.glob("dent8-events*"))
 
 

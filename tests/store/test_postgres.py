@@ -241,7 +241,7 @@ def test_without_the_extra_the_refusal_names_the_install_command(monkeypatch):
 
     missing = refusal(open_store, "postgresql:///dent8", "0" * 64)
 
-    assert missing.code == "missing-extra" and "dent8-firewall[postgres]" in missing.message
+    assert missing.code == "missing-extra" and "psycopg[binary]" in missing.message
 
 
 def test_backup_and_restore_move_a_project_between_any_two_stores(repo, home, postgres):

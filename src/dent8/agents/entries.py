@@ -32,7 +32,7 @@ def program() -> str:
     raise Refused(
         Code.OPERATION_FAILED,
         "The `dent8` command is not installed, so no agent could start it. "
-        "Install it with `uv tool install dent8-firewall`.",
+        "In a clone of dent8, run `uv tool install .`",
     )
 
 

@@ -94,7 +94,7 @@ class Commands(Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in SECTIONS.items():
             found = ((name, self.get_command(ctx, name)) for name in section)
-            if rows := [(f"{name:<12}", c.get_short_help_str(64)) for name, c in found if c]:
+            if rows := [(f"{name:<12}", c.get_short_help_str(200)) for name, c in found if c]:
                 with formatter.section(title):
                     formatter.write_dl(rows)
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from dent8.core.errors import Code, Refused, invalid
+from dent8.extras import needing
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
@@ -41,12 +42,8 @@ def add(account: str, secret: str) -> None:
 def _keychain(account: str) -> Iterator["KeyringBackend"]:
     if not account.strip():
         raise invalid("`keychain:` needs an account name, as in `keychain:ada`")
-    try:
+    with needing("keychain"):
         import keyring
-    except ImportError:
-        raise Refused(
-            Code.MISSING_EXTRA, "keychain keys need `pip install 'dent8-firewall[keychain]'`"
-        ) from None
     try:
         yield keyring.get_keyring()
     except Refused:

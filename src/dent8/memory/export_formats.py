@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 import msgspec
 
-from dent8.core.errors import Code, Refused
 from dent8.core.fact import Kind
+from dent8.extras import needing
 from dent8.memory.event_rows import EventRow
 
 _GROUP_BYTES = 16 * 1024 * 1024
@@ -28,12 +28,9 @@ def write_jsonl(file: BinaryIO, rows: Iterable[EventRow], project: str) -> None:
 
 
 def write_parquet(file: BinaryIO, rows: Iterable[EventRow], project: str) -> None:
-    try:
+    with needing("parquet"):
         import pyarrow as arrow
         from pyarrow import parquet
-    except ImportError:
-        message = "Parquet needs pyarrow. Install it: pip install 'dent8-firewall[parquet]'"
-        raise Refused(Code.MISSING_EXTRA, message) from None
     types = {
         "position": arrow.int64(),
         "event": arrow.int32(),

@@ -167,7 +167,7 @@ class FileStore:
             message = f"The store {self.path} cannot be written: {error.strerror}."
             raise Refused(Code.COMMIT_FAILED, f"{message} Check the disk and its mode.") from error
         self._commit = lines.Commit(start.offset + len(data), start.line + data.count(b"\n"), size)
-        self._tail, self._seen = _tail(file, self._commit), _state(file)
+        self._tail, self._seen = (self._tail + data)[-_TAIL:], _state(file)
 
     def _rewrite(self) -> None:
         with whole_file(self.path, overwrite=True) as file:

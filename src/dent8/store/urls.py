@@ -5,7 +5,8 @@ import re
 from contextlib import suppress
 
 from dent8 import home
-from dent8.core.errors import Code, Refused, invalid
+from dent8.core.errors import Refused, invalid
+from dent8.extras import needing
 from dent8.store.protocol import Store
 
 
@@ -61,11 +62,8 @@ def open_store(url: str, project: str, create: bool = False) -> Store:
 
         return FileStore(path, create)
     if is_database(url):
-        try:
+        with needing("postgres"):
             from dent8.store.postgres import PostgresStore
-        except ImportError:
-            message = "PostgreSQL needs `pip install 'dent8-firewall[postgres]'`."
-            raise Refused(Code.MISSING_EXTRA, message) from None
         return PostgresStore(url, project, create)
     if is_server(url):
         raise invalid("This works on a store, and that is a server. Run it where the store is.")
