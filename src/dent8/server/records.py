@@ -8,8 +8,7 @@ import traceback
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
-
-from dent8.core.times import show_time
+from datetime import UTC, datetime
 
 LOG = logging.getLogger("dent8.server")
 _BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0)
@@ -34,7 +33,8 @@ def log_to_stderr() -> None:
 
 class _JsonLines(logging.Formatter):
     def format(self, entry: logging.LogRecord) -> str:
-        line = {"time": show_time(int(entry.created * 1000)), "level": entry.levelname.lower()}
+        when = datetime.fromtimestamp(entry.created, UTC).isoformat(timespec="milliseconds")
+        line = {"time": when, "level": entry.levelname.lower()}
         if entry.name == LOG.name:
             return json.dumps({**line, "event": entry.msg, **getattr(entry, "fields", {})})
         # A library's message may quote a request too.
