@@ -30,6 +30,7 @@ STORIES = """brief counterfactual custody hostile_writes identity judging polici
 revoking rulings search slots subtrees time tokens values"""
 TESTS = (
     *("tests/core", "tests/proof", "tests/golden", "tests/test_promises.py"),
+    "tests/evals/test_corpora.py",
     *(f"tests/memory/test_{name}.py" for name in STORIES.split()),
 )
 NEAR = 12  # lines

@@ -54,6 +54,8 @@ def add_server(settings: Settings, client: Client, place: ServerList) -> None:
     if not server and settings.get(place.key, SERVER) is not None:
         raise settings.refusal(f"has an MCP server named `{SERVER}` that `dent8 init` did not add")
     server = {**place.fields, **server, "command": program(), "args": _serve(client)}
+    if not isinstance(server.get("env", {}), dict):
+        raise settings.refusal(f"gives the MCP server `{SERVER}` an `env` that is not a table")
     others = {k: v for k, v in server.get("env", {}).items() if k not in FOLDER_VARIABLES}
     if (variables := others | _variables()) or "env" in server:
         server["env"] = variables
@@ -98,7 +100,8 @@ def remove_hooks(settings: JsonSettings, client: Client) -> None:
         for hook in reversed(find_hooks(settings, client, event)):
             alone = client.grouped and len(settings.get(*hook.keys[:-1])) == 1
             settings.delete(hook.keys[:-2] if alone else hook.keys)
-    if "version" in settings.hollows and "version" in settings.data and not settings.get("hooks"):
+    others = any((settings.get("hooks") or {}).values())
+    if "version" in settings.hollows and "version" in settings.data and not others:
         del settings.hollows["version"]
         settings.delete(("version",))
 

@@ -60,7 +60,9 @@ def with_block(text: str, content: str) -> str:
         last = lines[old.stop - 1]
         block += last[len(last.rstrip("\r\n")) :]
         return bom + "".join([*lines[: old.start], block, *lines[old.stop :]])
-    appended = "".join([*lines, end * bool(lines), block, end])
+    # After a lone CR, a LF would join it into one line end.
+    gap = "\r" if text.endswith("\r") else end * bool(lines)
+    appended = "".join([*lines, gap, block, end])
     if find_block(split_lines(appended)) is None:
         raise invalid("The file ends inside a code fence, where a block would be lost. Close it.")
     return bom + appended
