@@ -53,6 +53,7 @@ def test_a_store_that_acknowledges_without_writing_is_caught(monkeypatch):
     with ledger.Project("file") as project:
         with monkeypatch.context() as patch:
             patch.setattr(file.FileStore, "_append", lambda self, file: None)
+            patch.setattr(file.FileStore, "_rewrite", lambda self: None)
             project.timed()
 
         with pytest.raises(ledger.Fault):
