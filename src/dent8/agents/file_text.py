@@ -8,7 +8,7 @@ from dent8.core.fact import short
 from dent8.core.hidden import visible
 from dent8.render import review as render
 
-_ARRIVALS = {
+ARRIVALS = {
     "pull": "as on the default branch",
     "branch": "as it was last sealed on this branch",
     None: "approved by nobody",
@@ -25,20 +25,25 @@ def _item_lines(shown: FileItem) -> Iterator[str]:
         yield f"[edit] {shown.path}, proposed by {shown.source} ({short(shown.id)})"
     else:
         lead = "[warning]" if shown.warning else "[file]"
-        yield f"{lead} {shown.path} is {shown.kind}, {_ARRIVALS[shown.arrived_by]} ({shown.id})"
+        yield f"{lead} {shown.path} is {shown.kind}, {ARRIVALS[shown.arrived_by]} ({shown.id})"
     yield from (f"    {line}" for line in shown.diff)
     if shown.reason:
         yield f'  Reason given: "{shown.reason}"'
     yield from (f"  {remark}" for remark in shown.remarks)
+    yield from (f"  {effect}" for effect in effects(shown))
+
+
+def effects(shown: FileItem) -> Iterator[str]:
+    """What each answer would do."""
     if shown.cannot_approve:
-        yield f"  It cannot be applied: {shown.cannot_approve}"
+        yield f"It cannot be applied: {shown.cannot_approve}"
     else:
-        yield f"  Approving seals it {'for the team' if shown.shared else 'on this machine'}."
+        yield f"Approving seals it {'for the team' if shown.shared else 'on this machine'}."
     if shown.cannot_reject:
-        yield f"  It cannot be restored: {shown.cannot_reject}"
+        yield f"It cannot be restored: {shown.cannot_reject}"
     elif shown.kind != "edit":
         undone = "removes it" if shown.kind == "new" else "puts the sealed text back"
-        yield f"  Rejecting {undone}{'' if shown.kind == 'deleted' else ', and keeps a copy'}."
+        yield f"Rejecting {undone}{'' if shown.kind == 'deleted' else ', and keeps a copy'}."
 
 
 def listing(found: Review) -> str:

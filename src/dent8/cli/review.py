@@ -14,7 +14,6 @@ from dent8.cli.review_loop import Card, Loop, Tray
 from dent8.cli.signing import at_terminal, find_signer, opened, signed, why_no_person
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
-from dent8.core.hidden import find_hidden, visible, without_invisible
 from dent8.core.state import Waiting
 from dent8.memory.api import Memory
 from dent8.memory.brief import show_waiting
@@ -66,18 +65,10 @@ def _card(item: Item) -> Card:
         f"{render.heading(item)}\n{render.card(item)}",
         item.shown,
         render.row(item),
-        _draft(item) if fact and not item.wants else None,
+        render.draft(item),
         unsigned,
         1 + len(item.duplicates),
     )
-
-
-def _draft(item: Item) -> str:
-    """The text to edit, with nothing in it that the person cannot see."""
-    text = item.stored.text if item.stored else ""
-    if item.hidden:
-        text = without_invisible(text)
-    return visible(text) if find_hidden(text) else text
 
 
 def _edited(original: Value | None, edit: str | None) -> Value | None:

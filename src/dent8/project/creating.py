@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import closing, suppress
 
 from dent8 import home
@@ -25,14 +26,16 @@ def create_project(
     store: str | None = None,
     strict: bool = False,
     recovery_key: str | None = None,
+    clock: Callable[[], int] = wall_clock,
 ) -> str:
     """Returns the project id."""
-    founding = founding_write(signer, source, wall_clock(), strict, recovery_key)
+    founding = founding_write(signer, source, clock(), strict, recovery_key)
     project = Message.parse(founding.write, founding.signature).id
     url = chosen_url(store, project)
     PinFile(project).create()
     try:
         with closing(open_log(project, url, create=True)) as log:
+            log.clock = clock
             log.found(founding, Door("cli"))
     except BaseException:
         shutil.rmtree(home.project_folder(project), ignore_errors=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dent8.core.body import Evidence, Value
 from dent8.core.custody import Cause
 from dent8.core.fact import short
+from dent8.core.hidden import find_hidden, visible, without_invisible
 from dent8.core.state import Waiting
 from dent8.core.times import show_duration, show_time
 from dent8.memory.brief import show_value, show_waiting
@@ -27,7 +28,7 @@ _CHOICES = {
     Waiting.NOTE: "Approve signs it into the brief.",
     Waiting.QUARANTINE: "Nothing reads it. Approve signs it afresh.",
 }
-_CAUSES: dict[str | None, str] = {
+CAUSES: dict[str | None, str] = {
     Cause.FORGED_PATH: "It claimed a write path that its writer does not hold.",
     Cause.ORPHAN: "It says that it was derived, and names nothing that it came from.",
     Cause.BROKEN_CHAIN: "It rests on a record that is unknown or held back.",
@@ -50,8 +51,21 @@ def inbox(found: Inbox) -> str:
 
 
 def heading(item: Item) -> str:
-    choices = f"Approve will {item.wants} the fact." if item.wants else _CHOICES[item.kind]
-    return f"{item.kind.capitalize()} {short(item.id)}. {choices}"
+    return f"{item.kind.capitalize()} {short(item.id)}. {choices(item)}"
+
+
+def choices(item: Item) -> str:
+    return f"Approve will {item.wants} the fact." if item.wants else _CHOICES[item.kind]
+
+
+def draft(item: Item) -> str | None:
+    """The text to edit, with nothing in it that the person cannot see. Not every item has one."""
+    if item.fact is None or item.wants:
+        return None
+    text = item.stored.text if item.stored else ""
+    if item.hidden:
+        text = without_invisible(text)
+    return visible(text) if find_hidden(text) else text
 
 
 def card(item: Item) -> str:
@@ -72,7 +86,7 @@ def row(item: Item) -> str | None:
     if not (fact and plain) or item.hidden or item.damaged or (fact.flag and not item.fallen):
         return None
     details = [fact.source, item.branch and f"on {_quoted(item.branch)}", *marks(fact)]
-    details += (f"{name.lower()}: {text}" for name, text in _terms(item) if text)
+    details += (f"{name.lower()}: {text}" for name, text in terms(item) if text)
     details += (f"like {short(other.fact_id)}" for other in item.similar if other.trusted)
     said = statement(fact.subject, fact.predicate, fact.stored, whole=True)
     text = f"{said} ({', '.join(filter(None, details))})"
@@ -87,14 +101,14 @@ def _rows(item: Item) -> Iterator[tuple[str, str | None]]:
         return
     yield "Damaged", "Its stored text is not what was written." if item.damaged else None
     yield "Hides", item.hidden and f"{item.hidden}, shown as escapes. Only an edit can be signed."
-    yield "Held", _CAUSES.get(fact.held)
+    yield "Held", CAUSES.get(fact.held)
     yield "Scanner", "It warned of this text." if fact.flag and not fact.flag.basis else None
     yield "Rested on", line(item.fallen) if item.fallen else None
     yield "Closed by", item.closed_by and f"{item.closed_by}, whose key is compromised"
     branch = f", on branch {_quoted(item.branch)}" if item.branch else ""
     yield "Written", f"{show_time(fact.recorded_at)} as {fact.write_path}{branch}"
     yield "Reason", item.reason and _quoted(item.reason)
-    yield from _terms(item)
+    yield from terms(item)
     yield "Rests on", ids(fact.basis)
     yield "Duplicates", ids(item.duplicates) and f"{ids(item.duplicates)}; decided with it"
     yield from (("Similar", line(other)) for other in item.similar)
@@ -103,7 +117,7 @@ def _rows(item: Item) -> Iterator[tuple[str, str | None]]:
     yield "Brief", None if item.fits else "It will not fit. `search` will find it."
 
 
-def _terms(item: Item) -> Iterator[tuple[str, str | None]]:
+def terms(item: Item) -> Iterator[tuple[str, str | None]]:
     """What an approval signs besides the value."""
     fact = item.fact
     yield "TTL", show_duration(item.ttl) if item.ttl else None

@@ -26,8 +26,8 @@ def witnessed(report: Witnessed) -> str:
 def standings(witnesses: Iterable[Standing]) -> list[str]:
     lines = []
     for witness in witnesses:
-        lag = "" if witness.status in ALARMS else f", {_lag(witness)}"
-        lines.append(f"Witness {_line(witness.url)}: {witness.status}{lag}.")
+        behind = "" if witness.status in ALARMS else f", {lag(witness)}"
+        lines.append(f"Witness {_line(witness.url)}: {witness.status}{behind}.")
         if witness.message:
             lines.append(f"  {_line(witness.message)}")
         if not witness.in_policy:
@@ -37,7 +37,7 @@ def standings(witnesses: Iterable[Standing]) -> list[str]:
     return lines
 
 
-def _lag(witness: Standing) -> str:
+def lag(witness: Standing) -> str:
     if witness.cosigned_at is None:
         return "nothing cosigned yet"
     behind = f"{witness.lag:,} behind" if witness.lag else "up to date"

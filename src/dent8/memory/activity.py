@@ -1,0 +1,205 @@
+"""What has happened, newest first and a page at a time: in the whole log, and in one slot."""
+
+import heapq
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal
+
+from dent8.core import events as ev
+from dent8.core.authority import Authority
+from dent8.core.entry import Entry
+from dent8.core.errors import Code, Refused
+from dent8.core.fact import Fact, FactEvent, Kind
+from dent8.core.rows import END, walk
+from dent8.core.state import State, Table, age_key, decode, slot_key
+from dent8.memory import arguments
+from dent8.memory.caller import Caller
+from dent8.memory.lens import Lens
+from dent8.memory.receipts import outline
+from dent8.memory.results import Result, Summary
+from dent8.memory.view import View
+from dent8.store.protocol import Stored
+
+EXAMINED = 2000  # records that one page looks through, however few of them it wants
+_ACTS = 4  # events of one write that are spelt out
+_STRIDE = 64
+
+Only = Literal["signed", "refused"]
+
+
+class Act(Result, frozen=True, kw_only=True):
+    kind: str
+    fact: Summary | None  # as it is now
+    about: str | None  # the source of a grant, or the cause of an alarm
+
+
+class Deed(Result, frozen=True, kw_only=True):
+    """One write."""
+
+    position: int
+    at: int
+    source: str
+    authority: Authority | None  # None unless the verified chain holds the write
+    door: str
+    verdict: str
+    code: str | None
+    acts: tuple[Act, ...]
+    more: int  # events beyond `acts`
+
+
+class Activity(Result, frozen=True, kw_only=True):
+    size: int  # of the log
+    deeds: tuple[Deed, ...]
+    next: int | None  # pass it as `before`. A page may be short, or empty, and still have one.
+
+
+class Moment(Result, frozen=True, kw_only=True):
+    """One event of a slot."""
+
+    kind: Kind
+    at: int
+    source: str
+    authority: Authority | None  # None unless it is in the trusted chain
+    fact: Summary
+    by: Summary | None  # the challenger, rival or successor, or the basis that fell
+    cause: str | None
+    reason: str | None
+
+
+class Timeline(Result, frozen=True, kw_only=True):
+    moments: tuple[Moment, ...]
+    next: str | None  # pass it as `before`
+
+
+def activity(
+    self: Caller, *, only: Only | None = None, before: int | None = None, limit: int = 50
+) -> Activity:
+    """The log's writes. With `only`, the trusted chain, or what was refused or quarantined."""
+    arguments.number(limit, "limit", 1, EXAMINED)
+    with self.looking() as lens:
+        view, deeds = lens.view, list[Deed]()
+        top = view.head.seq + 1 if only == "signed" else view.size
+        place = top if before is None else min(top, arguments.number(before, "place", 0, 2**62))
+        for stored in islice(backwards(view, place, chain=only == "signed"), EXAMINED):
+            place, entry = place - 1, Entry.parse(stored.data)
+            if only != "refused" or entry.verdict.status != "accepted":
+                deeds.append(_deed(self, lens, entry))
+            if len(deeds) == limit:
+                break
+        return Activity(size=view.size, deeds=tuple(deeds), next=place or None)
+
+
+def recent_sources(self: Caller, writes: int = 500) -> list[str]:
+    """The names on the newest writes."""
+    with self.looking() as lens:
+        newest = islice(backwards(lens.view, lens.view.size), writes)
+        return sorted({Entry.parse(stored.data).message.write.source for stored in newest})
+
+
+def timeline(
+    self: Caller,
+    fact_id: str,
+    *,
+    as_of: arguments.When | None = None,
+    before: str | None = None,
+    limit: int = 20,
+) -> Timeline:
+    """The events of a fact's slot. Unlike `replay`, it reads no more of them than it gives."""
+    arguments.number(limit, "limit", 1, EXAMINED)
+    with self.looking(as_of) as lens:
+        fact = lens.view.resolve(fact_id)
+        prefix = Table.HISTORY + slot_key(fact.subject, fact.predicate)
+        stop = prefix + min(before or END, age_key(size_then(lens), 0))
+        layers = (_events(layer, prefix, stop) for layer in lens.view.notes.layers)
+        newest = heapq.merge(*layers, key=lambda found: found[0], reverse=True)
+        # A challenge stands for the proposal that made it.
+        told = (e for e in newest if e[1].kind is not Kind.PROPOSED or _alone(e[1], fact))
+        page = list(islice(told, limit + 1))
+        return Timeline(
+            moments=tuple(_moment(self, lens, *found[1:]) for found in page[:limit]),
+            next=page[limit - 1][0] if len(page) > limit else None,
+        )
+
+
+def backwards(view: View, stop: int, chain: bool = False) -> Iterator[Stored]:
+    """The entries before a position, or the trusted ones before a place in their chain."""
+    read = view.reader.chain if chain else view.reader.entries
+    for end in range(stop, 0, -_STRIDE):
+        yield from reversed(read(max(end - _STRIDE, 0), min(end, _STRIDE)))
+
+
+def size_then(lens: Lens) -> int:
+    """How many entries the log had at the lens's time."""
+
+    def written_at(position: int) -> int:
+        return sum(_time(Entry.parse(one.data)) for one in lens.view.reader.entries(position, 1))
+
+    size = lens.view.size
+    return size if lens.as_of is None else bisect_right(range(size), lens.as_of, key=written_at)
+
+
+def fact_of(view: View, write: ev.Write, event: ev.Event) -> Fact | None:
+    """The fact that an event makes or acts on."""
+    if isinstance(event, ev.Asserted):
+        return view.notes.fact(ev.fact_id(event, write.nonce, write.source, write.authority))
+    return view.notes.fact(name) if (name := getattr(event, "fact", None)) else None
+
+
+def _time(entry: Entry) -> int:
+    return entry.message.write.at if entry.trusted else entry.stamp.recorded_at
+
+
+def _deed(caller: Caller, lens: Lens, entry: Entry) -> Deed:
+    write, position = entry.message.write, entry.stamp.position
+    if entry.trusted and not caller.log.chain.holds(entry.message.id):
+        message = f"Entry {position} claims to be signed, and is not. `dent8 verify` shows more."
+        raise Refused(Code.CORRUPT_EVENT, message)
+    acts = [
+        Act(
+            kind=ev.kind_of(event),
+            fact=outline(lens, fact) if (fact := fact_of(lens.view, write, event)) else None,
+            about=getattr(event, "source", None) or getattr(event, "cause", None),
+        )
+        for event in write.events[:_ACTS]
+    ]
+    return Deed(
+        position=position,
+        at=_time(entry),
+        source=write.source,
+        authority=write.authority if entry.trusted else None,
+        door=entry.stamp.door,
+        verdict=entry.verdict.status,
+        code=entry.verdict.code,
+        acts=tuple(acts),
+        more=len(write.events) - len(acts),
+    )
+
+
+def _events(layer: State, prefix: str, stop: str) -> Iterator[tuple[str, FactEvent, bool]]:
+    """Both layers number a write's events from zero, so a mark ends in its layer."""
+    trusted = layer.under is None
+    for key, data in walk(layer.rows, prefix, stop, reverse=True):
+        if (mark := key + "10"[trusted]) < stop:
+            yield mark.removeprefix(prefix), decode(data, FactEvent), trusted
+
+
+def _alone(proposed: FactEvent, asked: Fact) -> bool:
+    return proposed.fact == asked.id or not (proposed.hold and proposed.hold.against)
+
+
+def _moment(caller: Caller, lens: Lens, event: FactEvent, trusted: bool) -> Moment:
+    view, origin, flag = lens.view, event.origin, event.flag
+    fact, other = view.need(event.fact), view.notes.fact(event.by or (flag and flag.basis) or "")
+    withheld = fact.erased or (fact.quarantined and caller.door.for_agents)
+    body = None if withheld else view.intact(origin.position, event.index, event.body)
+    return Moment(
+        kind=event.kind,
+        at=origin.at,
+        source=origin.source,
+        authority=origin.authority if trusted else None,
+        fact=outline(lens, lens.then(fact) or fact),
+        by=outline(lens, lens.then(other) or other) if other else None,
+        cause=event.reason or (flag.cause if flag else event.hold.cause if event.hold else None),
+        reason=body.reason if body else None,
+    )

@@ -1,0 +1,143 @@
+"""The console's routes, behind the server's gate. The process that holds a key has no other."""
+
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import QueryParams
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from dent8.core.errors import Code, Refused
+from dent8.net.serving import Impatient, configured, read_body
+from dent8.server.console import fact, feed, health, inbox, shelves, whatif
+from dent8.server.console.access import NEW_LINK, Confined
+from dent8.server.console.state import Console
+from dent8.server.console.visit import TEMPLATES, Visit
+from dent8.server.gate import Gate
+from dent8.server.limits import Limits
+from dent8.server.records import Metrics
+from dent8.server.replies import refusal
+
+Page = Callable[[Visit], Response]
+LARGEST_FORM = 16 * 1024 * 1024  # a page of tickets, each with a whole value in it
+
+
+def _missing(visit: Visit) -> Response:
+    raise Refused(Code.NOT_FOUND, "The console has no such page.")
+
+
+PAGES: list[tuple[str, str, Page]] = [
+    ("GET", "", inbox.inbox),
+    ("GET", "item/{id}", inbox.item),
+    ("POST", "decide", inbox.decide),
+    ("POST", "edit", inbox.approve_edit),
+    ("POST", "sweep", inbox.sweep),
+    ("GET", "memory", shelves.memory),
+    ("GET", "brief", shelves.brief),
+    ("GET", "fact/{id}", fact.fact),
+    ("POST", "fact/{id}", fact.withdraw),
+    ("GET", "activity", feed.feed),
+    ("GET", "pulse", feed.pulse),
+    ("GET", "whatif", whatif.whatif),
+    ("POST", "whatif", whatif.start),
+    ("GET", "health", health.health),
+    ("POST", "health", health.check),
+    ("POST", "lock", health.lock),
+    ("GET", "{rest:path}", _missing),
+]
+
+
+def application(console: Console) -> Starlette:
+    async def enter(request: Request) -> Response:
+        # A browser may fetch what is pasted into its address bar before the person goes there.
+        if request.method == "HEAD" or "sec-purpose" in request.headers:
+            return Response(status_code=503)
+        try:
+            given = console.access.enter(request.path_params["link"])
+        except Refused as error:
+            return _outside(error.message)
+        # After a redirect, a browser that came from another site would withhold the cookie.
+        answer = _outside("Opening the console.", 200, f"/{given.path}/")
+        path = f"/{given.path}/"
+        answer.set_cookie(given.cookie, given.secret, path=path, httponly=True, samesite="strict")
+        return answer
+
+    async def stranger(request: Request, error: Exception) -> Response:
+        return _outside(f"This browser has not been let in. {NEW_LINK}")
+
+    app = Starlette(
+        routes=[
+            Mount("/static", StaticFiles(packages=[("dent8.server.console", "static")])),
+            Route("/enter/{link}", enter),
+            *(_route(console, *page) for page in PAGES),
+        ],
+        middleware=[Middleware(Confined), Middleware(Gate, (), Limits().rate, Metrics())],
+        exception_handlers={404: stranger, 405: stranger},
+    )
+    app.router.redirect_slashes = False
+    return app
+
+
+@contextmanager
+def serving(console: Console, listener: socket.socket) -> Iterator[None]:
+    """Serves from a thread, which leaves the terminal to the caller."""
+
+    class Quiet(Impatient):
+        too_slow = b""  # a browser opens connections before it needs them
+
+    config = configured(
+        application(console),
+        Quiet,
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        limit_concurrency=Limits().connections,
+        timeout_graceful_shutdown=3,
+    )
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+def _route(console: Console, method: str, path: str, page: Page) -> Route:
+    async def endpoint(request: Request) -> Response:
+        try:
+            console.access.check(request)
+        except Refused as error:
+            return _outside(error.message)
+        # The page's script asks by itself, and is no sign that anyone is there.
+        if "x-unattended" not in request.headers:
+            console.key.touch()
+        form = QueryParams(await read_body(request, LARGEST_FORM) if method == "POST" else b"")
+        visit = Visit(console, request.path_params, request.query_params, form)
+        return await run_in_threadpool(_answer, page, visit)
+
+    return Route(f"/{{pass}}/{path}", endpoint, methods=[method], name=page.__name__)
+
+
+def _answer(page: Page, visit: Visit) -> Response:
+    try:
+        return page(visit)
+    except Refused as error:
+        return visit.page("refused.html", refusal(error).status_code, error=error, typed=None)
+    except OSError as error:
+        failed = Refused(Code.OPERATION_FAILED, f"{error}.")
+        return visit.page("refused.html", 500, error=failed, typed=None)
+
+
+def _outside(message: str, status: int = 403, onward: str | None = None) -> Response:
+    page = TEMPLATES.get_template("outside.html").render(message=message, onward=onward)
+    return HTMLResponse(page, status)

@@ -1,0 +1,50 @@
+"""An item as the inbox shows it, and the ticket by which a form names exactly that."""
+
+import base64
+from typing import NamedTuple
+
+import msgspec
+from markupsafe import Markup, escape
+
+from dent8.core.errors import invalid
+from dent8.memory.reviewing import Item, Shown
+from dent8.render import review
+
+
+class Card(NamedTuple):
+    item: Item
+    ticket: str
+    choices: str
+    cause: str | None
+    terms: list[tuple[str, str]]  # what an approval signs besides the value
+    plain: bool  # it may be decided as one of many
+    draft: Markup | None  # what an edit starts from, if it may be edited
+
+
+def card(item: Item, typed: str | None = None) -> Card:
+    draft = review.draft(item)
+    return Card(
+        item,
+        ticket(item.shown),
+        review.choices(item),
+        review.CAUSES.get(item.fact.held) if item.fact else None,
+        [(name, text) for name, text in review.terms(item) if text],
+        review.row(item) is not None,
+        None if draft is None else escape(draft if typed is None else typed),
+    )
+
+
+def ticket(shown: Shown | str) -> str:
+    """The form carries the very text that was on the screen, and `approve` is held to it.
+
+    A file's id is a digest of what was shown, so that is ticket enough.
+    """
+    return base64.urlsafe_b64encode(msgspec.json.encode(shown)).decode()
+
+
+def redeemed(given: str) -> Shown | str:
+    try:
+        shown: Shown | str = msgspec.json.decode(base64.urlsafe_b64decode(given), type=Shown | str)
+    except (ValueError, RecursionError):
+        raise invalid("The form does not name an item. Load the page again.") from None
+    return shown

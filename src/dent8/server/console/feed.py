@@ -1,0 +1,23 @@
+"""Activity, and the part of any page that keeps it up to date."""
+
+from typing import get_args
+
+from starlette.responses import Response
+
+from dent8.core.state import Waiting
+from dent8.memory.activity import Only, activity
+from dent8.server.console.visit import Visit
+
+_ALARMS = 3
+
+
+def feed(visit: Visit) -> Response:
+    only, before = visit.choice("only", get_args(Only)), visit.number("before")
+    found = activity(visit.memory, only=only, before=before)
+    sounding = Waiting.ALARM in visit.console.pulse().waiting
+    alarms = visit.memory.inbox(kind=Waiting.ALARM, limit=_ALARMS).items if sounding else ()
+    return visit.page("activity.html", only=only, before=before, found=found, alarms=alarms)
+
+
+def pulse(visit: Visit) -> Response:
+    return visit.part("pulse.html")

@@ -1,0 +1,109 @@
+"""The inbox: what `dent8 review` offers, as pages."""
+
+from starlette.responses import Response
+
+from dent8.agents import file_text
+from dent8.agents import review as together
+from dent8.core.body import Value
+from dent8.core.errors import Refused, invalid
+from dent8.core.state import Waiting
+from dent8.memory.browsing import waiting_from
+from dent8.memory.reviewing import Shown
+from dent8.memory.verifying import Progress
+from dent8.server.console.cards import card, redeemed, ticket
+from dent8.server.console.state import Notice
+from dent8.server.console.visit import Visit
+
+PAGE = 20
+KINDS = (together.FILES, *Waiting)
+
+
+def inbox(visit: Visit) -> Response:
+    kind, after = visit.choice("kind", KINDS), visit.asked("after")
+    found = together.review(visit.memory, kind=kind, limit=PAGE, after=after)
+    if kind in (None, together.FILES) and not after:
+        visit.console.changed_files = found.waiting.get(together.FILES, 0)
+    if after and not (found.count or found.next):
+        return visit.go(visit.url("", kind=kind), visit.console.notice)
+    sweep = visit.console.sweep.run
+    if sweep and not sweep.thread.is_alive():
+        visit.console.sweep.cancel()  # its outcome is told once
+    return visit.page(
+        "inbox.html",
+        kinds=KINDS,
+        kind=kind,
+        after=after,
+        files=[(item, ticket(item.id), file_text.effects(item)) for item in found.files],
+        cards=[card(item) for item in found.items],
+        next=found.next,
+        sweep=sweep,
+    )
+
+
+def item(visit: Visit) -> Response:
+    found = visit.memory.inbox_item(visit.path["id"])
+    if together.is_edit(found):
+        return visit.go(visit.url("", kind=together.FILES))
+    return visit.page("item.html", card=card(found))
+
+
+def decide(visit: Visit) -> Response:
+    """A card's button carries its own ticket. The buttons above the list take the ticked ones."""
+    verb = "approve" if "approve" in visit.form else "reject"
+    if verb not in visit.form:
+        raise invalid("The form neither approves nor rejects. Load the page again.")
+    named = [visit.form[verb]] if visit.form[verb] else visit.form.getlist("ticked")
+    try:
+        if not named:
+            raise invalid("Nothing is selected. Tick some items first.")
+        act = together.approve if verb == "approve" else together.reject
+        notice = Notice(file_text.settled(act(visit.console.signed(), list(map(redeemed, named)))))
+    except Refused as error:
+        notice = Notice(error.message, refused=True)
+    return visit.go(_back(visit), notice)
+
+
+def approve_edit(visit: Visit) -> Response:
+    shown = redeemed(visit.form.get("approve", ""))
+    if not isinstance(shown, Shown):
+        raise invalid("An instruction file takes no edit here. Edit the file, then approve that.")
+    # A browser sends every line end as CRLF.
+    text = visit.form.get("value", "").replace("\r\n", "\n").strip()
+    try:
+        edit = Value(shown.value.kind if shown.value else "text", text)
+        done = together.approve(visit.console.signed(), [shown], edit)
+    except Refused as error:
+        return _edit_again(visit, shown, text, error)
+    return visit.go(_back(visit), Notice(file_text.settled(done)))
+
+
+def sweep(visit: Visit) -> Response:
+    """Rejects unread all that one writer had left of one kind: the answer to a flood."""
+    console, kind = visit.console, visit.choice("sweep", tuple(Waiting))
+    source, stop = visit.asked("source"), visit.number("stop")
+    if not (kind and source and stop):
+        raise invalid("The form does not name a writer's items. Load the page again.")
+    console.signed()
+
+    def work(progress: Progress) -> int:
+        rejected = 0
+        for ids in waiting_from(console.memory, kind, source, stop):
+            progress(rejected, 0)
+            rejected += console.signed().reject(ids).count if ids else 0
+        return rejected
+
+    console.sweep.start(work)
+    return visit.go(visit.url("", kind=visit.asked("kind")))
+
+
+def _edit_again(visit: Visit, shown: Shown, text: str, error: Refused) -> Response:
+    """What the person typed is not lost, even if the item has gone."""
+    try:
+        again = card(visit.memory.inbox_item(shown.id), text)
+    except Refused:
+        return visit.page("refused.html", 409, error=error, typed=text)
+    return visit.page("item.html", 409, card=again, notice=Notice(error.message, refused=True))
+
+
+def _back(visit: Visit) -> str:
+    return visit.url("", **{name: visit.asked(name) for name in ("kind", "after", "at")})

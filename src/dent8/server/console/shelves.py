@@ -1,0 +1,34 @@
+"""Memory as lists: by label, by search, and as the brief."""
+
+from typing import get_args
+
+from starlette.responses import Response
+
+from dent8.memory.browsing import browse
+from dent8.memory.results import Label
+from dent8.server.console.visit import Visit
+
+SHELVES: tuple[Label, ...] = get_args(Label)
+BEST = 25  # of trusted facts, and as many notes
+
+
+def memory(visit: Visit) -> Response:
+    if query := visit.asked("q"):
+        found = visit.memory.search(query, limit=BEST, as_of=visit.as_of)
+        return visit.page("search.html", query=query, found=found, best=BEST)
+    shelf = visit.choice("shelf", SHELVES) or "trusted"
+    wanted = {name: visit.asked(name) for name in ("subject", "source")}
+    found = browse(
+        visit.memory,
+        shelf,
+        subject=wanted["subject"],
+        source=wanted["source"],
+        as_of=visit.as_of,
+        after=visit.asked("after"),
+    )
+    return visit.page("memory.html", shelves=SHELVES, shelf=shelf, wanted=wanted, found=found)
+
+
+def brief(visit: Visit) -> Response:
+    found = visit.memory.context(as_of=visit.as_of)
+    return visit.page("brief.html", brief=found, size=len(found.text.encode()))

@@ -1,0 +1,78 @@
+"""One running console: its memory, its key, its visitor and its jobs."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from dent8.core.state import Waiting
+from dent8.memory.api import Memory
+from dent8.memory.session import Door
+from dent8.server.console.access import Access
+from dent8.server.console.jobs import Job
+from dent8.server.console.key import Key
+
+if TYPE_CHECKING:
+    from dent8.doctor.examining import Diagnosis
+    from dent8.memory.verifying import Verification
+    from dent8.server.console.whatif import Outcome
+
+DOOR = Door("console")
+_STALE_MS = 60_000
+
+
+class Pulse(NamedTuple):
+    now: int
+    size: int
+    waiting: dict[str, int]
+
+
+class Notice(NamedTuple):
+    text: str
+    refused: bool = False
+
+
+class Console:
+    def __init__(
+        self, open_memory: Callable[[], Memory], key: Key, tell: Callable[[str], None]
+    ) -> None:
+        """`open_memory` gives one with no key. `tell` speaks to the person at the terminal."""
+        self.open_memory, self.key, self._tell = open_memory, key, tell
+        self.memory = open_memory()
+        self.name = os.path.basename(self.memory.root or "") or "dent8"
+        self.access = Access(self._link_was_reused)
+        self.notice: Notice | None = None  # for the next page
+        self.changed_files = 0  # when the inbox last looked: finding them takes git
+        self.doctor: Job[Diagnosis] = Job()
+        self.verify: Job[Verification] = Job()
+        self.whatif: Job[Outcome] = Job()
+        self.switched_off: tuple[str, ...] = ()
+        self.sweep: Job[int] = Job()
+        self._stale = ((-1, 0), 0)
+
+    def signed(self) -> Memory:
+        return self.key.signing(self.memory)
+
+    def pulse(self) -> Pulse:
+        """What every page shows. Counting stale facts reads all trusted ones, so that is kept."""
+        with self.memory.looking() as lens:
+            view = lens.view
+            now, size, epoch = view.now, view.size, (view.head.seq, view.now // _STALE_MS)
+            counts = sum((Counter(layer.waiting()) for layer in view.notes.layers), Counter[str]())
+        if self._stale[0] != epoch:
+            self._stale = epoch, self.memory.waiting().get(Waiting.STALE, 0)
+        counts.update({Waiting.STALE: self._stale[1], "file": self.changed_files})
+        return Pulse(now, size, dict(+counts))
+
+    def close(self) -> None:
+        self.key.lock()
+        for job in (self.doctor, self.verify, self.whatif, self.sweep):
+            job.cancel()
+        self.memory.close()
+
+    def _link_was_reused(self) -> None:
+        self.key.lock()
+        self._tell(
+            "The link was opened twice, so the console has locked. Unless that was you both "
+            "times, press Enter for a new link, and read what was signed under Activity."
+        )

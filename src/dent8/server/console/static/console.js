@@ -1,0 +1,92 @@
+// Keys for the inbox, and keeping a page up to date. Every page works without this.
+"use strict";
+
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const cards = all("article.card");
+
+function focusCard(index) {
+  const card = cards[Math.max(0, Math.min(index, cards.length - 1))];
+  card?.focus({ preventScroll: true });
+  card?.scrollIntoView({ block: "nearest" });
+}
+
+function countTicks() {
+  const none = !document.querySelector("[name=ticked]:checked");
+  for (const button of all("[data-bulk]")) button.disabled = none;
+}
+
+document.addEventListener("change", ({ target }) => {
+  if (target.id === "tick-plain") {
+    for (const box of all("[data-plain]")) box.checked = target.checked;
+  }
+  countTicks();
+});
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (target.matches("textarea")) {
+    if (key === "Enter" && (event.ctrlKey || event.metaKey)) {
+      target.form.requestSubmit(target.form.querySelector("button"));
+    } else if (key === "Escape") {
+      document.querySelector("[data-cancel]").click();
+    }
+    return;
+  }
+  const typing = target.matches("input:not([type=checkbox])");
+  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  const card = target.closest("article.card");
+  if (key === "j" || key === "k") {
+    focusCard(card ? cards.indexOf(card) + (key === "j" ? 1 : -1) : 0);
+  } else if (key === "/" && document.querySelector("[type=search]")) {
+    event.preventDefault();
+    document.querySelector("[type=search]").focus();
+  } else if (card && !event.repeat) {
+    // A key that is held down must not decide the items that follow, unread.
+    all("[data-key]", card).find((control) => control.dataset.key === key)?.click();
+  }
+});
+
+// The policy forbids making markup from a string, so the browser parses the answer itself.
+function load(url) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open("GET", url);
+    request.responseType = "document";
+    request.setRequestHeader("X-Unattended", "1");
+    request.onloadend = () => (request.status === 200 ? resolve(request.response) : reject());
+    request.send();
+  });
+}
+
+function swap(parts, fresh) {
+  for (const part of parts) {
+    const next = fresh.getElementById(part.id);
+    if (next && !next.isEqualNode(part)) part.replaceWith(next);
+  }
+}
+
+// The inbox's cards are never swapped: what is approved is what the person has been reading.
+async function refresh() {
+  if (!document.hidden) {
+    const offline = document.getElementById("offline");
+    try {
+      swap(all("[data-pulse]"), await load(document.body.dataset.pulseUrl));
+      offline.hidden = true;
+      const size = document.getElementById("waiting").dataset.size;
+      const behind = all("[data-live]").filter(
+        (part) => part.dataset.size !== size && !part.contains(document.activeElement),
+      );
+      const running = all("[data-job]").filter((part) => part.querySelector("[data-running]"));
+      const parts = [...behind, ...running];
+      if (parts.length) swap(parts, await load(location.href));
+    } catch {
+      offline.hidden = false;
+    }
+  }
+  setTimeout(refresh, 1000);
+}
+
+const at = new URLSearchParams(location.search).get("at");
+if (at !== null) focusCard(Number(at));
+countTicks();
+setTimeout(refresh, 1000);

@@ -1,0 +1,102 @@
+"""One request from the browser that was let in: what it asks, and the ways to answer it."""
+
+from functools import cached_property
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+import jinja2
+from starlette.datastructures import QueryParams
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from dent8.agents.file_text import ARRIVALS
+from dent8.core.errors import Refused, invalid
+from dent8.core.events import OWN_PREDICATES
+from dent8.core.fact import MEMO_PREDICATES, short
+from dent8.core.quoting import quoted
+from dent8.core.times import parse_time, show_time
+from dent8.render.facts import counted, marks
+from dent8.render.governance import terms
+from dent8.render.witnesses import lag
+from dent8.server.console import text
+from dent8.server.console.state import Console, Notice, Pulse
+
+T = TypeVar("T", bound=str)
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("dent8.server.console"),
+    autoescape=True,
+    finalize=text.plain,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.globals.update(ARRIVALS=ARRIVALS, MEMO=MEMO_PREDICATES, OWN=OWN_PREDICATES)
+TEMPLATES.filters.update(
+    ago=text.ago,
+    coded=text.coded,
+    counted=counted,
+    for_input=text.for_input,
+    lag=lag,
+    marked=text.marked,
+    marks=marks,
+    number="{:,}".format,
+    short=short,
+    terms=terms,
+    time=show_time,
+    words=text.words,
+)
+
+
+class Visit:
+    def __init__(
+        self, console: Console, path: dict[str, str], query: QueryParams, form: QueryParams
+    ) -> None:
+        self.console, self.memory = console, console.memory
+        self.path, self.form, self._query = path, form, query
+
+    def asked(self, name: str) -> str | None:
+        return self._query.get(name, "").strip() or None
+
+    def choice(self, name: str, choices: tuple[T, ...]) -> T | None:
+        given = self.asked(name)
+        found = next((choice for choice in choices if choice == given), None)
+        if given and not found:
+            raise invalid(f"{quoted(given)} is not one of {', '.join(choices)}.")
+        return found
+
+    def number(self, name: str) -> int | None:
+        if (given := self.asked(name)) and not (given.isdecimal() and len(given) < 19):
+            raise invalid(f"`{name}` takes a whole number, and {quoted(given)} is not one.")
+        return int(given) if given else None
+
+    @cached_property
+    def as_of(self) -> int | None:
+        given = self.asked("as_of")
+        return parse_time(given, self.memory.log.clock()) if given else None
+
+    def url(self, page: str, **query: object) -> str:
+        given = urlencode({name: value for name, value in query.items() if value is not None})
+        return f"/{self.path['pass']}/{page}{'?' * bool(given)}{given}"
+
+    def then(self, page: str, **query: object) -> str:
+        """A link that stays at the time that this page shows."""
+        return self.url(page, **query, as_of=self.as_of)
+
+    def page(self, template: str, status: int = 200, **context: Any) -> Response:
+        notice, self.console.notice = self.console.notice, None
+        return self.part(template, status, **{"notice": notice, **context})
+
+    def part(self, template: str, status: int = 200, **context: Any) -> Response:
+        try:
+            pulse = self.console.pulse()
+        except Refused:
+            # A log that does not verify must not take Health away too.
+            pulse = Pulse(self.memory.log.clock(), 0, {})
+        shared = {"v": self, "console": self.console, "key": self.console.key, "pulse": pulse}
+        page = TEMPLATES.get_template(template).render(**shared, **context)
+        return HTMLResponse(page.encode(errors="backslashreplace"), status)
+
+    def go(self, url: str, notice: Notice | None = None) -> Response:
+        self.console.notice = notice
+        return RedirectResponse(url, 303)

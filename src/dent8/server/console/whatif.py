@@ -1,0 +1,89 @@
+"""What-if: memory with some sources switched off."""
+
+from functools import partial
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+from dent8.memory.activity import recent_sources
+from dent8.memory.browsing import outlines
+from dent8.memory.counterfactual import WhatIf
+from dent8.memory.differences import Counts, Diff
+from dent8.memory.verifying import Progress
+from dent8.server.console.visit import Visit
+
+_SLOTS = 50
+_FACTS = 100
+_SOURCES = 24
+
+
+class Outcome(NamedTuple):
+    """It outlives its request, so it keeps ids and no value: an erasure must reach them all."""
+
+    removed: int
+    lost: Counts
+    regained: Counts
+    unknown: tuple[str, ...]
+    changes: dict[str, tuple[str, str]]  # by fact id: lost, regained or changed, and how
+    truncated: bool
+
+
+def whatif(visit: Visit) -> Response:
+    console, run = visit.console, visit.console.whatif.run
+    off = console.switched_off if run else ()
+    enrolled = [grant.source for grant in visit.memory.grants().grants]
+    others = [name for name in recent_sources(visit.memory) if name not in enrolled]
+    return visit.page(
+        "whatif.html",
+        sources=dict.fromkeys([*others[:_SOURCES], *enrolled, *off]),
+        enrolled=enrolled,
+        off=off,
+        run=run,
+        outlines=partial(outlines, visit.memory),
+    )
+
+
+def start(visit: Visit) -> Response:
+    console = visit.console
+    off = tuple(filter(None, map(str.strip, visit.form.getlist("off"))))
+
+    def work(progress: Progress) -> Outcome:
+        with console.open_memory() as memory:
+            return _outcome(memory.whatif(distrust=off, limit=_SLOTS, progress=progress))
+
+    console.switched_off = off
+    if off:
+        console.whatif.start(work)
+    else:
+        console.whatif.cancel()
+    return visit.go(visit.url("whatif"))
+
+
+def _outcome(found: WhatIf) -> Outcome:
+    return Outcome(
+        found.removed_writes,
+        found.lost,
+        found.regained,
+        found.unknown_sources,
+        {one.fact_id: _change(one.diff) for one in found.diffs[:_FACTS]},
+        found.truncated or len(found.diffs) > _FACTS,
+    )
+
+
+def _change(diff: Diff) -> tuple[str, str]:
+    if diff.kind == "disappeared":
+        return "lost", "It would not be in memory."
+    if diff.kind == "appeared":
+        return "regained", "It would have been let in."
+    if diff.served:
+        if diff.served.counterfactual:
+            return "regained", "It would hold its slot."
+        return "lost", "It would no longer hold its slot."
+    if diff.flagged:
+        return "changed", f"It would {'' if diff.flagged.counterfactual else 'not '}be flagged."
+    if diff.lifecycle:
+        was, would = diff.lifecycle.base.lower(), diff.lifecycle.counterfactual.lower()
+        return "changed", f"It would be {would}, not {was}."
+    if diff.evidence_count:
+        return "changed", "It would have other backing."
+    return "changed", "It would have another rival or successor."
