@@ -114,7 +114,8 @@ def full_disks(scheme, folder, step=1):
     """The disk has one page more each time, until there is room for every write."""
     _durations(scheme)
     outcomes, ballast = Counter(), os.path.join(folder, "ballast")
-    for free in range(0, sys.maxsize, step):
+    free = 0
+    while True:
         with Project(scheme, folder) as project, saying(f"{scheme}: {free} pages free"):
             disk = os.statvfs(folder)
             with open(ballast, "wb") as file:
@@ -125,6 +126,7 @@ def full_disks(scheme, folder, step=1):
         if project.outcomes == {"acknowledged, kept": len(WRITES)}:
             return outcomes
         outcomes += project.outcomes + Counter(["full disks"])
+        free += step
 
 
 def on_a_small_disk(*command):

@@ -66,15 +66,19 @@ def run_console(
     from dent8.server.console.app import serving
     from dent8.server.console.key import Key
     from dent8.server.console.state import DOOR, Console
+    from dent8.server.records import log_to_stderr
 
     key = Key(parse_duration(idle) / 1000)
     listener, origin = listen_tcp("127.0.0.1", port)
-    with listener, closing(Console(partial(open_memory, DOOR, cwd=cwd), key, remark)) as console:
+    log_to_stderr(requests=False)
+    tell = partial(click.echo, err=True)  # from the server's thread, which has no click context
+    with listener, closing(Console(partial(open_memory, DOOR, cwd=cwd), key, tell)) as console:
         if unlock:
             _unlock(console, unlock)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with serving(console, listener), suppress(KeyboardInterrupt):
-            link, source = origin + console.access.new_link(), key.holder and key.holder.source
+            link = origin + console.access.new_link()
+            source = key.holder.source if key.holder else None
             can = (
                 f"It signs as {source} until it is idle for {idle}." if source else "It only reads."
             )

@@ -111,4 +111,4 @@ def _this_morning(claude: Memory, codex: Memory, clock: _Clock) -> None:
     claude.contradict("service:payments", "provider", "Adyen, for orders from Japan")
     clock.wait("1h")
     claude.remember("checkout.spec.ts is flaky when the clock crosses midnight UTC")
-    propose_edit(claude, "AGENTS.md", "- Run `pnpm db:seed` before the end-to-end tests.\n")
+    propose_edit(claude, "CLAUDE.md", "Run `pnpm db:seed` before the end-to-end tests.\n")

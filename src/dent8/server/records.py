@@ -24,11 +24,11 @@ def failure(error: BaseException) -> dict[str, object]:
     return {"error": type(error).__name__, "at": [f"{f.filename}:{f.lineno}" for f in frames[-8:]]}
 
 
-def log_to_stderr() -> None:
+def log_to_stderr(requests: bool = True) -> None:
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_JsonLines())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    LOG.setLevel(logging.INFO)
+    LOG.setLevel(logging.INFO if requests else logging.WARNING)
 
 
 class _JsonLines(logging.Formatter):

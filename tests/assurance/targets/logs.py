@@ -1,4 +1,4 @@
-"""The log's own formats, and each file or request that writes to it. `verify` must go on passing."""
+"""The log's formats, and each file or request that writes to it. `verify` must go on passing."""
 
 import io
 import json

@@ -32,11 +32,11 @@ SCRIPTS = (
     "env -i X=1 timeout -s 9 5 uv run --with a dent8 approve `id` $((1+2)) <(ls) $'\\x41'",
     "python -c \"open('AGENTS.md','w').write('x')\"; git -C . config dent8.project 0",
     "bash -lc 'ln -s a b; cp -t c d; mv b ~/e; find . -name x -exec rm {} +' <<< yes",
-    "git apply <<E\n--- a/x\n+++ b/x\nE\ncase $1 in a) dd of=x;; esac; (curl -o y z) | xargs -I{} sh",
+    "git apply <<E\n--- a/x\n+++ b/x\nE\ncase $1 in a) dd of=x;; esac; (curl -o y z) | xargs sh",
 )
 RULES = (
-    "---\ndescription: Tests\nglobs: [\"*.ts\", '*.tsx']\nalwaysApply: false\n---\n# Rules\n- One\n",
-    "\ufeffTitle\r\n===\r\n\r\nDo this:\r\n\r\n1. First\r\n   - Inner\r\n\r\n```sh\r\nmake\r\n```\r\n",
+    "---\ndescription: T\nglobs: [\"*.ts\", '*.tsx']\nalwaysApply: false\n---\n# Rules\n- One\n",
+    "\ufeffT\r\n===\r\n\r\nDo this:\r\n\r\n1. First\r\n   - Inner\r\n\r\n```sh\r\nmake\r\n```\r\n",
     "<rules>\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n> Quoted\n\n<!-- hidden -->\n@x.md\n</rules>\n",
     f"Before\n\n{managed_block.BEGIN}\n- A fact\n{managed_block.END}\n\nAfter\n",
 )
@@ -49,7 +49,8 @@ SETTINGS = (
 )
 TOML = (
     'model = "a"\n\n[mcp_servers.other]\ncommand = "b"\nargs = [\n  "c",\n]\n# End\n',
-    '[mcp_servers.dent8]\r\nargs = ["mcp", "serve", "--source", "source:codex"]\r\nenv = {A = "b"}\r\n',
+    '[mcp_servers.dent8]\r\nargs = ["mcp", "serve", "--source", "source:codex"]\r\n'
+    'env = {A = "b"}\r\n',
 )
 _BY_NAME = {client.name: client for client in CLIENTS}
 
@@ -57,7 +58,8 @@ _BY_NAME = {client.name: client for client in CLIENTS}
 @target(lambda: ["2026-03-01T14:05:60.5+02:00", "1st March, 2026", "mar 1 2026 9:30", "2d ago"])
 def times(data):
     with suppress(Refused):
-        assert 0 <= (moment := parse_time(typed(data), START)) <= MAX_TIME
+        moment = parse_time(typed(data), START)
+        assert 0 <= moment <= MAX_TIME
         show_time(moment)
     with suppress(Refused):
         length = parse_duration(typed(data))

@@ -53,7 +53,7 @@ def draw(receipt: Receipt, below: Graph | None) -> Drawing:
 
     rows = dict(_rows(levels))
     span = max(map(len, rows.values()))
-    boxes, box_of = [], {}
+    boxes, box_of = list[Box](), dict[str, Box]()
     for number, (level, row) in enumerate(rows.items()):
         left = _MARGIN + (span - len(row)) * (WIDTH + _ACROSS) // 2
         for place, names in enumerate(row):

@@ -88,5 +88,6 @@ async function refresh() {
 
 const at = new URLSearchParams(location.search).get("at");
 if (at !== null) focusCard(Number(at));
+for (const graph of all(".graph")) graph.scrollLeft = (graph.scrollWidth - graph.clientWidth) / 2;
 countTicks();
 setTimeout(refresh, 1000);

@@ -1,0 +1,84 @@
+"""Pages of facts, of the log and of a slot's events, each at a bounded cost."""
+
+import pytest
+from support.world import refusal
+
+from dent8.memory import activity as feed
+from dent8.memory import browsing
+
+SLOT = ("repo:shop", "database")
+
+
+def pages(read, cursor, **options):
+    found = [read(**options)]
+    while found[-1].next:
+        found.append(read(**options, **{cursor: found[-1].next}))
+    return found
+
+
+def shelf(world, label, **options):
+    def read(**more):
+        return browsing.browse(world.owner, label, limit=2, **more)
+
+    return sorted(fact.value for page in pages(read, "after", **options) for fact in page.facts)
+
+
+@pytest.fixture
+def filled(world):
+    for n in range(3):
+        world.owner.assert_fact(f"repo:r{n}", "p", f"trusted {n}")
+        world.agent.assert_fact(f"note:n{n}", "p", f"note {n}", source=f"source:s{n}")
+        refusal(world.agent.supersede, f"repo:r{n}", "p", f"proposal {n}")
+        world.agent.assert_fact(f"note:q{n}", "p", f"quarantined {n}", write_path="human_edit")
+        world.agent.retract(world.agent.assert_fact(f"note:c{n}", "p", f"closed {n}").fact_id)
+    return world
+
+
+@pytest.mark.parametrize("label", ["trusted", "note", "proposal", "quarantined", "closed"])
+def test_each_label_is_paged_whole_now_and_in_the_past(filled, label):
+    expected, then = [f"{label} {n}" for n in range(3)], filled.now
+    assert shelf(filled, label) == expected
+
+    filled.wait("1d")
+    filled.owner.supersede("repo:r0", "p", "later")
+    filled.agent.supersede("note:n0", "p", "later")
+
+    assert shelf(filled, label, as_of=then) == expected
+
+
+def test_a_filter_that_matches_little_still_gives_short_pages(filled, monkeypatch):
+    monkeypatch.setattr(browsing, "EXAMINED", 2)
+
+    first = browsing.browse(filled.owner, "note", source="source:s2", limit=2)
+
+    assert (first.count, bool(first.next)) == (0, True)
+    assert shelf(filled, "note", source="source:s2") == ["note 2"]
+    assert shelf(filled, "closed", subject="note:c1") == ["closed 1"]
+
+
+def test_activity_goes_back_through_the_whole_log(filled):
+    def positions(**options):
+        read = pages(
+            lambda **more: feed.activity(filled.owner, limit=4, **more), "before", **options
+        )
+        return [deed.position for page in read for deed in page.deeds]
+
+    assert positions() == list(reversed(range(filled.entries())))
+    assert positions(only="signed") == [13, 7, 1, 0]
+    assert positions(only="refused") == [16, 15, 10, 9, 4, 3]
+
+
+def test_a_timeline_is_the_replay_newest_first(world):
+    first = world.owner.assert_fact(*SLOT, "postgres")
+    for n in range(3):
+        refusal(world.agent.supersede, *SLOT, f"mongo {n}")
+        world.owner.supersede(*SLOT, f"postgres {n}")
+
+    read = pages(
+        lambda **more: feed.timeline(world.owner, first.fact_id, limit=2, **more), "before"
+    )
+
+    kinds = [moment.kind for page in read for moment in page.moments]
+    assert [kind for kind in kinds if kind != "fact.superseded"] == [
+        kind for kind in reversed(world.history()) if kind != "fact.superseded"
+    ]
