@@ -54,7 +54,7 @@ $(BIN)/uv: | $(BIN)/pip
 
 # LangGraph, Mem0, the OpenAI Agents SDK and Pydantic AI, with scripted models.
 test-adapters: install .venv/adapters/installed
-	$(BIN)/mypy --python-executable .venv/adapters/bin/python -p dent8.adapters
+	$(BIN)/mypy --python-executable .venv/adapters/bin/python $(shell find src/dent8/adapters -name "*.py")
 	.venv/adapters/bin/pytest tests/adapters $(ARGS)
 
 .venv/adapters/installed: pyproject.toml constraints.txt | $(BIN)/uv

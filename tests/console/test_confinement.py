@@ -149,8 +149,8 @@ def test_with_no_key_the_console_only_reads(tab, start, agent):
 
 
 def test_the_key_locks_when_idle_and_only_the_terminal_unlocks_it(tab, ada, repo, home):
-    public = create_key(key := str(home / "locked.key"), "open sesame")
-    ada.grant("user:grace", public)
+    create_key(key := str(home / "locked.key"), "open sesame")
+    ada.grant("user:grace", (home / "locked.key.pub").read_text())
     arguments = ["ui", "--key", key, "--no-open", "--idle", "3s"]
     with pexpect.spawn("dent8", arguments, cwd=repo.path, encoding="utf-8") as terminal:
         terminal.expect("Passphrase")

@@ -1,0 +1,88 @@
+"""Reads the facts under one kind of subject as LangGraph items."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from langgraph.store.base import Item, SearchItem
+from msgspec import Struct
+
+from dent8.adapters.langgraph import names
+from dent8.adapters.langgraph.names import Namespace
+from dent8.core.body import Body
+from dent8.core.fact import Fact, Freshness
+from dent8.core.state import SEP
+from dent8.memory.lens import Lens
+
+
+class Held(Struct, frozen=True):
+    """The fact that holds an item's slot."""
+
+    namespace: Namespace
+    key: str
+    fact: Fact
+
+
+class Loaded(Held, frozen=True):
+    body: Body
+    value: dict[str, Any]
+
+    def item(self) -> Item:
+        at = self._written()
+        return Item(
+            value=self.value, key=self.key, namespace=self.namespace, created_at=at, updated_at=at
+        )
+
+    def hit(self, score: float | None) -> SearchItem:
+        at = self._written()
+        return SearchItem(self.namespace, self.key, self.value, at, at, score)
+
+    def _written(self) -> datetime:
+        return datetime.fromtimestamp(self.fact.origin.at / 1000, UTC)
+
+
+class Shelf:
+    """One consistent look at a store's items."""
+
+    def __init__(self, lens: Lens, kind: str, trusted_only: bool) -> None:
+        self._lens = lens
+        self._kind = kind
+        self._trusted_only = trusted_only
+
+    def at(self, namespace: Namespace, key: str) -> list[Loaded]:
+        slot = names.subject_of(self._kind, namespace), names.predicate_of(key)
+        fact = next(self._lens.live(*slot), None)
+        return [self.load(Held(namespace, key, fact))] if fact and self._serves(fact) else []
+
+    def under(self, prefix: Namespace) -> list[Held]:
+        """Trusted items first, and then the newest first. No value is read."""
+        served = (held for held in self.holders(prefix) if self._serves(held.fact))
+        return sorted(served, key=lambda h: (not h.fact.trusted, -h.fact.origin.position))
+
+    def holders(self, prefix: Namespace) -> Iterator[Held]:
+        subject = names.subject_of(self._kind, prefix)
+        starts = (subject + SEP, subject + ".") if prefix else (subject,)
+        first: dict[str, dict[str, Fact]] = {}
+        for layer in (self._lens.view.trusted, self._lens.view.notes):
+            for start in starts:
+                for fact in self._lens.listing(layer, start):
+                    first.setdefault(fact.subject, {}).setdefault(fact.predicate, fact)
+        for subject, slots in first.items():
+            if namespace := names.namespace_of(subject):
+                for predicate, fact in slots.items():
+                    if (key := names.key_of(predicate)) is not None:
+                        yield Held(namespace, key, fact)
+
+    def load(self, held: Held) -> Loaded:
+        """Another door may have stored text or a list, where LangGraph expects a dict."""
+        body = self._lens.body(held.fact)
+        value = body.value.native if body.value else None
+        value = value if isinstance(value, dict) else {"value": value}
+        return Loaded(held.namespace, held.key, held.fact, body, value)
+
+    def _serves(self, fact: Fact) -> bool:
+        return (
+            fact.freshness(self._lens.valid_at) is Freshness.FRESH
+            and not (fact.flag and fact.flag.suspends)
+            and (fact.trusted or not self._trusted_only)
+        )

@@ -1,0 +1,75 @@
+"""An item's namespace and key as a slot, and back.
+
+LangGraph's names are exact, while dent8's fold case, `-`, `_` and space. So what would be folded is
+percent-encoded: `("users", "Ada")` and `"tone"` are the slot `langgraph:users.%41da tone`.
+"""
+
+import re
+from contextlib import suppress
+from urllib.parse import unquote
+
+from dent8.core.content import check_secret
+from dent8.core.errors import Refused, invalid
+from dent8.core.events import OWN_PREDICATES
+from dent8.core.fact import MEMO_PREDICATES
+from dent8.core.names import MAX_NAME, normal_name
+
+Namespace = tuple[str, ...]
+
+_EMPTY = "%"
+_FOLDED = r"[\x00-\x20\x7fA-Z%:\-]|^_|_$|(?<=_)_"
+_FOLDED_OR_NOT_ASCII = _FOLDED + r"|[^\x00-\x7f]"
+
+
+def subject_of(kind: str, namespace: Namespace) -> str:
+    return f"{kind}:" + ".".join(_escaped(label).replace(".", "%2e") for label in namespace)
+
+
+def predicate_of(key: str) -> str:
+    name = _escaped(key)
+    reserved = name.startswith((OWN_PREDICATES, MEMO_PREDICATES))
+    return name.replace(".", "%2e", 1) if reserved else name
+
+
+def namespace_of(subject: str) -> Namespace | None:
+    """None for any other spelling than ours, or a second slot could pose as a trusted item."""
+    kind, _, path = subject.partition(":")
+    namespace = tuple(map(unquote, path.split(".")))
+    return namespace if all(namespace) and subject_of(kind, namespace) == subject else None
+
+
+def key_of(predicate: str) -> str | None:
+    key = "" if predicate == _EMPTY else unquote(predicate)
+    return key if predicate_of(key) == predicate else None
+
+
+def writable_slot(kind: str, namespace: Namespace, key: str) -> tuple[str, str]:
+    # Checked as given: once encoded, a secret no longer looks like one, and names are permanent.
+    if refusal := next(filter(None, map(check_secret, (*namespace, key))), None):
+        raise Refused.of(refusal)
+    slot = subject_of(kind, namespace), predicate_of(key)
+    for what, name in zip(("namespace", "key"), slot, strict=True):
+        if len(name) > MAX_NAME:
+            raise invalid(
+                f"The {what} takes {len(name):,} characters as a name; the limit is {MAX_NAME}. "
+                "A capital, hyphen or space counts as three. Use a shorter one, or its hash."
+            )
+    return slot
+
+
+def _escaped(text: str) -> str:
+    """Text in other scripts stays readable, unless the rules for names would change it."""
+    name = re.sub(_FOLDED, _percent, text) or _EMPTY
+    if name.isascii():
+        return name
+    with suppress(Refused):
+        if normal_name(name, "name") == name:
+            return name
+    return re.sub(_FOLDED_OR_NOT_ASCII, _percent, text)
+
+
+def _percent(match: re.Match[str]) -> str:
+    try:
+        return "%" + match[0].encode().hex("%")
+    except UnicodeEncodeError:
+        raise invalid("A namespace or key is not valid Unicode. Give it as UTF-8.") from None

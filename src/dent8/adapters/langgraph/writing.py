@@ -1,0 +1,116 @@
+"""What a put, a delete and the renewal of a TTL are in the log."""
+
+import logging
+from collections.abc import Iterable
+from datetime import timedelta
+
+import msgspec
+from langgraph.store.base import PutOp
+
+from dent8.adapters.langgraph import names
+from dent8.adapters.langgraph.ranking import fields_as_evidence
+from dent8.core import events as ev
+from dent8.core import plan
+from dent8.core.body import Value
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.fact import Fact, short
+from dent8.memory.api import Memory
+from dent8.memory.composer import Composer
+from dent8.memory.results import Written
+from dent8.memory.stating import Details, Statement, add_statement, completed
+
+MINUTE = 60_000
+
+
+def put(memory: Memory, kind: str, op: PutOp) -> None:
+    slot, value = names.writable_slot(kind, op.namespace, op.key), _json(op)
+    details: Details = {}
+    if op.ttl is not None:
+        details["ttl"] = _duration(op.ttl)
+    if op.index is not None:
+        details["evidence"] = [fields_as_evidence(op.index)]
+
+    def build(composer: Composer) -> Written:
+        # To repeat a stronger writer is no attempt to overrule them, so seeding a store is safe.
+        twins = composer.view.twins(composer.state, *slot, value)
+        agrees = any(t.believed and not t.rival and t.authority > composer.authority for t in twins)
+        statement = Statement("assert" if agrees else "supersede", *slot, value, details)
+        return add_statement(memory, composer, statement)
+
+    written = completed(*memory.write(build))
+    if not written.accepted:
+        # A put returns nothing, so this is the only way to say that no read will find the item.
+        raise Refused(
+            Code.AWAITING_REVIEW,
+            f"The item is in quarantine as {short(written.fact_id)} ({written.code}). "
+            "A person settles it in `dent8 review`.",
+        )
+
+
+def delete(memory: Memory, kind: str, op: PutOp) -> None:
+    """An expiry and not a retraction, which would bar the value from coming back."""
+    slot = names.subject_of(kind, op.namespace), names.predicate_of(op.key)
+    with memory.looking() as lens:
+        held = next(lens.live(*slot), None)
+    if held:
+        close(memory, *slot)
+
+
+def close(memory: Memory, subject_or_id: str, predicate: str | None = None) -> bool:
+    """False if another writer closed it first."""
+    try:
+        return memory.expire(subject_or_id, predicate).accepted
+    except Refused as error:
+        if error.code not in (Code.NOT_FOUND, Code.TERMINAL_FACT):
+            raise
+        return False
+
+
+def renew(memory: Memory, read: Iterable[Fact]) -> None:
+    """Restarts the TTLs of the notes that a read returned. A read never signs a trusted fact."""
+    now = memory.log.clock()
+    due = {fact.id for fact in read if _is_due(fact, now)}
+
+    def build(composer: Composer) -> None:
+        for fact in map(composer.view.need, sorted(due)):
+            if _is_due(fact, now):
+                renewal = plan.reinforced(fact, None, composer.authority, composer.at, fact.term)
+                composer.events.append(renewal)
+        if not composer.events:
+            raise _Overtaken
+
+    try:
+        if due:
+            memory.write(build, "low")
+    except _Overtaken:
+        pass
+    except Refused as error:
+        logging.getLogger("dent8").warning("A read could not renew its items' TTLs: %s", error)
+
+
+class _Overtaken(Exception):
+    """Since the read, others have renewed or closed all that it returned."""
+
+
+def _is_due(fact: Fact, now: int) -> bool:
+    ttl = fact.term.ttl
+    # A renewal clears a flag, and nobody has looked into it just by reading.
+    if ttl is None or fact.term != ev.Term(ttl) or fact.trusted or fact.flag or not fact.believed:
+        return False
+    # Each renewal is an entry of the log, so reads in quick succession share one.
+    return now - (fact.renewed_at or fact.origin.at) >= min(ttl / 100, MINUTE)
+
+
+def _json(op: PutOp) -> Value:
+    """Dates, UUIDs and dataclasses become JSON, as in LangGraph's own databases."""
+    try:
+        return Value.of(msgspec.to_builtins(dict(op.value or {})))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise invalid(f"An item's value is a mapping that JSON can hold: {error}.") from None
+
+
+def _duration(minutes: float) -> timedelta:
+    try:
+        return timedelta(minutes=minutes)
+    except (TypeError, ValueError, OverflowError):
+        raise invalid("A TTL is a number of minutes, or None for no expiry.") from None

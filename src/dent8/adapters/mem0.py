@@ -1,0 +1,245 @@
+"""dent8 as the record and Mem0 as its index. Mem0 suggests ids; the log says what they are."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from dent8.core.errors import invalid
+from dent8.core.fact import MEMO_SUBJECT, Fact, Freshness, Lifecycle
+from dent8.core.names import normal_subject
+from dent8.extras import needing
+from dent8.memory import arguments
+from dent8.memory.api import Memory
+from dent8.memory.lens import Lens
+from dent8.memory.receipts import summary
+from dent8.memory.results import Summary
+from dent8.memory.view import ID
+
+with needing("mem0"):
+    import mem0
+
+Record = Mapping[str, Any]  # one memory, as Mem0 returns it
+Reason = Literal[
+    "planted",
+    "edited",
+    "duplicate",
+    "erased",
+    "quarantined",
+    "retracted",
+    "superseded",
+    "expired",
+    "suspended",
+    "stale",
+    "not_yet_valid",
+]
+TAMPERING = ("planted", "edited")
+DEEPEST_SEARCH = 10_000
+_INDEXED = (None, "not_yet_valid")  # time alone makes the second valid, with no write to follow
+_FEW = 5  # new facts, which are cheaper to look up one by one than by listing all of Mem0
+
+
+class Hit(Struct, frozen=True):
+    fact: Summary  # read from the log, and never from Mem0
+    score: float
+
+
+class Dropped(Struct, frozen=True):
+    """A record of Mem0's that the log does not bear out. Its text is left out: it may be poison."""
+
+    mem0_id: str
+    fact_id: str | None
+    reason: Reason
+
+
+class Found(Struct, frozen=True):
+    hits: tuple[Hit, ...]
+    dropped: tuple[Dropped, ...]
+
+
+class Synced(Struct, frozen=True):
+    added: int
+    removed: tuple[Dropped, ...]
+
+
+class Mem0Mirror:
+    """Write to `memory` through any door, and search here.
+
+    The records live under a Mem0 `user_id` of the project's own. Nothing else in Mem0 is touched.
+    """
+
+    def __init__(self, memory: Memory, index: Any) -> None:
+        if not isinstance(index, mem0.Memory):
+            raise invalid("The index must be a `mem0.Memory`: not the hosted or the async client.")
+        self.memory = memory
+        self.index = index
+        self.user_id = f"dent8:{memory.project_id}"
+        self._lock = threading.RLock()
+        self._indexed: set[str] = set()  # the facts that Mem0 is known to have
+        self._size: int | None = None  # of the log, when it was last followed
+
+    def search(self, query: str, *, limit: int = 10, subject: str | None = None) -> Found:
+        """The best `limit` trusted facts, then the best `limit` notes, and what was dropped."""
+        arguments.number(limit, "limit", 1, 1000)
+        if not isinstance(query, str) or not query.strip():
+            raise invalid("The query is blank. Give some words or a question.")
+        narrowing = {} if subject is None else {"dent8_subject": normal_subject(subject)}
+        with self._lock:
+            self._follow()
+            # Trusted facts are searched apart, so that no number of notes can crowd one out.
+            trusted = self._search(query, limit, {"dent8_tier": "trusted", **narrowing}, True)
+            notes = self._search(query, limit, narrowing, False)
+        dropped = tuple(dict.fromkeys(trusted.dropped + notes.dropped))
+        return Found(trusted.hits + notes.hits, _reported(dropped))
+
+    def sync(self, *, rebuild: bool = False) -> Synced:
+        """Makes Mem0 match the log. With `rebuild`, every vector is computed again."""
+        with self._lock:
+            records = self._records({})
+            with self.memory.looking() as lens:
+                checked = _checked(lens, records)
+            copies = {} if rebuild else checked.copies
+            kept = set(copies.values())
+            for record in records:
+                if record["id"] not in kept:
+                    self.index.delete(record["id"])
+                    self._clear_history(record["id"])
+            self._indexed, self._size = set(copies), None
+            removed = tuple(drop for drop in checked.dropped if drop.reason not in _INDEXED)
+            return Synced(self._follow(), _reported(removed))
+
+    def _search(self, query: str, limit: int, filters: Mapping[str, str], trusted: bool) -> Found:
+        """Asks for more until dropped records no longer take the places of good ones."""
+
+        def fetch(top_k: int) -> Any:
+            scope = {"user_id": self.user_id, **filters}
+            return self.index.search(query, top_k=top_k, filters=scope)
+
+        for records in _widening(fetch, 4 * limit):
+            with self.memory.looking() as lens:
+                checked = _checked(lens, records, filters)
+                best = [pair for pair in checked.served if pair[1].trusted is trusted][:limit]
+                hits = tuple(Hit(summary(lens, fact), record["score"]) for record, fact in best)
+            if len(hits) == limit or len(records) >= DEEPEST_SEARCH:
+                break
+        return Found(hits, tuple(checked.dropped))
+
+    def _follow(self) -> int:
+        """Indexes what the log has gained, and counts it. No lock of the log's waits for Mem0."""
+        with self.memory.looking() as lens:
+            if (size := lens.view.size) == self._size:
+                return 0
+            believed = (f for layer in lens.view.notes.layers for f in lens.listing(layer))
+            new = {
+                fact.id: (_text(lens, fact), _labels(fact))
+                for fact in believed
+                if fact.id not in self._indexed and _standing(lens, fact) in _INDEXED
+            }
+        # An earlier run, or another process, may have indexed some of them already.
+        asked = [{"dent8_fact": name} for name in new] if len(new) <= _FEW else [{}]
+        there = [record for filters in asked for record in self._records(filters)]
+        with self.memory.looking() as lens:
+            self._indexed |= _checked(lens, there).copies.keys()
+        missing = [name for name in new if name not in self._indexed]
+        for name in missing:
+            text, labels = new[name]
+            added = self.index.add(text, user_id=self.user_id, metadata=labels, infer=False)
+            self._indexed.add(name)
+            self._clear_history(added["results"][0]["id"])
+        self._size = size
+        return len(missing)
+
+    def _records(self, filters: Mapping[str, str]) -> list[Record]:
+        def fetch(top_k: int) -> Any:
+            scope = {"user_id": self.user_id, **filters}
+            return self.index.get_all(filters=scope, top_k=top_k, show_expired=True)
+
+        *_, records = _widening(fetch, 1000)
+        return records
+
+    def _clear_history(self, mem0_id: str) -> None:
+        """Mem0 keeps each text in its history for good, and has no call to remove one."""
+        history = self.index.db
+        with history._lock, history.connection:
+            history.connection.execute("PRAGMA secure_delete = ON")
+            history.connection.execute("DELETE FROM history WHERE memory_id = ?", (mem0_id,))
+
+
+def _widening(fetch: Callable[[int], Any], top_k: int) -> Iterator[list[Record]]:
+    """Ever longer answers, until one is complete: Mem0 has no paging."""
+    while True:
+        yield (records := fetch(top_k)["results"])
+        if len(records) < top_k:
+            return
+        top_k *= 4
+
+
+def _text(lens: Lens, fact: Fact) -> str:
+    value = lens.body(fact).value
+    subject = None if fact.subject == MEMO_SUBJECT else fact.subject
+    predicate = None if fact.memo else fact.predicate
+    return " ".join(filter(None, (subject, predicate, value.text if value else None)))
+
+
+def _labels(fact: Fact) -> dict[str, str]:
+    tier = "trusted" if fact.trusted else "note"
+    return {"dent8_fact": fact.id, "dent8_tier": tier, "dent8_subject": fact.subject}
+
+
+class _Checked(Struct):
+    served: list[tuple[Record, Fact]]
+    dropped: list[Dropped]
+    copies: dict[str, str]  # each fact that belongs in Mem0, and the id of its one true copy
+
+
+def _checked(lens: Lens, records: list[Record], asked: Mapping[str, str] | None = None) -> _Checked:
+    checked = _Checked([], [], {})
+    for record in records:
+        fact = _named(lens, record)
+        reason = _standing(lens, fact) if fact else "planted"
+        if fact and reason in _INDEXED:
+            if not _is_copy(lens, record, fact) or (asked or {}).items() - _labels(fact).items():
+                reason = "edited"
+            elif fact.id in checked.copies:
+                reason = "duplicate"
+            else:
+                checked.copies[fact.id] = record["id"]
+        if reason:
+            checked.dropped.append(Dropped(record["id"], fact.id if fact else None, reason))
+        elif fact:
+            checked.served.append((record, fact))
+    return checked
+
+
+def _named(lens: Lens, record: Record) -> Fact | None:
+    name = (record.get("metadata") or {}).get("dent8_fact")
+    return lens.view.notes.fact(name) if isinstance(name, str) and ID.fullmatch(name) else None
+
+
+def _is_copy(lens: Lens, record: Record, fact: Fact) -> bool:
+    found = record["memory"], record["metadata"], record.get("expiration_date")
+    return bool(found == (_text(lens, fact), _labels(fact), None))
+
+
+def _standing(lens: Lens, fact: Fact) -> Reason | None:
+    """Why a fact is not served, if it is not."""
+    reasons: dict[Reason, object] = {
+        "erased": fact.erased,
+        "quarantined": fact.quarantined,
+        "planted": fact.proposed or fact.internal,  # the mirror never indexes these
+        "superseded": fact.lifecycle is Lifecycle.SUPERSEDED,
+        "retracted": fact.lifecycle is Lifecycle.RETRACTED,
+        "expired": not fact.open,
+        "suspended": fact.flag and fact.flag.suspends,
+        "stale": fact.freshness(lens.valid_at) is Freshness.STALE,
+        "not_yet_valid": fact.freshness(lens.valid_at) is Freshness.NOT_YET_VALID,
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+def _reported(dropped: tuple[Dropped, ...]) -> tuple[Dropped, ...]:
+    if count := sum(drop.reason in TAMPERING for drop in dropped):
+        logging.getLogger("dent8").warning("Mem0 held %d planted or edited records.", count)
+    return dropped
