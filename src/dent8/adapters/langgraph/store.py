@@ -153,7 +153,7 @@ class Dent8Store(BaseStore):
             raise refusals[0]
 
     def _sweep_if_due(self) -> None:
-        minutes = self.ttl_config and self.ttl_config.get("sweep_interval_minutes")
+        minutes = self.ttl_config.get("sweep_interval_minutes") if self.ttl_config else None
         if minutes and self.memory.log.clock() - self._swept_at >= minutes * writing.MINUTE:
             self.sweep_ttl()
 
