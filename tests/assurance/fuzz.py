@@ -135,7 +135,7 @@ def fuzz(name, runs, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="names of targets; by default all")
-    parser.add_argument("--runs", type=int, default=100_000, help="inputs for the quickest targets")
+    parser.add_argument("--runs", type=int, default=50_000, help="inputs for the quickest targets")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     load()

@@ -15,7 +15,7 @@ import tempfile
 import time
 import types
 from collections import Counter, defaultdict
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 
@@ -26,7 +26,7 @@ from assurance.mutations import mutated_code, mutations
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = sorted(p for part in ("core", "proof") for p in ROOT.glob(f"src/dent8/{part}/[a-z]*.py"))
 # The tests that tell the rules in memory. Those over files and processes would cost far more.
-STORIES = """brief counterfactual custody hostile_writes identity judging policies reviewing
+STORIES = """brief counterfactual custody erasing hostile_writes identity judging policies reviewing
 revoking rulings search slots subtrees time tokens values"""
 TESTS = (
     *("tests/core", "tests/proof", "tests/golden", "tests/test_promises.py"),
@@ -70,8 +70,13 @@ def trace(items):
     def on_call(frame, event, argument):
         return on_line if frame.f_code.co_filename in files else None
 
+    # A test that meets a warm cache would seem not to reach the lines behind it.
+    caches = [one for one in gc.get_objects() if type(one) is type(cache(print))]
+    caches = [one for one in caches if one.__module__.startswith("dent8.")]
     for number, item in enumerate(items):
         lines.clear()
+        for one in caches:
+            one.cache_clear()
         started = time.process_time()
         sys.settrace(on_call)
         passed = passes(item)
@@ -92,12 +97,13 @@ def loaded_functions():
     return functions
 
 
-def likeliest_first(tests, kills):
-    """Quick tests lead, with those that have killed a neighbour, and one for each route."""
+def likeliest_first(tests, kills, own):
+    """Quick tests lead, with the module's own, a neighbour's killers, and one for each route."""
     taken, ranked = Counter(), []
     for cost, number, route in sorted(tests):
         taken[route] += 1
-        ranked.append(((cost + 0.01) * taken[route] / (1 + 100 * kills[number]), cost, number))
+        odds = (1 + 100 * kills[number]) * (1000 if number in own else 1) / taken[route]
+        ranked.append(((cost + 0.01) / odds, cost, number))
     return [(cost, number) for _, cost, number in sorted(ranked)]
 
 
@@ -123,13 +129,14 @@ class Run:
     def pytest_runtestloop(self, session):
         items, killers = session.items, defaultdict(Counter)
         functions = loaded_functions()
-        gc.freeze()
         reaching = forked(partial(trace, items))
+        gc.freeze()
         print(f"Traced {len(items):,} tests.", flush=True)
         for number, mutation in enumerate(self.chosen, 1):
             kills = killers[mutation.path]
             tests = reaching.get((str(mutation.path), mutation.line), ())
-            order = likeliest_first(tests, kills)
+            own = {n for _, n, _ in tests if items[n].path.name == f"test_{mutation.path.name}"}
+            order = likeliest_first(tests, kills, own)
             trial = partial(first_failure, mutation, functions, items, order, self.budget)
             killer = forked(trial) if order else -1
             kills[killer] += 1

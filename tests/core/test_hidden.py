@@ -79,3 +79,54 @@ def test_visible_text_is_one_line_that_hides_nothing(text):
     assert len(shown.encode().decode().splitlines()) <= 1
     assert find_hidden(shown) is None
     assert visible(shown) == shown
+
+
+JOINED = [(0x620, 0xDFF), (0xF00, 0x109F), (0x1780, 0x18AF)]
+PICTURES = [(0x1F000, 0x1FAFF), (0x2190, 0x2BFF)]
+HAN = [(0x3400, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x3FFFF)]
+UNSPACED = [(0xE00, 0x109F), (0x1780, 0x17FF), (0x3001, 0x30FF), (0xAC00, 0xD7A3)]
+
+
+@pytest.mark.parametrize(
+    ("invisible", "first", "last"),
+    [
+        *(("\u200d", *block) for block in JOINED),
+        *(("\ufe0f", *block) for block in PICTURES),
+        *(("\U000e0100", *block) for block in HAN),
+        *(("\u200b", *block) for block in UNSPACED),
+        ("\u180b", 0x1820, 0x18AF),
+    ],
+)
+def test_an_invisible_character_belongs_after_the_scripts_that_need_it(invisible, first, last):
+    def belongs(point):
+        return invisible in visible(f"{chr(point)}{invisible} ")
+
+    assert [belongs(point) for point in (first - 1, first, last, last + 1)] == [0, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "needed"),
+    [
+        ("1\ufe0f\u20e3", True),
+        ("1\ufe0f.", False),
+        ("a\ufe0f\u20e3", False),
+        ("\U0001f469\u200d.", False),
+        ("\u0628\u200c\u200d\u0628", True),
+        ("\u2229\ufe00", True),
+        ("\u2229\ufe02", True),
+        ("\u2229\ufe03", False),
+        ("a\ufe00", False),
+    ],
+)
+def test_a_selector_or_joiner_needs_both_of_its_neighbours(text, needed):
+    assert (visible(text) == text) is needed
+
+
+def test_sixteen_strays_are_a_sloppy_paste_and_seventeen_a_message():
+    assert find_hidden("word \u200b" * 16) is None
+    assert find_hidden("word \u200b" * 17) == "scattered zero-width characters"
+
+
+def test_a_zero_width_character_hides_only_between_latin_letters():
+    for text in (". é\u200bé", ". a\u200bb."):
+        assert find_hidden(text) == "a zero-width character inside a word"

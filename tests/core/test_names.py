@@ -100,3 +100,15 @@ def test_a_normal_name_stays_as_it_is_and_hides_nothing(normal, parts):
     assert normal(name) == name
     assert find_hidden(name) is None
     assert not {unicodedata.category(char) for char in name} & {"Cc", "Cf", "Cs", "Zs"}
+
+
+def test_a_name_may_reach_its_limits():
+    assert normal_predicate("a" * 256) == "a" * 256
+    assert normal_predicate("a" + " " * 2047) == "a"
+
+
+def test_a_joiner_is_judged_by_its_nearest_neighbours_alone():
+    assert normal_predicate("1\u200c\u0628") == "1\u0628"
+    for text in ("1\u200c1\u0628", "\u06281\u200c1", "a\ufdef"):
+        with pytest.raises(Refused):
+            normal_predicate(text)

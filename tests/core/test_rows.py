@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dent8.core.rows import Draft, SortedRows, walk
+from dent8.core.rows import Draft, Remembered, SortedRows, walk
 
 KEYS = st.sampled_from(
     [table + name for table in "ab" for name in ("", *"0123456789é", "11", "12")]
@@ -60,3 +60,38 @@ def test_a_walk_reads_no_more_than_a_small_page_until_more_is_asked_for():
 
     assert (next(rows), limits) == (("a00000", b"x"), [4])
     assert (sum(1 for _ in rows), limits) == (5999, [4, 32, 256, 2048, 2048, 2048])
+
+
+def test_rows_that_will_not_change_are_asked_each_question_once():
+    asked = []
+
+    class Counted(SortedRows):
+        def scan(self, *question):
+            asked.append(question[0])
+            return super().scan(*question)
+
+    rows = Remembered(Counted({"b1": b"x"}))
+
+    assert [rows.scan(table, table + "9", 4) for table in "abab"] == [[], [("b1", b"x")]] * 2
+    assert asked == ["a", "b", "b"]
+
+
+def test_a_drop_can_be_undone_but_not_past_an_undo_or_a_clearing():
+    draft = Draft(SortedRows({"a1": b"base"}))
+    draft.drop("a1")
+    draft.undo()
+    assert draft.get("a1") == b"base"
+
+    draft.put("a2", b"own")
+    draft.mark()
+    draft.put("a2", b"newer")
+    draft.clear()
+    draft.undo()
+    assert draft.changes == {}
+
+
+def test_a_long_walk_goes_backwards_too():
+    keys = [f"a{number:03}" for number in range(50)]
+    rows = SortedRows(dict.fromkeys(keys, b"x"))
+
+    assert [key for key, _ in walk(rows, "a", reverse=True)] == keys[::-1]

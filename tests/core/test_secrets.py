@@ -111,3 +111,11 @@ def test_a_private_key_is_found_however_its_lines_end(key, form):
 )
 def test_placeholders_and_prose_pass(text):
     assert find_secret(text) is None
+
+
+@pytest.mark.parametrize(
+    ("password", "real"),
+    [("qwhzkvmtrbnplsgd", True), ("qwhzkvmtrbnplsg", False), ("121312", False), ("121314", True)],
+)
+def test_a_password_in_a_url_is_real_if_it_is_long_or_varied_enough(password, real):
+    assert bool(find_secret(f"://:{password}@h")) is real

@@ -103,3 +103,15 @@ def test_what_is_shown_can_be_typed_back(ms):
 def test_any_text_is_a_time_in_range_or_a_refusal(typed):
     with suppress(Refused):
         assert 0 <= parse_time(typed, NOW) <= MAX_TIME
+
+
+def test_the_limits_of_a_time_and_a_duration_can_be_reached():
+    assert parse_time(MAX_TIME, 0) == parse_duration(f"{MAX_TIME}ms") == MAX_TIME
+    assert show_time(MAX_TIME) == "9999-12-31 23:59 UTC"
+    assert parse_duration("1ms") == 1
+
+
+def test_one_unknown_unit_or_a_bare_first_year_is_refused():
+    for parse in (lambda: parse_duration("1d 2parsecs"), lambda: parse_time("1970", 0)):
+        with pytest.raises(Refused):
+            parse()

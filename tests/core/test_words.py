@@ -114,3 +114,23 @@ def test_a_repeat_or_a_first_half_is_similar_and_a_neighbour_is_not():
     assert similarity("Run the linter with make lint", half) < 0.7
     assert similarity("postgres", whole) < 0.7
     assert similarity("", whole) == similarity("?", "!") == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("C++ F#", ["cplusplus", "fsharp"]),
+        ("C#", ["csharp"]),
+        ("left—right", ["left", "right"]),
+        ("x\u0300y\u036fz", ["xyz"]),
+        ("getÉtat", ["getetat", "get", "etat"]),
+        ("été", ["ete"]),
+        ("ab1 utf8", ["ab1", "utf8", "utf"]),
+        ("s3s données2s", ["s3s", "donnees2s"]),
+        ("use gas try my2 by", ["use", "gas", "tri", "my2", "by"]),
+        ("yay tried tries", ["yay", "tri", "tri"]),
+        ("logged added plugged", ["log", "add", "plug"]),
+    ],
+)
+def test_the_words_of_a_text(text, words):
+    assert index_words(text) == words

@@ -2,7 +2,16 @@ import pytest
 from signed_logs import SignedLog, signer
 from trees import vectors
 
-from dent8.proof.checkpoint import Checkpoint, check_quorum, cosign, cosigners, verify_checkpoint
+from dent8.proof.checkpoint import (
+    Checkpoint,
+    check_quorum,
+    cosign,
+    cosigners,
+    hash_lines,
+    parse_hash_lines,
+    parse_number,
+    verify_checkpoint,
+)
 from dent8.proof.note import BadNote, Role, SignedNote, Unverified, VerifierKey, sign_note
 
 LOG = SignedLog()
@@ -80,3 +89,24 @@ def test_a_size_has_one_spelling(size):
 def test_a_checkpoint_needs_its_three_lines(text):
     with pytest.raises(BadNote):
         Checkpoint.parse(text)
+
+
+def test_a_number_and_a_time_stop_at_the_largest_of_63_bits():
+    largest, log = 2**63 - 1, SignedLog()
+    key = VerifierKey.of("witness", Role.WITNESS, log.signer.public_key)
+
+    def cosigned_at(time):
+        note = log.note(1)
+        return cosigners(note.adding([cosign(note, key.name, log.signer, time)]), [key])[key]
+
+    assert parse_number(str(largest), "size") == cosigned_at(largest) == largest
+    with pytest.raises(Unverified, match="out of range"):
+        cosigned_at(largest + 1)
+
+
+def test_a_proof_has_63_hashes_at_most_and_a_bad_one_is_named():
+    assert len(parse_hash_lines(hash_lines([bytes(32)] * 63).strip())) == 63
+    with pytest.raises(BadNote, match="more than 63"):
+        parse_hash_lines(hash_lines([bytes(32)] * 64).strip())
+    with pytest.raises(BadNote, match="hash 1 "):
+        parse_hash_lines("!")

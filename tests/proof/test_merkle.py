@@ -73,13 +73,8 @@ def test_published_consistency_proofs_get_the_published_verdicts(shared_data, pu
 
 @pytest.mark.parametrize("size", range(65))
 def test_every_way_to_a_root_agrees(size):
-    resumed = Frontier.at(size // 3, TREE.node)
-    for leaf in TREE.leaves[size // 3 : size]:
-        resumed.append(leaf)
-
     assert merkle.root(size, TREE.node) == TREE.root(size)
     assert merkle.subtree_root(TREE.leaves[:size]) == TREE.root(size)
-    assert (resumed.size, resumed.root()) == (size, TREE.root(size))
 
 
 def test_corrupting_any_hash_of_any_inclusion_proof_is_caught():
@@ -144,3 +139,21 @@ def test_proofs_in_a_huge_tree_read_few_subtrees_and_only_complete_ones():
 def test_a_bad_proof_names_its_cause(old, old_root, size, root, proof, cause):
     with pytest.raises(BadProof, match=cause):
         check_consistency(old, old_root, size, root, proof)
+
+
+def test_a_frontier_gives_each_subtree_as_it_is_completed():
+    frontier = Frontier()
+    *_, completed = map(frontier.append, TREE.leaves[:4])
+
+    assert completed == [(1, 1, TREE.node(1, 1)), (2, 0, TREE.node(2, 0))]
+
+
+def test_no_proof_is_made_for_what_is_not_in_the_tree():
+    for prove, *sizes in [
+        (merkle.root, -1),
+        (merkle.inclusion_proof, 4, 4),
+        (merkle.consistency_proof, 5, 4),
+    ]:
+        with pytest.raises(ValueError, match="a tree"):
+            prove(*sizes, TREE.node)
+    assert merkle.consistency_proof(0, 4, TREE.node) == []

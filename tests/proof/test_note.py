@@ -1,7 +1,9 @@
 from base64 import b64encode
+from types import SimpleNamespace
 
 import pytest
 from signed_logs import SignedLog, signer
+from support.ssh import key_line
 from trees import vectors
 
 from dent8.proof.note import (
@@ -12,10 +14,11 @@ from dent8.proof.note import (
     SignedNote,
     Unverified,
     VerifierKey,
+    parse_signatures,
     sign_note,
     verify_note,
 )
-from dent8.proof.sshkeys import BadKey
+from dent8.proof.sshkeys import BadKey, decode_key
 
 LOG = SignedLog()
 NOTE = bytes(LOG.note(5))
@@ -96,3 +99,26 @@ def test_a_malformed_note_is_refused_by_name(data, cause):
 def test_a_bad_verifier_key_is_refused_by_name(text, cause):
     with pytest.raises(BadKey, match=cause):
         VerifierKey.parse(text, Role.LOG)
+
+
+def test_only_whole_lines_are_signed_and_only_with_a_plain_ed25519_key():
+    key = signer(b"log")
+    through_agent = SimpleNamespace(public_key=key.public_key, sign=lambda message: "sshsig:AAAA")
+
+    with pytest.raises(BadNote, match="newline"):
+        sign_note("unfinished", "log", key)
+    with pytest.raises(BadKey, match="cannot sign checkpoints"):
+        sign_note("text\n", "log", through_agent)
+    with pytest.raises(BadKey, match="plain Ed25519"):
+        VerifierKey.of(
+            "log",
+            Role.LOG,
+            key_line("sk-ssh-ed25519@openssh.com", decode_key(key.public_key).point, b"ssh:"),
+        )
+
+
+def test_a_note_may_reach_its_limits():
+    assert len(parse_signatures("— a AAAAAAA=\n".encode() * 100)) == 100
+    assert sign_note("a" * (LARGEST - 1) + "\n", "log", signer(b"log"))
+    with pytest.raises(Unverified, match="cut short"):
+        parse_signatures("— a AAAAAA==\n".encode())

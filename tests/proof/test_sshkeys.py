@@ -5,6 +5,7 @@ from support.ssh import SoftToken, key_line, keygen, public_key_of, run
 
 from dent8.keys import KeySigner
 from dent8.proof.signatures import BadKey, fingerprint, material, parse_public_key
+from dent8.proof.sshkeys import BadKey, key_of_blob
 
 ADA = KeySigner.from_seed(bytes(32)).public_key
 BOB = KeySigner.from_seed(b"b" * 32).public_key
@@ -111,3 +112,9 @@ def test_other_things_that_ssh_keygen_writes_are_refused_by_name(home):
     for name, cause in causes.items():
         with pytest.raises(BadKey, match=cause):
             parse_public_key((home / name).read_text())
+
+
+@pytest.mark.parametrize("blob", [b"\0", b"\0\0\0\x0bssh-ed25519"])
+def test_a_blob_that_is_cut_short_is_no_key(blob):
+    with pytest.raises(BadKey):
+        key_of_blob(blob)

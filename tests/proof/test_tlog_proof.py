@@ -2,6 +2,7 @@ import pytest
 from signed_logs import SignedLog
 from trees import leaf_hash, vectors
 
+from dent8.proof import tlog_proof
 from dent8.proof.merkle import BadProof, inclusion_proof
 from dent8.proof.note import BadNote, Role, Unverified, VerifierKey
 from dent8.proof.tlog_proof import TlogProof
@@ -61,3 +62,31 @@ def test_a_proof_cut_anywhere_is_refused():
     for length in range(len(FILE) - 1):
         with pytest.raises(BadNote):
             TlogProof.parse(FILE[:length]).verify(LOG.tree.leaves[3], LOG.origin, [LOG.key], [], 0)
+
+
+def test_a_proof_holds_for_its_own_leaf_alone():
+    with pytest.raises(BadProof):
+        PROOF.verify(LOG.tree.leaves[4], LOG.origin, [LOG.key], [], 0)
+
+
+@pytest.mark.parametrize(
+    ("data", "fault"),
+    [
+        (FILE.replace(b"@v1", b"@v2"), "first line"),
+        (FILE.partition(b"\n\n")[0], "ends before"),
+        (FILE.replace(b"extra ", b"extra !"), "`extra` line"),
+        (FILE.replace(b"index ", b""), "no `index` line"),
+    ],
+)
+def test_each_fault_of_form_is_named(data, fault):
+    with pytest.raises(BadNote, match=fault):
+        TlogProof.parse(data)
+
+
+def test_a_proof_may_reach_its_limits_and_not_pass_them(monkeypatch):
+    longest = FILE + b"\n" * (tlog_proof.MOST_LINES - FILE.count(b"\n"))
+    monkeypatch.setattr(tlog_proof, "LARGEST", len(longest))
+
+    assert TlogProof.parse(longest) == PROOF
+    with pytest.raises(BadNote, match="larger"):
+        TlogProof.parse(longest + b" ")

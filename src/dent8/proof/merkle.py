@@ -34,14 +34,9 @@ def subtree_root(leaves: Sequence[bytes]) -> bytes:
 class Frontier:
     """The root of a stream of leaves, in logarithmic memory."""
 
-    def __init__(self, size: int = 0, peaks: Sequence[bytes] = ()) -> None:
-        self.size = size
-        self._peaks = list(peaks)  # the largest complete subtrees, left to right
-
-    @classmethod
-    def at(cls, size: int, node: Node) -> "Frontier":
-        """Resume after the first `size` leaves of a stored tree."""
-        return cls(size, _peaks(0, size, node))
+    def __init__(self) -> None:
+        self.size = 0
+        self._peaks: list[bytes] = []  # the largest complete subtrees, left to right
 
     def append(self, leaf: bytes) -> list[tuple[int, int, bytes]]:
         """Add a leaf. Returns (level, index, root) of each subtree above it that it completes."""
