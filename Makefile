@@ -116,9 +116,9 @@ crashes: install
 
 # Benchmarks
 
-# The speed targets, side by side with other memory tools. ARGS names the ones to run.
+# The speed targets, side by side with other memory tools. ARGS names the parts to run.
 bench: .venv-bench/installed
-	.venv-bench/bin/python benchmarks/speed $(ARGS)
+	PYTHONPATH=benchmarks:tests .venv-bench/bin/python -m speed $(ARGS)
 
 # Other people's attack benchmarks, and the overwrite attacks on other memory tools.
 yardsticks: .venv-bench/installed
@@ -129,7 +129,7 @@ yardsticks: .venv-bench/installed
 # The other tools get an environment of their own. Needs Node 20.
 .venv-bench/installed: benchmarks/requirements.txt pyproject.toml | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-bench
-	$(BIN)/uv pip install --quiet --python .venv-bench/bin/python -r $< -e '.[postgres]'
+	$(BIN)/uv pip install --quiet --python .venv-bench/bin/python -r $< -e '.[postgres]' --compile-bytecode
 	npm install --prefix .venv-bench/npm --no-package-lock --no-audit --no-fund --loglevel=error \
 		@modelcontextprotocol/server-memory@2026.8.31
 	touch $@

@@ -1,4 +1,4 @@
-"""The frameworks run with telemetry and tracing off, and a test that reaches for a network fails."""
+"""The frameworks run with telemetry and tracing off. A test that reaches for a network fails."""
 
 import os
 import socket

@@ -5,7 +5,7 @@ from support.ssh import SoftToken, key_line, keygen, public_key_of, run
 
 from dent8.keys import KeySigner
 from dent8.proof.signatures import BadKey, fingerprint, material, parse_public_key
-from dent8.proof.sshkeys import BadKey, key_of_blob
+from dent8.proof.sshkeys import key_of_blob
 
 ADA = KeySigner.from_seed(bytes(32)).public_key
 BOB = KeySigner.from_seed(b"b" * 32).public_key

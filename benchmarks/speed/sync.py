@@ -8,17 +8,17 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
+from unittest import mock
+
+from speed.measuring import compare, shown
 
 import dent8
-from dent8.keys import create_key
 from dent8.sync.layout import BRANCH, files
 
 WRITES = 10_000
 ROUNDS = 30
-TARGET = 2.0
 DENT8 = str(Path(sys.executable).with_name("dent8"))
 
 
@@ -49,10 +49,7 @@ def commit(ref: str, path: str, data: bytes, start: str = "") -> bytes:
 def long_history(ada: Clone, key: str) -> str:
     """Signs the writes, and lays down the commits that pushing each of them would have made."""
     ada.run(DENT8, "init", "--key", key, "--agent", "none")
-    for name in [name for name in os.environ if name.startswith(("XDG_", "DENT8_"))]:
-        del os.environ[name]
-    os.environ["HOME"] = str(ada.home)
-    with dent8.open(key, cwd=ada.path) as memory:
+    with mock.patch.dict(os.environ, HOME=str(ada.home)), dent8.open(key, cwd=ada.path) as memory:
         with memory.log.batch(memory.signer):
             for number in range(1, WRITES):
                 memory.assert_fact(f"service:s{number}", "owner", f"Team {number} answers for it")
@@ -80,21 +77,14 @@ def one_round(ada: Clone, bob: Clone, key: str, number: int) -> dict[str, float]
     return taken
 
 
-def main() -> int:
-    with tempfile.TemporaryDirectory() as folder:
-        remote, key = Path(folder) / "shop.git", f"{folder}/key"
-        subprocess.run(["git", "init", "--quiet", "--bare", remote], check=True)
-        create_key(key, None)
-        project = long_history(ada := Clone(remote, "ada"), key)
-        bob = Clone(remote, "bob")
-        print(f"dent8 join       {bob.run(DENT8, 'join', project, '--agent', 'none'):6.1f} s")
-        rounds = [one_round(ada, bob, key, number) for number in range(ROUNDS)]
+def run(logs):
+    remote, key = logs.folder() / "shop.git", logs.key
+    subprocess.run(["git", "init", "--quiet", "--bare", remote], check=True)
+    project = long_history(ada := Clone(remote, "ada"), key)
+    bob = Clone(remote, "bob")
+    print(f"  dent8 join: {shown(bob.run(DENT8, 'join', project, '--agent', 'none'))}")
+    rounds = [one_round(ada, bob, key, number) for number in range(ROUNDS)]
     medians = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
     yardstick = sum(medians[name] for name in ("git push", "git fetch", "dent8 --version"))
-    for name, seconds in medians.items():
-        print(f"{name:16} {seconds * 1000:6.1f} ms  {seconds / yardstick:.2f}x")
-    return int(max(medians.values()) > TARGET * yardstick)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    for name in ("dent8 assert", "dent8 sync"):
+        compare(f"{name}, against a push, a fetch and a start", medians[name], yardstick, 2)

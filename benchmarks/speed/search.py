@@ -1,0 +1,46 @@
+"""Search at 10,000 facts, against Mem0 with a local embedder: its time, and what it finds.
+
+questions.tsv is model-written: a fact, a question in its own words, and one that avoids them.
+"""
+
+import logging
+from pathlib import Path
+from random import randrange
+
+import peers
+from speed.logs import TRUSTED, sentence
+from speed.measuring import compare, medians
+
+SIZE, BEST = 10_000, 5
+QUESTIONS = [
+    line.split("\t") for line in (Path(__file__).parent / "questions.tsv").read_text().splitlines()
+]
+
+
+def run(logs):
+    logging.getLogger("mem0").setLevel(logging.ERROR)
+    with logs.open(logs.of(SIZE - TRUSTED)) as owner, peers.mem0(logs.folder()) as index:
+        agent, facts = owner.signing_with(None), [row[0] for row in QUESTIONS]
+        for text in facts:
+            agent.remember(text)
+        for text in (*map(sentence, range(SIZE)), *facts):
+            index.add(text, user_id="p", infer=False)
+
+        def ours(question):
+            return [fact.value for fact in agent.search(question, limit=BEST).facts][:BEST]
+
+        def theirs(question):
+            found = index.search(question, filters={"user_id": "p"}, top_k=BEST)
+            return [hit["memory"] for hit in found["results"]]
+
+        numbers = [randrange(SIZE - TRUSTED) for _ in range(44)]
+        named = [(sentence(n), f"Which port does svc{n:05} use?") for n in numbers]
+        taken = medians(40, ours=lambda n: ours(named[n][1]), theirs=lambda n: theirs(named[n][1]))
+        compare("search, against Mem0's", taken["ours"], taken["theirs"], 1 / 50)
+        for kind, pairs in {
+            "an identifier": named[:30],
+            "the fact's own words": [row[:2] for row in QUESTIONS],
+            "other words": [row[::2] for row in QUESTIONS],
+        }.items():
+            hits = [sum(fact in find(asked) for fact, asked in pairs) for find in (ours, theirs)]
+            print(f"  of {len(pairs)} questions by {kind}: dent8 finds {hits[0]}, Mem0 {hits[1]}")
