@@ -6,7 +6,7 @@ BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 UV_INSTALL := $(BIN)/uv pip install --quiet -c constraints.txt
 
-.PHONY: install demo test lint format constraints
+.PHONY: install demo test lint format docs constraints
 .PHONY: test-adapters test-original test-wheel test-agents test-litewitness test-race
 .PHONY: explore mutants fuzz crashes bench yardsticks
 
@@ -30,6 +30,9 @@ lint: install
 format: install
 	$(BIN)/ruff check --quiet --fix-only .
 	$(BIN)/ruff format --quiet .
+
+docs: install
+	$(BIN)/python tests/docs/reference.py
 
 # Pins what pyproject.toml has gained, and keeps the pins that are there.
 constraints: | $(BIN)/uv

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from dent8.memory.api import Memory
     from dent8.memory.brief import Brief
     from dent8.memory.proving import verify_proof
-    from dent8.memory.results import Listing, Receipt, Summary, Written
+    from dent8.memory.results import Held, Listing, Receipt, Summary, Written
     from dent8.project.opening import open, temporary
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "Code",
     "Evidence",
     "EvidenceKind",
+    "Held",
     "Listing",
     "Memory",
     "Provenance",

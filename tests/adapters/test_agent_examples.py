@@ -8,6 +8,8 @@ import pytest
 from agents.testing import ScriptedModel, assistant_message, function_call
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
+from support.manual import run_python
+from support.mem0_index import mem0_in
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CALLS = [
@@ -54,3 +56,10 @@ def test_a_pydantic_ai_agent_does_the_same(project):
     assert ask("pydantic_agent.py", FunctionModel(respond)) == "Done"
 
     check(project, "source:pydantic-agent", requests[0].instructions, str(requests[-1].parts))
+
+
+def test_the_manuals_examples_run(repo, monkeypatch, tmp_path, capsys):
+    with mem0_in(tmp_path) as index:
+        run_python("adapters.md", repo, monkeypatch, index=index)
+
+    assert "note The integration tests need Docker" in capsys.readouterr().out
