@@ -76,7 +76,7 @@ class Mutator:
             text = node[key].encode(errors="replace") or b" "
             node[key] = atheris.Mutate(text, len(text) + 20).decode(errors="replace")
         elif how == "add" and isinstance(node, list):
-            node.append(json.loads(chance.choice(self._known["0"])))
+            node.append(json.loads(chance.choice(self._known.get("0", ["null"]))))
         elif how in ("add", "known"):
             key = chance.choice(list(self._known)) if how == "add" else key
             node[key] = json.loads(chance.choice(self._known.get(str(key), ["null"])))

@@ -15,6 +15,7 @@ from dent8.core.errors import Code, Refused
 SERVER = "dent8"
 # A client started from a desktop lacks the shell's variables, and Codex drops them.
 FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+_BESIDE_OTHERS = "beside others"  # the file had hooks, and no version, before it was wired
 
 
 class Hook(NamedTuple):
@@ -84,7 +85,7 @@ def add_hooks(settings: JsonSettings, client: Client) -> None:
     """New hooks go last and old ones stay in place: Codex approves each by its position."""
     if client.versioned and settings.get("version") is None:
         settings.put(("version",), 1)
-        settings.hollows["version"] = None
+        settings.hollows["version"] = _BESIDE_OTHERS if _has_hooks(settings) else None
     for event, job in client.events.items():
         command = hook_command(client, job)
         found = find_hooks(settings, client, event)
@@ -100,10 +101,16 @@ def remove_hooks(settings: JsonSettings, client: Client) -> None:
         for hook in reversed(find_hooks(settings, client, event)):
             alone = client.grouped and len(settings.get(*hook.keys[:-1])) == 1
             settings.delete(hook.keys[:-2] if alone else hook.keys)
-    others = any((settings.get("hooks") or {}).values())
-    if "version" in settings.hollows and "version" in settings.data and not others:
+    # Hooks that a person has added since may need the version that wiring put in.
+    needed = _has_hooks(settings) and settings.hollows.get("version") != _BESIDE_OTHERS
+    if "version" in settings.hollows and "version" in settings.data and not needed:
         del settings.hollows["version"]
         settings.delete(("version",))
+
+
+def _has_hooks(settings: JsonSettings) -> bool:
+    hooks = settings.get("hooks")
+    return isinstance(hooks, dict) and any(hooks.values())
 
 
 def _listed(value: Any) -> list[tuple[int, dict[str, Any]]]:

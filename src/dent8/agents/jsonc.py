@@ -12,7 +12,7 @@ Path = Sequence[str | int]
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _COMMENTS = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/|^\ufeff", re.DOTALL)
-_TRAILING_COMMAS = re.compile(rf"({_STRING})|,(?=\s*[}}\]])", re.DOTALL)
+_TRAILING_COMMAS = re.compile(rf"({_STRING}|[{{\[]\s*,)|,(?=\s*[}}\]])", re.DOTALL)
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 

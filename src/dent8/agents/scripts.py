@@ -136,9 +136,9 @@ class Shell:
             words = words[1:]
         if not words:
             return
-        if " " in words[0] and not os.path.isabs(words[0]):  # a command kept in a variable
+        if " " in words[0].strip() and not os.path.isabs(words[0]):  # a command in a variable
             words = words[0].split() + words[1:]
-        name = os.path.basename(words[0]).lower() if words[0] else UNKNOWN
+        name = os.path.basename(words[0].strip()).lower() if words[0] else UNKNOWN
         arguments = words[1:]
         if not (self._builtin(name, arguments) or self._wrapper(name, arguments, command)):
             programs.apply(self, name, arguments, command)

@@ -27,6 +27,7 @@ from dent8.witness.transport import witness_url
 
 PAYLOADS = Path(__file__).parents[2] / "agents" / "payloads.json"
 SCRIPTS = (
+    "$'\\x20' a",
     "cd docs && echo 'a b' >> ../CLAUDE.md; cat <<-EOF | tee -a \"$HOME/x\"\n\t$(date)\n\tEOF\n",
     "for f in *.{md,txt}; do sed -i.bak 's/a/b/' \"${f:-x}\" 2>&1; done # note",
     "env -i X=1 timeout -s 9 5 uv run --with a dent8 approve `id` $((1+2)) <(ls) $'\\x41'",
@@ -38,9 +39,12 @@ RULES = (
     "---\ndescription: T\nglobs: [\"*.ts\", '*.tsx']\nalwaysApply: false\n---\n# Rules\n- One\n",
     "\ufeffT\r\n===\r\n\r\nDo this:\r\n\r\n1. First\r\n   - Inner\r\n\r\n```sh\r\nmake\r\n```\r\n",
     "<rules>\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n> Quoted\n\n<!-- hidden -->\n@x.md\n</rules>\n",
+    "A lone return\r",
     f"Before\n\n{managed_block.BEGIN}\n- A fact\n{managed_block.END}\n\nAfter\n",
 )
 SETTINGS = (
+    "{,}",
+    '{"hooks": {"stop": [{"command": "x"}]}}',
     '\ufeff{\r\n\t// Mine\r\n\t"mcpServers": {"a": {"args": ["//", 1.5e3, null,],},}, /* b */\r\n}',
     '{"hooks": {"PreToolUse": [{"matcher": "*", "hooks": [{"command": "x"}]}]}, "version": 1}',
     '{ "mcpServers": { /* none */ }, "hooks": {"preToolUse": [ // none\n]}\n}\n',
@@ -48,6 +52,7 @@ SETTINGS = (
     '"args": ["mcp", "serve", "--source", "source:claude-code"]}}}',
 )
 TOML = (
+    '[mcp_servers.dent8]\nargs = ["mcp", "serve", "--source", "source:codex"]\nenv = "a"\n',
     'model = "a"\n\n[mcp_servers.other]\ncommand = "b"\nargs = [\n  "c",\n]\n# End\n',
     '[mcp_servers.dent8]\r\nargs = ["mcp", "serve", "--source", "source:codex"]\r\n'
     'env = {A = "b"}\r\n',
