@@ -78,7 +78,8 @@ def remove(text: str, path: Path) -> str:
         rest = text[end:]
         kept = text[:before] + text[before + 1 : start] if text[before] == "," else text[:start]
     # A line comment before the item must not swallow what followed it on its line.
-    if rest[0] not in "\r\n" and _blank(_COMMENTS, text[before + 1 : start] + "x")[-1] != "x":
+    followed = rest.lstrip(" \t")[0] not in "\r\n"
+    if followed and _blank(_COMMENTS, text[before + 1 : start] + "x")[-1] != "x":
         kept += _newline(text)
     return kept + rest
 

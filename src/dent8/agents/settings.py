@@ -134,7 +134,7 @@ class JsonSettings(Settings):
             raise self.refusal(f"holds the wrong kind of value at `{'.'.join(parent)}`")
         elif not existing:
             self.hollows[name] = jsonc.source(self.text or "", parent)
-        if key in (self.get(*parent) or ()):  # present, but null
+        if key is not None and key in self.get(*parent):  # present, but null
             self._edit(jsonc.replace, (*parent, key), value)
         else:
             self._edit(jsonc.add, parent, key, value)

@@ -44,6 +44,8 @@ RULES = (
 )
 SETTINGS = (
     "{,}",
+    '{"a": 0 // b \n}',
+    '{"hooks": {"PreToolUse": [null]}}',
     '{"hooks": {"stop": [{"command": "x"}]}}',
     '\ufeff{\r\n\t// Mine\r\n\t"mcpServers": {"a": {"args": ["//", 1.5e3, null,],},}, /* b */\r\n}',
     '{"hooks": {"PreToolUse": [{"matcher": "*", "hooks": [{"command": "x"}]}]}, "version": 1}',
