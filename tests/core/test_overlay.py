@@ -174,3 +174,13 @@ def test_only_replacing_a_fact_of_several_signers_is_unearned(world):
 
     linus.supersede(*DB, "second")
     assert [found.code for found in world.agent.verify().advisories] == ["unearned-supersession"]
+
+
+def test_signing_a_note_of_a_many_valued_slot_closes_the_notes_that_disputed_it(world, label):
+    world.owner.set_policy("many_valued", "on", predicate="database")
+    world.agent.assert_fact(*DB, "postgres")
+    rival, other = world.agent.contradict(*DB, "mongo"), world.agent.assert_fact(*DB, "redis")
+
+    world.owner.assert_fact(*DB, "postgres")
+
+    assert (label(rival), label(other)) == ("closed", "note")

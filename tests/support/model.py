@@ -126,6 +126,7 @@ class Model:
             raise No("invalid-argument")
         for rival in believed:
             if rival["value"] == move.value and rival["level"] >= writer.level:
+                self._sign_over_notes(writer, rival)
                 return self._back(writer, rival, move.ttl)
         self._add(writer, move, rival_of=holder["id"])
         if holder["level"] == CANONICAL:
@@ -288,11 +289,15 @@ class Model:
             if parent["flag"]:
                 self._flag(fact, parent["flagged_at"])
         if writer.level > LOW:
-            for note in self._believed(move.slot):
-                if note["level"] <= LOW and note["value"] == move.value:
-                    self._close(writer, note, fact)
+            self._sign_over_notes(writer, fact)
             self._clear_notes(writer, fact)
         return fact
+
+    def _sign_over_notes(self, writer, fact):
+        for note in self._believed(fact["slot"]) if writer.level > LOW else ():
+            if note["level"] <= LOW and note["value"] == fact["value"]:
+                self._close(writer, note, fact)
+                self._clear_notes(writer, note)
 
     def _clear_notes(self, writer, fact):
         for note in self._rivals(fact) if fact["rival_of"] is None else ():

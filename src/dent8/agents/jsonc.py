@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 Path = Sequence[str | int]
 
+_SPACE = " \t\r\n"  # JSON's own; Python's is wider
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _COMMENTS = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/|^\ufeff", re.DOTALL)
 _TRAILING_COMMAS = re.compile(rf"({_STRING}|[{{\[]\s*,)|,(?=\s*[}}\]])", re.DOTALL)
@@ -50,7 +51,7 @@ def add(text: str, path: Path, key: str | None, value: object) -> str:
     parent = _find(plain, path)
     items = _items(plain, parent.value)
     close = parent.end - 1
-    at = len(text[:close].rstrip())
+    at = len(text[:close].rstrip(_SPACE))
     outer = _margin(text, parent.start)
     margin = _margin(text, items[-1].start) if items else outer + _indent(text)
     label = "" if key is None else f"{json.dumps(key)}: "
@@ -68,7 +69,7 @@ def add(text: str, path: Path, key: str | None, value: object) -> str:
 def remove(text: str, path: Path) -> str:
     plain, uncommented = _plain(text), _blank(_COMMENTS, text)
     item = _find(plain, path)
-    start, end = len(text[: item.start].rstrip()), item.end
+    start, end = len(text[: item.start].rstrip(_SPACE)), item.end
     before = len(uncommented[: item.start].rstrip()) - 1
     after = len(text) - len(uncommented[end:].lstrip())
     if uncommented[after] == ",":

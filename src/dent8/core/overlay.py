@@ -80,3 +80,6 @@ def _settle_twins(step: Step, changes: Sequence[Change], twins: Sequence[str]) -
             step.amend(twin, replace(twin, barred=False))
         elif successor := signed.get((twin.subject, twin.predicate)):
             slots.close_with(step, twin.id, successor, same_value=True)
+            if twin.believed and not twin.rival and slots.many_valued(state, twin):
+                # No other rule reaches its rivals there, which would dispute nothing for ever.
+                slots.close_rivals(step, replace(twin, superseded_by=successor))
