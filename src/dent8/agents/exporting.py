@@ -6,8 +6,8 @@ from fnmatch import fnmatch
 from typing import Literal, NamedTuple
 
 from dent8.agents.managed_block import with_block
-from dent8.agents.settings import write_whole
 from dent8.core import limits
+from dent8.disk import write_whole
 from dent8.memory.brief import Brief, compose_brief
 from dent8.memory.caller import Caller
 from dent8.memory.lens import Lens

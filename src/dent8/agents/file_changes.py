@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import Literal
 
 from msgspec import Struct
@@ -75,7 +76,7 @@ class Survey:
         self.branch = self.location.branch()
         self.checkout = Checkout(self.root)
         self._machine = Machine(memory.project_id)
-        self.facts = _block_facts(memory)
+        self.facts = cache(partial(_block_facts, memory))
         with memory.log.reading() as view:
             self.seals = seals.read_seals(view, self.root, self._machine)
             self._on_branch = {
@@ -225,8 +226,8 @@ def restore(memory: Caller, survey: Survey, change: Change) -> str | None:
         raise Refused(Code.OPERATION_FAILED, f"{change.name} {obstacle}.")
     content = change.then
     had_block = any(each and each.bare for each in (content, change.now))
-    if content and content.text is not None and had_block and survey.facts is not None:
-        content = content_of(with_block(content.text, survey.facts).encode())
+    if content and content.text is not None and had_block and (facts := survey.facts()) is not None:
+        content = content_of(with_block(content.text, facts).encode())
     copy = keep_copy(change.path, memory.project_id)
     put_content(change.path, content)
     return copy

@@ -6,19 +6,21 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from urllib.parse import quote, unquote_to_bytes
 
 from msgspec import Struct
 
 from dent8 import home
 from dent8.agents.managed_block import with_block, without_block
-from dent8.agents.settings import write_whole
 from dent8.core import limits
 from dent8.core.errors import Refused
 from dent8.core.hidden import visible
+from dent8.disk import write_whole
 
 _LINE_PAIRS = 4_000_000  # beyond this a diff is one hunk: aligning lines takes quadratic time
+# The text of an up-to-date block. It takes a whole brief, so only a file with a block asks.
+Facts = Callable[[], str | None]
 
 
 class Content(Struct, frozen=True, omit_defaults=True):
@@ -84,17 +86,17 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")).hexdigest()
 
 
-def holds_block(content: Content, facts: str | None) -> bool:
+def holds_block(content: Content, facts: Facts) -> bool:
     """Whether it has dent8's block, and with exactly these facts."""
-    if content.bare is None or content.text is None or facts is None:
+    if content.bare is None or content.text is None or (listed := facts()) is None:
         return False
     try:
-        return _digest(with_block(content.text, facts).encode()) == content.digest
+        return _digest(with_block(content.text, listed).encode()) == content.digest
     except Refused:
         return False
 
 
-def is_same(now: Content | None, then: Content | None, facts: str | None) -> bool:
+def is_same(now: Content | None, then: Content | None, facts: Facts) -> bool:
     """A block with today's trusted `facts` makes no difference, even as the whole of a file."""
     if now and holds_block(now, facts):
         return now.bare == ((then.bare or then.digest) if then else _digest(b""))

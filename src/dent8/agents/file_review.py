@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from dent8.agents import edits, file_changes
 from dent8.agents.edits import Edit
 from dent8.agents.file_changes import Arrival, Change, Survey
-from dent8.agents.file_content import Content, diff, holds_block, unspelt
+from dent8.agents.file_content import Content, Facts, diff, holds_block, unspelt
 from dent8.agents.seals import SHARED, storable
 from dent8.core import events as ev
 from dent8.core.entry import Entry
@@ -84,7 +84,7 @@ def _change_item(survey: Survey, change: Change) -> FileItem:
     )
 
 
-def _remarks(then: Content | None, now: Content | None, facts: str | None) -> Iterator[str]:
+def _remarks(then: Content | None, now: Content | None, facts: Facts) -> Iterator[str]:
     if now and now.withheld:
         yield f"It {now.withheld}, so it is not shown, and only its digest would be sealed."
     elif now and then and then.withheld:

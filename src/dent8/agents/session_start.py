@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from dent8 import home
@@ -35,6 +35,7 @@ class _Read(NamedTuple):
     brief: Brief
     alarms: list[Alarm]
     survey: Survey
+    memory: Caller  # still open, for the survey
 
 
 def greet(location: home.Location, open_memory: Callable[[], Caller], client: str) -> Greeting:
@@ -52,6 +53,7 @@ def greet(location: home.Location, open_memory: Callable[[], Caller], client: st
         files = search.result()
         changes = Errand(lambda: read.survey.changes(files)).result()
         said = _file_lines(changes)
+        read.memory.close()
     except Exception as error:
         changes, said = [], [f"WARNING: the instruction files were not checked. {_why(error)}"]
     return Greeting(
@@ -85,11 +87,14 @@ def _search(location: home.Location) -> list[str]:
 
 def _read(open_memory: Callable[[], Caller], client: str) -> _Read:
     most = None if client in UNCAPPED else CONTEXT_BYTES - _WARNING_BYTES
-    with open_memory() as memory:
+    with ExitStack() as on_failure:
+        memory = on_failure.enter_context(open_memory())
         survey = Survey(memory)
         with memory.looking() as lens:
             alarms = list(lens.view.notes.each(Table.ALARM, Alarm))
-            return _Read(compose_brief(lens, most_bytes=most), alarms, survey)
+            read = _Read(compose_brief(lens, most_bytes=most), alarms, survey, memory)
+        on_failure.pop_all()
+        return read
 
 
 def _without_brief(error: Exception) -> Greeting:

@@ -3,14 +3,13 @@
 import json
 import os
 import re
-import shutil
-import tempfile
 import tomllib
 from collections.abc import Callable
 from typing import Any
 
 from dent8.agents import jsonc
 from dent8.core.errors import Code, Refused
+from dent8.disk import write_whole
 
 Keys = tuple[str | int, ...]
 # How to put back the containers that wiring filled. By their keys, joined with "/": the text of
@@ -197,23 +196,6 @@ class TomlSettings(Settings):
 
 def open_settings(path: str, hollows: Hollows) -> Settings:
     return (TomlSettings if path.endswith(".toml") else JsonSettings)(path, hollows)
-
-
-def write_whole(path: str, data: bytes) -> None:
-    """A client that reads the file meanwhile sees the old text or the new, never a part."""
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".dent8-")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-        if os.path.exists(path):
-            shutil.copymode(path, draft)
-        os.replace(draft, path)
-    except OSError:
-        os.remove(draft)
-        raise
 
 
 def _is_blank(text: str | None) -> bool:

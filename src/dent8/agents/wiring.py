@@ -20,8 +20,9 @@ from dent8.agents.instructions import (
     folders_above,
     record_instruction_files,
 )
-from dent8.agents.settings import Hollows, JsonSettings, Settings, open_settings, write_whole
+from dent8.agents.settings import Hollows, JsonSettings, Settings, open_settings
 from dent8.core.errors import Code, Refused
+from dent8.disk import write_whole
 
 
 class FileChange(Struct, frozen=True):

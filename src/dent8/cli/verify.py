@@ -7,7 +7,8 @@ from dent8.cli.signing import opened
 from dent8.core.errors import invalid
 from dent8.memory.proving import verify_proof
 from dent8.project.binding import project_id
-from dent8.render import facts, proofs
+from dent8.render import proofs
+from dent8.render.verification import verification
 
 
 @command(
@@ -28,4 +29,4 @@ def verify(repair: bool, proof: str | None, project: str | None) -> None:
         return
     with progress_bar("Verifying") as progress:
         report = opened().verify(repair=repair, progress=progress)
-    answer(report, facts.verification(report))
+    answer(report, verification(report))

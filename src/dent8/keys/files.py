@@ -3,17 +3,17 @@
 import os
 import stat
 from contextlib import ExitStack
-from pathlib import Path
 
 from dent8.core.errors import Code, Refused
+from dent8.disk import sync_name
 
 _LARGEST = 64 * 1024  # the largest RSA key that ssh-keygen makes is under 13 KiB
 
 
-def read(path: Path) -> tuple[str, bool]:
+def read(path: str) -> tuple[str, bool]:
     """The file's text, and whether it is open to other users."""
     try:
-        with path.open("rb") as file:
+        with open(path, "rb") as file:
             status = os.fstat(file.fileno())
             data = file.read(_LARGEST + 1)
     except FileNotFoundError:
@@ -29,8 +29,11 @@ def read(path: Path) -> tuple[str, bool]:
     return data.decode("utf-8-sig", "replace"), ours and bool(status.st_mode & 0o077)
 
 
-def write_pair(path: Path, private_text: str, public_key: str) -> None:
+def write_pair(name: str, private_text: str, public_key: str) -> None:
     """Write both files durably, or neither."""
+    from pathlib import Path  # slow to import, and only a new key needs it
+
+    path = Path(name)
     pair = ((path, private_text, 0o600), (Path(f"{path}.pub"), f"{public_key} dent8\n", 0o644))
     try:
         missing = [folder for folder in reversed(path.parents) if not folder.exists()]
@@ -45,7 +48,7 @@ def write_pair(path: Path, private_text: str, public_key: str) -> None:
                     file.flush()
                     os.fsync(descriptor)
             for entry in (path, *missing):
-                sync_folder(entry.parent)
+                sync_name(entry)
             undo.pop_all()
     except FileExistsError as error:
         raise Refused(
@@ -56,11 +59,3 @@ def write_pair(path: Path, private_text: str, public_key: str) -> None:
         raise Refused(
             Code.KEY_UNUSABLE, f"cannot write the key {path}: {error.strerror}; choose another path"
         ) from None
-
-
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from dent8.core.errors import Code, Refused, invalid
@@ -67,7 +66,7 @@ def create_key(reference: str, passphrase: str | None) -> KeySigner:
     if reference.startswith(_KEYCHAIN):
         keychain.add(reference.removeprefix(_KEYCHAIN), private_text)
     else:
-        files.write_pair(_path(reference), private_text, signer.public_key)
+        files.write_pair(os.path.expanduser(reference), private_text, signer.public_key)
     return signer
 
 
@@ -79,7 +78,7 @@ def _find(reference: str) -> _Found:
     elif _PUBLIC_KEY_LINE.search(reference):
         name, text = "the given key", reference
     else:
-        text, exposed = files.read(_path(reference))
+        text, exposed = files.read(os.path.expanduser(reference))
     try:
         if not looks_private(text):
             return _Found(name, parse_public_key(text), None, exposed)
@@ -97,11 +96,6 @@ def _check_reference(reference: str) -> None:
         )
     if not reference.strip() or "\0" in reference:
         raise Refused(Code.KEY_UNUSABLE, "no key was named; give a path or `keychain:<account>`")
-
-
-def _path(reference: str) -> Path:
-    # Path.expanduser raises for an unknown user, where this leaves a path that is not found.
-    return Path(os.path.expanduser(reference))
 
 
 def _unusable(name: str, cause: object) -> Refused:

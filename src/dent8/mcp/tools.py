@@ -14,6 +14,7 @@ from dent8.core.errors import invalid
 from dent8.memory.api import Memory
 from dent8.memory.results import Written
 from dent8.render import audits, facts
+from dent8.render.verification import verification
 
 
 class Parameter(Struct, frozen=True):
@@ -233,6 +234,6 @@ TOOLS = {
             audits.whatif,
             omit=("slots",),
         ),
-        Tool("verify", "Check the log's integrity.", {}, Memory.verify, facts.verification),
+        Tool("verify", "Check the log's integrity.", {}, Memory.verify, verification),
     )
 }

@@ -32,8 +32,8 @@ def backup(
     progress: Progress | None = None,
 ) -> Copied:
     """Writes the whole log, as it stood at one moment, to a file. Other processes go on writing."""
+    from dent8.disk import whole_file
     from dent8.store.lines import write_log
-    from dent8.store.whole_file import whole_file
 
     with whole_file(path := os.fspath(path), overwrite) as file, self.log.reading() as view:
         size = write_log(file, ((stored, b) for stored, _, b in sound_entries(view, progress)))
@@ -49,9 +49,9 @@ def export(
     progress: Progress | None = None,
 ) -> Copied:
     """Writes every event for other tools to read, as `parquet`, `jsonl` or `prov`."""
+    from dent8.disk import whole_file
     from dent8.memory.event_rows import event_rows
     from dent8.memory.export_formats import WRITERS
-    from dent8.store.whole_file import whole_file
 
     if format not in EXPORT_FORMATS:
         raise invalid(f"The format is one of {', '.join(EXPORT_FORMATS)}.")

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from dent8 import home
 from dent8.core.errors import Code, Refused
+from dent8.disk import write_whole
 
 # The pin is overwritten in place and fits one disk sector, so a crash leaves the old or the new.
 _PIN_BYTES = 512
@@ -184,13 +185,3 @@ _DECODE = msgspec.json.Decoder(Pin).decode
 
 def _encode(pin: Pin) -> bytes:
     return msgspec.json.encode(pin).ljust(_PIN_BYTES - 1) + b"\n"
-
-
-def write_whole(path: str, data: bytes) -> None:
-    """Replaces a small private file: a reader, or a crash, meets all of it or none."""
-    partial = f"{path}.{os.urandom(4).hex()}"
-    with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    os.replace(partial, path)

@@ -50,9 +50,9 @@ def prove(
     overwrite: bool = False,
 ) -> Proved:
     """Writes a receipt, by default to a file named after the fact. It asks the witnesses first."""
+    from dent8.disk import whole_file
     from dent8.memory.proof_check import check_receipt
     from dent8.memory.proof_making import make_receipt
-    from dent8.store.whole_file import whole_file
 
     receipt = make_receipt(self.log, fact_id)
     proved = check_receipt(receipt, self.project_id)

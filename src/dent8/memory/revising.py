@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from dent8.core import events as ev
 from dent8.core import plan, slots
 from dent8.core.body import Body, Evidence
@@ -13,6 +15,9 @@ from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
 from dent8.memory.results import Written
 from dent8.memory.stating import completed
+
+_RETRACTION = ev.Retracted("", "user_deleted")
+_EXPIRY = ev.Expired("", "policy_retention")
 
 
 def reinforce(
@@ -53,15 +58,7 @@ def retract(
     source: str | None = None,
 ) -> Written:
     """Withdraws what a slot holds, or one fact. Its value cannot come back from lower down."""
-
-    def build(composer: Composer) -> Written:
-        facts = closing_targets(composer, subject, predicate)
-        for fact in facts:
-            body = _body(composer, Body(reason=reason))
-            composer.events.append(ev.Retracted(fact.id, "user_deleted", body))
-        return _written(composer, "retracted", facts[-1])
-
-    return completed(*self.write(build, authority, source))
+    return _close(self, subject, predicate, _RETRACTION, reason, authority, source)
 
 
 def expire(
@@ -74,15 +71,26 @@ def expire(
     source: str | None = None,
 ) -> Written:
     """Closes what a slot holds, or one fact, because its time is over. Its value may return."""
+    return _close(self, subject, predicate, _EXPIRY, reason, authority, source)
 
+
+def _close(
+    caller: Caller,
+    subject: str,
+    predicate: str | None,
+    closing: ev.Closing,
+    reason: str | None,
+    authority: str | None,
+    source: str | None,
+) -> Written:
     def build(composer: Composer) -> Written:
         facts = closing_targets(composer, subject, predicate)
         for fact in facts:
             body = _body(composer, Body(reason=reason))
-            composer.events.append(ev.Expired(fact.id, "policy_retention", body))
-        return _written(composer, "expired", facts[-1])
+            composer.events.append(replace(closing, fact=fact.id, body=body))
+        return _written(composer, ev.kind_of(closing).removeprefix("fact."), facts[-1])
 
-    return completed(*self.write(build, authority, source))
+    return completed(*caller.write(build, authority, source))
 
 
 def used_in_decision(

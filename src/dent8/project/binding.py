@@ -7,7 +7,8 @@ from contextlib import suppress
 from dent8 import home
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.quoting import quoted
-from dent8.memory.pin import PinFile, write_whole
+from dent8.disk import write_whole
+from dent8.memory.pin import PinFile
 from dent8.store.urls import default_url, is_database, is_server, without_password
 
 

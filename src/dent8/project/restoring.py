@@ -13,6 +13,7 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.rows import walk
 from dent8.core.state import Table, age_of, decode
+from dent8.disk import sync_name
 from dent8.memory.journal import Journal
 from dent8.memory.pin import HeldPin, Pin, PinFile
 from dent8.memory.recovering import holds
@@ -27,7 +28,6 @@ from dent8.store import lines
 from dent8.store.protocol import Reader, Store, Writer, entries_with_bodies
 from dent8.store.sqlite import SqliteStore
 from dent8.store.urls import open_or_create_store, open_store
-from dent8.store.whole_file import sync_name
 from dent8.witness.own_log import OwnLog
 from dent8.witness.verdict import Verdict, compare
 

@@ -10,10 +10,10 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from dent8.core.errors import Code, Refused
+from dent8.disk import remove_partials, sync, whole_file
 from dent8.store import lines
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import Stored, entries_with_bodies
-from dent8.store.whole_file import remove_partials, sync, whole_file
 
 WAIT_SECONDS = 10
 _TAIL = 4096  # bytes that must be as they were, for a file to count as merely longer

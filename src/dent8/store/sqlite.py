@@ -1,7 +1,7 @@
 """The SQLite store: one file in WAL mode, synced in full at every commit."""
 
-import ctypes
 import os
+from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, Self
@@ -62,8 +62,8 @@ class SqliteStore:
             self._db.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 0)
             self._db.config(apsw.SQLITE_DBCONFIG_ENABLE_VIEW, 0)
             # With the WAL files left in place, a sandboxed agent can still read.
-            keep = ctypes.c_int(1)
-            self._db.file_control("main", apsw.SQLITE_FCNTL_PERSIST_WAL, ctypes.addressof(keep))
+            keep = array("i", [1])
+            self._db.file_control("main", apsw.SQLITE_FCNTL_PERSIST_WAL, keep.buffer_info()[0])
             self._db.execute(
                 "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON;"
                 "PRAGMA journal_size_limit=8388608"
@@ -148,13 +148,13 @@ class _Transaction:
         self._db = db
         self._name = name
         self._begin = begin
-        self._moved = ctypes.c_int(0)
+        self._moved = array("i", [0])
 
     def __enter__(self) -> Self:
         self.run(self._begin)
         # A write to a store that a restore has moved aside would be acknowledged, and lost.
-        self._db.file_control("main", apsw.SQLITE_FCNTL_HAS_MOVED, ctypes.addressof(self._moved))
-        if self._moved.value and (path := self._db.filename):
+        self._db.file_control("main", apsw.SQLITE_FCNTL_HAS_MOVED, self._moved.buffer_info()[0])
+        if self._moved[0] and (path := self._db.filename):
             self._roll_back()
             message = f"The store {path} has been replaced or removed. Restart this program."
             raise Refused(Code.STORE_UNAVAILABLE, message)

@@ -9,7 +9,7 @@ import msgspec
 
 from dent8 import home
 from dent8.core.errors import Code, Refused
-from dent8.memory.pin import write_whole
+from dent8.disk import write_whole
 
 
 class Record(msgspec.Struct, frozen=True):

@@ -16,10 +16,10 @@ import msgspec
 
 from dent8 import home
 from dent8.core.errors import Code, Refused
+from dent8.disk import whole_file
 from dent8.keys import Signer, create_key, load_signer, read_public_key
 from dent8.proof.checkpoint import Checkpoint
 from dent8.proof.note import Role, SignedNote, VerifierKey
-from dent8.store.whole_file import whole_file
 
 T = TypeVar("T")
 

@@ -18,7 +18,7 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from dent8.core.errors import Code, Refused, invalid
-from dent8.keys.files import sync_folder
+from dent8.disk import sync_name
 from dent8.proof.checkpoint import Checkpoint, parse_hash, parse_number
 from dent8.proof.note import Signer
 from dent8.proof.signatures import BadSignature, check_signature
@@ -189,7 +189,7 @@ def _append(descriptor: int, path: Path, line: bytes) -> None:
     except OSError:
         os.ftruncate(descriptor, end)
         raise
-    sync_folder(path.resolve().parent)
+    sync_name(path)
 
 
 @contextmanager

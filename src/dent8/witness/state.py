@@ -13,8 +13,8 @@ from typing import Self
 from apsw import Connection
 
 from dent8.core.errors import Code, Refused, invalid
+from dent8.disk import sync_name
 from dent8.keys import Signer, create_key, load_signer
-from dent8.keys.files import sync_folder
 from dent8.proof.checkpoint import cosign
 from dent8.proof.note import Role, Signature, SignedNote, VerifierKey, check_name, verify_note
 from dent8.proof.sshkeys import BadKey, material
@@ -54,7 +54,7 @@ class Witness:
         try:
             if name is not None:
                 folder.mkdir(0o700, parents=True, exist_ok=True)
-                sync_folder(self._folder.parent)
+                sync_name(self._folder)
             elif not (folder / _DATABASE).exists():
                 raise absent
         except OSError as error:

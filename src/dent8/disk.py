@@ -1,10 +1,11 @@
-"""Writes a file of any size so that a reader, or a crash, meets all of it or none."""
+"""Writes files so that a reader, or a crash, meets all of it or none."""
 
 import fcntl
 import os
+import re
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import BinaryIO
 
 from dent8.core.errors import Code, Refused, invalid
@@ -14,21 +15,40 @@ from dent8.core.errors import Code, Refused, invalid
 def whole_file(path: str, overwrite: bool = False) -> Iterator[BinaryIO]:
     """Only its owner can read it. It takes its name, durably, when the block ends."""
     target = os.path.realpath(path)
-    partial = f"{target}.{os.urandom(4).hex()}.partial"
     _check_free(path, overwrite)
     try:
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with _partial(target) as file:
             # A file store's next writer must wait until the new name is durable too.
             fcntl.flock(file, fcntl.LOCK_EX)
             yield file
             file.flush()
             sync(file.fileno())
             _check_free(path, overwrite)
-            os.replace(partial, target)
+            os.replace(file.name, target)
             sync_name(target)
     except OSError as error:
         message = f"{path} cannot be written: {error.strerror}. Check its folder and the disk."
         raise Refused(Code.COMMIT_FAILED, message) from error
+
+
+def write_whole(path: str, data: bytes) -> None:
+    """Replaces a small file and keeps its mode. A new one is private. It raises `OSError`."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with _partial(path) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))
+        os.replace(file.name, path)
+
+
+@contextmanager
+def _partial(path: str) -> Iterator[BinaryIO]:
+    partial = f"{path}.{os.urandom(4).hex()}.partial"
+    try:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            yield file
     finally:
         with suppress(OSError):
             os.remove(partial)
@@ -37,9 +57,10 @@ def whole_file(path: str, overwrite: bool = False) -> Iterator[BinaryIO]:
 def remove_partials(path: str) -> None:
     """Deletes what writers of this file left behind when they were killed."""
     folder, name = os.path.split(path)
-    for left in Path(folder).glob("*.????????.partial"):
-        if left.name.rsplit(".", 2)[0] == name:
-            left.unlink(missing_ok=True)
+    for left in os.listdir(folder):
+        if re.fullmatch(rf"{re.escape(name)}\.[0-9a-f]{{8}}\.partial", left):
+            with suppress(FileNotFoundError):
+                os.remove(os.path.join(folder, left))
 
 
 def sync(descriptor: int) -> None:
@@ -50,8 +71,8 @@ def sync(descriptor: int) -> None:
         os.fsync(descriptor)
 
 
-def sync_name(path: str) -> None:
-    folder = os.open(os.path.dirname(path), os.O_RDONLY)
+def sync_name(path: str | os.PathLike[str]) -> None:
+    folder = os.open(os.path.dirname(os.path.realpath(path)), os.O_RDONLY)
     try:
         os.fsync(folder)
     finally:
