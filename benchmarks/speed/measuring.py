@@ -12,11 +12,15 @@ def seconds(work, *arguments):
 
 
 def medians(rounds, **cases):
-    """Each case is called with the number of the round. The first rounds only warm up."""
-    warming = max(rounds // 10, 1)
-    taken = [[seconds(case, n) for case in cases.values()] for n in range(warming + rounds)]
-    columns = zip(*taken[warming:], strict=True)
-    return dict(zip(cases, map(statistics.median, columns), strict=True))
+    """Each case is called with the number of the round, and the cases take ten turns each.
+
+    A turn is several rounds, or a case would pay for the disk writes and garbage of the one before.
+    """
+    turn, taken = max(rounds // 10, 1), {name: [] for name in cases}
+    for first in range(0, turn + rounds, turn):
+        for name, case in cases.items():
+            taken[name] += (seconds(case, number) for number in range(first, first + turn))
+    return {name: statistics.median(times[turn:]) for name, times in taken.items()}
 
 
 def process(*command, cwd=None, given=b""):

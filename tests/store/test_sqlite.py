@@ -11,6 +11,8 @@ import pytest
 
 import dent8
 from dent8.store import sqlite
+from dent8.store.protocol import Document, Tier
+from dent8.store.sqlite import SqliteStore
 
 WRITER = """
 import sys, dent8
@@ -108,3 +110,14 @@ def test_a_write_and_a_slot_read_do_no_more_work_in_a_longer_log(repo):
             filled += (memory.assert_fact(f"svc:{n}", "port", n) for n in range(1000))
 
         assert min(steps() for _ in range(3)) < 1.5 * short
+
+
+def test_words_that_very_many_facts_have_break_ties_and_still_find_the_newest(monkeypatch):
+    monkeypatch.setattr("dent8.store.sqlite._MOST_RANKED", 3)
+    texts = ["port docker", "team docker", "port team", "port", "port", "port", "team", "team"]
+    with SqliteStore("", create=True).writing() as store:
+        for number, text in enumerate(texts):
+            store.add_document(Tier.NOTES, Document(number, str(number), text))
+
+        assert store.match(Tier.NOTES, ["docker", "port"], 3) == ["0", "1"]
+        assert store.match(Tier.NOTES, ["port", "team"], 3) == ["2", "7", "6"]

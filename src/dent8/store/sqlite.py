@@ -1,5 +1,6 @@
 """The SQLite store: one file in WAL mode, synced in full at every commit."""
 
+import heapq
 import os
 from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,6 +17,7 @@ WAIT_SECONDS = 10
 _APPLICATION_ID = int.from_bytes(b"dnt8")
 _SCHEMA_VERSION = 1
 _MOST_RANKED = 500  # facts that a word may have, and still be worth ranking by
+_COMMON_WEIGHT = 0.25  # what a word that more have adds to a score
 
 _LOG = """
 CREATE TABLE entries (
@@ -66,7 +68,7 @@ class SqliteStore:
             self._db.file_control("main", apsw.SQLITE_FCNTL_PERSIST_WAL, keep.buffer_info()[0])
             self._db.execute(
                 "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON;"
-                "PRAGMA journal_size_limit=8388608"
+                "PRAGMA journal_size_limit=8388608; PRAGMA cache_size=-32768"
             ).fetchall()
             if create:
                 self._create()
@@ -223,24 +225,27 @@ class _Transaction:
         return self.run(f"{sql} DESC LIMIT ?" if reverse else f"{sql} LIMIT ?", start, stop, limit)
 
     def match(self, tier: Tier, words: Sequence[str], limit: int) -> list[str]:
-        """Ranking costs by the match, so words that very many facts have only rank the others'."""
+        """BM25 reads every match of every word, so words that very many facts have break ties."""
         quoted = ['"{}"'.format(word.replace('"', '""')) for word in words]
         table, depth = f"search_{tier}", max(limit, _MOST_RANKED)
-        count = f"SELECT count(*) FROM (SELECT 1 FROM {table} WHERE words MATCH ? LIMIT ?)"
+        matches = f"FROM {table} WHERE words MATCH ?"
+        count = f"SELECT count(*) FROM (SELECT 1 {matches} LIMIT ?)"
         counts = {word: self.run(count, word, depth + 1)[0][0] for word in quoted}
         rare = " OR ".join(word for word, count in counts.items() if 0 < count <= depth)
         common = [word for word, count in counts.items() if count > depth]
+        scores: dict[int, float] = {}
         if rare:
-            query = f"({rare}) AND ({' OR '.join([rare, *common])})" if common else rare
-            return self._ids(table, query, f"bm25({table}), rowid DESC", limit)
-        found: list[str] = []
-        for joint in (" AND ", " OR ") if common else ():
-            found += self._ids(table, joint.join(common), "rowid DESC", limit)
-        return list(dict.fromkeys(found))[:limit]
-
-    def _ids(self, table: str, query: str, order: str, limit: int) -> list[str]:
-        sql = f"SELECT CAST(fact_id AS TEXT) FROM {table} WHERE words MATCH ? ORDER BY {order}"
-        return [row[0] or "" for row in self.run(f"{sql} LIMIT ?", query, limit)]
+            scores = dict(self.run(f"SELECT rowid, -bm25({table}) {matches}", rare))
+            for word in common if len(scores) > 1 else ():
+                for (number,) in self.run(f"SELECT rowid {matches}", f"({rare}) AND {word}"):
+                    scores[number] += _COMMON_WEIGHT
+        elif common:
+            newest = f"SELECT rowid, ? {matches} ORDER BY rowid DESC LIMIT ?"
+            for score, joint in enumerate((" OR ", " AND ")):
+                scores.update(self.run(newest, score, joint.join(common), limit))
+        best = heapq.nlargest(limit, scores, key=lambda number: (scores[number], number))
+        named = f"SELECT CAST(fact_id AS TEXT) FROM {table} WHERE rowid = ?"
+        return [row[0] or "" for number in best for row in self.run(named, number)]
 
     def documents(self, tier: Tier, start: int, limit: int) -> list[Document]:
         sql = f"SELECT rowid, fact_id, words FROM search_{tier} WHERE rowid >= ? ORDER BY rowid"
