@@ -2,7 +2,7 @@ import json
 import re
 import shutil
 
-from dent8.agents.instructions import find_instruction_files, is_instruction_file
+from dent8.agents.instructions import find_instruction_files
 
 IN_THE_SHOP = ("AGENTS.md", "api/CLAUDE.md", "docs/style.txt")
 
@@ -28,7 +28,7 @@ def test_tracked_ignored_and_personal_files_are_found_with_their_imports(shop):
 
     assert found == sorted(map(str, expected))
     shop.start_session()
-    assert all(is_instruction_file(path, str(shop.root)) for path in found)
+    assert [path for path in found if shop.writes(path).verdict == "pass"] == []
 
 
 def test_a_plain_folder_is_searched_without_its_dependencies(shop):
@@ -51,4 +51,4 @@ def test_a_client_folder_that_was_moved_is_followed(shop, home, monkeypatch):
     moved = str(shop.put("~/codex/AGENTS.md"))
 
     assert moved in find_instruction_files(str(shop.root))
-    assert is_instruction_file(f"{home}/codex/memories/new.md", str(shop.root))
+    assert shop.writes("~/codex/memories/new.md").verdict == "deny"

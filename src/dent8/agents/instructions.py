@@ -116,15 +116,8 @@ def client_relative(path: str, root: str) -> str | None:
     return None
 
 
-def is_instruction_file(path: str, root: str) -> bool:
-    """Whether a client working in `root` would load `path`, which need not exist yet."""
-    real = os.path.realpath(path)
-    known = known_files(root, home.locate(root).project, os.path.dirname(real))
-    return any(is_loaded_as(spelling, root, known) for spelling in {path, real})
-
-
 def is_loaded_as(path: str, root: str, known: set[str]) -> bool:
-    """The same for one spelling of a path, with no link followed, given the `known_files`."""
+    """Whether a client in `root` would load `path`, which need not exist. No link is followed."""
     by_name = has_instruction_name(client_relative(path, root) or "")
     return by_name or path.lower() in map(str.lower, known)
 

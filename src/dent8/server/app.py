@@ -1,6 +1,6 @@
 """The app: every route of the server, behind the gate."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, closing
 
 import anyio
@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import BaseRoute, Route
+from starlette.routing import Route
 
 from dent8.core.errors import Code, Refused
 from dent8.remote.wire import Done
@@ -28,10 +28,8 @@ from dent8.server.snapshots import Snapshots
 _PROMETHEUS = "text/plain; version=0.0.4"
 
 
-def application(
-    projects: Projects, limits: Limits, hosts: Iterable[str] = (), routes: Sequence[BaseRoute] = ()
-) -> Starlette:
-    """`hosts` are the names that it answers to beside loopback's. `routes` join its own."""
+def application(projects: Projects, limits: Limits, hosts: Iterable[str]) -> Starlette:
+    """`hosts` are the names that it answers to beside loopback's."""
     metrics, snapshots, mcp = Metrics(), Snapshots(), McpDoor()
 
     @asynccontextmanager
@@ -46,7 +44,6 @@ def application(
         routes=[
             *(endpoint.route for endpoint in ENDPOINTS),
             Route(f"{PROJECT}/mcp", mcp, methods=["GET", "POST", "DELETE"], name="mcp"),
-            *routes,
         ],
         middleware=[Middleware(Gate, hosts, limits.rate, metrics)],
         exception_handlers={HTTPException: _no_route},
