@@ -11,7 +11,7 @@ import peers
 from speed.logs import TRUSTED, sentence
 from speed.measuring import compare, medians
 
-SIZE, BEST = 10_000, 5
+SIZE, BEST = 10_000, 10  # ours gives half to trusted facts and half to notes
 QUESTIONS = [
     line.split("\t") for line in (Path(__file__).parent / "questions.tsv").read_text().splitlines()
 ]
@@ -27,7 +27,7 @@ def run(logs):
             index.add(text, user_id="p", infer=False)
 
         def ours(question):
-            return [fact.value for fact in agent.search(question, limit=BEST).facts][:BEST]
+            return [fact.value for fact in agent.search(question, limit=BEST // 2).facts]
 
         def theirs(question):
             found = index.search(question, filters={"user_id": "p"}, top_k=BEST)
