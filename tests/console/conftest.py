@@ -11,7 +11,8 @@ import pytest
 import dent8
 
 
-@pytest.fixture(scope="session")
+# Playwright keeps an event loop running, which would stop the async tests of other modules.
+@pytest.fixture(scope="module")
 def browser():
     if not (program := shutil.which("chromium")):
         missing = pytest.fail if os.environ.get("PYTEST_NEED_BROWSER") else pytest.skip
