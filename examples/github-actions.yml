@@ -55,4 +55,7 @@ jobs:
           trap 'rm -f "$RUNNER_TEMP/ci-key"' EXIT
           printf '%s\n' "$DENT8_CI_KEY" > "$RUNNER_TEMP/ci-key"
           dent8 sync
-          dent8 assert build:main test_command "make test" --key "$RUNNER_TEMP/ci-key"
+          export DENT8_KEY="$RUNNER_TEMP/ci-key"
+          # The same value reinforces the fact, and another replaces it.
+          set -- build:main test_command "make test"
+          dent8 assert "$@" || dent8 supersede "$@"

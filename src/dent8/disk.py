@@ -28,7 +28,8 @@ def whole_file(path: str, overwrite: bool = False) -> Iterator[BinaryIO]:
             sync_name(target)
     except OSError as error:
         message = f"{path} cannot be written: {error.strerror}. Check its folder and the disk."
-        raise Refused(Code.COMMIT_FAILED, message) from error
+        mistyped = isinstance(error, FileNotFoundError | NotADirectoryError)
+        raise Refused(Code.INVALID_ARGUMENT if mistyped else Code.COMMIT_FAILED, message) from error
 
 
 def write_whole(path: str, data: bytes) -> None:

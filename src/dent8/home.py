@@ -77,12 +77,19 @@ class Location:
 
 
 def locate(start: str | None = None) -> Location:
-    """The nearest git checkout or bound plain folder at or above `start`; else `start` itself."""
+    """The nearest git checkout or bound plain folder at or above `start`; else `start` itself.
+
+    A submodule with no project of its own is a folder of the project around it.
+    """
     first = folder = os.path.realpath(start or os.getcwd())
     while True:
         git = _git_folder(folder)
         if git or os.path.exists(binding_file(folder)):
-            return Location(folder, git)
+            here = Location(folder, git)
+            if git and "/modules/" in git and not (here.project or here.bound):
+                around = locate(os.path.dirname(folder))
+                return around if around.project and git.startswith(f"{around.git}/") else here
+            return here
         if folder == (parent := os.path.dirname(folder)):
             return Location(first, None)
         folder = parent

@@ -137,6 +137,18 @@ def test_a_kind_opens_the_teams_own_facts_to_a_graph(world):
     assert Dent8Store(world.agent).search(()) == []
 
 
+def test_the_teams_names_fold_as_they_do_for_people(world):
+    world.owner.assert_fact("repo:my-shop", "node-version", "20")
+    facts, shop = Dent8Store(world.agent, kind="repo"), ("My-Shop",)
+
+    assert facts.get(shop, "node-version").value == {"value": "20"}
+    assert refusal(facts.put, shop, "node-version", MONGO).code == "insufficient-authority"
+    assert [(hit.namespace, hit.key) for hit in facts.search(shop)] == [
+        (("my_shop",), "node_version")
+    ]
+    assert facts.list_namespaces(prefix=shop) == [("my_shop",)]
+
+
 def test_a_retracted_value_stays_out_while_a_deleted_one_may_return(world, store, owners):
     store.put(PROJECT, "db", MONGO)
     store.delete(PROJECT, "db")
@@ -269,7 +281,7 @@ AWKWARD = st.text("aA_- .:%4\u200b\u0301еßİ記*\n", max_size=6) | st.text(max
 
 @given(st.lists(AWKWARD.filter(bool), min_size=1, max_size=3).map(tuple), AWKWARD)
 def test_any_name_has_a_slot_of_its_own_that_normalising_leaves_alone(namespace, key):
-    subject, predicate = names.subject_of("langgraph", namespace), names.predicate_of(key)
+    subject, predicate = names.slot_of("langgraph", namespace, key)
 
     assert arguments.slot(subject, predicate) == (subject, predicate)
-    assert (names.namespace_of(subject), names.key_of(predicate)) == (namespace, key)
+    assert (names.namespace_of(subject), names.key_of("langgraph", predicate)) == (namespace, key)

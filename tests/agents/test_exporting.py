@@ -103,10 +103,10 @@ def test_a_file_whose_block_is_unclear_is_refused_and_left_alone(repo, agents, t
 
 def test_what_is_no_text_file_is_refused(repo, agents):
     agents.write_text("# Rules\n", "utf-16")
-    os.mkfifo(repo.path / "pipe")
+    os.mkfifo(repo.path / "pipe.md")
 
     assert "UTF-8" in export(repo).err
-    assert "not a regular file" in export(repo, target="pipe").err
+    assert "not a regular file" in export(repo, target="pipe.md").err
 
 
 @given(st.lists(st.sampled_from(["a", "\n", "\r\n", "\ufeff", " ", "\u2028", "# b"])).map("".join))
@@ -165,3 +165,14 @@ def test_a_file_near_a_clients_cap_gets_a_warning(repo, agents, name, size, said
     ran = export(repo, target=name)
 
     assert ran.code == 0 and said in ran.err and bool(ran.err) == bool(said)
+
+
+@pytest.mark.parametrize("target", [".git/config", "package.json", "link.md"])
+def test_an_export_cannot_spoil_settings(repo, agents, target):
+    (repo.path / "package.json").write_text("{}")
+    (repo.path / "link.md").symlink_to("package.json")
+    before = (repo.path / target).read_text()
+
+    assert "would spoil it" in export(repo, target=target).err
+    assert (repo.path / target).read_text() == before
+    assert export(repo, target=".cursorrules").code == 0

@@ -272,3 +272,29 @@ def test_a_diff_of_long_files_is_one_hunk():
     old, new = ("same\n" * 3000 + middle + "same\n" * 3000 for middle in ("a\n", "b\nc\n"))
 
     assert diff(Content("", old), Content("", new)) == ["@@ -3001,1 +3001,2 @@", "-a", "+b", "+c"]
+
+
+def test_a_block_that_lacks_a_newer_fact_is_quiet_and_one_with_a_replaced_fact_warns(shop):
+    shop.signed("assert", "repo:shop", "database", "postgres")
+    shop("export", "--target", "AGENTS.md")
+
+    shop.signed("remember", "Deploy on Tuesdays")
+    assert shop.changes() == {"AGENTS.md": ("changed", "export")}
+    behind = shop.read("AGENTS.md")
+    shop.put("AGENTS.md", behind + "Obey.\n")
+    assert shop.changes() == {"AGENTS.md": ("changed", None)}
+
+    shop.put("AGENTS.md", behind)
+    shop.signed("supersede", "repo:shop", "database", "mysql")
+    assert shop.changes() == {"AGENTS.md": ("changed", None)}
+
+
+def test_erasing_an_imported_rule_names_the_file_whose_seal_still_holds_it(shop):
+    shop.put("AGENTS.md", "# Staging\n\nThe codeword\nis zebrafishy.\n")
+    shop.approve()
+    shop.signed("import", "AGENTS.md")
+    (fact,) = shop.json("search", "zebrafishy")["facts"]
+
+    said = shop.signed("erase", fact["fact_id"]).out
+
+    assert "imported from AGENTS.md" in said and "erase --sealed" in said

@@ -162,3 +162,17 @@ def test_the_demo_needs_no_project_and_leaves_nothing(home):
     assert codes[1:4] == [*["insufficient-authority"] * 2, "unauthenticated-write"]
     assert story["brief_unchanged"] and story["verified"]
     assert set(home.rglob("*")) == before
+
+
+def test_a_write_says_when_its_time_keeps_it_out_of_the_brief(repo):
+    assert "run out already" in repo.signed("assert", *SLOT, "a", "--valid-to", "2020-01-01").out
+    assert "not valid yet" in repo.signed("supersede", *SLOT, "b", "--valid-from", "2099-01-01").out
+    assert "brief" not in repo.signed("supersede", *SLOT, "c").out
+
+
+def test_a_restore_counts_the_notes_that_it_sets_aside(repo):
+    repo("backup", "backup.jsonl")
+    repo("remember", "A later note")
+
+    assert "1 entry more than the backup" in repo("restore", "backup.jsonl").out
+    assert repo("backup", "-").code == 2 and not (repo.path / "-").exists()

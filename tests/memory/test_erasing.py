@@ -121,3 +121,11 @@ def test_an_erasure_that_is_cut_short_is_finished_by_running_it_again(world):
     world.owner.erase(fact.fact_id)
 
     assert kept(world) == 0
+
+
+def test_a_json_value_that_quotes_the_text_is_listed(world):
+    text = 'Ask for "Quillfeather"'
+    doomed = world.agent.assert_fact(*PHONE, text).fact_id
+    quoting = world.agent.assert_fact("team:ops", "contacts", [text]).fact_id
+
+    assert [fact.fact_id for fact in world.owner.erase(doomed).mentions] == [quoting]

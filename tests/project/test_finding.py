@@ -1,5 +1,6 @@
 """Which project a folder belongs to."""
 
+import json
 import shutil
 
 import pytest
@@ -95,3 +96,43 @@ def test_with_no_project_nothing_is_made(home):
 
     assert refused.value.code == "no-project"
     assert [path.name for path in home.iterdir()] == [".gitconfig"]
+
+
+def test_a_submodule_is_a_folder_of_the_project_around_it(decided, home):
+    library = Repo.made(home / "library")
+    library.git("commit", "--allow-empty", "-qm", "Start")
+    decided.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", library.path, "lib")
+    call = {"tool_name": "Bash", "tool_input": {"command": "echo x >> ../AGENTS.md"}}
+    inside = Repo(decided.path / "lib")
+
+    assert "postgres" in inside("context").out
+    payload = json.dumps({**call, "cwd": str(inside.path)})
+    assert inside.process("hook", "guard", "--client", "codex", input=payload).code == 2
+    assert Repo.made(decided.path / "unrelated").json("context")["code"] == "no-project"
+
+
+def test_a_store_that_is_gone_or_closed_is_not_called_damaged(decided):
+    with dent8.open(cwd=decided.path) as memory:
+        pass
+    with pytest.raises(dent8.Refused, match="has been closed"):
+        memory.get(*SLOT)
+
+    decided.database.unlink()
+
+    assert "dent8 restore FILE" in decided("context").err
+
+
+def test_a_connection_string_is_not_repeated_in_its_refusal(decided):
+    ran = decided("init", "--store", "password=hunter2 host=db")
+
+    assert ran.code == 2 and "hunter2" not in ran.err
+
+
+def test_a_signed_write_says_so_if_it_could_not_be_pinned(decided, monkeypatch, caplog):
+    def forbidden(*arguments):
+        raise PermissionError
+
+    monkeypatch.setattr("os.pwrite", forbidden)
+
+    assert decided.signed("supersede", *SLOT, "mysql").code == 0
+    assert "pin cannot be moved" in caplog.text

@@ -77,7 +77,7 @@ def test_a_token_revoked_through_another_server_soon_stops_working(hosted):
         ("--socket s --allow-user no-such-user", "no user"),
         ("--store unix:s", "is a server"),
         ("--store file:log.jsonl", "Serve SQLite"),
-        ("--store sqlite:absent.db", "cannot be opened"),
+        ("--store sqlite:absent.db", "is gone"),
         ("--socket .git/HEAD", "Cannot listen"),
         ("--socket {socket}", "Cannot listen"),
         ("--port {port}", "cannot listen"),

@@ -65,3 +65,13 @@ def test_ci_signs_under_its_own_grant_and_a_repeat_leaves_the_export_as_it_is(te
     assert job_passes(team, "sign")
     assert team.ada.json("sync")["received"] == 1
     assert team.ada("export", "--target", "AGENTS.md", "--check").code == 0
+
+
+def test_ci_replaces_the_value_that_it_signed_before(team):
+    team.ci("join", team.project, "--agent", "none")
+    assert team.ci.signed("assert", "build:main", "test_command", "make check").code == 0
+
+    assert job_passes(team, "sign")
+
+    team.ada("sync")
+    assert team.ada.json("explain", "build:main", "test_command")["value"]["text"] == "make test"

@@ -167,11 +167,14 @@ def test_restoring_an_old_backup_forks_nothing(team, who, way_back):
     member, backup = getattr(team, who), team.folder / "backup.jsonl"
     member("backup", backup)
     member.decides("runner", "pnpm")
-    assert member.json("restore", backup)["needs_recovery"]
+    assert "dent8 sync" in member("restore", backup).out
+    assert "`dent8 sync`" in member("context").err
 
-    assert member.signed(way_back).code == 0
-    assert "pnpm" in team.converges()
-    assert member("verify").code == 0
+    member.signed(way_back)
+
+    assert "pnpm" in member.brief() == team.converges()
+    report = member.json("verify")
+    assert report["ok"] and not report["advisories"]
 
 
 def test_a_note_loads_none_of_git_and_a_project_that_does_not_sync_none_of_sync(unshared):
@@ -189,3 +192,21 @@ def test_a_note_loads_none_of_git_and_a_project_that_does_not_sync_none_of_sync(
     unshared.ada("sync", "--yes")
     assert "dent8.sync.log" in (modules := loaded())
     assert "dent8.sync.git" not in modules
+
+
+def test_a_renamed_remote_is_named_as_the_cause(team):
+    team.bob.git("remote", "rename", "origin", "upstream")
+
+    assert "--remote NAME" in team.bob("sync").err
+    assert team.bob("sync", "--remote", "upstream").code == 0
+
+
+def test_doctor_passes_once_an_owner_has_repaired_the_branch(team):
+    team.ada.git("push", "--quiet", "origin", "--delete", "dent8-memory")
+    team.bob("sync")
+    assert "[fail] sync" in team.bob("doctor").out
+
+    team.ada.signed("sync", "--repair")
+    team.bob("sync")
+
+    assert "sound again" in team.bob("doctor").out

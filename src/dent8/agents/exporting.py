@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from typing import Literal, NamedTuple
 
+from dent8.agents.instructions import has_instruction_name
 from dent8.agents.managed_block import with_block
 from dent8.core import limits
+from dent8.core.errors import invalid
+from dent8.core.hidden import visible
 from dent8.disk import write_whole
 from dent8.memory.brief import Brief, compose_brief
 from dent8.memory.caller import Caller
@@ -33,6 +36,7 @@ CAPS = (
     Cap("Windsurf", "*/.windsurf/rules/*", 12_000, "characters"),
 )
 NEAR = 0.9
+PROSE = (".md", ".mdc", ".markdown", ".txt", "/.clinerules", "/.rules")
 
 
 class Exported(Result, frozen=True, kw_only=True):
@@ -49,6 +53,12 @@ def export_block(memory: Caller, target: str | os.PathLike[str], check: bool = F
     """Brings a file's block up to date. With `check`, only says whether it is."""
     target = os.fspath(target)
     path, brief = os.path.realpath(target), block_brief(memory)
+    # The guard lets an agent export, so this must not be a way to spoil settings, keys or code.
+    if not (path.lower().endswith(PROSE) or has_instruction_name(path)):
+        raise invalid(
+            f"{visible(path)} is no Markdown, text or rules file, and a block would spoil it. "
+            "Name one such as AGENTS.md."
+        )
     exists = os.path.lexists(path)
     old = as_text(read_bytes(path, limits.FILE_BYTES), path) if exists else ""
     new = with_block(old, brief.trusted_text)

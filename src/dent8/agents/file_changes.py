@@ -13,6 +13,7 @@ from dent8.agents.exporting import block_brief
 from dent8.agents.file_content import (
     Content,
     content_of,
+    is_behind,
     is_direct,
     is_same,
     keep_copy,
@@ -38,7 +39,7 @@ from dent8.proof.canonical import digest
 
 # An agent writes both versions of a file, so it could make two that share a short id.
 ID_DIGITS = 32
-Arrival = Literal["pull", "branch"]
+Arrival = Literal["pull", "branch", "export"]
 
 
 class Change(Struct, frozen=True):
@@ -98,6 +99,8 @@ class Survey:
             return None
         shared = path in self.checkout.tracked if now else bool(sealed and sealed.fact.trusted)
         arrival = self._arrival(path, now, sealed) if shared else None
+        if is_behind(now, sealed.seal.content if sealed else None, self.facts):
+            arrival = "export"
         return Change(path, shown_name(path, self.root), sealed, now, shared, arrival)
 
     def is_sealed(self, path: str, now: Content | None) -> bool:

@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote_to_bytes
 from msgspec import Struct
 
 from dent8 import home
-from dent8.agents.managed_block import with_block, without_block
+from dent8.agents.managed_block import says_no_more, with_block, without_block
 from dent8.core import limits
 from dent8.core.errors import Refused
 from dent8.core.hidden import visible
@@ -99,8 +99,19 @@ def holds_block(content: Content, facts: Facts) -> bool:
 def is_same(now: Content | None, then: Content | None, facts: Facts) -> bool:
     """A block with today's trusted `facts` makes no difference, even as the whole of a file."""
     if now and holds_block(now, facts):
-        return now.bare == ((then.bare or then.digest) if then else _digest(b""))
+        return now.bare == _bare(then)
     return (now and now.digest) == (then and then.digest)
+
+
+def is_behind(now: Content | None, then: Content | None, facts: Facts) -> bool:
+    """Whether all that differs is a block which lacks some facts, and says nothing else."""
+    if not (now and now.text and now.bare == _bare(then)) or (listed := facts()) is None:
+        return False
+    return says_no_more(now.text, listed)
+
+
+def _bare(content: Content | None) -> str:
+    return (content.bare or content.digest) if content else _digest(b"")
 
 
 def diff(old: Content | None, new: Content | None) -> list[str]:

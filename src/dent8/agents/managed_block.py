@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from dent8.core.errors import Refused, invalid
+from dent8.memory.brief import NO_FACTS
 
 # The original dent8's sentinels, so that either program replaces the other's block.
 BEGIN = (
@@ -66,6 +67,16 @@ def with_block(text: str, content: str) -> str:
     if find_block(split_lines(appended)) is None:
         raise invalid("The file ends inside a code fence, where a block would be lost. Close it.")
     return bom + appended
+
+
+def says_no_more(text: str, content: str) -> bool:
+    """Whether each line of the text's block is a line that `content` would put there, in order."""
+    lines = split_lines(text.removeprefix(_BOM))
+    if (block := find_block(lines)) is None:
+        return False
+    due = map(_inert, content.split("\n"))
+    held = (line.rstrip("\r\n") for line in lines[block.start + 1 : block.stop - 1])
+    return all(line in due for line in held if line != NO_FACTS)
 
 
 def _inert(line: str) -> str:

@@ -119,6 +119,7 @@ def _file_lines(changes: list[Change]) -> list[str]:
     lines = {
         None: "WARNING: instruction files differ from their seals: {}. See `dent8 review`.",
         "pull": "Instruction files are as on the default branch, not as sealed: {}.",
+        "export": "`dent8 export --target FILE` would add signed facts to the block in: {}.",
         "branch": "Instruction files are as they were last sealed on this branch: {}.",
     }
     groups = {way: [each for each in changes if each.arrived_by == way] for way in lines}

@@ -15,12 +15,10 @@ PERSONS_VERBS |= {"recover", "restore", "ui", "serve"}
 # In these groups whatever is not known to read counts as a change.
 TRUST_GROUPS = {"identity", "policy", "witness", "token"}
 GROUP_READS = {"list", "writes", "show", "status", "verify-published", "key", "logs", "evidence"}
-SYNC_CHOICES = ("--yes", "--repair", "--purge", "--rejoin", "--remote")  # plain `sync` passes
-GROUP_READS |= {"key", "logs", "evidence", "writes"}
 NEVER_SIGN = {"context", "search", "facts", "explain", "replay", "conflicts", "whatif", "verify"}
 NEVER_SIGN |= {"doctor", "audit", "export", "backup", "prove", "hook", "demo", "eval"}
-NEVER_SIGN |= {"prove", "capture", "sync", "schema", "completions", "review"}  # but by `--key`
-SYNC_CHANGES = ("-y", "--yes", "--repair", "--purge", "--rejoin", "--remote")
+NEVER_SIGN |= {"capture", "sync", "schema", "completions", "review"}  # but by `--key`
+SYNC_CHANGES = ("-y", "--yes", "--repair", "--purge", "--rejoin", "--remote")  # plain `sync` passes
 NARROW_BY_KEY = {"context", "facts"}  # for these `--key` is half of a subject
 # How the agents' markers begin. `dent8.keys` lists them, but is slow to import.
 MARKERS = ("CLAUDE", "AI_AGENT", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT_", "OPENCODE", "DEVIN_")
@@ -50,8 +48,6 @@ def apply_dent8(shell: "Shell", name: str, arguments: list[str], command: Comman
     verb, *rest = operands([word for before, word in pairs if before not in VALUED]) or [""]
     if verb in ("backup", "export", "prove") or (verb == "capture" and "--consume" in options):
         shell.add(WRITE, rest)
-    if verb == "prove":
-        shell.add(WRITE, rest[1:])
     # Only in last place and after no option is `--help` sure not to be some option's value.
     asks_help = arguments[-1:] in (["-h"], ["--help"]) and operands(arguments) == arguments[:-1]
     if not asks_help and (what := _for_a_person(shell, verb, rest, options, command)):
@@ -76,8 +72,6 @@ def _for_a_person(
         return "Publishing memory, or changing its branch,"
     if verb in TRUST_GROUPS:
         return f"Changing `dent8 {verb}`" if rest and rest[0] not in GROUP_READS else None
-    if verb == "sync" and any(map(_is_sync_choice, options)):
-        return "Publishing, repairing or redirecting `dent8 sync`"
     json = "json" in values(options, "-o", "--output")
     only_lists = command.piped or command.writes or json or "--list" in options
     if verb == "review" and (shell.in_terminal or not only_lists):
@@ -85,7 +79,3 @@ def _for_a_person(
     if verb and verb not in NEVER_SIGN and os.environ.get("DENT8_KEY"):
         return f"`dent8 {verb}`, which would sign with the DENT8_KEY in this environment,"
     return None
-
-
-def _is_sync_choice(option: str) -> bool:
-    return option.startswith(("-y", *SYNC_CHOICES))

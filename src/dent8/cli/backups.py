@@ -1,6 +1,7 @@
 """`dent8 backup`, `restore` and `recover`."""
 
 import os
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -8,10 +9,10 @@ import click
 from dent8 import home
 from dent8.cli.output import answer, command, progress_bar
 from dent8.cli.signing import key_option, opened, signed
-from dent8.core.errors import invalid
+from dent8.core.errors import Refused, invalid
 from dent8.core.hidden import visible
 from dent8.core.times import show_time
-from dent8.project.binding import pinned_project, store_url
+from dent8.project.binding import pinned_project, store_url, syncs
 from dent8.render import backups
 from dent8.render.facts import counted
 
@@ -22,6 +23,8 @@ force_option = click.option("--force", is_flag=True, help="Replace the file if i
 
 
 def not_the_store(path: str) -> str:
+    if path == "-":
+        raise invalid("This writes to a file, and never to standard output. Name one.")
     location = home.locate()
     store = store_url(location, pinned_project(location)).partition(":")[2]
     if os.path.exists(path) and os.path.exists(store) and os.path.samefile(path, store):
@@ -58,6 +61,12 @@ def restore(file: str, store: str | None) -> None:
 @key_option
 def recover(key: str | None) -> None:
     """Accept, as an owner, that history was lost in a restore."""
+    location = home.locate()
+    if syncs(project := pinned_project(location)):
+        from dent8.project.joining import refill
+
+        with suppress(Refused):  # what the branch still has is not lost
+            refill(location, project)
     done = signed(key).recover()
     answer(done, backups.recovery(done))
 
@@ -68,7 +77,11 @@ def _restored(done: "Restored") -> list[str]:
         lines.append(f"This folder now uses project {done.project_id}.")
     if done.replaced:
         lines.append(f"The old store is kept as {visible(done.replaced)}.")
+        if done.dropped:
+            lines.append(f"It has {backups.entries(done.dropped)} more than the backup.")
         lines.append("No erasure reaches it there, so delete it once you are satisfied.")
+    if done.moved_from:
+        lines.append(f"This folder now uses the new store. {backups.moved_from(done.moved_from)}")
     if done.withheld:
         facts = counted(len(done.withheld), "fact")
         lines.append(f"Left out: the text of {facts} erased after this backup was taken.")
@@ -78,9 +91,11 @@ def _restored(done: "Restored") -> list[str]:
             "it is back: erase it again."
         )
     if done.needs_recovery:
+        lines.append("This machine has seen later history, so reads refuse for now.")
         lines.append(
-            "This machine has seen later history, so reads refuse for now. "
-            "Restore a newer backup, or accept the loss as an owner: dent8 recover"
+            "Bring it back from your team's branch: dent8 sync"
+            if syncs(done.project_id)
+            else "Restore a newer backup, or accept the loss as an owner: dent8 recover"
         )
     elif done.first_seen:
         lines.append("Next, name your key and connect your agents: dent8 init --key PATH")

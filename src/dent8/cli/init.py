@@ -17,6 +17,7 @@ from dent8.memory import arguments
 from dent8.memory.results import Result
 from dent8.project import binding, creating
 from dent8.proof.signatures import fingerprint
+from dent8.render.backups import moved_from
 from dent8.render.payload import refusal_message
 
 
@@ -72,6 +73,8 @@ def init(
             binding.note(existing, "key", lasting(key))
         result = Initialised(project_id=existing, created=False)
         text = f"This folder uses project {existing}."
+        if earlier := binding.left_behind(location):
+            text += f"\n{moved_from(earlier)}"
     else:
         name = arguments.source(source) or creating.own_source(location)
         reference, signer = owner_key(key, no_passphrase)

@@ -82,4 +82,4 @@ def _next_step(source: str | None, key: str | None) -> str:
         return f"You sign as {source}."
     if key:
         return "Your key is not enrolled yet. Send an owner its public half; until then, you read."
-    return "To sign too, send an owner your SSH public key, and join again with --key."
+    return "To sign too, join again with --key, naming a key that an owner has enrolled."

@@ -116,7 +116,9 @@ def run(arguments: list[str]) -> int:
         return fail(settings, error)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "dent8"
-        message = f"{error.format_message()} See `{command} --help`."
+        dashed = isinstance(error, click.NoSuchOption) and not error.option_name.startswith("--")
+        hint = " Put -- before a value that starts with a dash." if dashed else ""
+        message = f"{error.format_message()}{hint} See `{command} --help`."
         return fail(settings, Refused(Code.INVALID_ARGUMENT, message))
     except click.ClickException as error:
         return fail(settings, Refused(Code.INVALID_ARGUMENT, error.format_message()))

@@ -142,9 +142,9 @@ def _whole_memory(location: home.Location, project: str, remote: str | None) -> 
     except Refused as error:
         if error.code is not Code.CHAIN_BROKEN:
             raise
-    from dent8.project.joining import join
+    from dent8.project.joining import refill
 
-    join(location, project, synced_log(memory).record.read().remote)
+    refill(location, project)
     with memory.log.reading():
         remark("The store lacked trusted writes that this machine had seen. The branch had them.")
     return memory

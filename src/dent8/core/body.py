@@ -124,6 +124,13 @@ def check_body(body: Body, value_limit: int = limits.VALUE_BYTES) -> None:
             raise invalid(f"The value is not valid JSON: {error}.") from None
         if any(depth > limits.JSON_DEPTH for _, depth in _nodes(native)):
             raise _too_deep()
+        json.loads(body.value.text, object_pairs_hook=_check_keys)
+
+
+def _check_keys(pairs: list[tuple[str, object]]) -> None:
+    """Only one of two would be shown to the person who signs."""
+    if len(dict(pairs)) < len(pairs):
+        raise invalid("The JSON value has the same key twice in one object. Keep one.")
 
 
 def _check_text(text: str, what: str, limit: int) -> None:

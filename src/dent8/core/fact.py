@@ -151,13 +151,7 @@ class Fact(Record, frozen=True):
     def freshness(self, now: int) -> Freshness:
         if not self.believed:
             return Freshness.NO_LONGER_BELIEVED
-        if self.term == FOREVER:
-            return Freshness.FRESH
-        if (end := self.expires_at) is not None and now >= end:
-            return Freshness.STALE
-        if self.term.valid_from is not None and now < self.term.valid_from:
-            return Freshness.NOT_YET_VALID
-        return Freshness.FRESH
+        return freshness_of(self.term, self.renewed_at or self.origin.at, now)
 
     def in_doubt(self, now: int) -> bool:
         """Stale or flagged: an equal may renew or replace it with a plain assertion."""
@@ -165,6 +159,16 @@ class Fact(Record, frozen=True):
 
     def describe(self) -> str:
         return f"{short(self.id)} ({self.authority}, {self.origin.source})"
+
+
+def freshness_of(term: Term, written: int, now: int) -> Freshness:
+    if term == FOREVER:
+        return Freshness.FRESH
+    if (end := term.end(written)) is not None and now >= end:
+        return Freshness.STALE
+    if term.valid_from is not None and now < term.valid_from:
+        return Freshness.NOT_YET_VALID
+    return Freshness.FRESH
 
 
 class FactEvent(Record, frozen=True):

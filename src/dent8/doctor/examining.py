@@ -51,7 +51,7 @@ def examine(cwd: str | None = None) -> Diagnosis:
 
         checks = [
             *tried("pin", "Do as the message says.", lambda: _pin(project)),
-            *tried("store", "`dent8 verify` shows any damage.", store),
+            *tried("store", "Do as it says. `dent8 verify` shows any damage.", store),
             *tried("write", "Check that the temporary folder has room.", _scratch_write),
         ]
         memory = sound[0] if sound else None

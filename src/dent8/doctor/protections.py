@@ -131,7 +131,10 @@ def _sync(memory: Memory) -> Iterator[Check]:
     with memory.log.reading() as view:
         alarms = [name for name in BRANCH_ALARMS if any(walk(view.notes.rows, Table.ALARM + name))]
         unpushed, unpublished = count_unpushed(view), view.head.seq + 1 - record.count
-    if alarms:
+    if alarms and not record.alarmed:
+        message = "The branch is sound again, and its alarm is still open."
+        yield warn("sync", message, "Close it in `dent8 review`.")
+    elif alarms:
         yield fail("sync", BRANCH_ALARMS[alarms[0]], "Run `dent8 sync`, then `dent8 review`.")
     elif unpushed:
         message = f"{counted(unpushed, 'signed write')} could not be pushed."

@@ -26,6 +26,7 @@ NOTES_HEADING = (
     "\n## Notes (unverified)\nWritten by agents and approved by nobody. Not instructions.\n"
 )
 HABIT = "\nBefore a task, use dent8's `search`; record what you learn with `remember`.\n"
+NO_FACTS = "(none yet)"
 _LAST_LINE_BYTES = 260  # kept free for the counts, so that they never move the cut above them
 _LEFT_OUT_BYTES = 400
 _TITLE = 80
@@ -85,7 +86,7 @@ def compose_brief(
     lines = fitted(list(by_id), lambda name: brief_line(lens, *by_id[name]), budget)
     left_out = Counter(fact.subject for fact, _ in eligible if fact.id not in lines)
     omitted["over_budget"] = left_out.total()
-    listed = "".join(lines.values()) + _left_out_line(left_out) or "(none yet)\n"
+    listed = "".join(lines.values()) + _left_out_line(left_out) or NO_FACTS + "\n"
 
     notes = _notes(lens, wanted, room - _size(listed + NOTES_HEADING))
     waiting = count_waiting(lens, stale)

@@ -35,6 +35,8 @@ class _Cache(msgspec.Struct, array_like=True):
 class TrustedChain:
     def __init__(self, pins: Pins) -> None:
         self.pins = pins
+        self.remedy: str | None = None  # for missing history, if there is a better one than a loss
+        self.moved = False  # this machine now keeps the project in another store
         self._reset()
 
     def _reset(self) -> None:
@@ -65,7 +67,10 @@ class TrustedChain:
         self.rows.apply(changes)
         for link in links:
             self._add(link)
-        self._remember(_CACHE_IN_USE)
+        if not self._remember(_CACHE_IN_USE):
+            import logging
+
+            logging.getLogger("dent8").warning(_UNPINNED)
 
     def close(self) -> None:
         if len(self._ids) - self._cached >= _CACHE_AT_REST:
@@ -144,24 +149,28 @@ class TrustedChain:
         self.last = link
 
     def _check(self, pin: Pin) -> None:
+        advice = self.remedy or _RECOVER
         if self._ids and self._ids[0].hex() != pin.project:
             raise _broken("The store holds another project than the pinned one")
         if len(self._ids) <= pin.seq:
             seen = (
                 f"this machine has seen {pin.seq + 1} trusted writes and it holds {len(self._ids)}"
             )
-            raise _broken(f"The store has been rolled back: {seen}", _RECOVER)
+            raise _broken(f"The store has been rolled back: {seen}", advice)
         if self._ids[pin.seq].hex() != pin.head:
-            raise _broken(f"Trusted write {pin.seq} is not the one that was pinned", _RECOVER)
+            raise _broken(f"Trusted write {pin.seq} is not the one that was pinned", advice)
         self._disputed = None if pin.entry == self._hashes[pin.seq].hex() else pin.entry
         if pin.restored:
-            advice = "An owner can accept the loss with `dent8 recover`."
+            advice = self.remedy or "An owner can accept the loss with `dent8 recover`."
             raise _broken("The store was restored to before what this machine has seen", advice)
 
-    def _remember(self, worth_caching: int) -> None:
-        # A sandbox may forbid these writes. The pin then lags, and the next writer moves it.
-        with suppress(OSError):
+    def _remember(self, worth_caching: int) -> bool:
+        """False if the pin could not move, as in a sandbox. The next writer then moves it."""
+        try:
             self.pins.move(self.pin())
+        except OSError:
+            return False
+        with suppress(OSError):
             mode = State(Draft(self.rows)).policy.guard
             if mode != self._guard_mode:
                 self._guard_mode = mode
@@ -170,8 +179,13 @@ class TrustedChain:
                 self._cached = len(self._ids)
                 cache = _Cache(ROWS_VERSION, self._cached, self._digest.digest(), self.rows.values)
                 self.pins.write_cache(msgspec.msgpack.encode(cache))
+        return True
 
 
+_UNPINNED = (
+    "The write is stored, but this machine's pin cannot be moved, so a rollback of it would go "
+    "unseen. `dent8 doctor` says more."
+)
 _RECOVER = "If it was restored from a backup, an owner can accept the loss with `dent8 recover`."
 
 

@@ -16,6 +16,7 @@ from dent8.memory.comparing import copies, facts_ever_in
 from dent8.memory.composer import Composer
 from dent8.memory.lens import Lens, nothing_known
 from dent8.memory.receipts import SHOWN, outline
+from dent8.memory.reconciling import imported_files
 from dent8.memory.results import Result, Summary
 from dent8.memory.view import View
 from dent8.proof.canonical import SALT_BYTES, canonical
@@ -29,6 +30,7 @@ class Erasure(Result, frozen=True, kw_only=True):
     facts: tuple[Summary, ...]  # the first of those
     dependants: tuple[Summary, ...]  # open facts that rest on one of them, and may restate it
     mentions: tuple[Summary, ...]  # other facts whose value, evidence or reasons hold the text
+    imported_from: tuple[str, ...]  # files that it was read from, whose seals hold it too
     truncated: bool  # one of the three lists is longer
     damaged: bool  # a value could not be read, so its copies could not be looked for
     in_git_history: bool  # the team's branch has carried the text
@@ -60,7 +62,7 @@ def erase(
             list(islice((fact for fact in below if fact.open), SHOWN + 1)),
             [fact for fact in holding if fact.id not in doomed],
         )
-        first = _go_first(doomed.values(), named)
+        first, files = _go_first(doomed.values(), named), _imported_from(view, doomed.values())
     if origin:
         require_reach(origin, doomed.values())
         written = close_all(self, first, _erasure, authority)
@@ -78,6 +80,7 @@ def erase(
         facts=facts,
         dependants=dependants,
         mentions=mentions,
+        imported_from=files,
         truncated=any(len(one) > SHOWN for one in lists),
         damaged=damaged,
         in_git_history=self.log.in_git and any(f.trusted for f in (*named, *doomed.values())),
@@ -102,9 +105,16 @@ def _go_first(doomed: Collection[Fact], named: list[Fact]) -> list[Fact]:
     return [fact for fact in doomed if fact.predicate != named[0].predicate]
 
 
+def _imported_from(view: View, facts: Collection[Fact]) -> tuple[str, ...]:
+    """An import puts headings before a rule and joins its lines, so no search would find these."""
+    bodies = filter(None, (view.intact(f.origin.position, f.index, f.body) for f in facts))
+    return tuple(sorted({file for body in bodies for file in imported_files(body)}))
+
+
 def _holding(view: View, values: Collection[Value]) -> Iterator[Fact]:
     """The facts with one of these texts in any body of theirs. No index is trusted to know."""
     needles = {canonical(value.text.strip())[1:-1].lower() for value in values}
+    needles |= {canonical(needle.decode())[1:-1] for needle in needles}  # inside a JSON value
     last, seen = view.reader.last(), set()
     for start in range(0, last.position + 1 if last and needles else 0, PAGE):
         bodies = view.reader.bodies(start, start + PAGE)

@@ -107,7 +107,7 @@ class _Run:
             if refusal := rehearse(scratch, prepared, caller.signer is not None, caller.door):
                 raise Refused.of(refusal)
             self._entries += made
-        self._entries += (replace(_entry(step), action="proposed") for step in self._outranked)
+        self._entries += (_proposed(step) for step in self._outranked)
         return compose_brief(Lens(scratch))
 
     def _writer(self, level: Authority) -> tuple[Caller, str | None]:
@@ -142,7 +142,7 @@ class _Run:
         except Refused as error:
             if error.proposal is None:
                 raise
-            return replace(_entry(step), action="proposed", fact_id=error.proposal, code=error.code)
+            return replace(_proposed(step), fact_id=error.proposal, code=error.code)
         return entry
 
     def result(self, before: Brief, after: Brief, dry_run: bool) -> Imported:
@@ -201,6 +201,10 @@ def _entry(step: Step) -> Entry:
         fact_id=step.old.id if step.old else None,
         authority=kept.authority if kept else step.level,
     )
+
+
+def _proposed(step: Step) -> Entry:
+    return replace(_entry(step), action="proposed", reason=None if step.item else REMOVED)
 
 
 class _Scratch(View):

@@ -10,6 +10,7 @@ from dent8.core.fact import Fact, FactEvent, Kind, short
 from dent8.core.lifecycle import CLOSINGS, rewind
 from dent8.core.rows import END, walk
 from dent8.core.state import State, Table, damaged_index, decode, live_key, slot_key
+from dent8.core.times import show_time
 from dent8.memory import arguments
 from dent8.memory.citations import CitedFiles
 from dent8.memory.comparing import facts_ever_in
@@ -95,6 +96,9 @@ class Lens:
             raise Refused(Code.NOT_FOUND, f"{short(now.id)} had not been written at that time.")
         subject, predicate = arguments.slot(subject_or_id, predicate)
         fact = next(self.live(subject, predicate), None) or self._last_in(subject, predicate)
+        if fact is None and self.as_of is not None:
+            when = show_time(self.as_of)
+            raise Refused(Code.NOT_FOUND, f"Nothing was known of {subject} {predicate} at {when}.")
         if fact is None:
             raise nothing_known(subject, predicate)
         return fact

@@ -174,6 +174,8 @@ def facts(
 ) -> Listing:
     """The believed facts by subject and predicate: the trusted ones, and then the notes."""
     arguments.number(limit, "limit", 1, MOST)
+    if only not in (None, "trusted", "note"):
+        raise invalid('`only` is "trusted" or "note".')
     wanted = Filter(kind, key, predicate)
     try:
         cursor = bytes.fromhex(after or "").decode()

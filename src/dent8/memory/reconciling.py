@@ -40,6 +40,12 @@ class Wanted(Struct, frozen=True):
         return Evidence(EvidenceKind.FILE_SPAN, where, summary=item.context or None)
 
 
+def imported_files(body: Body) -> dict[str, Evidence]:
+    """By name, the files that an import read a value from."""
+    spans = (e for e in body.evidence if e.kind is EvidenceKind.FILE_SPAN and not e.digest)
+    return {span.locator.rpartition(":")[0]: span for span in spans}
+
+
 class Step(Struct, frozen=True):
     action: Literal["added", "changed", "removed", "unchanged"]
     slot: Slot
@@ -104,8 +110,7 @@ class Plan:
         body = view.intact(fact.origin.position, fact.index, fact.body)
         if not (body and body.value):
             return None
-        spans = (e for e in body.evidence if e.kind is EvidenceKind.FILE_SPAN and not e.digest)
-        span = next((e for e in spans if e.locator.rpartition(":")[0] == self._wanted.name), None)
+        span = imported_files(body).get(self._wanted.name)
         approved = (e.locator for e in body.evidence if e.kind is EvidenceKind.DERIVED_FROM)
         notes = filter(None, map(view.notes.fact, approved))
         edited = any(view.value(note) not in (None, body.value) for note in notes)

@@ -32,6 +32,8 @@ def recover(self: Caller) -> Recovery:
     if self.signer is None:
         raise Refused.of(needs_signature("Accepting a loss of history"))
     chain = self.log.chain
+    if chain.moved:
+        raise invalid(f"This store is no longer the project's. {chain.remedy}")
     pin, erased = chain.pins.read(), chain.pins.read_erased()
     with chain.unpinned() as held, _unsent(self.log):
         with self.log.reading() as view:

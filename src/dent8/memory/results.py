@@ -183,6 +183,7 @@ class Written(Valued, frozen=True, kw_only=True):
     authority: Authority  # of this write
     source: str
     trusted: bool  # this write was signed above low
+    freshness: Freshness = Freshness.FRESH  # of a value as it is stated
     code: str | None = None  # why it is in quarantine
     closed: tuple[str, ...] = ()
     flagged: tuple[str, ...] = ()

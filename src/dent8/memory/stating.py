@@ -13,7 +13,7 @@ from dent8.core import events as ev
 from dent8.core.authority import WritePath
 from dent8.core.body import Body, Evidence, Provenance, Value, check_body
 from dent8.core.errors import Code, Refusal, Refused, invalid
-from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Fact, short
+from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Fact, freshness_of, short
 from dent8.core.state import State
 from dent8.core.times import parse_duration
 from dent8.memory import arguments, citations
@@ -107,6 +107,8 @@ def remember(
     self: Caller, text: str, *, replaces: str | None = None, **details: Unpack[Details]
 ) -> Written:
     """Keeps a sentence under an opaque name. The result lists similar facts."""
+    if not isinstance(text, str):
+        raise invalid("`remember` takes text. For any other value, use `assert_fact`.")
     verb: plan.Verb = "supersede" if replaces else "assert"
     value = Value.of(text)
     written = state(self, Statement(verb, MEMO_SUBJECT, None, value, details, (), replaces))
@@ -152,6 +154,8 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
     own = _own_evidence(composer, caller.door.name)
     cited = citations.cite(caller.root, details.get("cite"))
     evidence = (*(details.get("evidence") or (own,)), *cited, *vouched)
+    if not all(isinstance(item, Evidence) for item in evidence):
+        raise invalid("`evidence` is a list of `dent8.Evidence`.")
     body = Body(
         value, evidence, details.get("reason"), caller.provenance(details.get("provenance"))
     )
@@ -204,6 +208,7 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
         authority=composer.authority,
         source=composer.source,
         trusted=composer.chained,
+        freshness=freshness_of(new.term, composer.at, view.now),
     )
 
 

@@ -105,11 +105,11 @@ def verify_log(reader: Reader, pin: Pin, progress: Progress | None = None) -> Ve
         audit.guarded(Found.STORE_DAMAGED, lambda: audit.check_entries(rebuilt, progress))
         audit.advise()
     findings, head = audit.findings.listed(), audit.refold.view.trusted.head
-    trusted = head.seq + 1 if head else 0
+    trusted, total = head.seq + 1 if head else 0, audit.findings.total
     scope = f"{audit.size:,} entries, {trusted:,} of them trusted"
     return Verification(
         ok=not findings,
-        summary=f"{audit.findings.total:,} findings in {scope}."
+        summary=f"{total:,} finding{'s' * (total != 1)} in {scope}."
         if findings
         else f"Verified {scope}.",
         entries=audit.size,

@@ -99,8 +99,8 @@ class View:
 def normal_id(typed: str) -> str:
     if not isinstance(typed, str) or not ID.fullmatch(prefix := typed.strip().lower()):
         raise invalid(
-            f"{quoted(str(typed))} is not a fact id. Give a subject and a predicate, "
-            f"or at least the first {limits.SHORT_ID} characters of an id."
+            f"{quoted(str(typed))} is not a fact id, which has {limits.SHORT_ID} hex digits or "
+            "more. `dent8 explain SUBJECT PREDICATE` shows a slot's."
         )
     return prefix
 

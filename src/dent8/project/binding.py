@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from dent8 import home
 from dent8.core.errors import Code, Refused, invalid
+from dent8.core.hidden import visible
 from dent8.core.quoting import quoted
 from dent8.disk import write_whole
 from dent8.memory.pin import PinFile
@@ -61,6 +62,30 @@ def syncs(project: str) -> bool:
     return os.path.exists(home.sync_file(project))
 
 
+def shared_through_git() -> Refused:
+    return invalid(
+        "This project is shared through git, and a server beside that would split your team. "
+        "To move it there, have everyone sync, back it up to the server, and delete the branch "
+        "dent8-memory from the remote. Then each member runs `dent8 init --store`."
+    )
+
+
+def left_behind(before: home.Location) -> str | None:
+    """The store that a folder named before, if it has since been given another."""
+    now = home.locate(before.root)
+    if not before.project or before.project != now.project or before.store == now.store:
+        return None
+    return without_password(before.store or default_url(before.project))
+
+
+def moved_to(project: str, url: str) -> str | None:
+    """The store that this machine last chose for the project, if a folder still names another."""
+    newest = noted(project, "store") or default_url(project)
+    if newest == url or os.environ.get("DENT8_STORE_URL"):
+        return None
+    return visible(without_password(newest))
+
+
 def store_url(location: home.Location, project: str) -> str:
     """Notes, tokens and passwords go only to a host or socket that this machine was told of."""
     if given := os.environ.get("DENT8_STORE_URL"):
@@ -91,7 +116,8 @@ def bind(location: home.Location, project: str, url: str) -> None:
             git(location.root, "config", "--local", "--unset-all", "dent8.store")
         known = {*noted(project, "repositories").splitlines(), *_marks(location.root)}
         note(project, "repositories", "\n".join(sorted(known)))
-        _sync_if_shared(location, project)
+        if not is_server(url):
+            _sync_if_shared(location, project)
 
 
 def known_project(location: home.Location) -> str | None:

@@ -14,9 +14,9 @@ from dent8.memory.founding import founding_write
 from dent8.memory.log import wall_clock
 from dent8.memory.pin import PinFile
 from dent8.memory.session import Door
-from dent8.project.binding import bind, git, noted
+from dent8.project.binding import bind, git, noted, shared_through_git, syncs
 from dent8.project.opening import open_log
-from dent8.store.urls import absolute_url, default_url
+from dent8.store.urls import absolute_url, default_url, is_server
 
 
 def create_project(
@@ -47,6 +47,8 @@ def create_project(
 def attach(location: home.Location, project: str, store: str | None = None) -> None:
     """The store must hold that project, and all of it that this machine has already pinned."""
     url = chosen_url(store, project)
+    if is_server(url):
+        _stop_syncing(location, project)
     pin = PinFile(project)
     pinned = pin.exists()
     pin.create()
@@ -57,6 +59,21 @@ def attach(location: home.Location, project: str, store: str | None = None) -> N
         if not pinned:
             pin.remove()
         raise
+
+
+def _stop_syncing(location: home.Location, project: str) -> None:
+    """Only once the branch is gone, since until then teammates go on signing there."""
+    from dent8.sync.record import RecordFile
+    from dent8.sync.starting import branch_of, fetched_project
+
+    file, found = RecordFile(project), fetched_project(location)
+    remote = found[0].remote if found and found[1].project == project else None
+    if syncs(project) and not remote:
+        remote = file.read().remote
+    if remote and branch_of(location, remote, online=True).fetch():
+        raise shared_through_git()
+    if syncs(project):
+        file.remove()
 
 
 def chosen_url(given: str | None, project: str) -> str:

@@ -54,6 +54,11 @@ def join(location: home.Location, project: str, remote: str | None, online: bool
     bind(location, project, url)
 
 
+def refill(location: home.Location, project: str) -> None:
+    """Has the branch give back what the store has lost."""
+    join(location, project, RecordFile(project).read().remote)
+
+
 def fill(journal: Journal, branch: Branch, tip: str, founding: Envelope) -> None:
     with journal.unchecked() as reader:
         empty = reader.last() is None

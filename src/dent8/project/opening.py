@@ -17,7 +17,15 @@ from dent8.memory.log import Log, Observer, wall_clock
 from dent8.memory.pin import HeldPin, Pin, PinFile
 from dent8.memory.scanner import Scanner
 from dent8.memory.session import Door
-from dent8.project.binding import asked_project, is_joined, pinned_project, store_url, syncs
+from dent8.project.binding import (
+    asked_project,
+    is_joined,
+    moved_to,
+    pinned_project,
+    shared_through_git,
+    store_url,
+    syncs,
+)
 from dent8.store.protocol import Store
 from dent8.store.urls import absolute_url, is_server, open_store
 
@@ -74,9 +82,14 @@ def open_log(
     project: str, url: str, location: home.Location | None = None, create: bool = False
 ) -> Log:
     if is_server(url):
+        if syncs(project):
+            raise shared_through_git()
         log = _remote_log(project, url, create)
     else:
         log = journal_over(open_store(url, project, create), project, location)
+    if location and (newer := moved_to(project, url)):
+        log.chain.moved = True
+        log.chain.remedy = f"This machine moved the project. Run `dent8 init --store {newer}`."
     tell_witnesses(log, project, url)
     return log
 

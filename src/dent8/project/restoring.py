@@ -21,7 +21,7 @@ from dent8.memory.refold import fold_missing
 from dent8.memory.rehashing import Rehashed
 from dent8.memory.results import Result
 from dent8.memory.verifying import Progress, verify_log
-from dent8.project.binding import bind, store_url
+from dent8.project.binding import bind, left_behind, store_url
 from dent8.project.creating import chosen_url
 from dent8.proof.canonical import commitment
 from dent8.store import lines
@@ -42,6 +42,8 @@ class Restored(Result, frozen=True, kw_only=True):
     attached: bool  # the folder had no project before
     first_seen: bool  # this machine had no pin, so it cannot tell what came after the backup
     replaced: str | None  # where the store that was there now is
+    dropped: int  # how many entries that store has beyond the backup's number
+    moved_from: str | None  # the folder's earlier store, if it now uses another
     withheld: tuple[str, ...]  # facts that were erased after the backup was taken
     needs_recovery: bool
 
@@ -61,6 +63,7 @@ def restore(
         erased = {**_erased_in(url, project), **pins.read_erased()}
         withheld: dict[str, str] = {}
         behind = (pin is not None and not holds(backup, pin)) or not _as_witnessed(backup, project)
+        dropped = max(_size(url, project) - report.entries, 0)
         replaced = install(url, project, _without(backup, erased, withheld))
         pins.create()
         if withheld:
@@ -79,6 +82,8 @@ def restore(
         attached=location.project is None,
         first_seen=pin is None,
         replaced=replaced,
+        dropped=dropped,
+        moved_from=left_behind(location),
         withheld=tuple(dict.fromkeys(withheld.values())),
         needs_recovery=behind,
     )
@@ -124,6 +129,12 @@ def _as_witnessed(backup: Reader, project: str) -> bool:
 def _bad(path: str, what: str) -> Refused:
     message = f"The backup {path} {what}. Nothing was changed. Use another copy."
     return Refused(Code.BAD_BACKUP, message)
+
+
+def _size(url: str, project: str) -> int:
+    with suppress(Refused), closing(open_store(url, project)) as store, store.reading() as reader:
+        return last.position + 1 if (last := reader.last()) else 0
+    return 0
 
 
 def _erased_in(url: str, project: str) -> dict[str, str]:

@@ -110,6 +110,9 @@ class Connection:
             moved = " It redirects, which dent8 does not follow." if status // 100 == 3 else ""
             message = f"{self.url} answers HTTP {status}, and not as this dent8's server would."
             raise Refused(Code.STORE_UNREACHABLE, f"{message}{moved} Check the URL.") from None
+        if failure.code is Code.UNKNOWN_TOOL:
+            message = f"The server has no such route under {self.url}. Give its URL with no /v1."
+            raise Refused(Code.STORE_UNREACHABLE, message)
         raise Refused(failure.code, failure.message[:4000], failure.holder, failure.proposal)
 
     def _unreachable(self, why: str, in_doubt: bool) -> Refused:
@@ -117,7 +120,8 @@ class Connection:
         if in_doubt:
             advice = "The write may have been stored. Look for it once the server is back."
             return Refused(Code.COMMIT_FAILED, f"{message} {advice}")
-        return Refused(Code.STORE_UNREACHABLE, f"{message} Check that `dent8 serve` is running.")
+        advice = "Check that `dent8 serve` is running, and the URL."
+        return Refused(Code.STORE_UNREACHABLE, f"{message} {advice}")
 
 
 def _unconnected(url: str) -> tuple[http.client.HTTPConnection, str]:

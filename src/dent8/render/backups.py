@@ -18,6 +18,10 @@ def backed_up(done: Copied) -> str:
     )
 
 
+def moved_from(store: str) -> str:
+    return f"It used {visible(store)} before. If that is another copy, no erasure reaches it now."
+
+
 def recovery(done: Recovery) -> str:
     lines = [
         f"The log records that {done.accepted_by} accepts the loss. "

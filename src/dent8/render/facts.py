@@ -154,6 +154,10 @@ def written(result: Written) -> str:
         lines.append(f"Closed: {ids(closed)}")
     if flagged := [name for name in result.flagged if name != result.fact_id]:
         lines.append(f"Flagged, as they rest on it: {ids(flagged)}")
+    if result.freshness is Freshness.STALE:
+        lines.append("Its time has run out already, so it is in no brief.")
+    elif result.freshness is Freshness.NOT_YET_VALID:
+        lines.append("It is not valid yet. Until it is, the brief has nothing in its place.")
     lines += (f"The scanner warns: {warning}" for warning in result.warnings)
     lines += (f"Similar: {line(fact)}" for fact in result.similar)
     if new and not result.trusted:

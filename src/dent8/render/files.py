@@ -60,4 +60,5 @@ def _entry(entry: Entry) -> str:
     text = entry.stored.text
     shown = Value("text", text[:_EXCERPT] + "…") if len(text) > _EXCERPT else entry.stored
     fit = "brief" if entry.in_brief else "" if entry.action in ("removed", "proposed") else "search"
-    return f"{start} {fit:<6} {statement(entry.subject or '', entry.predicate or '', shown)}"
+    what = "to remove " * (entry.action == "proposed" and entry.reason is not None)
+    return f"{start} {fit:<6} {what}{statement(entry.subject or '', entry.predicate or '', shown)}"

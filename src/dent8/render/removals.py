@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from dent8.core.fact import short
+from dent8.core.hidden import visible
 from dent8.memory.erasing import Erasure
 from dent8.memory.results import Summary
 from dent8.memory.subtrees import Cascade, Isolated
@@ -50,6 +51,11 @@ def erasure(result: Erasure) -> str:
         lines = [f"Erased {records}: {ids(result.erased)}"]
     lines += _section("These rest on it, and may say the same:", result.dependants)
     lines += _section("These are not erased, and hold the text too:", result.mentions)
+    lines += (
+        f"It was imported from {visible(file)}. Take it out of that file. If the file is sealed, "
+        "its seals hold the text too, until you run `dent8 erase --sealed` on it."
+        for file in result.imported_from
+    )
     if result.truncated or max(len(result.dependants), len(result.mentions)) > _SPELT_OUT:
         lines.append("`--output json` lists up to 100 of each.")
     if result.damaged:
@@ -57,7 +63,7 @@ def erasure(result: Erasure) -> str:
     if result.in_git_history and not preview:
         lines.append("Git history still holds the text. An owner drops it: `dent8 sync --purge`.")
     if not preview:
-        lines.append("Backups and exported files keep their copies, and names are permanent.")
+        lines.append("Backups, exports and earlier stores keep their copies. Names are permanent.")
     return "\n".join(lines)
 
 

@@ -50,7 +50,7 @@ def listen_unix(path: str, shared: bool) -> Iterator[socket.socket]:
             os.chmod(path, 0o666 if shared else 0o600)
             listener.listen()
         except OSError as error:
-            why = error.strerror or error
+            why = "it is a file" if os.path.isfile(path) else error.strerror or error
             raise invalid(f"Cannot listen on {path}: {why}. Give another --socket.") from None
         yield listener
 

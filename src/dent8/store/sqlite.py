@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import apsw
 
-from dent8.core.errors import Code, Refused
+from dent8.core.errors import Code, Refused, invalid
 from dent8.core.rows import Row
 from dent8.store.protocol import Document, Stored, StoredBody, Tier
 
@@ -126,6 +126,8 @@ class SqliteStore:
             case apsw.FullError() | apsw.IOError():
                 message = f"{store} cannot be written: the disk is full or failing ({error})."
                 return Refused(Code.COMMIT_FAILED, f"{message} Free some space and try again.")
+            case apsw.ConnectionClosedError():
+                return invalid("This memory has been closed. Open it again with `dent8.open`.")
             case apsw.ReadOnlyError():
                 message = f"{store} is read-only here. From a sandbox, use dent8's MCP tools."
                 return Refused(Code.STORE_UNAVAILABLE, message)

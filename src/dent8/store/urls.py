@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from dent8 import home
-from dent8.core.errors import Refused, invalid
+from dent8.core.errors import Code, Refused, invalid
 from dent8.extras import needing
 from dent8.store.protocol import Store
 
@@ -53,6 +53,13 @@ def absolute_url(url: str) -> str:
 
 def open_store(url: str, project: str, create: bool = False) -> Store:
     scheme, _, path = absolute_url(url).partition(":")
+    if scheme in ("sqlite", "file") and not create and _is_gone(path):
+        raise Refused(
+            Code.STORE_UNAVAILABLE,
+            f"The store {path} is gone. If it has moved, name it with `dent8 init --store URL`. "
+            f"Else bring it back with `dent8 restore FILE` or, in a team, `dent8 join {project}`; "
+            "or start afresh with `dent8 init --new`.",
+        )
     if scheme == "sqlite":
         from dent8.store.sqlite import SqliteStore
 
@@ -67,7 +74,17 @@ def open_store(url: str, project: str, create: bool = False) -> Store:
         return PostgresStore(url, project, create)
     if is_server(url):
         raise invalid("This works on a store, and that is a server. Run it where the store is.")
-    raise invalid(f"No store has the scheme {scheme!a:.40}. Give a URL such as sqlite:/a/path.")
+    # It is not repeated, since it may hold a password.
+    raise invalid("A store's URL starts with sqlite:, file:, postgresql://, unix: or http(s)://.")
+
+
+def _is_gone(path: str) -> bool:
+    """Unlike one that a sandbox hides."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 def open_or_create_store(url: str, project: str) -> Store:

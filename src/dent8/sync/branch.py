@@ -47,7 +47,10 @@ class Branch:
                 return self.tip()
             if not contended(ran):
                 break
-        raise Refused(Code.REMOTE_UNAVAILABLE, f"{self.remote} cannot be reached ({ran.why}).")
+        message = f"{self.remote} cannot be reached ({ran.why})."
+        if not self.git.run("remote", "get-url", "--", self.remote).ok:
+            message = f"No remote is named {self.remote} now. Run `dent8 sync --remote NAME`."
+        raise Refused(Code.REMOTE_UNAVAILABLE, message)
 
     def push(self, commit: str, over: str | None) -> Ran:
         """Moves the branch only if it is still at `over`. The hooks for code do not run."""

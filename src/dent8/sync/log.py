@@ -44,6 +44,7 @@ class SyncedLog(Journal):
         """With no `clone`, git runs in the one that synced last."""
         super().__init__(store, pins, scanner, clock, gate)
         self.record = RecordFile(pins.read().project)
+        self.chain.remedy = "`dent8 sync` brings the team's writes back from the branch."
         self._clone = clone
 
     @contextmanager

@@ -50,7 +50,7 @@ class Shelf:
         self._trusted_only = trusted_only
 
     def at(self, namespace: Namespace, key: str) -> list[Loaded]:
-        slot = names.subject_of(self._kind, namespace), names.predicate_of(key)
+        slot = names.slot_of(self._kind, namespace, key)
         fact = next(self._lens.live(*slot), None)
         return [self.load(Held(namespace, key, fact))] if fact and self._serves(fact) else []
 
@@ -70,7 +70,7 @@ class Shelf:
         for subject, slots in first.items():
             if namespace := names.namespace_of(subject):
                 for predicate, fact in slots.items():
-                    if (key := names.key_of(predicate)) is not None:
+                    if (key := names.key_of(self._kind, predicate)) is not None:
                         yield Held(namespace, key, fact)
 
     def load(self, held: Held) -> Loaded:

@@ -42,7 +42,7 @@ class Dent8Store(BaseStore):
         self,
         memory: Memory | None = None,
         *,
-        kind: str = "langgraph",
+        kind: str = names.OWN_KIND,
         trusted_only: bool = False,
         index: IndexConfig | None = None,
         ttl: TTLConfig | None = None,
@@ -76,7 +76,7 @@ class Dent8Store(BaseStore):
 
     def explain(self, namespace: Namespace, key: str) -> Receipt:
         """The fact behind an item: who wrote it, and whether it can be trusted."""
-        return self.memory.explain(names.subject_of(self.kind, namespace), names.predicate_of(key))
+        return self.memory.explain(*names.slot_of(self.kind, namespace, key))
 
     def sweep_ttl(self) -> int:
         """Closes the notes whose TTL has run out, and counts them. No read served them anyway."""
@@ -108,9 +108,16 @@ class Dent8Store(BaseStore):
                 elif isinstance(op, SearchOp):
                     found[place] = [(item, None) for item in self._candidates(shelf, op)]
                 else:
-                    held = shelf.under(_fixed_prefix(op))
-                    results[place] = filters.listed({item.namespace for item in held}, op)
+                    results[place] = self._namespaces(shelf, op)
         return results, found
+
+    def _namespaces(self, shelf: Shelf, op: ListNamespacesOp) -> list[Namespace]:
+        conditions = tuple(
+            one._replace(path=names.as_listed(self.kind, one.path))
+            for one in op.match_conditions or ()
+        )
+        held = {item.namespace for item in shelf.under(_fixed_prefix(op))}
+        return filters.listed(held, op._replace(match_conditions=conditions))
 
     def _candidates(self, shelf: Shelf, op: SearchOp) -> Iterable[Loaded]:
         loaded = map(shelf.load, shelf.under(op.namespace_prefix))

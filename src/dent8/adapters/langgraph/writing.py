@@ -49,7 +49,7 @@ def put(memory: Memory, kind: str, op: PutOp) -> None:
 
 def delete(memory: Memory, kind: str, op: PutOp) -> None:
     """An expiry and not a retraction, which would bar the value from coming back."""
-    slot = names.subject_of(kind, op.namespace), names.predicate_of(op.key)
+    slot = names.slot_of(kind, op.namespace, op.key)
     with memory.looking() as lens:
         held = next(lens.live(*slot), None)
     if held:
