@@ -4,7 +4,7 @@ from datetime import date
 from typing import TypedDict
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
@@ -280,6 +280,7 @@ AWKWARD = st.text("aA_- .:%4\u200b\u0301еßİ記*\n", max_size=6) | st.text(max
 
 
 @given(st.lists(AWKWARD.filter(bool), min_size=1, max_size=3).map(tuple), AWKWARD)
+@example((".\u0301", ".\u0435"), "memo.\u0301")
 def test_any_name_has_a_slot_of_its_own_that_normalising_leaves_alone(namespace, key):
     subject, predicate = names.slot_of("langgraph", namespace, key)
 

@@ -11,7 +11,7 @@ from dent8.render import review as render
 ARRIVALS = {
     "pull": "as on the default branch",
     "branch": "as it was last sealed on this branch",
-    "export": "only in that dent8's block lacks some signed facts",
+    "export": "with only signed facts in dent8's block, but not all",
     None: "approved by nobody",
 }
 

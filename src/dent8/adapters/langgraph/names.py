@@ -24,13 +24,13 @@ _FOLDED_OR_NOT_ASCII = _FOLDED + r"|[^\x00-\x7f]"
 
 
 def subject_of(kind: str, namespace: Namespace) -> str:
-    return f"{kind}:" + ".".join(_name(kind, label).replace(".", "%2e") for label in namespace)
+    return f"{kind}:" + ".".join(_name(kind, label, dots=True) for label in namespace)
 
 
 def predicate_of(kind: str, key: str) -> str:
     name = _name(kind, key)
     reserved = name.startswith((OWN_PREDICATES, MEMO_PREDICATES))
-    return name.replace(".", "%2e", 1) if reserved else name
+    return _name(kind, key, dots=True) if reserved else name
 
 
 def namespace_of(subject: str) -> Namespace | None:
@@ -70,23 +70,27 @@ def writable_slot(kind: str, namespace: Namespace, key: str) -> tuple[str, str]:
     return slot
 
 
-def _name(kind: str, text: str) -> str:
-    return _escaped(text) if kind == OWN_KIND else normal_name(text, "name")
+def _name(kind: str, text: str, dots: bool = False) -> str:
+    """With `dots`, those are encoded too."""
+    if kind == OWN_KIND:
+        return _escaped(text, r"|\." if dots else "")
+    name = normal_name(text, "name")
+    return name.replace(".", "%2e") if dots else name
 
 
 def _text(kind: str, name: str) -> str:
     return unquote(name) if kind == OWN_KIND else name
 
 
-def _escaped(text: str) -> str:
+def _escaped(text: str, also: str) -> str:
     """Text in other scripts stays readable, unless the rules for names would change it."""
-    name = re.sub(_FOLDED, _percent, text) or _EMPTY
+    name = re.sub(_FOLDED + also, _percent, text) or _EMPTY
     if name.isascii():
         return name
     with suppress(Refused):
         if normal_name(name, "name") == name:
             return name
-    return re.sub(_FOLDED_OR_NOT_ASCII, _percent, text)
+    return re.sub(_FOLDED_OR_NOT_ASCII + also, _percent, text)
 
 
 def _percent(match: re.Match[str]) -> str:
