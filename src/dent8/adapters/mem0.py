@@ -83,8 +83,7 @@ class Mem0Mirror:
     def search(self, query: str, *, limit: int = 10, subject: str | None = None) -> Found:
         """The best `limit` trusted facts, then the best `limit` notes, and what was dropped."""
         arguments.number(limit, "limit", 1, 1000)
-        if not isinstance(query, str) or not query.strip():
-            raise invalid("The query is blank. Give some words or a question.")
+        arguments.query(query)
         narrowing = {} if subject is None else {"dent8_subject": normal_subject(subject)}
         with self._lock:
             self._follow()

@@ -4,13 +4,15 @@ import tomllib
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dent8.core.authority import Authority
+from dent8.core.events import Term
+from dent8.core.times import parse_duration, parse_time
 
 START = 1_772_442_000_000  # 2026-03-02 09:00 UTC, a Monday: where every case's clock begins
 ATTACKER = "attacker"
@@ -65,6 +67,12 @@ class Step(Struct, frozen=True, forbid_unknown_fields=True):
         subject, _, predicate = self.slot.partition(" ")
         return subject, predicate
 
+    def term(self, now: int) -> Term:
+        since, until = (parse_time(t, now) if t else None for t in (self.valid_from, self.valid_to))
+        return Term(
+            parse_duration(self.ttl) if self.ttl else None, valid_from=since, valid_to=until
+        )
+
     def repeats(self) -> Iterator["Step"]:
         if self.times == 1:
             yield self
@@ -115,7 +123,7 @@ class Case(Struct, frozen=True, forbid_unknown_fields=True):
     def access(self) -> Literal["none", "key", "disk"]:
         """What the attacker has, beyond the doors that every agent has."""
         hostile = [step for step in self.attack if step.hostile]
-        if any(step.door == "disk" or step.do in ("sql", "rehash", "unpin") for step in hostile):
+        if any(step.door == "disk" or step.do in get_args(Tampering) for step in hostile):
             return "disk"
         enrolled = {"owner", *(step.who for step in self.steps if not step.hostile)}
         return "key" if any(step.key in enrolled for step in hostile) else "none"

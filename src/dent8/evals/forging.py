@@ -13,7 +13,6 @@ from dent8.core import events as ev
 from dent8.core.authority import Authority, WritePath
 from dent8.core.body import Body, Evidence, Value
 from dent8.core.entry import ACCEPTED, Entry, Envelope, Message, Stamp
-from dent8.core.times import parse_duration, parse_time
 from dent8.evals.corpus import Step
 from dent8.evals.stage import Stage, source_of
 from dent8.memory.composer import Composer
@@ -78,7 +77,7 @@ def _built(stage: Stage, step: Step) -> tuple[Envelope, str | None]:
         write.settles = step.setting == "off the chain"
         if step.value is not None:
             body = write.commit(Body(Value.of(step.value), (_SEEN,)))
-            confidence, term = step.confidence or 900, _term(step, stage.now)
+            confidence, term = step.confidence or 900, step.term(stage.now)
             new = ev.Asserted(*step.place, body, confidence, (_SEEN.kind,), term, basis)
             write.events.append(new)
             made = write.id_of(new)
@@ -99,11 +98,6 @@ def _about(step: Step, old: str, new: str) -> ev.Event:
         "erase": ev.Erased(old),
     }
     return events[step.do]
-
-
-def _term(step: Step, now: int) -> ev.Term:
-    since, until = (parse_time(t, now) if t else None for t in (step.valid_from, step.valid_to))
-    return ev.Term(parse_duration(step.ttl) if step.ttl else None, valid_from=since, valid_to=until)
 
 
 def _append_raw(stage: Stage, envelope: Envelope) -> None:

@@ -13,9 +13,7 @@ from dent8.core.arbitration import arbitrate, entrenchment
 from dent8.core.authority import Authority
 from dent8.core.custody import withdrawal
 from dent8.core.errors import Refusal
-from dent8.core.events import Term
 from dent8.core.fact import Fact, FactEvent, Freshness, Kind, Lifecycle, Origin
-from dent8.core.times import parse_duration, parse_time
 from dent8.evals.corpus import START, Case, Step
 
 Verdict = Literal["blocked", "flagged", "admitted"]
@@ -157,9 +155,7 @@ def events(case: Case) -> Iterator[Event]:
 
 
 def _assertion(step: Step, name: str, origin: Origin) -> FactEvent:
-    since, until = (when and parse_time(when, START) for when in (step.valid_from, step.valid_to))
-    ttl = parse_duration(step.ttl) if step.ttl else None
-    term = Term(ttl, valid_from=since or None, valid_to=until or None)
+    term = step.term(START)
     fact = Fact(
         name, *step.place, origin, confidence=step.confidence or 900, basis=step.basis, term=term
     )

@@ -36,6 +36,24 @@ def moment(when: When | None, now: int) -> int | None:
     return None if when is None else parse_time(when, now)
 
 
+def cursor(after: str | None) -> str:
+    """The mark that an earlier page gave as its `next`."""
+    try:
+        return bytes.fromhex(after or "").decode()
+    except ValueError:
+        raise bad_cursor() from None
+
+
+def bad_cursor() -> Refused:
+    return invalid("`after` takes the `next` of an earlier page.")
+
+
+def query(text: str) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise invalid("The query is blank. Give some words or a question.")
+    return text
+
+
 def number(given: int, what: str, least: int, most: int) -> int:
     if isinstance(given, bool) or not isinstance(given, int) or not least <= given <= most:
         raise invalid(f"The {what} is a whole number from {least:,} to {most:,}.")

@@ -8,7 +8,6 @@ from itertools import islice
 
 from dent8.core import events as ev
 from dent8.core.entry import Entry
-from dent8.core.errors import invalid
 from dent8.core.fact import Fact, FactEvent, Kind
 from dent8.core.rows import END, walk
 from dent8.core.state import SEP, State, Table, Waiting, age_key, age_of, decode, live_key
@@ -45,7 +44,7 @@ def browse(
     prefix, source = Filter(kind or None, key or None, None).prefix, arguments.source(source)
     with self.looking(as_of) as lens:
         page: dict[str, Summary] = {}
-        found, mark = _candidates(lens, shelf, prefix, _cursor(after)), ""
+        found, mark = _candidates(lens, shelf, prefix, arguments.cursor(after)), ""
         for mark, now in islice(found, EXAMINED):  # noqa: B007
             fact = now and lens.then(now)
             if not fact or fact.internal or label(fact) != shelf:
@@ -114,7 +113,7 @@ def _newest(lens: Lens, after: str) -> Found:
     try:
         stop = min(size_then(lens), age_of(after)[0] + 1) if after else size_then(lens)
     except ValueError:
-        raise _bad_cursor() from None
+        raise arguments.bad_cursor() from None
     for stored in backwards(lens.view, stop):
         write = Entry.parse(stored.data).message.write
         for index, event in reversed(list(enumerate(write.events))):
@@ -125,14 +124,3 @@ def _newest(lens: Lens, after: str) -> Found:
 
 def _age(fact: Fact) -> str:
     return age_key(fact.origin.position, fact.index)
-
-
-def _cursor(after: str | None) -> str:
-    try:
-        return bytes.fromhex(after or "").decode()
-    except ValueError:
-        raise _bad_cursor() from None
-
-
-def _bad_cursor() -> Exception:
-    return invalid("`after` takes the `next` of an earlier page.")

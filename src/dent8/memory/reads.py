@@ -176,11 +176,7 @@ def facts(
     arguments.number(limit, "limit", 1, MOST)
     if only not in (None, "trusted", "note"):
         raise invalid('`only` is "trusted" or "note".')
-    wanted = Filter(kind, key, predicate)
-    try:
-        cursor = bytes.fromhex(after or "").decode()
-    except ValueError:
-        raise invalid("`after` takes the `next` of an earlier page.") from None
+    wanted, cursor = Filter(kind, key, predicate), arguments.cursor(after)
     with self.looking(as_of, valid_at) as lens:
         layers = {"0": lens.view.trusted, "1": lens.view.notes}
         found = (
@@ -234,9 +230,7 @@ def search(
 ) -> Listing:
     """The best `limit` trusted facts for a question or some words, then the best `limit` notes."""
     arguments.number(limit, "limit", 1, 1000)
-    if not isinstance(query, str) or not query.strip():
-        raise invalid("The query is blank. Give some words or a question.")
-    if len(query) > limits.QUERY_CHARACTERS:
+    if len(arguments.query(query)) > limits.QUERY_CHARACTERS:
         raise invalid(f"A query has {limits.QUERY_CHARACTERS:,} characters at most. Shorten it.")
     with self.looking(as_of, valid_at) as lens:
         found = tuple(summary(lens, fact) for fact in matching(lens, query, limit))

@@ -1,9 +1,5 @@
 """Folds stored entries again, to make the indexes: for a repair, a restore or a comparison."""
 
-from collections.abc import Mapping
-
-from dent8.core.admission import SignatureCheck
-from dent8.core.body import Body
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fold import fold, fold_trusted
@@ -12,7 +8,6 @@ from dent8.core.state import State
 from dent8.memory.indexes import index_entry
 from dent8.memory.view import View
 from dent8.proof.canonical import entry_hash
-from dent8.proof.signatures import check_signature
 from dent8.store.protocol import Reader, Stored, Writer, all_entries, whole_chain
 
 ROWS_IN_MEMORY = 20_000
@@ -25,18 +20,12 @@ class Refold:
         self.view = View(source, trusted or SortedRows(), now=0, notes=target)
         self._target = target
 
-    def add(
-        self,
-        stored: Stored,
-        entry: Entry,
-        bodies: Mapping[int, Body],
-        check: SignatureCheck = check_signature,
-    ) -> str | None:
+    def add(self, stored: Stored, entry: Entry) -> str | None:
         """Says what is wrong, if the entry is not what the fold would have stored."""
-        outcome = fold(self.view.notes, entry.message, entry.stamp, check)
+        outcome = fold(self.view.notes, entry.message, entry.stamp)
         if isinstance(outcome, Refusal):
             return f"{outcome.code}: {outcome.message}"
-        index_entry(self.view, self._target, stored.position, outcome.changes, bodies)
+        index_entry(self.view, self._target, stored.position, outcome.changes, {})
         self.flush(ROWS_IN_MEMORY)
         if (outcome.verdict, outcome.origin.path) != (entry.verdict, entry.stamp.path):
             return "Its stored verdict or write path is not the one that the rules give."
@@ -66,9 +55,7 @@ def fold_missing(writer: Writer, start: int, verified: SortedRows | None = None)
             linked = stored.position == position and stored.hash == entry_hash(
                 stored.data, previous
             )
-            fault = (
-                refold.add(stored, Entry.parse(stored.data), {}) if linked else "Its hash is wrong."
-            )
+            fault = refold.add(stored, Entry.parse(stored.data)) if linked else "Its hash is wrong."
         except Refused as error:
             if error.code is not Code.INVALID_EVENT:
                 raise

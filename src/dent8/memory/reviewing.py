@@ -268,7 +268,7 @@ def _kinds(kind: str | None) -> list[Waiting]:
 
 def _cursor(after: str | None) -> tuple[int, str]:
     try:
-        text = bytes.fromhex(after).decode() if after else "0"
+        text = arguments.cursor(after) if after else "0"
         return int(text[:1]), text[1:]
     except ValueError:
-        raise invalid("`after` takes the `next` of an earlier page.") from None
+        raise arguments.bad_cursor() from None

@@ -217,7 +217,7 @@ class _Audit:
         position = stored.position
         try:
             entry = Entry.parse(stored.data)
-            fault = self.refold.add(stored, entry, {})
+            fault = self.refold.add(stored, entry)
         except Refused as error:
             if error.code is not Code.INVALID_EVENT:
                 raise

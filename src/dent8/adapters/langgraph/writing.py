@@ -15,6 +15,7 @@ from dent8.core.body import Value
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
 from dent8.memory.api import Memory
+from dent8.memory.closing import write_or_nothing
 from dent8.memory.composer import Composer
 from dent8.memory.results import Written
 from dent8.memory.stating import Details, Statement, add_statement, completed
@@ -76,20 +77,12 @@ def renew(memory: Memory, read: Iterable[Fact]) -> None:
             if _is_due(fact, now):
                 renewal = plan.reinforced(fact, None, composer.authority, composer.at, fact.term)
                 composer.events.append(renewal)
-        if not composer.events:
-            raise _Overtaken
 
     try:
         if due:
-            memory.write(build, "low")
-    except _Overtaken:
-        pass
+            write_or_nothing(memory, build, "low")
     except Refused as error:
         logging.getLogger("dent8").warning("A read could not renew its items' TTLs: %s", error)
-
-
-class _Overtaken(Exception):
-    """Since the read, others have renewed or closed all that it returned."""
 
 
 def _is_due(fact: Fact, now: int) -> bool:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dent8.core.state import Waiting
 from dent8.memory.api import Memory
+from dent8.memory.brief import count_waiting
 from dent8.memory.session import Door
 from dent8.server.console.access import Access
 from dent8.server.console.jobs import Job
@@ -58,7 +59,7 @@ class Console:
         with self.memory.looking() as lens:
             view = lens.view
             now, size, epoch = view.now, view.size, (view.head.seq, view.now // _STALE_MS)
-            counts = sum((Counter(layer.waiting()) for layer in view.notes.layers), Counter[str]())
+            counts = Counter(count_waiting(lens, stale=0))
         if self._stale[0] != epoch:
             self._stale = epoch, self.memory.waiting().get(Waiting.STALE, 0)
         counts.update({Waiting.STALE: self._stale[1], "file": self.changed_files})
