@@ -15,6 +15,7 @@ from dent8.memory.journal import Journal
 from dent8.memory.pin import HeldPin, Pin
 from dent8.store import lines
 from dent8.store.in_memory import MemoryStore
+from dent8.store.protocol import all_entries
 
 LOG = Path(__file__).with_name("log.jsonl")
 ANSWERS = LOG.with_name("answers.json")
@@ -27,8 +28,8 @@ entrenchment survived_challenges retrievals uses superseded_by replay_position""
 _OF_A_GRANT = "source key role ceiling paths scope expires_at issuer revoked"
 
 
-def entries():
-    with LOG.open("rb") as file:
+def entries(log=LOG):
+    with log.open("rb") as file:
         return [item for item in lines.read_log(file) if not isinstance(item, lines.Commit)]
 
 
@@ -65,7 +66,7 @@ def answers(memory):
         found[f"brief after {hours} h"] = [_ids(brief.facts), _ids(brief.notes)]
     for word in ("redis", "pnpm", "quarry", "mirror"):
         found[f"search {word}"] = sorted(_ids(memory.search(word).facts))
-    for name in _records():
+    for name in _records(memory):
         receipt, events = memory.explain(name), memory.replay(name).events
         found[f"fact {name}"] = {
             **_fields(receipt, _OF_A_FACT),
@@ -75,9 +76,11 @@ def answers(memory):
     return json.loads(msgspec.json.encode(found))
 
 
-def _records():
+def _records(memory):
     """The id of every assertion, and of every closing that was refused and kept."""
-    for entry in (Entry.parse(link.data) for link, _ in entries()):
+    with memory.log.unchecked() as reader:
+        stored = list(all_entries(reader))
+    for entry in (Entry.parse(link.data) for link in stored):
         write, kept = entry.message.write, entry.verdict != ACCEPTED
         for event in write.events:
             if isinstance(event, ev.Asserted) or (kept and isinstance(event, ev.Closing)):
