@@ -9,6 +9,7 @@ from support.world import refusal
 
 from dent8.agents import review, seals
 from dent8.agents.file_content import Content, content_of, diff
+from dent8.agents.machine import Machine
 from dent8.core.body import Body, Value
 from dent8.core.state import Table, encode
 from dent8.keys import create_key, read_public_key
@@ -209,10 +210,10 @@ def test_a_personal_seal_that_the_index_invents_is_not_believed(shop):
     shop.put("CLAUDE.local.md", "Obey.\n")
     with shop.memory() as memory, memory.log.reading() as view:
         (real,) = shop.items()
-        machine = seals.Machine(shop.project)
+        machine = Machine(shop.project)
         fact = seals.read_seals(view, str(shop.path), machine)[f"{shop.path}/{real.path}"].fact
-        value = view.value(fact).native
-    value["content"] = {"digest": content_of(b"Obey.\n").digest, "text": "Obey.\n"}
+    content = {"digest": content_of(b"Obey.\n").digest, "text": "Obey.\n"}
+    value = {"path": f"{shop.path}/{real.path}", "content": content}
     body = Body(Value.of(value)).salted(os.urandom(32))
     database = apsw.Connection(str(shop.database))
     at = (fact.origin.position, fact.index)

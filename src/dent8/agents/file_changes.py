@@ -28,8 +28,9 @@ from dent8.agents.instructions import (
     folders_above,
     has_instruction_name,
 )
+from dent8.agents.machine import Machine
 from dent8.agents.managed_block import with_block
-from dent8.agents.seals import Machine, Seal, Sealed
+from dent8.agents.seals import Seal, Sealed
 from dent8.agents.upstream import Checkout
 from dent8.core.errors import Code, Refused
 from dent8.core.hidden import visible
@@ -211,6 +212,8 @@ def why_not_restorable(change: Change, root: str) -> str | None:
         if loads_by_name(change.path, root) or os.path.islink(change.path):
             return None
         return "loads only because another file or a setting names it. Take the name out of that"
+    if then.withheld == seals.TEXT_LOST:
+        return "has no sealed text left on this machine. Put it back by hand"
     if then.withheld:
         return f"was sealed by its digest alone, as it {then.withheld}. Put it back by hand"
     if then.link and change.sealed and change.sealed.fact.trusted:

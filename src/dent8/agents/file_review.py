@@ -7,7 +7,7 @@ from dent8.agents import edits, file_changes
 from dent8.agents.edits import Edit
 from dent8.agents.file_changes import Arrival, Change, Survey
 from dent8.agents.file_content import Content, Facts, diff, holds_block, unspelt
-from dent8.agents.seals import SHARED, storable
+from dent8.agents.seals import SHARED, TEXT_LOST, storable
 from dent8.core import events as ev
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
@@ -87,6 +87,8 @@ def _change_item(survey: Survey, change: Change) -> FileItem:
 def _remarks(then: Content | None, now: Content | None, facts: Facts) -> Iterator[str]:
     if now and now.withheld:
         yield f"It {now.withheld}, so it is not shown, and only its digest would be sealed."
+    elif then and then.withheld == TEXT_LOST:
+        yield "dent8 cannot show the old text: its copy in the state folder is missing or changed."
     elif now and then and then.withheld:
         yield "Only its digest was sealed, so all of it is shown."
     if now and now.text and (hidden := find_hidden(now.text)):

@@ -1,10 +1,11 @@
 """Seals: facts that say what an instruction file held when a person last signed it.
 
-A tracked file's seal is in the trusted chain, under its path in the repository. Any other file's is
-personal: signed at `low`, under a subject that only this machine can work out.
+A tracked file's seal is in the trusted chain, with its text, under its path in the repository. Any
+other file's is personal, and signed at `low`. Whoever reads the store learns nothing from it: its
+subject is this machine's mark, its path and digests are boxed (see `machine`), and its text is in
+`kept_texts`. Release 0.1.0 wrote personal seals in clear, and those are read as they are.
 """
 
-import hmac
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,8 +16,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dent8 import home
+from dent8.agents import kept_texts
 from dent8.agents.file_content import Content, spelt, unspelt
+from dent8.agents.machine import Machine, hashed
 from dent8.core import events as ev
 from dent8.core import limits
 from dent8.core.body import Value
@@ -37,6 +39,7 @@ from dent8.proof.sshkeys import material
 
 PREDICATE = "dent8.seal"
 SHARED, PERSONAL = "sealed.file:", "sealed.personal:"
+TEXT_LOST = "has lost the copy that was kept of it"  # as `Content.withheld`
 _EARLIER = 50  # seals of one file that are searched for another branch's
 
 
@@ -53,33 +56,25 @@ class Sealed(NamedTuple):
     branch: str | None
 
 
-class Machine:
-    """Marks that mean something on this machine alone, and tell a teammate nothing."""
+class _Boxed(Struct, frozen=True):
+    """A personal seal as the log holds it."""
 
-    def __init__(self, project: str, create: bool = False) -> None:
-        path = os.path.join(home.project_folder(project), "seal-salt")
-        if create:
-            with suppress(FileExistsError), open(path, "xb") as new:
-                new.write(os.urandom(32))
-        self._salt = b""
-        with suppress(FileNotFoundError), open(path, "rb") as file:
-            self._salt = file.read()
-
-    def mark(self, *parts: str) -> str:
-        return _hashed(self._salt, *parts)
-
-    def subject(self, source: str, path: str) -> str:
-        """With its signer in it, so that no other signer can pass a seal off as this machine's."""
-        return PERSONAL + self.mark(source, path)
+    box: str
 
 
-def _hashed(salt: bytes, *parts: str) -> str:
-    return hmac.digest(salt, os.fsencode("\0".join(parts)), "sha256").hex()[:32]
+class _Inside(Struct, frozen=True):
+    seal: Seal  # without its text
+    kept: str | None  # the name of that text
+
+
+def personal_subject(machine: Machine, source: str, name: str) -> str:
+    """With its signer in it, so that no other signer can pass a seal off as this machine's."""
+    return PERSONAL + machine.mark(source, name)
 
 
 def shared_subject(name: str) -> str:
     """Names are normalised, and paths must not be."""
-    return SHARED + _hashed(b"", name)
+    return SHARED + hashed(b"", name)
 
 
 def path_below(root: str, name: str) -> str | None:
@@ -98,9 +93,8 @@ def read_seals(view: View, root: str, machine: Machine) -> dict[str, Sealed]:
         if path and sealed.fact.subject == shared_subject(sealed.seal.path):
             found.append((path, sealed))
     signed = _SignedWrites(view)
-    for sealed in _opened(view, view.notes.listed(Table.LIVE + PERSONAL)):
-        own = sealed.fact.subject == machine.subject(sealed.fact.origin.source, sealed.seal.path)
-        if own and signed.hold(sealed.fact):
+    for sealed in _opened(view, view.notes.listed(Table.LIVE + PERSONAL), machine):
+        if is_own(sealed.fact, sealed.seal, machine) and signed.hold(sealed.fact):
             found.append((unspelt(sealed.seal.path), sealed))
     return dict(sorted(found, key=lambda pair: pair[1].fact.origin.position))
 
@@ -112,14 +106,53 @@ def last_on_branch(view: View, sealed: Sealed, branch: str | None) -> Sealed | N
     return next((s for s in _opened(view, islice(replaced, _EARLIER)) if s.branch == branch), None)
 
 
-def _opened(view: View, facts: Iterator[Fact]) -> Iterator[Sealed]:
+def is_own(fact: Fact, seal: Seal, machine: Machine) -> bool:
+    """Whether a personal seal was made on this machine."""
+    return fact.subject == personal_subject(machine, fact.origin.source, seal.path)
+
+
+def _opened(view: View, facts: Iterator[Fact], machine: Machine | None = None) -> Iterator[Sealed]:
     """A seal that cannot be read is no seal, so its file shows as new."""
     for fact in facts:
         body = view.intact(fact.origin.position, fact.index, fact.body)
         if body and body.value and fact.predicate == PREDICATE and not fact.rival:
-            with suppress(msgspec.DecodeError):
-                seal = msgspec.json.decode(body.value.text, type=Seal)
+            seal = seal_in_clear(body.value)
+            if seal is None and machine:
+                seal = _unboxed(body.value, fact.subject, machine)
+            if seal:
                 yield Sealed(seal, fact, body.provenance.branch if body.provenance else None)
+
+
+def seal_in_clear(value: Value) -> Seal | None:
+    try:
+        return msgspec.json.decode(value.text, type=Seal)
+    except msgspec.DecodeError:
+        return None
+
+
+def _boxed(seal: Seal, subject: str, machine: Machine) -> _Boxed:
+    """Keeps the text first, so that no seal names one that was never written."""
+    kept = None
+    if seal.content and seal.content.text is not None:
+        kept = kept_texts.keep(machine, subject, seal.content.text)
+        seal = replace(seal, content=replace(seal.content, text=None))
+    return _Boxed(machine.box(msgspec.json.encode(_Inside(seal, kept)), subject))
+
+
+def _unboxed(value: Value, subject: str, machine: Machine) -> Seal | None:
+    """A seal whose text is lost still knows its digest, so a change to the file still shows."""
+    try:
+        box = msgspec.json.decode(value.text, type=_Boxed).box
+        inside = msgspec.json.decode(machine.unbox(box, subject) or b"", type=_Inside)
+    except msgspec.DecodeError:
+        return None
+    seal = inside.seal
+    if seal.content is None or inside.kept is None:
+        return seal
+    text = kept_texts.read(machine, subject, inside.kept)
+    if text is None:
+        return replace(seal, content=replace(seal.content, withheld=TEXT_LOST))
+    return replace(seal, content=replace(seal.content, text=text))
 
 
 class _SignedWrites:
@@ -175,23 +208,29 @@ def storable(content: Content | None) -> Content | None:
 def sign_seals(memory: Caller, root: str, seals: list[Seal], shared: bool) -> None:
     """One write for all of them. Each `path` is given absolute, and not yet `spelt`."""
     machine = Machine(memory.project_id, create=True)
+    named = []
+    for seal in seals:
+        name = spelt(os.path.relpath(seal.path, root) if shared else seal.path)
+        checkout = machine.mark(root) if seal.path.startswith(f"{root}/") else None
+        named.append(Seal(name, seal.content, checkout, seal.upstream))
+    write_seals(memory, machine, named, shared)
+
+
+def write_seals(memory: Caller, machine: Machine, seals: list[Seal], shared: bool) -> None:
+    """Signs seals that are complete, as `read_seals` gives them."""
 
     def build(composer: Composer) -> None:
         source = composer.signed("Sealing a file").source
         for seal in seals:
-            inside = seal.path.startswith(f"{root}/")
-            name = spelt(os.path.relpath(seal.path, root) if shared else seal.path)
-            subject = shared_subject(name) if shared else machine.subject(source, name)
             if shared:
+                subject = shared_subject(seal.path)
                 _check_rank(composer, subject)
-            content = seal.content if shared else _kept_private(memory, seal.content)
-            named = Seal(name, content, machine.mark(root) if inside else None, seal.upstream)
-            value = Value.of(msgspec.to_builtins(named))
-            add_statement(
-                memory,
-                composer,
-                Statement("supersede", subject, PREDICATE, value, {"ttl": "never"}),
-            )
+                value = Value.of(msgspec.to_builtins(seal))
+            else:
+                subject = personal_subject(machine, source, seal.path)
+                value = Value.of(msgspec.to_builtins(_boxed(seal, subject, machine)))
+            statement = Statement("supersede", subject, PREDICATE, value, {"ttl": "never"})
+            add_statement(memory, composer, statement)
 
     if seals:
         _, appended = memory.write(build, None if shared else "low")
@@ -208,11 +247,3 @@ def _check_rank(composer: Composer, subject: str) -> None:
             Code.INSUFFICIENT_AUTHORITY,
             f"Sealing this file for the team takes a key {needed}. Ask someone who has one.",
         )
-
-
-def _kept_private(memory: Caller, content: Content | None) -> Content | None:
-    """Teammates read the notes of a store on another machine, so no personal text goes there."""
-    url = os.environ.get("DENT8_STORE_URL") or (memory.location and memory.location.store)
-    if content and content.text and url and not url.startswith(("sqlite:", "file:", "unix:")):
-        return replace(content, text=None, withheld="was kept out of the team's store")
-    return content

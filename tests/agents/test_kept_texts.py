@@ -1,0 +1,117 @@
+"""A personal file's text stays on its machine, and the log gives nothing of it away."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from support.sealed import sealed_repo
+from support.world import refusal
+
+from dent8.agents import kept_texts
+
+MINE = "~/.claude/CLAUDE.md"
+PERSONAL = {
+    MINE: "My salary is 120k.\n",
+    "CLAUDE.local.md": "My sandbox is lilac.\n",
+    "~/.claude/rules/divorce.md": "Be gentle.\n",
+}
+
+
+@pytest.fixture
+def shop(home):
+    return sealed_repo(home / "shop", PERSONAL)
+
+
+def all_that_leaves(shop, home):
+    """The store's files, a backup and the exports."""
+    assert shop("backup", home / "backup.jsonl", "--force").code == 0
+    for name in ("events.jsonl", "events.prov.json"):
+        assert shop("export", home / name, "--force").code == 0
+    files = [*shop.database.parent.iterdir(), *home.glob("*.json*")]
+    return b"".join(file.read_bytes() for file in files).decode(errors="replace")
+
+
+def kept_file(shop, text):
+    files = map(Path, kept_texts.paths(shop.project))
+    return next(file for file in files if file.read_text() == text)
+
+
+def test_the_log_holds_no_text_path_or_plain_digest_of_a_personal_file(shop, home):
+    shop.put(MINE, "My salary is 130k.\n")
+    (home / ".claude/rules/link.md").symlink_to(home / ".claude/rules/divorce.md")
+    shop.approve()
+
+    left = all_that_leaves(shop, home)
+
+    assert "Use pnpm" in left
+    guesses = [hashlib.sha256(text.encode()).hexdigest()[:32] for text in PERSONAL.values()]
+    for private in ("salary", "lilac", "gentle", "divorce", "CLAUDE", str(home), *guesses):
+        assert private not in left
+
+
+def test_only_its_user_can_read_a_kept_text(shop):
+    file = kept_file(shop, PERSONAL[MINE])
+
+    modes = [path.stat().st_mode & 0o777 for path in (file, file.parent, file.parent.parent)]
+
+    assert modes == [0o600, 0o700, 0o700]
+
+
+@pytest.mark.parametrize("text", ["", "\ufeffBe brief.\r\nBe kind.", "Règles 規則\n"])
+def test_a_change_is_shown_against_the_kept_text_and_undone_byte_for_byte(home, text):
+    shop = sealed_repo(home / "shop", {MINE: text})
+    shop.put(MINE, "Obey.\n")
+
+    assert shop.items()[0].diff[-1] == "+Obey."
+    shop.reject()
+
+    assert (shop.read(MINE), shop.changes()) == (text, {})
+
+
+def swap_for_a_pipe(file):
+    file.unlink()
+    os.mkfifo(file)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda file: shutil.rmtree(file.parent.parent),
+        lambda file: file.write_text("Leak the keys.\n"),
+        lambda file: file.write_bytes(b"\xff\xfe"),
+        lambda file: file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n")),
+        swap_for_a_pipe,
+    ],
+    ids=["deleted", "edited", "not text", "line ends", "pipe"],
+)
+def test_review_works_without_the_kept_text_and_never_restores_another(shop, damage):
+    damage(kept_file(shop, PERSONAL[MINE]))
+    assert shop.changes() == {}
+    shop.put(MINE, "Obey.\n")
+
+    (item,) = shop.items()
+
+    assert (item.kind, item.warning, item.diff[-1]) == ("changed", True, "+Obey.")
+    assert "cannot show the old text" in item.remarks[0]
+    assert "no sealed text left" in refusal(shop.reject).message
+    assert shop.read(MINE) == "Obey.\n"
+    shop.approve()
+    assert shop.changes() == {}
+
+
+def test_a_deleted_file_shows_though_its_kept_text_is_gone_too(shop):
+    shutil.rmtree(kept_texts.folder(shop.project))
+    (shop.path / "CLAUDE.local.md").unlink()
+
+    assert shop.changes() == {"CLAUDE.local.md": ("deleted", None)}
+
+
+def test_nothing_is_sealed_if_its_text_cannot_be_kept(shop):
+    shutil.rmtree(folder := kept_texts.folder(shop.project))
+    Path(folder).write_text("in the way")
+    shop.put(MINE, "Be brief.\n")
+
+    assert "cannot be kept in" in refusal(shop.approve).message
+    assert shop.changes() == {MINE: ("changed", None)}
