@@ -3,7 +3,6 @@
 import os
 import select
 import signal
-import subprocess
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
@@ -24,6 +23,7 @@ from dent8.project.opening import open_memory
 from dent8.render.payload import refusal_text
 
 if TYPE_CHECKING:
+    from dent8.server.console.launching import Launcher
     from dent8.server.console.state import Console
 
 Unlock = Callable[[Memory], Signer | str]  # a signer, or the reason that there is none
@@ -65,6 +65,7 @@ def run_console(
     from dent8.net.serving import listen_tcp
     from dent8.server.console.app import serving
     from dent8.server.console.key import Key
+    from dent8.server.console.launching import Launcher
     from dent8.server.console.state import DOOR, Console
     from dent8.server.records import log_to_stderr
 
@@ -76,7 +77,11 @@ def run_console(
         if unlock:
             _unlock(console, unlock)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with serving(console, listener), suppress(KeyboardInterrupt):
+        with (
+            serving(console, listener),
+            closing(Launcher()) as browser,
+            suppress(KeyboardInterrupt),
+        ):
             link = origin + console.access.new_link()
             source = key.holder.source if key.holder else None
             can = (
@@ -85,8 +90,17 @@ def run_console(
             text = f"Open the console, with this link that works once:\n  {link}\n{can}"
             answer(Opened(url=link, signs_as=source), f"{text} Ctrl-C ends it.")
             if desktop is not None and at_terminal():
-                _browse(link, desktop)
-            _attend(console, origin, unlock if source else None)
+                _browse(browser, link, desktop)
+            _attend(console, browser, origin, unlock if source else None)
+
+
+def _browse(browser: "Launcher", link: str, desktop: Mapping[str, str]) -> None:
+    try:
+        browser.open(link, desktop)
+    except OSError as error:
+        remark(f"No browser was started: {error.strerror}. Paste the link into one.")
+    else:
+        remark("If your browser says that it cannot read a file, paste the link into it.")
 
 
 def _unlock(console: "Console", unlock: Unlock) -> None:
@@ -102,11 +116,12 @@ def _unlock(console: "Console", unlock: Unlock) -> None:
         console.key.unlock(console.memory.signing_with(signer))
 
 
-def _attend(console: "Console", origin: str, unlock: Unlock | None) -> None:
+def _attend(console: "Console", browser: "Launcher", origin: str, unlock: Unlock | None) -> None:
     """Enter unlocks a locked key, and gives a new link."""
     keyboard, state = [sys.stdin] * at_terminal(), console.key.state
     while True:
         pressed = select.select(keyboard, [], [], _TICK_SECONDS)[0]
+        browser.tidy(used=console.access.entered)
         if pressed and not sys.stdin.readline():
             return
         if pressed:
@@ -120,12 +135,3 @@ def _attend(console: "Console", origin: str, unlock: Unlock | None) -> None:
         elif (state, console.key.state) == ("open", "locked"):
             remark(f"The key is locked.{' Press Enter to unlock it.' * bool(keyboard)}")
         state = console.key.state
-
-
-def _browse(link: str, environment: Mapping[str, str]) -> None:
-    """In a session of its own, so that no browser takes this terminal or ends with it."""
-    quiet = subprocess.DEVNULL
-    opener = [sys.executable, "-I", "-m", "webbrowser", "-t", link]
-    subprocess.Popen(
-        opener, env=environment, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
-    )

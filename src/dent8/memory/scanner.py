@@ -11,6 +11,7 @@ import msgspec
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.hidden import visible
 from dent8.core.secrets import find_secret
+from dent8.keys.environment import without_credentials
 
 PROTOCOL = "dent8.content-check/1"
 DEFAULT_TIMEOUT_MS = 5000
@@ -78,7 +79,12 @@ class Scanner(msgspec.Struct, frozen=True):
         try:
             # Its stderr is dropped: a scanner that crashes tends to print the text it was given.
             process = Popen(
-                self.argv, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, start_new_session=True
+                self.argv,
+                env=without_credentials(os.environ),
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=DEVNULL,
+                start_new_session=True,
             )
         except OSError as error:
             raise _NoVerdict(f"could not be started ({error.strerror})") from None

@@ -47,6 +47,7 @@ class Access:
         self._lock = threading.Lock()
         self._link, self._until = "", 0.0
         self._pass: Pass | None = None
+        self.entered = False  # whether any link has been used
 
     def new_link(self) -> str:
         """The path of a link, which replaces any that is unused."""
@@ -60,6 +61,7 @@ class Access:
             if self._clock() < self._until and _same(link, self._link):
                 self._pass = Pass(_secret(), f"dent8-{secrets.token_hex(8)}", _secret(), link)
                 self._until = 0.0
+                self.entered = True
                 return self._pass
             if not (self._pass and _same(link, self._pass.link)):
                 raise _denied("That link has expired, or is not this console's.")
