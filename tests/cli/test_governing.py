@@ -3,6 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import pexpect
 import pytest
 from support.shell import Repo
 from support.ssh import SoftToken, keygen, ssh_agent, token_agent  # noqa: F401
@@ -39,6 +40,35 @@ def test_a_teammate_makes_a_key_is_granted_and_notes_it(repo):
     assert made["fingerprint"] in repo("identity").out
     assert not repo.json("assert", *SLOT, "mongo")["trusted"]
     assert signed(repo, "assert", *SLOT, "postgres", key=made["key"])["source"] == "user:grace"
+
+
+def test_a_renewed_ci_key_still_cannot_overrule_an_owner(repo):
+    repo.signed("assert", *SLOT, "postgres")
+    ci = enrol(repo, "ci:tests", "--ci", "--scope", "build:*", "--expires-at", "+90d")
+
+    renewed = repo.signed("identity", "grant", "ci:tests", "--expires-at", "2999-01-01")
+
+    assert "up to medium, as tool_result_verified, on build:*, until 2999" in renewed.out
+    assert "This widens the grant of ci:tests:\n  expiry: 2999-01-01" in renewed.err
+    assert signed(repo, "supersede", *SLOT, "mongo", key=ci)["code"] == "scope-violation"
+
+    cleared = ("--no-ci", "--scope", "*", "--expires-at", "never", "--max", "high")
+    changed = repo.signed("identity", "grant", "ci:tests", *cleared)
+    assert "Changed ci:tests: member, up to high, as human_edit\n" in changed.out
+
+
+@pytest.mark.parametrize(("typed", "scope"), [("", ["build:*"]), ("y", [])])
+def test_a_person_is_asked_before_a_grant_is_widened(repo, typed, scope):
+    enrol(repo, "ci:tests", "--ci", "--scope", "build:*")
+    arguments = ["identity", "grant", "ci:tests", "--scope", "*", "--key", repo.key]
+
+    with pexpect.spawn("dent8", arguments, cwd=repo.path, encoding="utf-8") as terminal:
+        terminal.expect_exact("scope: every subject (was build:*)")
+        terminal.expect_exact("Sign it?")
+        terminal.sendline(typed)
+        terminal.expect(pexpect.EOF)
+
+    assert repo.json("identity")["grants"][-1]["scope"] == scope
 
 
 def test_rotating_ones_own_key_needs_the_new_key_and_notes_it(repo, home):

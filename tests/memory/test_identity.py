@@ -74,7 +74,7 @@ def test_a_scope_holds_for_every_verb_and_can_be_widened(world):
     assert refusal(grace.retract, *SLOT).code == "scope-violation"
     assert refusal(grace.assert_fact, "repo:docs2", "tool", "x").code == "scope-violation"
 
-    assert world.owner.grant("user:grace").action == "changed"
+    assert world.owner.grant("user:grace", scope="*").action == "changed"
     assert grace.supersede(*SLOT, "mongo").trusted
 
 
@@ -174,14 +174,14 @@ def test_a_stand_in_owner_cannot_take_over_a_lasting_grant(world):
 
     assert refusal(stand_in.rotate, new_key(), "user:owner").code == "identity-rejected"
     assert refusal(stand_in.rotate, new_key(), "user:grace").code == "authority-ceiling"
-    assert refusal(stand_in.grant, "user:temp", owner=True).code == "authority-ceiling"
+    assert refusal(stand_in.grant, "user:temp", expires_at="never").code == "authority-ceiling"
     assert stand_in.revoke("user:grace").revoked == ("user:grace",)
 
 
 def test_the_last_lasting_owner_cannot_leave(world):
     delegate(world.owner, "user:temp", owner=True, expires_at="+7d")
     assert "no lasting owner" in refusal(world.owner.revoke, "user:owner").message
-    assert "no lasting owner" in refusal(world.owner.grant, "user:owner").message
+    assert "no lasting owner" in refusal(world.owner.grant, "user:owner", owner=False).message
 
     grace = delegate(world.owner, "user:grace", owner=True)
     grace.revoke("user:owner")

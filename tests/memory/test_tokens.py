@@ -1,6 +1,7 @@
 import pytest
 from support.world import refusal
 
+from dent8.core.times import DAY
 from dent8.memory.tokens import TOKEN, _subject, recognise
 from dent8.store.protocol import entries_with_bodies
 
@@ -64,3 +65,25 @@ def test_only_an_owner_makes_a_token(world, level):
 
 def test_a_token_cannot_write_under_an_enrolled_name(world):
     assert refusal(world.owner.create_token, "user:owner").code == "invalid-argument"
+
+
+@pytest.mark.parametrize("fate", ["in force", "expired", "revoked"])
+def test_a_sources_next_token_keeps_the_terms_of_its_last(world, fate):
+    world.owner.create_token("source:board", read_only=True, ttl="30d")
+    world.owner.create_token("source:other")
+    world.wait("31d" if fate == "expired" else "1d")
+    if fate == "revoked":
+        world.owner.revoke_token("source:board")
+
+    renewed = known(world, world.owner.create_token("source:board").token)
+
+    assert (renewed.read_only, renewed.expires_at) == (True, world.now + 30 * DAY)
+
+
+def test_a_tokens_terms_are_widened_by_naming_them(world):
+    world.owner.create_token("source:board", read_only=True, ttl="30d")
+
+    made = world.owner.create_token("source:board", read_only=False, ttl="never")
+
+    token = known(world, made.token)
+    assert (token.read_only, token.expires_at) == (False, None)

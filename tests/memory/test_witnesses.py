@@ -248,6 +248,18 @@ def test_a_bad_url_key_or_quorum_is_refused_and_logs_nothing(repo, served):
     assert repo.json("verify")["entries"] == 1
 
 
+def test_removing_a_witness_lowers_the_quorum_only_when_told_to(repo, served, home):
+    repo.signed("witness", "add", served.url, served.key)
+    with serving(home / "second") as second:
+        repo.signed("witness", "add", second.url, second.key, "--quorum", "2")
+
+        assert "--quorum 1" in repo.signed("witness", "remove", second.url).err
+        assert repo.json("policy")["quorum"] == 2
+
+        assert repo.signed("witness", "remove", second.url, "--quorum", "1").code == 0
+    assert repo.json("policy")["quorum"] == 1
+
+
 def test_a_project_with_no_witness_loads_none_of_it(repo):
     script = (
         "import dent8, sys\nwith dent8.open(sys.argv[1]) as m: m.remember('x'); m.verify()\n"

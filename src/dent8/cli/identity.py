@@ -9,14 +9,22 @@ import click
 from dent8.cli.options import LEVEL, limit
 from dent8.cli.output import answer, group, remark
 from dent8.cli.owner_key import lasting, new_passphrase, usual_key
-from dent8.cli.signing import ask_passphrase, at_terminal, key_option, opened, signed, why_no_person
+from dent8.cli.signing import (
+    ask_passphrase,
+    at_terminal,
+    confirm,
+    key_option,
+    opened,
+    signed,
+    why_no_person,
+)
 from dent8.core.errors import Refused, invalid
 from dent8.core.events import Role
 from dent8.core.hidden import visible
 from dent8.keys import Signer, create_key, load_signer, read_public_key
 from dent8.memory import arguments
 from dent8.memory.api import Memory
-from dent8.memory.identity import Identity
+from dent8.memory.identity import Enrolled, Identity
 from dent8.memory.results import Result
 from dent8.project import binding
 from dent8.proof.signatures import fingerprint
@@ -86,22 +94,29 @@ def use(key: str) -> None:
 @identity.command(
     "grant",
     example="dent8 identity grant user:grace grace.pub --expires-at +90d\n"
-    "dent8 identity grant ci:tests ci-key.pub --ci --scope 'build:*'",
+    "dent8 identity grant ci:tests ci-key.pub --ci --scope 'build:*'\n"
+    "dent8 identity grant ci:tests --expires-at +180d",
 )
 @click.argument("source")
 @click.argument("given", metavar="[KEY]", required=False)
 @click.option("--public-key", metavar="KEY", help="The same as KEY: a .pub file, or its line.")
 @click.option(
-    "--max", "ceiling", type=LEVEL, help="By default high; medium for CI; all for an owner."
+    "--max", "ceiling", type=LEVEL, help="At first high; medium for CI; all for an owner."
 )
 @click.option(
-    "--scope", metavar="SUBJECT", multiple=True, help="Only this subject, or repo:*. Repeats."
+    "--scope",
+    metavar="SUBJECT",
+    multiple=True,
+    help="Only this subject, or repo:*. Repeats. '*' is every subject.",
 )
 @click.option(
-    "--expires-at", "--expires-at-ms", metavar="TIME", help="When it ends: +90d, 2027-03-01."
+    "--expires-at", "--expires-at-ms", metavar="TIME", help="When it ends: +90d, 2027-03-01, never."
 )
-@click.option("--owner", is_flag=True, help="May also change policy and everyone's grants.")
-@click.option("--ci", is_flag=True, help="A machine: it writes as tool_result_verified.")
+@click.option(
+    "--owner/--no-owner", default=None, help="May also change policy and everyone's grants."
+)
+@click.option("--ci/--no-ci", default=None, help="A machine: it writes as tool_result_verified.")
+@click.option("-y", "--yes", is_flag=True, help="Widen a grant without asking.")
 @key_option
 def grant(
     source: str,
@@ -110,15 +125,30 @@ def grant(
     ceiling: str | None,
     scope: tuple[str, ...],
     expires_at: str | None,
-    owner: bool,
-    ci: bool,
+    owner: bool | None,
+    ci: bool | None,
+    yes: bool,
     key: str | None,
 ) -> None:
-    """Let a key sign as SOURCE. With no KEY, replace the terms of its grant."""
+    """Let a key sign as SOURCE, or change its grant. Terms that you do not name stay."""
+
+    def agrees(planned: Enrolled) -> bool:
+        remark(governance.widening(planned))
+        if yes or why_no_person():
+            return True
+        return confirm("Sign it?")
+
     reference = _one_of(given, public_key, "public key")
     line = None if reference is None else read_public_key(reference)
     result = signed(key).grant(
-        source, line, max_authority=ceiling, scope=scope, expires_at=expires_at, owner=owner, ci=ci
+        source,
+        line,
+        max_authority=ceiling,
+        scope=scope or None,
+        expires_at=expires_at,
+        owner=owner,
+        ci=ci,
+        confirm=agrees,
     )
     answer(result, governance.enrolled(result))
 

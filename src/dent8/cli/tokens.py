@@ -18,14 +18,18 @@ def token(ctx: click.Context) -> None:
 
 @token.command("create", example="dent8 token create source:dashboard --read-only")
 @click.argument("source")
-@click.option("--read-only", is_flag=True, help="It writes nothing.")
-@click.option("--ttl", metavar="DURATION", help="It ends after this long, as in 90d.")
+@click.option("--read-only/--read-write", default=None, help="It writes nothing, or writes notes.")
+@click.option("--ttl", metavar="DURATION", help="It ends after this long, as in 90d, or never.")
 @key_option
-def create(source: str, read_only: bool, ttl: str | None, key: str | None) -> None:
-    """Make a token whose notes carry the name SOURCE, and print it."""
+def create(source: str, read_only: bool | None, ttl: str | None, key: str | None) -> None:
+    """Make a token whose notes carry the name SOURCE, and print it.
+
+    Terms that you do not name are those of that source's last token.
+    """
     made = signed(key).create_token(source, read_only=read_only, ttl=ttl)
     answer(made, made.token)
-    remark(f"That is token {made.token_id}, for {made.source}. It is not shown again.")
+    remark(f"That is token {made.token_id}, for {made.source} ({_access(made.read_only)}).")
+    remark("It is not shown again.")
 
 
 @token.command("list", example="dent8 token list")
@@ -44,7 +48,11 @@ def revoke(which: str, key: str | None) -> None:
     answer(ended, "\n".join(f"Revoked {_line(token)}" for token in ended.tokens))
 
 
+def _access(read_only: bool) -> str:
+    return "read-only" if read_only else "writes notes"
+
+
 def _line(token: Token) -> str:
     until = f", until {show_time(token.expires_at)}" if token.expires_at else ""
-    access = "read-only" if token.read_only else "writes notes"
+    access = _access(token.read_only)
     return f"{token.token_id} {token.source} ({access}, from {token.issued_by}{until})"

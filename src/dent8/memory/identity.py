@@ -2,21 +2,20 @@
 
 import os
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
-from dent8.core import content
 from dent8.core import events as ev
-from dent8.core.authority import DERIVED, Authority, WritePath
+from dent8.core.authority import Authority, WritePath
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.governance import no_grant
-from dent8.core.grants import Grant, normal_scope
-from dent8.core.times import show_time
+from dent8.core.grants import Grant
 from dent8.keys import Signer
 from dent8.memory import arguments
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
 from dent8.memory.governing import govern, trusted_writes
+from dent8.memory.grant_terms import Asked, Widening, granted, parse_scope, widenings
 from dent8.memory.log import rehearse
 from dent8.memory.results import Result
 from dent8.memory.view import View
@@ -30,7 +29,6 @@ from dent8.proof.signatures import (
 )
 
 _POSSESSION_TAG = b"dent8.key-possession.v1"
-_SCOPE_PATTERNS = 100
 _NAMED_PER_WRITE = 3
 
 
@@ -59,6 +57,12 @@ class Enrolled(Result, frozen=True, kw_only=True):
     action: Literal["granted", "changed", "rotated"]
     grant: Identity
     revoked: tuple[str, ...] = ()  # grants that the source had handed on, and no longer covers
+    widened: tuple[Widening, ...] = ()
+
+
+class _Unconfirmed(Exception):
+    def __init__(self, planned: Enrolled) -> None:
+        self.planned = planned
 
 
 class SignedWrite(Result, frozen=True, kw_only=True):
@@ -98,30 +102,42 @@ def grant(
     public_key: str | None = None,
     *,
     max_authority: str | None = None,
-    scope: str | Sequence[str] = (),
+    scope: str | Sequence[str] | None = None,
     expires_at: arguments.When | None = None,
-    owner: bool = False,
-    ci: bool = False,
+    owner: bool | None = None,
+    ci: bool | None = None,
+    confirm: Callable[[Enrolled], bool] | None = None,
 ) -> Enrolled:
-    """Enrols a key, given as its OpenSSH line. For an enrolled source, replaces all its terms."""
-    name, patterns = arguments.source(source) or "", _scope(scope)
-    if owner and (ci or patterns):
-        raise invalid("An owner is a person who covers every subject. Drop the scope or `ci`.")
-    usual = Authority.CANONICAL if owner else Authority.MEDIUM if ci else Authority.HIGH
-    asked, role = arguments.level(max_authority), ev.Role.OWNER if owner else ev.Role.MEMBER
+    """Enrols a key, given as its OpenSSH line, or changes the named terms of a source's grant.
+
+    `scope="*"`, `expires_at="never"`, `owner=False` and `ci=False` clear a term. If the change
+    widens the grant, `confirm` is shown the result first, and nothing is signed unless it agrees.
+    """
+    name = arguments.source(source) or ""
+    asked = Asked(arguments.level(max_authority), parse_scope(scope), expires_at, owner, ci)
+    agreed: set[tuple[str, str]] = set()
 
     def build(composer: Composer) -> Enrolled:
         old = composer.view.trusted.grant(name)
         key = _key_for(name, public_key, old, composer.at)
-        ends = arguments.moment(expires_at, composer.view.now)
-        if ends is not None and ends <= composer.at:
-            raise invalid(f"The expiry, {show_time(ends)}, has passed. Give one such as +90d.")
-        ceiling = asked or min(usual, composer.authority)
-        event = ev.Granted(name, key, role, ceiling, _paths(ceiling, owner, ci), patterns, ends)
-        composer.events.append(event)
-        return _enrolled(self, composer, name, "changed" if old and not old.revoked else "granted")
+        composer.events.append(granted(composer, name, key, asked))
+        result = _enrolled(
+            self, composer, name, "changed" if old and not old.revoked else "granted"
+        )
+        if confirm and not _widened_from(result) <= agreed:
+            raise _Unconfirmed(result)
+        return result
 
-    return govern(self, "Granting", build)
+    # The question is asked outside the write, so that no lock waits for a person. If the grant
+    # changes meanwhile, the write widens something else, and the question is asked again.
+    while True:
+        try:
+            return govern(self, "Granting", build)
+        except _Unconfirmed as unconfirmed:
+            planned = unconfirmed.planned
+        if confirm and not confirm(planned):
+            raise Refused(Code.SIGNING_CANCELLED, f"The grant of {name} stays as it was.")
+        agreed |= _widened_from(planned)
 
 
 def rotate(self: Caller, new_key: Signer | str, source: str | None = None) -> Enrolled:
@@ -210,7 +226,16 @@ def _enrolled(
     after = foreseen(self, composer)
     (new,) = (grant for grant in after.trusted.grants() if grant.source == source)
     ended = newly_revoked(composer.view, after)
-    return Enrolled(action=action, grant=identity_of(new, composer.at), revoked=ended)
+    old = composer.view.trusted.grant(source)
+    widened = widenings(old, new) if old else ()
+    return Enrolled(
+        action=action, grant=identity_of(new, composer.at), revoked=ended, widened=widened
+    )
+
+
+def _widened_from(result: Enrolled) -> set[tuple[str, str]]:
+    """What each term becomes is left out: an expiry such as +90d moves while a person reads."""
+    return {(widening.term, widening.before) for widening in result.widened}
 
 
 def _key_for(source: str, given: str | None, old: Grant | None, now: int) -> str:
@@ -233,24 +258,6 @@ def _public(line: str) -> str:
         return parse_public_key(str(line))
     except BadKey as fault:
         raise Refused(Code.KEY_UNUSABLE, f"That is not a usable public key: {fault}.") from None
-
-
-def _paths(ceiling: Authority, owner: bool, ci: bool) -> tuple[WritePath, ...]:
-    """The first is the source's true path. An owner holds them all, so as to hand any on."""
-    if owner:
-        return tuple(WritePath)
-    if not ceiling.trusted:
-        return (WritePath.AGENT_NOTE, *DERIVED)
-    return (WritePath.TOOL_RESULT_VERIFIED if ci else WritePath.HUMAN_EDIT, *DERIVED)
-
-
-def _scope(given: str | Sequence[str]) -> tuple[str, ...]:
-    patterns = [given] if isinstance(given, str) else list(given)
-    if len(patterns) > _SCOPE_PATTERNS or not all(isinstance(one, str) for one in patterns):
-        raise invalid(f"A scope is up to {_SCOPE_PATTERNS} subjects, or prefixes such as repo:*.")
-    if refusal := next(filter(None, map(content.check_secret, patterns)), None):
-        raise Refused.of(refusal)
-    return normal_scope(patterns)
 
 
 def _signed(view: View, seq: int, write_id: str, write: ev.Write) -> SignedWrite:

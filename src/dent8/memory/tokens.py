@@ -8,14 +8,15 @@ import base64
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
 
 import msgspec
 
 from dent8.core import events as ev
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused, invalid
-from dent8.core.fact import Fact, Freshness, short
+from dent8.core.fact import Fact, FactEvent, Freshness, short
 from dent8.core.quoting import quoted
 from dent8.core.state import Table
 from dent8.memory import arguments
@@ -56,23 +57,30 @@ class _Terms(msgspec.Struct):
 
 
 def create_token(
-    self: Caller, source: str, *, read_only: bool = False, ttl: arguments.Span | None = None
+    self: Caller, source: str, *, read_only: bool | None = None, ttl: arguments.Span | None = None
 ) -> NewToken:
-    """Lets a source read this project through a server and, unless `read_only`, write notes."""
+    """Lets a source read this project through a server and, unless `read_only`, write notes.
+
+    A term that is not named is that of the source's last token. A first one writes, and lasts.
+    """
     name = str(arguments.source(source))
     token = "dent8_" + base64.urlsafe_b64encode(os.urandom(32)).decode().rstrip("=")
-    terms = Value.of(msgspec.to_builtins(_Terms(name, read_only)))
-    details: Details = {"ttl": ttl or "never"}
 
-    def build(composer: Composer) -> str:
+    def build(composer: Composer) -> NewToken:
         _as_owner(composer)
-        if composer.view.trusted.grant(name) and not read_only:
+        last = _last_token(composer.view, name)
+        reads_only = read_only
+        if reads_only is None:
+            reads_only = last is not None and last.read_only
+        if composer.view.trusted.grant(name) and not reads_only:
             raise invalid(f"{name} is enrolled, so its writes need its key. Choose another name.")
+        terms = Value.of(msgspec.to_builtins(_Terms(name, reads_only)))
+        details: Details = {"ttl": ttl or _lifetime(last)}
         statement = Statement("assert", _subject(token), _PREDICATE, terms, details)
-        return add_statement(self, composer, statement).fact_id
+        fact_id = add_statement(self, composer, statement).fact_id
+        return NewToken(token=token, token_id=short(fact_id), source=name, read_only=reads_only)
 
-    fact_id, _ = self.write(build)
-    return NewToken(token=token, token_id=short(fact_id), source=name, read_only=read_only)
+    return self.write(build)[0]
 
 
 def list_tokens(self: Caller) -> Tokens:
@@ -123,8 +131,25 @@ def _in_force(view: View, prefix: str) -> Iterator[tuple[Fact, Token]]:
             yield fact, token
 
 
+def _last_token(view: View, source: str) -> Token | None:
+    """The newest that a source was given, though it may have expired or been revoked."""
+    ids = {event.fact for event in view.trusted.each(Table.HISTORY + _KIND, FactEvent)}
+    facts = sorted(map(view.need, ids), key=lambda fact: fact.origin.position, reverse=True)
+    return next((token for _, token in _tokens(view, facts) if token.source == source), None)
+
+
+def _lifetime(token: Token | None) -> arguments.Span:
+    if token is None or token.expires_at is None:
+        return "never"
+    return timedelta(milliseconds=token.expires_at - token.issued_at)
+
+
 def _records(view: View, prefix: str) -> Iterator[tuple[Fact, Token]]:
-    for fact in view.trusted.listed(Table.LIVE + prefix):
+    return _tokens(view, view.trusted.listed(Table.LIVE + prefix))
+
+
+def _tokens(view: View, facts: Iterable[Fact]) -> Iterator[tuple[Fact, Token]]:
+    for fact in facts:
         if fact.predicate != _PREDICATE or not (value := view.value(fact)):
             continue
         try:

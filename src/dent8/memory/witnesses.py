@@ -50,6 +50,11 @@ def remove_witness(self: Caller, url: str, *, quorum: int | None = None) -> Witn
 
     def change(old: Policy) -> Policy:
         left = tuple(witness for witness in old.witnesses if witness.url != url)
+        if quorum is None and 0 < len(left) < old.quorum:
+            raise invalid(
+                f"A receipt needs {old.quorum} witnesses, and {len(left)} would be left. "
+                f"Add another first, or lower the quorum with `--quorum {len(left)}`."
+            )
         needed = min(old.quorum, len(left)) if quorum is None else quorum
         return replace(old, witnesses=left, quorum=_quorum(needed, len(left)))
 

@@ -47,6 +47,12 @@ def enrolled(result: Enrolled) -> str:
     return "\n".join(lines)
 
 
+def widening(planned: Enrolled) -> str:
+    lines = [f"This widens the grant of {planned.grant.source}:"]
+    lines += (f"  {one.term}: {one.after} (was {one.before})" for one in planned.widened)
+    return "\n".join(lines)
+
+
 def signed_writes(found: SignedWrites) -> str:
     earlier = found.count - len(found.writes)
     lines = [f"({facts.counted(earlier, 'earlier write')} not shown: raise --limit)"] * bool(
