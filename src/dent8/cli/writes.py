@@ -28,6 +28,9 @@ _details = options.together(
         callback=lambda ctx, option, spans: [os.path.join(os.getcwd(), span) for span in spans],
         help="Lines that show it, such as src/db.py:10-12. Reads say when they are gone.",
     ),
+    click.option(
+        "--not-a-secret", is_flag=True, help="Sign it although it looks like a password or a token."
+    ),
     click.option("--confidence", type=int, metavar="0..1000", help="It never affects who wins."),
     click.option(
         "--write-path",

@@ -1,13 +1,21 @@
-"""The built-in content checks, over all the text of a write."""
+"""The built-in content checks, over all the text of a write.
+
+No check for secrets is always right, so a signer can overrule it for one event, by adding
+`NOT_A_SECRET` to that event's evidence. The mark counts only in a write above `low`, which is not
+stored unless its signature verifies. Names are always checked, because they cannot be erased.
+"""
 
 from collections.abc import Iterator, Mapping
 
 from dent8.core import events as ev
-from dent8.core.body import Body
+from dent8.core.body import Body, Evidence
 from dent8.core.errors import Code, Refusal
 from dent8.core.hidden import find_hidden
 from dent8.core.holding import can_hold
 from dent8.core.secrets import find_secret
+
+NOT_A_SECRET = Evidence(ev.EvidenceKind.USER_STATEMENT, "dent8:not-a-secret")
+_OVERRULE = "If it is no secret, a person can sign it with `dent8 remember --not-a-secret`."
 
 
 def check_secret(text: str) -> Refusal | None:
@@ -21,8 +29,16 @@ def check_secret(text: str) -> Refusal | None:
 
 
 def check_secrets(write: ev.Write, bodies: Mapping[int, Body]) -> Refusal | None:
-    texts = [*_names(write), *(text for body in bodies.values() for text in body.strings())]
-    return next(filter(None, map(check_secret, texts)), None)
+    for name in _names(write):
+        if refusal := check_secret(name):
+            return refusal
+    for body in bodies.values():
+        if write.authority.trusted and NOT_A_SECRET in body.evidence:
+            continue
+        for text in body.strings():
+            if refusal := check_secret(text):
+                return Refusal(refusal.code, f"{refusal.message} {_OVERRULE}")
+    return None
 
 
 def hidden_text(write: ev.Write, bodies: Mapping[int, Body]) -> str | None:

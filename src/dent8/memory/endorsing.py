@@ -3,6 +3,7 @@
 from dent8.core import events as ev
 from dent8.core import limits, plan, slots
 from dent8.core.body import Body, Evidence, Value
+from dent8.core.content import NOT_A_SECRET
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, Kind, short
@@ -81,7 +82,7 @@ class Endorser:
             fact.subject,
             fact.predicate,
             value,
-            self._details(fact),
+            self._details(fact, unedited=kept),
             self._trusted_basis(fact),
             id_of(replaced),
         )
@@ -90,19 +91,21 @@ class Endorser:
             composer.events.append(ev.Expired(fact.id, "policy_retention"))
         return made
 
-    def _details(self, fact: Fact) -> Details:
+    def _details(self, fact: Fact, unedited: bool) -> Details:
         """Its TTL starts again, and an end that has passed goes, as in a renewal."""
         now, term = self._composer.at, fact.term
         body = self._view.intact(fact.origin.position, fact.index, fact.body) or Body()
         evidence = [item for item in body.evidence if _can_sign(item)]
         lapsed = (end := term.end(now)) is not None and end <= now
+        overruled = fact.authority.trusted and NOT_A_SECRET in body.evidence
         return Details(
+            not_a_secret=overruled and unedited,
             ttl=None if term.ttl is None else show_duration(term.ttl),
             expires_at=term.expires_at if (term.expires_at or 0) > now else None,
             valid_to=term.valid_to if (term.valid_to or 0) > now else None,
             valid_from=None if lapsed and (term.valid_from or 0) <= now else term.valid_from,
             observed_at=None if lapsed else term.observed_at,
-            evidence=(*evidence[: limits.EVIDENCE_PER_EVENT - 1], _citation(fact)),
+            evidence=(*evidence[: limits.EVIDENCE_PER_EVENT - 1 - overruled], _citation(fact)),
         )
 
     def _trusted_basis(self, fact: Fact) -> list[str]:
@@ -149,5 +152,7 @@ def _citation(fact: Fact) -> Evidence:
 
 def _can_sign(item: Evidence) -> bool:
     """A note's own citations would read as notes that the signer vouches for."""
+    if item == NOT_A_SECRET:
+        return False
     hides = any(map(find_hidden, Body(evidence=(item,)).details()))
     return item.kind is not ev.EvidenceKind.DERIVED_FROM and not hides

@@ -21,7 +21,11 @@ class Screened(Struct, frozen=True):
 
 
 def screen(envelope: Envelope, erased_later: bool = False) -> Screened:
-    """With `erased_later` a body may be missing, and the caller must see it erased."""
+    """`erased_later` is for a write that a teammate's log has accepted and this one relays.
+
+    A body may then be missing, and the caller must see it erased. Nor is it checked for secrets:
+    releases differ in what they detect, and the whole team must accept the same chain.
+    """
     message = Message.parse(envelope.write, envelope.signature)
     write = message.write
     committed = {i: named for i, event in enumerate(write.events) if (named := ev.body_of(event))}
@@ -37,7 +41,7 @@ def screen(envelope: Envelope, erased_later: bool = False) -> Screened:
             body.value is None or tuple(item.kind for item in body.evidence) != event.evidence
         ):
             raise Refused(Code.INVALID_EVENT, "An assertion needs a value, and its evidence.")
-    if refusal := content.check_secrets(write, bodies):
+    if not erased_later and (refusal := content.check_secrets(write, bodies)):
         raise Refused.of(refusal)
     hidden = content.hidden_text(write, bodies)
     if hidden and not content.can_quarantine(write):

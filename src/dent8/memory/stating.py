@@ -10,8 +10,10 @@ from msgspec.structs import replace
 
 from dent8.core import custody, limits, plan, slots
 from dent8.core import events as ev
+from dent8.core.admission import needs_signature
 from dent8.core.authority import WritePath
 from dent8.core.body import Body, Evidence, Provenance, Value, check_body
+from dent8.core.content import NOT_A_SECRET
 from dent8.core.errors import Code, Refusal, Refused, invalid
 from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Fact, freshness_of, short
 from dent8.core.state import State
@@ -46,6 +48,7 @@ class Details(TypedDict, total=False):
     cite: str | Sequence[str] | None  # FILE:10-12, from the repository's root
     reason: str | None
     provenance: Provenance | None
+    not_a_secret: bool  # a signer's word that the check for secrets is wrong about this text
 
 
 class Statement(Struct, frozen=True):
@@ -156,6 +159,12 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
     evidence = (*(details.get("evidence") or (own,)), *cited, *vouched)
     if not all(isinstance(item, Evidence) for item in evidence):
         raise invalid("`evidence` is a list of `dent8.Evidence`.")
+    if NOT_A_SECRET in evidence:
+        raise invalid("That piece of evidence is dent8's own. A signer gives `not_a_secret=True`.")
+    if details.get("not_a_secret"):
+        if not composer.authority.trusted:
+            raise Refused.of(needs_signature("Overruling the check for secrets"))
+        evidence += (NOT_A_SECRET,)
     body = Body(
         value, evidence, details.get("reason"), caller.provenance(details.get("provenance"))
     )
