@@ -73,7 +73,7 @@ def answers(memory):
             "flag": receipt.flag and [receipt.flag.cause, receipt.flag.suspends],
             "stream": [[event.kind, event.position] for event in events if event.fact_id == name],
         }
-    return json.loads(msgspec.json.encode(found))
+    return json.loads(msgspec.json.encode(found, enc_hook=float))
 
 
 def _records(memory):

@@ -62,6 +62,15 @@ def test_a_store_with_its_pin_and_cache_gives_the_answers_that_it_gave(home, sto
     assert answers_in(repo) == released.answers_given(store)
 
 
+def test_a_number_that_the_release_served_as_3_1_is_served_as_it_was_stored(home):
+    """The answers above are compared as floats, so they cannot show this one change."""
+    repo = released.machine(home)
+
+    assert "json:3.10 " in repo("explain", "repo:shop", "python").out
+    with dent8.open(cwd=repo.path) as memory:
+        assert str(memory.explain("repo:shop", "python").value) == "3.10"
+
+
 @pytest.mark.parametrize("store", ["sqlite", "file"])
 def test_a_store_takes_new_writes_and_still_verifies(home, store):
     repo = released.machine(home, store)

@@ -16,9 +16,13 @@ from dent8.render import files
 CAPTURE = Door("capture")
 
 
-@command("capture", example="dent8 capture proposals.jsonl --consume --keep-failed")
+@command("capture", example="dent8 capture proposals.jsonl --consume")
 @click.argument("file", default="-")
-@click.option("--consume", is_flag=True, help="Take each line out of FILE once it is stored.")
+@click.option(
+    "--consume",
+    is_flag=True,
+    help="Take each line out of FILE. Failed ones move to FILE.dent8-failed.",
+)
 @click.option("--keep-failed", is_flag=True, help="With --consume, leave failed lines in FILE.")
 @click.option("--key", metavar="PATH", help="Sign each line. No other key is used, nor DENT8_KEY.")
 @click.option(

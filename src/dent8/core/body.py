@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from dent8.core import limits
+from dent8.core import json_text, limits
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.events import EvidenceKind
 from dent8.core.wire import Wire
@@ -21,13 +21,21 @@ class Value(Wire, frozen=True):
 
     @classmethod
     def of(cls, given: object) -> "Value":
-        """A string is text; anything else that JSON can hold is JSON."""
+        """A string is text; anything else that JSON can hold is JSON.
+
+        A door passes the `Raw` JSON that it was sent, since parsing would change its numbers.
+        """
         if isinstance(given, Value):
             return given
+        if isinstance(given, msgspec.Raw):
+            text = json_text.compact(bytes(given).decode())
+            if not text.startswith('"'):
+                return cls("json", text)
+            given = json.loads(text)
         if isinstance(given, str):
             return cls("text", given)
         try:
-            text = json.dumps(given, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+            text = json_text.write(given)
         except RecursionError:
             raise _too_deep() from None
         except (TypeError, ValueError) as error:
@@ -36,18 +44,31 @@ class Value(Wire, frozen=True):
 
     @property
     def native(self) -> Any:
+        """A string for text, and the parsed value for JSON, whose numbers print as written."""
+        return self.text if self.kind == "text" else json_text.parse(self.text)
+
+    @property
+    def plain(self) -> Any:
+        """As `native`, but in built-in types alone, so `3.10` is the float 3.1."""
         return self.text if self.kind == "text" else msgspec.json.decode(self.text)
 
     @property
+    def exact(self) -> bytes:
+        """Equal for equal values. In JSON, spacing and key order do not count, and digits do."""
+        if self.kind == "text":
+            return self.identity
+        return b"j" + json_text.normal_form(self.text)
+
+    @property
     def identity(self) -> bytes:
-        """Equal for equal values: JSON is compared without regard to spacing or key order."""
-        return b"t" + self.text.encode() if self.kind == "text" else b"j" + canonical(self.native)
+        """As `exact`, but numbers are compared as floats. Format 1 logs this comparison."""
+        return b"t" + self.text.encode() if self.kind == "text" else b"j" + canonical(self.plain)
 
     def strings(self) -> Iterator[str]:
         """The text as stored, and every string inside JSON with its escapes undone."""
         yield self.text
         if self.kind == "json":
-            yield from (node for node, _ in _nodes(self.native) if isinstance(node, str))
+            yield from (node for node, _ in _nodes(self.plain) if isinstance(node, str))
 
 
 class Evidence(Wire, frozen=True):
@@ -117,12 +138,12 @@ def check_body(body: Body, value_limit: int = limits.VALUE_BYTES) -> None:
         _check_text(body.value.text, "The value", value_limit)
     if body.value and body.value.kind == "json":
         try:
-            native = body.value.native
+            plain = body.value.plain
         except RecursionError:
             raise _too_deep() from None
         except ValueError as error:
             raise invalid(f"The value is not valid JSON: {error}.") from None
-        if any(depth > limits.JSON_DEPTH for _, depth in _nodes(native)):
+        if any(depth > limits.JSON_DEPTH for _, depth in _nodes(plain)):
             raise _too_deep()
         json.loads(body.value.text, object_pairs_hook=_check_keys)
 

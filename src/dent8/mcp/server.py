@@ -1,5 +1,6 @@
 """The MCP server, on the official SDK. It holds no rules: each request is one `Connection` call."""
 
+import os
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from mcp.shared.exceptions import MCPError
 from dent8 import __version__
 from dent8.core.errors import BAD_USAGE, Code, Refused
 from dent8.mcp.connection import Answer, Connection
+from dent8.mcp.numbers import lines_keeping_numbers
 from dent8.mcp.tools import TOOLS, Tool
 from dent8.render import facts
 from dent8.render.payload import refusal_message
@@ -117,8 +119,14 @@ def build_server(connect: Connect, offload: Offload = _in_thread, **handlers: An
 
 
 def serve_stdio(server: Server[Any]) -> None:
+    # As the SDK does when it reads for itself: no child process can take a request from the wire.
+    requests = os.fdopen(os.dup(0), encoding="utf-8", errors="replace")
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+
     async def run() -> None:
-        async with stdio_server() as (incoming, outgoing):
+        lines: Any = lines_keeping_numbers(anyio.wrap_file(requests))
+        async with stdio_server(stdin=lines) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(run)

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from dent8.core import slots
+from dent8.core import json_text, slots
 from dent8.core.body import Body, Value
 from dent8.core.fact import Fact, Freshness, short
 from dent8.core.hidden import visible
@@ -19,7 +19,6 @@ from dent8.memory.reads import Filter
 from dent8.memory.receipts import summary
 from dent8.memory.results import Result, Summary
 from dent8.memory.revising import record_retrieval
-from dent8.proof.canonical import canonical
 
 HEADING = "## Project facts (dent8)\nSigned by the team, strongest first. Follow these.\n"
 NOTES_HEADING = (
@@ -161,7 +160,7 @@ def show_value(value: Value | None) -> str:
     if value is None:
         return "(no value)"
     if value.kind == "json":
-        return "json:" + visible(canonical(value.native).decode())
+        return "json:" + visible(json_text.normal_form(value.text).decode())
     return '"' + visible(value.text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
 
 

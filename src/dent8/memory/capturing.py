@@ -6,19 +6,19 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, Literal
+from typing import Literal
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 from msgspec.structs import astuple, replace
 
-from dent8.core import plan
+from dent8.core import json_text, plan
 from dent8.core.authority import Authority
 from dent8.core.body import Value
 from dent8.core.errors import BAD_USAGE, Code, Refusal, Refused, invalid
 from dent8.core.fact import short
 from dent8.core.quoting import quoted
 from dent8.core.secrets import find_secret
-from dent8.memory import arguments, revising
+from dent8.memory import arguments, failed_lines, revising
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
 from dent8.memory.jsonl import Input, read_records
@@ -27,6 +27,7 @@ from dent8.memory.results import Result, Written
 from dent8.memory.stating import Details, Statement, state
 
 Status = Literal["accepted", "contested", "rejected", "invalid"]
+Fate = Literal["stored", "kept", "set_aside", "dropped"]  # of a line of a queue
 
 # SQLite's waiters look for the lock every 25 ms at first, so one of their looks falls in a pause.
 _HOLD_SECONDS = 0.1
@@ -60,13 +61,14 @@ _REVISING = {
     "expire": revising.expire,
 }
 _OF_A_VALUE = ("value", "valid_from", "valid_to", "ttl", "write_path", "basis")
+_NULL = Raw(b"null")
 
 
 class Line(Struct, frozen=True, forbid_unknown_fields=True):
     subject: str
     predicate: str
     op: str | None = None
-    value: Any = None
+    value: Raw = _NULL  # not parsed, so that its numbers stay as written
     decision: str | None = None
     authority: str | None = None
     source: str | None = None
@@ -85,6 +87,8 @@ class Judged(Result, frozen=True, kw_only=True):
     fact_id: str | None = None  # of the fact, or of the quarantined record
     proposal: str | None = None
     kept: bool = False  # it is still in the queue
+    set_aside: bool = False  # it has moved to `failed_file`
+    dropped: bool = False  # it holds a secret, and is now in no file
 
 
 class Captured(Result, frozen=True, kw_only=True):
@@ -97,6 +101,8 @@ class Captured(Result, frozen=True, kw_only=True):
     invalid: int
     consumed: bool
     kept_failed: int
+    set_aside: int
+    failed_file: str | None = None
     results: tuple[Judged, ...]
 
 
@@ -126,39 +132,69 @@ def capture(
         batches = run.batches(read_records(file, Line))
         return _summed([judged for batch in batches for judged, _ in batch], False)
     with open_queue(path) as queue:
-        return _consume(run, queue, keep_failed)
+        return _consume(run, queue, path, keep_failed)
 
 
-def _consume(run: "_Run", queue: Queue, keep_failed: bool) -> Captured:
+def _consume(run: "_Run", queue: Queue, path: str, keep_failed: bool) -> Captured:
+    """A line leaves the queue once it is stored or set aside. Only one with a secret is dropped."""
+
     def records() -> Iterator[Record]:
         return read_records(io.BytesIO(queue.data), Line)
 
+    def fate(judged: Judged, line: Line | Refusal) -> Fate:
+        if judged.fact_id:
+            return "stored"
+        if keep_failed or not is_queue or queue.is_unfinished(judged.line):
+            return "kept"
+        if judged.proposal:
+            return "stored"
+        if _holds_secret(line, queue.line(judged.line)):
+            return "dropped"
+        # A scanner that is down or missing rejects every line, and the next run tries them again.
+        if retrying or judged.code == Code.CONTENT_REJECTED:
+            return "kept"
+        return "set_aside"
+
+    retrying = path.endswith(failed_lines.SUFFIX)
     # A file with no proposal in it may have been named by mistake.
-    is_queue = any(isinstance(line, Line) for _, line in records())
+    is_queue = retrying or any(isinstance(line, Line) for _, line in records())
+    failed_file = path + failed_lines.SUFFIX
     results = []
     for batch in run.batches(records()):
-        taken = []
-        for judged, line in batch:
-            kept = judged.fact_id is None and (
-                keep_failed
-                or not is_queue
-                or queue.is_unfinished(judged.line)
-                or _met_the_scanner(judged, line)
-            )
-            results.append(replace(judged, kept=kept))
-            taken += [] if kept else [judged.line]
-        queue.take(taken)
+        fates = {judged.line: fate(judged, line) for judged, line in batch}
+        failed = [number for number in fates if fates[number] == "set_aside"]
+        if failed and not failed_lines.set_aside(failed_file, list(map(queue.line, failed))):
+            fates.update(dict.fromkeys(failed, "kept"))
+        queue.take(number for number in fates if fates[number] != "kept")
+        results += [_with_fate(judged, fates[judged.line]) for judged, _ in batch]
     consumed = is_queue or not results
     if consumed:
         queue.shrink()
-    return _summed(results, consumed)
+    done = _summed(results, consumed)
+    if done.set_aside:
+        return replace(done, failed_file=failed_file)
+    return done
 
 
-def _met_the_scanner(judged: Judged, line: Line | Refusal) -> bool:
-    """A scanner that is down or missing rejects every line, and must not empty the queue."""
-    if judged.code != Code.CONTENT_REJECTED:
-        return False
-    return not any(find_secret(str(field)) for field in astuple(line))
+def _with_fate(judged: Judged, fate: Fate) -> Judged:
+    return replace(
+        judged, kept=fate == "kept", set_aside=fate == "set_aside", dropped=fate == "dropped"
+    )
+
+
+def _holds_secret(line: Line | Refusal, written: bytes) -> bool:
+    if isinstance(line, Line):
+        fields = (field for field in astuple(line) if isinstance(field, str))
+        texts = [*fields, *(line.basis or ()), *_readings(bytes(line.value))]
+    else:
+        texts = _readings(written)
+    return any(map(find_secret, texts))
+
+
+def _readings(written: bytes) -> list[str]:
+    """Text that may be broken JSON: as it stands, and each string of it with its escapes undone."""
+    text = written.decode(errors="replace")
+    return [text, *json_text.strings(text)]
 
 
 class _Run:
@@ -241,12 +277,16 @@ def _operation(line: Line) -> str:
     if op not in (known := (*_STATING, *_REVISING, "used_in_decision")):
         raise invalid(f"{quoted(op)} is no op. Give one of {', '.join(known)}.")
     takes = _OF_A_VALUE if op in _STATING else () if op in _REVISING else ("decision",)
-    if takes and getattr(line, takes[0]) is None:
+    if takes and not _gives(line, takes[0]):
         raise invalid(f"`{op}` needs a `{takes[0]}`.")
     for field in (*_OF_A_VALUE, "decision"):
-        if field not in takes and getattr(line, field) is not None:
+        if field not in takes and _gives(line, field):
             raise invalid(f"`{op}` takes no `{field}`. Leave it out.")
     return op
+
+
+def _gives(line: Line, field: str) -> bool:
+    return getattr(line, field) not in (None, _NULL)
 
 
 def _summed(results: list[Judged], consumed: bool) -> Captured:
@@ -263,5 +303,6 @@ def _summed(results: list[Judged], consumed: bool) -> Captured:
         invalid=counts["invalid"],
         consumed=consumed,
         kept_failed=sum(judged.kept for judged in results),
+        set_aside=sum(judged.set_aside for judged in results),
         results=tuple(results),
     )

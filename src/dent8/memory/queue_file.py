@@ -5,6 +5,7 @@ one. So a line that is done is overwritten with spaces where it stands, and the 
 while the kernel vouches that nobody else has it open.
 """
 
+import codecs
 import errno
 import fcntl
 import os
@@ -20,6 +21,7 @@ import msgspec
 
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible
+from dent8.disk import sync
 
 QUEUE_BYTES = 1024 * 1024 * 1024
 _SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
@@ -43,6 +45,20 @@ class Queue:
         except (ValueError, RecursionError):
             return line.startswith("{")
         return False
+
+    def line(self, number: int) -> bytes:
+        return self.data[self._starts[number - 1] : self._starts[number]]
+
+    def add_new(self, lines: Iterable[bytes]) -> None:
+        """Appends, durably, each of these lines that the file lacks."""
+        if os.fstat(self._descriptor).st_nlink > 1:
+            raise invalid("The file has another name too, so nothing is added to it.")
+        held = set(map(_bare, self.data.split(b"\n")))
+        new = [line for line in dict.fromkeys(map(_bare, lines)) if line not in held]
+        if new and self.data and not self.data.endswith(b"\n"):
+            new.insert(0, b"")  # ends a line that an editor or a crash left open
+        self._write(b"".join(line + b"\n" for line in new), len(self.data))
+        sync(self._descriptor)
 
     def take(self, numbers: Iterable[int]) -> None:
         for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
@@ -81,18 +97,21 @@ class Queue:
 
 
 @contextmanager
-def open_queue(path: str) -> Iterator[Queue]:
+def open_queue(path: str, create: bool = False) -> Iterator[Queue]:
     """One reader at a time. Whoever writes the queue must not aim it at another file by a link."""
     unfit = invalid(f"{visible(path)} is a link or not a regular file, so it cannot be consumed.")
+    flags = os.O_RDWR | os.O_NOFOLLOW
+    if create:
+        flags |= os.O_CREAT
     try:
-        descriptor = os.open(path, os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK)
+        descriptor = os.open(path, flags | os.O_NONBLOCK, 0o600)
     except OSError as error:
         if error.errno in (errno.ELOOP, errno.EISDIR):
             raise unfit from None
         if error.errno != errno.EWOULDBLOCK:
             raise
         # Another reader is shrinking it, and this waits for that.
-        descriptor = os.open(path, os.O_RDWR | os.O_NOFOLLOW)
+        descriptor = os.open(path, flags, 0o600)
     try:
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):
             raise unfit
@@ -100,6 +119,10 @@ def open_queue(path: str) -> Iterator[Queue]:
         yield Queue(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _bare(line: bytes) -> bytes:
+    return line.removeprefix(codecs.BOM_UTF8).strip()
 
 
 @contextmanager

@@ -245,11 +245,11 @@ def _fault(body: Body) -> Refusal | None:
 def _key(value: Value, without: str = "") -> bytes:
     """Equal for a paragraph that was only wrapped anew. In code, every line end counts."""
     if value.kind == "json":
-        return value.identity
+        return value.exact
     text = value.text.removeprefix(without)
     if "```" not in text and "~~~" not in text:
         text = re.sub(r"\n {0,3}(?![-*+|>]\s|\d+[.)]\s|\s)", " ", text)
-    return Value("text", text).identity
+    return Value("text", text).exact
 
 
 def _edits(items: list[Item], gone: list[_Known]) -> dict[int, _Known]:

@@ -1,5 +1,7 @@
 """What a capture or an import did, as plain text."""
 
+import shlex
+
 from dent8.core.body import Value
 from dent8.core.hidden import visible
 from dent8.memory.capturing import Captured
@@ -24,6 +26,16 @@ def captured(done: Captured) -> str:
         lines.append("No line is a proposal, so the file is left as it was.")
     elif done.kept_failed:
         lines.append(f"Left in the file: {counted(done.kept_failed, 'line')}.")
+    dropped = [str(line.line) for line in done.results if line.dropped]
+    if dropped:
+        which = f"line{'s' * (len(dropped) > 1)} {', '.join(dropped)}"
+        lines.append(f"Deleted for holding what looks like a secret: {which}.")
+    if done.failed_file:
+        file = visible(shlex.quote(done.failed_file))
+        lines.append(
+            f"Moved {counted(done.set_aside, 'failed line')} to {file}. "
+            f"Mend that file, then run: dent8 capture {file} --consume"
+        )
     return "\n".join(lines)
 
 

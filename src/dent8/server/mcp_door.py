@@ -20,6 +20,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from dent8.core.errors import Code, Refused
 from dent8.mcp.connection import MCP, Connection
+from dent8.mcp.numbers import keep_numbers
 from dent8.mcp.server import Request as Call
 from dent8.mcp.server import build_server
 from dent8.net.serving import read_body
@@ -51,7 +52,7 @@ class McpDoor:
         owner = f"{access.project.id} {request.state.credential}"
         scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=owner, scopes=[]))
         body = await read_body(request, limits.LARGEST_REQUEST)
-        unread: list[Message] = [{"type": "http.request", "body": body}]
+        unread: list[Message] = [{"type": "http.request", "body": keep_numbers(body)}]
 
         async def again() -> Message:
             return unread.pop() if unread else await receive()

@@ -2,15 +2,18 @@
 
 from typing import Any
 
+from msgspec import Raw
 from starlette.requests import Request
 from starlette.responses import Response
 
 from dent8.mcp.tools import TOOLS, Tool
 from dent8.memory.session import Door
+from dent8.net.serving import read_body
 from dent8.render.payload import payload
 from dent8.server.access import admit
 from dent8.server.endpoints import PROJECT, Endpoint
-from dent8.server.replies import parsed, reply
+from dent8.server.limits import LARGEST_REQUEST
+from dent8.server.replies import decoded, reply
 
 _HTTP = Door("http", for_agents=True)
 _RESULT = {
@@ -25,12 +28,20 @@ _RESULT = {
 }
 
 
+def _arguments(body: bytes) -> dict[str, Any]:
+    """A `value` that is JSON is passed on unparsed, so that its numbers stay as written."""
+    arguments = decoded(body, dict[str, Any])
+    if not isinstance(arguments.get("value"), str | None):
+        arguments["value"] = decoded(body, dict[str, Raw])["value"]
+    return arguments
+
+
 def _endpoint(tool: Tool) -> Endpoint:
     async def handle(request: Request) -> Response:
         access = await admit(request)
         if tool.writes:
             access.check_writes()
-        given = tool.parse(await parsed(request, dict[str, Any]))
+        given = tool.parse(_arguments(await read_body(request, LARGEST_REQUEST)))
 
         def work() -> Response:
             result = tool.run(access.memory(_HTTP), **given)
