@@ -163,6 +163,19 @@ def test_hidden_text_is_shown_and_only_its_edit_can_be_signed(repo):
     assert (signed(repo), waiting(repo)) == ({"postgres", "Be kind"}, [])
 
 
+def test_an_edit_that_is_refused_is_offered_again_to_be_mended(repo):
+    repo("assert", "repo:shop", "pythons", "[3.9]", "--json")
+    person = Person(repo, "review").unlocks()
+
+    person.presses("e")
+    person.answers("> [3.9]", "\x7f,3.10")
+    assert "not valid JSON" in person.presses("e")
+    person.answers("> [3.9,3.10", "]")
+
+    person.leaves()
+    assert "json:[3.9,3.10]" in repo("context").out
+
+
 def test_a_text_of_several_lines_is_edited_in_the_editor(repo):
     note(repo, "Build\nthen tset")
     person = Person(repo, "review", EDITOR="sed -i.bak s/tset/test/").unlocks()

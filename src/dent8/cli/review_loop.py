@@ -54,6 +54,7 @@ class Loop:
         self._met: set[str] = set()
         self._skipped: set[str] = set()
         self._ahead = deque[Card]()
+        self._edits: dict[str, str] = {}  # by card, so that a refused edit need not be typed again
 
     def run(self) -> None:
         for tray in self._trays:
@@ -161,15 +162,16 @@ class Loop:
             self.tally["skipped"] += card.size
 
     def _edit(self, cards: Sequence[Card]) -> bool:
-        draft = cards[0].draft or ""
+        draft = self._edits.get(cards[0].id) or cards[0].draft or ""
         if "\n" in draft:
             edit = (click.edit(draft) or "").strip()
         else:
             show("Enter signs the text; Ctrl-C goes back.")
             edit = ask("> ", draft) or ""
-        return bool(edit) and self._decide(
-            "approved", cards, lambda: self._tray.approve(cards, edit)
-        )
+        if not edit:
+            return False
+        self._edits[cards[0].id] = edit
+        return self._decide("approved", cards, lambda: self._tray.approve(cards, edit))
 
     def _approve(self, cards: Sequence[Card]) -> bool:
         return self._decide("approved", cards, lambda: self._tray.approve(cards))

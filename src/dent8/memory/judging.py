@@ -7,9 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dent8.core import events as ev
-from dent8.core import plan
+from dent8.core import limits, plan
 from dent8.core.alarms import Alarm
-from dent8.core.body import Value
+from dent8.core.body import Body, Value, check_body
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
 from dent8.core.state import Waiting
@@ -135,6 +135,8 @@ def approve(
     cases, edit = list(docket.cases.values()), None if value is None else Value.of(value)
     if edit and (docket.alarms or len(cases) != 1 or wish_of(cases[0].fact)):
         raise invalid("An edit takes one item, and one that states a value.")
+    if edit:
+        check_body(Body(edit), limits.FILE_BYTES)  # before anything parses its JSON
     require_reach(docket.origin, (case.holder for case in cases if case.holder))
     on_notes = {case.fact.id: case for case in cases if _closes_note(case)}
     decisions = {n: c.decided("retracted", c.holder.id) for n, c in on_notes.items() if c.holder}
