@@ -15,6 +15,13 @@ def test_a_mebibyte_of_token_openings_does_not_hide_the_token_after_it(unit):
     assert find_secret(unit * (2**20 // len(unit)) + " npm_" + "a1B2" * 9) == "an npm token"
 
 
+@pytest.mark.parametrize(
+    "unit", ["a", "a=", "pass-", "://a:b@", "token is ", "password for a ", "mysql ", "a:1234:"]
+)
+def test_a_long_run_of_places_does_not_hide_the_password_after_it(unit):
+    assert find_secret(unit * (2**18 // len(unit)) + "\nvault login " + "a1B2" * 3) == "a password"
+
+
 def test_a_mebibyte_of_emoji_does_not_hide_the_override_after_it():
     emoji = "👩\u200d💻" * (2**20 // 11)
 

@@ -1,7 +1,9 @@
 """Tokens are put together at run time, so that no scanner flags this file."""
 
+import base64
 import random
 import string
+import uuid
 
 import pytest
 from cryptography.hazmat.primitives import serialization as forms
@@ -50,6 +52,24 @@ SECRETS = [
     ("a Vault token", "hvs." + noise(90)),
     ("an age private key", "AGE-SECRET-KEY-1" + noise(58, UPPER)),
     ("a dent8 token", "dent8_" + noise(40) + "-_a"),
+    ("a Linear key", "lin_api_" + noise(40)),
+    ("an Atlassian token", "ATATT3x" + noise(170)),
+    ("a Notion token", "ntn_" + noise(46)),
+    ("a Databricks token", "dapi" + noise(32, HEX)),
+    ("a Grafana token", "glsa_" + noise(32)),
+    ("a Sentry token", "sntryu_" + noise(64, HEX)),
+    ("a Telegram bot token", f"{noise(10, string.digits)}:AA{noise(33)}"),
+    ("a Postman key", f"PMAK-{noise(24, HEX)}-{noise(34, HEX)}"),
+    ("a Doppler token", "dp.st.prd." + noise(43)),
+    ("a Supabase token", "sbp_" + noise(40, HEX)),
+    ("a Tailscale key", f"tskey-auth-{noise(12)}-{noise(32)}"),
+    ("a Netlify token", "nfp_" + noise(36)),
+    ("a Fly.io token", "fm2_" + noise(200)),
+    ("a 1Password token", "ops_eyJ" + noise(250)),
+    ("an Airtable token", f"pat{noise(14)}.{noise(64, HEX)}"),
+    ("a Google refresh token", "1//0" + noise(99)),
+    ("an Azure client secret", f"{noise(3)}8Q~{noise(34)}"),
+    ("an access token", "acme_live_" + noise(32)),
     ("a JSON Web Token", f"eyJ{noise(17)}.eyJ{noise(40)}.{noise(43)}"),
     ("a URL with a password", f"postgres://app:{noise(14)}@db.internal/shop"),
     ("a URL with a password", "https://ada:" + "Tr0ub-Passw0rd!" + "@git.internal"),
@@ -115,7 +135,109 @@ def test_placeholders_and_prose_pass(text):
 
 @pytest.mark.parametrize(
     ("password", "real"),
-    [("qwhzkvmtrbnplsgd", True), ("qwhzkvmtrbnplsg", False), ("121312", False), ("121314", True)],
+    [("qwhzkvmtrb", True), ("qwhzkvmtr", False), ("121312", False), ("121314", True)],
 )
 def test_a_password_in_a_url_is_real_if_it_is_long_or_varied_enough(password, real):
     assert bool(find_secret(f"://:{password}@h")) is real
+
+
+PLACES = [
+    "PGPASSWORD={} psql -h prod",
+    "export DB_PASSWORD_PROD='{}'",
+    "jdbc:postgresql://db/shop?user=app&password={}&ssl=true",
+    "Server=db;User Id=sa;Password={};",
+    "postgres://app:{}@db/shop",
+    "app:{}@tcp(db:3306)/shop",
+    '{{"user": "app", "password": "{}"}}',
+    "db:\n  password: {}",
+    "Password:\n{}",
+    "- name: DB_PASSWORD\n  value: {}",
+    "<password>{}</password>",
+    'source.setPassword("{}")',
+    'settings.put("password", "{}")',
+    'get(url, auth=("ada", "{}"))',
+    "machine api.shop.test login ada password {}",
+    "db.internal:5432:shop:app:{}",
+    "ALTER USER app IDENTIFIED BY '{}';",
+    "deploy --password {}",
+    "mysql -u root -p{} shop",
+    "docker login -u ada -p {}",
+    "echo {} | docker login --password-stdin",
+    "redis-cli -h cache -a {}",
+    "sqlcmd -U sa -P {}",
+    "ldapsearch -x -w {}",
+    "curl -u ada:{} https://api.shop.test",
+    "The password for the staging database is `{}`.",
+    "{} is the password for the replica",
+    "Staging credentials: ada / {}",
+    "数据库密码是{}。",
+]
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_password_is_found_in_its_place_and_a_stand_in_there_is_not(place):
+    for password in (noise(20), noise(32, HEX), "Harbor" + "2031!"):
+        assert find_secret(place.format(password)), password
+    for stand_in in ("$DB_PASS2", "${DB_PASS2}", "%DB_PASS2%", "<password>", "********", "test123"):
+        assert find_secret(place.format(stand_in)) is None, stand_in
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "API_KEY={}",
+        "curl -H 'Authorization: Bearer {}'",
+        "X-Api-Key: {}",
+        "Cookie: theme=dark; sessionid={}",
+        "//registry.shop.test/:_authToken={}",
+        "https://api.shop.test/orders?page=2&access_token={}",
+        "https://{}@git.shop.test/shop.git",
+        "Our API key for the weather service: {}",
+    ],
+)
+def test_a_token_is_found_in_its_place_and_a_name_there_is_not(place):
+    for token in (noise(32), noise(40, HEX)):
+        assert find_secret(place.format(token)), token
+    for name in ("$SHOP_TOKEN_V2", "YOUR_ACCESS_TOKEN", "settings.S3_API_KEY", "~/.keys/shop2"):
+        assert find_secret(place.format(name)) is None, name
+
+
+@pytest.mark.parametrize("mark", "/[]{}<>?#@:$%")
+def test_a_mark_that_was_not_encoded_does_not_hide_the_password_in_a_url(mark):
+    assert find_secret(f"postgres://app:{noise(7)}{mark}{noise(9)}@db") == "a URL with a password"
+
+
+def test_a_basic_header_is_judged_by_the_password_inside_it():
+    def header(login):
+        return "Authorization: Basic " + base64.b64encode(login.encode()).decode()
+
+    assert find_secret(header(f"ada:{noise(12)}")) == "a password"
+    assert find_secret(header("user:password")) is None
+    assert find_secret("Basic authentication is off") is None
+
+
+def test_noise_in_a_variable_is_a_secret_unless_its_name_or_shape_says_otherwise():
+    assert find_secret(f"MAILER={noise(32)}") == "a key or token"
+    for name in ("CLIENT_ID", "BUNDLE_SHA256", "PUBLIC_KEY", "CACHE_KEY", "next_page_token"):
+        assert find_secret(f"{name}={noise(32)}") is None, name
+    for value in (noise(40, HEX), uuid.UUID(noise(32, HEX)), f"price_{noise(24)}"):
+        assert find_secret(f"RELEASE={value}") is None, value
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "docker://alpine:3.19.1@sha256:" + noise(64, HEX),
+        "postgresql://shop:" + "shop123@localhost:5432/shop",
+        "PASSWORD_FILE=/run/secrets/db2",
+        "password_hash = '$2b$12$" + noise(53),
+        "The signing key is SHA256:" + noise(43),
+        "The password is base64-encoded.",
+        "The password for staging is in 1Password",
+        "password = form.cleaned_data['password1']",
+        "DB_PASSWORD=\nDB_HOST=db2.internal",
+        "docker run -p 8080:80 -u 1000:1000 shop",
+    ],
+)
+def test_digests_settings_and_talk_of_passwords_pass(text):
+    assert find_secret(text) is None
