@@ -241,3 +241,9 @@ def test_noise_in_a_variable_is_a_secret_unless_its_name_or_shape_says_otherwise
 )
 def test_digests_settings_and_talk_of_passwords_pass(text):
     assert find_secret(text) is None
+
+
+def test_a_subject_may_name_a_secret_but_not_give_it():
+    assert find_secret("secret:prod-db2") is None
+    assert find_secret(f"credential:{uuid.UUID(noise(32, HEX))}") is None
+    assert find_secret(f"token:{noise(32)}") == "a key or token"

@@ -98,7 +98,15 @@ def _is_quoted_passphrase(match: Match) -> bool:
     return bool(match["quoted"]) and match["name"].lower().endswith("passphrase")
 
 
+def _is_subject(match: Match) -> bool:
+    """A subject such as `secret:prod-db2` names a secret, and does not give it."""
+    is_whole_text = match.start() == 0 and match.end("bare") == len(match.string)
+    return is_whole_text and match["sign"] == ":" and not re.search("(?i)pass|pw", match["name"])
+
+
 def _assigned(match: Match) -> str | None:
+    if _is_subject(match) and not is_long_noise(match["bare"]):
+        return None
     is_variable = match["name"].isupper() and match["sign"] == "="
     has_digit = re.search(r"\d", _value(match))  # so it is no word of a sentence
     if is_variable or has_digit or _is_quoted_passphrase(match):
@@ -162,7 +170,7 @@ def _flag(programs: str, flag: str) -> _Place:
     return _Place(tuple(names), rf"\b(?:{'|'.join(names)})[^\n|;&]{{0,160}}? {flag}{_VALUE}")
 
 
-_HOST = r"@(?=(?P<host>[\w\[$<{][^\s/]{0,80}))"
+_HOST = r"@(?![\w!#%&*-]{0,64}+@)(?=(?P<host>[\w\[$<{][^\s/]{0,80}))"  # after the last @
 _USER = r"[\w.@-]{1,64}+"
 _PLACES = (
     # postgres://app:…@db. A password may hold any mark that its writer forgot to encode.
