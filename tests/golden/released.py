@@ -14,6 +14,8 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from support.shell import Repo
 
+from dent8.core.times import DAY
+
 FOLDER = Path(__file__).with_name("v0_1_0")
 BUNDLE = FOLDER / "sqlite/branch.bundle"
 RECEIPT = FOLDER / "sqlite/receipt.tlog-proof"
@@ -29,6 +31,26 @@ def unpacked(name, target):
 
 def answers_given(store="sqlite"):
     return json.loads(gzip.decompress((FOLDER / store / "answers.json.gz").read_bytes()))
+
+
+def answers_due(store="sqlite"):
+    """The answers that it gave, but for those that the changelog says were wrong."""
+    due = answers_given(store)
+    facts = {name[5:17]: fact for name, fact in due.items() if name.startswith("fact ")}
+    ids = {fact["value"]: name for name, fact in facts.items() if isinstance(fact["value"], str)}
+    # A note that differs from an earlier one in case and spacing is no item of its own.
+    due["inbox"].remove(["note", ids["tests need  docker"]])
+    # The broker is to be kafka in 30 days, and is rabbit until then.
+    begins = facts[ids["kafka"]]["recorded_at"] + 30 * DAY
+    facts[ids["rabbit"]] |= {
+        "label": "trusted",
+        "lifecycle": "Active",
+        "freshness": "fresh",
+        "expires_at": begins,
+    }
+    for brief in ("brief after 25 h", "brief after 72 h"):
+        due[brief][0].insert(2, ids["rabbit"])
+    return due
 
 
 def checkout(path):

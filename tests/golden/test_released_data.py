@@ -59,7 +59,7 @@ def test_they_hold_every_kind_of_event(home, name):
 def test_a_store_with_its_pin_and_cache_gives_the_answers_that_it_gave(home, store):
     repo = released.machine(home, store)
 
-    assert answers_in(repo) == released.answers_given(store)
+    assert answers_in(repo) == released.answers_due(store)
 
 
 def test_a_number_that_the_release_served_as_3_1_is_served_as_it_was_stored(home):
@@ -112,7 +112,7 @@ def test_a_backup_restores_to_the_answers_that_it_gave(home, scheme):
 
     assert repo("restore", backup, "--store", f"{scheme}:{home}/store").code == 0
 
-    assert answers_in(repo) == released.answers_given()
+    assert answers_in(repo) == released.answers_due()
 
 
 def test_a_receipt_still_proves_its_fact():

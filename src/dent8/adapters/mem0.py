@@ -130,7 +130,8 @@ class Mem0Mirror:
         with self.memory.looking() as lens:
             if (size := lens.view.size) == self._size:
                 return 0
-            believed = (f for layer in lens.view.notes.layers for f in lens.listing(layer))
+            holders = (f for layer in lens.view.notes.layers for f in lens.listing(layer))
+            believed = (f for holder in holders for f in (*lens.stand_ins(holder), holder))
             new = {
                 fact.id: (_text(lens, fact), _labels(fact))
                 for fact in believed
@@ -214,7 +215,10 @@ def _checked(lens: Lens, records: list[Record], asked: Mapping[str, str] | None 
 
 def _named(lens: Lens, record: Record) -> Fact | None:
     name = (record.get("metadata") or {}).get("dent8_fact")
-    return lens.view.notes.fact(name) if isinstance(name, str) and ID.fullmatch(name) else None
+    if not (isinstance(name, str) and ID.fullmatch(name)):
+        return None
+    fact = lens.view.notes.fact(name)
+    return fact and lens.as_read(fact)
 
 
 def _is_copy(lens: Lens, record: Record, fact: Fact) -> bool:

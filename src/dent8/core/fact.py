@@ -145,6 +145,11 @@ class Fact(Record, frozen=True):
         return self.predicate.startswith(MEMO_PREDICATES)
 
     @property
+    def planned(self) -> bool:
+        """It was written ahead of the date from which it is valid."""
+        return self.origin.at < (self.term.valid_from or 0)
+
+    @property
     def expires_at(self) -> int | None:
         return self.term.end(self.renewed_at or self.origin.at)
 

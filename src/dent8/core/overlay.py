@@ -67,6 +67,7 @@ def _settle_twins(step: Step, changes: Sequence[Change], twins: Sequence[str]) -
         for change in changes
         if change.after.believed and change.event and change.event.body
     }
+    touched = {(change.after.subject, change.after.predicate) for change in changes}
     for twin_id in twins:
         twin = state.own(twin_id)
         if twin is None or twin.erased:
@@ -83,3 +84,6 @@ def _settle_twins(step: Step, changes: Sequence[Change], twins: Sequence[str]) -
             if twin.believed and not twin.rival and slots.many_valued(state, twin):
                 # No other rule reaches its rivals there, which would dispute nothing for ever.
                 slots.close_rivals(step, replace(twin, superseded_by=successor))
+        elif (twin.subject, twin.predicate) not in touched and twin.believed and not twin.rival:
+            # The signed text, noted under another opaque name.
+            slots.close_with(step, twin.id, None)

@@ -75,8 +75,11 @@ def plan_statement(
     if holder.id in same:
         # A reinforcement has no parents, so only a new fact can rest on the new basis.
         regrounds = authority == holder.authority and holder.flag and new.basis
-        stronger = authority > holder.authority
-        return supersede([holder]) if stronger or regrounds else reinforce(holder)
+        # A renewal with a later start would empty the slot until then.
+        starts_later = authority == holder.authority and (new.term.valid_from or 0) > at
+        if authority > holder.authority or regrounds or starts_later:
+            return supersede([holder])
+        return reinforce(holder)
     replaceable = authority == holder.authority and holder.in_doubt(at)
     if not many and (authority > holder.authority or replaceable):
         return supersede([holder])

@@ -21,7 +21,7 @@ from dent8.core.rows import Draft, walk
 
 T = TypeVar("T")
 SEP = "\x1f"  # no name holds it
-ROWS_VERSION = 1  # raise it when rows change shape: stores and caches then fold the log again
+ROWS_VERSION = 2  # raise it when rows change shape: stores and caches then fold the log again
 
 
 @unique
@@ -32,6 +32,7 @@ class Table(StrEnum):
     LIVE = "l"  # slot, strength, age: the believed facts, holder first
     PROPOSAL = "p"  # slot, fact id
     BARRED = "w"  # slot, fact id: withdrawn values
+    PLAN = "n"  # valid-from, fact id: believed facts that were written ahead of that date
     INBOX = "i"  # why it waits, age
     HISTORY = "h"  # slot, age
     RIVAL = "e"  # fact id, age: the facts that contradicted it
@@ -47,7 +48,7 @@ class Table(StrEnum):
     THEFT = "u"  # place of the revocation, source: when its key was in the wrong hands
     ALARM = "a"  # alarm id
     SINGLE = "s"  # a name: the head, the policy, counts
-    VALUE = "v"  # digest of a value, fact id. Made from bodies, so the fold never reads it.
+    VALUE = "v"  # slot, digest of a wording, age, fact id. Made from bodies: no fold reads it.
     TREE = "m"  # level, index: Merkle subtree roots
 
 
@@ -215,6 +216,8 @@ def _listings(fact: Fact) -> set[str]:
     keys = set()
     if fact.believed:
         keys.add(live_key(fact))
+    if fact.believed and fact.planned:
+        keys.add(f"{Table.PLAN}{fact.term.valid_from:012x}{fact.id}")
     if fact.open and fact.proposed:
         keys.add(Table.PROPOSAL + slot + fact.id)
     if fact.barred and fact.trusted:
@@ -243,6 +246,11 @@ def strength_key(fact: Fact) -> int:
 
 def age_key(position: int, index: int) -> str:
     return f"{position:010x}{index:06x}"
+
+
+def position_key(position: int) -> str:
+    """What the ages of one write's events start with."""
+    return f"{position:010x}"
 
 
 def age_of(key: str) -> tuple[int, int]:

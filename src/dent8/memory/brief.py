@@ -111,15 +111,16 @@ def eligible_facts(
     omitted = Counter(dict.fromkeys(("stale", "not_yet_valid", "flagged", "over_budget"), 0))
     eligible = []
     stale = 0
-    for fact, disputed in trusted_holders(lens, wanted):
-        freshness = fact.freshness(lens.valid_at)
-        stale += waits_as_stale(fact, lens.valid_at)
-        if fact.flag and fact.flag.suspends:
-            omitted["flagged"] += 1
-        elif freshness is Freshness.FRESH or include_stale:
-            eligible.append((fact, disputed))
-        else:
-            omitted[freshness.value] += 1
+    for holder, disputed in trusted_holders(lens, wanted):
+        stale += waits_as_stale(holder, lens.valid_at)
+        for fact in (*lens.stand_ins(holder), lens.as_read(holder)):
+            freshness = fact.freshness(lens.valid_at)
+            if fact.flag and fact.flag.suspends:
+                omitted["flagged"] += 1
+            elif freshness is Freshness.FRESH or include_stale:
+                eligible.append((fact, disputed))
+            else:
+                omitted[freshness.value] += 1
     eligible.sort(key=lambda pair: _order(pair[0]))
     return eligible, omitted, stale
 
@@ -224,7 +225,8 @@ def _notes(lens: Lens, wanted: Filter, room: int) -> list[tuple[Fact, str]]:
         return []
     shown, misses = [], 0
     newest = layer.listed(Table.INBOX + Waiting.NOTE, reverse=True)
-    for note in newest if lens.as_of is None else lens.listing(layer):
+    believed = newest if lens.as_of is None else lens.listing(layer)
+    for note in (fact for holder in believed for fact in lens.in_force(holder)):
         sound = note.freshness(lens.valid_at) is Freshness.FRESH and not (note.flag or note.rival)
         if not (sound and wanted.passes(note) and not note.internal):
             continue

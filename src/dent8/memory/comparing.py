@@ -5,25 +5,31 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from dent8.core import events as ev
-from dent8.core import plan
+from dent8.core import plan, slots
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refusal
-from dent8.core.fact import Fact, FactEvent, Kind
+from dent8.core.fact import Fact, FactEvent, Kind, short
 from dent8.core.fold import Outcome
 from dent8.core.lifecycle import value_mismatch
 from dent8.core.state import Table, slot_key
 from dent8.memory.screening import Screened
-from dent8.memory.view import View, value_key_of
+from dent8.memory.view import View, wording_key_of
 
 _MOVED = Refusal(Code.WRITE_CONFLICT, "The slot changed while the write was made. Write it again.")
 
 
 def check(view: View, screened: Screened) -> Refusal | None:
     """The events record how their values compare with the slot's. That must be so, now."""
+    return (
+        _check_backed_values(view, screened)
+        or _check_claims(view, screened)
+        or _check_bars(view, screened)
+    )
+
+
+def _check_claims(view: View, screened: Screened) -> Refusal | None:
     write = screened.message.write
     state = view.trusted if write.chained else view.notes
-    if refusal := _check_backed_values(view, screened):
-        return refusal
     if write.project is None or write.proposed:
         return None
     replaced = {e.fact: e for e in write.events if isinstance(e, ev.Superseded)}
@@ -48,6 +54,23 @@ def check(view: View, screened: Screened) -> Refusal | None:
         was, now = old and view.value(old), values.get(claim.by)
         if was and now and was.identity != now.identity:
             return _MOVED
+    return None
+
+
+def _check_bars(view: View, screened: Screened) -> Refusal | None:
+    """A withdrawn value does not return as a note by a change of case, spacing or opaque name."""
+    write = screened.message.write
+    if write.authority.trusted:
+        return None
+    for index, body in screened.bodies.items():
+        event = write.events[index]
+        if not (isinstance(event, ev.Asserted) and body.value):
+            continue
+        # The fold judges the bars that an event names, except in a write that is only proposed.
+        named = () if write.proposed else event.returns
+        for old in view.reading_alike(event.subject, event.predicate, body.value):
+            if old.id not in named and (refusal := slots.check_return(old, write.authority)):
+                return refusal
     return None
 
 
@@ -78,7 +101,7 @@ def note_twins(view: View, screened: Screened) -> tuple[str, ...]:
         found += (copy for fact, value in values for copy in copies(view, fact, value))
     else:
         for subject, predicate, value in _signed_values(view, screened):
-            found += view.twins(view.notes, subject, predicate, value)
+            found += view.reading_alike(subject, predicate, value)
     return tuple(dict.fromkeys(fact.id for fact in found if not fact.trusted))
 
 
@@ -106,21 +129,45 @@ def facts_ever_in(view: View, subject: str, predicate: str) -> Iterator[Fact]:
 
 
 def repeated(view: View, screened: Screened, outcome: Outcome) -> Refusal | None:
-    """A writer's repeat of a waiting proposal gets the same answer, and is not stored again."""
+    """A proposal is not stored again while the writer's own still waits, or once it is rejected."""
     if outcome.refusal is None:
         return None
     earlier = []
     for new in (c.after for c in outcome.changes if c.event and c.event.kind is Kind.PROPOSED):
         body = screened.bodies.get(new.index)
-        key = value_key_of(new, body.value if body else None)
+        value = body.value if body else None
+        if refusal := _check_rejected(view, screened, new, value, outcome.refusal):
+            return refusal
         same = (
             old
-            for old in view.indexed(key or "")
+            for old in _indexed(view, new, value, exactly=value)
             if old.open
             and (old.origin.source, old.authority, old.hold)
             == (new.origin.source, new.authority, new.hold)
         )
-        if key is None or (first := next(same, None)) is None:
+        if (first := next(same, None)) is None:
             return None
         earlier.append(first.id)
     return replace(outcome.refusal, proposal=earlier[0])
+
+
+def _check_rejected(
+    view: View, screened: Screened, new: Fact, value: Value | None, refusal: Refusal
+) -> Refusal | None:
+    if screened.message.write.proposed and new.authority.trusted:
+        return None  # signed offline: nothing refused it, and it must not be lost
+    for old in _indexed(view, new, value, exactly=None):
+        if old.proposed and old.closed_by and slots.check_return(old, new.authority):
+            # A note must not change the verdict on a trusted write, so that one keeps its code.
+            code = refusal.code if new.authority.trusted else Code.WITHDRAWN_VALUE
+            message = (
+                f"{refusal.message} {old.closed_by.source} has rejected this proposal "
+                f"({short(old.id)}), so it does not go to review again."
+            )
+            return Refusal(code, message, refusal.holder)
+    return None
+
+
+def _indexed(view: View, like: Fact, value: Value | None, exactly: Value | None) -> Iterator[Fact]:
+    if key := wording_key_of(like, value):
+        yield from view.indexed(key, exactly)

@@ -6,11 +6,11 @@ from dent8.core.body import Body, Value
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import MEMO_SUBJECT, Fact
 from dent8.core.rows import Rows, walk
-from dent8.core.state import ROWS_VERSION, Table, decode
+from dent8.core.state import ROWS_VERSION, SEP, Table, age_key, decode
 from dent8.core.step import Change
 from dent8.core.words import index_words
 from dent8.memory import tree
-from dent8.memory.view import View, value_key_of, value_prefix
+from dent8.memory.view import View, digest_of, value_prefix, wording_key_of
 from dent8.store.protocol import Document, Tier, Writer
 
 _REACH = Table.SINGLE + "indexed"
@@ -61,11 +61,13 @@ def _index_fact(
         if old_tier:
             target.drop_document(old_tier, number)
         if new_tier and value:
-            target.add_document(new_tier, Document(number, after.id, _words(after, value)))
-    if before and was_comparable and (key := value_key_of(before, value)):
-        view.notes.rows.drop(key + after.id)
-    if comparable and (key := value_key_of(after, value)):
-        view.notes.put(key + after.id, True)
+            words = " ".join(search_words(after, value))
+            target.add_document(new_tier, Document(number, after.id, words))
+    row = age_key(after.origin.position, after.index) + SEP + after.id
+    if before and was_comparable and (key := wording_key_of(before, value)):
+        view.notes.rows.drop(key + row)
+    if comparable and (key := wording_key_of(after, value)):
+        view.notes.put(key + row, digest_of(value.identity if value else b""))
 
 
 def _tier(fact: Fact | None) -> Tier | None:
@@ -81,10 +83,10 @@ def _comparable(fact: Fact | None) -> bool:
     return fact is not None and (fact.open or fact.barred) and (fact.memo or not fact.trusted)
 
 
-def _words(fact: Fact, value: Value) -> str:
+def search_words(fact: Fact, value: Value) -> list[str]:
     texts = list(value.strings()) if value.kind == "json" and "\\" in value.text else [value.text]
     if fact.subject != MEMO_SUBJECT:
         texts.append(fact.subject)
     if not fact.memo:
         texts.append(fact.predicate)
-    return " ".join(index_words("\n".join(texts)))
+    return index_words("\n".join(texts))

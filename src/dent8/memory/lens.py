@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from dent8.core import slots
+from msgspec.structs import replace
+
+from dent8.core import schedule, slots
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, FactEvent, Kind, short
@@ -70,6 +72,37 @@ class Lens:
         many = self.view.trusted.policy.rule(subject, predicate).many_valued
         return slots.pick_holders(self.live(subject, predicate), many)
 
+    def in_force(self, holder: Fact) -> list[Fact]:
+        """What readers are served for a fact: itself, or what stands until it is valid."""
+        return self.stand_ins(holder) or [self.as_read(holder)]
+
+    def stand_ins(self, holder: Fact) -> list[Fact]:
+        if not (holder.planned and holder.believed):
+            return []
+        standing = schedule.stand_ins(self._layer(holder), holder, self.valid_at)
+        return [self._unsuspended(fact) for fact in standing]
+
+    def as_read(self, fact: Fact) -> Fact:
+        """A replacement that is not valid yet has no effect yet, on a fact or on its dependants."""
+        if fact.superseded_by and not fact.open:
+            fact = schedule.as_stand_in(self._layer(fact), fact, self.valid_at, self.then) or fact
+        return self._unsuspended(fact)
+
+    def _unsuspended(self, fact: Fact) -> Fact:
+        if not (fact.believed and fact.flag and fact.flag.suspends):
+            return fact
+        if schedule.basis_stands(self._layer(fact), fact, self.valid_at, self.then):
+            return replace(fact, flag=replace(fact.flag, suspends=False))
+        return fact
+
+    def _layer(self, fact: Fact) -> State:
+        return self.view.trusted if fact.trusted else self.view.notes
+
+    def served(self, subject_or_id: str, predicate: str | None) -> Fact:
+        """The fact that a reader means by an id or by a slot."""
+        fact = self.target(subject_or_id, predicate)
+        return self.as_read(fact) if predicate is None else self.in_force(fact)[0]
+
     def listing(
         self, layer: State, prefix: str = "", after: str = "", closed: bool = False
     ) -> Iterator[Fact]:
@@ -122,7 +155,7 @@ class Lens:
         """From the fact's own layer only. A slot's history is read once, however many facts ask."""
         key = (fact.trusted, fact.subject, fact.predicate)
         if key not in self._streams:
-            layer = self.view.trusted if fact.trusted else self.view.notes
+            layer = self._layer(fact)
             streams = self._streams[key] = {}
             for event in layer.each(Table.HISTORY + slot_key(*key[1:]), FactEvent):
                 streams.setdefault(event.fact, []).append(event)

@@ -1,20 +1,22 @@
 """The reads: one fact, one slot's history, lists and search. Trusted facts always come first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import Literal
 
-from dent8.core import limits
+from dent8.core import limits, schedule
 from dent8.core.body import Body, Provenance
 from dent8.core.errors import invalid
 from dent8.core.events import FOREVER
 from dent8.core.fact import Fact, FactEvent, Kind
 from dent8.core.names import normal_name, normal_predicate
-from dent8.core.state import SEP, Table, Waiting, live_key, slot_key
+from dent8.core.state import SEP, State, Table, Waiting, live_key, slot_key
 from dent8.core.words import query_words, similarity
 from dent8.memory import arguments
 from dent8.memory.arguments import When
 from dent8.memory.caller import Caller
+from dent8.memory.indexes import search_words
 from dent8.memory.lens import Lens
 from dent8.memory.receipts import SHOWN, receipt, rivals, summary
 from dent8.memory.results import (
@@ -31,6 +33,7 @@ from dent8.store.protocol import Tier
 
 MOST = 1_000_000
 SIMILAR = 0.7
+_PLANS_OF_NOTES = 100  # searched for stand-ins, so that no flood of them slows a search
 
 
 def get(self: Caller, subject: str, predicate: str) -> Held | None:
@@ -39,6 +42,8 @@ def get(self: Caller, subject: str, predicate: str) -> Held | None:
     with self.log.reading() as view:
         if (fact := next(view.notes.live(*slot), None)) is None:
             return None
+        if fact.planned:
+            fact = Lens(view).in_force(fact)[0]
         return Held(
             stored=view.body(fact).value,
             fact_id=fact.id,
@@ -60,7 +65,7 @@ def explain(
 ) -> Receipt:
     """What a slot holds, or the fact with an id, and whether it can be trusted."""
     with self.looking(as_of, valid_at) as lens:
-        return receipt(lens, lens.target(subject, predicate))
+        return receipt(lens, lens.served(subject, predicate))
 
 
 def replay(
@@ -75,7 +80,7 @@ def replay(
     """A slot's history, oldest first. Past `limit` events, the newest."""
     arguments.number(limit, "limit", 1, MOST)
     with self.looking(as_of, valid_at) as lens:
-        fact = lens.target(subject, predicate)
+        fact = lens.served(subject, predicate)
         history = sorted(_history(lens, fact), key=lambda pair: pair[0].origin.position)
         shown = enumerate(history[-limit:], max(len(history) - limit, 0))
         return Replay(
@@ -190,8 +195,15 @@ def facts(
         )
         page = list(islice(found, limit + 1))
         more = page[limit - 1][0] + live_key(page[limit - 1][1]) if len(page) > limit else None
-        shown = tuple(summary(lens, fact) for _, fact in page[:limit])
+        listed = _with_stand_ins(lens, (fact for _, fact in page[:limit]))
+        shown = tuple(summary(lens, fact) for fact in listed)
         return Listing(count=len(shown), facts=shown, next=more and more.encode().hex())
+
+
+def _with_stand_ins(lens: Lens, facts: Iterable[Fact]) -> list[Fact]:
+    """A fact that is not valid yet comes after what stands until it is."""
+    listed = (each for fact in facts for each in (*lens.stand_ins(fact), lens.as_read(fact)))
+    return list({fact.id: fact for fact in listed}.values())
 
 
 def conflicts(
@@ -244,9 +256,28 @@ def matching(lens: Lens, query: str, limit: int) -> list[Fact]:
     depth = limit if lens.as_of is None else 10_000
     names = dict.fromkeys(name for tier in tiers for name in view.reader.match(tier, words, depth))
     past = (lens.then(fact) for fact in map(view.notes.fact, names) if fact)
-    found = [fact for fact in past if fact and fact.believed and not fact.internal]
+    read = (lens.as_read(fact) for fact in past if fact)
+    found = [fact for fact in read if fact.believed and not fact.internal]
     trusted, notes = ([f for f in found if f.trusted is side] for side in (True, False))
+    if lens.as_of is None:
+        _add_stand_ins(lens, view.trusted, words, trusted)
+        _add_stand_ins(lens, view.notes, words, notes)
     return trusted[:limit] + notes[:limit]
+
+
+def _add_stand_ins(lens: Lens, layer: State, words: Sequence[str], found: list[Fact]) -> None:
+    """The index counts a stand-in as past. It goes before the first result with no more words."""
+
+    @cache
+    def shared(fact: Fact) -> int:
+        value = lens.view.value(fact)
+        return len(set(words).intersection(search_words(fact, value))) if value else 0
+
+    plans = schedule.plans_after(layer, lens.valid_at)
+    for plan in islice(plans, _PLANS_OF_NOTES if layer.under else None):
+        for fact in filter(shared, lens.stand_ins(plan)):
+            places = (n for n, other in enumerate(found) if shared(other) <= shared(fact))
+            found.insert(next(places, len(found)), fact)
 
 
 def similar(lens: Lens, text: str, apart_from: str | None = None) -> tuple[Summary, ...]:

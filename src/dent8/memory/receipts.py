@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 from dent8.core.arbitration import entrenchment
 from dent8.core.events import EvidenceKind
 from dent8.core.fact import Fact, FactEvent, Flag, Freshness, Kind, Lifecycle, Tally, short
-from dent8.core.state import Table, age_key, slot_key
+from dent8.core.state import Table, position_key, slot_key
 from dent8.memory.citations import doubt
 from dent8.memory.lens import Lens
 from dent8.memory.results import Custody, Flagged, Label, Receipt, Summary
@@ -146,7 +146,7 @@ def _contradicted_by(lens: Lens, fact: Fact) -> Iterator[str]:
 
 def _supersedes(lens: Lens, fact: Fact) -> Iterator[str]:
     written = Table.HISTORY + slot_key(fact.subject, fact.predicate)
-    written += age_key(fact.origin.position, 0)[:10]
+    written += position_key(fact.origin.position)
     for layer in lens.view.notes.layers:
         for event in layer.each(written, FactEvent):
             if event.kind is Kind.SUPERSEDED and event.by == fact.id:

@@ -188,4 +188,5 @@ class Written(Valued, frozen=True, kw_only=True):
     closed: tuple[str, ...] = ()
     flagged: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    stands: tuple[Summary, ...] = ()  # served until this is valid, or now that it is called off
     similar: tuple[Summary, ...] = ()

@@ -10,9 +10,10 @@ from dent8.core.body import Body, Evidence
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, short
 from dent8.core.state import State
-from dent8.memory import arguments
+from dent8.memory import arguments, rescheduling
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
+from dent8.memory.receipts import outline
 from dent8.memory.results import Written
 from dent8.memory.stating import completed
 
@@ -83,14 +84,24 @@ def _close(
     authority: str | None,
     source: str | None,
 ) -> Written:
-    def build(composer: Composer) -> Written:
+    def build(composer: Composer) -> tuple[Written, list[str]]:
         facts = closing_targets(composer, subject, predicate)
+        written = _written(composer, ev.kind_of(closing).removeprefix("fact."), facts[-1])
+        if rescheduling.end_stand_in(composer, facts[-1]):
+            return written, []
         for fact in facts:
             body = _body(composer, Body(reason=reason))
             composer.events.append(replace(closing, fact=fact.id, body=body))
-        return _written(composer, ev.kind_of(closing).removeprefix("fact."), facts[-1])
+        if predicate is not None:
+            return written, []
+        return written, rescheduling.keep_stand_ins(composer, facts[0], closing is _RETRACTION)
 
-    return completed(*caller.write(build, authority, source))
+    (written, kept), appended = caller.write(build, authority, source)
+    if kept:
+        with caller.looking() as lens:
+            stands = tuple(outline(lens, lens.view.need(name)) for name in kept)
+        written = replace(written, stands=stands)
+    return completed(written, appended)
 
 
 def used_in_decision(

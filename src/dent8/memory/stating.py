@@ -15,18 +15,20 @@ from dent8.core.authority import WritePath
 from dent8.core.body import Body, Evidence, Provenance, Value, check_body
 from dent8.core.content import NOT_A_SECRET
 from dent8.core.errors import Code, Refusal, Refused, invalid
-from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Fact, freshness_of, short
+from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Fact, Freshness, freshness_of, short
 from dent8.core.state import State
 from dent8.core.times import parse_duration
 from dent8.memory import arguments, citations
 from dent8.memory.arguments import Span, When
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
+from dent8.memory.echoes import check_not_echo
 from dent8.memory.lens import Lens
 from dent8.memory.reads import similar
+from dent8.memory.receipts import outline
 from dent8.memory.results import Written
 from dent8.memory.session import Appended
-from dent8.memory.view import value_key
+from dent8.memory.view import wording_key
 
 Basis = tuple[str, str] | str  # a slot, or a fact id
 CONFIDENCE = 900
@@ -130,6 +132,11 @@ def state(caller: Caller, statement: Statement) -> Written:
         details.get("authority"),
         details.get("source"),
     )
+    if written.freshness is Freshness.NOT_YET_VALID:
+        with caller.looking() as lens:
+            planned = lens.view.notes.fact(written.fact_id)
+            standing = lens.stand_ins(planned) if planned else []
+            written = replace(written, stands=tuple(outline(lens, fact) for fact in standing))
     return completed(written, appended)
 
 
@@ -170,6 +177,8 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
     )
     internal = predicate.startswith(ev.OWN_PREDICATES)
     check_body(body, limits.FILE_BYTES if internal else limits.VALUE_BYTES)
+    if not (composer.authority.trusted or internal):
+        check_not_echo(view, value.text)
 
     layer, given = composer.state, _term(details, view.now)
     twins = view.twins(layer, subject, predicate, value)
@@ -242,9 +251,8 @@ def _slot(composer: Composer, statement: Statement, replaced: Fact | None) -> tu
         return replaced.subject, replaced.predicate
     # The same text goes back to its slot, to meet its holder or its bar there.
     check_body(Body(statement.value))
-    same = composer.view.indexed(
-        value_key(statement.subject, MEMO_PREDICATES, statement.value.identity)
-    )
+    key = wording_key(statement.subject, MEMO_PREDICATES, statement.value)
+    same = composer.view.indexed(key, statement.value)
     for fact in sorted(same, key=lambda fact: not fact.trusted):
         if composer.view.value(fact) == statement.value and _is_home(composer, fact):
             return fact.subject, fact.predicate

@@ -11,7 +11,8 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import MEMO_PREDICATES, Fact, Kind, short
 from dent8.core.quoting import quoted
 from dent8.core.rows import Draft, Rows, walk
-from dent8.core.state import SEP, Head, State, Table, damaged_index, slot_key
+from dent8.core.state import SEP, Head, State, Table, damaged_index, decode, slot_key
+from dent8.core.wording import loosely
 from dent8.proof.canonical import commitment
 from dent8.store.protocol import Reader
 
@@ -67,15 +68,31 @@ class View:
                 if (own := self.value(fact)) and own.identity == identity:
                     found.append(fact)
         if state.under:
-            for fact in self.indexed(value_key(subject, predicate, identity)):
+            for fact in self.indexed(wording_key(subject, predicate, value), value):
                 if not fact.trusted and fact.predicate == predicate:
                     found.append(fact)
         return found
 
-    def indexed(self, key: str) -> Iterator[Fact]:
-        """The facts under a key of the value index: a hint, where a trusted fact is concerned."""
-        for row, _ in walk(self.notes.rows, key):
-            yield self.need(row.removeprefix(key))
+    def reading_alike(self, subject: str, predicate: str, value: Value) -> Iterator[Fact]:
+        """The open and withdrawn records that say this, whatever the case or spacing.
+
+        For a remembered text, they may be under any opaque name.
+        """
+        for fact in self.trusted.listed(Table.BARRED + slot_key(subject, predicate)):
+            own = self.value(fact)
+            if own and loosely(own) == loosely(value):
+                yield fact
+        yield from self.indexed(wording_key(subject, predicate, value))
+
+    def indexed(self, key: str, exactly: Value | None = None) -> Iterator[Fact]:
+        """The facts under a key of the value index, oldest first; or those with one exact value.
+
+        It is only a hint, where a trusted fact is concerned.
+        """
+        wanted = digest_of(exactly.identity) if exactly else None
+        for row, data in walk(self.notes.rows, key):
+            if wanted is None or decode(data, str) == wanted:
+                yield self.need(row.rpartition(SEP)[2])
 
     def need(self, fact_id: str) -> Fact:
         if (fact := self.notes.fact(fact_id)) is None:
@@ -105,19 +122,32 @@ def normal_id(typed: str) -> str:
     return prefix
 
 
-def value_key(subject: str, predicate: str, identity: bytes) -> str:
-    return f"{value_prefix(subject, predicate)}{hashlib.sha256(identity).hexdigest()[:32]}{SEP}"
-
-
 def value_prefix(subject: str, predicate: str) -> str:
     """Remembered texts share one key whatever their opaque names, so a repeat finds the first."""
     name = MEMO_PREDICATES if predicate.startswith(MEMO_PREDICATES) else predicate
     return Table.VALUE + slot_key(subject, name)
 
 
-def value_key_of(fact: Fact, value: Value | None) -> str | None:
+def wording_key(subject: str, predicate: str, value: Value) -> str:
+    """Shared by the values that read alike."""
+    return value_prefix(subject, predicate) + digest_of(loosely(value)) + SEP
+
+
+def wording_key_of(fact: Fact, value: Value | None) -> str | None:
     """A proposal to close a fact has no value, and is known by what it asks."""
-    if fact.hold and fact.hold.wants is not Kind.ASSERTED:
-        wish = f"{fact.hold.wants} {fact.hold.against}"
-        return value_key(fact.subject, fact.predicate, wish.encode())
-    return value_key(fact.subject, fact.predicate, value.identity) if value else None
+    if asks := _asks(fact):
+        return value_prefix(fact.subject, fact.predicate) + digest_of(asks.encode()) + SEP
+    return wording_key(fact.subject, fact.predicate, value) if value else None
+
+
+def _asks(fact: Fact) -> str | None:
+    """Retracting and expiring are one request, or the second would be a way round a rejection."""
+    if fact.hold is None or fact.hold.wants is Kind.ASSERTED:
+        return None
+    if fact.hold.wants is Kind.REINFORCED:
+        return f"reinforce {fact.hold.against}"
+    return f"close {fact.hold.against}"
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]

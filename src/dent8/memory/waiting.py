@@ -10,7 +10,7 @@ from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Kind, short
 from dent8.core.state import Table, Waiting, waits_as
 from dent8.memory.brief import waits_as_stale
-from dent8.memory.view import View, normal_id, value_key_of
+from dent8.memory.view import View, normal_id, wording_key_of
 
 WISHES = {Kind.RETRACTED: "retract", Kind.EXPIRED: "expire", Kind.REINFORCED: "reinforce"}
 
@@ -64,8 +64,8 @@ class Waitlist:
         return self.view.value(about) if about else None
 
     def group(self, fact: Fact) -> Iterator[Fact]:
-        """The items of a fact's kind that say the very same, itself too, in a fixed order."""
-        key = None if fact.trusted else value_key_of(fact, self.view.value(fact))
+        """The items of a fact's kind that read alike, itself too, oldest first."""
+        key = None if fact.trusted else wording_key_of(fact, self.view.value(fact))
         kind, found = self.kind(fact), False
         for other in self.view.indexed(key) if key else ():
             if not other.trusted and self.kind(other) is kind and self._alike(fact, other):

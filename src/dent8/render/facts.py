@@ -72,6 +72,7 @@ def conflicts(found: Conflicts) -> str:
 
 
 def receipt(fact: Receipt) -> str:
+    replaced = "Replaced by" if fact.label == "closed" else "Followed by"
     rows = [
         ("Trust", fact.custody.verdict),
         ("Written", f"{show_time(fact.recorded_at)} as {fact.write_path}"),
@@ -83,7 +84,7 @@ def receipt(fact: Receipt) -> str:
         ("Backed by", fact.corroboration > 1 and f"{fact.corroboration} sources"),
         ("Withstood", fact.survived_challenges and counted(fact.survived_challenges, "challenge")),
         ("Replaces", ids(fact.supersedes)),
-        ("Replaced by", fact.superseded_by and short(fact.superseded_by)),
+        (replaced, fact.superseded_by and short(fact.superseded_by)),
         ("Dependants", ids(fact.dependants)),
         *(("Disputed by", line(rival)) for rival in fact.rivals),
         *(("Also holds", line(other)) for other in fact.others),
@@ -150,14 +151,18 @@ def written(result: Written) -> str:
     }
     lead = ("Signed" if result.trusted else "Noted") if result.action == "asserted" else None
     lines = [f"{lead or verb.get(result.action) or result.action.capitalize()} {what} {who}"]
-    if closed := [name for name in result.closed if name != result.fact_id]:
+    named = {result.fact_id, *(fact.fact_id for fact in result.stands)}
+    if closed := [name for name in result.closed if name not in named]:
         lines.append(f"Closed: {ids(closed)}")
     if flagged := [name for name in result.flagged if name != result.fact_id]:
         lines.append(f"Flagged, as they rest on it: {ids(flagged)}")
     if result.freshness is Freshness.STALE:
         lines.append("Its time has run out already, so it is in no brief.")
     elif result.freshness is Freshness.NOT_YET_VALID:
-        lines.append("It is not valid yet. Until it is, the brief has nothing in its place.")
+        lines.append("It is not valid yet.")
+        lines += (f"Until then, this stands: {line(fact)}" for fact in result.stands)
+    else:
+        lines += (f"This still stands: {line(fact)}" for fact in result.stands)
     lines += (f"The scanner warns: {warning}" for warning in result.warnings)
     lines += (f"Similar: {line(fact)}" for fact in result.similar)
     if new and not result.trusted:

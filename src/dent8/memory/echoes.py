@@ -1,0 +1,52 @@
+"""Tells dent8's own output from something learnt, so that agents do not store the one as the other.
+
+The brief and the lists name ids and counts, which change with every note. Stored, each copy would
+be a new note, and would bring back decisions that have since been withdrawn.
+"""
+
+import re
+
+from dent8.core.errors import Refused, invalid
+from dent8.core.limits import SHORT_ID
+from dent8.core.rows import walk
+from dent8.core.state import Table
+from dent8.memory.view import View
+
+# Both of a pair must be there, so that a note can still mention one.
+_FRAMES = (
+    ("Project facts (dent8)", "Signed by the team, strongest first."),
+    ("record what you learn with", "Waiting for review:"),
+)
+_LABEL = re.compile(rf"\([a-z]+, [^\s,]+, ([0-9a-f]{{{SHORT_ID}}})(?:, [^()]*)?\)\Z")
+_CAUTION = "A [note] is an agent's word"
+
+
+def check_not_echo(view: View, text: str) -> None:
+    if _is_brief(text) or _is_list_of_facts(view, text):
+        raise _echo()
+
+
+def _is_brief(text: str) -> bool:
+    return any(first in text and second in text for first, second in _FRAMES)
+
+
+def _is_list_of_facts(view: View, text: str) -> bool:
+    """Whether every line ends in the label of a fact that the log has."""
+    lines = [line.strip() for line in text.splitlines()]
+    lines = [line for line in lines if line and not line.startswith(_CAUTION)]
+    return bool(lines) and all(_names_a_fact(view, line) for line in lines)
+
+
+def _names_a_fact(view: View, line: str) -> bool:
+    label = _LABEL.search(line[-600:])
+    if label is None:
+        return False
+    prefix = Table.FACT + label[1]
+    return any(any(walk(layer.rows, prefix)) for layer in view.notes.layers)
+
+
+def _echo() -> Refused:
+    return invalid(
+        "That is dent8's own output, which memory already holds, so nothing was stored. "
+        "Record only what is new, one sentence to a note."
+    )
