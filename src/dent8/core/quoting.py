@@ -1,5 +1,8 @@
 """Repeating someone's input in a message, without leaking it or being steered by it."""
 
+import os
+import shlex
+
 from dent8.core.hidden import escaped, visible
 from dent8.core.secrets import find_secret
 
@@ -14,3 +17,22 @@ def quoted(text: str) -> str:
     start = visible(text[: _LONGEST + 1])
     shown = "".join(char if char.isprintable() else escaped(char) for char in start)
     return f"'{shown}'" if len(shown) <= _LONGEST else f"'{shown[:_LONGEST]}...'"
+
+
+def shell(*words: str) -> str:
+    """A command on one line, which a shell splits into these very words."""
+    return " ".join(map(_shell_word, words))
+
+
+def _shell_word(word: str) -> str:
+    if not word.isprintable() or visible(word) != word:
+        # Spelt out, since a terminal would not show it, and a copy would lose it.
+        return "$'" + "".join(map(_shell_byte, os.fsencode(word))) + "'"
+    if "'" in word and set(word).isdisjoint('"$`\\!'):
+        return f'"{word}"'
+    return shlex.quote(word)
+
+
+def _shell_byte(byte: int) -> str:
+    is_plain = 0x20 <= byte < 0x7F and chr(byte) not in "'\\!"
+    return chr(byte) if is_plain else f"\\{byte:03o}"

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from dent8.core.errors import Code, Refused
 from dent8.disk import remove_partials, sync, whole_file
-from dent8.store import lines
+from dent8.store import faults, lines
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import Stored, entries_with_bodies
 
@@ -164,22 +164,33 @@ class FileStore:
                     out.truncate(start.offset)
                     raise
         except OSError as error:
-            message = f"The store {self.path} cannot be written: {error.strerror}."
-            raise Refused(Code.COMMIT_FAILED, f"{message} Check the disk and its mode.") from error
+            raise self._unwritten(error, self.path) from error
         self._commit = lines.Commit(start.offset + len(data), start.line + data.count(b"\n"), size)
         self._tail, self._seen = (self._tail + data)[-_TAIL:], _state(file)
 
     def _rewrite(self) -> None:
-        with whole_file(self.path, overwrite=True) as file:
-            os.fchmod(file.fileno(), os.stat(self.path).st_mode & 0o777)
-            lines.write_log(file, entries_with_bodies(self._held))
+        try:
+            with whole_file(self.path, overwrite=True) as file:
+                os.fchmod(file.fileno(), os.stat(self.path).st_mode & 0o777)
+                lines.write_log(file, entries_with_bodies(self._held))
+        except Refused as error:
+            if not isinstance(error.__cause__, OSError):
+                raise
+            # The new file is made beside the old one, so it is the folder that must allow it.
+            raise self._unwritten(error.__cause__, os.path.dirname(self.path)) from error
+
+    def _unwritten(self, error: OSError, path: str) -> Refused:
+        why = faults.cause(error.errno, path)
+        return Refused(Code.COMMIT_FAILED, f"The store {self.path} cannot be written: {why}")
 
     @contextmanager
     def _named_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            message = f"The store {self.path} cannot be opened: {error.strerror}."
+            # Only a store that is being made needs more than to be read.
+            why = faults.cause(error.errno, self.path, writing=not os.path.exists(self.path))
+            message = f"The store {self.path} cannot be opened: {why}"
             raise Refused(Code.STORE_UNAVAILABLE, message) from error
         except lines.BadLine as fault:
             message = f"The store {self.path} is damaged: {fault}."

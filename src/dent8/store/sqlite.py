@@ -1,7 +1,9 @@
 """The SQLite store: one file in WAL mode, synced in full at every commit."""
 
+import errno
 import heapq
 import os
+import stat
 from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -11,11 +13,14 @@ import apsw
 
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.rows import Row
+from dent8.store import faults
 from dent8.store.protocol import Document, Stored, StoredBody, Tier
 
 WAIT_SECONDS = 10
 _APPLICATION_ID = int.from_bytes(b"dnt8")
 _SCHEMA_VERSION = 1
+_SIDE_FILES = ("-wal", "-shm")
+_SLACK_BYTES = 64 * 1024 * 1024  # a failed write gives back the space that it had taken
 _MOST_RANKED = 500  # facts that a word may have, and still be worth ranking by
 _COMMON_WEIGHT = 0.25  # what a word that more have adds to a score
 
@@ -58,6 +63,7 @@ class SqliteStore:
             if create and path:
                 os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
                 os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            _reopen_side_files(path)
             self._db = apsw.Connection(path, flags=apsw.SQLITE_OPEN_READWRITE)
             self._db.set_busy_timeout(WAIT_SECONDS * 1000)
             # What a raw edit adds to the schema must not run.
@@ -123,22 +129,75 @@ class SqliteStore:
             case apsw.BusyError() | apsw.LockedError():
                 message = f"{store} has been locked for {WAIT_SECONDS} s by another process."
                 return Refused(Code.STORE_LOCKED, f"{message} End that process, or try again.")
-            case apsw.FullError() | apsw.IOError():
-                message = f"{store} cannot be written: the disk is full or failing ({error})."
-                return Refused(Code.COMMIT_FAILED, f"{message} Free some space and try again.")
             case apsw.ConnectionClosedError():
                 return invalid("This memory has been closed. Open it again with `dent8.open`.")
-            case apsw.ReadOnlyError():
-                message = f"{store} is read-only here. From a sandbox, use dent8's MCP tools."
-                return Refused(Code.STORE_UNAVAILABLE, message)
-            case apsw.CantOpenError() | OSError():
-                return Refused(Code.STORE_UNAVAILABLE, f"{store} cannot be opened: {error}.")
+            case apsw.FullError():
+                return Refused(Code.COMMIT_FAILED, f"{store} cannot be written: {self._no_room()}")
+            case apsw.IOError():
+                return self._input_or_output(store, error)
+            case apsw.ReadOnlyError() | apsw.PermissionsError():
+                why = faults.cause(errno.EACCES, *self._files())
+                return Refused(Code.STORE_UNAVAILABLE, f"{store} is read-only here: {why}")
+            case apsw.CantOpenError():
+                return Refused(Code.STORE_UNAVAILABLE, f"{store} cannot be opened: {self._shut()}")
+            case OSError():
+                why = faults.cause(error.errno, self.path)
+                return Refused(Code.STORE_UNAVAILABLE, f"{store} cannot be opened: {why}")
             case apsw.SQLError() | apsw.CorruptError() if any(
                 n in str(error) for n in _INDEX_HINTS
             ):
                 message = f"{store} has a damaged index. `dent8 verify --repair` rebuilds it."
                 return Refused(Code.CORRUPT_INDEX, message)
         return Refused(Code.STORE_UNAVAILABLE, f"{store} is damaged: {error}. {_RESTORE}")
+
+    def _files(self) -> list[str]:
+        if not self.path:
+            return []
+        real = os.path.realpath(self.path)
+        return [real, *(real + side for side in _SIDE_FILES)]
+
+    def _system_error(self) -> int:
+        connected = hasattr(self, "_db")
+        return self._db.system_errno if connected else 0
+
+    def _input_or_output(self, store: str, error: Exception) -> Refused:
+        """SQLite has one name for a full disk, a broken one, and a file that it may not write."""
+        number = self._system_error()
+        denied = faults.denial(*self._files())
+        if denied and not faults.is_lack_of_room(number):
+            return Refused(Code.STORE_UNAVAILABLE, f"{store} cannot be written: {denied}")
+        if number == errno.EBADF:
+            why = "its files were read-only when this program opened them. Restart the program."
+            return Refused(Code.STORE_UNAVAILABLE, f"{store} cannot be written: {why}")
+        why = faults.cause(number, *self._files())
+        return Refused(Code.COMMIT_FAILED, f"{store} failed ({error}): {why}")
+
+    def _no_room(self) -> str:
+        """A rewrite or a large sort goes through the temporary folder, maybe on another disk."""
+        with suppress(OSError):
+            disk = os.statvfs(self.path)
+            if disk.f_bavail * disk.f_frsize > 2 * os.path.getsize(self.path) + _SLACK_BYTES:
+                return "the temporary folder is full. Set SQLITE_TMPDIR to one that has room."
+        return faults.cause(errno.ENOSPC)
+
+    def _shut(self) -> str:
+        if os.path.exists(self.path) and not os.path.isfile(self.path):
+            return "it is not a regular file. Name a file."
+        files = self._files()
+        denied = faults.denial(*files, writing=False) or faults.denial(*files[1:])
+        return denied or faults.cause(self._system_error() or errno.EACCES)
+
+
+def _reopen_side_files(path: str) -> None:
+    """SQLite gives them the store's mode. Those of a store that was once read-only stay so."""
+    if not (path and os.access(path, os.W_OK)):
+        return
+    for side in _SIDE_FILES:
+        name = os.path.realpath(path) + side
+        with suppress(OSError):
+            mode = os.lstat(name).st_mode
+            if stat.S_ISREG(mode) and not mode & stat.S_IWUSR:
+                os.chmod(name, stat.S_IMODE(mode) | stat.S_IWUSR)
 
 
 _RESTORE = "Restore it from a backup with `dent8 restore`."
