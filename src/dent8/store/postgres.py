@@ -1,6 +1,7 @@
 """The PostgreSQL store: many projects in one database, each under a lock of its own."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -11,8 +12,10 @@ from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 
 from dent8.core.errors import Code, Refused, invalid
+from dent8.store import postgres_scrub
 from dent8.store.postgres_schema import TABLES
 from dent8.store.postgres_transaction import Transaction
+from dent8.store.residue import Obstacle, Residue
 from dent8.store.urls import without_password
 
 WAIT_SECONDS = 10
@@ -27,7 +30,11 @@ _DEFAULTS = {
     "keepalives_count": "3",
 }
 # Every query has an index, but a plan made while a table was empty would keep scanning it.
-_SETTINGS = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL lock_timeout = '{}s'"
+# Keys have no statistics, so a bitmap scan could read a whole range to return its first rows.
+_SETTINGS = (
+    "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off; "
+    "SET LOCAL lock_timeout = '{}s'"
+)
 _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {settings}"
 # READ COMMITTED, or the snapshot would be older than the lock. A frozen writer loses its lock.
 _WRITE = """
@@ -46,6 +53,7 @@ class PostgresStore:
         self._pool = _Pool.of(url)
         self._shown = without_password(url)
         self._project = bytes.fromhex(project)
+        self._unscrubbed: Obstacle | None = None  # why the last scrub left text in the tables
         if create:
             self._create()
 
@@ -56,7 +64,13 @@ class PostgresStore:
         return self._within(_WRITE, int.from_bytes(self._project[:7]))
 
     def scrub(self) -> None:
-        """Erasure here is logical: PostgreSQL keeps old bytes in its files and WAL for a time."""
+        self._unscrubbed = "cut_short"
+        with self._outside_transactions() as connection:
+            self._unscrubbed = postgres_scrub.scrub(connection)
+
+    def residue(self) -> Residue:
+        with self._outside_transactions() as connection:
+            return postgres_scrub.residue(connection, self._shown, self._unscrubbed)
 
     def close(self) -> None:
         self._pool.close_if_last()
@@ -80,12 +94,23 @@ class PostgresStore:
             if connection:
                 self._pool.give_back(connection)
 
+    @contextmanager
+    def _outside_transactions(self) -> Iterator[psycopg.Connection[Any]]:
+        """A connection of its own, so that its settings reach nobody else."""
+        try:
+            with self._pool.connect() as connection:
+                yield connection
+        except psycopg.Error as error:
+            raise self._name(error) from None
+
     def _commit(self, connection: psycopg.Connection[Any], wrote: bool) -> None:
         try:
             # After an error that the caller let pass, COMMIT rolls back and reports no error.
             if connection.execute("COMMIT").statusmessage != "COMMIT" and wrote:
                 raise Refused(Code.COMMIT_FAILED, f"{self._shown} undid the write. Try again.")
-        except psycopg.OperationalError:
+        except psycopg.OperationalError as error:
+            if (error.sqlstate or "").startswith(_SERVER_FAULTS):
+                raise  # it answered, so the write is not stored
             if wrote:
                 message = f"The database {self._shown} went away during a commit."
                 advice = "The write may have been stored. Look for it once the database is back."
@@ -100,11 +125,30 @@ class PostgresStore:
                 message = f"{store} has had this project locked for {WAIT_SECONDS} s. Try again."
                 return Refused(Code.STORE_LOCKED, message)
             case errors.DiskFull():
-                return Refused(Code.COMMIT_FAILED, f"{store} is full. Free some space.")
+                return Refused(Code.COMMIT_FAILED, f"{store} is full ({cause}). Free some space.")
+            case errors.ReadOnlySqlTransaction():
+                message = f"{store} is read-only: it is a standby, or is set to be ({cause})."
+                return Refused(Code.STORE_UNAVAILABLE, f"{message} Write to the primary.")
+            case errors.InsufficientPrivilege() if error.diag.source_file in _FILE_LAYER:
+                # The same code stands for a file that the server's own user may not open.
+                return Refused(Code.STORE_UNAVAILABLE, f"{store} says: {cause}. {_OPERATOR}")
             case errors.UndefinedTable() | errors.InvalidSchemaName():
                 return Refused(Code.STORE_UNAVAILABLE, f"{store} lacks dent8's tables. {_SCHEMA}")
             case errors.InsufficientPrivilege():
                 return Refused(Code.STORE_UNAVAILABLE, f"{store} says: {cause}. {_SCHEMA}")
+            case errors.QueryCanceled():
+                message = f"{store} stopped the request ({cause})."
+                advice = "Try again, or raise its statement_timeout."
+                return Refused(Code.STORE_UNAVAILABLE, f"{message} {advice}")
+            case errors.DeadlockDetected() | errors.SerializationFailure():
+                return Refused(
+                    Code.STORE_LOCKED, f"{store} gave way to other work ({cause}). Try again."
+                )
+            case psycopg.Error(sqlstate=str(state)) if state.startswith(_SERVER_FAULTS):
+                return Refused(Code.STORE_UNAVAILABLE, f"{store} says: {cause}. {_OPERATOR}")
+            case psycopg.OperationalError(sqlstate=None) if _TURNED_AWAY.search(cause):
+                message = f"{store} turned this user away ({cause})."
+                return Refused(Code.STORE_UNREACHABLE, f"{message} Check the URL and ~/.pgpass.")
             case psycopg.OperationalError() | errors.IdleInTransactionSessionTimeout():
                 message = f"{store} cannot be reached ({cause}). Check that it runs, and the URL."
                 return Refused(Code.STORE_UNREACHABLE, message)
@@ -112,6 +156,13 @@ class PostgresStore:
 
 
 _SCHEMA = "Have its owner run what `dent8 schema postgres` prints, and grant you dent8_writer."
+_OPERATOR = "Tell whoever runs the database."
+_FILE_LAYER = ("md.c", "fd.c")  # the parts of the server that open its files, in any language
+_SERVER_FAULTS = ("53", "54", "58")  # SQLSTATE classes: resources, limits, input and output
+# A connection that fails has no SQLSTATE.
+_TURNED_AWAY = re.compile(
+    "password|pg_hba|does not exist|not permitted to log in|permission denied"
+)
 
 
 class _Pool:
@@ -127,7 +178,7 @@ class _Pool:
             # The error quotes the URL, password and all.
             raise invalid("A database's URL is like postgresql://user@host:5432/name.") from None
         options: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "UTF8"}
-        self._connect: Callable[[], psycopg.Connection[Any]] = lambda: psycopg.connect(
+        self.connect: Callable[[], psycopg.Connection[Any]] = lambda: psycopg.connect(
             autocommit=True, **options
         )
         self._idle: list[psycopg.Connection[Any]] = []
@@ -146,7 +197,7 @@ class _Pool:
         while True:
             with self._lock:
                 idle = self._idle.pop() if self._idle else None
-            connection = idle or self._connect()
+            connection = idle or self.connect()
             try:
                 connection.execute(begin, prepare=False)
             except BaseException:

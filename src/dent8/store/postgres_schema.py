@@ -1,5 +1,23 @@
 """PostgreSQL's tables. Hashed bytes are `bytea`, since `jsonb` would rewrite them."""
 
+# By table, the column that holds a value's text, words or digest, and its type.
+TEXT_COLUMNS = {
+    "dent8.bodies": ("data", "bytea"),
+    "dent8.rows": ("key", "bytea"),
+    "dent8.documents": ("words", 'text COLLATE "C"'),
+    "dent8.postings": ("word", 'text COLLATE "C"'),
+}
+NO_SAMPLES = [
+    f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0"
+    for table, (column, _) in TEXT_COLUMNS.items()
+]
+# Giving a column the type that it has rewrites nothing, and drops its statistics.
+DROP_SAMPLES = [
+    f"ALTER TABLE {table} ALTER {column} TYPE {kind}"
+    for table, (column, kind) in TEXT_COLUMNS.items()
+]
+STATISTICS = "pg_catalog.pg_statistic"
+
 TABLES = r"""
 CREATE SCHEMA IF NOT EXISTS dent8;
 
@@ -70,7 +88,9 @@ CREATE TABLE IF NOT EXISTS dent8.postings (
     length integer NOT NULL,
     PRIMARY KEY (project, tier, word, number) INCLUDE (count, length)
 );
-"""
+
+-- ANALYZE would copy samples of these columns into the catalog, which no erasure reaches.
+""" + "".join(f"{statement};\n" for statement in NO_SAMPLES)
 
 WRITER_ROLE = """
 -- What dent8 runs as: CREATE ROLE dent8 LOGIN IN ROLE dent8_writer. It must not own the tables.
@@ -82,4 +102,10 @@ GRANT USAGE ON SCHEMA dent8 TO dent8_writer;
 GRANT SELECT, INSERT ON dent8.entries TO dent8_writer;
 GRANT SELECT, INSERT, DELETE ON dent8.bodies TO dent8_writer;
 GRANT SELECT, INSERT, UPDATE, DELETE ON dent8.rows, dent8.documents, dent8.postings TO dent8_writer;
+-- From PostgreSQL 17 on, it can also rewrite the tables' files after an erasure.
+DO $$ BEGIN
+    IF current_setting('server_version_num')::int >= 170000 THEN
+        GRANT MAINTAIN ON dent8.bodies, dent8.rows, dent8.documents, dent8.postings TO dent8_writer;
+    END IF;
+END $$;
 """

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from dent8.core.rows import Row
+from dent8.store.residue import Residue
 
 
 class Stored(NamedTuple):
@@ -110,7 +111,7 @@ class Store(Protocol):
         ...
 
     def scrub(self) -> None:
-        """Leaves no trace of destroyed bodies or dropped documents in the store's files."""
+        """Leaves no trace of destroyed bodies or dropped documents in the files that it reaches."""
         ...
 
     def close(self) -> None: ...
@@ -122,6 +123,15 @@ class Versioned(Protocol):
 
     def version(self) -> object:
         """Call it while reading. It equals an earlier answer only if nothing was written since."""
+        ...
+
+
+@runtime_checkable
+class Operated(Protocol):
+    """A store whose files only an operator can clear altogether."""
+
+    def residue(self) -> Residue:
+        """Where the text of destroyed bodies outlasts `scrub`."""
         ...
 
 
