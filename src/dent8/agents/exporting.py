@@ -16,6 +16,7 @@ from dent8.memory.caller import Caller
 from dent8.memory.lens import Lens
 from dent8.memory.results import Result
 from dent8.memory.text_files import as_text, read_bytes
+from dent8.memory.written_files import note_written
 
 
 class Cap(NamedTuple):
@@ -66,6 +67,8 @@ def export_block(memory: Caller, target: str | os.PathLike[str], check: bool = F
         if not exists:
             _create(path)
         write_whole(path, new.encode())
+    if not check:
+        note_written(memory, path)
     return Exported(
         status="out_of_date" if check and new != old else "ok",
         target=target,

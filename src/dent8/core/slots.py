@@ -45,7 +45,7 @@ def check_return(withdrawn: Fact, authority: Authority) -> Refusal | None:
     if withdrawn.barred and closer and authority < closer.authority:
         return Refusal(
             Code.WITHDRAWN_VALUE,
-            f"{closer.source} withdrew this value ({short(withdrawn.id)}) at {closer.authority}. "
+            f"{closer.source} withdrew {short(withdrawn.id)} at {closer.authority}. "
             f"Only a write at {closer.authority} or above can bring it back.",
         )
     return None

@@ -1,7 +1,7 @@
 """Who is using a log, and through which door. Every operation takes one as its first argument."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import TracebackType
 from typing import Self, TypeVar
 
@@ -16,6 +16,7 @@ from dent8.memory import arguments
 from dent8.memory.composer import Composer
 from dent8.memory.lens import Lens
 from dent8.memory.log import Log, Prepared
+from dent8.memory.naming import names_a_fact, with_texts
 from dent8.memory.session import Appended, Door
 from dent8.memory.view import View
 
@@ -57,9 +58,24 @@ class Caller:
     def looking(
         self, as_of: arguments.When | None = None, valid_at: arguments.When | None = None
     ) -> Iterator[Lens]:
-        with self.log.reading() as view:
+        with self.naming_facts(), self.log.reading() as view:
             then, valid = (arguments.moment(when, view.now) for when in (as_of, valid_at))
             yield Lens(view, then, valid, self.door.for_agents, self.root)
+
+    @contextmanager
+    def naming_facts(self) -> Iterator[None]:
+        """A refusal that leaves the block gives the text of each fact that it names."""
+        try:
+            yield
+        except Refused as error:
+            message = error.message
+            if names_a_fact(message):
+                # If the log cannot be read now, the refusal still stands, with ids alone.
+                with suppress(Refused), self.log.reading() as view:
+                    message = with_texts(view, message)
+            if message == error.message:
+                raise
+            raise Refused(error.code, message, error.holder, error.proposal) from None
 
     def composer(
         self, view: View, authority: str | None = None, source: str | None = None
@@ -82,9 +98,10 @@ class Caller:
             return composer.prepared()
 
         try:
-            appended = self.log.write(compose, self.signer, self.door)
-            if appended.refusal:
-                raise Refused.of(appended.refusal)
+            with self.naming_facts():
+                appended = self.log.write(compose, self.signer, self.door)
+                if appended.refusal:
+                    raise Refused.of(appended.refusal)
         except Refused as error:
             if error.proposal is None:
                 raise

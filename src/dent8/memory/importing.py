@@ -18,6 +18,7 @@ from dent8.memory.closing import write_or_nothing
 from dent8.memory.composer import Composer
 from dent8.memory.lens import Lens
 from dent8.memory.log import rehearse
+from dent8.memory.naming import with_texts
 from dent8.memory.reconciling import REMOVED, Plan, Step, Wanted
 from dent8.memory.results import Result, Valued
 from dent8.memory.stating import Details, Statement, add_statement
@@ -62,11 +63,14 @@ def import_source(
 ) -> Imported:
     """A dry run with no key shows what an owner's signature would do."""
     asked, name = arguments.level(authority), arguments.source(source) or caller.source
-    with caller.log.reading() as view:
+    with caller.naming_facts(), caller.log.reading() as view:
         if dry_run and not caller.signer and (asked is None or asked.trusted):
             caller, name = caller.signing_with(_stand_in(view)), None
         level = Composer(view, caller.signer, caller.door, name, asked).authority
         plan, before = Plan(view, wanted, level), compose_brief(Lens(view))
+        plan.skipped = [
+            replace(each, reason=with_texts(view, each.reason)) for each in plan.skipped
+        ]
         run = _Run(caller, wanted, level, name, plan)
         if dry_run:
             return run.result(before, run.rehearse(view), dry_run)

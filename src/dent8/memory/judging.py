@@ -86,7 +86,8 @@ class _Docket:
                 self._add(waitlist, given, approving)
         if not (self.cases or self.alarms):
             raise invalid("Give the id of at least one item. `dent8 review` lists them.")
-        require_reach(origin, (case.fact for case in self.cases.values()))
+        with caller.naming_facts():
+            require_reach(origin, (case.fact for case in self.cases.values()))
         self.repeats = {
             name: fact
             for name, fact in self.repeats.items()
@@ -137,7 +138,8 @@ def approve(
         raise invalid("An edit takes one item, and one that states a value.")
     if edit:
         check_body(Body(edit), limits.FILE_BYTES)  # before anything parses its JSON
-    require_reach(docket.origin, (case.holder for case in cases if case.holder))
+    with self.naming_facts():
+        require_reach(docket.origin, (case.holder for case in cases if case.holder))
     on_notes = {case.fact.id: case for case in cases if _closes_note(case)}
     decisions = {n: c.decided("retracted", c.holder.id) for n, c in on_notes.items() if c.holder}
 

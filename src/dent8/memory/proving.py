@@ -53,12 +53,15 @@ def prove(
     from dent8.disk import whole_file
     from dent8.memory.proof_check import check_receipt
     from dent8.memory.proof_making import make_receipt
+    from dent8.memory.written_files import note_written
 
-    receipt = make_receipt(self.log, fact_id)
+    with self.naming_facts():
+        receipt = make_receipt(self.log, fact_id)
     proved = check_receipt(receipt, self.project_id)
     path = os.fspath(path or f"{short(proved.fact_id)}.tlog-proof")
     with whole_file(path, overwrite) as file:
         file.write(receipt)
+    note_written(self, path)
     return replace(proved, path=path)
 
 
