@@ -9,10 +9,12 @@ from decimal import Decimal
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.forging import set_policy
 from support.world import refusal
 
 from dent8.core import json_text
 from dent8.core.body import Value
+from dent8.core.policy import Rule
 
 NUMBERS = "[3.10,1e3,1E+2,1.0,-0,-0.0,1e+16,123456789012345678901234567890,0.1000000000000000055]"
 PYTHON = ("repo:shop", "python")
@@ -130,3 +132,70 @@ def test_capture_refuses_json_that_it_could_not_serve_whole(repo, value):
     done = repo.json("capture", stdin=ARGUMENTS.replace(NUMBERS, value))
 
     assert (done["invalid"], done["code"]) == (1, "invalid-argument")
+
+
+def test_3_10_does_not_pass_for_a_repeat_of_3_1(world):
+    world.owner.assert_fact(*PYTHON, OLD)
+
+    assert refusal(world.owner.assert_fact, *PYTHON, NEW).code == "uniqueness-violation"
+    assert refusal(world.agent.assert_fact, *PYTHON, NEW).code == "insufficient-authority"
+    assert world.owner.assert_fact(*PYTHON, Value("json", " 3.1 ")).action == "reinforced"
+
+
+@pytest.mark.parametrize("writer", ["owner", "agent"])
+def test_3_10_disputes_and_replaces_3_1(world, writer):
+    memory = getattr(world, writer)
+    memory.assert_fact(*PYTHON, OLD)
+
+    assert memory.contradict(*PYTHON, NEW).status == "contested"
+    assert memory.supersede(*PYTHON, NEW).action == "superseded"
+
+    assert memory.get(*PYTHON).stored == NEW
+    assert memory.conflicts().count == 0 and memory.verify().ok
+
+
+def test_each_spelling_is_a_proposal_of_its_own_and_is_signed_as_shown(world):
+    world.owner.assert_fact(*PYTHON, Value("json", "3.100"))
+    proposals = [refusal(world.agent.supersede, *PYTHON, value).proposal for value in (OLD, NEW)]
+
+    assert [item.stored for item in world.owner.inbox().items] == [OLD, NEW]
+    assert "want one slot" in refusal(world.owner.approve, proposals).message
+    world.owner.approve(proposals[1])
+
+    assert "json:3.10 " in world.agent.context().trusted_text
+
+
+def test_a_rejected_note_of_3_1_does_not_bar_3_10(world):
+    world.owner.reject(world.agent.assert_fact(*PYTHON, OLD).fact_id)
+
+    assert refusal(world.agent.assert_fact, *PYTHON, OLD).code == "withdrawn-value"
+    assert world.agent.assert_fact(*PYTHON, NEW).accepted
+
+
+def test_an_owner_who_retracts_3_1_can_state_3_10(world):
+    world.owner.assert_fact(*PYTHON, OLD)
+    world.owner.retract(*PYTHON)
+
+    world.owner.assert_fact(*PYTHON, NEW)
+
+    assert world.agent.get(*PYTHON).stored == NEW and world.agent.verify().ok
+
+
+def test_a_slot_with_many_values_holds_both(world):
+    set_policy(world, Rule("python", many_valued=True))
+    note = world.agent.assert_fact(*PYTHON, NEW)
+
+    world.owner.assert_fact(*PYTHON, OLD)
+    assert world.agent.explain(note.fact_id).label == "note"
+    world.owner.approve(note.fact_id)
+
+    assert {fact.stored for fact in world.agent.context().facts} == {OLD, NEW}
+
+
+def test_erasing_3_1_leaves_3_10(world):
+    old = world.owner.assert_fact(*PYTHON, OLD)
+    world.owner.supersede(*PYTHON, NEW)
+
+    world.owner.erase(old.fact_id)
+
+    assert world.agent.get(*PYTHON).stored == NEW

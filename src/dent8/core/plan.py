@@ -38,17 +38,23 @@ def plan_statement(
     twins: Collection[Fact],
     replaces: Fact | None = None,
     term_given: bool = False,
+    respelt: Collection[Fact] = (),
 ) -> list[ev.Event] | Refusal:
-    """`state` is the layer that the write is judged in, and `twins` its facts of the same value."""
+    """`state` is the layer that the write is judged in, and `twins` its facts of the same value.
+
+    `respelt` are those whose numbers are the same floats in other digits, like 3.1 for 3.10. They
+    are other values, but format 1 requires an event that replaces one to call it the same.
+    """
     many = state.policy.rule(new.subject, new.predicate).many_valued
     held = slots.pick_holders(state.live(new.subject, new.predicate), many)
     same = {twin.id for twin in twins if twin.believed}
+    logged_same = same | {fact.id for fact in respelt}
 
     def supersede(olds: Sequence[Fact]) -> list[ev.Event]:
         # A rival that had this value is named too, or what rests on it would be flagged.
         alike = [t for t in twins if olds and t.believed and t.authority <= authority]
         named = {old.id: old for old in (*closing_order(alike), *olds)}.values()
-        return [new, *(_superseded(old, new_id, authority, old.id in same) for old in named)]
+        return [new, *(_superseded(old, new_id, authority, old.id in logged_same) for old in named)]
 
     def reinforce(fact: Fact) -> list[ev.Event]:
         return [reinforced(fact, new.body, authority, at, new.term if term_given else None)]

@@ -12,6 +12,6 @@ from dent8.core.body import Value
 def loosely(value: Value) -> bytes:
     """Equal for texts that read alike. In JSON, case and spacing inside a string do count."""
     if value.kind == "json":
-        return value.identity
+        return value.exact
     words = unicodedata.normalize("NFKC", value.text).casefold().split()
     return b"t" + " ".join(words).removesuffix(".").encode()

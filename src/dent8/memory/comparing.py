@@ -117,7 +117,7 @@ def _signed_values(view: View, screened: Screened) -> Iterator[tuple[str, str, V
 def copies(view: View, fact: Fact, value: Value) -> Iterator[Fact]:
     """Every record of a fact's slot, open or closed, that has this value."""
     for other in facts_ever_in(view, fact.subject, fact.predicate):
-        if (own := view.value(other)) and own.identity == value.identity:
+        if (own := view.value(other)) and own.exact == value.exact:
             yield other
 
 

@@ -37,7 +37,7 @@ class Endorser:
             message = f"The text of {short(fact.id)} hides {hidden}. Reject it, or approve an edit."
             raise Refused(Code.CONTENT_REJECTED, message)
         # Each approval is planned against memory as it was before the write.
-        says, own = value.identity if value else wish, holder or (fact if fact.believed else None)
+        says, own = value.exact if value else wish, holder or (fact if fact.believed else None)
         place: object = (fact.subject, fact.predicate)
         if slots.many_valued(self._view.trusted, fact):
             place = own.id if own and own.trusted else (place, says)

@@ -28,7 +28,7 @@ from dent8.memory.reads import similar
 from dent8.memory.receipts import outline
 from dent8.memory.results import Written
 from dent8.memory.session import Appended
-from dent8.memory.view import wording_key
+from dent8.memory.view import View, wording_key
 
 Basis = tuple[str, str] | str  # a slot, or a fact id
 CONFIDENCE = 900
@@ -181,7 +181,7 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
         check_not_echo(view, value.text)
 
     layer, given = composer.state, _term(details, view.now)
-    twins = view.twins(layer, subject, predicate, value)
+    twins, respelt = _twins(view, layer, (subject, predicate), value)
     verb = statement.verb
     if cited and verb == "assert" and (old := _cites_otherwise(composer, twins, cited)):
         verb, replaced = "supersede", old
@@ -194,7 +194,7 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
         tuple(item.kind for item in evidence),
         given if _sets_ttl(details) else plan.with_default_ttl(layer, subject, predicate, given),
         basis,
-        plan.returning(twins),
+        plan.returning([*twins, *respelt]),
     )
     new_id = composer.id_of(new)
     events: list[ev.Event] | Refusal = [new]
@@ -210,6 +210,7 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
             twins,
             replaced,
             timed,
+            respelt,
         )
     if isinstance(events, Refusal):
         raise Refused.of(events)
@@ -228,6 +229,23 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
         trusted=composer.chained,
         freshness=freshness_of(new.term, composer.at, view.now),
     )
+
+
+def _twins(
+    view: View, layer: State, slot: tuple[str, str], value: Value
+) -> tuple[list[Fact], list[Fact]]:
+    """The slot's facts with this very value, and those with its numbers in other digits."""
+    alike = view.twins(layer, *slot, value)
+    if value.kind == "text":
+        return alike, []
+    same, respelt = [], []
+    for fact in alike:
+        own = view.value(fact)
+        if own and own.exact == value.exact:
+            same.append(fact)
+        else:
+            respelt.append(fact)
+    return same, respelt
 
 
 def _cites_otherwise(
