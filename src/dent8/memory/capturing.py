@@ -25,6 +25,7 @@ from dent8.memory.jsonl import Input, read_records
 from dent8.memory.queue_file import Queue, open_queue
 from dent8.memory.results import Result, Written
 from dent8.memory.stating import Details, Statement, state
+from dent8.memory.written_files import note_written
 
 Status = Literal["accepted", "contested", "rejected", "invalid"]
 Fate = Literal["stored", "kept", "set_aside", "dropped"]  # of a line of a queue
@@ -128,6 +129,8 @@ def capture(
     run = _Run(self, writer.authority, name)
     if path and not os.path.lexists(path):
         return _summed([], consume)
+    if path:
+        note_written(self, path)
     if not (path and consume):
         batches = run.batches(read_records(file, Line))
         return _summed([judged for batch in batches for judged, _ in batch], False)
