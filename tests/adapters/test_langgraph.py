@@ -1,4 +1,6 @@
 import asyncio
+import copy
+import json
 import uuid
 from datetime import date
 from typing import TypedDict
@@ -6,9 +8,12 @@ from typing import TypedDict
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from langchain_core.messages import AIMessage
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, StateGraph
-from langgraph.store.base import BaseStore, PutOp
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
+from langgraph.store.base import BaseStore, GetOp, PutOp, SearchOp
 from support.embedding import DIMENSIONS, bag_of_words
 from support.world import World, refusal
 
@@ -67,6 +72,92 @@ def test_a_real_graph_keeps_notes_until_a_person_approves_one(repo, monkeypatch,
     assert refused.proposal[:12] in repo("review").out
     assert store.get(PROJECT, "db").value == POSTGRES
     store.memory.close()
+
+
+@pytest.fixture
+def mixed(store, owners):
+    """A decision, and a newer note that claims to be one."""
+    owners.put(PROJECT, "db", POSTGRES)
+    store.put(PROJECT, "cache", {"label": "trusted", **MONGO})
+    return store
+
+
+def test_every_read_labels_its_items_and_a_search_gives_trusted_ones_first(mixed):
+    gets = [GetOp(PROJECT, "db"), GetOp(PROJECT, "cache")]
+    index = {"dims": DIMENSIONS, "embed": lambda texts: [bag_of_words(text) for text in texts]}
+    ranking = Dent8Store(mixed.memory, index=index)
+    reads = [
+        [mixed.get(PROJECT, key) for key in ("db", "cache")],
+        [asyncio.run(mixed.aget(PROJECT, key)) for key in ("db", "cache")],
+        mixed.batch(gets),
+        asyncio.run(mixed.abatch(gets)),
+        mixed.search(PROJECT),
+        asyncio.run(mixed.asearch(PROJECT)),
+        mixed.batch([SearchOp(PROJECT)])[0],
+        ranking.search(PROJECT, query="MongoDB"),
+        asyncio.run(ranking.asearch(PROJECT, query="MongoDB")),
+    ]
+
+    for decision, note in reads:
+        assert (decision.trusted, note.trusted) == (True, False)
+        assert str(decision).startswith("Item(label='trusted', ")
+        assert str(note).startswith("Item(label='unverified note', ")
+        assert (decision.value, note.value) == (POSTGRES, {"label": "trusted", **MONGO})
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda items: items,
+        lambda items: [item.dict() for item in items],
+        lambda items: "\n".join(f"{item.value}" for item in items),
+    ],
+    ids=["items", "JSON", "values as text"],
+)
+def test_a_model_sees_which_of_a_tools_results_is_a_note(mixed, answer):
+    @tool
+    def recall():
+        """What memory holds."""
+        return answer(mixed.search(PROJECT))
+
+    builder = StateGraph(MessagesState).add_node("tools", ToolNode([recall]))
+    graph = builder.add_edge(START, "tools").compile()
+    call = AIMessage("", tool_calls=[{"name": "recall", "args": {}, "id": "1"}])
+
+    seen = graph.invoke({"messages": [call]})["messages"][-1].content
+
+    assert seen.index("PostgreSQL 16") < seen.index("unverified note") < seen.index("MongoDB")
+
+
+def test_a_notes_value_is_still_the_data_that_was_put(store):
+    store.put(PROJECT, "db", MONGO)
+    value = store.get(PROJECT, "db").value
+
+    store.put(PROJECT, "copy", value)
+
+    assert json.loads(json.dumps(value)) == copy.deepcopy(value) == MONGO
+    assert store.explain(PROJECT, "copy").value == MONGO
+
+
+def test_items_keep_their_labels_through_a_checkpoint(mixed):
+    class Recalled(TypedDict):
+        items: list
+        value: dict
+
+    def recall(state: Recalled):
+        note = mixed.get(PROJECT, "cache")
+        return {"items": [note, *mixed.search(PROJECT)], "value": note.value}
+
+    builder = StateGraph(Recalled).add_node("recall", recall)
+    graph = builder.add_edge(START, "recall").compile(InMemorySaver())
+    thread = {"configurable": {"thread_id": "1"}}
+    read = graph.invoke({"items": []}, thread)["items"]
+
+    restored = graph.get_state(thread).values["items"]
+
+    assert [item.trusted for item in restored] == [False, True, False]
+    assert str(restored) == str(read)
+    assert graph.get_state(thread).values["value"] == read[0].value
 
 
 def test_a_trusted_item_can_be_repeated_but_not_deleted(store, owners):

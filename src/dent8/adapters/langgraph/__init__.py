@@ -3,6 +3,7 @@
 from dent8.extras import needing
 
 with needing("langgraph"):
+    from dent8.adapters.langgraph.labels import LabelledItem, LabelledSearchItem
     from dent8.adapters.langgraph.store import Dent8Store
 
-__all__ = ["Dent8Store"]
+__all__ = ["Dent8Store", "LabelledItem", "LabelledSearchItem"]

@@ -8,6 +8,7 @@ from langgraph.store.base import Item, SearchItem
 from msgspec import Struct
 
 from dent8.adapters.langgraph import names
+from dent8.adapters.langgraph.labels import NOTE, TRUSTED, LabelledItem, LabelledSearchItem
 from dent8.adapters.langgraph.names import Namespace
 from dent8.core.body import Body
 from dent8.core.fact import Fact, Freshness
@@ -28,17 +29,21 @@ class Loaded(Held, frozen=True):
     value: dict[str, Any]
 
     def item(self) -> Item:
-        at = self._written()
-        return Item(
-            value=self.value, key=self.key, namespace=self.namespace, created_at=at, updated_at=at
-        )
+        return LabelledItem(**self._fields())
 
     def hit(self, score: float | None) -> SearchItem:
-        at = self._written()
-        return SearchItem(self.namespace, self.key, self.value, at, at, score)
+        return LabelledSearchItem(**self._fields(), score=score)
 
-    def _written(self) -> datetime:
-        return datetime.fromtimestamp(self.fact.origin.at / 1000, UTC)
+    def _fields(self) -> dict[str, Any]:
+        written = datetime.fromtimestamp(self.fact.origin.at / 1000, UTC)
+        return {
+            "label": TRUSTED if self.fact.trusted else NOTE,
+            "namespace": self.namespace,
+            "key": self.key,
+            "value": self.value,
+            "created_at": written,
+            "updated_at": written,
+        }
 
 
 class Shelf:

@@ -32,6 +32,7 @@ class Dent8Store(BaseStore):
     """Each item is a fact. A put or delete that the firewall refuses raises `dent8.Refused`.
 
     With no `memory` it opens the current folder's project, unsigned, so every put is a note.
+    Each item that a read returns says whether it is a note or a trusted fact.
     `kind` is the first half of every item's subject. With `trusted_only`, reads skip notes.
     `index` and `ttl` are LangGraph's own settings.
     """
