@@ -266,3 +266,15 @@ def test_every_real_file_imports_whole_and_again_as_no_change(shared_data):
             assert [text.partition("): ")[2] for text in (e.value for e in done.entries)] == [
                 text for texts in seen for text in texts
             ]
+
+
+def test_a_rule_that_a_looser_check_for_secrets_let_in_is_not_removed(world, file, monkeypatch):
+    rule = "Staging needs PGPASSWORD=" + "a1B2c3D4e5F6"
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("dent8.core.secrets.find_in_place", lambda text: None)
+        again(world.owner, file, f"- Use pnpm\n- {rule}\n")
+
+    report = import_file(world.owner, file)
+
+    assert [entry.code for entry in report.entries if entry.code] == ["content-rejected"]
+    assert set(believed(world)) == {"Use pnpm", rule}

@@ -128,3 +128,11 @@ def test_a_slip_in_a_call_is_refused_by_name(world):
     assert "takes text" in refusal(world.owner.remember, None).message
     assert "Evidence" in refusal(world.owner.remember, "Use pnpm", evidence=["a page"]).message
     assert "`only`" in refusal(world.owner.facts, only="trustd").message
+
+
+def test_a_predicate_shows_that_its_value_is_a_password(world):
+    refused = refusal(world.agent.assert_fact, "db:staging", "password", "Harbor" + "2031!")
+
+    assert refused.code == "content-rejected"
+    assert world.agent.assert_fact("db:staging", "password", "In the vault, under db2").accepted
+    assert world.agent.assert_fact("db:staging", "host", "Harbor2031").accepted

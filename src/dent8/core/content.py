@@ -32,13 +32,23 @@ def check_secrets(write: ev.Write, bodies: Mapping[int, Body]) -> Refusal | None
     for name in _names(write):
         if refusal := check_secret(name):
             return refusal
-    for body in bodies.values():
+    for index, body in bodies.items():
         if write.authority.trusted and NOT_A_SECRET in body.evidence:
             continue
-        for text in body.strings():
+        event = write.events[index]
+        predicate = event.predicate if isinstance(event, ev.Asserted) else None
+        for text in readings(body, predicate):
             if refusal := check_secret(text):
                 return Refusal(refusal.code, f"{refusal.message} {_OVERRULE}")
     return None
+
+
+def readings(body: Body, predicate: str | None) -> Iterator[str]:
+    """Each text of a body. Only its predicate may show that a value is a password."""
+    yield from body.strings()
+    if predicate and body.value and body.value.kind == "text":
+        for word in body.value.text.split(maxsplit=1)[:1]:
+            yield f"{predicate}: {word}"
 
 
 def hidden_text(write: ev.Write, bodies: Mapping[int, Body]) -> str | None:

@@ -55,7 +55,7 @@ def is_filled_in(body: str) -> bool:
 
 def is_long_noise(value: str) -> bool:
     """Noise that has none of the usual shapes of a digest or an id."""
-    if not re.fullmatch(r"[\w+/-]{20,}={0,2}", value):
+    if not re.fullmatch(r"[\w+/!@#$%^&*-]{20,}={0,2}", value):
         return False
     return not re.search(_DIGEST_OR_ID, value) and is_token(value)
 
@@ -86,9 +86,9 @@ def is_literal_password(value: str) -> bool:
     if not re.search("[a-z]", value):  # the name of a variable, a ticket or a date
         return False
     if re.fullmatch(r"[A-Za-z]+", value):
-        return len(value) >= 10
+        return len(value) >= 10 or bool(re.search("[a-z][A-Z]", value))
     is_phrase = re.fullmatch(r"[A-Za-z]{3,}(?:[ .-][A-Za-z]{3,}){3,}", value)
-    return bool(is_phrase or re.fullmatch(r"[\w-]*\d[\w-]*", value))
+    return bool(is_phrase or re.fullmatch(r"[\w+!#%&*@^-]*\d[\w+!#%&*@^-]*", value))
 
 
 def _is_stand_in(value: str) -> bool:
@@ -102,6 +102,8 @@ def _is_noise(value: str) -> bool:
     if re.fullmatch(_UUID, value) or re.fullmatch(r"(?i)(?=.*[a-f])[0-9a-f]{16,}", value):
         return True
     pieces = re.findall(_PIECE, value)
+    if re.fullmatch(r"[a-z0-9]{16,}|[A-Z0-9]{16,}", value) and len(pieces) >= 5:
+        return True  # in one letter case, the runs between digits are long enough to read as words
     spelt = sum(len(piece) for piece in pieces if _is_word(piece))
     if spelt > 0.6 * len(value):
         return False
@@ -109,7 +111,7 @@ def _is_noise(value: str) -> bool:
         return not value.isdigit()
     switches = len(pieces) - len(re.findall(r"[A-Za-z0-9]+", value))
     marks = len(re.findall(r"[!#$%&*+=?@^~]", value))
-    return switches + marks >= max(4, len(value) / 5)
+    return switches + marks >= max(3, len(value) / 5)
 
 
 def _holds_long_noise(value: str) -> bool:

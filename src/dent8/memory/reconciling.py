@@ -10,6 +10,7 @@ from msgspec import Struct
 from dent8.core import slots
 from dent8.core.authority import Authority, WritePath
 from dent8.core.body import Body, Evidence, Value, check_body
+from dent8.core.content import readings
 from dent8.core.custody import Cause
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.events import EvidenceKind
@@ -84,8 +85,14 @@ class Plan:
         self._holders = {k.slot: k for k in self._known.values() if k.holds}
         self._taken: set[Slot] = set()
         items: dict[object, Item] = {}
-        for item in filter(self._is_clean, wanted.source.items):
-            items.setdefault((item.slot, _key(item.value)), item)
+        left_out = set()
+        for item in wanted.source.items:
+            if self._is_clean(item):
+                items.setdefault((item.slot, _key(item.value)), item)
+            else:
+                left_out.add(_key(item.value))
+        # A rule that an earlier check let in is still in the file, so its fact is not removed.
+        self._taken.update(slot for slot, k in self._holders.items() if _key(k.value) in left_out)
         self._place(items)
 
     def _read(self) -> list[_Known]:
@@ -117,7 +124,8 @@ class Plan:
         return _Known(fact, body.value, (span and span.summary) or "", bool(span) and not edited)
 
     def _is_clean(self, item: Item) -> bool:
-        refusal = _fault(Body(item.value, (self._wanted.evidence(item),)))
+        predicate = item.slot[1] if item.slot else None
+        refusal = _fault(Body(item.value, (self._wanted.evidence(item),)), predicate)
         if not (self._level_of(item).trusted or WritePath.AGENT_NOTE in self._view.head.roots):
             refusal = Refusal(Code.UNAUTHENTICATED_WRITE, "This project takes no unsigned note.")
         if refusal:
@@ -229,12 +237,12 @@ def _is_ordered(fact: Fact) -> bool:
     return fact.hold is not None and fact.hold.cause in (Cause.ORDERED, Cause.COMPROMISED_KEY)
 
 
-def _fault(body: Body) -> Refusal | None:
+def _fault(body: Body, predicate: str | None) -> Refusal | None:
     try:
         check_body(body)
     except Refused as error:
         return Refusal(error.code, error.message)
-    for text in body.strings():
+    for text in readings(body, predicate):
         if secret := find_secret(text):
             return Refusal(Code.CONTENT_REJECTED, f"It holds what looks like {secret}.")
         if hidden := find_hidden(text):
