@@ -1,9 +1,18 @@
 """Where things live, and which project a folder belongs to.
 
-The guard calls this before every tool call, so it imports nothing but `os`.
+A folder *names* a project: a git checkout in its git config, a plain folder in a marker file.
+Anybody can write or copy those, so a name only counts once this machine has a *binding* for the
+folder, in its state folder. A container sees the host's checkout from another home folder. Its
+binding is then a *guest's*: it says which project and store to use, and the checkout is left as
+the host wrote it.
+
+The guard calls this before every tool call, so at the top it imports nothing but `os`.
 """
 
 import os
+
+MARKER = ".dent8-folder"
+_ID_DIGITS = 64
 
 
 def _xdg(variable: str, fallback: str) -> str:
@@ -52,24 +61,131 @@ def sync_file(project: str) -> str:
 
 
 def binding_file(folder: str) -> str:
-    """Holds the project id of a git folder or a plain folder, where no checkout can change it."""
+    """Holds the project and store of a git folder, or of a plain folder that has no marker."""
     return os.path.join(state_folder(), "folders", folder.lstrip("/"), ".dent8-project")
 
 
-class Location:
-    """A working folder's place: its root, its git folder and the project that it names."""
+def guest_file(git: str) -> str:
+    """Exists if another home folder wrote this git folder's `[dent8]`. Holds the project named."""
+    return os.path.join(os.path.dirname(binding_file(git)), ".dent8-guest")
 
-    __slots__ = ("_head", "bound", "bound_store", "git", "project", "root", "store")
+
+def marked_folder(named: str) -> str:
+    """Holds the bindings of the plain folders whose marker names a project."""
+    return os.path.join(state_folder(), "marked", named)
+
+
+def user_home() -> str:
+    """Tells two users of one state folder apart, such as a host and its container."""
+    return os.path.expanduser("~")
+
+
+class MarkedBinding:
+    """This machine's record of a plain folder with a marker.
+
+    It knows the folder by three signs: its path, its inode, and its marker's change time, which no
+    copy or archive can set. A move changes the first, a remount may change the second and
+    `chmod -R` the third, so any two will do. A copy has one at most.
+    """
+
+    __slots__ = ("file", "home", "project", "signs", "store")
+
+    def __init__(self, file: str) -> None:
+        self.file = file
+        fields = _read(file).split("\0")
+        if len(fields) != 6:
+            fields = [""] * 6
+        self.project, self.store, self.home, *self.signs = fields
+
+    def signs_shared_with(self, signs: list[str]) -> int:
+        return sum(ours == theirs for ours, theirs in zip(self.signs, signs, strict=False))
+
+
+def signs_of(folder: str) -> list[str]:
+    try:
+        changed = os.lstat(os.path.join(folder, MARKER)).st_ctime_ns
+        return [folder, str(os.stat(folder).st_ino), str(changed)]
+    except OSError:
+        return []
+
+
+def marked_bindings(named: str) -> list[MarkedBinding]:
+    folder = marked_folder(named)
+    try:
+        names = sorted(name for name in os.listdir(folder) if "." not in name)
+    except OSError:
+        return []
+    found = (MarkedBinding(os.path.join(folder, name)) for name in names)
+    return [binding for binding in found if binding.project]
+
+
+def read_marker(folder: str) -> str:
+    """The project that a folder's marker names. A file that holds anything else is no marker."""
+    path = os.path.join(folder, MARKER)
+    if not os.path.isfile(path) or os.path.islink(path):
+        return ""
+    named = _read(path, most=2 * _ID_DIGITS).removeprefix("\ufeff").strip()
+    is_id = len(named) == _ID_DIGITS and not named.strip("0123456789abcdef")
+    return named if is_id else ""
+
+
+class Location:
+    """A working folder's place: its root, its git folder and its project."""
+
+    __slots__ = (
+        "_head",
+        "bound",
+        "bound_store",
+        "git",
+        "guest",
+        "marked",
+        "named",
+        "project",
+        "root",
+        "store",
+    )
 
     def __init__(self, root: str, git: str | None) -> None:
         self.root = root
         self.git = git  # shared by all worktrees; None in a plain folder
         self._head = os.path.join(_own_git_folder(root), "HEAD")
-        self.bound, _, store = _read(binding_file(git or root)).strip().partition("\n")
-        self.bound_store = store  # in full: the git config has it without its password
-        config = _git_section(git) if git else {"project": self.bound, "store": store}
-        self.project = config.get("project") or None
-        self.store = config.get("store") or None
+        self.named = ""  # the project that the folder's own files name
+        self.bound = ""  # the project that this machine has bound the folder to
+        self.bound_store = ""  # in full: the git config has it without its password
+        self.project: str | None = None  # to use here, if `pinned_project` agrees
+        self.store: str | None = None
+        self.guest = False
+        self.marked: MarkedBinding | None = None
+        if git:
+            self._read_git(git)
+        # A plain folder keeps its project when `git init` is run in it.
+        if not (self.bound and self.project):
+            self._read_plain()
+
+    def _read_git(self, git: str) -> None:
+        config = _git_section(git)
+        self.named = config.get("project", "")
+        self.project, self.store = self.named or None, config.get("store") or None
+        self.bound, self.bound_store = read_binding(git)
+        visited = _read(guest_file(git))
+        self.guest = bool(self.bound and visited)
+        if self.guest and self.named in (visited, self.bound):
+            self._use(self.bound, self.bound_store)
+
+    def _read_plain(self) -> None:
+        named = read_marker(self.root)
+        self.marked = _binding_of_marked(self.root, named) if named else None
+        if self.marked:
+            self._use(self.marked.project, self.marked.store)
+        elif not self.named and is_bound_by_path(self.root):
+            self._use(*read_binding(self.root))
+        if not self.git:
+            self.named = named
+            self.project = self.project or named or None
+
+    def _use(self, project: str, store: str) -> None:
+        self.bound, self.bound_store = project, store
+        self.project, self.store = project or None, store or None
 
     def branch(self) -> str | None:
         """The branch that is checked out here now."""
@@ -79,26 +195,74 @@ class Location:
 def locate(start: str | None = None) -> Location:
     """The nearest git checkout or bound plain folder at or above `start`; else `start` itself.
 
-    A submodule with no project of its own is a folder of the project around it.
+    A submodule with no project of its own is a folder of the project around it. So is a folder
+    whose marker this machine does not know: an archive cannot shadow the project it is unpacked in.
     """
     first = folder = os.path.realpath(start or os.getcwd())
+    unknown = None
     while True:
         git = _git_folder(folder)
-        if git or os.path.exists(binding_file(folder)):
+        if git or read_marker(folder) or os.path.exists(binding_file(folder)):
             here = Location(folder, git)
             if git and "/modules/" in git and not (here.project or here.bound):
                 around = locate(os.path.dirname(folder))
                 return around if around.project and git.startswith(f"{around.git}/") else here
-            return here
-        if folder == (parent := os.path.dirname(folder)):
-            return Location(first, None)
+            if git or here.bound:
+                return here
+            if here.named:
+                unknown = unknown or here
+        parent = os.path.dirname(folder)
+        if parent == folder:
+            return unknown or Location(first, None)
         folder = parent
 
 
-def _read(path: str) -> str:
+def read_binding(folder: str) -> tuple[str, str]:
+    """The project and the store in a folder's `binding_file`."""
+    project, _, store = _read(binding_file(folder)).strip().partition("\n")
+    return project, store
+
+
+def is_bound_by_path(folder: str) -> bool:
+    """For a folder that is read-only, or that release 0.1.0 bound and that has no marker yet.
+
+    A folder that was made after the binding is another one, at the same path.
+    """
+    try:
+        binding = os.stat(binding_file(folder))
+    except OSError:
+        return False
+    # Where the state folder was itself copied, as to a new computer, every folder is newer.
+    was_copied = binding.st_ctime - binding.st_mtime > 5
+    return os.path.isdir(folder) and (was_copied or _made_at(folder) <= binding.st_mtime)
+
+
+def _made_at(folder: str) -> float:
+    """0 where the system does not say. Python has no call for it on Linux, and `stat` does."""
+    import subprocess
+
+    try:
+        known: float | None = getattr(os.stat(folder), "st_birthtime", None)
+        if known is not None:
+            return known
+        command = ["stat", "--format=%.9W", folder]
+        bare = {"PATH": os.defpath}
+        return float(subprocess.run(command, env=bare, capture_output=True, timeout=5).stdout)
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return 0
+
+
+def _binding_of_marked(folder: str, named: str) -> MarkedBinding | None:
+    signs = signs_of(folder)
+    fitting = [one for one in marked_bindings(named) if one.signs_shared_with(signs) >= 2]
+    own = [one for one in fitting if one.home == user_home()]
+    return max(own or fitting, key=lambda one: one.signs_shared_with(signs), default=None)
+
+
+def _read(path: str, most: int = -1) -> str:
     try:
         with open(path, "rb", buffering=0) as file:
-            return file.read().decode(errors="surrogateescape")
+            return file.read(most).decode(errors="surrogateescape")
     except OSError:
         return ""
 

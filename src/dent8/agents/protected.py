@@ -138,6 +138,8 @@ class Protected:
     def _own_paths(self) -> set[str]:
         if OWN not in self._known:
             paths = [home.data_folder(), home.state_folder()]
+            if self.location.marked or not self.location.git:
+                paths.append(f"{self.root}/{home.MARKER}")
             if git := self.location.git:
                 paths += [f"{git}/config", f"{git}/commondir"]
             if os.path.isfile(pointer := f"{self.root}/.git"):

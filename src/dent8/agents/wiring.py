@@ -1,6 +1,7 @@
 """Wires dent8 into coding agents, and takes it out again.
 
 The wiring is the user's and serves all their projects, so a ledger says which folders use it.
+A container may mount its host's settings. Wiring found in those is the host's, and is left alone.
 """
 
 import fcntl
@@ -18,6 +19,7 @@ from dent8.agents.clients import CLIENTS, Client, ServerList, settings_path
 from dent8.agents.instructions import (
     find_instruction_files,
     folders_above,
+    is_within,
     record_instruction_files,
 )
 from dent8.agents.settings import Hollows, JsonSettings, Settings, open_settings
@@ -40,12 +42,14 @@ class WiredClient(Struct, frozen=True):
 class Wired(Struct, frozen=True):
     clients: list[WiredClient]
     changes: list[FileChange]
+    left: list[str] = []  # the names of clients whose wiring is another home folder's
 
 
 class Unwired(Struct, frozen=True):
     removed: list[str]  # the names of clients
     kept: dict[str, list[str]]  # for each client that stays wired, the folders that use it
     changes: list[FileChange]
+    left: list[str] = []  # as in `Wired`
 
 
 class _Ledger(Struct):
@@ -58,6 +62,8 @@ def wire(root: str, clients: Sequence[Client], dry_run: bool = False) -> Wired:
     """Every file is read and edited before any is saved, so a broken one stops the whole."""
     location = home.locate(root)
     with _editing(dry_run) as edit:
+        left = [client.name for client in clients if _is_wired_from_elsewhere(edit, client)]
+        clients = [client for client in clients if client.name not in left]
         for client in clients:
             for place in server_lists(client):
                 entries.add_server(edit.settings(place.file), client, place)
@@ -69,12 +75,12 @@ def wire(root: str, clients: Sequence[Client], dry_run: bool = False) -> Wired:
         files = find_instruction_files(location.root)
         record_instruction_files(location.project, location.root, files)
     wired = [WiredClient(each.name, each.title, each.tested, each.approval) for each in clients]
-    return Wired(wired, edit.changes())
+    return Wired(wired, edit.changes(), left)
 
 
 def unwire(root: str, dry_run: bool = False) -> Unwired:
     location = home.locate(root)
-    removed, kept = [], {}
+    removed, kept, left = [], {}, []
     with _editing(dry_run) as edit:
         users = edit.ledger.users
         named = {name for names in users.values() for name in names}
@@ -85,9 +91,11 @@ def unwire(root: str, dry_run: bool = False) -> Unwired:
             others = [folder for folder, names in users.items() if client.name in names]
             if others:
                 kept[client.name] = [folder.removesuffix("/.git") for folder in others]
+            elif _is_wired_from_elsewhere(edit, client):
+                left.append(client.name)
             elif _remove(edit, client, client.name in named):
                 removed.append(client.name)
-    return Unwired(removed, kept, edit.changes())
+    return Unwired(removed, kept, edit.changes(), left)
 
 
 def server_lists(client: Client) -> list[ServerList]:
@@ -163,6 +171,32 @@ def _editing(dry_run: bool) -> Iterator[_Edit]:
         edit = _Edit(path)
         yield edit
         edit.save()
+
+
+def _is_wired_from_elsewhere(edit: _Edit, client: Client) -> bool:
+    """Whether dent8 is in settings that are mounted or linked in, and that it never wrote here."""
+
+    def is_borrowed(file: str) -> bool:
+        path = settings_path(file)
+        return path not in edit.ledger.hollows and _comes_from_outside(path)
+
+    with suppress(Refused):  # a file that cannot be read is reported when it is edited
+        if is_borrowed(client.hook_file):
+            hooks = edit.hooks(client)
+            if any(entries.find_hooks(hooks, client, event) for event in client.events):
+                return True
+        places = (place for place in server_lists(client) if is_borrowed(place.file))
+        return any(entries.find_server(edit.settings(at.file), client, at) for at in places)
+    return False
+
+
+def _comes_from_outside(path: str) -> bool:
+    user = os.path.realpath(home.user_home())
+    try:
+        is_mounted = os.stat(path).st_dev != os.stat(user).st_dev
+    except OSError:
+        return False
+    return is_mounted or not is_within(os.path.realpath(path), user)
 
 
 def _remove(edit: _Edit, client: Client, was_wired: bool) -> bool:

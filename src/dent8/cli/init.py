@@ -11,7 +11,7 @@ from dent8.cli.owner_key import lasting, owner_key, recovery_key
 from dent8.cli.signing import key_option, opened, why_no_person
 from dent8.cli.wiring import agent_option, chosen_clients, dry_run_option, wired_lines
 from dent8.core.errors import Refused, invalid
-from dent8.core.hidden import find_hidden
+from dent8.core.hidden import find_hidden, visible
 from dent8.keys import Signer, read_public_key
 from dent8.memory import arguments
 from dent8.memory.results import Result
@@ -93,12 +93,22 @@ def init(
         text = f"Founded project {founded}.\nYou are its owner, {name}, with the key {reference}."
         text = "\n".join([text, *said])
     if not dry_run:
+        text += _said_to_a_guest(home.locate())
         wired = wire(location.root, clients)
     lines = [text, *wired_lines(wired, agents, dry_run)]
     if result.created:
         lines.append('Next, sign a decision: dent8 remember "Use pnpm, never npm"')
     answer(
         replace(result, agents=tuple(wired.clients), changes=tuple(wired.changes)), "\n".join(lines)
+    )
+
+
+def _said_to_a_guest(location: home.Location) -> str:
+    if location.named in ("", location.bound):
+        return ""
+    return (
+        "\nThat holds for this home folder alone. Where the folder was first set up, "
+        f"it keeps project {visible(location.named)}."
     )
 
 

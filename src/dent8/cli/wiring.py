@@ -52,12 +52,15 @@ def chosen_clients(names: tuple[str, ...], root: str) -> list[Client]:
 
 
 def wired_lines(wired: Wired, names: tuple[str, ...], dry_run: bool) -> list[str]:
-    if not (wired.clients or names):
+    if not (wired.clients or wired.left or names):
         return ["Found no coding agent. Once you have one, run `dent8 init` again."]
     verb = "Would wire" if dry_run else "Wired"
     lines = [
         f"{verb} {each.title}{'' if each.tested else ' (untested)'}. It {each.approval}."
         for each in wired.clients
+    ]
+    lines += [
+        f"{_left_alone(name)} To wire it here, give it settings of its own." for name in wired.left
     ]
     return lines + _change_lines(wired.changes, dry_run)
 
@@ -71,9 +74,17 @@ def _unwired_lines(done: Unwired, dry_run: bool) -> list[str]:
         f"{', '.join(map(_short, folders))}."
         for name, folders in done.kept.items()
     ]
+    lines += [f"{_left_alone(name)} Uninstall it there." for name in done.left]
     if done.removed and not dry_run:
         lines.append("The memory is kept. `dent8 init` wires it in again.")
     return lines or ["No agent is wired."]
+
+
+def _left_alone(name: str) -> str:
+    return (
+        f"{client_named(name).title} is left as it is: its settings are shared with another home "
+        "folder, such as a container's host, which wired dent8 in."
+    )
 
 
 def _change_lines(changes: list[FileChange], dry_run: bool) -> list[str]:

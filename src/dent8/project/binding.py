@@ -1,4 +1,8 @@
-"""Which project a folder is bound to, and what this machine notes of each project."""
+"""Which project a folder is bound to, and what this machine notes of each project.
+
+`dent8.home` reads bindings, and this writes them. One rule keeps a container from harming its host:
+the name in a checkout is changed only from the home folder that wrote it.
+"""
 
 import os
 import re
@@ -8,38 +12,90 @@ from dent8 import home
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.hidden import visible
 from dent8.core.quoting import quoted
-from dent8.disk import write_whole
 from dent8.memory.pin import PinFile
-from dent8.store.urls import default_url, is_database, is_server, without_password
+from dent8.project import advice, plain_folders
+from dent8.project.state_files import remove_state, write_state
+from dent8.store.urls import (
+    default_url,
+    has_default_store,
+    is_database,
+    is_server,
+    without_password,
+)
+
+_ID = re.compile("[0-9a-f]{64}")
 
 
 def project_id(typed: str) -> str:
-    if not re.fullmatch("[0-9a-f]{64}", project := typed.strip().lower()):
+    if not _ID.fullmatch(project := typed.strip().lower()):
         raise invalid(f"{quoted(typed)} is not a project id, which is 64 hex digits.")
     return project
 
 
 def pinned_project(location: home.Location) -> str:
-    """A checkout's git config names its project, but only this machine's own records adopt one."""
+    """A folder names its project, but only this machine's own records adopt one."""
     if location.project is None:
-        raise Refused(Code.NO_PROJECT, "This folder has no dent8 project. Run `dent8 init`.")
+        raise advice.no_project(location)
     project = project_id(location.project)
     if location.bound and location.bound != project:
         raise Refused(
             Code.CHAIN_BROKEN,
             f"The git config names project {project}, but this folder was set up with another. "
-            f"`dent8 init --project {location.bound}` puts that right.",
+            f"`dent8 init --project {location.bound}` puts that right. If you have put another "
+            "repository in this place, give that command the first id.",
         )
     if not PinFile(project).exists():
-        raise Refused(
-            Code.NO_PROJECT,
-            f"This folder names project {project}, which is not pinned on this machine. "
-            f"If it is yours, run `dent8 init --project {project}`.",
-        )
-    if not location.bound:
-        with suppress(OSError):  # the repository has moved; a sandbox may forbid noting that
-            _write(home.binding_file(location.git or location.root), project)
+        raise not_here(location, project)
+    if not (location.bound or location.git):
+        raise advice.not_the_same_folder(location)
+    if _is_another_homes(project) and _lacks_its_store(location, project):
+        raise advice.data_not_mounted(project)
+    with suppress(OSError):  # a sandbox may forbid it
+        _keep_up(location, project)
     return project
+
+
+def not_here(location: home.Location, project: str) -> Refused:
+    """For a project that this machine has not pinned."""
+    return advice.not_pinned(location, project, known_project(location))
+
+
+def own_project(location: home.Location) -> str | None:
+    """The project that another must not take this folder from."""
+    if location.project is None:
+        return None
+    if location.bound:
+        return location.bound
+    is_ours = PinFile(project_id(location.project)).exists()
+    return location.project if is_ours else None
+
+
+def is_guest(location: home.Location) -> bool:
+    """Whether the name in the folder is another home folder's to change."""
+    if not location.named:
+        return False
+    if location.git and location.bound and not location.marked:
+        return location.guest
+    if not _ID.fullmatch(location.named):
+        return False
+    return noted(location.named, "home") != home.user_home()
+
+
+def _lacks_its_store(location: home.Location, project: str) -> bool:
+    uses_default = store_url(location, project) == default_url(project)
+    return uses_default and not has_default_store(project)
+
+
+def _keep_up(location: home.Location, project: str) -> None:
+    """Brings the binding up to date with a folder that has moved, or that has no marker yet."""
+    if not location.bound and location.git:
+        store = noted(project, "store")
+        names_another_store = (location.store or "") != without_password(store)
+        _bind_git(location, project, store, is_guest(location) or names_another_store)
+    elif location.marked:
+        plain_folders.keep_up(location.root, location.marked)
+    elif not location.git:
+        _bind_plain(location, project, location.bound_store)
 
 
 def asked_project(location: home.Location) -> str | None:
@@ -73,6 +129,8 @@ def shared_through_git() -> Refused:
 def left_behind(before: home.Location) -> str | None:
     """The store that a folder named before, if it has since been given another."""
     now = home.locate(before.root)
+    if now.guest and not before.bound:
+        return None  # that store is the host's
     if not before.project or before.project != now.project or before.store == now.store:
         return None
     return without_password(before.store or default_url(before.project))
@@ -81,7 +139,7 @@ def left_behind(before: home.Location) -> str | None:
 def moved_to(project: str, url: str) -> str | None:
     """The store that this machine last chose for the project, if a folder still names another."""
     newest = noted(project, "store") or default_url(project)
-    if newest == url or os.environ.get("DENT8_STORE_URL"):
+    if newest == url or os.environ.get("DENT8_STORE_URL") or _is_another_homes(project):
         return None
     return visible(without_password(newest))
 
@@ -90,6 +148,9 @@ def store_url(location: home.Location, project: str) -> str:
     """Notes, tokens and passwords go only to a host or socket that this machine was told of."""
     if given := os.environ.get("DENT8_STORE_URL"):
         return given
+    if not location.bound:
+        # A checkout that has only just turned up, by a move or from an archive, chooses no store.
+        return noted(project, "store") or default_url(project)
     named = location.store or default_url(project)
     if not (is_server(named) or is_database(named)):
         return named
@@ -106,18 +167,59 @@ def store_url(location: home.Location, project: str) -> str:
 def bind(location: home.Location, project: str, url: str) -> None:
     """Makes a folder, and every worktree of its repository, part of a pinned project."""
     store = "" if url == default_url(project) else url
-    _write(home.binding_file(location.git or location.root), f"{project}\n{store}")
-    note(project, "store", store)
-    if location.git:
-        git(location.root, "config", "--local", "dent8.project", project)
-        if store:
-            git(location.root, "config", "--local", "dent8.store", without_password(store))
-        elif location.store:
+    location = home.Location(location.root, location.git)  # the caller's may be out of date
+    guest = is_guest(location)
+    if not (guest and _is_another_homes(project)):
+        note(project, "store", store)
+    if not location.git:
+        _bind_plain(location, project, store)
+        return
+    _bind_git(location, project, store, guest)
+    if location.marked and location.marked.home == home.user_home():
+        remove_state(location.marked.file)  # from before `git init`
+    if not guest:
+        _name_in_git_config(location, project, store)
+    known = {*noted(project, "repositories").splitlines(), *_marks(location.root)}
+    note(project, "repositories", "\n".join(sorted(known)))
+    if not is_server(url):
+        _sync_if_shared(location, project)
+
+
+def _bind_git(location: home.Location, project: str, store: str, guest: bool) -> None:
+    folder = location.git or location.root
+    if guest:
+        write_state(home.guest_file(folder), location.named)
+    else:
+        remove_state(home.guest_file(folder))
+    write_state(home.binding_file(folder), f"{project}\n{store}")
+
+
+def _name_in_git_config(location: home.Location, project: str, store: str) -> None:
+    git(location.root, "config", "--local", "dent8.project", project)
+    if store:
+        git(location.root, "config", "--local", "dent8.store", without_password(store))
+    elif location.store:
+        with suppress(Refused):  # the store may have been named by the binding alone
             git(location.root, "config", "--local", "--unset-all", "dent8.store")
-        known = {*noted(project, "repositories").splitlines(), *_marks(location.root)}
-        note(project, "repositories", "\n".join(sorted(known)))
-        if not is_server(url):
-            _sync_if_shared(location, project)
+    _claim(project)
+
+
+def _bind_plain(location: home.Location, project: str, store: str) -> None:
+    if is_guest(location):
+        plain_folders.bind(location, location.named, project, store)
+    else:
+        plain_folders.bind(location, project, project, store)
+        _claim(project)
+
+
+def _is_another_homes(project: str) -> bool:
+    """Whether the state folder is mounted from the home folder that set the project up."""
+    return noted(project, "home") not in ("", home.user_home())
+
+
+def _claim(project: str) -> None:
+    """Notes the home folder that names the project in folders, and so may name another there."""
+    note(project, "home", home.user_home())
 
 
 def known_project(location: home.Location) -> str | None:
@@ -139,7 +241,7 @@ def known_project(location: home.Location) -> str | None:
 
 def note(project: str, name: str, text: str) -> None:
     """Keeps a setting of this machine beside the project's pin."""
-    _write(os.path.join(home.project_folder(project), name), text)
+    write_state(os.path.join(home.project_folder(project), name), text)
 
 
 def noted(project: str, name: str) -> str:
@@ -178,9 +280,3 @@ def _marks(root: str) -> set[str]:
         origin = git(root, "config", "remote.origin.url").strip()
         marks.add(re.sub("//[^/]*@", "//", origin).removesuffix(".git").rstrip("/"))
     return marks
-
-
-def _write(path: str, text: str) -> None:
-    os.makedirs(home.state_folder(), mode=0o700, exist_ok=True)
-    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    write_whole(path, os.fsencode(text))

@@ -14,9 +14,9 @@ from dent8.memory.founding import founding_write
 from dent8.memory.log import wall_clock
 from dent8.memory.pin import PinFile
 from dent8.memory.session import Door
-from dent8.project.binding import bind, git, noted, shared_through_git, syncs
+from dent8.project.binding import bind, git, not_here, noted, shared_through_git, syncs
 from dent8.project.opening import open_log
-from dent8.store.urls import absolute_url, default_url, is_server
+from dent8.store.urls import absolute_url, default_url, has_default_store, is_server
 
 
 def create_project(
@@ -51,6 +51,8 @@ def attach(location: home.Location, project: str, store: str | None = None) -> N
         _stop_syncing(location, project)
     pin = PinFile(project)
     pinned = pin.exists()
+    if not pinned and url == default_url(project) and not has_default_store(project):
+        raise not_here(location, project)
     pin.create()
     try:
         with closing(open_log(project, url)) as log, log.reading():

@@ -14,6 +14,10 @@ def default_url(project: str) -> str:
     return "sqlite:" + os.path.join(home.data_folder(), project, "memory.db")
 
 
+def has_default_store(project: str) -> bool:
+    return not _is_gone(default_url(project).removeprefix("sqlite:"))
+
+
 def is_server(url: str) -> bool:
     return url.startswith(("unix:", "http:", "https:"))
 
@@ -57,8 +61,8 @@ def open_store(url: str, project: str, create: bool = False) -> Store:
         raise Refused(
             Code.STORE_UNAVAILABLE,
             f"The store {path} is gone. If it has moved, name it with `dent8 init --store URL`. "
-            f"Else bring it back with `dent8 restore FILE` or, in a team, `dent8 join {project}`; "
-            "or start afresh with `dent8 init --new`.",
+            f"Else bring it back with `dent8 restore FILE` or, in a team, `dent8 join {project}`. "
+            "In a container, mount its folder.",
         )
     if scheme == "sqlite":
         from dent8.store.sqlite import SqliteStore
