@@ -36,6 +36,10 @@ def released(plain):
     binding = state / "folders" / str(plain.path.resolve()).lstrip("/") / ".dent8-project"
     binding.parent.mkdir(parents=True)
     binding.write_text(f"{plain.id}\n")
+    # A file system's clock moves in ticks, and what follows must be later than the binding.
+    tick = state / "tick"
+    while not tick.exists() or tick.stat().st_mtime <= binding.stat().st_mtime:
+        tick.touch()
     return plain
 
 
