@@ -69,6 +69,15 @@ SECRETS = [
     ("an Airtable token", f"pat{noise(14)}.{noise(64, HEX)}"),
     ("a Google refresh token", "1//0" + noise(99)),
     ("an Azure client secret", f"{noise(3)}8Q~{noise(34)}"),
+    ("a New Relic key", "NRAK-" + noise(27, UPPER)),
+    ("a Square token", "sq0atp-" + noise(22)),
+    ("a Mailgun key", "key-" + noise(32, HEX)),
+    ("a Mailchimp key", noise(32, HEX) + "-us14"),
+    ("a Pulumi token", "pul-" + noise(40, HEX)),
+    ("a RubyGems key", "rubygems_" + noise(48, HEX)),
+    ("a LangSmith key", "lsv2_pt_" + noise(32, HEX)),
+    ("a Terraform token", f"{noise(14)}.atlasv1.{noise(67)}"),
+    ("an access token", "acme-" + noise(48)),
     ("an access token", "acme_live_" + noise(32)),
     ("a JSON Web Token", f"eyJ{noise(17)}.eyJ{noise(40)}.{noise(43)}"),
     ("a URL with a password", f"postgres://app:{noise(14)}@db.internal/shop"),
@@ -166,6 +175,9 @@ PLACES = [
     "redis-cli -h cache -a {}",
     "sqlcmd -U sa -P {}",
     "ldapsearch -x -w {}",
+    "htpasswd -b users ada {}",
+    "jdbc:oracle:thin:app/{}@db:1521/shop",
+    "Sign in with ada@shop.test and {}",
     "curl -u ada:{} https://api.shop.test",
     "The password for the staging database is `{}`.",
     "{} is the password for the replica",
@@ -198,7 +210,7 @@ def test_a_password_is_found_in_its_place_and_a_stand_in_there_is_not(place):
 def test_a_token_is_found_in_its_place_and_a_name_there_is_not(place):
     for token in (noise(32), noise(40, HEX)):
         assert find_secret(place.format(token)), token
-    for name in ("$SHOP_TOKEN_V2", "YOUR_ACCESS_TOKEN", "settings.S3_API_KEY", "~/.keys/shop2"):
+    for name in ("${K8S_API_KEY}", "YOUR_ACCESS_TOKEN", "settings.S3_API_KEY", "~/.keys/shop2"):
         assert find_secret(place.format(name)) is None, name
 
 

@@ -21,6 +21,8 @@ class _Format(NamedTuple):
 
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _ALNUM = "[A-Za-z0-9]"
+# Public keys, digests, and the longest of the common ids.
+_NO_TOKEN = r"(?:pk|pub|public|phc|sha\d{1,3}|md5|nonce|id|cs|req|msg|run|call|chatcmpl)[_-]"
 _FORMATS = (
     _Format("an AWS access key", "IA", rf"{_START}A[KS]IA([A-Z0-9]{{16}})(?!{_ALNUM})"),
     *(
@@ -96,6 +98,14 @@ _FORMATS = (
     _Format("an Airtable token", "pat", rf"{_START}pat{_ALNUM}{{14}}\.([0-9a-f]{{64}})"),
     _Format("a Google refresh token", "1//0", r"1//0([\w-]{60,})", _has_both_cases),
     _Format("an Azure client secret", "Q~", r"[\w~.]{3}\dQ~([\w~.-]{31,})", _has_both_cases),
+    _Format("a New Relic key", "NRAK-", r"NRAK-([A-Z0-9]{27})"),
+    _Format("a Square token", "sq0", r"sq0(?:atp|csp)-([\w-]{22,})"),
+    _Format("a Mailgun key", "key-", r"(?:(?<![\w/-])|(?<=\\[nrt]))key-([0-9a-f]{32})(?![\w-])"),
+    _Format("a Mailchimp key", "-us", rf"{_START}([0-9a-f]{{32}})-us\d{{1,2}}(?![\w-])"),
+    _Format("a Pulumi token", "pul-", rf"{_START}pul-([0-9a-f]{{40}})"),
+    _Format("a RubyGems key", "rubygems_", r"rubygems_([0-9a-f]{48})"),
+    _Format("a LangSmith key", "lsv2_", r"lsv2_(?:pt|sk)_([0-9a-f]{32})"),
+    _Format("a Terraform token", ".atlasv1.", r"\.atlasv1\.([\w-]{60,})"),
     # Many vendors follow one custom: a prefix that says what the token is, and then noise.
     _Format(
         "an access token",
@@ -103,6 +113,18 @@ _FORMATS = (
         rf"{_START}(?<![prs]k_)(?<!pub_)(?<!public_)(?:live|sk|pat|api|apikey|secret|token)_"
         rf"({_ALNUM}{{24,128}})",
         is_long_noise,
+    ),
+    # Under any other prefix, noise counts only if it is longer than ids are.
+    *(
+        _Format(
+            "an access token",
+            mark,
+            rf"(?:(?<![\w/.+-])|(?<=\\[nrt]))(?!{_NO_TOKEN})"
+            rf"[a-z][a-z0-9]{{1,9}}{mark}(?:[a-z]{{2,5}}{mark})?"
+            r"([\w-]{32,128}+)(?![/.+=]\w)",
+            is_long_noise,
+        )
+        for mark in "_-"
     ),
 )
 

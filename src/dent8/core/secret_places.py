@@ -20,6 +20,7 @@ _QUOTED = r"""\\?(?P<quote>["'`])(?P<quoted>(?:(?!\\?(?P=quote))[ -~]){6,128}+)"
 _BARE = r"""(?P<bare>(?:(?![\\"'`,;]|</|&\w{1,32}=)[!-~]){6,128}+)"""
 _VALUE = rf"(?={_QUOTED}|{_BARE})"
 
+# A name: any at all, or one that ends in a word for a credential.
 _PASSWORD_WORDS = "password|passwd|passphrase|passcode|passwort|pass|pwd|pw"
 _TOKEN_WORDS = "token|secret|key|auth|authorization|bearer|credentials?|sig"
 _MARKERS = ("pass", "pw", "token", "secret", "key", "auth", "bearer", "cred", "sig")
@@ -28,13 +29,16 @@ _CLOSERS = r"""[\\"'`*\]]{0,4}"""
 _CREDENTIAL_NAME = (
     rf"(?<![\w.-])(?P<name>[\w.-]{{0,60}}?(?i:{_PASSWORD_WORDS}|{_TOKEN_WORDS}))(?![\w-]){_CLOSERS}"
 )
+
+# What stands between a name and its value, in settings and in a sentence.
 _GAP = r"[ \t]{0,24}+"
 _ASSIGNS = rf"{_GAP}(?:: ?(?i:str|string|bytes) ?=|:=|=>|=|:)\**{_GAP}"
 _SCHEME = r"""(?:["']?(?i:bearer|token|api-?key|bot) )?"""
 _WHOSE = r"(?: (?:for|of|on|to|in|at|from)(?: [^\s:]{1,40}+){1,6}?| \([^()\n]{1,40}\))?"
-_IS = r"(?:(?:'s| is| was| has been)(?: now| still| \w{3,7} to)?:?| \w{3,7}ed to| to|:| [-=|])"
+_VERB = r"(?:'s|,? it's|, it is| is| ist| was| has been)"
+_IS = rf"(?:{_VERB}(?: now| still| \w{{3,7}} to)?:?| \w{{3,7}}ed to| to|:| [-=|])"
 
-# What follows a name's last telling word, and changes nothing: DB_PASSWORD_PROD.
+# These are searched for in a name's words. A variant changes nothing: DB_PASSWORD_PROD.
 _VARIANT = (
     r"(?: (?:\d+|v|prod|production|staging|stage|dev|test|live|ci|old|new|base|data|value))+$"
 )
@@ -48,7 +52,7 @@ _NOT_SECRET = (
     r"|project|issue|dedupe?) key$|\b(?:page|next|continuation|cursor|sync|progress) token$"
 )
 _NAMES_A_PASSWORD = (
-    r"(?:password|passwd|passphrase|passcode|passwort|pwd|\bpw|(?<!by)(?<!com)pass)$"
+    r"(?:password|passwd|passphrase|passcode|passwort|pwd|(?:\b|bind|root)pw|(?<!by)(?<!com)pass)$"
 )
 _NAMES_A_TOKEN = (
     r"(?:token|\bauth|authorization|bearer|credentials?|\bsig|(?:api|access|secret"
@@ -153,6 +157,10 @@ def _in_url(match: Match) -> str | None:
     return "a URL with a password" if is_literal_password(password) else None
 
 
+def _in_oracle_url(match: Match) -> str | None:
+    return "a URL with a password" if is_password(match["password"]) else None
+
+
 def _as_url_user(match: Match) -> str | None:
     is_real = is_token(match["user"]) and "sentry" not in match["host"]  # a Sentry DSN is public
     return "a URL with a token" if is_real else None
@@ -186,6 +194,9 @@ _PLACES = (
         ("@tcp(",),
         rf"(?<!\w)(?P<user>\w{{1,64}}+):(?P<password>\S{{6,128}}?)(?=@tcp\(){_HOST}",
         _in_url,
+    ),
+    _Place(
+        ("oracle",), rf"oracle:\w{{3,4}}:{_USER}/(?P<password>[^\s@]{{6,128}}+)@", _in_oracle_url
     ),
     # NAME=…, "name": "…", Header: Bearer …, --name=…
     _Place(("=", ":"), rf"{_NAME}{_CLOSERS}(?P<sign>{_ASSIGNS}){_SCHEME}{_VALUE}", _assigned),
@@ -233,6 +244,7 @@ _PLACES = (
         ("cred", "login"), rf"(?i:credentials|creds|login)(?::| is| are) {_USER} ?[/:] ?{_VALUE}"
     ),
     _Place((" -u", " --user"), rf""" (?:-[uU] ?|--user[ =])["']?{_USER}[:%]{_VALUE}"""),
+    _Place(("in ",), rf"(?i:sign|log) ?in [^\n]{{0,60}}?(?:with|as) {_USER} (?:and|/) {_VALUE}"),
     # Command lines
     _Place(("--password-stdin",), rf"\becho {_VALUE}[^\n|]{{1,140}}+\|[^\n|]{{1,120}}?-stdin"),
     _flag("mysql,mariadb", "-p"),
@@ -240,6 +252,7 @@ _PLACES = (
     _flag("redis-cli", "-a "),
     _flag("sqlcmd,bcp", "-P ?"),
     _flag("ldap", "-w "),
+    _flag("htpasswd", r"-\w{0,3}b\w{0,3} \S{1,80}+ \S{1,64}+ "),
     _flag("vault", "login "),
 )
 _ALL_MARKERS = frozenset(marker for place in _PLACES for marker in place.markers)

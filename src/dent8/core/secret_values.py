@@ -16,19 +16,21 @@ _PLACEHOLDER = (
 _VARIABLE = r"(?:[A-Z_][A-Z0-9_]*+|[a-z_][a-z0-9_]*+|[A-Za-z][a-z]++(?:[A-Z][a-z]++)++\d*+)"
 _STAND_IN = "|".join(
     (
-        rf"^\${_VARIABLE}(?:$|[/:.$-])|\$\{{{_VARIABLE}[}}:-]|^\$\([a-z]|^\$env:",  # shells
-        rf"^[$#]?\{{\{{|^#?\{{{_VARIABLE}[}}.\[(]|^%\(?{_VARIABLE}(?:%|\)s)$|^<%",  # templates
-        r"^<[\w .-]+>$|^\[[A-Za-z_ -]+\]$|\*\*\*|\.\.\.",  # blanks to fill in, and masks
+        rf"^\${_VARIABLE}(?:$|[/:.$-])|\$\{{{_VARIABLE}(?:$|[}}:.-])|^\$\([a-z]|^\$env:",  # shells
+        rf"^[$#]?\{{\{{|^#?\{{{_VARIABLE}(?:$|[}}.\[(])|^%\(?{_VARIABLE}(?:%|\)s)$",  # templates
+        r"^<%|^<[\w .-]+>$|^\[[A-Za-z_ -]+\]$|\*\*\*|\.\.\.",  # blanks to fill in, and masks
         r"^(?:~|\.\.?)/|^/[a-z]{2,12}/|^[A-Za-z]:\\|^[a-z][a-z0-9+]{1,15}://|^arn:",  # locations
         r"\.(?:json|ya?ml|toml|txt|env|pem|key|pub|p12|crt)$|/[\w-]+\.[a-z]{2,4}$",  # files
-        r"^(?i:sha-?\d{1,3}|md5)[:-]|^\$(?:\d[a-z]?|argon2\w{1,2})\$|^pbkdf2[_:]|^ENC[\[(]",
+        r"^(?i:sha-?\d{1,3}|md5)[:-]",  # digests
+        r"^\$(?:\d[a-z]?|argon2\w{1,2})\$|^pbkdf2[_:]|^ENC[\[(]",  # hashed or encrypted
         r"^[A-Za-z_][\w.]*\(\)?$",  # a call
+        r"^0x[0-9a-fA-F]{40}$",  # an account on a blockchain
         r"^pk_|^AAAA[A-Z]\w{1,2}(?:Nza|VjZ)|^age1",  # public keys
     )
 )
 _STOCK_WORDS = (
     r"(?i)(?:my|your|the|db|dev|test|testing|demo|local|admin|root|user|guest|postgres|mysql|redis"
-    r"|app|secret|p[a@][s$]{2}w[o0]rd|passwd|pass|pwd|[-_])+\d{0,6}!?"
+    r"|app|secret|p[a@][s$]{2}w[o0]rd|passwd|pass|pwd|neo4j|[-_/])+\d{0,6}!?"
 )
 _SAYS_WHAT_IT_IS = (
     r"(?i)pass|secret|token|(?<![a-z])(?:key|pwd?)|api_?key|admin|dummy|fake|sample|test|insecure"
@@ -42,6 +44,7 @@ _DIGEST_OR_ID = "|".join(
     (
         r"(?<![A-Za-z0-9])(?:0x)?[0-9a-fA-F]{12,}+(?![A-Za-z0-9])",  # with a UUID's last part
         r"^[0-7][0-9A-HJKMNP-TV-Z]{25}$",  # a ULID
+        r"^Qm\w{44}$",  # an IPFS digest
         r"^[a-z]{2,12}_[A-Za-z0-9]+$",  # price_…, cus_…
         r"^[^A-Z]*[-_/][^A-Z]*$",  # the generated name of a pod, a bucket or a branch
     )

@@ -20,11 +20,7 @@ def find_secret(text: str) -> str | None:
     if len(text) < _SHORTEST:
         return None
     joined = without_invisible(text)
-    # Both readings count: an invisible character can split a token, or part it from a word.
-    readings = dict.fromkeys((joined, text))
-    for find in (find_format, find_in_place):
-        for reading in readings:
-            secret = find(reading)
-            if secret:
-                return secret
-    return None
+    if joined != text:
+        # Both readings count: an invisible character can split a token, or part it from a word.
+        text = f"{joined}\n.\n{text}"
+    return find_format(text) or find_in_place(text)
