@@ -9,10 +9,10 @@ from support.world import refusal
 
 from dent8.agents import review, seals
 from dent8.agents.file_content import Content, content_of, diff
-from dent8.agents.machine import Machine
 from dent8.core.body import Body, Value
 from dent8.core.state import Table, encode
 from dent8.keys import create_key, read_public_key
+from dent8.keys.machine import Machine
 from dent8.proof.canonical import commitment
 
 SECRET = "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY1zA2"

@@ -1,12 +1,17 @@
-"""An agent's proposed edit of an instruction file: keeping it, and applying it once approved."""
+"""An agent's proposed edit of an instruction file: keeping it, and applying it once approved.
+
+An edit of a team's file is the value of a proposal. An edit of a personal file quotes that file, so
+it goes to `kept_texts` with its reason, and the proposal holds only their names.
+"""
 
 import os
-from contextlib import suppress
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from dent8.agents import seals
+from dent8.agents import kept_texts, seals
 from dent8.agents.file_changes import (
     Change,
     Survey,
@@ -29,22 +34,70 @@ from dent8.agents.managed_block import find_block, split_lines
 from dent8.agents.protected import is_wiring
 from dent8.core import events as ev
 from dent8.core.body import Value
+from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
 from dent8.core.quoting import quoted
+from dent8.keys.machine import Machine
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
 from dent8.memory.endorsing import check_against_log
+from dent8.memory.personal import PERSONAL, is_team_file
 from dent8.memory.results import Result
 from dent8.memory.revising import expire
+from dent8.memory.screening import scan, screen
 from dent8.memory.stating import Details, Statement, add_statement
 from dent8.memory.view import View
+
+T = TypeVar("T")
 
 
 class Edit(Struct, frozen=True):
     path: str  # `spelt`: below the repository's root, or absolute
     old: str  # with none, `new` is added at the end
     new: str
+
+
+class _Kept(Struct, frozen=True, omit_defaults=True):
+    """An edit of a personal file as the log holds it."""
+
+    kept: str
+    warned: bool = False  # by the scanner
+
+
+class Proposal(NamedTuple):
+    """A proposed edit, as far as this machine can read it."""
+
+    fact: Fact
+    edit: Edit | None
+    reason: str | None
+    tainted: bool
+
+    @classmethod
+    def read(cls, view: View, fact: Fact, machine: Machine) -> "Proposal":
+        check_against_log(view, fact, {})
+        entry = Entry.parse(view.reader.entries(fact.origin.position, 1)[0].data)
+        tainted = fact.index in (*entry.message.write.tainted, *entry.stamp.tainted)
+        body = view.intact(fact.origin.position, fact.index, fact.body)
+        if not (body and body.value):
+            return cls(fact, None, None, tainted)
+        if not fact.subject.startswith(PERSONAL):
+            return cls(fact, _decoded(body.value.text, Edit), body.reason, tainted)
+        named = _decoded(body.value.text, _Kept) or _Kept("")
+        edit = _decoded(kept_texts.read(machine, fact.subject, named.kept), Edit)
+        reason = kept_texts.read(machine, fact.subject, body.reason or "")
+        return cls(fact, edit, reason, tainted or named.warned)
+
+    def readable(self) -> Edit:
+        if self.edit:
+            return self.edit
+        if self.fact.subject.startswith(PERSONAL):
+            raise Refused(
+                Code.NOT_FOUND,
+                "It edits a personal file, and its text is not on this machine. "
+                "Review it where it was proposed, or reject it.",
+            )
+        raise Refused(Code.CORRUPT_EVENT, "The proposed edit cannot be read. Reject it.")
 
 
 class Proposed(Result, frozen=True, kw_only=True):
@@ -57,38 +110,82 @@ def propose_edit(
     memory: Caller, path: str, new_text: str = "", old_text: str = "", reason: str | None = None
 ) -> Proposed:
     """Keeps an edit for review. `old_text` must occur once; without it, the text is appended."""
-    root = Survey(memory).root
+    survey = Survey(memory)
+    root = survey.root
     if "\0" in path or not path.isprintable():
         raise invalid(f"{quoted(path)} is not a path.")
     real = os.path.realpath(os.path.join(root, os.path.expanduser(path)))
     edit = Edit(spelt(real.removeprefix(f"{root}/")), old_text, new_text)
     name = shown_name(target(edit, root), root)
     edited(edit, read_content(real), name, Code.INVALID_ARGUMENT)
-    value = Value.of(msgspec.to_builtins(edit))
     subject = seals.shared_subject(edit.path)
+    with memory.log.reading() as view:
+        shared = real in survey.checkout.tracked and is_team_file(view, subject)
+    if shared:
+        proposal = _propose(memory, _statement(subject, edit, reason))
+    else:
+        proposal = propose_privately(memory, edit, reason)
+    kept = f"Kept as proposal {short(proposal)}."
+    message = f"{kept} {name} stays as it is until a person approves that in `dent8 review`."
+    return Proposed(proposal=proposal, path=name, message=message)
 
-    def build(composer: Composer) -> None:
-        composer.proposed = True
-        details = Details(ttl="never", reason=reason)
-        add_statement(memory, composer, Statement("assert", subject, ev.EDIT, value, details))
 
+def propose_privately(
+    memory: Caller, edit: Edit, reason: str | None, source: str | None = None, warned: bool = False
+) -> str:
+    """Returns the proposal's id. The same edit gets the same name, so a repeat is still known."""
+    machine = Machine(memory.project_id, create=True)
+    subject = PERSONAL + machine.mark("edit", edit.path)
+    whole = _statement(subject, edit, reason)
+    warned = _check_content(memory, whole) or warned
+    named = _Kept(kept_texts.keep(machine, subject, whole.value.text), warned)
+    reason_name = kept_texts.keep(machine, subject, reason) if reason else None
+    return _propose(memory, _statement(subject, named, reason_name), source)
+
+
+def _statement(subject: str, edit: Edit | _Kept, reason: str | None) -> Statement:
+    value = Value.of(msgspec.to_builtins(edit))
+    return Statement("assert", subject, ev.EDIT, value, Details(ttl="never", reason=reason))
+
+
+def _add_proposal(memory: Caller, statement: Statement, composer: Composer) -> None:
+    composer.proposed = True
+    add_statement(memory, composer, statement)
+
+
+def _check_content(memory: Caller, statement: Statement) -> bool:
+    """The checks of a write, for a text that the log will never see. True if the scanner warns."""
+    with memory.log.reading() as view:
+        composer = memory.composer(view, "low")
+        _add_proposal(memory, statement, composer)
+        must_scan = view.trusted.policy.require_scanner
+    screened = screen(composer.prepared().sealed(None))
+    if memory.log.scanner:
+        return bool(scan(memory.log.scanner, screened))
+    if must_scan:
+        raise Refused(
+            Code.CONTENT_REJECTED,
+            "Policy requires a content scanner, and an edit of a personal file is scanned on this "
+            "machine. Set DENT8_CONTENT_CHECK to its command.",
+        )
+    return False
+
+
+def _propose(memory: Caller, statement: Statement, source: str | None = None) -> str:
     try:
-        memory.write(build, "low")
+        memory.write(partial(_add_proposal, memory, statement), "low", source)
     except Refused as error:
         if error.code is not Code.AWAITING_REVIEW or error.proposal is None:
             raise
-        kept = f"Kept as proposal {short(error.proposal)}."
-        message = f"{kept} {name} stays as it is until a person approves that in `dent8 review`."
-        return Proposed(proposal=error.proposal, path=name, message=message)
+        return error.proposal
     raise Refused(Code.OPERATION_FAILED, "The log did not keep the edit as a proposal.")
 
 
-def edit_in(view: View, fact: Fact) -> Edit | None:
-    check_against_log(view, fact, {})
-    with suppress(msgspec.DecodeError):
-        if value := view.value(fact):
-            return msgspec.json.decode(value.text, type=Edit)
-    return None
+def _decoded(text: str | None, kind: type[T]) -> T | None:
+    try:
+        return msgspec.json.decode(text or "", type=kind)
+    except msgspec.DecodeError:
+        return None
 
 
 def target(edit: Edit, root: str) -> str:

@@ -28,12 +28,12 @@ from dent8.agents.instructions import (
     folders_above,
     has_instruction_name,
 )
-from dent8.agents.machine import Machine
 from dent8.agents.managed_block import with_block
 from dent8.agents.seals import Seal, Sealed
 from dent8.agents.upstream import Checkout
 from dent8.core.errors import Code, Refused
 from dent8.core.hidden import visible
+from dent8.keys.machine import Machine
 from dent8.memory.caller import Caller
 from dent8.memory.comparing import facts_ever_in
 from dent8.proof.canonical import digest

@@ -1,20 +1,21 @@
 """The instruction files' part of review: changed files and proposed edits, as diffs."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dent8.agents import edits, file_changes
-from dent8.agents.edits import Edit
+from dent8.agents.edits import Proposal
 from dent8.agents.file_changes import Arrival, Change, Survey
 from dent8.agents.file_content import Content, Facts, diff, holds_block, unspelt
-from dent8.agents.seals import SHARED, TEXT_LOST, storable
+from dent8.agents.seals import TEXT_LOST, storable
 from dent8.core import events as ev
-from dent8.core.entry import Entry
-from dent8.core.errors import Code, Refused
+from dent8.core.errors import Refused
 from dent8.core.fact import Fact
 from dent8.core.hidden import find_hidden, visible
 from dent8.core.state import Table
+from dent8.keys.machine import Machine
 from dent8.memory.caller import Caller
+from dent8.memory.personal import PERSONAL, SHARED
 from dent8.memory.results import Result
 from dent8.memory.view import View
 
@@ -42,30 +43,16 @@ def file_items(memory: Caller) -> list[FileItem]:
         return []
     survey = Survey(memory)
     changed = [_change_item(survey, change) for change in survey.changes()]
+    machine = Machine(memory.project_id)
     with memory.log.reading() as view:
-        waiting = [_Waiting.read(view, fact) for fact in waiting_edits(view)]
+        waiting = [Proposal.read(view, fact, machine) for fact in waiting_edits(view)]
     proposed = [_edit_item(survey, each) for each in waiting]
     return sorted(changed + proposed, key=lambda item: item.arrived_by is not None)
 
 
 def waiting_edits(view: View) -> list[Fact]:
-    waiting = view.notes.listed(Table.PROPOSAL + SHARED)
+    waiting = (f for kind in (SHARED, PERSONAL) for f in view.notes.listed(Table.PROPOSAL + kind))
     return sorted((f for f in waiting if f.predicate == ev.EDIT), key=lambda f: f.origin.position)
-
-
-class _Waiting(NamedTuple):
-    fact: Fact
-    edit: Edit | None
-    reason: str | None
-    tainted: bool
-
-    @classmethod
-    def read(cls, view: View, fact: Fact) -> "_Waiting":
-        edit = edits.edit_in(view, fact)
-        body = view.intact(fact.origin.position, fact.index, fact.body)
-        entry = Entry.parse(view.reader.entries(fact.origin.position, 1)[0].data)
-        tainted = fact.index in (*entry.message.write.tainted, *entry.stamp.tainted)
-        return cls(fact, edit, visible(body.reason) if body and body.reason else None, tainted)
 
 
 def _change_item(survey: Survey, change: Change) -> FileItem:
@@ -97,10 +84,10 @@ def _remarks(then: Content | None, now: Content | None, facts: Facts) -> Iterato
         yield "dent8's block in it differs from trusted memory. `dent8 export --target` renews it."
 
 
-def _edit_item(survey: Survey, waiting: _Waiting) -> FileItem:
+def _edit_item(survey: Survey, waiting: Proposal) -> FileItem:
     path, lines, shared, obstacle = "(unknown)", [], False, None
     try:
-        edit = readable(waiting.edit)
+        edit = waiting.readable()
         path = file_changes.shown_name(unspelt(edit.path), survey.root)
         lines = diff(Content("", edit.old), Content("", edit.new))
         before, change = edits.planned(survey, edit)
@@ -117,12 +104,6 @@ def _edit_item(survey: Survey, waiting: _Waiting) -> FileItem:
         shared=shared,
         remarks=("The content scanner warned of this text.",) * waiting.tainted,
         source=waiting.fact.origin.source,
-        reason=waiting.reason,
+        reason=visible(waiting.reason) if waiting.reason else None,
         cannot_approve=obstacle,
     )
-
-
-def readable(edit: Edit | None) -> Edit:
-    if edit is None:
-        raise Refused(Code.CORRUPT_EVENT, "The proposed edit cannot be read. Reject it.")
-    return edit

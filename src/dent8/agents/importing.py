@@ -4,9 +4,11 @@ import io
 import os
 import re
 
-from dent8.agents.instructions import NAMES
+from dent8.agents.file_changes import loaded_paths, loads_by_name
+from dent8.agents.instructions import CLIENT_FOLDERS, NAMES, client_relative
+from dent8.agents.upstream import Checkout
 from dent8.core import limits
-from dent8.core.errors import invalid
+from dent8.core.errors import Code, Refused, invalid
 from dent8.core.hidden import visible
 from dent8.memory.caller import Caller
 from dent8.memory.import_source import Source
@@ -31,14 +33,24 @@ def import_file(
     head: str | None = None,
     authority: str | None = None,
     source: str | None = None,
+    share: bool = False,
 ) -> Imported:
-    """Makes memory say what the file says now. With `head`, a log must end in that hash."""
+    """Makes memory say what the file says now. With `head`, a log must end in that hash.
+
+    Memory is the team's, so one of your personal instruction files comes in only with `share`.
+    """
     path = os.path.realpath(file)
     name = _name(path, memory.root)
     try:
         offered = read_source(path, name, memory.log.clock())
     except OSError as error:
         raise invalid(f"Cannot read {visible(name)}: {error.strerror}. Check the path.") from None
+    if not (share or dry_run) and memory.root and _is_personal(path, memory.root):
+        raise Refused(
+            Code.PERSONAL_TEXT,
+            f"{visible(name)} is a personal file, and whoever shares this memory would read it, so "
+            "nothing was imported. If it is meant for them, add --share.",
+        )
     if head is not None and head.strip().lower() != offered.chain_head:
         found = f"ends in {offered.chain_head}" if offered.chain_head else "has no chain"
         raise invalid(f"The file {found}, so it is not the log with that head. Check both.")
@@ -69,6 +81,19 @@ def read_source(path: str, name: str, now: int) -> Source:
     from dent8.agents.rules import read_rules
 
     return read_rules(text, _folder(name), not re.search(r"(?i)\.(md|mdc|mdx|markdown)\b", name))
+
+
+def _is_personal(path: str, root: str) -> bool:
+    """A new AGENTS.md that is not yet committed is the team's. One that git ignores is not."""
+    if not path.startswith(f"{root}/"):
+        in_client_folder = (client_relative(path, root) or "").startswith(CLIENT_FOLDERS)
+        return in_client_folder or path in loaded_paths(root)
+    checkout = Checkout(root)
+    if path in checkout.tracked:
+        return False
+    if not (loads_by_name(path, root) or path in loaded_paths(root)):
+        return False
+    return path.lower().endswith(".local.md") or checkout.ignores(path)
 
 
 def _name(path: str, root: str | None) -> str:

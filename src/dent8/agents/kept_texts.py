@@ -13,10 +13,10 @@ import shutil
 from contextlib import suppress
 
 from dent8 import home
-from dent8.agents.machine import Machine, hashed
 from dent8.core import limits
 from dent8.core.errors import Code, Refused
 from dent8.disk import sync_name, write_whole
+from dent8.keys.machine import Machine, hashed
 
 
 def folder(project: str) -> str:

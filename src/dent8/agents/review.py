@@ -7,12 +7,13 @@ from msgspec.structs import asdict, replace
 
 from dent8.agents import edits, file_changes
 from dent8.agents.file_changes import ID_DIGITS, Change, Survey
-from dent8.agents.file_review import FileItem, file_items, readable, waiting_edits
+from dent8.agents.file_review import FileItem, file_items, waiting_edits
 from dent8.core import events as ev
 from dent8.core import limits
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact
 from dent8.core.state import Waiting
+from dent8.keys.machine import Machine
 from dent8.memory import judging
 from dent8.memory.caller import Caller
 from dent8.memory.closing import writer
@@ -96,7 +97,7 @@ def approve(
     done = [FileDecision(id=each.id, path=each.name, action="sealed") for each in changes]
     for fact in {fact.id: fact for fact in proposals.values()}.values():
         with memory.log.reading() as view:
-            edit = readable(edits.edit_in(view, fact))
+            edit = edits.Proposal.read(view, fact, Machine(memory.project_id)).readable()
         applied = edits.apply_edit(memory, fact.id, edit)
         done.append(FileDecision(id=fact.id, path=applied.name, action="applied"))
     signatures = len({change.shared for change in changes}) + 2 * (len(done) - len(changes))

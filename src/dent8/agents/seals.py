@@ -2,7 +2,7 @@
 
 A tracked file's seal is in the trusted chain, with its text, under its path in the repository. Any
 other file's is personal, and signed at `low`. Whoever reads the store learns nothing from it: its
-subject is this machine's mark, its path and digests are boxed (see `machine`), and its text is in
+subject is this machine's mark, its path and digests are boxed (`keys.machine`), and its text is in
 `kept_texts`. Release 0.1.0 wrote personal seals in clear, and those are read as they are.
 """
 
@@ -18,7 +18,6 @@ from msgspec.structs import replace
 
 from dent8.agents import kept_texts
 from dent8.agents.file_content import Content, spelt, unspelt
-from dent8.agents.machine import Machine, hashed
 from dent8.core import events as ev
 from dent8.core import limits
 from dent8.core.body import Value
@@ -28,17 +27,18 @@ from dent8.core.fact import Fact, Lifecycle
 from dent8.core.grants import Grant
 from dent8.core.secrets import find_secret
 from dent8.core.state import Table
+from dent8.keys.machine import Machine, hashed
 from dent8.memory.caller import Caller
 from dent8.memory.comparing import facts_ever_in
 from dent8.memory.composer import Composer
+from dent8.memory.personal import PERSONAL, SEAL, SHARED
 from dent8.memory.stating import Statement, add_statement
 from dent8.memory.view import View
 from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.proof.signatures import BadKey, BadSignature, check_signature
 from dent8.proof.sshkeys import material
 
-PREDICATE = "dent8.seal"
-SHARED, PERSONAL = "sealed.file:", "sealed.personal:"
+PREDICATE = SEAL
 TEXT_LOST = "has lost the copy that was kept of it"  # as `Content.withheld`
 _EARLIER = 50  # seals of one file that are searched for another branch's
 

@@ -35,6 +35,9 @@ class Checkout:
         names = os.fsdecode(self._git("ls-files", "-z")).split("\0")
         return {os.path.join(self.root, name) for name in names if name}
 
+    def ignores(self, path: str) -> bool:
+        return bool(self._git("check-ignore", "--", path))
+
     @cached_property
     def base(self) -> str | None:
         """The newest commit of the remote's default branch that this checkout contains."""

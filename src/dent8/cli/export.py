@@ -3,6 +3,7 @@
 import click
 
 from dent8.cli.backups import force_option, not_the_store
+from dent8.cli.keep_private import erasing_key_option, keep_private_first
 from dent8.cli.output import answer, command, progress_bar, remark
 from dent8.cli.signing import opened
 from dent8.core.errors import invalid
@@ -23,16 +24,19 @@ _SUFFIXES = {"parquet": ".parquet", "jsonl": ".jsonl", "prov": ".prov.json"}
     help="Write every event to OUT. By default, as OUT's name says, or Parquet.",
 )
 @force_option
+@erasing_key_option
 @click.option("--target", metavar="FILE", help="Keep a block of trusted facts in this file.")
 @click.option("--check", is_flag=True, help="Write nothing; exit 1 if the block is out of date.")
-def export(out: str | None, kind: str | None, force: bool, target: str | None, check: bool) -> None:
+def export(
+    out: str | None, kind: str | None, force: bool, key: str | None, target: str | None, check: bool
+) -> None:
     """Write the log for other tools, or facts to an instruction file."""
     if (target and (out or kind or force)) or (check and not target):
         raise invalid("Give --target FILE [--check], or [OUT] [--format F] [--force]; not both.")
     if target:
         _export_block(target, check)
     else:
-        _export_log(out, kind or _format_of(out), force)
+        _export_log(out, kind or _format_of(out), force, key)
 
 
 def _format_of(out: str | None) -> str:
@@ -44,10 +48,11 @@ def _format_of(out: str | None) -> str:
     )
 
 
-def _export_log(out: str | None, kind: str, force: bool) -> None:
+def _export_log(out: str | None, kind: str, force: bool, key: str | None) -> None:
     path = not_the_store(out or f"dent8-events{_SUFFIXES[kind]}")
+    memory = keep_private_first(opened(), key)
     with progress_bar("Exporting") as progress:
-        done = opened().export(path, kind, overwrite=force, progress=progress)
+        done = memory.export(path, kind, overwrite=force, progress=progress)
     answer(done, f"Exported the events of {entries(done.entries)} to {visible(path)}.")
 
 

@@ -55,6 +55,7 @@ SECTIONS = {
         "backup": "backups:backup",
         "restore": "backups:restore",
         "recover": "backups:recover",
+        "keep-private": "keep_private:keep_private",
     },
     "Move in and out": {
         "import": "importing:import_",

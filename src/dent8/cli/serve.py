@@ -6,11 +6,14 @@ from contextlib import ExitStack
 import click
 
 from dent8 import home
+from dent8.cli.keep_private import erasing_key_option, keep_private_first
 from dent8.cli.output import answer, command
+from dent8.cli.signing import opened
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.quoting import quoted
 from dent8.memory.results import Result
-from dent8.store.urls import absolute_url, is_server
+from dent8.project.binding import pinned_project, store_url
+from dent8.store.urls import absolute_url, default_url, is_server
 
 _POSITIVE = click.IntRange(1)
 
@@ -32,6 +35,7 @@ class Schema(Result, frozen=True, kw_only=True):
 @click.option("--store", metavar="URL", help="Serve this database. Also DENT8_STORE_URL.")
 @click.option("--rate", type=_POSITIVE, metavar="N", help="Requests a second, for each caller.")
 @click.option("--connections", type=_POSITIVE, metavar="N", help="Connections open at once.")
+@erasing_key_option
 def serve(
     path: str | None,
     users: tuple[str, ...],
@@ -39,6 +43,7 @@ def serve(
     host: str | None,
     names: tuple[str, ...],
     store: str | None,
+    key: str | None,
     **limits: int | None,
 ) -> None:
     """Serve memory on a Unix socket or TCP, so that agents never open the store.
@@ -60,6 +65,8 @@ def serve(
         path = path or os.path.join(home.state_folder(), "dent8.sock")
     allowed, projects = [_uid(user) for user in users], Projects(_store(store))
     chosen = Limits(**{name: limit for name, limit in limits.items() if limit})
+    if users or port is not None:
+        _before_sharing(_store(store), key)
     log_to_stderr()
     try:
         projects.check_store()
@@ -80,6 +87,21 @@ def serve(
         app = application(projects, chosen, names)
         answer(Serving(urls=tuple(listeners)), f"Serving on {' and '.join(listeners)}.")
         run(app, list(listeners.values()), chosen, allowed)
+
+
+def _before_sharing(store: str | None, key: str | None) -> None:
+    """Asks about this folder's project. The server itself holds back any other that needs it."""
+    location = home.locate()
+    try:
+        project = pinned_project(location)
+        if store_url(location, project) != (store or default_url(project)):
+            return
+        memory = opened()
+        with memory.log.reading():
+            pass
+    except Refused:  # a server starts without a project here, and while its database is down
+        return
+    keep_private_first(memory, key)
 
 
 def _store(given: str | None) -> str | None:

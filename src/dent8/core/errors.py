@@ -53,6 +53,7 @@ class Code(StrEnum):
     CORRUPT_INDEX = "corrupt-index"
     CHAIN_BROKEN = "chain-broken"
     BAD_BACKUP = "bad-backup"
+    PERSONAL_TEXT = "personal-text"
     BAD_PROOF = "bad-proof"
     CANNOT_VERIFY = "cannot-verify"
     UPGRADE_REQUIRED = "upgrade-required"

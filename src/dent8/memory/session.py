@@ -17,7 +17,7 @@ from dent8.core.fold import Outcome, fold
 from dent8.core.rows import Remembered, Rows
 from dent8.core.state import Table, age_key
 from dent8.core.times import DAY
-from dent8.memory import comparing
+from dent8.memory import comparing, personal
 from dent8.memory.indexes import forget_lost_value, index_entry
 from dent8.memory.screening import Screened
 from dent8.memory.view import View
@@ -67,6 +67,9 @@ class Session:
             return _as_before(stored)
         # 2. What the writer says of the time, and of how its values compare, is true.
         if refusal := self._check_door(screened, door) or comparing.check(view, screened):
+            return refusal
+        refusal = personal.check_write(view, message.write, screened.bodies)
+        if refusal and not door.relays:
             return refusal
         # 3. Identity, arbitration and custody.
         stamp = self._stamp(screened, door)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, nullcontext, suppress
 
 from msgspec.structs import replace
@@ -14,12 +14,15 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.rows import walk
 from dent8.core.state import Table, age_of, decode
 from dent8.disk import sync_name
+from dent8.memory import personal
+from dent8.memory.api import Memory
 from dent8.memory.journal import Journal
 from dent8.memory.pin import HeldPin, Pin, PinFile
 from dent8.memory.recovering import holds
 from dent8.memory.refold import fold_missing
 from dent8.memory.rehashing import Rehashed
 from dent8.memory.results import Result
+from dent8.memory.scanner import Scanner
 from dent8.memory.verifying import Progress, verify_log
 from dent8.project.binding import bind, left_behind, store_url
 from dent8.project.creating import chosen_url
@@ -27,7 +30,7 @@ from dent8.proof.canonical import commitment
 from dent8.store import lines
 from dent8.store.protocol import Reader, Store, Writer, entries_with_bodies
 from dent8.store.sqlite import SqliteStore
-from dent8.store.urls import open_or_create_store, open_store
+from dent8.store.urls import is_database, open_or_create_store, open_store
 from dent8.witness.own_log import OwnLog
 from dent8.witness.verdict import Verdict, compare
 
@@ -48,18 +51,35 @@ class Restored(Result, frozen=True, kw_only=True):
     needs_recovery: bool
 
 
+def _refuse_personal_text(backup: Memory) -> None:
+    with backup.log.reading() as view:
+        personal.require_private(view, "dent8 restore FILE --store URL --key PATH")
+
+
 def restore(
-    location: home.Location, path: str, store: str | None = None, progress: Progress | None = None
+    location: home.Location,
+    path: str,
+    store: str | None = None,
+    progress: Progress | None = None,
+    before_sharing: Callable[[Memory], object] = _refuse_personal_text,
 ) -> Restored:
-    with closing(SqliteStore("", create=True)) as scratch, scratch.writing() as backup:
-        project, newest = _load(path, backup, location)
-        report = verify_log(backup, Pin.of_founding(project), progress)
+    """`before_sharing` is given the scratch copy, to write to, if it is bound for a database."""
+    with ExitStack() as held:
+        scratch = held.enter_context(closing(SqliteStore("", create=True)))
+        with scratch.writing() as loaded:
+            project, newest = _load(path, loaded, location)
+            report = verify_log(loaded, Pin.of_founding(project), progress)
         if not report.ok:
             raise _bad(path, f"does not verify: {report.findings[0].message.rstrip('.')}")
         pins = PinFile(project)
         pin = pins.read() if pins.exists() else None
         in_use = location.project and location.store
         url = chosen_url(store or (store_url(location, project) if in_use else None), project)
+        if is_database(url):
+            scanner = Scanner.from_environment(os.environ)
+            copy = Memory(Journal(scratch, HeldPin(Pin.of_founding(project)), scanner))
+            before_sharing(held.enter_context(copy))
+        backup = held.enter_context(scratch.reading())
         erased = {**_erased_in(url, project), **pins.read_erased()}
         withheld: dict[str, str] = {}
         behind = (pin is not None and not holds(backup, pin)) or not _as_witnessed(backup, project)

@@ -1,9 +1,13 @@
 """Who is calling, and what they may do to the project that the path names."""
 
+import os
+
 from msgspec import Struct
 from starlette.requests import Request
 
 from dent8.core.errors import Code, Refused
+from dent8.keys.machine import Machine
+from dent8.memory import personal
 from dent8.memory.api import Memory
 from dent8.memory.session import Door
 from dent8.memory.tokens import TOKEN, Token
@@ -47,7 +51,35 @@ async def admit(request: Request) -> Access:
         request.state.caller = f"token:{token.token_id}"
         access = Access(project, token.source, token.read_only)
     request.state.project = name
+    if not _is_only_reader(request, name) and await _holds_personal_text(access.project):
+        raise Refused(
+            Code.ACCESS_DENIED,
+            f"{personal.FOUND} It is not served to others until a member runs `{personal.COMMAND}` "
+            "on the store itself, or through a socket that lets in no one else.",
+        )
     return access
+
+
+def _is_only_reader(request: Request, project: str) -> bool:
+    """The server's own user, or the one person for whom a daemon keeps the store."""
+    state, own = request.scope["state"], os.geteuid()
+    uid = state.get("uid")
+    if uid is None:
+        return False
+    if uid == own:
+        return True
+    is_daemon = not Machine(project).has_salt  # its user has sealed no file of their own
+    return is_daemon and state["users"] == {own, uid}
+
+
+async def _holds_personal_text(project: Project) -> bool:
+    """A damaged log cannot say, and must stay open to `verify` and `recover`."""
+    try:
+        return await project.holds_personal_text()
+    except Refused as error:
+        if error.code not in (Code.CHAIN_BROKEN, Code.CORRUPT_EVENT, Code.CORRUPT_INDEX):
+            raise
+        return False
 
 
 async def _by_token(projects: Projects, name: str, header: str) -> tuple[Project, Token]:

@@ -15,6 +15,7 @@ import anyio
 from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refused
 from dent8.memory.journal import Journal
+from dent8.memory.personal import personal_texts
 from dent8.memory.pin import HeldPin, Pin, PinFile
 from dent8.memory.session import Door
 from dent8.memory.tokens import Token, recognise
@@ -56,6 +57,7 @@ class Project:
         self.id, self.journal, self._url = project, journal, url
         self.run = Lane().run
         journal.apart = self.snapshot
+        self._private = False  # once true it stays so, since the log takes no new personal text
         self._accepted: dict[str, tuple[Token, Stored | None, float]] = {}
 
     async def token(self, secret: str) -> Token | None:
@@ -74,6 +76,15 @@ class Project:
                 return token
 
         return await self.run(look_up)
+
+    async def holds_personal_text(self) -> bool:
+        def look() -> bool:
+            with self.journal.reading() as view:
+                return bool(personal_texts(view))
+
+        if not self._private:
+            self._private = not await self.run(look)
+        return not self._private
 
     @contextmanager
     def snapshot(self) -> Iterator[Reader]:

@@ -97,7 +97,7 @@ class _Guarded(Impatient):
         elif len(self.connections) > self.most:
             message = f"The server has {self.most:,} connections already. Try again."
             self._turn_away(Code.SERVER_BUSY, message, uid)
-        self.app_state = {**self.app_state, "uid": uid}
+        self.app_state = {**self.app_state, "uid": uid, "users": self.allowed}
 
     def data_received(self, data: bytes) -> None:
         if not self._refused:

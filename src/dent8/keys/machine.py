@@ -29,12 +29,13 @@ class Machine:
             self._salt = file.read()
         if create and not self._salt:
             self._salt = os.urandom(32)
+            os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
             write_whole(path, self._salt)
             sync_name(path)
 
     @property
     def has_salt(self) -> bool:
-        """Whether anything of this project was ever sealed here."""
+        """Whether anything of this project was ever kept private here."""
         return bool(self._salt)
 
     def mark(self, *parts: str) -> str:

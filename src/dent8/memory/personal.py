@@ -1,0 +1,82 @@
+"""The rule that a log holds no text of a personal file, such as `~/.claude/CLAUDE.md`.
+
+A log gets copied and shared, and a personal file is one person's. No new write may hold such a
+text. Release 0.1.0 wrote them, in seals and in proposed edits, so whatever hands a log to others
+calls `require_private` first. `dent8.agents.keeping_private` is what takes them out.
+"""
+
+from collections.abc import Iterator, Mapping
+
+from dent8.core import events as ev
+from dent8.core.body import Body, Value
+from dent8.core.errors import Code, Refusal, Refused
+from dent8.core.fact import Fact, FactEvent
+from dent8.core.state import Table
+from dent8.memory.comparing import facts_ever_in
+from dent8.memory.view import View
+
+SEAL = "dent8.seal"
+SHARED, PERSONAL = "sealed.file:", "sealed.personal:"  # how the subjects of seals and edits start
+COMMAND = "dent8 keep-private"
+FOUND = "The log holds text from personal instruction files, which dent8 0.1.0 put there."
+
+
+def is_team_file(view: View, subject: str) -> bool:
+    """Whether the chain has sealed the file. A log can tell that without a checkout."""
+    return any(fact.trusted for fact in facts_ever_in(view, subject, SEAL))
+
+
+def holds_personal_text(view: View, subject: str, predicate: str, value: Value) -> bool:
+    if predicate not in (SEAL, ev.EDIT) or not isinstance(value.native, dict):
+        return False
+    fields = value.native
+    if predicate == ev.EDIT:
+        return subject.startswith(SHARED) and "new" in fields and not is_team_file(view, subject)
+    content = fields.get("content")
+    return subject.startswith(PERSONAL) and isinstance(content, dict) and "text" in content
+
+
+def check_write(view: View, write: ev.Write, bodies: Mapping[int, Body]) -> Refusal | None:
+    """An older client meets this at a server."""
+    for index, body in bodies.items():
+        event = write.events[index]
+        if not (isinstance(event, ev.Asserted) and body.value):
+            continue
+        if holds_personal_text(view, event.subject, event.predicate, body.value):
+            return Refusal(
+                Code.CONTENT_REJECTED,
+                "The write holds text from a personal instruction file, so nothing was stored. "
+                "Upgrade dent8, which now keeps such text on your machine.",
+            )
+    return None
+
+
+def records(view: View) -> Iterator[tuple[Fact, Value]]:
+    """Every personal seal and every proposed edit that still has its value, open or closed."""
+    for layer in view.notes.layers:
+        names = [event.fact for event in layer.each(Table.HISTORY + PERSONAL, FactEvent)]
+        for event in layer.each(Table.HISTORY + SHARED, FactEvent):
+            if event.predicate == ev.EDIT:
+                names.append(event.fact)
+        for fact in filter(None, map(layer.own, dict.fromkeys(names))):
+            value = view.value(fact)
+            if value:
+                yield fact, value
+
+
+def personal_texts(view: View) -> list[Fact]:
+    return [
+        fact
+        for fact, value in records(view)
+        if holds_personal_text(view, fact.subject, fact.predicate, value)
+    ]
+
+
+def require_private(view: View, command: str = COMMAND) -> None:
+    """Refuses to go on while the log holds a personal text. `command` is what takes them out."""
+    if personal_texts(view):
+        raise Refused(
+            Code.PERSONAL_TEXT,
+            f"{FOUND} Nothing was copied. To move that text to this machine's state folder and "
+            f"sign its erasure from the log: {command}",
+        )
