@@ -1,4 +1,6 @@
+import hashlib
 import os
+import zlib
 from unittest import mock
 
 import pytest
@@ -6,7 +8,7 @@ from support.shell import Repo
 from support.world import refusal
 
 import dent8
-from dent8.home import Location
+from dent8.home import Location, project_folder
 from dent8.mcp.connection import MCP, Connection
 from dent8.memory import citations
 
@@ -140,3 +142,23 @@ def test_an_agent_cites_over_mcp(world, file):
 
     found = agent.call("search", {"query": "port"}).fields["facts"]
     assert [fact["citations"][0]["state"] for fact in found] == ["text_gone"]
+
+
+def test_a_line_of_an_ignored_file_cannot_be_guessed_from_the_log_and_is_still_checked(repo, home):
+    def states():
+        return [each["state"] for each in repo.json("explain", "repo:shop", "pin")["citations"]]
+
+    (repo.path / ".gitignore").write_text(".env\n")
+    (repo.path / ".env").write_text("PIN=4711\n")
+
+    repo.signed("assert", "repo:shop", "pin", "in the environment", "--cite", ".env:1")
+
+    repo("backup", home / "backup.jsonl")
+    for guess in (hashlib.sha256(b"PIN=4711").hexdigest(), f"{zlib.crc32(b'PIN=4711'):08x}"):
+        assert guess not in (home / "backup.jsonl").read_text()
+    (repo.path / ".env").write_text("# Moved down\nPIN=4711\n")
+    assert states() == ["holds"]
+    (repo.path / ".env").write_text("PIN=4712\n")
+    assert states() == ["text_gone"]
+    os.remove(os.path.join(project_folder(repo.project), "seal-salt"))  # as on a teammate's machine
+    assert states() == []

@@ -1,4 +1,8 @@
-"""A fact may cite lines of a file. The log keeps their digest, and reads look for them again."""
+"""A fact may cite lines of a file. The log keeps their digest, and reads look for them again.
+
+A digest gives a short line away to whoever can guess it, such as a password in `.env`. So the lines
+of a file that git ignores are digested under this machine's salt, and are checked here alone.
+"""
 
 import hashlib
 import os
@@ -6,19 +10,23 @@ import re
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import accumulate, islice
 
+from dent8 import home
 from dent8.core.body import Evidence
 from dent8.core.errors import Refused, invalid
 from dent8.core.events import EvidenceKind
 from dent8.core.quoting import quoted
 from dent8.core.times import DAY
+from dent8.keys.machine import Machine
 from dent8.memory.results import Citation, CitationState
 from dent8.memory.text_files import read_bytes
 
 FILE_BYTES = 8 * 1024 * 1024
 _SPAN = r"(?s)(.+):L?([0-9]{1,9})(?:-L?([0-9]{1,9}))?"
-_DIGEST = r"lines:([0-9a-f]{8}):[0-9a-f]{64}"
+_DIGEST = r"(lines|own\.[0-9a-f]{16}):([0-9a-f]{8}):[0-9a-f]{64}"
+_PLAIN = "lines"
 _CANDIDATES = 100  # places whose checksum fits, so that a forged digest cannot stall a read
 _GONE = {"text_gone": "cited text is gone", "file_gone": "cited file is gone"}
 
@@ -26,14 +34,19 @@ _GONE = {"text_gone": "cited text is gone", "file_gone": "cited file is gone"}
 class _Lines:
     """A file's lines, less what differs between checkouts of the same text."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, machine: Machine | None = None) -> None:
         self.lines = [line.rstrip() for line in data.removeprefix(BOM_UTF8).splitlines()]
-        self._sums = list(accumulate(map(zlib.crc32, self.lines), initial=0))
+        self._scheme, self._hashed = _PLAIN, self.lines
+        if machine:
+            self._scheme = _own_scheme(machine)
+            self._hashed = [machine.mark("cited line", line.hex()).encode() for line in self.lines]
+        self._sums = list(accumulate(map(zlib.crc32, self._hashed), initial=0))
 
     def digest(self, start: int, count: int) -> str:
         """A checksum that finds the lines in one pass, and the hash that proves them."""
-        proof = hashlib.sha256(b"\n".join(self.lines[start : start + count])).hexdigest()
-        return f"lines:{(self._sums[start + count] - self._sums[start]) % 2**32:08x}:{proof}"
+        proof = hashlib.sha256(b"\n".join(self._hashed[start : start + count])).hexdigest()
+        checksum = (self._sums[start + count] - self._sums[start]) % 2**32
+        return f"{self._scheme}:{checksum:08x}:{proof}"
 
     def find(self, digest: str, start: int, count: int) -> int | None:
         if start + count <= len(self.lines) and self.digest(start, count) == digest:
@@ -64,7 +77,8 @@ def _evidence(root: str, span: str) -> Evidence:
         raise invalid(f"{quoted(span)} is outside the repository. Cite a file in it.")
     name = os.path.relpath(path, root)
     try:
-        file = _Lines(read_bytes(path, FILE_BYTES))
+        machine = _machine(root, create=True) if _is_ignored(root, path) else None
+        file = _Lines(read_bytes(path, FILE_BYTES), machine)
     except OSError as error:
         advice = "Give FILE:LINES, as in src/app.py:10-12."
         raise invalid(f"{quoted(name)} cannot be cited: {error.strerror}. {advice}") from None
@@ -76,6 +90,28 @@ def _evidence(root: str, span: str) -> Evidence:
         raise invalid(f"Lines {first}-{last} of {quoted(name)} are blank. Cite lines with text.")
     digest = file.digest(first - 1, last - first + 1)
     return Evidence(EvidenceKind.FILE_SPAN, locator(name, first, last), digest)
+
+
+def _is_ignored(root: str, path: str) -> bool:
+    import subprocess
+
+    command = ["git", "-c", "core.fsmonitor=false", "-C", root, "check-ignore", "-q", "--", path]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=5)
+    except FileNotFoundError:
+        return False
+    except subprocess.TimeoutExpired:
+        return True  # which gives nothing away
+    return done.returncode == 0
+
+
+def _machine(root: str, create: bool = False) -> Machine | None:
+    project = home.locate(root).project
+    return Machine(project, create) if project else None
+
+
+def _own_scheme(machine: Machine) -> str:
+    return f"own.{machine.mark('citations')[:16]}"
 
 
 def locator(name: str, first: int, last: int) -> str:
@@ -93,14 +129,24 @@ class CitedFiles:
 
     def __init__(self, root: str) -> None:
         self._root = root
-        self._files: dict[str, _Lines | CitationState] = {}
+        self._files: dict[tuple[str, str], _Lines | CitationState] = {}
 
     def check(self, evidence: Iterable[Evidence], age: int) -> tuple[Citation, ...]:
-        found = ((item, *self._look(item)) for item in cited(evidence))
+        found = ((item, *self._look(item)) for item in cited(evidence) if self._can_check(item))
         return tuple(
             Citation(locator=item.locator, state=state, line=line, age_days=max(age, 0) // DAY)
             for item, state, line in found
         )
+
+    @cached_property
+    def _machine(self) -> Machine | None:
+        return _machine(self._root)
+
+    def _can_check(self, item: Evidence) -> bool:
+        """Another machine's ignored file is not this checkout's, so it casts no doubt here."""
+        if _scheme(item) == _PLAIN:
+            return True
+        return self._machine is not None and _scheme(item) == _own_scheme(self._machine)
 
     def _look(self, item: Evidence) -> tuple[CitationState, int | None]:
         """A locator is another writer's word, so it is checked like one that was just typed."""
@@ -108,9 +154,10 @@ class CitedFiles:
         path = match and not os.path.isabs(match[1]) and _inside(self._root, match[1])
         if not (match and path and 1 <= int(match[2]) <= int(match[3] or match[2])):
             return "unreadable", None
-        if path not in self._files:
-            self._files[path] = _read(path)
-        if isinstance(file := self._files[path], str):
+        scheme = _scheme(item)
+        if (path, scheme) not in self._files:
+            self._files[path, scheme] = _read(path, None if scheme == _PLAIN else self._machine)
+        if isinstance(file := self._files[path, scheme], str):
             return file, None
         first, last = int(match[2]), int(match[3] or match[2])
         start = file.find(item.digest or "", first - 1, last - first + 1)
@@ -135,9 +182,13 @@ def _inside(root: str, name: str) -> str | None:
     return path if os.path.commonpath([root, path]) == root else None
 
 
-def _read(path: str) -> _Lines | CitationState:
+def _scheme(item: Evidence) -> str:
+    return (item.digest or "").partition(":")[0]
+
+
+def _read(path: str, machine: Machine | None) -> _Lines | CitationState:
     try:
-        return _Lines(read_bytes(path, FILE_BYTES))
+        return _Lines(read_bytes(path, FILE_BYTES), machine)
     except (FileNotFoundError, NotADirectoryError):
         return "file_gone"
     except (OSError, Refused):
