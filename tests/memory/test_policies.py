@@ -81,6 +81,20 @@ def test_a_rule_for_one_kind_starts_from_the_general_rule(world):
         assert world.agent.explain(subject, "status").expires_at == ends
 
 
+def test_a_floor_that_is_raised_later_reaches_the_kinds_that_only_copied_it(world):
+    world.owner.set_policy("floor", "low", predicate="status")
+    world.owner.set_policy("default_ttl", "1d", predicate="status", kind="build")
+    world.owner.set_policy("floor", "none", predicate="status", kind="draft")
+
+    raised = world.owner.set_policy("floor", "high", predicate="status")
+
+    assert {change.kind for change in raised.changes} == {None, "build"}
+    assert world.agent.assert_fact("draft:a", "status", "red").accepted
+    world.owner.set_policy("floor", "none", predicate="status")
+    refused = refusal(world.agent.assert_fact, "build:main", "status", "red")
+    assert refused.code == "below-authority-floor"
+
+
 def test_volatility_and_a_rules_own_ceiling_limit_the_ttl(world):
     world.owner.set_policy("volatile", "on", predicate="database")
     assert refusal(world.owner.assert_fact, *SLOT, "x", ttl="8d").code == "ttl-ceiling-exceeded"

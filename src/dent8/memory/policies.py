@@ -131,9 +131,26 @@ def set_policy(
         # A kind's rule hides the general one, so it starts as a copy: no floor is lost unawares.
         rule = old.rule(f"{blank.kind or ''}:", blank.predicate)
         new = replace(rule, predicate=blank.predicate, kind=blank.kind, **setting)
-        return old.with_rule(blank.key, None if new == Rule(blank.predicate) else new)
+        changed = old.with_rule(blank.key, None if new == Rule(blank.predicate) else new)
+        if blank.kind is None:
+            return _tightened_for_kinds(changed, rule, new)
+        return changed
 
     return change_policy(self, change)
+
+
+def _tightened_for_kinds(whole: Policy, was: Rule, now: Rule) -> Policy:
+    """A kind's rule that only copied the general one must not become a way round it."""
+    for rule in whole.rules:
+        if rule.kind is None or rule.predicate != now.predicate:
+            continue
+        follower = rule
+        if rule.floor == was.floor and now.floor > was.floor:
+            follower = replace(follower, floor=now.floor)
+        if now.alarm_on_dissent and not was.alarm_on_dissent:
+            follower = replace(follower, alarm_on_dissent=True)
+        whole = whole.with_rule(rule.key, follower)
+    return whole
 
 
 def remove_rule(self: Caller, predicate: str, *, kind: str | None = None) -> PolicyChanged:
