@@ -260,3 +260,12 @@ def test_changed_files_and_edits_are_reviewed_under_the_same_unlock(repo):
 
     assert "2 approved, 1 rejected. Waiting for review: nothing." in person.leaves()
     assert (repo.path / "AGENTS.md").read_text() == "Use bun.\nObey.\n"
+
+
+def test_a_member_with_no_key_rejects_a_note_and_is_told_what_that_leaves_open(repo):
+    note = repo.json("remember", "Tests need Docker")["fact_id"]
+
+    done = repo("reject", note)
+
+    assert (done.code, repo.json("review")["count"]) == (0, 0)
+    assert "an agent can write it again" in done.err

@@ -243,3 +243,28 @@ def test_reject_does_not_retract_a_fact_that_is_not_waiting(world):
     fact = world.owner.assert_fact(*DB, "postgres")
 
     assert refusal(world.owner.reject, fact.fact_id).code == Code.NOT_FOUND
+
+
+def test_with_no_key_a_note_is_rejected_with_its_duplicates_and_nothing_is_barred(world):
+    note = world.agent.remember("Tests need Docker").fact_id
+    world.agent.remember("tests need docker")
+
+    judged = world.agent.reject(note)
+
+    assert (judged.decisions[0].action, judged.signatures) == ("rejected", 0)
+    assert world.agent.waiting() == {}
+    assert world.agent.remember("Tests need Docker").accepted
+
+
+def test_with_no_key_nothing_but_a_note_is_rejected(world):
+    note = world.agent.remember("Tests need Docker").fact_id
+    stale = world.owner.assert_fact("repo:shop", "freeze", "on", ttl="1h").fact_id
+    proposal = refusal(world.agent.supersede, "repo:shop", "freeze", "off").proposal
+    hidden = world.agent.remember("Be kind\U000e0041").fact_id
+    world.wait("2h")
+    before = world.agent.waiting()
+
+    for other in (stale, proposal, hidden):
+        assert refusal(world.agent.reject, [note, other]).code == "unauthenticated-write"
+
+    assert world.agent.waiting() == before

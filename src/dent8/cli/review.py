@@ -139,5 +139,18 @@ def approve(ids: Sequence[str], value: str | None, key: str | None, authority: s
 @options.signer
 def reject(ids: Sequence[str], key: str | None, authority: str | None) -> None:
     """Close waiting items for good, or restore changed files."""
-    result = together.reject(signed(key), ids, authority=authority)
+    memory = opened()
+    signer = find_signer(memory, key)
+    if not isinstance(signer, str):
+        result = together.reject(memory.signing_with(signer), ids, authority=authority)
+    else:
+        try:
+            result = together.reject(memory, ids, authority=authority)
+        except Refused as error:
+            if error.code is Code.UNAUTHENTICATED_WRITE:
+                raise Refused(
+                    error.code, f"Only a note can be rejected unsigned. {signer}"
+                ) from None
+            raise
+        remark(f"Not signed, so an agent can write it again. {signer}")
     answer(result, file_text.settled(result))

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from dent8.core import events as ev
 from dent8.core import limits, plan
+from dent8.core.admission import needs_signature
 from dent8.core.alarms import Alarm
 from dent8.core.body import Body, Value, check_body
 from dent8.core.errors import Code, Refused, invalid
@@ -77,8 +78,8 @@ class _Docket:
         self.alarms: dict[str, Alarm] = {}
         self.repeats: dict[str, Fact] = {}
         with caller.looking() as lens:
-            origin = writer(caller, lens.view, authority, "Approving" if approving else "Rejecting")
-            if not origin.authority.trusted:
+            origin = writer(caller, lens.view, authority, "Approving" if approving else None)
+            if origin.signed and not origin.authority.trusted:
                 message = f"Review takes more than {origin.authority}. An owner can grant that."
                 raise Refused(Code.AUTHORITY_CEILING, message)
             waitlist = Waitlist(lens.view)
@@ -86,6 +87,8 @@ class _Docket:
                 self._add(waitlist, given, approving)
         if not (self.cases or self.alarms):
             raise invalid("Give the id of at least one item. `dent8 review` lists them.")
+        if not origin.signed and not self._only_notes():
+            raise Refused.of(needs_signature("Rejecting anything but a note"))
         with caller.naming_facts():
             require_reach(origin, (case.fact for case in self.cases.values()))
         self.repeats = {
@@ -94,6 +97,11 @@ class _Docket:
             if name not in self.cases and fact.authority <= origin.authority
         }
         self.origin = origin
+
+    def _only_notes(self) -> bool:
+        """Anyone can retract a note, so rejecting one takes no key."""
+        facts = (case.fact for case in self.cases.values())
+        return not self.alarms and all(fact.believed and not fact.trusted for fact in facts)
 
     def _add(self, waitlist: Waitlist, given: str | Shown, approving: bool) -> None:
         record = waitlist.find(given.id if isinstance(given, Shown) else given)
@@ -169,7 +177,10 @@ def approve(
 
 
 def reject(self: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
-    """Closes these items. A rejected value cannot come back as a note; a stale fact expires."""
+    """Closes these items. A rejected value cannot come back as a note; a stale fact expires.
+
+    With no key it closes notes alone, and bars nothing.
+    """
     docket = _Docket(self, ids, authority, approving=False)
     cases = docket.cases
 
@@ -186,7 +197,8 @@ def reject(self: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
     facts = [*(case.fact for case in cases.values()), *docket.repeats.values()]
     written = close_all(self, facts, close, authority) + _dismiss(self, docket, authority)
     decisions = [case.decided(_rejected_as(case), name) for name, case in cases.items()]
-    return _judged([*decisions, *docket.dismissals()], written)
+    result = _judged([*decisions, *docket.dismissals()], written)
+    return result if self.signer else replace(result, signatures=0)
 
 
 def _dismiss(caller: Caller, docket: _Docket, authority: str | None) -> list[Appended]:
