@@ -108,7 +108,6 @@ def test_a_note_relabelled_as_trusted_or_moved_to_another_subject_is_dropped(wor
     ("reason", "close"),
     [
         ("retracted", lambda world, fact: world.owner.retract(fact)),
-        ("erased", lambda world, fact: world.owner.erase(fact)),
         ("expired", lambda world, fact: world.owner.expire(fact)),
         ("quarantined", lambda world, fact: world.owner.quarantine(fact)),
         ("superseded", lambda world, fact: world.owner.remember("Zzz", replaces=fact)),
@@ -152,6 +151,17 @@ def test_a_flood_of_notes_plants_and_copies_crowds_out_no_trusted_fact(world, mi
 
     assert [hit.fact.label for hit in found.hits] == ["trusted", "note", "note"]
     assert sorted(seen(found)[1]) == ["duplicate"] + ["planted"] * 30
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_the_next_search_for_anything_deletes_erased_text_from_mem0(world, mirror, restarted):
+    fact = world.owner.remember("Ada lives at 12 Quillfeather Lane").fact_id
+    mirror.search(QUESTION)
+    world.owner.erase(fact)
+    searching = Mem0Mirror(mirror.memory, mirror.index) if restarted else mirror
+
+    assert seen(searching.search(QUESTION)) == ([], ["erased"])
+    assert records(mirror) == []
 
 
 def test_sync_leaves_no_erased_text_in_mem0s_records_or_history(world, mirror, tmp_path):

@@ -10,6 +10,8 @@ from msgspec import Struct
 from dent8.core.errors import invalid
 from dent8.core.fact import MEMO_SUBJECT, Fact, Freshness, Lifecycle
 from dent8.core.names import normal_subject
+from dent8.core.rows import walk
+from dent8.core.state import Table
 from dent8.extras import needing
 from dent8.memory import arguments
 from dent8.memory.api import Memory
@@ -79,6 +81,7 @@ class Mem0Mirror:
         self._lock = threading.RLock()
         self._indexed: set[str] = set()  # the facts that Mem0 is known to have
         self._size: int | None = None  # of the log, when it was last followed
+        self._erasures = 0  # how many the log had when Mem0 was last cleared of them
 
     def search(self, query: str, *, limit: int = 10, subject: str | None = None) -> Found:
         """The best `limit` trusted facts, then the best `limit` notes, and what was dropped."""
@@ -86,11 +89,12 @@ class Mem0Mirror:
         arguments.query(query)
         narrowing = {} if subject is None else {"dent8_subject": normal_subject(subject)}
         with self._lock:
+            erased = self._delete_erased()
             self._follow()
             # Trusted facts are searched apart, so that no number of notes can crowd one out.
             trusted = self._search(query, limit, {"dent8_tier": "trusted", **narrowing}, True)
             notes = self._search(query, limit, narrowing, False)
-        dropped = tuple(dict.fromkeys(trusted.dropped + notes.dropped))
+        dropped = tuple(dict.fromkeys(erased + trusted.dropped + notes.dropped))
         return Found(trusted.hits + notes.hits, _reported(dropped))
 
     def sync(self, *, rebuild: bool = False) -> Synced:
@@ -103,8 +107,7 @@ class Mem0Mirror:
             kept = set(copies.values())
             for record in records:
                 if record["id"] not in kept:
-                    self.index.delete(record["id"])
-                    self._clear_history(record["id"])
+                    self._delete(record["id"])
             self._indexed, self._size = set(copies), None
             removed = tuple(drop for drop in checked.dropped if drop.reason not in _INDEXED)
             return Synced(self._follow(), _reported(removed))
@@ -124,6 +127,28 @@ class Mem0Mirror:
             if len(hits) == limit or len(records) >= DEEPEST_SEARCH:
                 break
         return Found(hits, tuple(checked.dropped))
+
+    def _delete_erased(self) -> tuple[Dropped, ...]:
+        """Erased text must not wait in Mem0 for a `sync` that nobody runs."""
+        with self.memory.looking() as lens:
+            if lens.view.size == self._size:
+                return ()
+            layers = lens.view.notes.layers
+            erasures = sum(1 for layer in layers for _ in walk(layer.rows, Table.ERASED))
+        if erasures == self._erasures:
+            return ()
+        records = self._records({})
+        with self.memory.looking() as lens:
+            dropped = _checked(lens, records).dropped
+        erased = tuple(drop for drop in dropped if drop.reason == "erased")
+        for drop in erased:
+            self._delete(drop.mem0_id)
+        self._erasures = erasures
+        return erased
+
+    def _delete(self, mem0_id: str) -> None:
+        self.index.delete(mem0_id)
+        self._clear_history(mem0_id)
 
     def _follow(self) -> int:
         """Indexes what the log has gained, and counts it. No lock of the log's waits for Mem0."""
