@@ -47,6 +47,18 @@ def test_a_note_that_has_lapsed_is_approved_fresh(world, term):
     assert world.agent.explain(*DB).fresh
 
 
+@pytest.mark.parametrize("writer", ["agent", "owner"])
+@pytest.mark.parametrize("end", ["valid_to", "expires_at"])
+def test_approving_what_has_ended_renews_it_for_as_long_and_not_for_ever(world, writer, end):
+    freeze = getattr(world, writer).assert_fact("repo:shop", "deploys", "frozen", **{end: "+3d"})
+    world.wait("5d")
+
+    world.owner.approve(freeze.fact_id)
+
+    assert world.agent.explain("repo:shop", "deploys").expires_at == world.now + 3 * 86_400_000
+    assert "frozen" in world.agent.context().text
+
+
 def test_an_approved_parent_becomes_the_basis_of_its_approved_child(world):
     parent = world.agent.assert_fact(*DB, "postgres")
     child = world.agent.derive("repo:shop", "driver", "psycopg", basis=[DB])

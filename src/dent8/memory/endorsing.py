@@ -1,5 +1,9 @@
 """The events of an approval: a fresh signed assertion of a waiting text, or the act it asks for."""
 
+import math
+
+from msgspec.structs import replace
+
 from dent8.core import events as ev
 from dent8.core import limits, plan, slots
 from dent8.core.body import Body, Evidence, Value
@@ -9,7 +13,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, Kind, short
 from dent8.core.hidden import find_hidden
 from dent8.core.state import damaged_index
-from dent8.core.times import show_duration
+from dent8.core.times import DAY, show_duration
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
 from dent8.memory.stating import Details, Statement, add_statement
@@ -73,7 +77,7 @@ class Endorser:
         standing = fact.trusted and fact.believed
         if standing and not fact.rival:
             if kept:
-                composer.events.append(plan.reinforced(fact, None, composer.authority, composer.at))
+                composer.events.append(self._renewal(fact))
                 return fact.id
             holder = fact
         replaced = holder if holder and self._view.value(holder) != value else None
@@ -91,9 +95,15 @@ class Endorser:
             composer.events.append(ev.Expired(fact.id, "policy_retention"))
         return made
 
+    def _renewal(self, fact: Fact) -> ev.Reinforced:
+        composer = self._composer
+        return plan.reinforced(
+            replace(fact, term=self._lasting_as_long(fact)), None, composer.authority, composer.at
+        )
+
     def _details(self, fact: Fact, unedited: bool) -> Details:
         """Its TTL starts again, and an end that has passed goes, as in a renewal."""
-        now, term = self._composer.at, fact.term
+        now, term = self._composer.at, self._lasting_as_long(fact)
         body = self._view.intact(fact.origin.position, fact.index, fact.body) or Body()
         evidence = [item for item in body.evidence if _can_sign(item)]
         lapsed = (end := term.end(now)) is not None and end <= now
@@ -107,6 +117,17 @@ class Endorser:
             observed_at=None if lapsed else term.observed_at,
             evidence=(*evidence[: limits.EVIDENCE_PER_EVENT - 1 - overruled], _citation(fact)),
         )
+
+    def _lasting_as_long(self, fact: Fact) -> ev.Term:
+        """A date that has passed becomes a TTL, or "frozen until Friday" would hold for ever."""
+        term, end = fact.term, fact.expires_at
+        if term.ttl is not None or end is None or end > self._composer.at:
+            return term
+        length = end - term.anchor(fact.renewed_at or fact.origin.at)
+        policy = self._view.trusted.policy
+        ceiling = policy.ceiling(policy.rule(fact.subject, fact.predicate))
+        days = max(math.ceil(length / DAY), 1)
+        return replace(term, ttl=min(days * DAY, ceiling))
 
     def _trusted_basis(self, fact: Fact) -> list[str]:
         """A parent that has been approved or restated since is followed to its successor."""
