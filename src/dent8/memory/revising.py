@@ -16,6 +16,7 @@ from dent8.memory.composer import Composer
 from dent8.memory.receipts import outline
 from dent8.memory.results import Written
 from dent8.memory.stating import completed
+from dent8.memory.view import View
 
 _RETRACTION = ev.Retracted("", "user_deleted")
 _EXPIRY = ev.Expired("", "policy_retention")
@@ -97,11 +98,18 @@ def _close(
         return written, rescheduling.keep_stand_ins(composer, facts[0], closing is _RETRACTION)
 
     (written, kept), appended = caller.write(build, authority, source)
-    if kept:
+    if predicate is None:
         with caller.looking() as lens:
-            stands = tuple(outline(lens, lens.view.need(name)) for name in kept)
+            names = dict.fromkeys([*kept, *_promoted(lens.view, written)])
+            stands = tuple(outline(lens, lens.view.need(name)) for name in names)
         written = replace(written, stands=stands)
     return completed(written, appended)
+
+
+def _promoted(view: View, closed: Written) -> list[str]:
+    """An equal rival takes its holder's place in the brief, which the writer may not expect."""
+    live = view.notes.live(closed.subject, closed.predicate)
+    return [fact.id for fact in live if fact.disputes == closed.fact_id and not fact.rival]
 
 
 def used_in_decision(
