@@ -147,8 +147,9 @@ def test_an_agent_cannot_keep_a_rule_out_of_a_signed_import(world, file):
 
 @pytest.mark.parametrize("heading", ["Tools", "Tooling"])
 def test_an_agents_copy_does_not_bring_a_retracted_rule_into_a_signed_import(world, file, heading):
-    world.owner.retract(import_file(world.owner, file).entries[0].fact_id)
+    rule = import_file(world.owner, file).entries[0].fact_id
     world.agent.assert_fact("file:agents.md", "memo.copy", PNPM.replace("Tools", heading))
+    world.owner.retract(rule)
 
     again(world.owner, file, RULES.replace("Tools", heading))
 
