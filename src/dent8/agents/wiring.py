@@ -166,7 +166,8 @@ def _editing(dry_run: bool) -> Iterator[_Edit]:
         yield _Edit(path)
         return
     os.makedirs(home.state_folder(), mode=0o700, exist_ok=True)
-    with open(f"{path}.lock", "w") as lock:
+    # Whoever can open a lock can hold it.
+    with open(os.open(f"{path}.lock", os.O_WRONLY | os.O_CREAT, 0o600), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         edit = _Edit(path)
         yield edit
