@@ -18,6 +18,7 @@ from support.embedding import DIMENSIONS, bag_of_words
 from support.world import World, refusal
 
 from dent8.adapters.langgraph import Dent8Store, names
+from dent8.core.body import Value
 from dent8.memory import arguments
 
 PROJECT = ("project",)
@@ -54,6 +55,17 @@ def graph_over(store, asynchronous=False):
     if asynchronous:
         return lambda text: asyncio.run(graph.ainvoke({"text": text}, thread))["believed"]
     return lambda text: graph.invoke({"text": text}, thread)["believed"]
+
+
+def test_a_number_from_another_door_is_a_float_that_a_checkpoint_can_hold(world, store):
+    store.put(PROJECT, "prices", {"tea": 1})
+    [fact] = world.agent.facts().facts
+    world.agent.supersede(fact.subject, fact.predicate, Value("json", '{"tea": 1.50}'))
+    serde = InMemorySaver().serde
+
+    saved = serde.dumps_typed(store.get(PROJECT, "prices").value)
+
+    assert serde.loads_typed(saved) == {"tea": 1.5}
 
 
 @pytest.mark.parametrize("asynchronous", [False, True])

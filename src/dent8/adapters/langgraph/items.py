@@ -81,7 +81,8 @@ class Shelf:
     def load(self, held: Held) -> Loaded:
         """Another door may have stored text or a list, where LangGraph expects a dict."""
         body = self._lens.body(held.fact)
-        value = body.value.native if body.value else None
+        # LangGraph's checkpoints cannot hold a subclass of float.
+        value = body.value.plain if body.value else None
         value = value if isinstance(value, dict) else {"value": value}
         return Loaded(held.namespace, held.key, held.fact, body, value)
 
