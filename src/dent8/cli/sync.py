@@ -9,16 +9,19 @@ from dent8 import home
 from dent8.cli.output import answer, command, remark
 from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
 from dent8.core.errors import Code, Refused, invalid
+from dent8.core.fact import short
 from dent8.core.hidden import visible
 from dent8.memory.api import Memory
 from dent8.memory.branch_alarms import BRANCH_ALARMS
 from dent8.memory.journal import Journal
 from dent8.project import binding
-from dent8.render.facts import counted
+from dent8.render.facts import counted, statement
+from dent8.render.review import named_with_source
 from dent8.sync import sharing
 from dent8.sync.log import SyncedLog
 from dent8.sync.record import RecordFile
 from dent8.sync.sharing import Synced
+from dent8.sync.unpushed import Unpushed
 
 if TYPE_CHECKING:
     from dent8.keys import Signer
@@ -73,7 +76,7 @@ def synced_lines(result: Synced) -> list[str]:
     if result.received:
         lines.append(f"Brought in {counted(result.received, 'trusted write')} from {branch}.")
     if result.alarm:
-        return [*lines, f"Alarm: {BRANCH_ALARMS[result.alarm]}"]
+        return [*lines, f"Alarm: {BRANCH_ALARMS[result.alarm]}", *_waiting_lines(result)]
     if result.published:
         lines.append(f"Published {counted(result.published, 'trusted write')} to {branch}.")
     if result.rewritten:
@@ -81,9 +84,29 @@ def synced_lines(result: Synced) -> list[str]:
     lines = lines or [f"Up to date with {branch}: {writes}."]
     if result.dropped:
         lines += ["Given up with the fork:", *(f"  {visible(line)}" for line in result.dropped)]
-    if result.unpushed:
-        lines.append(f"Sign the {result.unpushed:,} that could not be pushed in `dent8 review`.")
-    return lines
+    return [*lines, *_waiting_lines(result)]
+
+
+def _waiting_lines(result: Synced) -> list[str]:
+    if not result.waiting:
+        return []
+    heading = "Signed here and not pushed. Approve or reject each in `dent8 review`:"
+    return [heading, *(f"  {_asks(one)} ({short(one.id)}).{_meets(one)}" for one in result.waiting)]
+
+
+def _asks(one: Unpushed) -> str:
+    said = statement(one.fact.subject, one.fact.predicate, one.fact.stored)
+    return f"{one.wants} {said}" if one.wants else said
+
+
+def _meets(one: Unpushed) -> str:
+    if one.holder and one.wants:
+        return f" It has since been replaced by {named_with_source(one.holder)}."
+    if one.holder:
+        return f" Approving replaces {named_with_source(one.holder)}."
+    if one.withdrawn:
+        return f" {one.withdrawn_by} has since withdrawn {named_with_source(one.withdrawn)}."
+    return ""
 
 
 def _join_unless_joined(location: home.Location, project: str, remote: str | None) -> None:

@@ -25,6 +25,12 @@ def can_hold(write: ev.Write) -> bool:
     return all(isinstance(event, ev.Statement) for event in write.events)
 
 
+def waits_to_be_pushed(fact: Fact) -> bool:
+    """Whether it is a signer's own decision, which is a proposal only for want of a push."""
+    put_forward = fact.hold is not None and fact.hold.cause == Code.AWAITING_REVIEW
+    return put_forward and fact.authority.trusted
+
+
 def held_records(step: Step, write: ev.Write, hold: Hold) -> list[Fact]:
     """One record for each event that says something of its own, so that every body has an owner."""
     records = []

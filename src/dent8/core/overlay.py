@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from dent8.core import custody, slots
 from dent8.core.fact import Fact, Kind
+from dent8.core.holding import waits_to_be_pushed
 from dent8.core.state import Table, slot_key
 from dent8.core.statements import doom_bodies
 from dent8.core.step import Change, Step
@@ -52,11 +53,22 @@ def _close_notes(step: Step, fact: Fact) -> None:
             slots.close_with(step, note.id, successor)
     replaced = not many and fact.origin.position == step.origin.position
     for proposal in list(state.listed(Table.PROPOSAL + slot)):
+        if _still_to_be_heard(step, proposal, successor):
+            continue
         hold = proposal.hold
         granted = hold and hold.wants is not Kind.ASSERTED and hold.against == fact.id
         outrun = replaced and proposal.authority <= fact.authority
         if outrun or (granted and not fact.believed):
             slots.close_with(step, proposal.id, successor)
+
+
+def _still_to_be_heard(step: Step, proposal: Fact, successor: str | None) -> bool:
+    """A decision that could not be pushed waits beside a teammate's, who never saw it.
+
+    With no successor the teammate has withdrawn the fact, which is all that a retraction asked.
+    """
+    by_a_teammate = step.origin.source != proposal.origin.source
+    return waits_to_be_pushed(proposal) and by_a_teammate and successor is not None
 
 
 def _settle_twins(step: Step, changes: Sequence[Change], twins: Sequence[str]) -> None:

@@ -22,7 +22,7 @@ from dent8.project.binding import noted, syncs
 from dent8.render.facts import counted
 from dent8.store.urls import absolute_url
 from dent8.sync.record import RecordFile
-from dent8.sync.sharing import count_unpushed
+from dent8.sync.unpushed import unpushed as unpushed_writes
 
 _ROTATE = "Move to a key with a passphrase: `dent8 identity keygen`, then `dent8 identity rotate`."
 _CONFIRM = "Take it out with `ssh-add -d`, or add it with `ssh-add -c` so that each use asks you."
@@ -130,7 +130,7 @@ def _sync(memory: Memory) -> Iterator[Check]:
     record = RecordFile(memory.project_id).read()
     with memory.log.reading() as view:
         alarms = [name for name in BRANCH_ALARMS if any(walk(view.notes.rows, Table.ALARM + name))]
-        unpushed, unpublished = count_unpushed(view), view.head.seq + 1 - record.count
+        unpushed, unpublished = len(unpushed_writes(view)), view.head.seq + 1 - record.count
     if alarms and not record.alarmed:
         message = "The branch is sound again, and its alarm is still open."
         yield warn("sync", message, "Close it in `dent8 review`.")

@@ -13,13 +13,16 @@ from dent8.core.alarms import Alarm
 from dent8.core.body import Body, Value, check_body
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
+from dent8.core.holding import waits_to_be_pushed
 from dent8.core.state import Waiting
 from dent8.memory.caller import Caller
 from dent8.memory.closing import close_all, require_reach, write_or_nothing, writer
 from dent8.memory.composer import Composer
 from dent8.memory.crowding import Crowding
 from dent8.memory.endorsing import Endorser
-from dent8.memory.results import Result, Valued
+from dent8.memory.lens import Lens
+from dent8.memory.receipts import outline
+from dent8.memory.results import Result, Summary, Valued
 from dent8.memory.reviewing import Shown
 from dent8.memory.session import Appended
 from dent8.memory.view import View
@@ -36,6 +39,7 @@ class Decision(Valued, frozen=True, kw_only=True):
     wants: str | None = None
     subject: str | None = None
     predicate: str | None = None
+    replaced: Summary | None = None  # by a decision that had waited to be pushed
 
 
 class Judged(Result, frozen=True, kw_only=True):
@@ -111,7 +115,7 @@ class _Docket:
         case = self.cases[record.id] = _case(waitlist, record)
         if isinstance(given, Shown):
             _check_shown(case, given.value, given.holder, approving)
-        elif approving and case.holder and case.holder.origin.position > record.origin.position:
+        elif approving and _is_overtaken(case):
             raise _moved(case)
         if record.id not in self.repeats:
             self.repeats |= {fact.id: fact for fact in waitlist.group(record)}
@@ -171,8 +175,9 @@ def approve(
 
     written += close_all(self, left.values(), settle, authority)
     written += _dismiss(self, docket, authority)
-    result = _judged([*(decisions[name] for name in docket.cases), *docket.dismissals()], written)
     with self.looking() as lens:
+        made = [_replaced(lens, case, decisions[case.fact.id]) for case in cases]
+        result = _judged([*made, *docket.dismissals()], written)
         return replace(result, pushed_out=Crowding(lens).left_out(served))
 
 
@@ -221,6 +226,26 @@ def _check_shown(case: _Case, value: Value | None, holder: str | None, approving
         raise Refused(Code.WRITE_CONFLICT, message)
     if approving and holder != id_of(case.holder):
         raise _moved(case)
+
+
+def _is_overtaken(case: _Case) -> bool:
+    """Whether the slot was taken after the item was written, so that its id alone is not enough.
+
+    A decision that could not be pushed is meant to outlast a teammate's, and `sync` names both.
+    """
+    if case.holder is None or waits_to_be_pushed(case.fact):
+        return False
+    return case.holder.origin.position > case.fact.origin.position
+
+
+def _replaced(lens: Lens, case: _Case, decision: Decision) -> Decision:
+    """Approving by id shows no card, so the answer names the decision that has given way."""
+    if case.holder is None or not waits_to_be_pushed(case.fact):
+        return decision
+    holder = lens.view.need(case.holder.id)
+    if holder.superseded_by != decision.fact_id or holder.value_kept:
+        return decision
+    return replace(decision, replaced=outline(lens, holder))
 
 
 def _moved(case: _Case) -> Refused:

@@ -8,6 +8,7 @@ from dent8.core.alarms import Alarm
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Kind, short
+from dent8.core.holding import waits_to_be_pushed
 from dent8.core.state import Table, Waiting, waits_as
 from dent8.memory.brief import waits_as_stale
 from dent8.memory.view import View, normal_id, wording_key_of
@@ -49,7 +50,7 @@ class Waitlist:
         """The fact that approving this one would replace, or the one that it asks to change."""
         notes, against = self.view.notes, fact.disputes if fact.rival else None
         if wish_of(fact):
-            return notes.fact(fact.hold.against or "") if fact.hold else None
+            return self._asked_about(fact)
         if not slots.many_valued(notes, fact):
             first = next(notes.live(fact.subject, fact.predicate), None)
             return first if first and first.id != fact.id else None
@@ -73,6 +74,14 @@ class Waitlist:
                 yield other
         if not found:
             yield fact
+
+    def _asked_about(self, wish: Fact) -> Fact | None:
+        """If a teammate has only restated the fact since, an unpushed wish is about that one."""
+        notes = self.view.notes
+        target = notes.fact(wish.hold.against or "") if wish.hold else None
+        while waits_to_be_pushed(wish) and target and target.trusted and target.value_kept:
+            target = notes.fact(target.superseded_by or "")
+        return target
 
     def _alike(self, fact: Fact, other: Fact) -> bool:
         """One text under two opaque names is a repeat, unless one would replace something."""

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from dent8.core.body import Evidence, Value
 from dent8.core.custody import Cause
-from dent8.core.fact import short
+from dent8.core.errors import Code
+from dent8.core.fact import Lifecycle, short
 from dent8.core.hidden import find_hidden, visible, without_invisible
 from dent8.core.state import Waiting
 from dent8.core.times import show_duration, show_time
@@ -55,6 +56,12 @@ def heading(item: Item) -> str:
 
 
 def choices(item: Item) -> str:
+    if item.wants and item.holder and item.holder.lifecycle is Lifecycle.SUPERSEDED:
+        return f"The fact that it would {item.wants} has been replaced since. Reject closes it."
+    fact = item.fact
+    unpushed = fact and fact.held == Code.AWAITING_REVIEW and fact.authority.trusted
+    if unpushed and item.holder and not item.wants:
+        return "It was signed and not pushed. Approve replaces the holder; reject keeps it."
     return f"Approve will {item.wants} the fact." if item.wants else _CHOICES[item.kind]
 
 
@@ -170,4 +177,12 @@ def _decided(one: Decision) -> str:
     what = statement(one.subject, one.predicate, one.stored)
     if one.wants and one.action == "rejected":
         what = f"the proposal to {one.wants} {what}"
-    return f"{what} ({short(one.fact_id or one.id)})"
+    said = f"{what} ({short(one.fact_id or one.id)})"
+    if one.replaced:
+        said += f", in place of {named_with_source(one.replaced)}"
+    return said
+
+
+def named_with_source(fact: Summary) -> str:
+    said = statement(fact.subject, fact.predicate, fact.stored)
+    return f"{said} ({fact.source}, {short(fact.fact_id)})"

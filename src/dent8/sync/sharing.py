@@ -3,13 +3,12 @@
 from typing import Literal
 
 from dent8.core.errors import Code, Refused
-from dent8.core.state import SEP, Table, Waiting
 from dent8.memory.log import ATTEMPTS
 from dent8.memory.results import Result
-from dent8.memory.view import View
 from dent8.sync.audit import Damage
 from dent8.sync.exchange import Exchange
 from dent8.sync.log import SyncedLog
+from dent8.sync.unpushed import Unpushed, describe, unpushed
 
 
 class Synced(Result, frozen=True, kw_only=True):
@@ -20,6 +19,7 @@ class Synced(Result, frozen=True, kw_only=True):
     published: int
     trusted_writes: int
     unpushed: int  # signed writes that wait in review because they could not be pushed
+    waiting: tuple[Unpushed, ...] = ()  # each of them
     code: Code | None = None
     alarm: Damage | None = None
     rewritten: bool = False  # a repair replaced the branch's history
@@ -41,6 +41,7 @@ def sync(log: SyncedLog) -> Synced:
 
 def report(exchange: Exchange, published: int, damage: Damage | None = None) -> Synced:
     with exchange.journal.reading() as view:
+        waiting = tuple(describe(view, proposal) for proposal in unpushed(view))
         return Synced(
             status="alarm" if damage else "ok",
             project_id=view.head.project,
@@ -48,7 +49,8 @@ def report(exchange: Exchange, published: int, damage: Damage | None = None) -> 
             received=exchange.received,
             published=published,
             trusted_writes=view.head.seq + 1,
-            unpushed=count_unpushed(view),
+            unpushed=len(waiting),
+            waiting=waiting,
             code=Code.BRANCH_DAMAGED if damage else None,
             alarm=damage,
         )
@@ -56,9 +58,3 @@ def report(exchange: Exchange, published: int, damage: Damage | None = None) -> 
 
 def kept_moving() -> Refused:
     return Refused(Code.WRITE_CONFLICT, f"The branch moved {ATTEMPTS} times running. Try again.")
-
-
-def count_unpushed(view: View) -> int:
-    proposals = view.notes.listed(f"{Table.INBOX}{Waiting.PROPOSAL}{SEP}")
-    holds = (fact.hold for fact in proposals if fact.authority.trusted)
-    return sum(1 for hold in holds if hold and hold.cause == Code.AWAITING_REVIEW)

@@ -1,0 +1,60 @@
+"""Signed writes that wait in review because they could not be pushed, and what each now meets."""
+
+from dent8.core.fact import Fact
+from dent8.core.holding import waits_to_be_pushed
+from dent8.core.state import SEP, Table, Waiting
+from dent8.memory.comparing import facts_ever_in
+from dent8.memory.lens import Lens
+from dent8.memory.receipts import outline
+from dent8.memory.results import Result, Summary
+from dent8.memory.view import View
+from dent8.memory.waiting import Waitlist, wish_of
+
+
+class Unpushed(Result, frozen=True, kw_only=True):
+    id: str
+    wants: str | None  # retract or expire, if it states no value of its own
+    fact: Summary  # what it states, or the fact that it asks to close
+    holder: Summary | None  # another decision, which holds the slot now
+    withdrawn: Summary | None  # if none does: a decision that left the slot after this was signed
+    withdrawn_by: str | None
+
+
+def unpushed(view: View) -> list[Fact]:
+    proposals = view.notes.listed(f"{Table.INBOX}{Waiting.PROPOSAL}{SEP}")
+    return [proposal for proposal in proposals if waits_to_be_pushed(proposal)]
+
+
+def describe(view: View, proposal: Fact) -> Unpushed:
+    lens, wants = Lens(view), wish_of(proposal)
+    fact, holder = proposal, Waitlist(view).holder(proposal)
+    if wants and holder:
+        fact, holder = holder, _successor(view, holder)
+    if holder and not holder.trusted:
+        holder = None
+    withdrawn = None if holder else _withdrawn_since(view, proposal)
+    closer = withdrawn.closed_by if withdrawn else None
+    return Unpushed(
+        id=proposal.id,
+        wants=wants,
+        fact=outline(lens, fact),
+        holder=outline(lens, holder) if holder else None,
+        withdrawn=outline(lens, withdrawn) if withdrawn else None,
+        withdrawn_by=closer.source if closer else None,
+    )
+
+
+def _successor(view: View, fact: Fact) -> Fact | None:
+    """The believed fact that has taken this one's place, however many steps on."""
+    newer = view.trusted.own(fact.superseded_by or "")
+    while newer and not newer.believed:
+        newer = view.trusted.own(newer.superseded_by or "")
+    return newer
+
+
+def _withdrawn_since(view: View, proposal: Fact) -> Fact | None:
+    for fact in facts_ever_in(view, proposal.subject, proposal.predicate):
+        closed_later = fact.closed_by and fact.closed_by.position > proposal.origin.position
+        if fact.trusted and closed_later and not fact.superseded_by:
+            return fact
+    return None

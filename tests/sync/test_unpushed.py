@@ -1,0 +1,136 @@
+"""A decision that could not be pushed outlasts whatever a teammate signs in the meantime."""
+
+import pytest
+from support.team import SLOT
+
+QUEUE = ("repo:shop", "queue")
+
+
+def signs_offline(member, *arguments):
+    with member.offline():
+        waiting = member.signs(*arguments)
+    assert waiting["code"] == "awaiting-review", waiting
+    return waiting["proposal"]
+
+
+def asserted(team):
+    mine = signs_offline(team.bob, "assert", *QUEUE, "kafka")
+    team.ada.decides("queue", "nats")
+    return mine
+
+
+def superseded(team):
+    mine = signs_offline(team.bob, "supersede", *SLOT, "kafka")
+    team.ada.signs("supersede", *SLOT, "nats")
+    return mine
+
+
+def remembered_in_place_of_another(team):
+    old = team.ada.signs("remember", "Queue with rabbit")["fact_id"]
+    team.converges()
+    mine = signs_offline(team.bob, "remember", "Queue with kafka", "--replaces", old)
+    team.ada.signs("remember", "Queue with nats", "--replaces", old)
+    return mine
+
+
+def approved(team):
+    note = team.bob.json("assert", *QUEUE, "kafka")["fact_id"]
+    mine = signs_offline(team.bob, "approve", note)
+    team.ada.decides("queue", "nats")
+    return mine
+
+
+@pytest.mark.parametrize("clash", [asserted, superseded, remembered_in_place_of_another, approved])
+def test_it_waits_beside_the_teammates_and_can_be_approved_by_its_id(team, clash):
+    mine = clash(team)
+
+    for told in (team.bob("sync").out, team.bob("review").out):
+        assert all(word in told for word in ("kafka", mine[:12], "nats", "user:ada")), told
+    assert "kafka" not in team.converges()
+
+    approval = team.bob.signed("approve", mine).out
+    assert "nats" in approval.partition("in place of")[2]
+    brief = team.converges()
+    assert "kafka" in brief and "nats" not in brief
+    assert team.bob.proposals() == []
+    assert team.bob("verify").code == 0
+
+
+def test_rejecting_it_keeps_the_teammates_decision(team):
+    mine = asserted(team)
+    team.bob("sync")
+
+    assert team.bob.signed("reject", mine).code == 0
+
+    assert "nats" in team.converges()
+    assert team.bob.json("sync")["waiting"] == []
+
+
+def test_it_closes_when_the_teammate_decides_the_same(team):
+    signs_offline(team.bob, "assert", *QUEUE, "kafka")
+    team.ada.decides("queue", "kafka")
+
+    assert team.bob.json("sync")["unpushed"] == 0
+
+
+def test_it_closes_when_its_signer_decides_again(team):
+    asserted(team)
+    team.bob("sync")
+
+    team.bob.signs("supersede", *QUEUE, "sqs")
+
+    assert team.bob.proposals() == []
+
+
+def test_an_agents_proposal_still_closes_when_the_slot_moves_on(team):
+    team.bob("supersede", *SLOT, "mongo")
+    assert team.bob.proposals() == ["mongo"]
+    team.ada.signs("supersede", *SLOT, "mysql")
+
+    team.bob("sync")
+
+    assert team.bob.proposals() == []
+
+
+def test_a_change_to_a_fact_that_a_teammate_has_retracted_waits_and_says_so(team):
+    mine = signs_offline(team.bob, "supersede", *SLOT, "mysql")
+    team.ada.signs("retract", *SLOT)
+
+    told = team.bob("sync").out
+
+    assert '"mysql"' in told
+    assert 'user:ada has since withdrawn repo:shop database = "postgres"' in told
+    assert team.bob.signed("approve", mine).code == 0
+    assert "mysql" in team.converges()
+
+
+def test_a_retraction_waits_when_a_teammate_replaces_the_fact_and_never_takes_theirs(team):
+    mine = signs_offline(team.bob, "retract", *SLOT)
+    team.ada.signs("supersede", *SLOT, "mysql")
+
+    told = team.bob("sync").out
+
+    assert 'retract repo:shop database = "postgres"' in told
+    assert 'replaced by repo:shop database = "mysql" (user:ada' in told
+    assert "has been replaced since" in team.bob("review").out
+    assert team.bob.signs("approve", mine)["code"] == "terminal-fact"
+    assert team.bob.signed("reject", mine).code == 0
+    assert "mysql" in team.converges()
+
+
+def test_a_retraction_follows_a_fact_that_a_teammate_has_only_restated(team):
+    mine = signs_offline(team.bob, "retract", *SLOT)
+    team.ada.signs("supersede", *SLOT, "postgres", "--ttl", "30d")
+    assert team.bob.json("sync")["unpushed"] == 1
+
+    assert team.bob.signed("approve", mine).code == 0
+
+    assert "postgres" not in team.converges()
+    assert team.bob.proposals() == []
+
+
+def test_a_retraction_closes_when_a_teammate_retracts_the_same_fact(team):
+    signs_offline(team.bob, "retract", *SLOT)
+    team.ada.signs("retract", *SLOT)
+
+    assert team.bob.json("sync")["unpushed"] == 0
