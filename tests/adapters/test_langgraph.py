@@ -389,3 +389,15 @@ def test_any_name_has_a_slot_of_its_own_that_normalising_leaves_alone(namespace,
 
     assert arguments.slot(subject, predicate) == (subject, predicate)
     assert (names.namespace_of(subject), names.key_of("langgraph", predicate)) == (namespace, key)
+
+
+def test_an_item_stands_until_its_replacement_is_valid(world, store, owners):
+    owners.put(PROJECT, "database", POSTGRES)
+
+    slot = names.slot_of(store.kind, PROJECT, "database")
+    world.owner.supersede(*slot, MONGO, valid_from="+30d")
+
+    assert store.get(PROJECT, "database").value == POSTGRES
+    assert [item.value for item in store.search(PROJECT)] == [POSTGRES]
+    world.wait("30d")
+    assert store.get(PROJECT, "database").value == MONGO

@@ -56,12 +56,17 @@ class Shelf:
 
     def at(self, namespace: Namespace, key: str) -> list[Loaded]:
         slot = names.slot_of(self._kind, namespace, key)
-        fact = next(self._lens.live(*slot), None)
+        holder = next(self._lens.live(*slot), None)
+        fact = holder and self._lens.in_force(holder)[0]
         return [self.load(Held(namespace, key, fact))] if fact and self._serves(fact) else []
 
     def under(self, prefix: Namespace) -> list[Held]:
         """Trusted items first, and then the newest first. No value is read."""
-        served = (held for held in self.holders(prefix) if self._serves(held.fact))
+        in_force = (
+            Held(held.namespace, held.key, self._lens.in_force(held.fact)[0])
+            for held in self.holders(prefix)
+        )
+        served = (held for held in in_force if self._serves(held.fact))
         return sorted(served, key=lambda h: (not h.fact.trusted, -h.fact.origin.position))
 
     def holders(self, prefix: Namespace) -> Iterator[Held]:
