@@ -12,6 +12,7 @@ from support.shell import Repo
 from support.witness import serving, wait_until
 
 from dent8 import home as folders
+from dent8.core.errors import Refused
 from dent8.keys import KeySigner
 from dent8.memory.pin import PinFile
 from dent8.project import sending
@@ -193,7 +194,10 @@ def test_a_url_from_the_log_is_contacted_only_once_accepted(watched, served, hom
         notes(laptop, "cache", "redis")
         assert standing(laptop) == ("not-accepted", 6)
         patched.setenv("CLAUDECODE", "1")
-        assert laptop("witness", "accept", served.url).code == 1 and not contacted
+        assert laptop("witness", "accept", served.url).code == 1
+        with opened(laptop, signed=False) as memory, pytest.raises(Refused, match="agent's shell"):
+            memory.accept_witness(served.url)
+        assert not contacted
 
     served("add-log", laptop.json("witness", "accept", served.url)["log_key"])
 

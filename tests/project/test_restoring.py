@@ -20,6 +20,7 @@ from support.world import refusal
 
 from dent8.core import events as ev
 from dent8.core.authority import Authority, WritePath
+from dent8.core.errors import Refused
 from dent8.keys import create_key
 from dent8.memory.pin import PinFile
 
@@ -62,6 +63,23 @@ def test_a_backup_is_private_and_overwrites_nothing_unasked(repo, backup):
     assert "--force" in repo("backup", backup).err and backup.read_bytes() == before
     assert "store itself" in repo("backup", repo.database, "--force").err
     assert repo("backup", backup, "--force").code == 0 and b"redis" in backup.read_bytes()
+
+
+@pytest.mark.parametrize("side", ["", "-wal"])
+def test_the_library_writes_no_file_over_the_store(repo, side):
+    path = f"{repo.database}{side}"
+    with opened(repo) as memory:
+        fact = memory.remember("Use pnpm").fact_id
+
+        for write in (
+            lambda: memory.backup(path, overwrite=True),
+            lambda: memory.export(path, "jsonl", overwrite=True),
+            lambda: memory.prove(fact, path, overwrite=True),
+        ):
+            with pytest.raises(Refused, match="the store itself"):
+                write()
+
+    assert repo("verify").code == 0
 
 
 @pytest.mark.parametrize(

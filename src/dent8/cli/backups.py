@@ -1,6 +1,5 @@
 """`dent8 backup`, `restore` and `recover`."""
 
-import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,7 @@ from dent8.cli.signing import key_option, opened, signed
 from dent8.core.errors import Refused, invalid
 from dent8.core.hidden import visible
 from dent8.core.times import show_time
-from dent8.project.binding import pinned_project, store_url, syncs
+from dent8.project.binding import pinned_project, syncs
 from dent8.render import backups
 from dent8.render.facts import counted
 
@@ -22,13 +21,9 @@ if TYPE_CHECKING:
 force_option = click.option("--force", is_flag=True, help="Replace the file if it exists.")
 
 
-def not_the_store(path: str) -> str:
+def not_standard_output(path: str) -> str:
     if path == "-":
         raise invalid("This writes to a file, and never to standard output. Name one.")
-    location = home.locate()
-    store = store_url(location, pinned_project(location)).partition(":")[2]
-    if os.path.exists(path) and os.path.exists(store) and os.path.samefile(path, store):
-        raise invalid(f"{path} is the store itself. Name another file.")
     return path
 
 
@@ -38,7 +33,7 @@ def not_the_store(path: str) -> str:
 def backup(file: str, force: bool) -> None:
     """Copy the whole log to a file, while others go on writing."""
     with progress_bar("Backing up") as progress:
-        done = opened().backup(not_the_store(file), overwrite=force, progress=progress)
+        done = opened().backup(not_standard_output(file), overwrite=force, progress=progress)
     answer(done, backups.backed_up(done))
 
 

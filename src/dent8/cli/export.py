@@ -2,7 +2,7 @@
 
 import click
 
-from dent8.cli.backups import force_option, not_the_store
+from dent8.cli.backups import force_option, not_standard_output
 from dent8.cli.keep_private import erasing_key_option, keep_private_first
 from dent8.cli.output import answer, command, progress_bar, remark
 from dent8.cli.signing import opened
@@ -49,7 +49,7 @@ def _format_of(out: str | None) -> str:
 
 
 def _export_log(out: str | None, kind: str, force: bool, key: str | None) -> None:
-    path = not_the_store(out or f"dent8-events{_SUFFIXES[kind]}")
+    path = not_standard_output(out or f"dent8-events{_SUFFIXES[kind]}")
     memory = keep_private_first(opened(), key)
     with progress_bar("Exporting") as progress:
         done = memory.export(path, kind, overwrite=force, progress=progress)

@@ -2,7 +2,7 @@
 
 import click
 
-from dent8.cli.backups import force_option, not_the_store
+from dent8.cli.backups import force_option, not_standard_output
 from dent8.cli.output import answer, command
 from dent8.cli.signing import opened
 from dent8.render import proofs
@@ -14,5 +14,5 @@ from dent8.render import proofs
 @force_option
 def prove(fact_id: str, file: str | None, force: bool) -> None:
     """Write a receipt for a trusted fact, that anyone can check."""
-    done = opened().prove(fact_id, file and not_the_store(file), overwrite=force)
+    done = opened().prove(fact_id, file and not_standard_output(file), overwrite=force)
     answer(done, proofs.proved(done))

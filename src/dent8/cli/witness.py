@@ -1,6 +1,5 @@
 """`dent8 witness`: a project's side of witnessing. The operator's side is in `witness_host`."""
 
-import os
 from pathlib import Path
 
 import click
@@ -8,9 +7,9 @@ import click
 from dent8.cli import witness_host
 from dent8.cli.output import answer, group
 from dent8.cli.signing import ask_passphrase, at_terminal, key_option, opened, signed
-from dent8.core.errors import Code, Refused, invalid
+from dent8.core.errors import invalid
 from dent8.core.hidden import visible
-from dent8.keys import agent_marker, load_signer, read_public_key
+from dent8.keys import load_signer, read_public_key
 from dent8.memory.standing import Witnessed
 from dent8.memory.witnesses import logged_witness
 from dent8.render.witnesses import witnessed
@@ -51,8 +50,6 @@ def remove(url: str, quorum: int | None, key: str | None) -> None:
     memory = opened()
     if logged_witness(memory, url):
         memory = signed(key, memory)
-    else:
-        _not_for_agents()
     _answer(memory.remove_witness(url, quorum=quorum))
 
 
@@ -60,7 +57,6 @@ def remove(url: str, quorum: int | None, key: str | None) -> None:
 @click.argument("url")
 def accept(url: str) -> None:
     """Let this machine contact a witness of the policy."""
-    _not_for_agents()
     _answer(opened().accept_witness(url))
 
 
@@ -112,12 +108,6 @@ for _command in witness_host.COMMANDS:
 
 def _answer(report: Witnessed) -> None:
     answer(report, witnessed(report))
-
-
-def _not_for_agents() -> None:
-    if marker := agent_marker(os.environ):
-        message = f"{marker} marks this as an agent's shell. A person chooses whom dent8 contacts."
-        raise Refused(Code.UNAUTHENTICATED_WRITE, message)
 
 
 def _secret(path: str) -> bytes:

@@ -8,6 +8,7 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.state import age_key
 from dent8.memory.caller import Caller
+from dent8.memory.output_files import output_path
 from dent8.memory.results import Result
 from dent8.memory.session import is_erased
 from dent8.memory.verifying import Progress
@@ -35,7 +36,8 @@ def backup(
     from dent8.disk import whole_file
     from dent8.store.lines import write_log
 
-    with whole_file(path := os.fspath(path), overwrite) as file, self.log.reading() as view:
+    path = output_path(self.log, path)
+    with whole_file(path, overwrite) as file, self.log.reading() as view:
         size = write_log(file, ((stored, b) for stored, _, b in sound_entries(view, progress)))
         return Copied(path=path, project_id=view.head.project, entries=size)
 
@@ -55,7 +57,8 @@ def export(
 
     if format not in EXPORT_FORMATS:
         raise invalid(f"The format is one of {', '.join(EXPORT_FORMATS)}.")
-    with whole_file(path := os.fspath(path), overwrite) as file, self.log.reading() as view:
+    path = output_path(self.log, path)
+    with whole_file(path, overwrite) as file, self.log.reading() as view:
         WRITERS[format](file, event_rows(view, progress), view.head.project)
         return Copied(path=path, project_id=view.head.project, entries=view.size)
 

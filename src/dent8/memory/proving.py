@@ -51,6 +51,7 @@ def prove(
 ) -> Proved:
     """Writes a receipt, by default to a file named after the fact. It asks the witnesses first."""
     from dent8.disk import whole_file
+    from dent8.memory.output_files import output_path
     from dent8.memory.proof_check import check_receipt
     from dent8.memory.proof_making import make_receipt
     from dent8.memory.written_files import note_written
@@ -58,7 +59,7 @@ def prove(
     with self.naming_facts():
         receipt = make_receipt(self.log, fact_id)
     proved = check_receipt(receipt, self.project_id)
-    path = os.fspath(path or f"{short(proved.fact_id)}.tlog-proof")
+    path = output_path(self.log, path or f"{short(proved.fact_id)}.tlog-proof")
     with whole_file(path, overwrite) as file:
         file.write(receipt)
     note_written(self, path)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.policy import Policy, Witness
-from dent8.keys import Signer
+from dent8.keys import Signer, agent_marker
 from dent8.memory.caller import Caller
 from dent8.memory.policies import change_policy
 from dent8.memory.results import Result
@@ -60,14 +60,17 @@ def remove_witness(self: Caller, url: str, *, quorum: int | None = None) -> Witn
 
     if logged_witness(self, url):
         change_policy(self, change)
-    elif url not in own.accepted():
-        raise _unknown(url)
+    else:
+        _not_for_agents()
+        if url not in own.accepted():
+            raise _unknown(url)
     own.accept(url, None)
     return standing(self.log, ask=False)
 
 
 def accept_witness(self: Caller, url: str) -> Witnessed:
     """Lets this machine contact a witness that the policy names, and sends it the head."""
+    _not_for_agents()
     if (witness := logged_witness(self, url)) is None:
         raise _unknown(url)
     _own(self).accept(witness.url, _key(witness.key))
@@ -129,6 +132,14 @@ def _published(report: "Report") -> Published:
     return Published(
         status=verdict, message=report.message, heads=report.heads, covered=report.size
     )
+
+
+def _not_for_agents() -> None:
+    """For the choices of witness that no signature stands behind."""
+    marker = agent_marker(os.environ)
+    if marker:
+        message = f"{marker} marks this as an agent's shell. A person chooses whom dent8 contacts."
+        raise Refused(Code.UNAUTHENTICATED_WRITE, message)
 
 
 def _own(self: Caller) -> "OwnLog":
