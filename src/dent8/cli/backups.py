@@ -1,16 +1,18 @@
 """`dent8 backup`, `restore` and `recover`."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
 import click
 
 from dent8 import home
+from dent8.cli.keep_private import erasing_key_option, keep_private_first
 from dent8.cli.output import answer, command, progress_bar
 from dent8.cli.signing import key_option, opened, signed
 from dent8.core.errors import Refused, invalid
 from dent8.core.hidden import visible
 from dent8.core.times import show_time
+from dent8.memory.api import Memory
 from dent8.project.binding import pinned_project, syncs
 from dent8.render import backups
 from dent8.render.facts import counted
@@ -30,25 +32,35 @@ def not_standard_output(path: str) -> str:
 @command("backup", example="dent8 backup ~/backups/shop.jsonl")
 @click.argument("file")
 @force_option
-def backup(file: str, force: bool) -> None:
+@erasing_key_option
+def backup(file: str, force: bool, key: str | None) -> None:
     """Copy the whole log to a file, while others go on writing."""
+    path = not_standard_output(file)
+    memory = keep_private_first(opened(), key)
     with progress_bar("Backing up") as progress:
-        done = opened().backup(not_standard_output(file), overwrite=force, progress=progress)
+        done = memory.backup(path, overwrite=force, progress=progress)
     answer(done, backups.backed_up(done))
 
 
 @command("restore", example="dent8 restore ~/backups/shop.jsonl")
 @click.argument("file")
 @click.option("--store", metavar="URL", help="Restore into this store, and use it from now on.")
-def restore(file: str, store: str | None) -> None:
+@erasing_key_option
+def restore(file: str, store: str | None, key: str | None) -> None:
     """Check a backup, then make it this folder's log.
 
     The store that it replaces is kept. In a folder with no project, it also attaches and pins.
     """
     from dent8.project import restoring
 
-    with progress_bar("Checking") as progress:
-        done = restoring.restore(home.locate(), file, store, progress)
+    with ExitStack() as checking:
+        progress = checking.enter_context(progress_bar("Checking"))
+
+        def before_sharing(copy: Memory) -> None:
+            checking.close()  # the bar would draw over the question
+            keep_private_first(copy, key, "dent8 restore FILE --store URL --key PATH")
+
+        done = restoring.restore(home.locate(), file, store, progress, before_sharing)
     answer(done, "\n".join(_restored(done)))
 
 

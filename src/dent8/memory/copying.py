@@ -9,6 +9,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.state import age_key
 from dent8.memory.caller import Caller
 from dent8.memory.output_files import output_path
+from dent8.memory.personal import require_private
 from dent8.memory.results import Result
 from dent8.memory.session import is_erased
 from dent8.memory.verifying import Progress
@@ -38,6 +39,7 @@ def backup(
 
     path = output_path(self.log, path)
     with whole_file(path, overwrite) as file, self.log.reading() as view:
+        require_private(view)
         size = write_log(file, ((stored, b) for stored, _, b in sound_entries(view, progress)))
         return Copied(path=path, project_id=view.head.project, entries=size)
 
@@ -59,6 +61,7 @@ def export(
         raise invalid(f"The format is one of {', '.join(EXPORT_FORMATS)}.")
     path = output_path(self.log, path)
     with whole_file(path, overwrite) as file, self.log.reading() as view:
+        require_private(view)
         WRITERS[format](file, event_rows(view, progress), view.head.project)
         return Copied(path=path, project_id=view.head.project, entries=view.size)
 
