@@ -80,6 +80,16 @@ def user_home() -> str:
     return os.path.expanduser("~")
 
 
+def comes_from_outside(path: str) -> bool:
+    """Whether a file is mounted or linked into this home folder, or lies outside it."""
+    user = os.path.realpath(user_home())
+    try:
+        is_mounted = os.stat(path).st_dev != os.stat(user).st_dev
+    except OSError:
+        return False
+    return is_mounted or os.path.commonpath([os.path.realpath(path), user]) != user
+
+
 class MarkedBinding:
     """This machine's record of a plain folder with a marker.
 

@@ -133,6 +133,40 @@ def test_a_restore_in_a_container_leaves_the_hosts_store(home, outside, store):
     assert host.git("config", "dent8.store").strip() == f"sqlite:{home}/shop.db"
 
 
+@pytest.mark.parametrize("mounted", [("data",), ("data", "state")], ids=str)
+def test_a_container_does_not_set_a_mounted_store_back(container, host, home, mounted):
+    container.mounts(*mounted)
+    host("backup", home / "backup")
+    host.signed("remember", "Signed after the backup")
+
+    assert "Nothing was changed" in container("restore", home / "backup").err
+    assert "Signed after the backup" in host("context").out
+
+
+def test_a_host_joins_its_team_in_a_checkout_that_a_container_set_up(host, home, outside):
+    give_a_remote(host, home)
+    host("sync", "--yes")
+    host.git("clone", "-q", home / "remote.git", home / "clone")
+    clone = Repo(home / "clone", host.key)
+    container = Container(clone, outside)
+    assert container.signed("init", "--new", *NO_AGENT).code == 0
+
+    assert clone("join", host.id, *NO_AGENT).code == 0
+
+    assert has_brief(clone) and container("context").code == 0
+
+
+def test_a_fresh_clone_where_another_repository_was_can_join(host, home):
+    give_a_remote(host, home)
+    host("sync", "--yes")
+    other = set_up(Repo.made(home / "other"))
+    other.path.rename(home / "moved")
+    host.git("clone", "-q", home / "remote.git", other.path)
+
+    assert other("join", host.id, *NO_AGENT).code == 0
+    assert (other.project, Repo(home / "moved")("context").code) == (host.id, 0)
+
+
 def test_a_container_joins_through_the_branch(home, outside):
     host = set_up(Repo.made(home / "shop"), "--store", f"sqlite:{home}/shop.db")
     container = Container(host, outside)

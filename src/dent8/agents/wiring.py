@@ -19,7 +19,6 @@ from dent8.agents.clients import CLIENTS, Client, ServerList, settings_path
 from dent8.agents.instructions import (
     find_instruction_files,
     folders_above,
-    is_within,
     record_instruction_files,
 )
 from dent8.agents.settings import Hollows, JsonSettings, Settings, open_settings
@@ -179,7 +178,7 @@ def _is_wired_from_elsewhere(edit: _Edit, client: Client) -> bool:
 
     def is_borrowed(file: str) -> bool:
         path = settings_path(file)
-        return path not in edit.ledger.hollows and _comes_from_outside(path)
+        return path not in edit.ledger.hollows and home.comes_from_outside(path)
 
     with suppress(Refused):  # a file that cannot be read is reported when it is edited
         if is_borrowed(client.hook_file):
@@ -189,15 +188,6 @@ def _is_wired_from_elsewhere(edit: _Edit, client: Client) -> bool:
         places = (place for place in server_lists(client) if is_borrowed(place.file))
         return any(entries.find_server(edit.settings(at.file), client, at) for at in places)
     return False
-
-
-def _comes_from_outside(path: str) -> bool:
-    user = os.path.realpath(home.user_home())
-    try:
-        is_mounted = os.stat(path).st_dev != os.stat(user).st_dev
-    except OSError:
-        return False
-    return is_mounted or not is_within(os.path.realpath(path), user)
 
 
 def _remove(edit: _Edit, client: Client, was_wired: bool) -> bool:

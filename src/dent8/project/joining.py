@@ -10,7 +10,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.memory.journal import Journal
 from dent8.memory.pin import PinFile
 from dent8.memory.recovering import holds
-from dent8.project.binding import bind, store_url
+from dent8.project.binding import bind, own_project, store_url
 from dent8.project.creating import chosen_url
 from dent8.project.opening import journal_over
 from dent8.store.urls import open_or_create_store
@@ -31,7 +31,8 @@ def is_published(branch: Branch, project: str) -> bool:
 
 def join(location: home.Location, project: str, remote: str | None, online: bool = True) -> None:
     """Pins a project and binds the folder to it. Also fills a store that was lost or set back."""
-    if (bound := location.bound or location.project) not in (None, project):
+    bound = own_project(location)
+    if bound not in (None, project):
         raise invalid(f"This folder belongs to project {bound}. Join from another clone.")
     branch, file, pin = branch_of(location, remote, online), RecordFile(project), PinFile(project)
     if (tip := branch.fetch() if online else branch.tip()) is None:

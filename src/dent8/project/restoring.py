@@ -24,13 +24,13 @@ from dent8.memory.rehashing import Rehashed
 from dent8.memory.results import Result
 from dent8.memory.scanner import Scanner
 from dent8.memory.verifying import Progress, verify_log
-from dent8.project.binding import bind, left_behind, store_url
+from dent8.project.binding import bind, is_guest, left_behind, own_project, store_url
 from dent8.project.creating import chosen_url
 from dent8.proof.canonical import commitment
 from dent8.store import lines
 from dent8.store.protocol import Reader, Store, Writer, entries_with_bodies
 from dent8.store.sqlite import SqliteStore
-from dent8.store.urls import is_database, open_or_create_store, open_store
+from dent8.store.urls import default_url, is_database, open_or_create_store, open_store
 from dent8.witness.own_log import OwnLog
 from dent8.witness.verdict import Verdict, compare
 
@@ -84,6 +84,8 @@ def restore(
         withheld: dict[str, str] = {}
         behind = (pin is not None and not holds(backup, pin)) or not _as_witnessed(backup, project)
         dropped = max(_size(url, project) - report.entries, 0)
+        if dropped and not store and is_guest(location):
+            _refuse_a_mounted_store(url, project)
         replaced = install(url, project, _without(backup, erased, withheld))
         pins.create()
         if withheld:
@@ -130,13 +132,24 @@ def _load(path: str, backup: Writer, location: home.Location) -> tuple[str, int]
             raise
         raise _bad(path, "holds an entry that is repeated or malformed") from None
     project = backup.entries(0, 1)[0].write_id.hex()
-    if (own := location.bound or location.project) not in (None, project):
+    own = own_project(location) or location.project
+    if own not in (None, project):
         raise Refused(
             Code.BAD_BACKUP,
             f"The backup {path} is of project {project}, and this folder's is {own}. "
             "Nothing was changed. Restore it in its own repository.",
         )
     return project, newest
+
+
+def _refuse_a_mounted_store(url: str, project: str) -> None:
+    """Setting it back would take the brief from the host, whose pin is ahead of the backup."""
+    if url == default_url(project) and home.comes_from_outside(url.partition(":")[2]):
+        raise invalid(
+            "Nothing was changed: the store is newer than the backup, and may be shared with "
+            "another home folder, such as a container's host. Restore it from there, or name "
+            "the store to replace with --store."
+        )
 
 
 def _as_witnessed(backup: Reader, project: str) -> bool:
