@@ -126,13 +126,3 @@ def test_a_connection_string_is_not_repeated_in_its_refusal(decided):
     ran = decided("init", "--store", "password=hunter2 host=db")
 
     assert ran.code == 2 and "hunter2" not in ran.err
-
-
-def test_a_signed_write_says_so_if_it_could_not_be_pinned(decided, monkeypatch, caplog):
-    def forbidden(*arguments):
-        raise PermissionError
-
-    monkeypatch.setattr("os.pwrite", forbidden)
-
-    assert decided.signed("supersede", *SLOT, "mysql").code == 0
-    assert "pin cannot be moved" in caplog.text

@@ -14,7 +14,7 @@ from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.doctor.clients import check_clients
 from dent8.memory.api import Memory
 from dent8.memory.journal import Journal
-from dent8.memory.pin import PinFile
+from dent8.memory.pin import MAKE_WRITABLE, PinFile
 from dent8.memory.results import Result
 from dent8.memory.scanner import Scanner
 from dent8.project.binding import pinned_project, store_url
@@ -66,11 +66,15 @@ def examine(cwd: str | None = None) -> Diagnosis:
 
 
 def _pin(project: str) -> Iterator[Check]:
-    pin, folder = PinFile(project).read(), home.project_folder(project)
-    if os.access(folder, os.W_OK):
-        yield ok("pin", f"This machine has pinned {counted(pin.seq + 1, 'trusted write')}.")
+    pins, folder = PinFile(project), home.project_folder(project)
+    pin = pins.read()
+    obstacle = pins.obstacle(erasing=True)
+    if obstacle:
+        yield fail("pin", f"{obstacle}, so a rollback could go unseen.", MAKE_WRITABLE)
+    elif not os.access(folder, os.W_OK):
+        yield fail("pin", f"The pin's folder {folder} cannot be written.", MAKE_WRITABLE)
     else:
-        yield warn("pin", "The pin cannot be moved from here.", f"Make {folder} writable.")
+        yield ok("pin", f"This machine has pinned {counted(pin.seq + 1, 'trusted write')}.")
 
 
 def _chain(memory: Memory) -> Check:

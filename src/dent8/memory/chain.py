@@ -182,6 +182,7 @@ class TrustedChain:
         return True
 
 
+# A teammate's write is taken in even so: refusing a retraction would keep its fact in the brief.
 _UNPINNED = (
     "The write is stored, but this machine's pin cannot be moved, so a rollback of it would go "
     "unseen. `dent8 doctor` says more."

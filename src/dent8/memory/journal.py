@@ -96,7 +96,7 @@ class Journal(Log):
         if self._may_wait(signer):
             return super().write(compose, signer, door)
         with self.writing() as session:
-            return _stored(session.append(screen(compose(session.view).sealed(signer)), door), door)
+            return self._append(session, screen(compose(session.view).sealed(signer)), door)
 
     def found(self, envelope: Envelope, door: Door) -> None:
         with self._lock:
@@ -104,7 +104,7 @@ class Journal(Log):
                 session = Session(writer, SortedRows(), self.clock(), gate=False)
                 if writer.last() is not None:
                     raise Refused(Code.STORE_UNAVAILABLE, "The store already holds a project.")
-                _stored(session.append(screen(envelope), door), door)
+                self._append(session, screen(envelope), door)
                 changes = session.finish()
             self._committed(session, changes)
 
@@ -141,7 +141,12 @@ class Journal(Log):
 
     def _append_all(self, batch: list[Screened], door: Door) -> list[Appended]:
         with self.writing() as session:
-            return [_stored(session.append(screened, door), door) for screened in batch]
+            return [self._append(session, screened, door) for screened in batch]
+
+    def _append(self, session: Session, screened: Screened, door: Door) -> Appended:
+        if not door.relays:
+            self._check_machine(screened.message.write)
+        return _stored(session.append(screened, door), door)
 
     def _scanned(self, screened: Screened) -> Screened:
         if self.scanner is None:

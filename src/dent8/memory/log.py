@@ -14,13 +14,13 @@ from msgspec.structs import replace
 from dent8.core.custody import true_path
 from dent8.core.entry import Envelope, Message, Stamp
 from dent8.core.errors import Code, Refusal, Refused
-from dent8.core.events import Write
+from dent8.core.events import Erased, Write
 from dent8.core.fold import fold
 from dent8.core.rows import Draft
 from dent8.core.state import State
 from dent8.keys import Signer
 from dent8.memory.chain import TrustedChain
-from dent8.memory.pin import Pins
+from dent8.memory.pin import Pins, require_movable
 from dent8.memory.scanner import Scanner
 from dent8.memory.screening import scan, screen
 from dent8.memory.session import Appended, Door
@@ -135,6 +135,12 @@ class Log(ABC):
                 return replace(appended, warnings=tuple(warnings.values()))
         message = f"Other writes came first {ATTEMPTS} times running. Try again."
         raise Refused(Code.WRITE_CONFLICT, message)
+
+    def _check_machine(self, write: Write) -> None:
+        """What this machine must be fit for, before a write of its own is stored or sent."""
+        erasing = any(isinstance(event, Erased) for event in write.events)
+        if write.chained or erasing:
+            require_movable(self.chain.pins, erasing)
 
     def _may_wait(self, signer: Signer | None) -> bool:
         return bool(self.scanner or (signer and not signer.instant))

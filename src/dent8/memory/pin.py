@@ -1,4 +1,8 @@
-"""The pin: what this machine knows of a project's trusted chain, kept apart from the store."""
+"""The pin: what this machine knows of a project's trusted chain, kept apart from the store.
+
+A rollback is seen only as far as the pin has moved. So whoever makes a trusted write first asks
+`obstacle` whether the pin can follow it. A reader does not ask: a sandbox may forbid it to write.
+"""
 
 import fcntl
 import hashlib
@@ -16,6 +20,7 @@ from dent8.disk import write_whole
 
 # The pin is overwritten in place and fits one disk sector, so a crash leaves the old or the new.
 _PIN_BYTES = 512
+MAKE_WRITABLE = "Make it writable, or free some disk space, and try again."
 
 
 class Pin(msgspec.Struct, frozen=True):
@@ -37,6 +42,10 @@ class Pins(Protocol):
 
     def move(self, pin: Pin, back: bool = False) -> None:
         """Never moves it back, unless asked to."""
+        ...
+
+    def obstacle(self, erasing: bool = False) -> str | None:
+        """Why the pin could not move now. With `erasing`, also why no erasure could be noted."""
         ...
 
     def read_cache(self) -> bytes | None:
@@ -67,6 +76,9 @@ class HeldPin:
     def move(self, pin: Pin, back: bool = False) -> None:
         if back or pin.seq >= self._pin.seq:
             self._pin = pin
+
+    def obstacle(self, erasing: bool = False) -> str | None:
+        return None
 
     def read_cache(self) -> bytes | None:
         return None
@@ -119,6 +131,20 @@ class PinFile:
         with self._locked(os.O_RDWR, fcntl.LOCK_EX) as (file, old):
             if back or pin.seq >= old.seq:
                 os.pwrite(file, _encode(replace(pin, cache=None if back else old.cache)), 0)
+
+    def obstacle(self, erasing: bool = False) -> str | None:
+        # Only a real write meets a sandbox, a read-only mount, or a full disk that copies on write.
+        try:
+            with self._locked(os.O_RDWR, fcntl.LOCK_EX) as (file, pin):
+                os.pwrite(file, _encode(pin), 0)
+        except OSError as error:
+            return f"The pin {self._path} cannot be written ({error.strerror})"
+        try:
+            if erasing:
+                self.note_erased({})
+        except OSError as error:
+            return f"The list of erasures {self._erased} cannot be written ({error.strerror})"
+        return None
 
     def read_cache(self) -> bytes | None:
         try:
@@ -178,6 +204,14 @@ class PinFile:
             f"The pin {self._path} cannot be read ({why}), so the log cannot be checked. "
             f"If you trust the log, delete the pin and run `dent8 init --project {self.project}`.",
         )
+
+
+def require_movable(pins: Pins, erasing: bool = False) -> None:
+    """Refuses a write that this machine could not remember."""
+    obstacle = pins.obstacle(erasing)
+    if obstacle:
+        message = f"Nothing was written. {obstacle}, so a rollback would go unseen. {MAKE_WRITABLE}"
+        raise Refused(Code.COMMIT_FAILED, message)
 
 
 _DECODE = msgspec.json.Decoder(Pin).decode

@@ -18,7 +18,7 @@ from dent8.core.rows import walk
 from dent8.core.state import Table, age_key, age_of
 from dent8.memory.caller import Caller
 from dent8.memory.indexes import indexed_size
-from dent8.memory.pin import Pin
+from dent8.memory.pin import MAKE_WRITABLE, Pin, Pins
 from dent8.memory.refold import Refold
 from dent8.memory.results import Result
 from dent8.memory.session import is_erased
@@ -42,6 +42,7 @@ class Found(StrEnum):
     BODY_UNEXPECTED = "body-unexpected"
     PIN_ROLLBACK = "pin-rollback"
     PIN_MISMATCH = "pin-mismatch"
+    PIN_UNWRITABLE = "pin-unwritable"  # only an advisory while the pin is at the newest write
     INDEX_MISMATCH = "index-mismatch"
     SEARCH_MISMATCH = "search-mismatch"
     # Advisories: the log is sound, and a person should look.
@@ -89,11 +90,43 @@ def verify(self: Caller, *, repair: bool = False, progress: Progress | None = No
     with self.log.unchecked() as reader:
         report = replace(verify_log(reader, pin, progress), repaired=repaired)
     witnesses = standing(self.log, ask=True, sound=report.ok).witnesses
+    if report.ok:
+        report = _check_pin_moves(report, self.log.chain.pins)
     if alarm := alarm_of(witnesses):
         rest = f"Its {report.entries:,} entries agree with each other." if report.ok else None
         summary = f"The log is not the one that was witnessed: {alarm}. {rest or report.summary}"
         report = replace(report, ok=False, summary=summary)
     return replace(report, witnesses=witnesses)
+
+
+def _check_pin_moves(report: Verification, pins: Pins) -> Verification:
+    obstacle = pins.obstacle()
+    if obstacle is None:
+        return report
+    unpinned = report.trusted_writes - 1 - pins.read().seq
+    if unpinned > 0:
+        harm = f"A rollback of the last {unpinned:,} of the trusted writes would go unseen."
+    else:
+        harm = "It is up to date, but no trusted write can be made from here."
+    message = visible(f"{obstacle}. {harm} {MAKE_WRITABLE}")
+    found = Finding(code=Found.PIN_UNWRITABLE, message=message)
+    return _adding(report, found, fails=unpinned > 0)
+
+
+def _adding(report: Verification, found: Finding, fails: bool) -> Verification:
+    """Adds what is wrong around a log whose own entries verify."""
+    if not fails:
+        return replace(report, advisories=(*report.advisories, found))
+    findings = (*report.findings, found)
+    summary = _summary(len(findings), report.entries, report.trusted_writes)
+    return replace(report, ok=False, summary=summary, findings=findings)
+
+
+def _summary(findings: int, entries: int, trusted: int) -> str:
+    scope = f"{entries:,} entries, {trusted:,} of them trusted"
+    if not findings:
+        return f"Verified {scope}."
+    return f"{findings:,} finding{'s' * (findings != 1)} in {scope}."
 
 
 def verify_log(reader: Reader, pin: Pin, progress: Progress | None = None) -> Verification:
@@ -106,12 +139,9 @@ def verify_log(reader: Reader, pin: Pin, progress: Progress | None = None) -> Ve
         audit.advise()
     findings, head = audit.findings.listed(), audit.refold.view.trusted.head
     trusted, total = head.seq + 1 if head else 0, audit.findings.total
-    scope = f"{audit.size:,} entries, {trusted:,} of them trusted"
     return Verification(
         ok=not findings,
-        summary=f"{total:,} finding{'s' * (total != 1)} in {scope}."
-        if findings
-        else f"Verified {scope}.",
+        summary=_summary(total, audit.size, trusted),
         entries=audit.size,
         trusted_writes=trusted,
         findings=findings,

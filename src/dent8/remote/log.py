@@ -42,6 +42,7 @@ class RemoteLog(Log):
             raise invalid("A server takes no writes from another log. Run this on its store.")
         paths = [] if door.paths == UNSIGNED_PATHS else list(door.paths)
         with self._lock:
+            self._check_machine(Message.parse(envelope.write, envelope.signature).write)
             request = wire.Submit(envelope, paths)
             appended = self._connection.call("POST", f"{self._path}/writes", request, Appended)
             self._announce(trusted=appended.refusal is None and self._confirm(envelope))
