@@ -228,3 +228,25 @@ def test_text_erased_since_the_backup_does_not_come_back(repo, home, write, lost
     assert repo.signed("recover", "-o", "json").json["erased"] == [fact]
     assert repo("verify").code == 0 and repo.json("explain", fact)["erased"]
     assert files_holding(home, "zanzibar") == [home / "b.jsonl"]
+
+
+@pytest.mark.parametrize("change", ["revoke", "rotate", "narrow"])
+def test_recovering_gives_no_key_back_what_the_lost_writes_took_from_it(repo, home, change):
+    bob, cy, spare = (Repo.made(home / name).key for name in ("bob", "cy", "spare"))
+    repo.signed("identity", "grant", "user:bob", f"{bob}.pub")
+    repo.signed("identity", "grant", "user:cy", f"{cy}.pub")
+    repo("backup", home / "backup.jsonl")
+    command = {
+        "revoke": ("revoke", "user:bob"),
+        "rotate": ("rotate", "--source", "user:bob", f"{spare}.pub"),
+        "narrow": ("grant", "user:bob", "--scope", "build:*"),
+    }[change]
+    assert repo.signed("identity", *command).code == 0
+    repo.database.unlink()
+    assert repo("restore", home / "backup.jsonl").code == 0
+
+    recovered = repo.signed("recover", "-o", "json").json
+
+    assert (recovered["revoked"], recovered["unrevoked"]) == (["user:bob"], [])
+    assert repo.json("assert", "repo:shop", "a", "b", "--key", bob)["code"] == "identity-rejected"
+    assert repo("assert", "repo:shop", "a", "b", "--key", cy).code == 0

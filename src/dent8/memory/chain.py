@@ -14,8 +14,9 @@ import msgspec
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fold import fold_trusted
+from dent8.core.grants import Grant
 from dent8.core.rows import Draft, SortedRows
-from dent8.core.state import ROWS_VERSION, State
+from dent8.core.state import ROWS_VERSION, State, Table
 from dent8.memory.pin import HeldPin, Pin, Pins
 from dent8.store.protocol import Reader, Stored, whole_chain
 
@@ -47,6 +48,7 @@ class TrustedChain:
         self._disputed: str | None = None  # a pinned entry hash that the store contradicts
         self._digest = hashlib.sha256()
         self._cached = 0
+        self._grant_changed = False  # since the cache was written
         self._guard_mode = ""
 
     def follow(self, reader: Reader, pin: Pin) -> None:
@@ -64,7 +66,7 @@ class TrustedChain:
 
     def extend(self, links: Sequence[Stored], changes: Mapping[str, bytes]) -> None:
         """Takes links that this process has just judged and committed."""
-        self.rows.apply(changes)
+        self._apply(changes)
         for link in links:
             self._add(link)
         if not self._remember(_CACHE_IN_USE):
@@ -86,6 +88,14 @@ class TrustedChain:
         finally:
             self.pins = kept
             self._reset()
+
+    def grants_seen(self) -> tuple[int, list[Grant]]:
+        """For `recover`: how many writes this machine last cached, and their grants."""
+        with suppress(ValueError):
+            cache = msgspec.msgpack.decode(self.pins.read_cache() or b"", type=_Cache)
+            if cache.version == ROWS_VERSION:
+                return cache.links, list(State(Draft(SortedRows(cache.rows))).grants())
+        return 0, []
 
     def holds(self, write_id: str) -> bool:
         return bytes.fromhex(write_id) in reversed(self._ids)
@@ -135,9 +145,15 @@ class TrustedChain:
             stated = (entry.verdict, entry.stamp.position, entry.message.id)
             if stated != (outcome.verdict, link.position, link.write_id.hex()):
                 raise _broken(f"Trusted write {seq} has been altered")
-            self.rows.apply(draft.changes)
+            self._apply(draft.changes)
             self._add(link)
         return len(self._ids) > before
+
+    def _apply(self, changes: Mapping[str, bytes]) -> None:
+        for key in changes:
+            if key.startswith(Table.GRANT) and key in self.rows.values:
+                self._grant_changed = True
+        self.rows.apply(changes)
 
     def _add(self, link: Stored) -> None:
         self._digest.update(
@@ -175,7 +191,9 @@ class TrustedChain:
             if mode != self._guard_mode:
                 self._guard_mode = mode
                 self.pins.write_guard_mode(mode)
-            if len(self._ids) - self._cached >= worth_caching:
+            # A changed grant is cached at once, for `grants_seen`.
+            if self._grant_changed or len(self._ids) - self._cached >= worth_caching:
+                self._grant_changed = False
                 self._cached = len(self._ids)
                 cache = _Cache(ROWS_VERSION, self._cached, self._digest.digest(), self.rows.values)
                 self.pins.write_cache(msgspec.msgpack.encode(cache))

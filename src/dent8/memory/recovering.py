@@ -1,7 +1,7 @@
 """`recover`: an owner accepts that history was lost, and the pin moves back."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from dent8.core import events as ev
@@ -9,12 +9,15 @@ from dent8.core.admission import needs_signature
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.governance import grant_for_key
+from dent8.core.grants import Grant
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
 from dent8.memory.log import Log
 from dent8.memory.pin import Pin
 from dent8.memory.results import Result
+from dent8.memory.revoking import revoke
 from dent8.memory.standing import standing, was_witnessed
+from dent8.memory.view import View
 from dent8.store.protocol import Reader, whole_chain
 
 
@@ -24,6 +27,8 @@ class Recovery(Result, frozen=True, kw_only=True):
     seq: int  # where the pin is now
     erased: tuple[str, ...]  # facts that the backup held, and that are erased again
     unerased: tuple[str, ...]  # those that this key may not erase; their text stays out
+    revoked: tuple[str, ...] = ()  # sources whose grants the lost writes had ended or narrowed
+    unrevoked: tuple[str, ...] = ()  # those that this key may not revoke
     log_key: str | None = None  # if the log has witnesses: what they must now follow
 
 
@@ -35,9 +40,11 @@ def recover(self: Caller) -> Recovery:
     if chain.moved:
         raise invalid(f"This store is no longer the project's. {chain.remedy}")
     pin, erased = chain.pins.read(), chain.pins.read_erased()
+    writes_seen, grants_seen = chain.grants_seen()
     with chain.unpinned() as held, _unsent(self.log):
         with self.log.reading() as view:
             grant = grant_for_key(view.trusted, self.signer.public_key)
+            revived = _revived(view, grants_seen) if writes_seen > view.head.seq + 1 else []
             parted = not holds(view.reader, pin)
             owner = _accepted_by(view.reader, pin) if parted else None
         if grant is None or not grant.active(view.now):
@@ -47,6 +54,8 @@ def recover(self: Caller) -> Recovery:
             raise invalid("Nothing is lost: the log holds all that this machine has seen of it.")
         if owner is None:
             self.write(lambda composer: composer.events.append(ev.Recovered(pin.seq, pin.head)))
+        # An owner who recovered first may since have granted on purpose.
+        revoked, unrevoked = _revoke_again(self, [] if owner else revived, grant.source)
         again, left = _erase_again(self, dict.fromkeys(erased.values()), grant.ceiling)
     log_key = _new_origin(pin.project) if was_witnessed(pin.project) else None
     chain.pins.move(held.read(), back=True)
@@ -56,6 +65,8 @@ def recover(self: Caller) -> Recovery:
         seq=held.read().seq,
         erased=again,
         unerased=left,
+        revoked=revoked,
+        unrevoked=unrevoked,
         log_key=log_key,
     )
 
@@ -94,6 +105,30 @@ def _accepted_by(reader: Reader, pin: Pin) -> str | None:
             if isinstance(event, ev.Recovered) and (link.seq or 0) <= pin.seq <= event.lost_seq:
                 return write.source
     return None
+
+
+def _revived(view: View, seen: Iterable[Grant]) -> list[str]:
+    """The sources to which the restored log gives a key or a power that they had lost."""
+    found = []
+    for last in seen:
+        restored = view.trusted.grant(last.source)
+        if restored is None or not restored.active(view.now):
+            continue
+        if last.revoked or last.key != restored.key or not last.covers(restored):
+            found.append(last.source)
+    return found
+
+
+def _revoke_again(
+    self: Caller, sources: list[str], own: str
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those that are revoked, and those that are left. The signer must not lock themselves out."""
+    revoked: list[str] = []
+    for source in sources:
+        if source != own and source not in revoked:
+            with suppress(Refused):
+                revoked += revoke(self, source).revoked
+    return tuple(revoked), tuple(source for source in sources if source not in revoked)
 
 
 def _erase_again(
