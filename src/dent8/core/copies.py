@@ -6,6 +6,7 @@ as a whole word, or erasing "US" would name every fact that says "use".
 """
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
@@ -99,4 +100,4 @@ def _flattened(text: str) -> str:
         # JSON spells a character beyond the first 65,536 as two halves.
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         text = re.sub(r"\\[nrt]", " ", text).replace("\\", "")
-    return " ".join(text.lower().split())
+    return " ".join(unicodedata.normalize("NFC", text).lower().split())

@@ -10,6 +10,7 @@ from dent8.core.entry import Envelope
 from dent8.core.errors import Code
 from dent8.core.rows import Row
 from dent8.store.protocol import Document, Reader, Stored, StoredBody, Tier
+from dent8.store.residue import Residue
 
 LARGEST_WRITE = 2 * limits.WRITE_BYTES  # with its bodies, as it is sent
 LARGEST_REPLY = 3 * limits.WRITE_BYTES
@@ -147,6 +148,12 @@ class Begun(Struct):
 class Submit(Struct):
     envelope: Envelope
     paths: list[WritePath] = []  # narrows what the door allows, and cannot widen it
+
+
+class Left(Struct):
+    """What the server's store still holds of erased text."""
+
+    residue: Residue | None = None
 
 
 class Done(Struct):

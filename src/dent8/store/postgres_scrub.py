@@ -7,7 +7,7 @@ old files. Three things limit it:
 - It copies a deleted row too while any snapshot can still see that row. So the scrub first waits
   for older transactions, and afterwards checks from `relfrozenxid` that none held it back.
 - It locks the table, which all projects share. So it waits for the lock only briefly, takes less
-  time than dent8's other users will wait, and leaves a large table to an operator.
+  time than dent8's other users will wait, and leaves large tables to an operator.
 - It skips, with no error, a table that the role may not maintain.
 
 No role but a superuser reaches the write-ahead log.
@@ -26,7 +26,7 @@ from dent8.store.residue import Obstacle, Residue
 Connection = psycopg.Connection[Any]
 
 PATIENCE_SECONDS = 5.0  # for older transactions to end, and for the tables' locks
-LARGEST_BYTES = 256 * 1024 * 1024  # of a table with its indexes
+LARGEST_BYTES = 256 * 1024 * 1024  # of all the tables, with their indexes
 _TIMEOUTS = "SET lock_timeout = '1s'; SET statement_timeout = '8s'"
 _TABLES = list(TEXT_COLUMNS)
 _SAMPLED = """
@@ -40,7 +40,7 @@ _MAY_REWRITE = """
 SELECT bool_and(pg_has_role(relowner, 'USAGE') OR pg_has_role(datdba, 'USAGE') OR
     CASE WHEN current_setting('server_version_num')::int >= 170000
     THEN has_table_privilege(pg_class.oid, 'MAINTAIN') ELSE false END),
-    max(pg_total_relation_size(pg_class.oid))
+    sum(pg_total_relation_size(pg_class.oid))
 FROM pg_class, pg_database WHERE pg_class.oid = ANY(%s::regclass[]) AND datname = current_database()
 """
 # A snapshot counts in its own database. A transaction that has written counts in all of them.
