@@ -115,3 +115,13 @@ def test_a_pin_that_goes_missing_under_an_open_memory_stops_its_writes(decided):
             memory.retract(*DEPLOY)
 
     assert decided("verify").code != 0 and decided("doctor").code != 0
+
+
+def test_a_restore_that_the_pin_could_not_record_leaves_the_store_alone(decided, home):
+    decided("backup", home / "backup")
+    decided.signed("retract", *DEPLOY)
+
+    with stuck_pin():
+        assert "pin.json" in decided("restore", home / "backup").err
+
+    assert decided("verify").code == 0

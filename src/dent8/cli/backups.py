@@ -7,9 +7,9 @@ import click
 
 from dent8 import home
 from dent8.cli.keep_private import erasing_key_option, keep_private_first
-from dent8.cli.output import answer, command, progress_bar
-from dent8.cli.signing import key_option, opened, signed
-from dent8.core.errors import Refused, invalid
+from dent8.cli.output import answer, command, progress_bar, remark
+from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
+from dent8.core.errors import Code, Refused, invalid
 from dent8.core.hidden import visible
 from dent8.core.times import show_time
 from dent8.memory.api import Memory
@@ -67,15 +67,21 @@ def restore(file: str, store: str | None, key: str | None) -> None:
 @command("recover", example="dent8 recover")
 @key_option
 def recover(key: str | None) -> None:
-    """Accept, as an owner, that history was lost in a restore."""
+    """Accept, as an owner, that history was lost in a restore, or undo a wrong clock."""
     location = home.locate()
     if syncs(project := pinned_project(location)):
         from dent8.project.joining import refill
 
         with suppress(Refused):  # what the branch still has is not lost
             refill(location, project)
-    done = signed(key).recover()
+    done = signed(key).recover(notify=_ask_first)
     answer(done, backups.recovery(done))
+
+
+def _ask_first(notice: str) -> None:
+    remark(notice)
+    if why_no_person() is None and not confirm("Set it back?"):
+        raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing was written.")
 
 
 def _restored(done: "Restored") -> list[str]:

@@ -4,6 +4,7 @@ import getpass
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 import click
@@ -11,6 +12,7 @@ import click
 from dent8.cli.output import remark
 from dent8.core.errors import Code, Refused
 from dent8.core.hidden import visible
+from dent8.core.times import DAY, show_time
 from dent8.keys import Signer, agent_marker, load_signer, protection
 from dent8.memory.api import Memory
 from dent8.memory.session import Door
@@ -19,6 +21,7 @@ from dent8.project.opening import open_memory
 
 T = TypeVar("T")
 CLI = Door("cli")
+_LONG_GAP = 14 * DAY
 
 key_option = click.option(
     "--key",
@@ -61,6 +64,8 @@ def signed_or_noted(key: str | None, authority: str | None, write: Callable[[Mem
 
 def find_signer(memory: Memory, key: str | None) -> Signer | str:
     """A signer, or the reason that there is none."""
+    if why_no_person() is None:
+        _show_date_after_a_gap(memory)
     if reference := named_key(key):
         return load_signer(reference, ask_passphrase if at_terminal() else None)
     if absent := why_no_person():
@@ -73,6 +78,17 @@ def find_signer(memory: Memory, key: str | None) -> Signer | str:
     ):
         raise Refused(Code.SIGNING_CANCELLED, "Signing was cancelled.")
     return load_signer(reference, ask_passphrase)
+
+
+def _show_date_after_a_gap(memory: Memory) -> None:
+    """With no other clock at hand, only a person can tell a quiet project from a wrong date."""
+    with suppress(Refused), memory.log.reading() as view:
+        gap = view.now - view.head.at
+        if gap > _LONG_GAP:
+            remark(
+                f"This will be dated {show_time(view.now)}, {gap // DAY:,} days after the last "
+                "trusted write. If that date is wrong, cancel and set the clock."
+            )
 
 
 def named_key(key: str | None) -> str | None:

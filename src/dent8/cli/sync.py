@@ -82,6 +82,8 @@ def synced_lines(result: Synced) -> list[str]:
     if result.rewritten:
         lines.append("One commit has taken the place of its history.")
     lines = lines or [f"Up to date with {branch}: {writes}."]
+    if result.clock:
+        lines.append(visible(result.clock.message))
     if result.dropped:
         lines += ["Given up with the fork:", *(f"  {visible(line)}" for line in result.dropped)]
     return [*lines, *_waiting_lines(result)]

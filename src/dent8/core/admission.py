@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from dent8.core import events as ev
 from dent8.core.authority import UNSIGNED_PATHS, Authority
+from dent8.core.clock import check_date
 from dent8.core.custody import true_path
 from dent8.core.entry import Message, Stamp
 from dent8.core.errors import Code, Refusal, Refused
@@ -97,8 +98,8 @@ def _check_place(state: State, write: ev.Write) -> Refusal | None:
         return Refusal(Code.INVALID_EVENT, "The write was made for another project.")
     if write.chained and write.prev != head.id:
         return Refusal(Code.WRITE_CONFLICT, "Another trusted write came first. Sign again.")
-    if write.chained and write.at < head.at:
-        return Refusal(Code.INVALID_EVENT, "A trusted write is dated before the one it follows.")
+    if write.chained:
+        return check_date(write, head.at)
     return None
 
 

@@ -158,6 +158,10 @@ class Recovered(_Event, frozen=True, tag="project.recovered"):
     lost_head: Hash
 
 
+class ClockSet(_Event, frozen=True, tag="project.clock_set"):
+    """An owner sets the chain's time back to that of this write."""
+
+
 class Granted(_Event, frozen=True, tag="identity.granted"):
     source: str
     key: str
@@ -182,7 +186,7 @@ Closing = Expired | Retracted
 Audit = Retrieved | UsedInDecision
 Statement = Asserted | Reinforced | Contradicted | Superseded | Closing
 Ruling = Quarantined | Erased | Dismissed
-Governance = Founded | PolicySet | Recovered | Granted | Rotated | Revoked
+Governance = Founded | PolicySet | Recovered | ClockSet | Granted | Rotated | Revoked
 Event = Statement | Audit | Ruling | Alarmed | Governance
 
 

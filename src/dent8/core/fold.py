@@ -6,7 +6,7 @@ from types import UnionType
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dent8.core import alarms, compromise, custody, holding, slots, statements
+from dent8.core import alarms, clock, compromise, custody, holding, slots, statements
 from dent8.core import events as ev
 from dent8.core.admission import SignatureCheck, admit
 from dent8.core.custody import Cause
@@ -180,6 +180,9 @@ def _reach_notes(notes: State, message: Message, stamp: Stamp, outcome: Outcome)
         lay_over(step, outcome.changes, stamp.twins)
         if any(isinstance(e, ev.Revoked) and e.last_good is not None for e in message.write.events):
             compromise.undo_thefts(step)
+        if clock.sets_clock(message.write):
+            # It may reach this log days after it was signed, and the notes of those days are sound.
+            clock.redate(notes, max(message.write.at, stamp.recorded_at))
         # A stamp cannot flag a trusted fact, which follows from what was signed alone.
         for fact in (change.after for change in outcome.changes if change.before is None):
             if fact.index in stamp.tainted:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from dent8.core import events as ev
 from dent8.core.authority import GRANTED_ROOTS, ROOTS
+from dent8.core.clock import set_back
 from dent8.core.compromise import PolicyChange, good_until, undo_compromise
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.grants import AGENT, Grant, normal_scope
@@ -59,6 +60,8 @@ def govern(step: Step, event: ev.Governance, index: int, signer: Grant | None) -
                 return _owners_only(signer, "change policy") or _set_policy(step, event, index)
             case ev.Recovered():
                 return _owners_only(signer, "accept a loss of history")
+            case ev.ClockSet():
+                return _owners_only(signer, "set the log's time back") or set_back(step, signer)
     except (Refused, BadKey) as error:
         return Refusal(Code.INVALID_EVENT, getattr(error, "message", str(error)))
 

@@ -13,6 +13,7 @@ from dent8.doctor import protections
 from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.doctor.clients import check_clients
 from dent8.memory.api import Memory
+from dent8.memory.clocks import find_fault
 from dent8.memory.journal import Journal
 from dent8.memory.pin import MAKE_WRITABLE, PinFile
 from dent8.memory.results import Result
@@ -58,6 +59,7 @@ def examine(cwd: str | None = None) -> Diagnosis:
         checks += tried("scanner", "Correct DENT8_CONTENT_CHECK.", lambda: _scanner(memory))
         checks += check_clients(location, store_works=memory is not None)
         if memory:
+            checks += tried("clock", "Run `dent8 verify`.", lambda: _clock(memory))
             checks += tried("seals", "Run `dent8 verify`.", lambda: _seals(memory))
             checks += protections.check_protections(memory, url)
     passed = all(check.level != "fail" for check in checks)
@@ -80,6 +82,17 @@ def _pin(project: str) -> Iterator[Check]:
 def _chain(memory: Memory) -> Check:
     facts = counted(memory.context().count, "fact")
     return ok("store", f"The trusted chain verifies against the pin, and the brief has {facts}.")
+
+
+def _clock(memory: Memory) -> Iterator[Check]:
+    with memory.log.reading() as view:
+        fault = find_fault(view.reader, view.head.seq, view.now)
+    if fault is None:
+        yield ok("clock", "No trusted write is dated ahead of this machine's clock.")
+    elif fault.lasting:
+        yield fail("clock", fault.message, "Check the date here and on the signer's machine first.")
+    else:
+        yield warn("clock", fault.message, "Check the time here and on the signer's machine.")
 
 
 def _scratch_write() -> Iterator[Check]:

@@ -133,7 +133,12 @@ def size_then(lens: Lens) -> int:
     """How many entries the log had at the lens's time."""
 
     def written_at(position: int) -> int:
-        return sum(_time(Entry.parse(one.data)) for one in lens.view.reader.entries(position, 1))
+        # A date in the future would mislead the search, so such an entry takes the next one's.
+        for later in range(position, size):
+            at = sum(_time(Entry.parse(one.data)) for one in lens.view.reader.entries(later, 1))
+            if at <= lens.view.now:
+                return at
+        return lens.view.now
 
     size = lens.view.size
     return size if lens.as_of is None else bisect_right(range(size), lens.as_of, key=written_at)

@@ -2,6 +2,8 @@
 
 import os
 
+from msgspec.structs import replace
+
 from dent8.core import events as ev
 from dent8.core import limits
 from dent8.core.admission import check_grant, needs_signature
@@ -12,6 +14,7 @@ from dent8.core.governance import grant_for_key
 from dent8.core.grants import AGENT, Grant
 from dent8.core.state import State
 from dent8.keys import Signer
+from dent8.memory.clocks import find_fault
 from dent8.memory.log import Prepared
 from dent8.memory.session import Door
 from dent8.memory.view import View
@@ -42,8 +45,7 @@ class Composer:
             self.source = self.grant.source
             self.authority = authority or min(self.grant.ceiling, Authority.HIGH)
             self.paths = self.grant.paths
-            if refusal := check_grant(self.grant, self.authority, self.at):
-                raise Refused.of(refusal)
+            self._check_grant(self.grant)
         else:
             self.source = source or AGENT
             self.authority = authority or Authority.LOW
@@ -58,8 +60,15 @@ class Composer:
 
     @property
     def at(self) -> int:
-        """The chain's time never runs backwards, whatever this machine's clock says."""
-        return max(self.view.now, self._head.at) if self.chained else self.view.now
+        """The time that freshness and expiries are planned by, even if the chain's is ahead."""
+        return self.view.now
+
+    @property
+    def dated(self) -> int:
+        """The write's own date. Only setting the clock makes the chain's time run backwards."""
+        if not self.chained or self.events == [ev.ClockSet()]:
+            return self.view.now
+        return max(self.view.now, self._head.at)
 
     @property
     def state(self) -> State:
@@ -82,7 +91,7 @@ class Composer:
         return committed
 
     def id_of(self, event: ev.Event) -> str:
-        return ev.fact_id(event, self.nonce, self.source, self.authority)
+        return ev.fact_id(self._anchored(event), self.nonce, self.source, self.authority)
 
     def prepared(self) -> Prepared:
         if len(self.events) > limits.EVENTS_PER_WRITE:
@@ -90,17 +99,41 @@ class Composer:
         write = ev.Write(
             v=FORMAT_VERSION,
             nonce=self.nonce,
-            at=self.at,
+            at=self.dated,
             source=self.source,
             authority=self.authority,
             path=self.path,
-            events=tuple(self.events),
+            events=tuple(map(self._anchored, self.events)),
             project=self._head.project,
             prev=self._head.id if self.chained else None,
             proposed=self.proposed,
         )
         committed = enumerate(map(ev.body_of, self.events))
         return Prepared(write, {index: self._salted[body] for index, body in committed if body})
+
+    def _check_grant(self, grant: Grant) -> None:
+        refusal = check_grant(grant, self.authority, self.at)
+        if refusal:
+            raise Refused.of(refusal)
+        if grant.active(self.dated):
+            return
+        message = f"The grant of {grant.source} has expired by the log's time."
+        fault = find_fault(self.view.reader, self._head.seq, self.at)
+        if fault:
+            message = f"{message} {fault.message}"
+        raise Refused(Code.IDENTITY_REJECTED, message)
+
+    def _anchored(self, event: ev.Event) -> ev.Event:
+        """A TTL counts from its write's date. Where that is ahead, it is told to count from now."""
+        if not isinstance(event, ev.Asserted | ev.Reinforced) or event.term is None:
+            return event
+        term = event.term
+        ahead = self.dated - self.at > limits.CLOCK_SKEW
+        ends = term.ttl is not None or term.expires_at is not None
+        has_anchor = term.valid_from is not None or term.observed_at is not None
+        if ahead and ends and not has_anchor:
+            return replace(event, term=replace(term, observed_at=self.at))
+        return event
 
 
 def _enrolled(view: View, signer: Signer, source: str | None) -> Grant:

@@ -7,8 +7,10 @@ from msgspec.structs import replace
 
 from dent8.core.entry import Envelope
 from dent8.core.errors import Code, Refusal, Refused
+from dent8.core.events import Write
 from dent8.core.rows import SortedRows
 from dent8.keys import Signer
+from dent8.memory import clocks
 from dent8.memory.indexes import indexed_size
 from dent8.memory.log import Compose, Log, wall_clock
 from dent8.memory.pin import Pin, Pins
@@ -146,7 +148,28 @@ class Journal(Log):
     def _append(self, session: Session, screened: Screened, door: Door) -> Appended:
         if not door.relays:
             self._check_machine(screened.message.write)
+            self._check_clock(session.view, screened.message.write)
         return _stored(session.append(screened, door), door)
+
+    def _check_clock(self, view: View, write: Write) -> None:
+        """Other clocks are asked only about a write that moves the chain's time far."""
+        if not write.chained or self.clock is not wall_clock:
+            return
+        head = view.trusted.head
+        head_at = head.at if head else 0
+        if write.at < head_at:
+            clocks.refuse_slow(view.now, self._other_clocks(view.reader))
+        elif write.at - head_at > clocks.TOLERATED:
+            clocks.refuse_fast(view.now, head_at, self._other_clocks(view.reader))
+
+    def _other_clocks(self, reader: Reader) -> dict[str, int]:
+        times = {}
+        if isinstance(reader, clocks.Clocked):
+            times["the database"] = reader.clock()
+        on_disk = self.chain.pins.clock()
+        if on_disk is not None:
+            times["the file system"] = on_disk
+        return times
 
     def _scanned(self, screened: Screened) -> Screened:
         if self.scanner is None:

@@ -48,6 +48,10 @@ class Pins(Protocol):
         """Why the pin could not move now. With `erasing`, also why no erasure could be noted."""
         ...
 
+    def clock(self) -> int | None:
+        """The time by the file system that holds the pin, if one does."""
+        ...
+
     def read_cache(self) -> bytes | None:
         """The cached fold, if it is the one whose digest the pin holds."""
         ...
@@ -78,6 +82,9 @@ class HeldPin:
             self._pin = pin
 
     def obstacle(self, erasing: bool = False) -> str | None:
+        return None
+
+    def clock(self) -> int | None:
         return None
 
     def read_cache(self) -> bytes | None:
@@ -145,6 +152,13 @@ class PinFile:
         except OSError as error:
             return f"The list of erasures {self._erased} cannot be written ({error.strerror})"
         return None
+
+    def clock(self) -> int | None:
+        try:
+            os.utime(self._path)  # with no time given, the kernel or the file server sets its own
+            return os.stat(self._path).st_mtime_ns // 1_000_000
+        except OSError:
+            return None
 
     def read_cache(self) -> bytes | None:
         try:

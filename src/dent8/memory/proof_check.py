@@ -29,7 +29,7 @@ from dent8.proof.tlog_proof import TlogProof
 from dent8.witness.own_log import origin_of
 
 MOST_WRITES = 10_000
-_REPLAYED = (ev.Granted, ev.Rotated, ev.PolicySet)
+_REPLAYED = (ev.Granted, ev.Rotated, ev.PolicySet, ev.ClockSet)
 
 
 class Link(Wire, frozen=True):

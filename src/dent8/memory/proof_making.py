@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec import Raw
 
 from dent8.core import events as ev
+from dent8.core.clock import sets_clock
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
@@ -61,11 +62,13 @@ def _provable(view: View, fact_id: str) -> Fact:
 
 def _governance(view: View, fact: Fact) -> list[int]:
     """The positions of the present policy, and of all that it and the fact's grant rest on."""
-    enrolling, policy_set = [], None
+    enrolling, clock_sets, policy_set = [], [], None
     for entry in trusted_writes(view):
         events = entry.message.write.events
         if _enrolled(entry):
             enrolling.append(entry)
+        if sets_clock(entry.message.write):
+            clock_sets.append(entry)
         if any(isinstance(e, ev.PolicySet) and e.policy == view.trusted.policy for e in events):
             policy_set = entry
     # For each source, the position before which its grants matter.
@@ -80,6 +83,11 @@ def _governance(view: View, fact: Fact) -> list[int]:
     chosen.discard(fact.origin.position)
     if policy_set:
         take(policy_set)
+    # Without these, the dates of the other writes could run backwards.
+    newest = max(*chosen, fact.origin.position)
+    for entry in clock_sets:
+        if entry.stamp.position < newest:
+            take(entry)
     for entry in reversed(enrolling):
         if any(entry.stamp.position < needed.get(source, 0) for source in _enrolled(entry)):
             take(entry)

@@ -11,9 +11,11 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.governance import grant_for_key
 from dent8.core.grants import Grant
 from dent8.memory.caller import Caller
+from dent8.memory.clocks import ClockFault
 from dent8.memory.composer import Composer
 from dent8.memory.log import Log
-from dent8.memory.pin import Pin
+from dent8.memory.pin import Pin, require_movable
+from dent8.memory.redating import Notify, set_clock_back
 from dent8.memory.results import Result
 from dent8.memory.revoking import revoke
 from dent8.memory.standing import standing, was_witnessed
@@ -30,15 +32,27 @@ class Recovery(Result, frozen=True, kw_only=True):
     revoked: tuple[str, ...] = ()  # sources whose grants the lost writes had ended or narrowed
     unrevoked: tuple[str, ...] = ()  # those that this key may not revoke
     log_key: str | None = None  # if the log has witnesses: what they must now follow
+    clock: ClockFault | None = None  # if nothing was lost, and the log's time was set back
 
 
-def recover(self: Caller) -> Recovery:
-    """Signs for the loss, or follows the owner who has. The pin moves only after that."""
+def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
+    """Signs for the loss, or follows the owner who has. The pin moves only after that.
+
+    In a log that is dated over a day ahead, it sets the time back instead. `notify` is first told
+    what that means for teammates, and may raise to stop it.
+    """
     if self.signer is None:
         raise Refused.of(needs_signature("Accepting a loss of history"))
     chain = self.log.chain
     if chain.moved:
         raise invalid(f"This store is no longer the project's. {chain.remedy}")
+    require_movable(chain.pins)
+    mended = set_clock_back(self, notify)
+    if mended:
+        seq = chain.pins.read().seq
+        return Recovery(
+            accepted_by=mended.by, lost_seq=seq, seq=seq, erased=(), unerased=(), clock=mended.fault
+        )
     pin, erased = chain.pins.read(), chain.pins.read_erased()
     writes_seen, grants_seen = chain.grants_seen()
     with chain.unpinned() as held, _unsent(self.log):

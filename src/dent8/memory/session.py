@@ -16,7 +16,6 @@ from dent8.core.fact import Fact, Kind
 from dent8.core.fold import Outcome, fold
 from dent8.core.rows import Remembered, Rows
 from dent8.core.state import Table, age_key
-from dent8.core.times import DAY
 from dent8.memory import comparing, personal
 from dent8.memory.indexes import forget_lost_value, index_entry
 from dent8.memory.screening import Screened
@@ -98,8 +97,9 @@ class Session:
     def _check_door(self, screened: Screened, door: Door) -> Refusal | None:
         write, now, head = screened.message.write, self.view.now, self.view.trusted.head
         if door.relays:
-            if not write.chained or write.at > now + DAY:
-                return Refusal(Code.INVALID_EVENT, "The write is not a trusted write of the past.")
+            # Its date is not judged: refusing one that is ahead would keep out all that follow it.
+            if not write.chained:
+                return Refusal(Code.INVALID_EVENT, "The write is not a trusted write.")
             return None
         # The skew counts from the clock, or each write could push the chain's time further on.
         latest = max(now + limits.CLOCK_SKEW, head.at if head else 0)

@@ -16,7 +16,9 @@ from dent8.core.fact import Fact, short
 from dent8.core.hidden import visible
 from dent8.core.rows import walk
 from dent8.core.state import Table, age_key, age_of
+from dent8.core.times import show_time
 from dent8.memory.caller import Caller
+from dent8.memory.clocks import find_fault
 from dent8.memory.indexes import indexed_size
 from dent8.memory.pin import MAKE_WRITABLE, Pin, Pins
 from dent8.memory.refold import Refold
@@ -43,6 +45,7 @@ class Found(StrEnum):
     PIN_ROLLBACK = "pin-rollback"
     PIN_MISMATCH = "pin-mismatch"
     PIN_UNWRITABLE = "pin-unwritable"  # only an advisory while the pin is at the newest write
+    CLOCK_AHEAD = "clock-ahead"  # only an advisory up to a day
     INDEX_MISMATCH = "index-mismatch"
     SEARCH_MISMATCH = "search-mismatch"
     # Advisories: the log is sound, and a person should look.
@@ -50,6 +53,7 @@ class Found(StrEnum):
     CONTENT_FLAGGED = "content-flagged"
     UNEARNED_SUPERSESSION = "unearned-supersession"
     HISTORY_LOST = "history-lost"
+    CLOCK_SET = "clock-set"
 
 
 class Finding(Result, frozen=True, kw_only=True):
@@ -89,9 +93,15 @@ def verify(self: Caller, *, repair: bool = False, progress: Progress | None = No
     pin = self.log.chain.pins.read()
     with self.log.unchecked() as reader:
         report = replace(verify_log(reader, pin, progress), repaired=repaired)
+        fault = None
+        if report.ok:
+            fault = find_fault(reader, report.trusted_writes - 1, self.log.clock())
     witnesses = standing(self.log, ask=True, sound=report.ok).witnesses
     if report.ok:
         report = _check_pin_moves(report, self.log.chain.pins)
+    if fault:
+        ahead = Finding(code=Found.CLOCK_AHEAD, message=visible(fault.message))
+        report = _adding(report, ahead, fails=fault.lasting)
     if alarm := alarm_of(witnesses):
         rest = f"Its {report.entries:,} entries agree with each other." if report.ok else None
         summary = f"The log is not the one that was witnessed: {alarm}. {rest or report.summary}"
@@ -264,6 +274,10 @@ class _Audit:
             if isinstance(event, ev.Recovered):
                 lost = f"An owner accepted the loss of trusted writes up to {event.lost_seq}."
                 self.advisories.add(Found.HISTORY_LOST, lost, position)
+            if isinstance(event, ev.ClockSet):
+                write = entry.message.write
+                set_back = f"{write.source} set the log's time back to {show_time(write.at)}."
+                self.advisories.add(Found.CLOCK_SET, set_back, position)
             if (committed := ev.body_of(event)) is None:
                 continue
             if (salted := bodies.pop(index, None)) is None:

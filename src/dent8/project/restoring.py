@@ -17,7 +17,7 @@ from dent8.disk import sync_name
 from dent8.memory import personal
 from dent8.memory.api import Memory
 from dent8.memory.journal import Journal
-from dent8.memory.pin import HeldPin, Pin, PinFile
+from dent8.memory.pin import HeldPin, Pin, PinFile, require_movable
 from dent8.memory.recovering import holds
 from dent8.memory.refold import fold_missing
 from dent8.memory.rehashing import Rehashed
@@ -86,6 +86,8 @@ def restore(
         dropped = max(_size(url, project) - report.entries, 0)
         if dropped and not store and is_guest(location):
             _refuse_a_mounted_store(url, project)
+        if pin is not None:
+            require_movable(pins, erasing=True)
         replaced = install(url, project, _without(backup, erased, withheld))
         pins.create()
         if withheld:

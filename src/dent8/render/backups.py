@@ -2,6 +2,8 @@
 
 from dent8.core.fact import short
 from dent8.core.hidden import visible
+from dent8.core.times import show_time
+from dent8.memory.clocks import ClockFault
 from dent8.memory.copying import Copied
 from dent8.memory.recovering import Recovery
 from dent8.render.facts import counted
@@ -23,6 +25,8 @@ def moved_from(store: str) -> str:
 
 
 def recovery(done: Recovery) -> str:
+    if done.clock:
+        return _clock_set(done.clock)
     lines = [
         f"The log records that {done.accepted_by} accepts the loss. "
         f"The pin is at trusted write {done.seq}, and reads work again.",
@@ -40,3 +44,12 @@ def recovery(done: Recovery) -> str:
             f"  dent8 witness add-log {done.log_key}"
         )
     return "\n".join(lines)
+
+
+def _clock_set(fault: ClockFault) -> str:
+    return (
+        f"The log's time is set back to {show_time(fault.now)}, which is now the date of the "
+        f"{counted(fault.writes, 'trusted write')} from {short(fault.write_id)} on.\n"
+        "Expiries and other dates that were given in them stay as signed. "
+        "To see those writes: dent8 identity writes"
+    )

@@ -86,6 +86,9 @@ class Transaction:
     def script(self, sql: str) -> None:
         self._cursor.connection.execute(sql)
 
+    def clock(self) -> int:
+        return int(self.run("SELECT extract(epoch FROM clock_timestamp())")[0][0] * 1000)
+
     def _entries(self, rest: str, **values: object) -> list[Stored]:
         return list(map(Stored._make, self.run(f"{_ENTRY} {rest}", **values)))
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from dent8.core.errors import Code, Refused
+from dent8.memory.clocks import ClockFault, find_fault
 from dent8.memory.log import ATTEMPTS
 from dent8.memory.results import Result
 from dent8.sync.audit import Damage
@@ -24,6 +25,7 @@ class Synced(Result, frozen=True, kw_only=True):
     alarm: Damage | None = None
     rewritten: bool = False  # a repair replaced the branch's history
     dropped: tuple[str, ...] = ()  # what was signed on the side of a fork that is given up
+    clock: ClockFault | None = None  # the chain's time is ahead of this machine's
 
 
 def sync(log: SyncedLog) -> Synced:
@@ -53,6 +55,7 @@ def report(exchange: Exchange, published: int, damage: Damage | None = None) -> 
             waiting=waiting,
             code=Code.BRANCH_DAMAGED if damage else None,
             alarm=damage,
+            clock=find_fault(view.reader, view.head.seq, view.now),
         )
 
 
