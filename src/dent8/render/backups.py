@@ -30,8 +30,18 @@ def recovery(done: Recovery) -> str:
     lines = [
         f"The log records that {done.accepted_by} accepts the loss. "
         f"The pin is at trusted write {done.seq}, and reads work again.",
-        "Any revocation among the lost writes is lost too: check `dent8 identity list`.",
     ]
+    if done.revoked:
+        sources = ", ".join(done.revoked)
+        lines.append(
+            f"Revoked {sources}, whose grants the lost writes had ended or changed. "
+            "`dent8 identity grant` enrols them afresh."
+        )
+    lines += (
+        f"{source} has a key or a power back that it had lost. An owner must change that grant."
+        for source in done.unrevoked
+    )
+    lines.append("A revocation that this machine never saw is lost: check `dent8 identity list`.")
     if done.erased:
         lines.append(f"Erased again: {counted(len(done.erased), 'fact')}.")
     lines += (
