@@ -137,16 +137,17 @@ def test_a_witness_that_lags_is_a_warning(repo, served, no_handshake):
     assert "lags by 1 write" in said(repo, "witness")
 
 
-def test_what_git_has_fetched_is_not_taken_in(tmp_path, no_handshake):
+def test_it_reads_what_git_has_fetched_and_fetches_nothing_itself(tmp_path, no_handshake):
     team = Team(tmp_path).published()
     bob = team.joined("bob")
     bob("init", "--agent", "gemini")
     team.ada.decides("queue", "kafka")
     bob.git("fetch", "-q")
+    team.ada.decides("cache", "redis")
 
     ran = bob("doctor")
 
     assert "[ok]   gemini.brief" in ran.out
     assert "[ok]   sync" in ran.out
-    assert "kafka" not in bob("context").out
-    assert "kafka" in bob("hook", "session-start").out
+    assert "the brief has 2 facts" in ran.out
+    assert "redis" not in bob("context").out

@@ -115,7 +115,9 @@ def test_a_partial_clone_is_filled_by_sync_and_never_at_session_start(team):
     team.ada.decides("runner", "pnpm")
     dan.git("fetch")
 
-    assert "pnpm" not in starts_a_session(dan)
+    told = starts_a_session(dan)
+    assert "postgres" not in told  # what cannot be read might retract it
+    assert "partial clone lacks the files" in told
     assert dan.json("sync")["received"] == 1
     assert dan.alarms() == []
 

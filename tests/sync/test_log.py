@@ -7,7 +7,7 @@ from unittest import mock
 
 import pexpect
 import pytest
-from support.team import SLOT, all_objects, around_the_push, hung_up
+from support.team import SLOT, TRACKED, all_objects, around_the_push, hung_up
 
 from dent8.core.errors import Code, Refused
 from dent8.store.sqlite import SqliteStore
@@ -137,6 +137,8 @@ def test_a_push_that_cannot_be_confirmed_says_so_and_arrives_once(team):
     with contextlib.ExitStack() as lost:
 
         def after(ran):
+            # With no answer, git would not have moved its own copy of the branch either.
+            team.bob.git("update-ref", f"refs/remotes/{TRACKED}", f"{TRACKED}~")
             lost.enter_context(team.bob.offline())
             return hung_up(ran)
 

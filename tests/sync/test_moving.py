@@ -7,6 +7,8 @@ import pytest
 from support.server import Server
 from support.shell import Repo
 
+from dent8.core.errors import Refused
+
 
 @pytest.fixture
 def server(team):
@@ -56,3 +58,29 @@ def test_a_checkout_that_was_left_behind_is_sent_after_the_project(team, server)
             assert f"dent8 init --store {server.unix}" in refused.err
         assert second("init", "--store", server.unix).code == 0
         assert "pnpm" in second("context").out
+
+
+def test_a_program_that_was_running_at_the_move_stops_using_the_old_store(team, server):
+    with team.ada.memory() as memory:
+        deletes_the_branch(team.ada)
+        team.ada("init", "--store", server.unix)
+
+        for use in (memory.context, lambda: memory.remember("Use pnpm")):
+            with pytest.raises(Refused, match=f"moved to {server.unix}"):
+                use()
+
+    team.ada.decides("runner", "yarn")
+
+
+def test_a_checkout_that_was_left_behind_takes_no_write(team, server):
+    team.ada.git("clone", "--quiet", team.remote, path := team.ada.home / "second")
+    with team.ada.at_home():
+        second = Repo(path, team.ada.key)
+        assert second("join", team.project, "--agent", "none").code == 0
+        deletes_the_branch(team.ada)
+        team.ada("init", "--store", server.unix)
+
+        for refused in (second("remember", "a note"), second.signed("remember", "Use pnpm")):
+            assert f"dent8 init --store {server.unix}" in refused.err
+
+    team.ada.decides("runner", "yarn")

@@ -140,8 +140,7 @@ def test_a_second_clone_on_one_machine_shares_the_memory_and_raises_no_alarm(tea
 
     bob.path = bob.home / "second"
     assert bob("init", "--project", team.project, "--agent", "none").code == 0
-    with bob.memory() as memory:
-        memory.log.take_in_fetched()
+    assert "ruff" in bob.brief()
     bob.decides("tests", "pytest")
     bob.path = first
     bob.decides("types", "mypy")
@@ -177,7 +176,7 @@ def test_restoring_an_old_backup_forks_nothing(team, who, way_back):
     assert report["ok"] and not report["advisories"]
 
 
-def test_a_note_loads_none_of_git_and_a_project_that_does_not_sync_none_of_sync(unshared):
+def test_a_note_loads_none_of_git_and_a_project_that_does_not_sync_watches_no_ref(unshared):
     script = (
         "import sys, dent8; dent8.open().remember('x');"
         "print(*(m for m in sys.modules if m.startswith('dent8.sync')))"
@@ -188,9 +187,9 @@ def test_a_note_loads_none_of_git_and_a_project_that_does_not_sync_none_of_sync(
             command = [sys.executable, "-c", script]
             return subprocess.check_output(command, cwd=unshared.ada.path, text=True).split()
 
-    assert loaded() == []
+    assert "dent8.sync.fetched" not in loaded()
     unshared.ada("sync", "--yes")
-    assert "dent8.sync.log" in (modules := loaded())
+    assert "dent8.sync.fetched" in (modules := loaded())
     assert "dent8.sync.git" not in modules
 
 

@@ -1,6 +1,6 @@
 """`dent8 backup`, `restore` and `recover`."""
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 import click
@@ -13,7 +13,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.hidden import visible
 from dent8.core.times import show_time
 from dent8.memory.api import Memory
-from dent8.project.binding import pinned_project, syncs
+from dent8.project.binding import syncs
 from dent8.render import backups
 from dent8.render.facts import counted
 
@@ -68,12 +68,6 @@ def restore(file: str, store: str | None, key: str | None) -> None:
 @key_option
 def recover(key: str | None) -> None:
     """Accept, as an owner, that history was lost in a restore, or undo a wrong clock."""
-    location = home.locate()
-    if syncs(project := pinned_project(location)):
-        from dent8.project.joining import refill
-
-        with suppress(Refused):  # what the branch still has is not lost
-            refill(location, project)
     done = signed(key).recover(notify=_ask_first)
     answer(done, backups.recovery(done))
 

@@ -16,13 +16,10 @@ def main(arguments: list[str]) -> int:
     from dent8.agents.session_start import greet, hook_answer
     from dent8.memory.api import Memory
     from dent8.memory.session import Door
-    from dent8.project.opening import open_memory, take_in_fetched
+    from dent8.project.opening import open_memory
 
     def opened() -> Memory:
-        memory = open_memory(Door("hook", for_agents=True), cwd=location.root)
-        if payload.get("source") != "doctor":  # which leaves the log as it is
-            take_in_fetched(memory)
-        return memory
+        return open_memory(Door("hook", for_agents=True), cwd=location.root)
 
     client = arguments[-1].removeprefix("--client=") if arguments else ""
     if "cursor_version" in payload:  # Cursor also runs the hooks that are Claude Code's

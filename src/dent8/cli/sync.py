@@ -13,13 +13,13 @@ from dent8.core.fact import short
 from dent8.core.hidden import visible
 from dent8.memory.api import Memory
 from dent8.memory.branch_alarms import BRANCH_ALARMS
-from dent8.memory.journal import Journal
 from dent8.project import binding
 from dent8.render.facts import counted, statement
 from dent8.render.review import named_with_source
 from dent8.sync import sharing
 from dent8.sync.log import SyncedLog
 from dent8.sync.record import RecordFile
+from dent8.sync.refilling import is_short
 from dent8.sync.sharing import Synced
 from dent8.sync.unpushed import Unpushed
 
@@ -123,14 +123,14 @@ def _first_sync(location: home.Location, project: str, remote: str | None, yes: 
     from dent8.project.joining import is_published
     from dent8.sync.starting import branch_of, start_syncing
 
-    if not isinstance((memory := opened()).log, Journal):
-        raise _behind_a_server()
+    memory = opened()
+    log = synced_log(memory)
     branch = branch_of(location, remote, online=True)
     if not (is_published(branch, project) or yes):
         _ask(memory, branch)
     start_syncing(branch, project)
     try:
-        return sharing.sync(synced_log(opened()))
+        return sharing.sync(log)
     except Refused as error:
         file = RecordFile(project)
         if error.code is not Code.PUSH_UNCONFIRMED and not file.read().published:
@@ -161,17 +161,14 @@ def _whole_memory(location: home.Location, project: str, remote: str | None) -> 
 
         start_syncing(branch_of(location, remote, online=True), project)
     memory = opened()
-    try:
-        with memory.log.reading():
-            return memory
-    except Refused as error:
-        if error.code is not Code.CHAIN_BROKEN:
-            raise
-    from dent8.project.joining import refill
-
-    refill(location, project)
-    with memory.log.reading():
-        remark("The store lacked trusted writes that this machine had seen. The branch had them.")
+    log = synced_log(memory)
+    was_short = is_short(log)
+    log.refill()
+    with log.as_stored(), log.reading():
+        if was_short:
+            remark(
+                "The store lacked trusted writes that this machine had seen. The branch had them."
+            )
     return memory
 
 

@@ -1,4 +1,4 @@
-"""`examine`: all the checks, in the order that a person reads them. It adds nothing to the log."""
+"""`examine`: all the checks, in the order that a person reads them. It makes no write itself."""
 
 import os
 import tempfile
@@ -41,7 +41,7 @@ def examine(cwd: str | None = None) -> Diagnosis:
         sound: list[Memory] = []
 
         def store() -> Iterator[Check]:
-            # Not `open_memory`, which may take in what a teammate has signed.
+            # Not `open_memory`, which may join the project that DENT8_PROJECT names.
             log = stack.enter_context(closing(open_log(project, url, location)))
             memory = Memory(log, location=location)
             yield _chain(memory)

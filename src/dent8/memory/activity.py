@@ -157,7 +157,7 @@ def _time(entry: Entry) -> int:
 
 def _deed(caller: Caller, lens: Lens, entry: Entry) -> Deed:
     write, position = entry.message.write, entry.stamp.position
-    if entry.trusted and not caller.log.chain.holds(entry.message.id):
+    if entry.trusted and not caller.log.has_verified(entry.message.id):
         message = f"Entry {position} claims to be signed, and is not. `dent8 verify` shows more."
         raise Refused(Code.CORRUPT_EVENT, message)
     acts = [

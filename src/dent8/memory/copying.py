@@ -38,7 +38,7 @@ def backup(
     from dent8.store.lines import write_log
 
     path = output_path(self.log, path)
-    with whole_file(path, overwrite) as file, self.log.reading() as view:
+    with whole_file(path, overwrite) as file, self.log.reading_stored() as view:
         require_private(view)
         size = write_log(file, ((stored, b) for stored, _, b in sound_entries(view, progress)))
         return Copied(path=path, project_id=view.head.project, entries=size)

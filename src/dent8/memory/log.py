@@ -60,8 +60,6 @@ class Observer(Protocol):
 
 
 class Log(ABC):
-    in_git = False  # its trusted writes are pushed to a branch, whose history no erasure reaches
-
     def __init__(
         self, pins: Pins, scanner: Scanner | None = None, clock: Callable[[], int] = wall_clock
     ) -> None:
@@ -71,11 +69,28 @@ class Log(ABC):
         self.observe: Callable[[], Observer] | None = None  # called when one is first needed
         self._observer: Observer | None = None
         self.source: str | None = None  # the name that a server's token gives unsigned writes
+        self.check_store: Callable[[], None] = lambda: None  # refuses once the project has left it
         self._lock = threading.RLock()
+
+    @property
+    def in_git(self) -> bool:
+        """Whether its trusted writes are pushed to a branch, whose history no erasure reaches."""
+        return False
 
     @abstractmethod
     def reading(self) -> AbstractContextManager[View]:
         """A view whose trusted chain has just been checked against the pin."""
+
+    def reading_stored(self) -> AbstractContextManager[View]:
+        """For backups and witnesses. `reading` may also show fetched writes that are not stored."""
+        return self.reading()
+
+    def has_verified(self, write_id: str) -> bool:
+        """Whether a write is in the trusted chain that the last read checked."""
+        return self.chain.holds(write_id)
+
+    def refill(self) -> None:  # noqa: B027 - most logs have no other copy to ask
+        """Takes back from a team's branch what the store has lost."""
 
     @abstractmethod
     def submit(self, envelope: Envelope, door: Door) -> Appended:

@@ -24,7 +24,7 @@ from dent8.witness.own_log import Heard
 
 
 def make_receipt(log: Log, fact_id: str) -> bytes:
-    with log.reading() as view:
+    with log.reading_stored() as view:
         fact = _provable(view, fact_id)
         positions = _governance(view, fact)
     witnesses = Witnesses(log)
@@ -34,7 +34,7 @@ def make_receipt(log: Log, fact_id: str) -> bytes:
     note = _most_cosigned(witnesses.own.heard().values(), max(*positions, fact.origin.position))
     note = note or witnesses.signed_head(Indexed(log))
     size = Checkpoint.parse(note.text).size
-    with log.reading() as view:
+    with log.reading_stored() as view:
         _provable(view, fact.id)
         salted = view.reader.body(fact.origin.position, fact.index) or b""
         own = _link(view, fact.origin.position, size)

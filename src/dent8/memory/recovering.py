@@ -47,6 +47,7 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
     if chain.moved:
         raise invalid(f"This store is no longer the project's. {chain.remedy}")
     require_movable(chain.pins)
+    self.log.refill()  # what a team's branch still has is not lost
     mended = set_clock_back(self, notify)
     if mended:
         seq = chain.pins.read().seq

@@ -47,11 +47,11 @@ class Indexed:
         self._log = log
 
     def size(self) -> int:
-        with self._log.reading() as view:
+        with self._log.reading_stored() as view:
             return view.size
 
     def node(self, level: int, index: int) -> bytes:
-        with self._log.reading() as view:
+        with self._log.reading_stored() as view:
             return tree.nodes(view.reader, view.reader)(level, index)
 
 
@@ -65,7 +65,7 @@ class Witnesses:
         self._logged: dict[str, str] = {}
         self._quorum = 0
         self._readable = False
-        with suppress(Refused), log.reading() as view:
+        with suppress(Refused), log.reading_stored() as view:
             policy = view.trusted.policy
             self._logged = {witness.url: witness.key for witness in policy.witnesses}
             self._quorum, self._readable = policy.quorum, True

@@ -20,14 +20,15 @@ from dent8.memory.session import Door
 from dent8.project.binding import (
     asked_project,
     is_joined,
-    moved_to,
     pinned_project,
     shared_through_git,
     store_url,
     syncs,
 )
+from dent8.project.moving import stop_after_a_move
 from dent8.store.protocol import Store
 from dent8.store.urls import absolute_url, is_server, open_store
+from dent8.sync.log import SyncedLog
 
 _OFF = ("", "0", "false", "no", "off")
 
@@ -63,19 +64,7 @@ def open_memory(
         location = home.locate(cwd)
     project = pinned_project(location)
     log = open_log(project, store_url(location, project), location)
-    memory = Memory(log, signer, source, door, location)
-    if asked:
-        take_in_fetched(memory)
-    return memory
-
-
-def take_in_fetched(memory: Memory) -> None:
-    """Takes in the trusted writes that an ordinary `git fetch` has brought. It uses no network."""
-    if syncs(memory.project_id):
-        from dent8.sync.log import SyncedLog
-
-        if isinstance(memory.log, SyncedLog):
-            memory.log.take_in_fetched()
+    return Memory(log, signer, source, door, location)
 
 
 def open_log(
@@ -87,9 +76,8 @@ def open_log(
         log = _remote_log(project, url, create)
     else:
         log = journal_over(open_store(url, project, create), project, location)
-    if location and (newer := moved_to(project, url)):
-        log.chain.moved = True
-        log.chain.remedy = f"This machine moved the project. Run `dent8 init --store {newer}`."
+    if location:
+        stop_after_a_move(log, project, url)
     tell_witnesses(log, project, url)
     return log
 
@@ -117,14 +105,10 @@ def _sender(log: Log, project: str, url: str) -> Observer:
     return Sender(log, project, url)
 
 
-def journal_over(store: Store, project: str, location: home.Location | None = None) -> Journal:
+def journal_over(store: Store, project: str, location: home.Location | None = None) -> SyncedLog:
     """A journal under this machine's pin, and whatever the environment adds to policy."""
     gate = os.environ.get("DENT8_ENTRENCHMENT_GATE", "").strip().lower() not in _OFF
     pins, scanner = PinFile(project), Scanner.from_environment(os.environ)
-    if not syncs(project):
-        return Journal(store, pins, scanner, gate=gate)
-    from dent8.sync.log import SyncedLog
-
     clone = location.root if location and location.git else None
     return SyncedLog(store, pins, clone, scanner, gate=gate)
 

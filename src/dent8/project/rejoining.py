@@ -9,7 +9,6 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.memory.journal import Journal
 from dent8.memory.pin import HeldPin, Pin
 from dent8.memory.session import Door
-from dent8.project.joining import fill
 from dent8.project.restoring import install
 from dent8.store.protocol import entries_with_bodies
 from dent8.store.sqlite import SqliteStore
@@ -18,6 +17,7 @@ from dent8.sync.exchange import Exchange
 from dent8.sync.layout import held
 from dent8.sync.log import SyncedLog
 from dent8.sync.marks import marks
+from dent8.sync.refilling import fill
 from dent8.sync.salvage import salvage, stranded
 
 

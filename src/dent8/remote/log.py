@@ -25,6 +25,7 @@ class RemoteLog(Log):
 
     @contextmanager
     def reading(self) -> Iterator[View]:
+        self.check_store()
         with self._lock:
             pin, newest = self.chain.pins.read(), self.chain.last
             with self._snapshot(wire.Begin(chain_from=newest.seq if newest else 0)) as reader:

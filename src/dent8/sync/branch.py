@@ -109,6 +109,11 @@ class Branch:
                 changes.update([_change(line)])
         return list(commits.values())
 
+    def versions(self, base: str | None, tip: str) -> list[Changes]:
+        """Every file that the commits after `base` have held, oldest first."""
+        history = [commit.changes for commit in self.history(base, tip)]
+        return [*history, self.changes(base, tip) or {}]
+
     def lines(self, base: str | None, tip: str, start: str) -> list[str]:
         """The lines with this start in the messages of the commits after `base`, newest first."""
         asked = ("--format=%b", "--fixed-strings", f"--grep={start}", *_span(base, tip))
@@ -126,10 +131,14 @@ class Branch:
         names = "".join(f"{blob}\n" for blob in set(blobs) if blob and blob != NOT_A_FILE)
         if not names:
             return {}
-        rows = self.git("cat-file", "--batch-check", given=names.encode()).decode().splitlines()
-        if any(row.endswith(" missing") for row in rows):
+        ran = self.git.run("cat-file", "--batch-check", given=names.encode())
+        rows = ran.out.decode().splitlines()
+        # Some versions of git stop at the first object that they may not fetch.
+        if "lazy fetching disabled" in ran.said or any(row.endswith(" missing") for row in rows):
             message = f"This partial clone lacks the files of {self.name}. Run `dent8 sync`."
             raise Refused(Code.REMOTE_UNAVAILABLE, message)
+        if not ran.ok:
+            raise Refused(Code.OPERATION_FAILED, f"{self.name} cannot be read: {ran.why}.")
         return {name: int(size) for name, _, size in map(str.split, rows)}
 
     def read(self, blobs: Sequence[str], sizes: Mapping[str, int]) -> Iterator[bytes]:

@@ -120,6 +120,9 @@ class Exchange:
             self._sound(commit, count)
         return True
 
+    def note_looked_at(self, git_folder: str, state: str) -> None:
+        self._note(looked_at={**self.record.looked_at, git_folder: state})
+
     def note_repairs(self, nonces: set[str]) -> None:
         self._note(repairs=self.record.repairs | nonces)
 

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 from contextlib import suppress
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from dent8.core.errors import Code, Refused
 from dent8.core.hidden import visible
@@ -69,7 +69,7 @@ class Git:
 
     def run(self, *arguments: str, given: bytes = b"", limit: int = 2**30) -> Ran:
         # Files and not pipes, which an ssh that outlives git would hold open.
-        with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
+        with _scratch_file() as stdin, _scratch_file() as stderr:
             stdin.write(given)
             stdin.seek(0)
             try:
@@ -117,3 +117,11 @@ class Git:
         finally:
             timer.cancel()
         return bytes(out), stopped.is_set() and (process.returncode != 0 or len(out) > limit)
+
+
+def _scratch_file() -> IO[bytes]:
+    """In memory where the system can do that, since a sandbox may leave no folder writable."""
+    if hasattr(os, "memfd_create"):
+        with suppress(OSError):
+            return open(os.memfd_create("dent8"), "w+b")
+    return tempfile.TemporaryFile()

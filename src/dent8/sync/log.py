@@ -1,7 +1,14 @@
-"""The log of a project that syncs: a trusted write is pushed first, and only then committed."""
+"""The log of a project on this machine, which may be shared through git now or at any moment.
 
+Once it is, a trusted write is pushed first and only then committed, and a read first takes in what
+`git fetch` has brought. Whether it is shared is asked at each use, so a program that opened it
+before the first `dent8 sync` does both too.
+"""
+
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -13,7 +20,7 @@ from dent8.memory.log import Compose, Log, Prepared, wall_clock
 from dent8.memory.pin import Pins
 from dent8.memory.scanner import Scanner
 from dent8.memory.screening import Screened
-from dent8.memory.session import Appended, Door
+from dent8.memory.session import Appended, Door, Session
 from dent8.memory.view import View
 from dent8.store.protocol import Store
 from dent8.sync.record import RecordFile
@@ -21,6 +28,8 @@ from dent8.sync.rejudging import as_proposal, check_seen
 
 if TYPE_CHECKING:
     from dent8.sync.exchange import Exchange
+    from dent8.sync.fetched import FetchWatch
+    from dent8.sync.preview import Preview
 
 _NOT_PUSHED = (Code.REMOTE_UNAVAILABLE, Code.BRANCH_DAMAGED, Code.PUSH_UNCONFIRMED)
 
@@ -29,9 +38,11 @@ class _Rehearsed(Exception):
     """Takes a write back out of the store, once the write path has accepted it."""
 
 
-class SyncedLog(Journal):
-    in_git = True
+class _PerThread(threading.local):
+    as_stored = False  # its reads are of the store alone, whatever has been fetched
 
+
+class SyncedLog(Journal):
     def __init__(
         self,
         store: Store,
@@ -44,8 +55,63 @@ class SyncedLog(Journal):
         """With no `clone`, git runs in the one that synced last."""
         super().__init__(store, pins, scanner, clock, gate)
         self.record = RecordFile(pins.read().project)
-        self.chain.remedy = "`dent8 sync` brings the team's writes back from the branch."
+        if self.in_git:
+            self.chain.remedy = "`dent8 sync` brings the team's writes back from the branch."
+        self.left_behind = False  # the project has moved to another store, and this is a copy
         self._clone = clone
+        self._thread = _PerThread()
+        self._preview: Preview | None = None
+
+    @property
+    def in_git(self) -> bool:
+        return self.record.signature() is not None
+
+    @contextmanager
+    def reading(self) -> Iterator[View]:
+        self.check_store()
+        news = self._take_in_fetched()
+        with super().reading() as view:
+            if news is None:
+                yield view
+                return
+            with self._preview_of(view, news).over(view) as ahead:
+                yield ahead
+
+    @contextmanager
+    def reading_stored(self) -> Iterator[View]:
+        self._take_in_fetched()
+        with self.as_stored(), self.reading() as view:
+            yield view
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        self.check_store()
+        with self.as_stored(), super().writing() as session:
+            yield session
+
+    @contextmanager
+    def as_stored(self) -> Iterator[None]:
+        """For work on the store itself: in the block, this thread's reads take nothing in."""
+        before, self._thread.as_stored = self._thread.as_stored, True
+        try:
+            yield
+        finally:
+            self._thread.as_stored = before
+
+    def has_verified(self, write_id: str) -> bool:
+        if super().has_verified(write_id):
+            return True
+        return self._preview is not None and self._preview.journal.has_verified(write_id)
+
+    def refill(self) -> None:
+        from dent8.sync.branch import Branch
+        from dent8.sync.git import Git
+        from dent8.sync.refilling import refill
+
+        if self.in_git:
+            with self.record.turn(), self.as_stored():
+                record = self.record.read()
+                refill(self, Branch(Git(self._clone or record.clone, online=True), record.remote))
 
     @contextmanager
     def exchange(self, online: bool = True) -> Iterator["Exchange"]:
@@ -55,21 +121,82 @@ class SyncedLog(Journal):
             if self._batch:
                 message = "In a project that syncs, a trusted write cannot be part of a batch."
                 raise Refused(Code.INVALID_ARGUMENT, message)
-        with self.record.turn(wait=online):
+        with self.record.turn(wait=online), self.as_stored():
             yield Exchange(self, self.record, self._clone, online)
-
-    def take_in_fetched(self) -> None:
-        """Takes in what `git fetch` has brought, with no network call. Trouble waits for `sync`."""
-        with suppress(Refused, OSError), self.exchange(online=False) as exchange:
-            exchange.catch_up()
 
     def batch(self, signer: Signer | None) -> AbstractContextManager[object]:
         """A signed write may need the network, so it shares no hold of the lock."""
-        return nullcontext() if signer else super().batch(signer)
+        if signer and self.in_git:
+            return nullcontext()
+        self._look_before_writing()
+        return super().batch(signer)
 
     def write(self, compose: Compose, signer: Signer | None, door: Door) -> Appended:
+        if self.left_behind:
+            raise Refused(Code.STORE_UNAVAILABLE, f"Nothing was written. {self.chain.remedy}")
         if signer is None:
-            return super().write(compose, signer, door)
+            self._look_before_writing()
+            with self.as_stored():
+                return super().write(compose, signer, door)
+        if not self.in_git:
+            if self._may_wait(signer):
+                return super().write(compose, signer, door)  # `_append_all` asks again
+            with self.writing():
+                # Under the lock, a first sync either has begun or will publish this write.
+                if not self.in_git:
+                    return super().write(compose, signer, door)
+        self._take_in_fetched()
+        with self.as_stored():
+            return self._write_shared(compose, signer, door)
+
+    @cached_property
+    def _watch(self) -> "FetchWatch":
+        from dent8.sync.fetched import FetchWatch
+
+        return FetchWatch(self.record, self._clone)
+
+    def _news(self) -> tuple[str, str] | None:
+        if self._thread.as_stored:
+            return None
+        noted = self.record.signature()
+        if noted is None:
+            return None
+        try:
+            return self._watch.news(noted, self.chain.pins)
+        except OSError as error:
+            raise _not_taken_in(error) from None
+
+    def _take_in_fetched(self) -> object:
+        """It uses no network and waits for no sync. Returns the news if they are left outside."""
+        news = self._news()
+        if news is None:
+            return None
+        with suppress(Refused, OSError), self.exchange(online=False) as exchange:
+            exchange.catch_up()
+            exchange.note_looked_at(*news)
+            self._preview = None
+            return None
+        return news
+
+    def _preview_of(self, view: View, news: object) -> "Preview":
+        from dent8.sync.preview import Preview
+
+        preview = self._preview
+        if preview is None or not preview.fits(view, news):
+            try:
+                preview = Preview(self, view, self.record.read(), self._clone, news, self._gate)
+            except (Refused, OSError) as error:
+                raise _not_taken_in(error) from None
+            self._preview = preview
+        return preview
+
+    def _look_before_writing(self) -> None:
+        """A note is judged by what was fetched too, and is not stored if no read can follow it."""
+        if self._news():
+            with self.reading():
+                pass
+
+    def _write_shared(self, compose: Compose, signer: Signer, door: Door) -> Appended:
         with self.reading() as view:
             seen = view.head.seq
             try:
@@ -101,6 +228,10 @@ class SyncedLog(Journal):
     def _append_all(self, batch: list[Screened], door: Door) -> list[Appended]:
         if door.relays or not any(screened.message.write.chained for screened in batch):
             return super()._append_all(batch, door)
+        if not self.in_git:
+            with self.writing():
+                if not self.in_git:
+                    return super()._append_all(batch, door)
         with self.exchange() as exchange:
             if not exchange.synced_here:
                 exchange.catch_up().refuse_damage()
@@ -147,3 +278,11 @@ class SyncedLog(Journal):
             raise Refused(code, message, proposal=error.proposal) from None
         proposal = kept.refusal.proposal if kept.refusal else None
         return replace(kept, refusal=Refusal(code, message, proposal=proposal))
+
+
+def _not_taken_in(error: Refused | OSError) -> Refused:
+    """What was fetched may retract any fact, so none can be served past it."""
+    result = "What `git fetch` brought from your team cannot be taken in, so no fact is served."
+    if isinstance(error, Refused):
+        return Refused(error.code, f"{result} {error.message}")
+    return Refused(Code.OPERATION_FAILED, f"{result} {error}. Run `dent8 sync`.")

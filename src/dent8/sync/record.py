@@ -20,12 +20,17 @@ class Record(msgspec.Struct, frozen=True):
     published: int = 0  # the most that the branch is known to have held
     alarmed: str | None = None  # the damaged tip that the last alarm was about
     repairs: frozenset[str] = frozenset()  # the nonces of the owners' marks that were seen
+    looked_at: dict[str, str] = {}  # by git folder: the state of its ref when a read last looked
 
 
 class RecordFile:
     def __init__(self, project: str) -> None:
         self.project = project
         self._path = home.sync_file(project)
+
+    def signature(self) -> object:
+        """It changes with the record, and is None while the project does not sync."""
+        return signature(self._path)
 
     def read(self) -> Record:
         try:
@@ -49,3 +54,14 @@ class RecordFile:
         with open(f"{self._path}.lock", "ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
             yield
+
+
+def signature(path: str) -> tuple[int, int, int] | None:
+    """From one `stat`. It changes when a file is written or replaced, and is None with no file."""
+    try:
+        found = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError:
+        return 0, 0, 0  # it may be there, and reading it will say what is wrong
+    return found.st_ino, found.st_size, found.st_ctime_ns

@@ -33,8 +33,9 @@ def sync(log: SyncedLog) -> Synced:
         for _ in range(ATTEMPTS):
             if damage := exchange.catch_up().damage:
                 return report(exchange, 0, damage)
-            with log.reading() as view:
-                changed, count = exchange.outgoing(view), view.head.seq + 1
+            # The write lock waits out a write that began before the project was shared.
+            with log.writing() as session:
+                changed, count = exchange.outgoing(session.view), session.view.head.seq + 1
             lacking = count - exchange.record.count
             if not lacking or exchange.publish(changed, count):
                 return report(exchange, lacking)

@@ -1,0 +1,56 @@
+"""Memory as it will be once the last fetch is taken in, for a reader that cannot take it in.
+
+A sandbox may forbid it to write the store, or another process may be dealing with the branch. The
+fetched writes then pass the usual checks into a layer in memory. Neither store nor pin changes.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dent8.memory.journal import Journal
+from dent8.memory.pin import HeldPin, Pins
+from dent8.memory.view import View
+from dent8.store.layered import LayeredStore
+from dent8.sync.branch import Branch
+from dent8.sync.git import Git
+from dent8.sync.intake import take_in
+from dent8.sync.record import Record
+
+
+class _CopyOfPin(HeldPin):
+    """It moves in memory alone, and starts from the machine's cached fold."""
+
+    def __init__(self, original: Pins, log: Journal) -> None:
+        super().__init__(log.chain.pin())
+        self._original = original
+
+    def read_cache(self) -> bytes | None:
+        return self._original.read_cache()
+
+
+class Preview:
+    def __init__(
+        self, log: Journal, view: View, record: Record, clone: str | None, news: object, gate: bool
+    ) -> None:
+        self._made_from = view.reader.last(), news
+        self._store = LayeredStore(view.reader)
+        pins = _CopyOfPin(log.chain.pins, log)
+        self.journal = Journal(self._store, pins, log.scanner, log.clock, gate)
+        branch = Branch(Git(clone or record.clone, online=False), record.remote)
+        tip = branch.tip()
+        if tip is None:
+            return
+        base = None
+        if record.commit and record.count <= view.head.seq + 1 and branch.has(record.commit):
+            base = record.commit
+        take_in(self.journal, branch, branch.versions(base, tip))
+
+    def fits(self, view: View, news: object) -> bool:
+        """Whether the store and the fetch are still those that it was made from."""
+        return self._made_from == (view.reader.last(), news)
+
+    @contextmanager
+    def over(self, view: View) -> Iterator[View]:
+        self._store.lay_on(view.reader)
+        with self.journal.reading() as ahead:
+            yield ahead

@@ -1,0 +1,70 @@
+"""Fills a store from the branch: a new one, or one that holds less than this machine has seen."""
+
+from msgspec.structs import replace
+
+from dent8.core.entry import Envelope
+from dent8.core.errors import Code, Refused
+from dent8.memory.journal import Journal
+from dent8.memory.pin import Pins
+from dent8.memory.recovering import holds
+from dent8.sync.branch import Branch
+from dent8.sync.intake import RELAY, take_in
+from dent8.sync.starting import founding_at
+
+
+def fill(journal: Journal, branch: Branch, tip: str, founding: Envelope) -> None:
+    with journal.unchecked() as reader:
+        empty = reader.last() is None
+    if empty:
+        journal.found(founding, RELAY)
+    take_in(journal, branch, branch.versions(None, tip))
+
+
+def is_short(journal: Journal) -> bool:
+    """Whether the store has lost something that this machine has pinned."""
+    pin = journal.chain.pins.read()
+    with journal.unchecked() as reader:
+        return pin.restored or not reader.chain(pin.seq, 1)
+
+
+def fill_to_pin(journal: Journal, branch: Branch, tip: str, founding: Envelope) -> None:
+    """The pin follows only if the branch has given back all that was lost."""
+    pins, short = journal.chain.pins, is_short(journal)
+    # Until it is filled, the store may hold less than this machine has pinned.
+    with journal.chain.unpinned():
+        fill(journal, branch, tip, founding)
+        if short and _made_good(journal, pins):
+            # Writes that come back are stamped anew, so the pinned entry's hash changes.
+            pins.move(journal.chain.pin(), back=True)
+
+
+def refill(journal: Journal, branch: Branch) -> None:
+    """From what the clone has fetched already, and then from the remote, which must answer."""
+    project = journal.chain.pins.read().project
+    # The earlier fetch may hold what a branch that was since cut back or deleted does not.
+    for find_tip in (branch.tip, branch.fetch):
+        if not is_short(journal):
+            return
+        tip = find_tip()
+        founding = founding_at(branch, tip) if tip else None
+        if tip and founding and founding.project == project:
+            fill_to_pin(journal, branch, tip, founding.envelope)
+
+
+def founding_of(branch: Branch, tip: str, project: str) -> Envelope:
+    founding = founding_at(branch, tip)
+    if founding is None or founding.project != project:
+        raise Refused(
+            Code.BRANCH_DAMAGED,
+            f"{branch.name} does not hold project {project}, so nothing was done. "
+            "Check the id and the remote with an owner.",
+        )
+    return founding.envelope
+
+
+def _made_good(journal: Journal, pins: Pins) -> bool:
+    """Whether the branch has given back every trusted write and erasure that a restore lost."""
+    with journal.reading() as view:
+        facts = map(view.notes.fact, pins.read_erased().values())
+        whole = holds(view.reader, replace(pins.read(), entry=None))
+        return whole and all(fact is None or fact.erased for fact in facts)
