@@ -11,6 +11,7 @@ from support.world import START, refusal
 import dent8
 from dent8.core import events as ev
 from dent8.core.times import DAY
+from dent8.memory.activity import timeline
 from dent8.memory.log import Prepared
 from dent8.memory.pin import PinFile
 from dent8.memory.session import Door
@@ -317,3 +318,26 @@ def test_a_recovery_that_arrives_late_leaves_the_notes_of_those_days_alone(world
     owner.log.submit(signed_then, RELAY)
 
     assert world.agent.explain(note).recorded_at == START + 5 * DAY
+
+
+def test_a_log_that_is_ahead_moves_to_a_database_and_recovers_there(repo, home, database):
+    with machine_ahead():
+        repo.signed("assert", *FREEZE, "no deploys", "--ttl", "1h")
+    repo("backup", home / "backup")
+    assert repo("restore", home / "backup", "--store", database).code == 0
+
+    assert repo.signed("recover").code == 0
+
+    assert "no deploys" not in repo("context", "--valid-at", "+2h").out
+    assert repo("verify").code == 0
+
+
+def test_notes_dated_ahead_hide_no_later_history(world):
+    with ahead(world):
+        for number in range(4):
+            world.agent.remember(f"Note {number}, written while the clock was wrong")
+    fact = world.owner.assert_fact(*FREEZE, "no deploys").fact_id
+
+    moments = timeline(world.agent, fact, as_of=START).moments
+
+    assert [moment.kind for moment in moments] == ["fact.asserted"]
