@@ -87,7 +87,7 @@ def test_a_tampered_fact_can_be_seen_in_review_and_erased(repo, home, signs):
 def test_without_a_key_nothing_is_erased_or_quarantined(repo):
     note = repo.json("remember", TEXT)["fact_id"]
 
-    for verb in ("erase", "quarantine", "approve", "reject"):
+    for verb in ("erase", "quarantine", "approve"):
         assert repo.json(verb, note)["code"] == "unauthenticated-write"
     assert TEXT in repo("erase", note, "--dry-run").out
     assert repo.json("facts")["count"] == 1

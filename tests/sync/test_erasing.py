@@ -1,8 +1,10 @@
+import os
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
+from support.disk import files_holding
 from support.team import all_objects, git
 
 from dent8.sync.layout import BRANCH, path_of
@@ -73,3 +75,19 @@ def test_an_erasure_that_cannot_be_pushed_says_that_nothing_was_done(told):
 
     assert refused["code"] == "remote-unavailable"
     assert "fact.erased cannot wait in review" in refused["message"]
+
+
+def test_the_listed_commands_clear_this_clone_and_each_teammates(told):
+    assert told.bob("export", "--target", "AGENTS.md").code == 0
+    copies = told.ada.signs("erase", told.fact)["copies"]
+    (theirs,) = re.findall("`(.*)`", copies[-1]["detail"])
+
+    for member, commands in ((told.ada, [c["command"] for c in copies[:-1]]), (told.bob, [theirs])):
+        with member.at_home():
+            signing = {**os.environ, "DENT8_KEY": member.key}
+            for command in commands:
+                subprocess.run(["sh", "-c", command], cwd=member.path, env=signing, check=True)
+
+        assert TEXT.encode() not in all_objects(member.path)
+        assert files_holding(member.home, "quince") == []
+        assert member("verify").code == 0

@@ -3,11 +3,14 @@
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from dent8.cli import options
 from dent8.cli.output import answer, command, remark
 from dent8.cli.signing import at_terminal, confirm, opened, signed, signed_or_noted
+from dent8.core.copies import Copy
 from dent8.core.errors import Code, Refused
+from dent8.core.quoting import shell
 from dent8.memory.api import Memory
 from dent8.memory.subtrees import Cascade
 from dent8.render import removals
@@ -51,12 +54,25 @@ def erase(key: str | None, sealed: bool, dry_run: bool, yes: bool, **given: Any)
         from dent8.agents.file_changes import seal_slot
 
         given["subject"], given["predicate"] = seal_slot(memory, given["subject"])
-    if not (dry_run or yes) and at_terminal():
-        preview = memory.erase(**given, dry_run=True)
-        if preview.erased:
-            _ask(removals.erasure(preview), "Erase?")
-    result = (memory if dry_run else signed(key, memory)).erase(**given, dry_run=dry_run)
+    if dry_run:
+        result = (signed(key, memory) if key else memory).erase(**given, dry_run=True)
+    else:
+        if not yes and at_terminal():
+            preview = memory.erase(**given, dry_run=True)
+            given["previewed"] = preview.erased
+            if preview.erased or preview.cleared:
+                _ask(removals.erasure(preview), "Erase?")
+        result = signed(key, memory).erase(**given)
+    if key:
+        result = replace(result, copies=tuple(_with_key(copy, key) for copy in result.copies))
     answer(result, removals.erasure(result))
+
+
+def _with_key(copy: Copy, key: str) -> Copy:
+    """A command that signs needs the key that this one was given."""
+    if copy.command and copy.command.startswith(("dent8 erase", "dent8 sync")):
+        return replace(copy, command=f"{copy.command} {shell('--key', key)}")
+    return copy
 
 
 def _ask(preview: str, question: str) -> None:

@@ -14,6 +14,7 @@ from dent8.memory.results import Result
 from dent8.memory.session import is_erased
 from dent8.memory.verifying import Progress
 from dent8.memory.view import View
+from dent8.memory.written_files import note_written
 from dent8.proof.canonical import commitment, entry_hash
 from dent8.store.protocol import Stored, entries_with_bodies
 
@@ -41,7 +42,9 @@ def backup(
     with whole_file(path, overwrite) as file, self.log.reading_stored() as view:
         require_private(view)
         size = write_log(file, ((stored, b) for stored, _, b in sound_entries(view, progress)))
-        return Copied(path=path, project_id=view.head.project, entries=size)
+        copied = Copied(path=path, project_id=view.head.project, entries=size)
+    note_written(self, path)
+    return copied
 
 
 def export(
@@ -63,7 +66,9 @@ def export(
     with whole_file(path, overwrite) as file, self.log.reading() as view:
         require_private(view)
         WRITERS[format](file, event_rows(view, progress), view.head.project)
-        return Copied(path=path, project_id=view.head.project, entries=view.size)
+        copied = Copied(path=path, project_id=view.head.project, entries=view.size)
+    note_written(self, path)
+    return copied
 
 
 def sound_entries(

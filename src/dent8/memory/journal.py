@@ -19,7 +19,8 @@ from dent8.memory.scanner import Scanner
 from dent8.memory.screening import Screened, scan, screen
 from dent8.memory.session import Appended, Door, Session
 from dent8.memory.view import View
-from dent8.store.protocol import Reader, Store, Versioned, Writer
+from dent8.store.protocol import Operated, Reader, Store, Versioned, Writer
+from dent8.store.residue import Residue
 
 
 class Journal(Log):
@@ -131,6 +132,10 @@ class Journal(Log):
                     "The text is erased, but traces may remain until `dent8 erase` is run again."
                 )
                 raise Refused(error.code, f"{error.message} {advice}") from error
+
+    def residue(self) -> Residue | None:
+        with self._lock:
+            return self.store.residue() if isinstance(self.store, Operated) else None
 
     def close(self) -> None:
         super().close()

@@ -6,11 +6,12 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Protocol
+from typing import Any, Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dent8.core.copies import Sought, Swept
 from dent8.core.custody import true_path
 from dent8.core.entry import Envelope, Message, Stamp
 from dent8.core.errors import Code, Refusal, Refused
@@ -27,6 +28,7 @@ from dent8.memory.session import Appended, Door
 from dent8.memory.view import View
 from dent8.proof.canonical import WRITE_TAG, canonical, frame
 from dent8.store.protocol import Reader
+from dent8.store.residue import Residue
 
 ATTEMPTS = 50
 # What a write that passed its rehearsal can meet if another write lands first.
@@ -67,6 +69,8 @@ class Log(ABC):
         self.scanner = scanner
         self.clock = clock
         self.observe: Callable[[], Observer] | None = None  # called when one is first needed
+        # Given the caller, what was erased and whether it is a dry run: the copies in files.
+        self.sweep: Callable[[Any, Sought, bool], Swept] | None = None
         self._observer: Observer | None = None
         self.source: str | None = None  # the name that a server's token gives unsigned writes
         self.check_store: Callable[[], None] = lambda: None  # refuses once the project has left it
@@ -110,6 +114,10 @@ class Log(ABC):
     @abstractmethod
     def scrub(self) -> None:
         """Clears erased text out of the store's files. Every erasure ends with this."""
+
+    def residue(self) -> Residue | None:
+        """What a scrub leaves for a database's operator."""
+        return None
 
     def close(self) -> None:
         """Call it with no lock held: the observer may have a last head to read and send."""

@@ -6,6 +6,7 @@ from functools import partial
 
 from dent8 import home
 from dent8.core.authority import UNSIGNED_PATHS, WritePath
+from dent8.core.copies import Sought, Swept
 from dent8.core.entry import Message
 from dent8.core.errors import invalid
 from dent8.keys import KeySigner, Signer, load_signer
@@ -79,7 +80,14 @@ def open_log(
     if location:
         stop_after_a_move(log, project, url)
     tell_witnesses(log, project, url)
+    log.sweep = partial(_sweep, url)
     return log
+
+
+def _sweep(url: str, memory: Memory, sought: Sought, dry_run: bool) -> Swept:
+    from dent8.project.sweeping import sweep
+
+    return sweep(url, memory, sought, dry_run)
 
 
 def tell_witnesses(log: Log, project: str, url: str) -> None:

@@ -15,6 +15,7 @@ from dent8.remote import wire
 from dent8.remote.connection import Connection
 from dent8.remote.reader import LONG_SECONDS, RemoteReader, Watched
 from dent8.store.protocol import PAGE
+from dent8.store.residue import Residue
 
 
 class RemoteLog(Log):
@@ -61,6 +62,10 @@ class RemoteLog(Log):
     def scrub(self) -> None:
         with self._lock:
             self._connection.call("POST", f"{self._path}/scrub", None, wire.Done, LONG_SECONDS)
+
+    def residue(self) -> Residue | None:
+        with self._lock:
+            return self._connection.call("GET", f"{self._path}/residue", None, wire.Left).residue
 
     def close(self) -> None:
         super().close()

@@ -48,23 +48,44 @@ def erasure(result: Erasure) -> str:
     elif preview:
         lines = [*_section(f"This erases {records}, for good:", result.facts, len(result.erased))]
     else:
-        lines = [f"Erased {records}: {ids(result.erased)}"]
+        lines = [f"Erased {records}: {ids(result.erased, _SPELT_OUT)}"]
+    taken_out = "It takes the text out of" if preview else "Took the text out of"
+    lines += (f"{taken_out} {visible(path)}." for path in result.cleared)
     lines += _section("These rest on it, and may say the same:", result.dependants)
-    lines += _section("These are not erased, and hold the text too:", result.mentions)
+    lines += _copies(result, preview)
     lines += (
-        f"It was imported from {visible(file)}. Take it out of that file. If the file is sealed, "
-        "its seals hold the text too, until you run `dent8 erase --sealed` on it."
+        f"It was imported from {visible(file)}. While it is there, an import brings it back."
         for file in result.imported_from
     )
-    if result.truncated or max(len(result.dependants), len(result.mentions)) > _SPELT_OUT:
-        lines.append("`--output json` lists up to 100 of each.")
+    if len(result.dependants) > _SPELT_OUT:
+        lines.append("`--output json` lists up to 100 of the facts that rest on it.")
     if result.damaged:
         lines.append("Its stored text is damaged, so copies cannot be found. Erase its slot too.")
-    if result.in_git_history and not preview:
-        lines.append("Git history still holds the text. An owner drops it: `dent8 sync --purge`.")
     if not preview:
-        lines.append("Backups, exports and earlier stores keep their copies. Names are permanent.")
+        lines.append("Backups and exports that were moved or copied keep it. Names are permanent.")
     return "\n".join(lines)
+
+
+def _copies(result: Erasure, preview: bool) -> Iterator[str]:
+    """Once the text is erased, nothing can search for it again. So then the list is whole."""
+    if not result.copies:
+        return
+    yield (
+        "It leaves these:"
+        if preview
+        else "These are left. Each command removes one; run them in order."
+    )
+    facts = {fact.fact_id: fact for fact in (*result.mentions, *result.versions)}
+    shown = result.copies[:_SPELT_OUT] if preview else result.copies
+    for copy in shown:
+        detail = visible(copy.detail)
+        if copy.kind == "fact" and copy.place in facts:
+            detail = detail.replace(short(copy.place), line(facts[copy.place]), 1)
+        yield f"  {detail}"
+        if copy.command and not preview:
+            yield f"    $ {copy.command}"
+    if len(shown) < len(result.copies):
+        yield f"  and {len(result.copies) - len(shown):,} more"
 
 
 def _section(lead: str, facts: Sequence[Summary], total: int = 0) -> Iterator[str]:

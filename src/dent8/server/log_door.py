@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import msgspec
+from msgspec.structs import replace
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -115,6 +116,12 @@ async def _scrub(request: Request) -> Response:
     return reply(wire.Done())
 
 
+async def _residue(request: Request) -> Response:
+    project = (await admit(request)).project
+    residue = await project.run(project.journal.residue)
+    return reply(wire.Left(residue and replace(residue, address=None)))
+
+
 async def _writer(request: Request) -> Access:
     access = await admit(request)
     access.check_writes()
@@ -148,5 +155,6 @@ LOG_ENDPOINTS = [
         ("found", "POST", "founding", "Found a project.", _found, Envelope, wire.Done),
         ("repair", "POST", "repair", "Rebuild the indexes.", _repair, None, wire.Done),
         ("scrub", "POST", "scrub", "Clear out erased text.", _scrub, None, wire.Done),
+        ("residue", "GET", "residue", "What a scrub has left.", _residue, None, wire.Left),
     )
 ]

@@ -1,0 +1,50 @@
+"""Finds the facts that hold a text in a value, a reason or a piece of evidence.
+
+It reads every stored body, since no index is trusted to know, and none covers reasons or seals.
+"""
+
+from collections.abc import Iterator
+
+from dent8.core import events as ev
+from dent8.core.copies import Texts
+from dent8.core.entry import Entry
+from dent8.core.fact import Fact
+from dent8.memory.view import View
+from dent8.proof.canonical import SALT_BYTES
+from dent8.store.protocol import PAGE
+
+
+def facts_holding(view: View, texts: Texts) -> Iterator[Fact]:
+    if not texts:
+        return
+    clues, seen = texts.clues(), set()
+    for start in range(0, view.size, PAGE):
+        bodies = view.reader.bodies(start, start + PAGE)
+        lowered = [body.data[SALT_BYTES:].lower() for body in bodies]
+        page = b"\0".join(lowered)
+        present = [clue for clue in clues if clue in page]
+        writes: dict[int, ev.Write] = {}
+        for body, data in zip(bodies, lowered, strict=True):
+            if not any(clue in data for clue in present):
+                continue
+            if not texts.found_in(data.decode(errors="replace")):
+                continue
+            if body.position not in writes:
+                (stored,) = view.reader.entries(body.position, 1)
+                writes[body.position] = Entry.parse(stored.data).message.write
+            fact = _owner(view, writes[body.position], body.position, body.event, texts)
+            if fact and fact.id not in seen:
+                seen.add(fact.id)
+                yield fact
+
+
+def _owner(view: View, write: ev.Write, position: int, index: int, texts: Texts) -> Fact | None:
+    """The fact that a body belongs to, if the text is in its fields and not only their names."""
+    if not 0 <= index < len(write.events):
+        return None
+    event = write.events[index]
+    body = view.intact(position, index, ev.body_of(event))
+    if body is None or not any(map(texts.found_in, body.strings())):
+        return None
+    own = view.notes.fact(ev.fact_id(event, write.nonce, write.source, write.authority))
+    return own or view.notes.fact(getattr(event, "fact", ""))
