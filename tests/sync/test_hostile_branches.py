@@ -182,9 +182,44 @@ def test_an_attack_changes_no_fact_raises_one_alarm_and_is_repaired(team, attack
     assert team.ada.signs("sync", "--repair")["status"] == "ok"
 
     assert team.converges() == brief
-    assert [member.alarms() for member in team.members] == [[], [], alarm]
+    assert [member.alarms() for member in team.members] == [[], [], []]
     newcomer = team.joined("dan")
     assert (newcomer.brief(), newcomer.alarms()) == (brief, [])
+
+
+def test_an_alarm_closes_at_the_read_after_a_pull_of_the_repair_and_needs_no_key(team):
+    reader = team.joined("dan")
+    a_stray_file(team)
+    reader.git("pull", "--quiet")
+    assert reader.alarms() == [("branch-forged", 1)]
+
+    team.ada.signs("sync", "--repair")
+    reader.git("pull", "--quiet")
+
+    assert reader.alarms() == []
+    assert reader("verify").code == 0
+
+
+def test_an_alarm_closes_when_the_branch_is_put_back_and_sounds_at_the_same_damage_again(team):
+    tip = team.tip
+    for _ in range(2):
+        a_deleted_branch(team)
+        team.bob("sync")
+        assert team.bob.alarms() == [("branch-deleted", 1)]
+
+        git(team.remote, "update-ref", f"refs/heads/{BRANCH}", tip)
+        team.bob("sync")
+        assert team.bob.alarms() == []
+
+
+def test_only_a_look_at_the_branch_closes_its_alarm(team):
+    a_stray_file(team)
+    team.bob("sync")
+
+    with team.bob.memory(signed=False) as agent:
+        agent.write(lambda composer: composer.events.append(ev.Alarmed("branch-sound", "trust")))
+
+    assert team.bob.alarms() == [("branch-forged", 1)]
 
 
 def test_a_huge_blob_is_never_read_and_leaves_the_history_at_the_repair(team, monkeypatch):

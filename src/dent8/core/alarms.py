@@ -12,6 +12,9 @@ TOLERATED = 3  # this many breaches of custody in one window are noise
 CUSTODY = "custody"
 DISSENT = "dissent"
 CONTENT = "content"
+BRANCH = "branch-"  # starts the cause of each alarm about the shared branch
+BRANCH_SOUND = "branch-sound"  # no alarm: it says that the others are over
+BRANCH_DOOR = "sync"  # the only door that has looked at the branch
 
 
 class Alarm(Record, frozen=True):
@@ -47,6 +50,11 @@ def count_breaches(state: State, origin: Origin, records: int) -> None:
         sound(state, origin, CUSTODY, "", recent[0], len(recent))
         recent = []
     state.put(key, recent)
+
+
+def close_branch_alarms(state: State) -> None:
+    for alarm in list(state.each(Table.ALARM + BRANCH, Alarm)):
+        dismiss(state, alarm.id)
 
 
 def dismiss(state: State, alarm_id: str) -> bool:

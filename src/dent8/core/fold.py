@@ -159,7 +159,8 @@ def _apply_events(
         elif isinstance(event, ev.Dismissed):
             refusal = statements.dismiss(step, event)
         elif isinstance(event, ev.Alarmed):
-            alarms.sound(state, step.origin, event.cause, event.about, step.origin.at, 1)
+            if event.cause != alarms.BRANCH_SOUND:
+                alarms.sound(state, step.origin, event.cause, event.about, step.origin.at, 1)
         else:
             refusal = statements.apply_to_fact(step, event, index)
         if refusal and strict:
@@ -187,7 +188,16 @@ def _reach_notes(notes: State, message: Message, stamp: Stamp, outcome: Outcome)
         for fact in (change.after for change in outcome.changes if change.before is None):
             if fact.index in stamp.tainted:
                 alarms.sound(notes, step.origin, alarms.CONTENT, fact.id, step.origin.at, 1)
+    elif _finds_the_branch_sound(message.write, stamp):
+        alarms.close_branch_alarms(notes)
     return replace(outcome, changes=[*outcome.changes, *step.changes]) if step.changes else outcome
+
+
+def _finds_the_branch_sound(write: ev.Write, stamp: Stamp) -> bool:
+    """The log stamps the door, so no agent can close an alarm by saying the same."""
+    if stamp.door != alarms.BRANCH_DOOR:
+        return False
+    return any(isinstance(e, ev.Alarmed) and e.cause == alarms.BRANCH_SOUND for e in write.events)
 
 
 def _propose(notes: State, write: ev.Write, origin: Origin, refusal: Refusal) -> Outcome | Refusal:

@@ -133,9 +133,9 @@ def _sync(memory: Memory) -> Iterator[Check]:
         unpushed, unpublished = len(unpushed_writes(view)), view.head.seq + 1 - record.count
     if alarms and not record.alarmed:
         message = "The branch is sound again, and its alarm is still open."
-        yield warn("sync", message, "Close it in `dent8 review`.")
+        yield warn("sync", message, "`dent8 sync` closes it.")
     elif alarms:
-        yield fail("sync", BRANCH_ALARMS[alarms[0]], "Run `dent8 sync`, then `dent8 review`.")
+        yield fail("sync", BRANCH_ALARMS[alarms[0]], "Run `dent8 sync`.")
     elif unpushed:
         message = f"{counted(unpushed, 'signed write')} could not be pushed."
         yield warn("sync", message, "Sign again in `dent8 review`.")

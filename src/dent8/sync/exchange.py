@@ -6,8 +6,8 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dent8.core import alarms, limits
 from dent8.core import events as ev
-from dent8.core import limits
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
 from dent8.core.rows import walk
@@ -26,7 +26,7 @@ from dent8.sync.layout import files
 from dent8.sync.marks import ever_granted, marks
 from dent8.sync.record import RecordFile
 
-DOOR = Door("sync")
+DOOR = Door(alarms.BRANCH_DOOR)
 SOURCE = "source:sync"
 _GONE = "deleted"  # stands for the tip of a branch that has none
 _PUSHES = 3
@@ -71,11 +71,22 @@ class Exchange:
         tip = self.branch.fetch() if online else earlier
         if not online and (tip is None or tip in (record.commit, record.alarmed)):
             return Standing(tip)
+        # Another clone's last fetch may be from before the damage.
+        is_latest = online or self.synced_here
         standing = self._survey(tip, earlier)
+        if is_latest and not standing.damage:
+            self.close_alarms()
         if standing.damage and (tip or _GONE) != record.alarmed:
-            raise_alarm(self.journal, standing.damage, (tip or _GONE)[: limits.SHORT_ID])
+            _report(self.journal, standing.damage, (tip or _GONE)[: limits.SHORT_ID])
             self._note(alarmed=tip or _GONE)
         return standing
+
+    def close_alarms(self) -> None:
+        """Call it when the branch is sound. The log keeps each alarm, and this end of it."""
+        with self.journal.reading() as view:
+            sounding = any(walk(view.notes.rows, Table.ALARM + alarms.BRANCH))
+        if sounding and self.record.commit:
+            _report(self.journal, alarms.BRANCH_SOUND, self.record.commit[: limits.SHORT_ID])
 
     def outgoing(self, view: View) -> dict[str, bytes]:
         """The files that the branch lacks, and those that an erasure among them changes."""
@@ -182,6 +193,6 @@ class Exchange:
         )
 
 
-def raise_alarm(journal: Journal, cause: str, about: str) -> None:
+def _report(journal: Journal, cause: str, about: str) -> None:
     sync = Caller(journal, source=SOURCE, door=DOOR)
     sync.write(lambda composer: composer.events.append(ev.Alarmed(cause, about)))

@@ -3,17 +3,13 @@
 from msgspec.structs import replace
 
 from dent8.core import events as ev
-from dent8.core.alarms import Alarm
 from dent8.core.errors import Code, Refused
 from dent8.core.governance import grant_for_key
-from dent8.core.state import Table
 from dent8.keys import Signer
-from dent8.memory.caller import Caller
-from dent8.memory.composer import Composer
 from dent8.memory.log import ATTEMPTS
 from dent8.memory.view import View
 from dent8.sync.audit import Damage
-from dent8.sync.exchange import DOOR, Exchange, Standing
+from dent8.sync.exchange import Exchange, Standing
 from dent8.sync.intake import offered
 from dent8.sync.layout import files
 from dent8.sync.log import SyncedLog
@@ -39,7 +35,6 @@ def repair(log: SyncedLog, owner: Signer, purge: bool, drop_newer: bool) -> Sync
                 break
             done = _replace_tip(exchange, standing, owner, purge)
         if done:
-            _dismiss_alarms(log, owner)
             return done
     else:
         raise kept_moving()
@@ -62,6 +57,7 @@ def _replace_tip(exchange: Exchange, found: Standing, owner: Signer, purge: bool
     if not exchange.push(commit, found.tip, head.seq + 1):
         return None
     exchange.note_repairs({mark.nonce})
+    exchange.close_alarms()
     return replace(report(exchange, head.seq + 1), rewritten=rewrite, dropped=dropped)
 
 
@@ -70,15 +66,3 @@ def _check_owner(view: View, signer: Signer) -> None:
     if grant is None or grant.role is not ev.Role.OWNER or not grant.active(view.now):
         message = "Only an owner repairs the branch. `dent8 identity list` names the owners."
         raise Refused(Code.IDENTITY_REJECTED, message)
-
-
-def _dismiss_alarms(log: SyncedLog, owner: Signer) -> None:
-    with log.reading() as view:
-        alarms = [a.id for a in view.notes.each(Table.ALARM, Alarm) if a.cause in tuple(Damage)]
-
-    def build(composer: Composer) -> None:
-        composer.settles = True
-        composer.events += map(ev.Dismissed, alarms)
-
-    if alarms:
-        Caller(log, owner, door=DOOR).write(build)
