@@ -114,6 +114,14 @@ def test_no_copy_is_made_without_a_key_and_none_holds_the_text_with_one(old, hom
     assert PERSONAL_TEXT in kept(old)
 
 
+def test_doctor_names_the_command_until_it_has_run(old):
+    assert "dent8 keep-private" in old("doctor").out
+
+    old.signed("keep-private")
+
+    assert "keep-private" not in old("doctor").out
+
+
 def test_a_key_that_an_agent_inherits_signs_no_erasure(old, home, monkeypatch):
     monkeypatch.setenv("DENT8_KEY", old.key)
     with monkeypatch.context() as agents_shell:

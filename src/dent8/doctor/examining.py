@@ -12,6 +12,7 @@ from dent8.core.errors import Code, Refused
 from dent8.doctor import protections
 from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.doctor.clients import check_clients
+from dent8.memory import personal
 from dent8.memory.api import Memory
 from dent8.memory.clocks import find_fault
 from dent8.memory.journal import Journal
@@ -130,6 +131,10 @@ def _scanner(memory: Memory | None) -> Iterator[Check]:
 
 
 def _seals(memory: Memory) -> Iterator[Check]:
+    with memory.log.reading() as view:
+        exposed = personal.personal_texts(view)
+    if exposed:
+        yield warn("seals.personal", personal.FOUND, f"Run `{personal.COMMAND}`.")
     unsealed = [change for change in Survey(memory).changes() if change.arrived_by is None]
     if unsealed:
         message = f"Nobody has approved what is in {counted(len(unsealed), 'instruction file')}."
