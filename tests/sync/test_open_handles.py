@@ -1,8 +1,10 @@
 """A program that has memory open follows what is done to the project while it runs."""
 
+import os
 import threading
 
 import pytest
+from support.server import Server
 from support.team import SLOT
 
 from dent8.core.errors import Refused
@@ -25,6 +27,22 @@ def test_it_sees_what_a_pull_brings_too(unshared):
         team.ada.git("fetch", "--quiet")
 
         assert memory.get(*SLOT) is None
+
+
+def test_a_server_started_before_the_first_sync_pushes_and_serves_what_is_pulled(unshared):
+    ada, dan = unshared.ada, unshared.clone("dan")
+    ada.enrols(dan)
+    with Server(env=ada.environment | {"PATH": os.environ["PATH"]}) as server:
+        through_it = ("--project", unshared.project, "--store", server.unix, "--agent", "none")
+        assert dan("init", *through_it).code == 0
+        team = unshared.shared()
+
+        dan.decides("runner", "pnpm")
+        assert "pnpm" in team.converges()
+
+        team.bob.signs("retract", *SLOT)
+        ada.git("fetch", "--quiet")
+        assert "postgres" not in dan.brief()
 
 
 def test_a_write_whose_signer_was_still_being_asked_at_the_first_sync_is_pushed(unshared):

@@ -61,6 +61,9 @@ class Snapshots:
             raise Refused(Code.SERVER_BUSY, "The server has too many reads open. Try again.")
         self._open[snapshot.id] = snapshot
         try:
+            if begin.indexed and snapshot.project.journal.in_git:
+                # A snapshot is of the store alone, so what git has fetched goes in first.
+                await snapshot.project.run(lambda: _catch_up(snapshot.project))
             while not (begun := await self.use(snapshot, lambda: snapshot.begin(begin, source))):
                 await snapshot.project.run(lambda: _catch_up(snapshot.project))
         except BaseException:
