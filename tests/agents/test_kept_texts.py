@@ -195,3 +195,14 @@ def test_a_file_that_git_ignores_is_personal_and_one_not_yet_committed_is_not(sh
     new = shop.signed("import", shop.put("GEMINI.md", "Use ruff.\n"))
 
     assert (ignored.code, new.code) == (1, 0)
+
+
+def test_erasing_one_edit_by_its_id_deletes_its_kept_text_and_no_other(shop):
+    first = propose(shop, MINE, new_text="I resign in May.", reason="She told me")
+    propose(shop, MINE, new_text="Be kind.")
+
+    assert shop.signed("erase", first).code == 0
+
+    left = "".join(Path(path).read_text() for path in kept_texts.paths(shop.project))
+    assert not any(text in left for text in ("resign", "She told"))
+    assert [item.diff[-1] for item in shop.items()] == ["+Be kind."]

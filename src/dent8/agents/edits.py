@@ -33,7 +33,7 @@ from dent8.agents.instructions import find_instruction_files
 from dent8.agents.managed_block import find_block, split_lines
 from dent8.agents.protected import is_wiring
 from dent8.core import events as ev
-from dent8.core.body import Value
+from dent8.core.body import Body, Value
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
@@ -141,6 +141,12 @@ def propose_privately(
     named = _Kept(kept_texts.keep(machine, subject, whole.value.text), warned)
     reason_name = kept_texts.keep(machine, subject, reason) if reason else None
     return _propose(memory, _statement(subject, named, reason_name), source)
+
+
+def kept_names(body: Body) -> list[str | None]:
+    """The names in `kept_texts` of a personal edit and of its reason."""
+    named = _decoded(body.value.text, _Kept) if body.value else None
+    return [named.kept, body.reason] if named else []
 
 
 def _statement(subject: str, edit: Edit | _Kept, reason: str | None) -> Statement:

@@ -139,12 +139,24 @@ def _boxed(seal: Seal, subject: str, machine: Machine) -> _Boxed:
     return _Boxed(machine.box(msgspec.json.encode(_Inside(seal, kept)), subject))
 
 
-def _unboxed(value: Value, subject: str, machine: Machine) -> Seal | None:
-    """A seal whose text is lost still knows its digest, so a change to the file still shows."""
+def _inside(value: Value, subject: str, machine: Machine) -> _Inside | None:
     try:
         box = msgspec.json.decode(value.text, type=_Boxed).box
-        inside = msgspec.json.decode(machine.unbox(box, subject) or b"", type=_Inside)
+        return msgspec.json.decode(machine.unbox(box, subject) or b"", type=_Inside)
     except msgspec.DecodeError:
+        return None
+
+
+def kept_name(value: Value, subject: str, machine: Machine) -> str | None:
+    """The name of a personal seal's text in `kept_texts`."""
+    inside = _inside(value, subject, machine)
+    return inside.kept if inside else None
+
+
+def _unboxed(value: Value, subject: str, machine: Machine) -> Seal | None:
+    """A seal whose text is lost still knows its digest, so a change to the file still shows."""
+    inside = _inside(value, subject, machine)
+    if inside is None:
         return None
     seal = inside.seal
     if seal.content is None or inside.kept is None:

@@ -14,6 +14,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dent8.core.body import Body
+
 _DISTINCTIVE = 6  # characters from which a text counts inside a longer word too
 
 CopyKind = Literal[
@@ -85,6 +87,7 @@ class Sought(Struct, frozen=True):
     trusted: bool
     imported_from: tuple[str, ...]
     emptied: frozenset[str]  # subjects of seals, with no record left
+    personal: tuple[tuple[str, Body], ...] = ()  # by subject, the records that name a kept text
 
 
 class Swept(Struct, frozen=True):

@@ -13,7 +13,7 @@ from typing import Literal
 from dent8.core import custody, json_text, slots
 from dent8.core import events as ev
 from dent8.core.authority import Authority
-from dent8.core.body import Value
+from dent8.core.body import Body, Value
 from dent8.core.copies import Copy, Sought, Swept, Texts
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, FactEvent, Origin, short
@@ -29,6 +29,7 @@ from dent8.memory.composer import Composer
 from dent8.memory.lens import nothing_known
 from dent8.memory.lineage import Lineage
 from dent8.memory.mentions import facts_holding
+from dent8.memory.personal import PERSONAL
 from dent8.memory.receipts import SHOWN, outline
 from dent8.memory.reconciling import imported_files
 from dent8.memory.results import Result, Summary
@@ -262,6 +263,11 @@ def _sought(view: View, facts: list[Fact]) -> Sought:
         imported_from=tuple(sorted({file for body in bodies for file in imported_files(body)})),
         emptied=frozenset(
             subject for subject, _ in records if _nothing_stays(view, subject, taken)
+        ),
+        personal=tuple(
+            (fact.subject, view.intact(fact.origin.position, fact.index, fact.body) or Body())
+            for fact in facts
+            if fact.subject.startswith(PERSONAL)
         ),
     )
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from dent8 import home
-from dent8.agents import kept_texts
+from dent8.agents import edits, kept_texts, seals
 from dent8.agents.exporting import PROSE, block_brief
 from dent8.agents.instruction_search import NOT_THE_PROJECTS
 from dent8.agents.instructions import find_instruction_files, has_instruction_name
@@ -23,6 +23,7 @@ from dent8.core.copies import Copy, Sought, Swept
 from dent8.core.errors import Refused
 from dent8.core.quoting import shell
 from dent8.disk import write_whole
+from dent8.keys.machine import Machine
 from dent8.memory import failed_lines
 from dent8.memory.caller import Caller
 from dent8.memory.written_files import written_files
@@ -152,6 +153,11 @@ class _Sweep:
         """The texts of personal files, which seals name but do not hold."""
         project = self._memory.project_id
         gone = {p for subject in self._sought.emptied for p in kept_texts.paths(project, subject)}
+        machine = Machine(project)
+        for subject, body in self._sought.personal:
+            sealed = seals.kept_name(body.value, subject, machine) if body.value else None
+            names = {sealed, *edits.kept_names(body)}
+            gone |= {p for p in kept_texts.paths(project, subject) if os.path.basename(p) in names}
         for path in kept_texts.paths(project):
             if path in gone and self._removed(path):
                 self.cleared.append(path)
