@@ -159,7 +159,7 @@ def test_a_process_that_is_killed_after_its_push_loses_nothing(team):
     hook.unlink()
 
     assert killed.returncode == -9
-    assert "pnpm" not in bob.brief()
+    assert b"pnpm" not in bob.stored_bytes()
     assert team.converges().count("Use pnpm") == 1
 
 
