@@ -169,15 +169,17 @@ def test_calling_off_the_plan_does_not_start_the_old_ttl_again(world):
 
 
 def test_retracting_the_old_fact_ends_it_and_keeps_the_plan(world, old, planned):
-    world.owner.retract(old)
+    written = world.owner.retract(old)
 
+    assert [(fact.value, fact.freshness) for fact in written.stands] == [("mongo", "not_yet_valid")]
     assert (briefed(world), briefed(world, valid_at="+31d")) == ([], ["mongo"])
     assert world.owner.verify().ok
 
 
 def test_retracting_the_slot_ends_both(world, planned):
-    world.owner.retract(*SLOT)
+    written = world.owner.retract(*SLOT)
 
+    assert [fact.value for fact in written.ended] == ["postgres"]
     assert briefed(world) == briefed(world, valid_at="+31d") == []
 
 
@@ -203,3 +205,67 @@ def test_the_command_line_names_what_stands(repo):
 
     assert 'Until then, this stands: [trusted] repo:shop database = "postgres"' in said
     assert "Closed" not in said
+
+
+@pytest.mark.parametrize("verb", ["erase", "quarantine", "retract_cascade"])
+def test_every_other_way_of_removing_the_plan_keeps_the_old_value(world, planned, verb):
+    getattr(world.owner, verb)(planned)
+
+    assert briefed(world) == briefed(world, valid_at="+31d") == ["postgres"]
+    assert world.owner.verify().ok
+
+
+def test_erasing_a_planned_wording_spares_the_one_that_stands(world):
+    old = world.owner.remember("Deploy on Fridays").fact_id
+    planned = world.owner.remember("Ask Bob first", replaces=old, valid_from="+7d").fact_id
+
+    assert world.owner.erase(planned).erased == (planned,)
+
+    assert briefed(world) == ["Deploy on Fridays"]
+
+
+def test_erasing_the_slot_keeps_neither(world, planned):
+    world.owner.erase(*SLOT)
+
+    assert world.agent.facts().count == 0
+
+
+def test_what_rested_on_the_old_fact_stays_when_the_plan_is_called_off(world, old):
+    world.owner.derive("repo:shop", "driver", "psycopg", basis=[old])
+    planned = world.owner.supersede(*SLOT, "mongo", valid_from="+30d").fact_id
+    [item] = world.owner.inbox().items
+    assert (item.fact.flag.cause, item.fallen.label) == ("basis_to_be_replaced", "trusted")
+
+    world.owner.retract(planned)
+
+    assert sorted(briefed(world, valid_at="+31d")) == ["postgres", "psycopg"]
+    world.owner.retract(*SLOT)
+    assert briefed(world) == []
+
+
+def test_but_not_when_the_old_fact_is_ended_early(world, old):
+    world.owner.derive("repo:shop", "driver", "psycopg", basis=[old])
+    world.owner.supersede(*SLOT, "mongo", valid_from="+30d")
+
+    world.owner.retract(old)
+
+    assert briefed(world) == []
+
+
+def test_the_old_fact_stands_in_a_log_whose_time_is_ahead(world):
+    today = world.now
+    world.wait("400d")
+    world.owner.remember("Signed under a fast clock")
+    world.now = today
+    world.owner.assert_fact(*SLOT, "postgres")
+
+    world.owner.supersede(*SLOT, "mongo", valid_from="+3d")
+    world.owner.supersede(*SLOT, "mysql", valid_from="+9d")
+
+    assert world.agent.get(*SLOT).value == "postgres"
+
+
+def test_a_refusal_does_not_pass_the_planned_value_off_as_todays(world, planned):
+    message = refusal(world.agent.supersede, *SLOT, "sqlite").message
+
+    assert 'valid only from 2026-03-31 01:00 UTC; until then "postgres" stands' in message

@@ -150,10 +150,11 @@ def test_the_brief_is_not_stored_as_a_note(world, echo):
     assert "dent8's own output" in refused.message
 
 
-def test_nor_are_the_results_of_a_search(repo):
-    repo("remember", TEXT)
+@pytest.mark.parametrize("read", [["search", "postgres"], ["explain", *SLOT], ["replay", *SLOT]])
+def test_nor_is_the_answer_to_another_read(repo, read):
+    repo("assert", *SLOT, "postgres")
 
-    assert repo.json("remember", repo("search", "docker").out)["code"] == "invalid-argument"
+    assert repo.json("remember", repo(*read).out)["code"] == "invalid-argument"
 
 
 def test_a_note_may_speak_of_the_brief_or_of_a_fact(world):

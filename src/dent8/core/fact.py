@@ -145,9 +145,8 @@ class Fact(Record, frozen=True):
         return self.predicate.startswith(MEMO_PREDICATES)
 
     @property
-    def planned(self) -> bool:
-        """It was written ahead of the date from which it is valid."""
-        return self.origin.at < (self.term.valid_from or 0)
+    def has_start(self) -> bool:
+        return self.term.valid_from is not None
 
     @property
     def expires_at(self) -> int | None:

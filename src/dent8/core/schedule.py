@@ -1,10 +1,10 @@
 """A replacement that is valid from a later date: until then, the old fact stands.
 
 The fold closes the old fact at once, whatever the dates, so that no verdict depends on a clock.
-This is the reader's side of that. A *plan* is a fact that was written before its `valid_from`.
-While a plan holds its slot and has not begun, readers are served its *stand-ins*: the facts that it
-replaced, shown as believed until the plan begins. A plan that is replaced before it begins never
-takes effect, and hands its stand-ins on.
+This is the reader's side of that. A *plan* is a fact whose `valid_from` has not come. While a plan
+holds its slot, readers are served its *stand-ins*: the facts that it replaced, shown as believed
+until the plan begins. A plan that is replaced before it begins never takes effect, and hands its
+stand-ins on. A write that calls a plan off states the stand-in again, as a new fact.
 """
 
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ def stand_ins(state: State, holder: Fact, at: int) -> list[Fact]:
     found, plans = [], [holder]
     for plan in plans:
         for old in _replaced_by_plan(state, plan):
-            if plan.origin.at < (old.term.valid_from or 0):
+            if not _had_begun(old, min(at, plan.origin.at)):
                 plans.append(old)
             elif not old.hold and not old.erased:
                 found.append(_standing_until(old, holder, begins))
@@ -33,22 +33,34 @@ def stand_ins(state: State, holder: Fact, at: int) -> list[Fact]:
 
 def as_stand_in(state: State, closed: Fact, at: int, then: Then) -> Fact | None:
     """A superseded fact as readers are served it, if it still stands."""
-    successor = _successor(state, closed, then)
-    while successor and successor.planned:
-        if successor.believed:
-            standing = stand_ins(state, successor, at)
-            return next((fact for fact in standing if fact.id == closed.id), None)
-        successor = _successor(state, successor, then)
-    return None
+    plan = _last_plan(state, closed, then)
+    if plan is None or not plan.believed:
+        return None
+    standing = stand_ins(state, plan, at)
+    return next((fact for fact in standing if fact.id == closed.id), None)
 
 
-def basis_stands(state: State, flagged: Fact, at: int, then: Then) -> bool:
-    """Whether a fact is flagged only because something that it rests on is about to be replaced."""
-    blamed = state.fact(flagged.flag.basis or "") if flagged.flag else None
-    if blamed is None or as_stand_in(state, blamed, at, then) is None:
-        return False
-    # A fact bears one flag, however many of its ancestors have fallen, so all are looked at.
-    names, seen = list(flagged.basis), set(flagged.basis)
+def as_dependant(state: State, fact: Fact, at: int, then: Then) -> Fact:
+    """A fact as readers are served it, if it was flagged only because a change was planned."""
+    flag = fact.flag
+    blamed = state.fact(flag.basis) if flag and flag.basis else None
+    if flag is None or blamed is None or not blamed.superseded_by:
+        return fact
+    if not _still_stands(state, blamed, at, then) or not _all_stand(state, fact, at, then):
+        return fact
+    planned = as_stand_in(state, blamed, at, then)
+    cause = "basis_to_be_replaced" if planned else "basis_restated"
+    return replace(fact, flag=replace(flag, cause=cause, suspends=False))
+
+
+def plans_after(state: State, at: int) -> Iterator[Fact]:
+    """This layer's believed plans that have not begun, soonest first."""
+    return state.listed(f"{Table.PLAN}{max(at + 1, 0):012x}", Table.PLAN + "g")
+
+
+def _all_stand(state: State, dependant: Fact, at: int, then: Then) -> bool:
+    """A fact bears one flag, however many of its ancestors have fallen, so all are looked at."""
+    names, seen = list(dependant.basis), set(dependant.basis)
     for name in names:
         stored = state.fact(name)
         ancestor = stored and then(stored)
@@ -57,34 +69,71 @@ def basis_stands(state: State, flagged: Fact, at: int, then: Then) -> bool:
         above = ancestor.basis
         if ancestor.value_kept and ancestor.superseded_by:
             above = (ancestor.superseded_by,)
-        elif not ancestor.open and as_stand_in(state, ancestor, at, then) is None:
+        elif not _still_stands(state, ancestor, at, then):
             return False
         names += (parent for parent in above if parent not in seen)
         seen.update(above)
     return True
 
 
-def plans_after(state: State, at: int) -> Iterator[Fact]:
-    """This layer's believed plans that have not begun, soonest first."""
-    return state.listed(f"{Table.PLAN}{max(at + 1, 0):012x}", Table.PLAN + "g")
+def _still_stands(state: State, fact: Fact, at: int, then: Then) -> bool:
+    """It is believed, or is a stand-in, or so is the fact that restated it."""
+    current: Fact | None = fact
+    while current and not current.hold:
+        if current.open or as_stand_in(state, current, at, then):
+            return True
+        current = _restatement(state, current, then)
+    return False
+
+
+def _restatement(state: State, closed: Fact, then: Then) -> Fact | None:
+    if closed.value_kept:
+        return _successor(state, closed, then)
+    plan = _last_plan(state, closed, then)
+    if plan is None or plan.closed_by is None or plan.superseded_by:
+        return None
+    for event in _written_with(state, plan, plan.closed_by.position):
+        # With the plan's own date it is the plan that was stated again, and not its stand-in.
+        if event.kind is Kind.ASSERTED and _start(event) != plan.term.valid_from:
+            restated = state.fact(event.fact)
+            return restated and then(restated)
+    return None
+
+
+def _last_plan(state: State, closed: Fact, then: Then) -> Fact | None:
+    """Follows a fact's successors for as long as each has a starting date."""
+    last, successor = None, _successor(state, closed, then)
+    while successor and successor.has_start:
+        last, successor = successor, _successor(state, successor, then)
+    return last
+
+
+def _had_begun(fact: Fact, at: int) -> bool:
+    return (fact.term.valid_from or 0) <= at
 
 
 def _replaced_by_plan(state: State, plan: Fact) -> Iterator[Fact]:
-    written = slot_key(plan.subject, plan.predicate) + position_key(plan.origin.position)
-    layer = state.trusted if plan.trusted else state
-    events = list(layer.each(Table.HISTORY + written, FactEvent))
+    events = _written_with(state, plan, plan.origin.position)
+    asserted = [e for e in events if e.kind is Kind.ASSERTED and e.fact == plan.id]
     # A renewal can move a fact's dates. That does not bring back what it replaced long ago.
-    terms = (
-        event.term for event in events if event.kind is Kind.ASSERTED and event.fact == plan.id
-    )
-    first_term = next(terms, None)
-    if first_term is None or (first_term.valid_from or 0) <= plan.origin.at:
+    if not asserted or _start(asserted[0]) != plan.term.valid_from:
         return
     for event in events:
         if event.kind is Kind.SUPERSEDED and event.by == plan.id:
-            old = layer.own(event.fact)
+            old = state.fact(event.fact)
             if old and not old.rival and event.reason != "slot_moved_on":
                 yield old
+
+
+def _written_with(state: State, fact: Fact, position: int) -> list[FactEvent]:
+    """The events of one write in a fact's slot and layer."""
+    layer = state.trusted if fact.trusted else state
+    written = slot_key(fact.subject, fact.predicate) + position_key(position)
+    return list(layer.each(Table.HISTORY + written, FactEvent))
+
+
+def _start(event: FactEvent) -> int | None:
+    return event.term.valid_from if event.term else None
 
 
 def _standing_until(old: Fact, plan: Fact, begins: int) -> Fact:

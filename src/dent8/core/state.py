@@ -32,7 +32,7 @@ class Table(StrEnum):
     LIVE = "l"  # slot, strength, age: the believed facts, holder first
     PROPOSAL = "p"  # slot, fact id
     BARRED = "w"  # slot, fact id: withdrawn values
-    PLAN = "n"  # valid-from, fact id: believed facts that were written ahead of that date
+    PLAN = "n"  # valid-from, fact id: the believed facts that have one
     INBOX = "i"  # why it waits, age
     HISTORY = "h"  # slot, age
     RIVAL = "e"  # fact id, age: the facts that contradicted it
@@ -216,7 +216,7 @@ def _listings(fact: Fact) -> set[str]:
     keys = set()
     if fact.believed:
         keys.add(live_key(fact))
-    if fact.believed and fact.planned:
+    if fact.believed and fact.has_start:
         keys.add(f"{Table.PLAN}{fact.term.valid_from:012x}{fact.id}")
     if fact.open and fact.proposed:
         keys.add(Table.PROPOSAL + slot + fact.id)

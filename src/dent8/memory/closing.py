@@ -12,6 +12,7 @@ from dent8.core.statements import check_scope
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
 from dent8.memory.log import rehearse
+from dent8.memory.rescheduling import keep_stand_ins
 from dent8.memory.session import Appended
 from dent8.memory.view import View
 
@@ -58,9 +59,12 @@ def close_all(
 
     def build(batch: list[Fact], composer: Composer) -> None:
         composer.settles = not batch[0].trusted
-        events = (event_for(composer, composer.view.need(fact.id)) for fact in batch)
-        composer.events += filter(None, events)
+        for fact in (composer.view.need(named.id) for named in batch):
+            if event := event_for(composer, fact):
+                composer.events.append(event)
+                keep_stand_ins(composer, fact, event, apart_from=closing)
 
+    closing = {fact.id for fact in facts}
     written = []
     for trusted in (True, False):
         side = plan.closing_order([fact for fact in facts if fact.trusted is trusted])

@@ -18,7 +18,8 @@ _FRAMES = (
     ("record what you learn with", "Waiting for review:"),
 )
 _LABEL = re.compile(rf"\([a-z]+, [^\s,]+, ([0-9a-f]{{{SHORT_ID}}})(?:, [^()]*)?\)\Z")
-_CAUTION = "A [note] is an agent's word"
+# The caution under a list, the rows that `explain` indents, and the events that `replay` lists.
+_DETAIL = re.compile(r"A \[note\] is an agent's word|  \S|[\d :-]+UTC  fact\.[a-z_]+ ")
 
 
 def check_not_echo(view: View, text: str) -> None:
@@ -31,9 +32,9 @@ def _is_brief(text: str) -> bool:
 
 
 def _is_list_of_facts(view: View, text: str) -> bool:
-    """Whether every line ends in the label of a fact that the log has."""
-    lines = [line.strip() for line in text.splitlines()]
-    lines = [line for line in lines if line and not line.startswith(_CAUTION)]
+    """Whether every line ends in the label of a fact that the log has, or is a detail of one."""
+    lines = [line.rstrip() for line in text.strip().splitlines()]
+    lines = [line for line in lines if line and not _DETAIL.match(line)]
     return bool(lines) and all(_names_a_fact(view, line) for line in lines)
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from msgspec.structs import replace
-
 from dent8.core import schedule, slots
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
@@ -77,23 +75,21 @@ class Lens:
         return self.stand_ins(holder) or [self.as_read(holder)]
 
     def stand_ins(self, holder: Fact) -> list[Fact]:
-        if not (holder.planned and holder.believed):
+        if not (holder.has_start and holder.believed):
             return []
         standing = schedule.stand_ins(self._layer(holder), holder, self.valid_at)
-        return [self._unsuspended(fact) for fact in standing]
+        return [self._as_dependant(fact) for fact in standing]
 
     def as_read(self, fact: Fact) -> Fact:
         """A replacement that is not valid yet has no effect yet, on a fact or on its dependants."""
         if fact.superseded_by and not fact.open:
             fact = schedule.as_stand_in(self._layer(fact), fact, self.valid_at, self.then) or fact
-        return self._unsuspended(fact)
+        return self._as_dependant(fact)
 
-    def _unsuspended(self, fact: Fact) -> Fact:
-        if not (fact.believed and fact.flag and fact.flag.suspends):
+    def _as_dependant(self, fact: Fact) -> Fact:
+        if not (fact.believed and fact.flag):
             return fact
-        if schedule.basis_stands(self._layer(fact), fact, self.valid_at, self.then):
-            return replace(fact, flag=replace(fact.flag, suspends=False))
-        return fact
+        return schedule.as_dependant(self._layer(fact), fact, self.valid_at, self.then)
 
     def _layer(self, fact: Fact) -> State:
         return self.view.trusted if fact.trusted else self.view.notes

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from dent8.core.events import EvidenceKind
 from dent8.core.fact import Fact, Kind
 from dent8.memory.comparing import facts_ever_in
+from dent8.memory.lens import Lens
 from dent8.memory.view import View
 
 
@@ -39,7 +40,8 @@ class Lineage:
         return [f for f in self._met.values() if f.id not in self.taken and not f.erased]
 
     def can_take(self, fact: Fact) -> bool:
-        return fact.erased or (self._may_erase(fact) and (not fact.open or _is_wish(fact)))
+        is_open = Lens(self._view).as_read(fact).open  # one that a plan has replaced still stands
+        return fact.erased or (self._may_erase(fact) and (not is_open or _is_wish(fact)))
 
     def add(self, facts: Iterable[Fact]) -> None:
         """An erased record is walked through too, so that a second run finishes a first."""

@@ -10,8 +10,11 @@ from contextlib import suppress
 from dent8.core import limits
 from dent8.core.body import Value
 from dent8.core.errors import Refused
+from dent8.core.fact import Freshness, short
 from dent8.core.hidden import visible
 from dent8.core.secrets import find_secret
+from dent8.core.times import show_time
+from dent8.memory.lens import Lens
 from dent8.memory.view import View
 
 _LONGEST = 80
@@ -34,7 +37,8 @@ def with_texts(view: View, message: str) -> str:
         text = _text_of(view, match["id"]) if match["id"] else None
         if text is None:
             return match[0]
-        return f"{text} ({', '.join(filter(None, (match['id'], match['who'])))})"
+        details = (match["id"], match["who"], _not_valid_yet(view, match["id"]))
+        return f"{text} ({', '.join(filter(None, details))})"
 
     return _NAMED.sub(named, message)
 
@@ -47,6 +51,17 @@ def _text_of(view: View, name: str) -> str | None:
         if value and not (fact.quarantined or fact.internal) and not _holds_secret(value):
             return _shortened(value.text)
     return None
+
+
+def _not_valid_yet(view: View, name: str) -> str | None:
+    """A planned value holds its slot already, and must not be taken for today's."""
+    fact = view.resolve(name)
+    if fact.freshness(view.now) is not Freshness.NOT_YET_VALID:
+        return None
+    said = f"valid only from {show_time(fact.term.valid_from or 0)}"
+    for old in Lens(view).stand_ins(fact)[:1]:
+        said += f"; until then {_text_of(view, old.id) or short(old.id)} stands"
+    return said
 
 
 def _holds_secret(value: Value) -> bool:

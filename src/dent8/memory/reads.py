@@ -42,7 +42,7 @@ def get(self: Caller, subject: str, predicate: str) -> Held | None:
     with self.log.reading() as view:
         if (fact := next(view.notes.live(*slot), None)) is None:
             return None
-        if fact.planned:
+        if fact.has_start:
             fact = Lens(view).in_force(fact)[0]
         return Held(
             stored=view.body(fact).value,

@@ -5,6 +5,8 @@ the plan, the old value is stated again. To end the old fact early, the plan is 
 nothing behind it.
 """
 
+from collections.abc import Container
+
 from msgspec.structs import replace
 
 from dent8.core import events as ev
@@ -14,28 +16,31 @@ from dent8.memory.composer import Composer
 from dent8.memory.lens import Lens
 
 
-def end_stand_in(composer: Composer, fact: Fact) -> bool:
-    """If a fact stands only until a plan begins, adds the events that end it now."""
+def end_stand_in(composer: Composer, fact: Fact) -> str | None:
+    """If a fact stands only until a plan begins, ends it now. Returns the plan's new id."""
     lens = Lens(composer.view)
     standing = lens.as_read(fact)
     if fact.open or not standing.open:
-        return False
+        return None
     planned = composer.view.need(standing.superseded_by or "")
     if not _can_restate(composer, planned) or len(lens.stand_ins(planned)) > 1:
-        return False
+        return None
     composer.events.append(ev.Expired(planned.id, "policy_retention"))
     composer.events.append(_restated(composer, planned, planned.term))
-    return True
+    return composer.id_of(composer.events[-1])
 
 
-def keep_stand_ins(composer: Composer, planned: Fact, bars_value: bool) -> list[str]:
+def keep_stand_ins(
+    composer: Composer, planned: Fact, closing: ev.Event, apart_from: Container[str] = ()
+) -> list[str]:
     """Call it once the write closes a fact. Returns the ids of what it states again."""
-    if not (planned.believed and _can_restate(composer, planned)):
+    if not (planned.has_start and planned.believed and _can_restate(composer, planned)):
         return []
     view, kept = composer.view, []
     for standing in schedule.stand_ins(composer.state, planned, view.now):
         old = view.need(standing.id)
-        withdrawn = bars_value and view.value(old) == view.value(planned)
+        same_value = view.value(old) == view.value(planned)
+        withdrawn = old.id in apart_from or (same_value and not isinstance(closing, ev.Expired))
         suspended = old.flag and old.flag.suspends
         if withdrawn or suspended or standing.freshness(view.now) is not Freshness.FRESH:
             continue

@@ -189,4 +189,5 @@ class Written(Valued, frozen=True, kw_only=True):
     flagged: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     stands: tuple[Summary, ...] = ()  # served until this is valid, or now that it is called off
+    ended: tuple[Summary, ...] = ()  # they stood until a planned change that this has closed
     similar: tuple[Summary, ...] = ()

@@ -170,7 +170,7 @@ class _Desk:
             stored=value,
             id=fact.id,
             kind=self.waitlist.kind(fact) or Waiting.NOTE,
-            fact=outline(self.lens, fact),
+            fact=outline(self.lens, self.lens.as_read(fact)),
             wants=wants,
             holder=self._named(id_of(holder)),
             fallen=self._named(fact.flag.basis) if fact.flag and fact.believed else None,
@@ -205,7 +205,7 @@ class _Desk:
 
     def _named(self, fact_id: str | None) -> Summary | None:
         fact = self.view.notes.fact(fact_id) if fact_id else None
-        return outline(self.lens, fact) if fact else None
+        return outline(self.lens, self.lens.as_read(fact)) if fact else None
 
     def _alarm(self, alarm: Alarm) -> Item:
         writes = _writes_in_window(self.view.reader, alarm)

@@ -13,6 +13,7 @@ from dent8.core.state import State
 from dent8.memory import arguments, rescheduling
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
+from dent8.memory.lens import Lens
 from dent8.memory.receipts import outline
 from dent8.memory.results import Written
 from dent8.memory.stating import completed
@@ -88,14 +89,16 @@ def _close(
     def build(composer: Composer) -> tuple[Written, list[str]]:
         facts = closing_targets(composer, subject, predicate)
         written = _written(composer, ev.kind_of(closing).removeprefix("fact."), facts[-1])
-        if rescheduling.end_stand_in(composer, facts[-1]):
-            return written, []
+        if planned_again := rescheduling.end_stand_in(composer, facts[-1]):
+            return written, [planned_again]
         for fact in facts:
             body = _body(composer, Body(reason=reason))
             composer.events.append(replace(closing, fact=fact.id, body=body))
         if predicate is not None:
-            return written, []
-        return written, rescheduling.keep_stand_ins(composer, facts[0], closing is _RETRACTION)
+            lens = Lens(composer.view)
+            ended = (outline(lens, old) for fact in facts for old in lens.stand_ins(fact))
+            return replace(written, ended=tuple(ended)), []
+        return written, rescheduling.keep_stand_ins(composer, facts[0], closing)
 
     (written, kept), appended = caller.write(build, authority, source)
     if predicate is None:

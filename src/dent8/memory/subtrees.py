@@ -18,6 +18,7 @@ from dent8.memory.closing import close_all, require_reach, writer
 from dent8.memory.composer import Composer
 from dent8.memory.lens import Lens
 from dent8.memory.receipts import SHOWN, outline
+from dent8.memory.rescheduling import keep_stand_ins
 from dent8.memory.results import Result, Summary
 from dent8.memory.view import View
 
@@ -130,6 +131,7 @@ def quarantine(
         composer.settles = not fact.trusted
         body = None if reason is None or fact.erased else composer.commit(Body(reason=reason))
         composer.events.append(ev.Quarantined(fact.id, body))
+        keep_stand_ins(composer, fact, composer.events[-1])
         return fact.id
 
     fact_id, appended = self.write(build, authority)

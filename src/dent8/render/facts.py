@@ -162,12 +162,21 @@ def written(result: Written) -> str:
         lines.append("It is not valid yet.")
         lines += (f"Until then, this stands: {line(fact)}" for fact in result.stands)
     else:
-        lines += (f"This still stands: {line(fact)}" for fact in result.stands)
+        lines += map(_still_there, result.stands)
+    for fact in result.ended:
+        stood = statement(fact.subject, fact.predicate, fact.stored)
+        lines.append(f"Also ended: {stood} ({short(fact.fact_id)}), which stood until that began.")
     lines += (f"The scanner warns: {warning}" for warning in result.warnings)
     lines += (f"Similar: {line(fact)}" for fact in result.similar)
     if new and not result.trusted:
         lines.append("It is a note: searchable, and trusted once a person approves it.")
     return "\n".join(lines)
+
+
+def _still_there(fact: Summary) -> str:
+    if fact.freshness is Freshness.NOT_YET_VALID:
+        return f"The planned change goes on, under a new id: {line(fact)}"
+    return f"This still stands: {line(fact)}"
 
 
 def counted(number: int, noun: str) -> str:
