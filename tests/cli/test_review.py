@@ -9,6 +9,7 @@ from support.shell import Repo
 
 import dent8
 from dent8.agents.edits import propose_edit
+from dent8.keys import load_signer, read_public_key
 
 DB = ("repo:shop", "database")
 PASSPHRASE = "correct horse"
@@ -269,3 +270,38 @@ def test_a_member_with_no_key_rejects_a_note_and_is_told_what_that_leaves_open(r
 
     assert (done.code, repo.json("review")["count"]) == (0, 0)
     assert "an agent can write it again" in done.err
+
+
+def lose_the_key(repo):
+    os.remove(repo.key)
+
+
+def swap_in_a_stranger(repo):
+    lose_the_key(repo)
+    make = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", repo.key]
+    subprocess.run(make, check=True, capture_output=True)
+
+
+def swap_in_a_revoked_member(repo):
+    with dent8.open(load_signer(str(repo.key), lambda _: PASSPHRASE), cwd=repo.path) as owner:
+        swap_in_a_stranger(repo)
+        owner.grant("user:bob", read_public_key(str(repo.key)))
+        owner.revoke("user:bob")
+
+
+@pytest.mark.parametrize("mishap", [lose_the_key, swap_in_a_stranger, swap_in_a_revoked_member])
+def test_a_person_whose_key_cannot_sign_still_rejects_a_note_and_nothing_else(repo, mishap):
+    [noted] = note(repo, "Use yarn")
+    proposal = repo.json("supersede", *DB, "mongo")["proposal"]
+    mishap(repo)
+
+    def rejects(*arguments, code):
+        person = Person(repo, "reject", *arguments)
+        if mishap is not lose_the_key and "--key" not in arguments:
+            person.answers("Sign with", "y")
+        return person.leaves(code)
+
+    assert "Not signed" not in rejects(noted, "--key", str(repo.key), code=1)
+    assert "Only a note can be rejected unsigned. Your key" in rejects(proposal, code=1)
+    assert "Not signed, so an agent can write it again. Your key" in rejects(noted, code=0)
+    assert [item["id"] for item in repo.json("review")["items"]] == [proposal]

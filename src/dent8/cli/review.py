@@ -11,7 +11,7 @@ from dent8.cli import options
 from dent8.cli.output import answer, command, remark, settings
 from dent8.cli.review_files import FileTray
 from dent8.cli.review_loop import Card, Loop, Tray
-from dent8.cli.signing import at_terminal, find_signer, opened, signed, why_no_person
+from dent8.cli.signing import at_terminal, find_signer, named_key, opened, signed, why_no_person
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
 from dent8.core.state import Waiting
@@ -21,6 +21,13 @@ from dent8.memory.reviewing import Item, Shown
 from dent8.render import review as render
 
 _ids = click.argument("ids", metavar="ID...", nargs=-1, required=True)
+# The key is lost, has no grant in force, or has one that is too low or too narrow for review.
+_CANNOT_SIGN = (
+    Code.KEY_UNUSABLE,
+    Code.IDENTITY_REJECTED,
+    Code.AUTHORITY_CEILING,
+    Code.SCOPE_VIOLATION,
+)
 
 
 class InboxTray:
@@ -140,17 +147,23 @@ def approve(ids: Sequence[str], value: str | None, key: str | None, authority: s
 def reject(ids: Sequence[str], key: str | None, authority: str | None) -> None:
     """Close waiting items for good, or restore changed files."""
     memory = opened()
-    signer = find_signer(memory, key)
-    if not isinstance(signer, str):
-        result = together.reject(memory.signing_with(signer), ids, authority=authority)
-    else:
-        try:
-            result = together.reject(memory, ids, authority=authority)
-        except Refused as error:
-            if error.code is Code.UNAUTHENTICATED_WRITE:
-                raise Refused(
-                    error.code, f"Only a note can be rejected unsigned. {signer}"
-                ) from None
+    try:
+        signer = find_signer(memory, key)
+        if not isinstance(signer, str):
+            result = together.reject(memory.signing_with(signer), ids, authority=authority)
+            answer(result, file_text.settled(result))
+            return
+        why, code = signer, Code.UNAUTHENTICATED_WRITE
+    except Refused as error:
+        # Whoever names a key or a level wants that signature, and is told that it failed.
+        if named_key(key) or authority or error.code not in _CANNOT_SIGN:
             raise
-        remark(f"Not signed, so an agent can write it again. {signer}")
+        why, code = f"Your key cannot sign: {error.message}", error.code
+    try:
+        result = together.reject(memory, ids, authority=authority)
+    except Refused as error:
+        if error.code is Code.UNAUTHENTICATED_WRITE:
+            raise Refused(code, f"Only a note can be rejected unsigned. {why}") from None
+        raise
+    remark(f"Not signed, so an agent can write it again. {why}")
     answer(result, file_text.settled(result))
