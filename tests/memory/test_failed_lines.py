@@ -148,3 +148,39 @@ def test_git_ignores_the_file_as_it_does_the_queue(repo, rule, added):
 
     assert repo.git("status", "--porcelain", "--untracked-files=all") == before
     assert (repo.path / ".git/info/exclude").read_text().count("dent8-failed") == added
+
+
+PASSWORD = '{"subject": "repo:c", "predicate": "password", "value": "Gh7kLq92r"}'
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        PASSWORD,
+        PASSWORD.replace("}", ', "bogus": 2}'),
+        PASSWORD.replace("}", ', "ttl": "soon"}'),
+        PASSWORD.replace("}", ', "value": "none", "bogus": 2}'),
+        PASSWORD.replace("repo:c", "no kind"),
+        PASSWORD.replace("password", "DB-Password").replace("value", "Value"),
+        PASSWORD.replace("password", "p\\u0061ssword").removesuffix('"}'),
+    ],
+    ids=["refused", "extra key", "bad TTL", "repeated key", "bad name", "wrong case", "cut short"],
+)
+def test_a_value_that_only_its_predicate_shows_to_be_secret_is_deleted(world, queue, failed, line):
+    done = consume(world, queue, FINE, line)
+
+    assert done.results[1].dropped
+    assert held(queue) == [] and not failed.exists()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        PASSWORD.replace("password", "build").replace("}", ', "bogus": 2}'),
+        PASSWORD.replace("Gh7kLq92r", "in the vault").replace("}", ', "bogus": 2}'),
+    ],
+)
+def test_a_malformed_line_that_would_pass_the_check_for_secrets_is_kept(world, queue, failed, line):
+    consume(world, queue, FINE, line)
+
+    assert held(failed) == [line]

@@ -8,7 +8,8 @@ stored unless its signature verifies. Names are always checked, because they can
 from collections.abc import Iterator, Mapping
 
 from dent8.core import events as ev
-from dent8.core.body import Body, Evidence
+from dent8.core import json_text
+from dent8.core.body import Body, Evidence, Value
 from dent8.core.errors import Code, Refusal
 from dent8.core.hidden import find_hidden
 from dent8.core.holding import can_hold
@@ -49,6 +50,17 @@ def readings(body: Body, predicate: str | None) -> Iterator[str]:
     if predicate and body.value and body.value.kind == "text":
         for word in body.value.text.split(maxsplit=1)[:1]:
             yield f"{predicate}: {word}"
+
+
+def line_holds_secret(line: str) -> bool:
+    """Whether a queued write is unfit for any file. It need not be a valid write, or valid JSON."""
+    texts = [line, *json_text.strings(line)]
+    members = [(key.lower(), text) for key, text in json_text.string_members(line)]
+    predicate = dict(members).get("predicate")
+    for key, text in members:
+        if key == "value":
+            texts += readings(Body(Value("text", text)), predicate)
+    return any(map(find_secret, texts))
 
 
 def hidden_text(write: ev.Write, bodies: Mapping[int, Body]) -> str | None:

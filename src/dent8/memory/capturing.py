@@ -9,15 +9,15 @@ from itertools import islice
 from typing import Literal
 
 from msgspec import Raw, Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
-from dent8.core import json_text, plan
+from dent8.core import plan
 from dent8.core.authority import Authority
 from dent8.core.body import Value
+from dent8.core.content import line_holds_secret
 from dent8.core.errors import BAD_USAGE, Code, Refusal, Refused, invalid
 from dent8.core.fact import short
 from dent8.core.quoting import quoted
-from dent8.core.secrets import find_secret
 from dent8.memory import arguments, failed_lines, revising
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
@@ -133,7 +133,7 @@ def capture(
         note_written(self, path)
     if not (path and consume):
         batches = run.batches(read_records(file, Line))
-        return _summed([judged for batch in batches for judged, _ in batch], False)
+        return _summed([judged for batch in batches for judged in batch], False)
     with open_queue(path) as queue:
         return _consume(run, queue, path, keep_failed)
 
@@ -144,14 +144,14 @@ def _consume(run: "_Run", queue: Queue, path: str, keep_failed: bool) -> Capture
     def records() -> Iterator[Record]:
         return read_records(io.BytesIO(queue.data), Line)
 
-    def fate(judged: Judged, line: Line | Refusal) -> Fate:
+    def fate(judged: Judged) -> Fate:
         if judged.fact_id:
             return "stored"
         if keep_failed or not is_queue or queue.is_unfinished(judged.line):
             return "kept"
         if judged.proposal:
             return "stored"
-        if _holds_secret(line, queue.line(judged.line)):
+        if line_holds_secret(queue.line(judged.line).decode(errors="replace")):
             return "dropped"
         # A scanner that is down or missing rejects every line, and the next run tries them again.
         if retrying or judged.code == Code.CONTENT_REJECTED:
@@ -164,12 +164,12 @@ def _consume(run: "_Run", queue: Queue, path: str, keep_failed: bool) -> Capture
     failed_file = path + failed_lines.SUFFIX
     results = []
     for batch in run.batches(records()):
-        fates = {judged.line: fate(judged, line) for judged, line in batch}
+        fates = {judged.line: fate(judged) for judged in batch}
         failed = [number for number in fates if fates[number] == "set_aside"]
         if failed and not failed_lines.set_aside(failed_file, list(map(queue.line, failed))):
             fates.update(dict.fromkeys(failed, "kept"))
         queue.take(number for number in fates if fates[number] != "kept")
-        results += [_with_fate(judged, fates[judged.line]) for judged, _ in batch]
+        results += [_with_fate(judged, fates[judged.line]) for judged in batch]
     consumed = is_queue or not results
     if consumed:
         queue.shrink()
@@ -185,28 +185,13 @@ def _with_fate(judged: Judged, fate: Fate) -> Judged:
     )
 
 
-def _holds_secret(line: Line | Refusal, written: bytes) -> bool:
-    if isinstance(line, Line):
-        fields = (field for field in astuple(line) if isinstance(field, str))
-        texts = [*fields, *(line.basis or ()), *_readings(bytes(line.value))]
-    else:
-        texts = _readings(written)
-    return any(map(find_secret, texts))
-
-
-def _readings(written: bytes) -> list[str]:
-    """Text that may be broken JSON: as it stands, and each string of it with its escapes undone."""
-    text = written.decode(errors="replace")
-    return [text, *json_text.strings(text)]
-
-
 class _Run:
     def __init__(self, caller: Caller, level: Authority, source: str | None) -> None:
         self._caller = caller
         self._level = level
         self._source = source
 
-    def batches(self, records: Iterator[Record]) -> Iterator[list[tuple[Judged, Line | Refusal]]]:
+    def batches(self, records: Iterator[Record]) -> Iterator[list[Judged]]:
         """Each batch is durable when it is yielded. No input is awaited under the write lock."""
         waiting: deque[Record] = deque()
         pause = 0.0
@@ -215,12 +200,12 @@ class _Run:
             if not waiting:
                 return
             time.sleep(pause)
-            batch: list[tuple[Judged, Line | Refusal]] = []
+            batch: list[Judged] = []
             with self._caller.log.batch(self._caller.signer):
                 until = time.monotonic() + _HOLD_SECONDS
                 while waiting and not (batch and time.monotonic() > until):
                     number, line = waiting.popleft()
-                    batch.append((self._judge(number, line), line))
+                    batch.append(self._judge(number, line))
             yield batch
             pause = _PAUSE_SECONDS
 
