@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.store.base import BaseStore, GetOp, PutOp, SearchOp
@@ -401,3 +402,38 @@ def test_an_item_stands_until_its_replacement_is_valid(world, store, owners):
     assert [item.value for item in store.search(PROJECT)] == [POSTGRES]
     world.wait("30d")
     assert store.get(PROJECT, "database").value == MONGO
+
+
+@pytest.fixture(params=["owner", "agent"])
+def versions(request, world):
+    writer = getattr(world, request.param)
+    writer.supersede("repo:shop", "python", Value("json", '{"runs": [3.10, 3.9], "jobs": 1}'))
+    return Dent8Store(writer, kind="repo")
+
+
+def test_an_item_shows_its_numbers_as_they_were_written(versions):
+    serde = InMemorySaver().serde
+
+    for read in (versions.get(("shop",), "python"), *versions.search(("shop",))):
+        for item in (read, copy.deepcopy(read), serde.loads_typed(serde.dumps_typed(read))):
+            for shown in (str(item), f"{item.value}", json.dumps(item.dict())):
+                assert "[3.10," in shown
+
+
+def test_a_strict_checkpoint_restores_such_a_value_as_plain_numbers(versions):
+    serde = JsonPlusSerializer(allowed_msgpack_modules=None)
+
+    saved = serde.dumps_typed(versions.get(("shop",), "python").value)
+
+    assert serde.loads_typed(saved) == {"runs": [3.1, 3.9], "jobs": 1}
+
+
+def test_a_value_that_is_put_back_keeps_its_digits_and_any_change(versions):
+    value = versions.get(("shop",), "python").value
+
+    versions.put(("shop",), "copy", value)
+    value["runs"].pop(0)
+    versions.put(("shop",), "changed", value)
+
+    assert "[3.10, 3.9]" in str(versions.get(("shop",), "copy"))
+    assert "[3.9]" in str(value) and "[3.9]" in str(versions.get(("shop",), "changed"))

@@ -10,6 +10,7 @@ from msgspec import Struct
 from dent8.adapters.langgraph import names
 from dent8.adapters.langgraph.labels import NOTE, TRUSTED, LabelledItem, LabelledSearchItem
 from dent8.adapters.langgraph.names import Namespace
+from dent8.core import json_text
 from dent8.core.body import Body
 from dent8.core.fact import Fact, Freshness
 from dent8.core.state import SEP
@@ -41,9 +42,17 @@ class Loaded(Held, frozen=True):
             "namespace": self.namespace,
             "key": self.key,
             "value": self.value,
+            "written": self._as_written(),
             "created_at": written,
             "updated_at": written,
         }
+
+    def _as_written(self) -> str | None:
+        """The value's JSON, if its plain floats would print in other digits."""
+        native = _as_dict(self.body.value.native if self.body.value else None)
+        if repr(native) == repr(self.value):
+            return None
+        return json_text.write(native)
 
 
 class Shelf:
@@ -84,11 +93,9 @@ class Shelf:
                         yield Held(namespace, key, fact)
 
     def load(self, held: Held) -> Loaded:
-        """Another door may have stored text or a list, where LangGraph expects a dict."""
         body = self._lens.body(held.fact)
         # LangGraph's checkpoints cannot hold a subclass of float.
-        value = body.value.plain if body.value else None
-        value = value if isinstance(value, dict) else {"value": value}
+        value = _as_dict(body.value.plain if body.value else None)
         return Loaded(held.namespace, held.key, held.fact, body, value)
 
     def _serves(self, fact: Fact) -> bool:
@@ -97,3 +104,8 @@ class Shelf:
             and not (fact.flag and fact.flag.suspends)
             and (fact.trusted or not self._trusted_only)
         )
+
+
+def _as_dict(value: Any) -> dict[str, Any]:
+    """Another door may have stored text or a list, where LangGraph expects a dict."""
+    return value if isinstance(value, dict) else {"value": value}

@@ -8,6 +8,7 @@ import msgspec
 from langgraph.store.base import PutOp
 
 from dent8.adapters.langgraph import names
+from dent8.adapters.langgraph.labels import WrittenValue
 from dent8.adapters.langgraph.ranking import fields_as_evidence
 from dent8.core import events as ev
 from dent8.core import plan
@@ -96,6 +97,8 @@ def _is_due(fact: Fact, now: int) -> bool:
 
 def _json(op: PutOp) -> Value:
     """Dates, UUIDs and dataclasses become JSON, as in LangGraph's own databases."""
+    if isinstance(op.value, WrittenValue) and op.value.written:
+        return Value("json", op.value.written)
     try:
         return Value.of(msgspec.to_builtins(dict(op.value or {})))
     except (TypeError, ValueError, RecursionError) as error:
