@@ -6,6 +6,7 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dent8 import __version__
 from dent8.core import alarms, limits
 from dent8.core import events as ev
 from dent8.core.entry import Entry
@@ -24,7 +25,7 @@ from dent8.sync.git import Git
 from dent8.sync.intake import take_in
 from dent8.sync.layout import files
 from dent8.sync.marks import ever_granted, marks
-from dent8.sync.record import RecordFile
+from dent8.sync.record import RecordFile, look
 
 DOOR = Door(alarms.BRANCH_DOOR)
 SOURCE = "source:sync"
@@ -69,7 +70,7 @@ class Exchange:
         record, online = self.record, self.branch.git.online
         earlier = self.branch.tip()
         tip = self.branch.fetch() if online else earlier
-        if not online and (tip is None or tip in (record.commit, record.alarmed)):
+        if not online and (tip is None or record.has_judged(tip)):
             return Standing(tip)
         # Another clone's last fetch may be from before the damage.
         is_latest = online or self.synced_here
@@ -78,7 +79,8 @@ class Exchange:
             self.close_alarms()
         if standing.damage and (tip or _GONE) != record.alarmed:
             _report(self.journal, standing.damage, (tip or _GONE)[: limits.SHORT_ID])
-            self._note(alarmed=tip or _GONE)
+        if standing.damage:
+            self._note(alarmed=tip or _GONE, alarmed_by=__version__)
         return standing
 
     def close_alarms(self) -> None:
@@ -132,7 +134,7 @@ class Exchange:
         return True
 
     def note_looked_at(self, git_folder: str, state: str) -> None:
-        self._note(looked_at={**self.record.looked_at, git_folder: state})
+        self._note(looked_at={**self.record.looked_at, git_folder: look(state)})
 
     def note_repairs(self, nonces: set[str]) -> None:
         self._note(repairs=self.record.repairs | nonces)

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dent8 import home
 from dent8.memory.pin import Pins
 from dent8.sync.layout import BRANCH
-from dent8.sync.record import Record, RecordFile, signature
+from dent8.sync.record import Record, RecordFile, look, signature
 
 
 class TrackingRef:
@@ -85,4 +85,4 @@ class FetchWatch:
 def _is_new(record: Record, pins: Pins, git_folder: str, state: str) -> bool:
     if record.count > pins.read().seq + 1:
         return True  # a write was pushed, and its process has not stored it
-    return state not in (record.commit, record.alarmed, record.looked_at.get(git_folder))
+    return not record.has_judged(state) and record.looked_at.get(git_folder) != look(state)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import msgspec
 
-from dent8 import home
+from dent8 import __version__, home
 from dent8.core.errors import Code, Refused
 from dent8.disk import write_whole
 
@@ -20,7 +20,17 @@ class Record(msgspec.Struct, frozen=True):
     published: int = 0  # the most that the branch is known to have held
     alarmed: str | None = None  # the damaged tip that the last alarm was about
     repairs: frozenset[str] = frozenset()  # the nonces of the owners' marks that were seen
-    looked_at: dict[str, str] = {}  # by git folder: the state of its ref when a read last looked
+    alarmed_by: str | None = None  # the release that last found that tip damaged
+    looked_at: dict[str, str] = {}  # by git folder: what `look` gave when a read last looked
+
+    def has_judged(self, tip: str) -> bool:
+        """What one release refused, another may take in. So each judges a damaged tip itself."""
+        return tip == self.commit or (tip == self.alarmed and self.alarmed_by == __version__)
+
+
+def look(state: str) -> str:
+    """This release's look at a ref that is in this state."""
+    return f"{state} by {__version__}"
 
 
 class RecordFile:
