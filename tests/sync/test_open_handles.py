@@ -113,11 +113,22 @@ def test_recover_takes_back_what_the_branch_holds_and_signs_no_loss(team, still_
     tip = team.tip
 
     with team.ada.memory() as memory:
+        done = memory.recover()
+        assert (done.refilled, done.accepted_by) == (1, None)
+        assert memory.get("repo:shop", "runner").value == "pnpm"
         with pytest.raises(Refused, match="Nothing is lost"):
             memory.recover()
-        assert memory.get("repo:shop", "runner").value == "pnpm"
 
     assert team.tip == tip
+
+
+def test_the_recover_command_says_how_many_writes_came_back(team):
+    restored_to_before_a_decision(team)
+
+    done = team.ada.signed("recover")
+
+    assert done.code == 0
+    assert "1 trusted write came back from your team's branch" in done.out
 
 
 def test_recover_signs_no_loss_while_the_branch_cannot_be_asked(team):

@@ -93,8 +93,12 @@ class Log(ABC):
         """Whether a write is in the trusted chain that the last read checked."""
         return self.chain.holds(write_id)
 
-    def refill(self) -> None:  # noqa: B027 - most logs have no other copy to ask
-        """Takes back from a team's branch what the store has lost."""
+    def refill(self) -> int | None:
+        """Takes back from a team's branch what the store has lost, and counts the trusted writes.
+
+        None if it has lost nothing, or there is no branch to ask.
+        """
+        return None
 
     @abstractmethod
     def submit(self, envelope: Envelope, door: Door) -> Appended:

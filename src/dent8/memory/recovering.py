@@ -24,7 +24,7 @@ from dent8.store.protocol import Reader, whole_chain
 
 
 class Recovery(Result, frozen=True, kw_only=True):
-    accepted_by: str  # the owner who signed for the loss
+    accepted_by: str | None  # the owner who signed for the loss; None if the branch had it all
     lost_seq: int  # the newest trusted write that this machine had seen
     seq: int  # where the pin is now
     erased: tuple[str, ...]  # facts that the backup held, and that are erased again
@@ -33,6 +33,7 @@ class Recovery(Result, frozen=True, kw_only=True):
     unrevoked: tuple[str, ...] = ()  # those that this key may not revoke
     log_key: str | None = None  # if the log has witnesses: what they must now follow
     clock: ClockFault | None = None  # if nothing was lost, and the log's time was set back
+    refilled: int = 0  # trusted writes that came back from the team's branch
 
 
 def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
@@ -47,7 +48,13 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
     if chain.moved:
         raise invalid(f"This store is no longer the project's. {chain.remedy}")
     require_movable(chain.pins)
-    self.log.refill()  # what a team's branch still has is not lost
+    seen = chain.pins.read().seq
+    refilled = self.log.refill()  # what a team's branch still has is not lost
+    if refilled is not None and _is_whole(self.log):
+        seq = chain.pins.read().seq
+        return Recovery(
+            accepted_by=None, lost_seq=seen, seq=seq, erased=(), unerased=(), refilled=refilled
+        )
     mended = set_clock_back(self, notify)
     if mended:
         seq = chain.pins.read().seq
@@ -65,7 +72,7 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
         if grant is None or not grant.active(view.now):
             message = "This key has no grant in the restored log. An owner must run this first."
             raise Refused(Code.IDENTITY_REJECTED, message)
-        if not (parted or pin.restored) and standing(self.log, True, sound=False).status == "ok":
+        if _nothing_is_lost(self.log, pin, parted):
             raise invalid("Nothing is lost: the log holds all that this machine has seen of it.")
         if owner is None:
             self.write(lambda composer: composer.events.append(ev.Recovered(pin.seq, pin.head)))
@@ -83,7 +90,21 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
         revoked=revoked,
         unrevoked=unrevoked,
         log_key=log_key,
+        refilled=refilled or 0,
     )
+
+
+def _is_whole(log: Log) -> bool:
+    """Whether the log holds all that this machine and its witnesses have seen of it."""
+    pin = log.chain.pins.read()
+    with log.chain.unpinned(), _unsent(log):
+        with log.reading() as view:
+            parted = not holds(view.reader, pin)
+        return _nothing_is_lost(log, pin, parted)
+
+
+def _nothing_is_lost(log: Log, pin: Pin, parted: bool) -> bool:
+    return not (parted or pin.restored) and standing(log, True, sound=False).status == "ok"
 
 
 def holds(reader: Reader, pin: Pin) -> bool:

@@ -27,10 +27,15 @@ def moved_from(store: str) -> str:
 def recovery(done: Recovery) -> str:
     if done.clock:
         return _clock_set(done.clock)
+    came_back = f"{counted(done.refilled, 'trusted write')} came back from your team's branch."
+    if done.accepted_by is None:
+        return f"{came_back} No trusted write is lost, and reads work again."
     lines = [
         f"The log records that {done.accepted_by} accepts the loss. "
         f"The pin is at trusted write {done.seq}, and reads work again.",
     ]
+    if done.refilled:
+        lines.append(came_back)
     if done.revoked:
         sources = ", ".join(done.revoked)
         lines.append(

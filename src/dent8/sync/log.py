@@ -103,15 +103,17 @@ class SyncedLog(Journal):
             return True
         return self._preview is not None and self._preview.journal.has_verified(write_id)
 
-    def refill(self) -> None:
+    def refill(self) -> int | None:
         from dent8.sync.branch import Branch
         from dent8.sync.git import Git
         from dent8.sync.refilling import refill
 
-        if self.in_git:
-            with self.record.turn(), self.as_stored():
-                record = self.record.read()
-                refill(self, Branch(Git(self._clone or record.clone, online=True), record.remote))
+        if not self.in_git:
+            return None
+        with self.record.turn(), self.as_stored():
+            record = self.record.read()
+            branch = Branch(Git(self._clone or record.clone, online=True), record.remote)
+            return refill(self, branch)
 
     @contextmanager
     def exchange(self, online: bool = True) -> Iterator["Exchange"]:

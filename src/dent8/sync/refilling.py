@@ -12,12 +12,13 @@ from dent8.sync.intake import RELAY, take_in
 from dent8.sync.starting import founding_at
 
 
-def fill(journal: Journal, branch: Branch, tip: str, founding: Envelope) -> None:
+def fill(journal: Journal, branch: Branch, tip: str, founding: Envelope) -> int:
+    """Returns how many trusted writes are new here."""
     with journal.unchecked() as reader:
         empty = reader.last() is None
     if empty:
         journal.found(founding, RELAY)
-    take_in(journal, branch, branch.versions(None, tip))
+    return int(empty) + take_in(journal, branch, branch.versions(None, tip))
 
 
 def is_short(journal: Journal) -> bool:
@@ -27,28 +28,33 @@ def is_short(journal: Journal) -> bool:
         return pin.restored or not reader.chain(pin.seq, 1)
 
 
-def fill_to_pin(journal: Journal, branch: Branch, tip: str, founding: Envelope) -> None:
+def fill_to_pin(journal: Journal, branch: Branch, tip: str, founding: Envelope) -> int:
     """The pin follows only if the branch has given back all that was lost."""
     pins, short = journal.chain.pins, is_short(journal)
     # Until it is filled, the store may hold less than this machine has pinned.
     with journal.chain.unpinned():
-        fill(journal, branch, tip, founding)
+        taken = fill(journal, branch, tip, founding)
         if short and _made_good(journal, pins):
             # Writes that come back are stamped anew, so the pinned entry's hash changes.
             pins.move(journal.chain.pin(), back=True)
+    return taken
 
 
-def refill(journal: Journal, branch: Branch) -> None:
+def refill(journal: Journal, branch: Branch) -> int | None:
     """From what the clone has fetched already, and then from the remote, which must answer."""
+    if not is_short(journal):
+        return None
     project = journal.chain.pins.read().project
+    taken = 0
     # The earlier fetch may hold what a branch that was since cut back or deleted does not.
     for find_tip in (branch.tip, branch.fetch):
         if not is_short(journal):
-            return
+            break
         tip = find_tip()
         founding = founding_at(branch, tip) if tip else None
         if tip and founding and founding.project == project:
-            fill_to_pin(journal, branch, tip, founding.envelope)
+            taken += fill_to_pin(journal, branch, tip, founding.envelope)
+    return taken
 
 
 def founding_of(branch: Branch, tip: str, project: str) -> Envelope:
