@@ -84,3 +84,91 @@ def test_a_checkout_that_was_left_behind_takes_no_write(team, server):
             assert f"dent8 init --store {server.unix}" in refused.err
 
     team.ada.decides("runner", "yarn")
+
+
+@pytest.fixture
+def database(team, postgres):
+    """A database that holds a backup of the team's project."""
+    url = postgres.database()
+    team.ada("backup", backup := team.folder / "backup.jsonl")
+    assert team.ada("restore", backup, "--store", url).code == 0
+    return url
+
+
+def test_the_team_follows_to_a_database_and_leaves_git_for_good(team, database):
+    deletes_the_branch(team.ada)
+
+    for member in (team.ada, team.bob):
+        assert "no longer go through git" in member("init", "--store", database).out
+    team.bob.decides("runner", "pnpm")
+
+    assert "pnpm" in team.ada.brief()
+    assert team.ada.alarms() == []
+    assert team.ada.git("ls-remote", "origin", "dent8-memory") == ""
+
+
+def test_a_second_checkouts_old_copy_of_the_branch_does_not_start_the_syncing_again(team, database):
+    team.ada.git("clone", "--quiet", team.remote, path := team.ada.home / "second")
+    deletes_the_branch(team.ada)
+    team.ada("init", "--store", database)
+
+    with team.ada.at_home():
+        second = Repo(path, team.ada.key)
+        assert second("init", "--project", team.project, "--agent", "none").code == 0
+
+    team.ada.decides("runner", "pnpm")
+
+
+def test_a_database_beside_the_branch_is_one_members_own_store(team, database):
+    assert "still go through git" in team.ada("init", "--store", database).out
+    with team.ada.offline():
+        assert "still go through git" in team.ada("init", "--store", database).out
+
+    team.ada.decides("runner", "pnpm")
+
+    assert "pnpm" in team.converges()
+
+
+def test_a_move_that_fails_leaves_the_machine_syncing(team):
+    deletes_the_branch(team.ada)
+
+    assert team.bob("init", "--store", f"unix:{team.folder}/absent").code == 1
+
+    assert team.bob.signs("assert", "repo:shop", "runner", "yarn")["code"] == "awaiting-review"
+
+
+def goes_back_to_git(team, server):
+    """Bob uses the server, and Ada, who never left, publishes the branch again."""
+    deletes_the_branch(team.ada)
+    assert team.bob("init", "--store", server.unix).code == 0
+    assert team.ada.signed("sync", "--repair").code == 0
+
+
+@pytest.mark.parametrize("had_a_store", [True, False])
+def test_a_folder_that_used_a_server_joins_the_branch(team, server, had_a_store):
+    goes_back_to_git(team, server)
+    if not had_a_store:
+        shutil.rmtree(team.bob.home / "data")
+    team.ada.decides("runner", "pnpm")
+
+    joined = team.bob("join", team.project, "--agent", "none")
+
+    assert f"It used {server.unix} before" in joined.out
+    team.bob.decides("queue", "nats")
+    assert all(word in team.converges() for word in ("pnpm", "nats"))
+
+
+def test_it_stays_with_a_server_that_holds_decisions_which_the_branch_lacks(team, server):
+    goes_back_to_git(team, server)
+    team.bob.decides("queue", "nats")
+
+    refused = team.bob("join", team.project, "--agent", "none")
+
+    assert "lacks trusted writes" in refused.err
+    assert "nats" in team.bob.brief()
+
+
+def test_join_names_the_variable_that_keeps_a_folder_on_a_server(team, monkeypatch):
+    monkeypatch.setenv("DENT8_STORE_URL", f"unix:{team.folder}/absent")
+
+    assert "Unset it" in team.bob("join", team.project, "--agent", "none").err

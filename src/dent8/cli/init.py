@@ -19,6 +19,7 @@ from dent8.project import binding, creating
 from dent8.proof.signatures import fingerprint
 from dent8.render.backups import moved_from
 from dent8.render.payload import refusal_message
+from dent8.store.urls import is_database
 
 
 class Initialised(Result, frozen=True, kw_only=True):
@@ -61,6 +62,7 @@ def init(
     clients = chosen_clients(agents, location.root)
     # A settings file that cannot be merged stops the command before it has made anything.
     wired = wire(location.root, clients, dry_run=True)
+    synced_before = bool(location.bound and binding.syncs(location.bound))
     if dry_run:
         result, text = _planned(location, project, new)
     elif existing := _existing(location, project, store, new):
@@ -75,6 +77,7 @@ def init(
         text = f"This folder uses project {existing}."
         if earlier := binding.left_behind(location):
             text += f"\n{moved_from(earlier)}"
+        text += _said_of_git(existing, store, synced_before and existing == location.bound)
     else:
         name = arguments.source(source) or creating.own_source(location)
         reference, signer = owner_key(key, no_passphrase)
@@ -101,6 +104,18 @@ def init(
     answer(
         replace(result, agents=tuple(wired.clients), changes=tuple(wired.changes)), "\n".join(lines)
     )
+
+
+def _said_of_git(project: str, store: str | None, synced_before: bool) -> str:
+    syncs = binding.syncs(project)
+    if synced_before and not syncs:
+        return "\nThe shared branch is gone, so signed writes no longer go through git."
+    if syncs and store and is_database(store):
+        return (
+            "\nSigned writes still go through git. If your team is moving to this database, "
+            "run this again once the branch dent8-memory is deleted from the remote."
+        )
+    return ""
 
 
 def _said_to_a_guest(location: home.Location) -> str:

@@ -16,6 +16,7 @@ from dent8.core.quoting import quoted
 from dent8.keys import read_public_key
 from dent8.project import binding, joining
 from dent8.proof.signatures import BadKey, fingerprint
+from dent8.render.backups import moved_from
 from dent8.render.facts import counted
 from dent8.sync.sharing import Synced, sync
 from dent8.sync.starting import fetched_project
@@ -47,8 +48,10 @@ def join(project_id: str, key: str | None, remote: str | None, agents: tuple[str
     with memory.looking() as lens:
         grant = grant_for_key(lens.view.trusted, public_key) if public_key else None
         source = grant.source if grant and grant.active(lens.view.now) else None
+    earlier = binding.left_behind(location)
     lines = [
         f"Joined project {project}: {counted(synced.trusted_writes, 'trusted write')}.",
+        *([moved_from(earlier)] if earlier else ()),
         *(synced_lines(synced) if synced.alarm else ()),
         *wired_lines(wired, agents, dry_run=False),
         _next_step(source, key),

@@ -118,10 +118,11 @@ def syncs(project: str) -> bool:
     return os.path.exists(home.sync_file(project))
 
 
-def shared_through_git() -> Refused:
+def shared_through_git(project: str) -> Refused:
     return invalid(
         "This project is shared through git, and a server beside that would split your team. "
-        "To move it there, have everyone sync, back it up to the server, and delete the branch "
+        f"To use the branch, run `dent8 join {project}`. "
+        "To move to the server, have everyone sync, back it up there, and delete the branch "
         "dent8-memory from the remote. Then each member runs `dent8 init --store`."
     )
 

@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
 
 from dent8 import home
 from dent8.core.entry import Message
@@ -16,7 +16,8 @@ from dent8.memory.pin import PinFile
 from dent8.memory.session import Door
 from dent8.project.binding import bind, git, not_here, noted, shared_through_git, syncs
 from dent8.project.opening import open_log
-from dent8.store.urls import absolute_url, default_url, has_default_store, is_server
+from dent8.store.urls import absolute_url, default_url, has_default_store, is_database, is_server
+from dent8.sync.record import RecordFile
 
 
 def create_project(
@@ -47,15 +48,25 @@ def create_project(
 def attach(location: home.Location, project: str, store: str | None = None) -> None:
     """The store must hold that project, and all of it that this machine has already pinned."""
     url = chosen_url(store, project)
-    if is_server(url):
-        _stop_syncing(location, project)
+    if is_server(url) and _has_branch(location, project):
+        raise shared_through_git(project)
     pin = PinFile(project)
     pinned = pin.exists()
     if not pinned and url == default_url(project) and not has_default_store(project):
         raise not_here(location, project)
+    leaves_git = is_server(url)
+    if is_database(url):
+        # Beside a branch, a database is one member's own store. With the branch gone, it is the
+        # team's. Asking also drops a stale copy of the branch, which would start the syncing anew.
+        with suppress(Refused):
+            leaves_git = not _has_branch(location, project) and store is not None
     pin.create()
     try:
-        with closing(open_log(project, url)) as log, log.reading():
+        with (
+            _leaving_git(project) if leaves_git else nullcontext(),
+            closing(open_log(project, url)) as log,
+            log.reading(),
+        ):
             bind(location, project, url)
     except BaseException:
         if not pinned:
@@ -63,19 +74,34 @@ def attach(location: home.Location, project: str, store: str | None = None) -> N
         raise
 
 
-def _stop_syncing(location: home.Location, project: str) -> None:
-    """Only once the branch is gone, since until then teammates go on signing there."""
-    from dent8.sync.record import RecordFile
+def _has_branch(location: home.Location, project: str) -> bool:
+    """Whether the remote still has the project's branch, where teammates go on signing."""
     from dent8.sync.starting import branch_of, fetched_project
 
-    file, found = RecordFile(project), fetched_project(location)
-    remote = found[0].remote if found and found[1].project == project else None
-    if syncs(project) and not remote:
-        remote = file.read().remote
-    if remote and branch_of(location, remote, online=True).fetch():
-        raise shared_through_git()
-    if syncs(project):
-        file.remove()
+    found = fetched_project(location)
+    if found and found[1].project == project:
+        remote = found[0].remote
+    elif syncs(project):
+        remote = RecordFile(project).read().remote
+    else:
+        return False
+    return branch_of(location, remote, online=True).fetch() is not None
+
+
+@contextmanager
+def _leaving_git(project: str) -> Iterator[None]:
+    """Stops syncing. If the new store turns out not to serve, the machine syncs as it did."""
+    if not syncs(project):
+        yield
+        return
+    file = RecordFile(project)
+    record = file.read()
+    file.remove()
+    try:
+        yield
+    except BaseException:
+        file.write(record)
+        raise
 
 
 def chosen_url(given: str | None, project: str) -> str:

@@ -1,14 +1,19 @@
 """Starts sharing a project through git, or joins a clone to one that is shared."""
 
+import os
 from contextlib import closing
+
+from msgspec.structs import replace
 
 from dent8 import home
 from dent8.core.errors import Code, Refused, invalid
+from dent8.memory.journal import Journal
 from dent8.memory.pin import PinFile
+from dent8.memory.recovering import holds
 from dent8.project.binding import bind, own_project, store_url
 from dent8.project.creating import chosen_url
 from dent8.project.opening import journal_over
-from dent8.store.urls import open_or_create_store
+from dent8.store.urls import default_url, is_server, open_or_create_store
 from dent8.sync.branch import Branch
 from dent8.sync.layout import BRANCH
 from dent8.sync.record import RecordFile
@@ -25,7 +30,10 @@ def is_published(branch: Branch, project: str) -> bool:
 
 
 def join(location: home.Location, project: str, remote: str | None, online: bool = True) -> None:
-    """Pins a project and binds the folder to it. Also fills a store that was lost or set back."""
+    """Pins a project and binds the folder to it. Also fills a store that was lost or set back.
+
+    A folder that used a server gets a store of its own. The server need not answer.
+    """
     bound = own_project(location)
     if bound not in (None, project):
         raise invalid(f"This folder belongs to project {bound}. Join from another clone.")
@@ -34,6 +42,9 @@ def join(location: home.Location, project: str, remote: str | None, online: bool
         raise _no_branch(branch)
     founding = founding_of(branch, tip, project)
     url = chosen_url(store_url(location, project) if location.store else None, project)
+    leaves_a_server = is_server(url)
+    if leaves_a_server:
+        url = _store_in_place_of_a_server(project)
     with file.turn():
         pinned = pin.exists()
         pin.create()
@@ -43,8 +54,30 @@ def join(location: home.Location, project: str, remote: str | None, online: bool
                 fill_to_pin(journal, branch, tip, founding)
             else:
                 fill(journal, branch, tip, founding)
+            if leaves_a_server:
+                _require_all_that_was_seen(journal, branch)
     start_syncing(branch, project)
     bind(location, project, url)
+
+
+def _store_in_place_of_a_server(project: str) -> str:
+    if os.environ.get("DENT8_STORE_URL"):
+        raise invalid(
+            "DENT8_STORE_URL names a server, and the branch needs a store on this machine. "
+            "Unset it, and join again."
+        )
+    return default_url(project)
+
+
+def _require_all_that_was_seen(journal: Journal, branch: Branch) -> None:
+    pin = replace(journal.chain.pins.read(), entry=None)
+    with journal.unchecked() as reader:
+        if holds(reader, pin):
+            return
+    raise invalid(
+        f"{branch.name} lacks trusted writes that the server has, so this folder stays with the "
+        "server. Run `dent8 sync` where its store is, and join again."
+    )
 
 
 def _no_branch(branch: Branch) -> Refused:

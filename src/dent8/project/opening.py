@@ -73,7 +73,7 @@ def open_log(
 ) -> Log:
     if is_server(url):
         if syncs(project):
-            raise shared_through_git()
+            raise shared_through_git(project)
         log = _remote_log(project, url, create)
     else:
         log = journal_over(open_store(url, project, create), project, location)
