@@ -91,3 +91,51 @@ def test_the_listed_commands_clear_this_clone_and_each_teammates(told):
         assert TEXT.encode() not in all_objects(member.path)
         assert files_holding(member.home, "quince") == []
         assert member("verify").code == 0
+
+
+def test_a_reader_with_no_key_can_run_the_command_that_teammates_are_given(told):
+    reader = told.joined("dan")
+    assert reader("export", "--target", "AGENTS.md").code == 0
+    assert reader.json("erase", told.fact)["code"] == "unauthenticated-write"
+    copies = told.ada.signs("erase", told.fact)["copies"]
+    (theirs,) = re.findall("`(.*)`", copies[-1]["detail"])
+    told.ada.signed("sync", "--purge")
+
+    with reader.at_home():
+        subprocess.run(["sh", "-c", theirs], cwd=reader.path, check=True)
+
+    assert TEXT.encode() not in all_objects(reader.path)
+    assert files_holding(reader.home, "quince") == []
+    assert reader.signed("erase", told.fact).code == 0  # with a key that is not enrolled
+
+
+def test_without_a_key_an_earlier_wording_is_listed_and_not_erased(team):
+    note = team.bob.json("remember", "The landlord is on Medlar Street")["fact_id"]
+    fact = team.bob.signs("remember", TEXT, "--replaces", note)["fact_id"]
+    team.ada("sync")
+    team.ada.signs("erase", fact)
+    team.bob("sync")
+
+    done = team.bob.json("erase", fact)
+
+    assert done["erased"] == []
+    assert note in [copy["place"] for copy in done["copies"]]
+
+
+def test_only_an_owner_is_given_the_command_that_purges(told):
+    commands = [copy["command"] or "" for copy in told.bob.signs("erase", told.fact)["copies"]]
+
+    assert not any("--purge" in command for command in commands)
+    assert "An owner purges it" in told.bob.signed("erase", told.fact).out
+
+
+def test_after_the_purge_nobody_is_told_that_the_history_holds_the_text(told):
+    erases(told)
+    erases(told)
+    told.ada.signed("sync", "--purge")
+    told.converges()
+
+    for member in (told.ada, told.bob):
+        said = member.signed("erase", told.fact).out
+        assert "is clear of it" in said
+        assert "still holds" not in said and "--purge" not in said

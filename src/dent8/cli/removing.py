@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from dent8.cli import options
 from dent8.cli.output import answer, command, remark
-from dent8.cli.signing import at_terminal, confirm, opened, signed, signed_or_noted
+from dent8.cli.signing import at_terminal, confirm, find_signer, opened, signed, signed_or_noted
 from dent8.core.copies import Copy
 from dent8.core.errors import Code, Refused
 from dent8.core.quoting import shell
 from dent8.memory.api import Memory
+from dent8.memory.erasing import Erasure
 from dent8.memory.subtrees import Cascade
 from dent8.render import removals
 
@@ -62,10 +63,23 @@ def erase(key: str | None, sealed: bool, dry_run: bool, yes: bool, **given: Any)
             given["previewed"] = preview.erased
             if preview.erased or preview.cleared:
                 _ask(removals.erasure(preview), "Erase?")
-        result = signed(key, memory).erase(**given)
+        result = _erase(memory, key, given)
     if key:
         result = replace(result, copies=tuple(_with_key(copy, key) for copy in result.copies))
     answer(result, removals.erasure(result))
+
+
+def _erase(memory: Memory, key: str | None, given: dict[str, Any]) -> Erasure:
+    """With no key at hand, it can still clear this machine of what a teammate has erased."""
+    signer = find_signer(memory, key)
+    if not isinstance(signer, str):
+        return memory.signing_with(signer).erase(**given)
+    try:
+        return memory.erase(**given)
+    except Refused as error:
+        if error.code is not Code.UNAUTHENTICATED_WRITE:
+            raise
+        raise Refused(error.code, f"This needs a signature. {signer}") from None
 
 
 def _with_key(copy: Copy, key: str) -> Copy:

@@ -88,6 +88,7 @@ class Sought(Struct, frozen=True):
     imported_from: tuple[str, ...]
     emptied: frozenset[str]  # subjects of seals, with no record left
     personal: tuple[tuple[str, Body], ...] = ()  # by subject, the records that name a kept text
+    in_chain: frozenset[tuple[int, int]] = frozenset()  # the trusted ones: their write and event
 
 
 class Swept(Struct, frozen=True):

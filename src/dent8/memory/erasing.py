@@ -69,12 +69,14 @@ def erase(
     """Destroys a value with its copies and earlier wordings, or every value that a slot held.
 
     Given `previewed`, the `erased` of a dry run, it refuses to reach further.
+    For what is erased already, it clears this machine's files, which takes no signature.
     """
     with self.looking() as lens:
         origin = None
         if self.signer or not dry_run:
-            origin = writer(self, lens.view, authority, "Erasing")
-        reach = _Reach(lens.view, subject, predicate, origin)
+            origin = _eraser(self, lens.view, subject, predicate, authority)
+        only_clears = origin is None and not dry_run
+        reach = _Reach(lens.view, subject, predicate, origin, only_clears)
         if origin and not dry_run:
             require_reach(origin, reach.doomed)
     if previewed is not None and not {fact.id for fact in reach.doomed} <= set(previewed):
@@ -90,6 +92,19 @@ def erase(
     return _report(self, reach, dry_run)
 
 
+def _eraser(
+    caller: Caller, view: View, subject: str, predicate: str | None, authority: str | None
+) -> Origin | None:
+    """Who would sign. None for a reader who names what is erased already."""
+    try:
+        return writer(caller, view, authority, "Erasing")
+    except Refused as error:
+        is_reader = error.code in (Code.UNAUTHENTICATED_WRITE, Code.IDENTITY_REJECTED)
+        if is_reader and all(fact.erased for fact in _named(view, subject, predicate)):
+            return None
+        raise
+
+
 def _erasure(composer: Composer, fact: Fact) -> ev.Event | None:
     return None if fact.erased else ev.Erased(fact.id)
 
@@ -97,8 +112,16 @@ def _erasure(composer: Composer, fact: Fact) -> ev.Event | None:
 class _Reach:
     """What an erasure takes and leaves, worked out while the texts can still be read."""
 
-    def __init__(self, view: View, subject: str, predicate: str | None, origin: Origin | None):
-        self._view, self._origin = view, origin
+    def __init__(
+        self,
+        view: View,
+        subject: str,
+        predicate: str | None,
+        origin: Origin | None,
+        only_clears: bool,
+    ):
+        """With `only_clears`, records that are not erased yet are listed, and none is taken."""
+        self._view, self._origin, self._only_clears = view, origin, only_clears
         self.named = _named(view, subject, predicate)
         lineage = Lineage(view, self._may_erase)
         holding = self._gather(lineage)
@@ -168,6 +191,8 @@ class _Reach:
         return same or fact.trusted == head.trusted or len(self.named) > 1
 
     def _may_erase(self, fact: Fact) -> bool:
+        if self._only_clears:
+            return fact.erased
         origin = self._origin
         if origin is None:
             return True
@@ -185,7 +210,9 @@ class _Reach:
         if Authority.CANONICAL in (fact.authority, barred_by):
             command += " --authority canonical"
         remark = ""
-        if not self._may_erase(fact):
+        if self._only_clears:
+            remark = " Erasing it needs a signature."
+        elif not self._may_erase(fact):
             remark = " This key may not erase it, so ask someone whose key may."
         if not fact.internal:
             return Copy("fact", fact.id, f"{name} {what}.{remark}", command)
@@ -260,6 +287,7 @@ def _sought(view: View, facts: list[Fact]) -> Sought:
         written_at=min(fact.origin.at for fact in facts),
         erased_at=max((fact.changed_at for fact in facts if fact.erased), default=None),
         trusted=any(fact.trusted for fact in facts),
+        in_chain=frozenset((f.origin.seq, f.index) for f in facts if f.origin.seq is not None),
         imported_from=tuple(sorted({file for body in bodies for file in imported_files(body)})),
         emptied=frozenset(
             subject for subject, _ in records if _nothing_stays(view, subject, taken)

@@ -21,6 +21,8 @@ from dent8.agents.instructions import find_instruction_files, has_instruction_na
 from dent8.agents.managed_block import find_block, split_lines, with_block
 from dent8.core.copies import Copy, Sought, Swept
 from dent8.core.errors import Refused
+from dent8.core.events import Role
+from dent8.core.governance import grant_for_key
 from dent8.core.quoting import shell
 from dent8.disk import write_whole
 from dent8.keys.machine import Machine
@@ -30,7 +32,9 @@ from dent8.memory.written_files import written_files
 from dent8.project import log_copies
 from dent8.project.binding import git, noted
 from dent8.store.urls import default_url
-from dent8.sync.layout import BRANCH
+from dent8.sync import history
+from dent8.sync.branch import Branch
+from dent8.sync.git import Git
 from dent8.sync.record import RecordFile
 
 _QUEUES = (".jsonl", ".ndjson", failed_lines.SUFFIX)
@@ -232,14 +236,30 @@ def _elsewhere(memory: Caller, sought: Sought, url: str) -> Iterator[Copy]:
             detail = f"Teammates' exports and backups may hold it. `{again}` finds them there."
             yield Copy("teammates", "", detail)
         return
-    branch = f"{RecordFile(memory.project_id).read().remote}/{BRANCH}"
-    detail = f"Git history still holds the text, on the branch {branch}. An owner purges it."
-    yield Copy("git", branch, detail, "dent8 sync --purge")
+    record = RecordFile(memory.project_id).read()
+    shared = Branch(Git(memory.root or record.clone, online=False), record.remote)
+    branch = shared.name
     expire = shell("git", "reflog", "expire", "--expire-unreachable=now", f"refs/remotes/{branch}")
     prune = f"{expire} && git gc --prune=now"
+    theirs = f"`dent8 sync && {again} && {prune}`. Ask the remote's host to prune too."
+    if not history.may_hold(shared, sought.in_chain):
+        detail = f"The history of {branch} is clear of it. This clone may still have older commits."
+        yield Copy("git", branch, detail, prune)
+        yield Copy("teammates", branch, f"A teammate's machine may hold it until they run {theirs}")
+        return
+    held = f"Git history still holds the text, on the branch {branch}."
+    if _is_owner(memory):
+        yield Copy("git", branch, f"{held} An owner purges it.", "dent8 sync --purge")
+    else:
+        yield Copy("git", branch, f"{held} An owner purges it, with `dent8 sync --purge`.")
     yield Copy("git", branch, "After the purge, this clone still has the old commits.", prune)
-    detail = (
-        "Each teammate's machine holds it. After the purge they run "
-        f"`dent8 sync && {again} && {prune}`. Ask the remote's host to prune too."
-    )
+    detail = f"Each teammate's machine holds it. After the purge they run {theirs}"
     yield Copy("teammates", branch, detail)
+
+
+def _is_owner(memory: Caller) -> bool:
+    if memory.signer is None:
+        return False
+    with memory.log.reading() as view:
+        grant = grant_for_key(view.trusted, memory.signer.public_key)
+        return grant is not None and grant.role is Role.OWNER and grant.active(view.now)
