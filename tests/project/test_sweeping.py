@@ -3,13 +3,17 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
+from support import backups
 from support.disk import files_holding
+from support.sealed import sealed_repo
 from support.server import Server
 from support.shell import Repo
 
 import dent8
+from dent8.home import project_folder
 
 PHONE = ("person:ada", "phone")
 WORD = "Quillfeather"
@@ -213,3 +217,25 @@ def test_a_file_in_utf_16_is_named_with_no_command_that_would_spoil_it(repo):
     (copy,) = erase(repo, *PHONE)["copies"]
 
     assert (copy["place"], copy["command"]) == (str(repo.path / "AGENTS.md"), None)
+
+
+@pytest.mark.parametrize("sealed", ["AGENTS.md", "~/.claude/CLAUDE.md"])
+def test_erasing_again_finds_by_its_id_each_seal_and_copy_of_a_block(home, monkeypatch, sealed):
+    repo = sealed_repo(home / "shop", {sealed: "# Rules\n"})
+    fact = repo.signed("assert", *PHONE, WORD, "-o", "json").json["fact_id"]
+    repo("export", "--target", os.path.expanduser(sealed))
+    repo.put(sealed, repo.read(sealed) + "Be brief.\n")
+    repo.approve()
+    repo.put(sealed, repo.read(sealed) + "Be rude.\n")
+    repo.reject()
+    replaced = Path(project_folder(repo.project), "replaced")
+    (replaced / "cut-short.md").write_text(repo.read(sealed).partition("<!-- END")[0])
+    backups.erase(repo, fact)  # the one body, and nothing else
+    repo("backup", "since.jsonl")
+
+    monkeypatch.setenv("DENT8_KEY", str(repo.key))
+    follow(repo, repo("erase", fact).out)
+
+    repo("backup", "new.jsonl")
+    assert files_holding(home, WORD) == []
+    assert repo.json("erase", fact, "--dry-run")["copies"] == []

@@ -39,13 +39,18 @@ class Copy(Struct, frozen=True):
 
 
 class Texts:
-    """Some texts to look for."""
+    """Some texts to look for.
 
-    def __init__(self, texts: Iterable[str]) -> None:
-        self._flat = sorted(filter(None, set(map(_flattened, texts))))
+    `labels` stand in for texts that are erased already: each is what a brief prints beside one.
+    """
+
+    def __init__(self, texts: Iterable[str], labels: Iterable[str] = ()) -> None:
+        self._known = set(filter(None, map(_flattened, texts)))
+        self._flat = sorted(self._known | set(map(_flattened, labels)))
 
     def __bool__(self) -> bool:
-        return bool(self._flat)
+        """Whether any text itself is known."""
+        return bool(self._known)
 
     def clues(self) -> set[bytes]:
         """For a quick first pass: lower-cased bytes that hold a text hold one of these too."""

@@ -152,7 +152,7 @@ class _Reach:
         searched: set[str] = set()
         while fresh := [fact for fact in lineage.taken.values() if fact.id not in searched]:
             searched |= {fact.id for fact in fresh}
-            holding |= {f.id: f for f in facts_holding(view, Texts(_texts(view, fresh)))}
+            holding |= {f.id: f for f in facts_holding(view, _searched_by(view, fresh))}
             for twin in self._twins(fresh, holding.values()):
                 is_asked = self._is_at_home(twin) and _identities(view, [twin]) <= asked
                 if is_asked or lineage.can_take(twin) or self._is_swept_along(twin, fresh):
@@ -281,7 +281,7 @@ def _sought(view: View, facts: list[Fact]) -> Sought:
     records = {(fact.subject, fact.predicate) for fact in facts if fact.internal}
     return Sought(
         named=short(facts[0].id),
-        texts=Texts(_texts(view, facts)),
+        texts=_searched_by(view, facts),
         ids=frozenset(map(short, taken)),
         salts=frozenset(data[:SALT_BYTES] for data in stored),
         written_at=min(fact.origin.at for fact in facts),
@@ -308,6 +308,12 @@ def _nothing_stays(view: View, subject: str, taken: set[str]) -> bool:
         for event in layer.each(Table.HISTORY + subject + SEP, FactEvent)
     )
     return all(event.fact in taken or view.need(event.fact).erased for event in events)
+
+
+def _searched_by(view: View, facts: list[Fact]) -> Texts:
+    """A text that an earlier run erased is known by its label, in seals and copies of a block."""
+    labels = (f"{fact.origin.source}, {short(fact.id)}" for fact in facts if fact.erased)
+    return Texts(_texts(view, facts), labels)
 
 
 def _texts(view: View, facts: Iterable[Fact]) -> Iterator[str]:

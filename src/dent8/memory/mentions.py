@@ -15,9 +15,9 @@ from dent8.store.protocol import PAGE
 
 
 def facts_holding(view: View, texts: Texts) -> Iterator[Fact]:
-    if not texts:
-        return
     clues, seen = texts.clues(), set()
+    if not clues:
+        return
     for start in range(0, view.size, PAGE):
         bodies = view.reader.bodies(start, start + PAGE)
         lowered = [body.data[SALT_BYTES:].lower() for body in bodies]

@@ -113,8 +113,10 @@ def _chunks(path: str) -> Iterator[bytes]:
 def _proves(path: str, sought: Sought) -> bool:
     with suppress(BadNote), open(path, "rb") as file:
         extra = TlogProof.parse(file.read(LARGEST + 1)).extra or b""
-        if sought.texts:
-            return any(salt.hex().encode() in extra for salt in sought.salts)
+        if any(salt.hex().encode() in extra for salt in sought.salts):
+            return True
+        if sought.texts and sought.erased_at is None:
+            return False
     return os.path.basename(path).startswith(tuple(sought.ids))
 
 

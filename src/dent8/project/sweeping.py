@@ -46,7 +46,7 @@ _SED = ("sed", "-i", "") if sys.platform == "darwin" else ("sed", "-i")
 
 def sweep(url: str, memory: Caller, sought: Sought, dry_run: bool) -> Swept:
     """`url` is the store in use, whose files are left alone."""
-    run = _Sweep(memory, sought, dry_run)
+    run = _Sweep(memory, sought, dry_run, url)
     project, roots = memory.project_id, _checkouts(memory)
     in_use = log_copies.files_of(url)
     found = {path for root in roots for path in _files_below(root, NOT_THE_PROJECTS)}
@@ -78,7 +78,8 @@ def sweep(url: str, memory: Caller, sought: Sought, dry_run: bool) -> Swept:
 
 
 class _Sweep:
-    def __init__(self, memory: Caller, sought: Sought, dry_run: bool) -> None:
+    def __init__(self, memory: Caller, sought: Sought, dry_run: bool, url: str) -> None:
+        self._url = url
         self.cleared: list[str] = []
         self.copies: list[Copy] = []
         self._memory, self._sought, self._dry_run = memory, sought, dry_run
@@ -90,6 +91,8 @@ class _Sweep:
 
     def _is_current(self, path: str) -> bool:
         """A file that has the log's newest entry may be the very store behind a server."""
+        if log_copies.files_of(self._url):
+            return False  # no server is in use, so the store's own files are known
         is_default = path in log_copies.files_of(default_url(self._memory.project_id))
         if self._dry_run and not is_default:
             return False  # so has a fresh backup, until the erasure is written
