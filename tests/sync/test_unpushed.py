@@ -134,3 +134,55 @@ def test_a_retraction_closes_when_a_teammate_retracts_the_same_fact(team):
     team.ada.signs("retract", *SLOT)
 
     assert team.bob.json("sync")["unpushed"] == 0
+
+
+REGION = ("repo:shop", "region")
+
+
+@pytest.fixture
+def regions(team):
+    """A many-valued slot that holds Oslo and Lima. Returns the id of Lima."""
+    with team.ada.at_home(), team.ada.memory() as ada:
+        ada.set_policy("many_valued", "on", kind="repo", predicate="region")
+    team.ada.signs("assert", *REGION, "Oslo")
+    lima = team.ada.signs("assert", *REGION, "Lima")["fact_id"]
+    team.converges()
+    return lima
+
+
+def test_in_a_many_valued_slot_it_replaces_the_value_that_it_named(team, regions):
+    mine = signs_offline(team.bob, "supersede", *REGION, "Quito", "--replaces", regions)
+
+    assert 'Approving replaces repo:shop region = "Lima"' in team.bob("sync").out
+    assert team.bob("verify").code == 0
+    assert team.bob.signed("approve", mine).code == 0
+
+    brief = team.converges()
+    assert "Oslo" in brief and "Quito" in brief and "Lima" not in brief
+
+
+@pytest.mark.parametrize("theirs", ["Lima", "Cusco"])
+def test_it_follows_that_value_when_a_teammate_restates_or_replaces_it(team, regions, theirs):
+    mine = signs_offline(team.bob, "supersede", *REGION, "Quito", "--replaces", regions)
+    team.ada.signs("supersede", *REGION, theirs, "--replaces", regions)
+
+    assert f'Approving replaces repo:shop region = "{theirs}"' in team.bob("sync").out
+    assert team.bob.signed("approve", mine).code == 0
+
+    brief = team.converges()
+    assert "Oslo" in brief and "Quito" in brief and theirs not in brief
+
+
+def test_a_dispute_in_a_many_valued_slot_keeps_the_value_that_it_disputes(team, regions):
+    signs_offline(team.bob, "contradict", *REGION, "Quito")
+
+    assert 'Approving replaces repo:shop region = "Oslo"' in team.bob("sync").out
+
+
+def test_replacing_several_values_at_once_cannot_wait_and_says_what_can(team, regions):
+    with team.bob.offline():
+        refused = team.bob.signs("supersede", *REGION, "Quito")
+
+    assert refused["code"] == "remote-unavailable"
+    assert "--replaces" in refused["message"]
+    assert team.bob.proposals() == []

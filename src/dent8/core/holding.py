@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from dent8.core import custody
 from dent8.core import events as ev
+from dent8.core.body import Body, Evidence
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, Hold, Kind
 from dent8.core.statements import check_scope, new_fact
@@ -19,6 +20,7 @@ CHALLENGES = frozenset(
     }
 )
 KEPT = CHALLENGES | {Code.BELOW_AUTHORITY_FLOOR}
+_REPLACES = "dent8:replaces:"
 
 
 def can_hold(write: ev.Write) -> bool:
@@ -29,6 +31,23 @@ def waits_to_be_pushed(fact: Fact) -> bool:
     """Whether it is a signer's own decision, which is a proposal only for want of a push."""
     put_forward = fact.hold is not None and fact.hold.cause == Code.AWAITING_REVIEW
     return put_forward and fact.authority.trusted
+
+
+def target_mark(fact_id: str) -> Evidence:
+    """Names what an unpushed decision replaces. Format 1 allows no supersession in a proposal."""
+    return Evidence(ev.EvidenceKind.USER_STATEMENT, _REPLACES + fact_id)
+
+
+def is_target_mark(item: Evidence) -> bool:
+    return item.locator.startswith(_REPLACES)
+
+
+def marked_target(fact: Fact, body: Body | None) -> str | None:
+    """The mark counts only under a signature, so a note cannot aim its approval at a fact."""
+    if body is None or not waits_to_be_pushed(fact):
+        return None
+    marks = filter(is_target_mark, reversed(body.evidence))
+    return next((mark.locator.removeprefix(_REPLACES) for mark in marks), None)
 
 
 def held_records(step: Step, write: ev.Write, hold: Hold) -> list[Fact]:

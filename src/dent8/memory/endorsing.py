@@ -12,6 +12,7 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, Kind, short
 from dent8.core.hidden import find_hidden
+from dent8.core.holding import is_target_mark
 from dent8.core.state import damaged_index
 from dent8.core.times import DAY, show_duration
 from dent8.memory.caller import Caller
@@ -173,7 +174,7 @@ def _citation(fact: Fact) -> Evidence:
 
 def _can_sign(item: Evidence) -> bool:
     """A note's own citations would read as notes that the signer vouches for."""
-    if item == NOT_A_SECRET:
+    if item == NOT_A_SECRET or is_target_mark(item):
         return False
     hides = any(map(find_hidden, Body(evidence=(item,)).details()))
     return item.kind is not ev.EvidenceKind.DERIVED_FROM and not hides

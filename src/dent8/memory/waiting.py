@@ -8,7 +8,7 @@ from dent8.core.alarms import Alarm
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Kind, short
-from dent8.core.holding import waits_to_be_pushed
+from dent8.core.holding import marked_target, waits_to_be_pushed
 from dent8.core.state import Table, Waiting, waits_as
 from dent8.memory.brief import waits_as_stale
 from dent8.memory.view import View, normal_id, wording_key_of
@@ -54,6 +54,8 @@ class Waitlist:
         if not slots.many_valued(notes, fact):
             first = next(notes.live(fact.subject, fact.predicate), None)
             return first if first and first.id != fact.id else None
+        if waits_to_be_pushed(fact):
+            return self._marked(fact)
         if fact.hold and fact.proposed:
             against = fact.hold.against
         named = notes.fact(against) if against else None
@@ -74,6 +76,17 @@ class Waitlist:
                 yield other
         if not found:
             yield fact
+
+    def _marked(self, unpushed: Fact) -> Fact | None:
+        """The value that it was signed to replace, or the one that has taken that value's place."""
+        view = self.view
+        body = view.intact(unpushed.origin.position, unpushed.index, unpushed.body)
+        target = view.trusted.own(marked_target(unpushed, body) or "")
+        while target and not target.believed:
+            target = view.trusted.own(target.superseded_by or "")
+        if target and (target.subject, target.predicate) == (unpushed.subject, unpushed.predicate):
+            return target
+        return None
 
     def _asked_about(self, wish: Fact) -> Fact | None:
         """If a teammate has only restated the fact since, an unpushed wish is about that one."""

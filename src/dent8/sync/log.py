@@ -273,7 +273,7 @@ class SyncedLog(Journal):
         code = why.code if unsure else Code.AWAITING_REVIEW
         message = why.message if unsure else f"Not pushed, so not yet trusted. {why.message}"
         try:
-            kept = Log.write(self, lambda view: as_proposal(compose(view), why), signer, door)
+            kept = Log.write(self, lambda view: as_proposal(view, compose(view), why), signer, door)
         except Refused as error:
             if error.code is not Code.AWAITING_REVIEW:
                 raise

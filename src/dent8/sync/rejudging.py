@@ -10,9 +10,11 @@ from dent8.core import events as ev
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import FactEvent, Kind
+from dent8.core.holding import target_mark
 from dent8.core.state import Table, slot_key
 from dent8.memory.log import Prepared
 from dent8.memory.view import View
+from dent8.proof.canonical import SALT_BYTES, commitment
 
 
 def check_seen(view: View, prepared: Prepared, seen: int) -> None:
@@ -49,17 +51,55 @@ def _slots_acted_on(view: View, prepared: Prepared) -> Iterator[tuple[str, str]]
         yield from ((f.subject, f.predicate) for f in map(view.trusted.own, named) if f)
 
 
-def as_proposal(prepared: Prepared, why: Refused) -> Prepared:
-    """The same wish, asking for review. What it replaces is worked out when it is approved."""
-    events = prepared.write.events
+def as_proposal(view: View, prepared: Prepared, why: Refused) -> Prepared:
+    """The same wish, asking for review.
+
+    What it replaces is worked out when it is approved. A many-valued slot does not tell that, so
+    there the assertion's evidence names its target.
+    """
+    events, texts = list(prepared.write.events), dict(prepared.bodies)
     kept = [i for i, e in enumerate(events) if not isinstance(e, ev.Superseded | ev.Contradicted)]
     for event in (events[index] for index in kept):
         if not isinstance(event, ev.Asserted | ev.Closing):
-            unsure = why.code is Code.PUSH_UNCONFIRMED
-            undone = f"A write of {ev.kind_of(event)} cannot wait in review, so nothing was done."
-            raise Refused(why.code, why.message if unsure else f"{why.message} {undone}")
+            raise _cannot_wait(why, f"A write of {ev.kind_of(event)} cannot wait in review")
+    for index, event in enumerate(prepared.write.events):
+        if not isinstance(event, ev.Asserted):
+            continue
+        targets = _targets_among_many(view, prepared.write, event)
+        if len(targets) > 1:
+            several = "A write that replaces several values, with no --replaces ID to pick one,"
+            raise _cannot_wait(why, f"{several} cannot wait in review")
+        if targets:
+            events[index], texts[index] = _marked(event, texts[index], targets[0])
     # A nonce of its own, or it would share its facts' ids with a push that may yet arrive.
     write = replace(prepared.write, nonce=os.urandom(16).hex(), prev=None, proposed=True)
     write = replace(write, events=tuple(events[index] for index in kept))
-    bodies = {new: prepared.bodies[old] for new, old in enumerate(kept) if old in prepared.bodies}
+    bodies = {new: texts[old] for new, old in enumerate(kept) if old in texts}
     return Prepared(write, bodies)
+
+
+def _cannot_wait(why: Refused, reason: str) -> Refused:
+    if why.code is Code.PUSH_UNCONFIRMED:
+        return Refused(why.code, why.message)
+    return Refused(why.code, f"{why.message} {reason}, so nothing was done.")
+
+
+def _targets_among_many(view: View, write: ev.Write, new: ev.Asserted) -> list[str]:
+    """The values of a many-valued slot that an assertion replaces or disputes."""
+    if not view.trusted.policy.rule(new.subject, new.predicate).many_valued:
+        return []
+    name = ev.fact_id(new, write.nonce, write.source, write.authority)
+    links = [
+        event
+        for event in write.events
+        if isinstance(event, ev.Superseded | ev.Contradicted) and event.by == name
+    ]
+    # Facts with the new value come first in a plan, and an approval finds those again.
+    others = [link for link in links if not (isinstance(link, ev.Superseded) and link.same_value)]
+    return [link.fact for link in others or links[-1:]]
+
+
+def _marked(event: ev.Asserted, salted: bytes, target: str) -> tuple[ev.Asserted, bytes]:
+    body, mark = Body.parse(salted), target_mark(target)
+    salted = replace(body, evidence=(*body.evidence, mark)).salted(os.urandom(SALT_BYTES))
+    return replace(event, body=commitment(salted), evidence=(*event.evidence, mark.kind)), salted
