@@ -66,7 +66,7 @@ def sync(
 
 def synced_log(memory: Memory) -> SyncedLog:
     if not isinstance(memory.log, SyncedLog):
-        raise _behind_a_server()
+        raise _behind_a_server(memory.log.chain.pins.read().project)
     return memory.log
 
 
@@ -104,6 +104,9 @@ def _asks(one: Unpushed) -> str:
 def _meets(one: Unpushed) -> str:
     if one.holder and one.wants:
         return f" It has since been replaced by {named_with_source(one.holder)}."
+    if one.holder and one.holder.stored == one.fact.stored:
+        holder = named_with_source(one.holder)
+        return f" Its dates or level differ from those of {holder}, which approving replaces."
     if one.holder:
         return f" Approving replaces {named_with_source(one.holder)}."
     if one.withdrawn:
@@ -188,5 +191,8 @@ def _rejoin(memory: Memory, url: str) -> Synced:
     return replace(sharing.sync(synced_log(opened())), dropped=dropped)
 
 
-def _behind_a_server() -> Refused:
-    return invalid("This project's log is behind a server, which shares it already.")
+def _behind_a_server(project: str) -> Refused:
+    return invalid(
+        "This project's log is behind a server, which shares it already. "
+        f"If it is on a git branch too, switch to that with `dent8 join {project}`."
+    )

@@ -10,6 +10,7 @@ from dent8.core.body import Value
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Kind, short
 from dent8.core.fold import Outcome
+from dent8.core.holding import waits_to_be_pushed
 from dent8.core.lifecycle import value_mismatch
 from dent8.core.state import Table, slot_key
 from dent8.memory.screening import Screened
@@ -100,18 +101,41 @@ def note_twins(view: View, screened: Screened) -> tuple[str, ...]:
         values = [(fact, value) for fact in erased if fact and (value := view.value(fact))]
         found += (copy for fact, value in values for copy in copies(view, fact, value))
     else:
-        for subject, predicate, value in _signed_values(view, screened):
-            found += view.reading_alike(subject, predicate, value)
+        for about, value, term in _signed_values(view, screened):
+            for other in view.reading_alike(about.subject, about.predicate, value):
+                if _is_settled_by(view, other, write, value, term):
+                    found.append(other)
     return tuple(dict.fromkeys(fact.id for fact in found if not fact.trusted))
 
 
-def _signed_values(view: View, screened: Screened) -> Iterator[tuple[str, str, Value]]:
-    write = screened.message.write
+def _is_settled_by(view: View, other: Fact, write: ev.Write, value: Value, term: ev.Term) -> bool:
+    """Whether signing a value leaves nothing to decide about a record that reads like it.
+
+    For a note, case and spacing do not count. What a person signed is meant to the letter.
+    """
+    if not other.authority.trusted:
+        return True
+    own = view.value(other)
+    if own is None or own.exact != value.exact:
+        return False
+    if not waits_to_be_pushed(other) or other.origin.source == write.source:
+        return True
+    # A teammate who never saw it has decided the same only with the same dates, and as strongly.
+    same_dates = replace(other.term, observed_at=None) == replace(term, observed_at=None)
+    return same_dates and other.authority <= write.authority
+
+
+def _signed_values(
+    view: View, screened: Screened
+) -> Iterator[tuple[ev.Asserted | Fact, Value, ev.Term]]:
     for index, body in screened.bodies.items():
-        event = write.events[index]
-        about = view.trusted.own(event.fact) if isinstance(event, ev.Reinforced) else event
-        if body.value and isinstance(about, ev.Asserted | Fact):
-            yield about.subject, about.predicate, body.value
+        event = screened.message.write.events[index]
+        if body.value is None:
+            continue
+        if isinstance(event, ev.Asserted):
+            yield event, body.value, event.term
+        elif isinstance(event, ev.Reinforced) and (fact := view.trusted.own(event.fact)):
+            yield fact, body.value, event.term or fact.term
 
 
 def copies(view: View, fact: Fact, value: Value) -> Iterator[Fact]:

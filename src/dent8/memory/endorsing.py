@@ -12,7 +12,7 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, Kind, short
 from dent8.core.hidden import find_hidden
-from dent8.core.holding import is_target_mark
+from dent8.core.holding import is_target_mark, waits_to_be_pushed
 from dent8.core.state import damaged_index
 from dent8.core.times import DAY, show_duration
 from dent8.memory.caller import Caller
@@ -81,7 +81,9 @@ class Endorser:
                 composer.events.append(self._renewal(fact))
                 return fact.id
             holder = fact
-        replaced = holder if holder and self._view.value(holder) != value else None
+        replaced = None
+        if holder and (self._view.value(holder) != value or _changes_dates(fact, holder)):
+            replaced = holder
         statement = Statement(
             "supersede" if replaced else "assert",
             fact.subject,
@@ -166,6 +168,11 @@ def check_against_log(view: View, fact: Fact, writes: dict[int, ev.Write]) -> No
     named = ev.fact_id(event, write.nonce, write.source, write.authority)
     if not sound or (named, ev.body_of(event)) != (fact.id, fact.body):
         raise damaged_index()
+
+
+def _changes_dates(fact: Fact, holder: Fact) -> bool:
+    """A decision that waited is signed as it was meant. Reinforcing would keep the holder's end."""
+    return waits_to_be_pushed(fact) and fact.term != holder.term
 
 
 def _citation(fact: Fact) -> Evidence:
