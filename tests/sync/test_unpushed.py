@@ -151,6 +151,7 @@ def regions(team):
 
 
 def test_in_a_many_valued_slot_it_replaces_the_value_that_it_named(team, regions):
+    signs_offline(team.bob, "assert", *REGION, "Quito")
     mine = signs_offline(team.bob, "supersede", *REGION, "Quito", "--replaces", regions)
 
     assert 'Approving replaces repo:shop region = "Lima"' in team.bob("sync").out

@@ -10,7 +10,7 @@ from dent8.core.body import Value
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Kind, short
 from dent8.core.fold import Outcome
-from dent8.core.holding import waits_to_be_pushed
+from dent8.core.holding import marked_target, waits_to_be_pushed
 from dent8.core.lifecycle import value_mismatch
 from dent8.core.state import Table, slot_key
 from dent8.memory.screening import Screened
@@ -168,6 +168,8 @@ def repeated(view: View, screened: Screened, outcome: Outcome) -> Refusal | None
             if old.open
             and (old.origin.source, old.authority, old.hold)
             == (new.origin.source, new.authority, new.hold)
+            and marked_target(old, view.intact(old.origin.position, old.index, old.body))
+            == marked_target(new, body)
         )
         if (first := next(same, None)) is None:
             return None
