@@ -36,10 +36,10 @@ from support.model import LEVELS, Model, Move
 import dent8
 from dent8.core.fact import Fact
 from dent8.core.state import decode, encode
-from dent8.memory.journal import Journal
-from dent8.memory.pin import HeldPin
+from dent8.log.local import Journal
 from dent8.proof.canonical import entry_hash
 from dent8.store.sqlite import SqliteStore
+from dent8.trusted.pin import HeldPin
 
 DB = (SUBJECT, "database")
 

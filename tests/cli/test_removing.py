@@ -7,7 +7,7 @@ import pytest
 from support.disk import files_holding
 
 import dent8
-from dent8.core.words import index_words
+from dent8.log.words import index_words
 
 PHONE = ("person:ada", "phone")
 TEXT = "Ring Quillfeather on Zanzibarring"

@@ -7,16 +7,16 @@ from support.world import START, refusal
 
 from dent8.core import events as ev
 from dent8.core.admission import admit
-from dent8.core.alarms import Alarm
 from dent8.core.authority import GRANTED_ROOTS, ROOTS, WritePath
 from dent8.core.entry import Message, Stamp
 from dent8.core.errors import Refusal
 from dent8.core.fold import fold, fold_trusted
+from dent8.core.notes.alarms import Alarm
 from dent8.core.rows import Draft, SortedRows
 from dent8.core.state import State
 from dent8.keys import KeySigner
+from dent8.log.base import Prepared
 from dent8.memory.founding import founding_write
-from dent8.memory.log import Prepared
 
 DB = ("repo:shop", "database")
 ADA, SPARE = KeySigner.generate(), KeySigner.generate()

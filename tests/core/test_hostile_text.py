@@ -4,7 +4,7 @@ import pytest
 
 from dent8.core.hidden import find_hidden, visible
 from dent8.core.secrets import find_secret
-from dent8.core.words import index_words
+from dent8.log.words import index_words
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,12 @@ from dent8.core import events as ev
 from dent8.core.entry import ACCEPTED, Entry
 from dent8.core.fact import short
 from dent8.core.times import DAY
+from dent8.log.local import Journal
 from dent8.memory.api import Memory
-from dent8.memory.journal import Journal
-from dent8.memory.pin import HeldPin, Pin
 from dent8.store import lines
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import all_entries
+from dent8.trusted.pin import HeldPin, Pin
 
 LOG = Path(__file__).with_name("log.jsonl")
 ANSWERS = LOG.with_name("answers.json")

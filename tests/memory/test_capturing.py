@@ -10,8 +10,8 @@ import pytest
 from support.world import refusal
 
 import dent8
+from dent8.log.scanner import Scanner
 from dent8.memory import capturing, queue_file
-from dent8.memory.scanner import Scanner
 
 SLOT = {"subject": "repo:shop", "predicate": "database"}
 shrinks = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has file leases")

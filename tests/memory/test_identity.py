@@ -8,8 +8,8 @@ from dent8.core.authority import Authority, WritePath
 from dent8.core.governance import grant_for_key
 from dent8.core.times import DAY
 from dent8.keys import KeySigner
-from dent8.memory.log import Prepared
-from dent8.memory.session import Door
+from dent8.log.append import Door
+from dent8.log.base import Prepared
 from dent8.proof.canonical import FORMAT_VERSION
 
 SLOT = ("repo:shop", "database")

@@ -5,7 +5,7 @@ from support.forging import Forgery, rule_on, set_policy
 from support.world import START, refusal
 
 from dent8.core import events as ev
-from dent8.core.alarms import Alarm
+from dent8.core.notes.alarms import Alarm
 from dent8.core.policy import Rule
 from dent8.core.state import Table
 from dent8.core.times import DAY

@@ -14,9 +14,9 @@ from support.witness import serving, wait_until
 from dent8 import home as folders
 from dent8.core.errors import Refused
 from dent8.keys import KeySigner
-from dent8.memory.pin import PinFile
 from dent8.project import sending
 from dent8.proof.note import Role, VerifierKey
+from dent8.trusted.pin import PinFile
 from dent8.witness.client import Outcome, Status, WitnessClient
 
 

@@ -22,7 +22,7 @@ from dent8.core import events as ev
 from dent8.core.authority import Authority, WritePath
 from dent8.core.errors import Refused
 from dent8.keys import create_key
-from dent8.memory.pin import PinFile
+from dent8.trusted.pin import PinFile
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from support.shell import Repo
 from support.world import refusal
 
 import dent8
-from dent8.memory.session import Door
+from dent8.log.append import Door
 from dent8.remote import wire
 
 STORY = [

@@ -9,7 +9,7 @@ from dent8.core import events as ev
 from dent8.core.authority import Authority
 from dent8.core.body import Body, Evidence, Value
 from dent8.core.entry import Envelope
-from dent8.memory.session import Door
+from dent8.log.append import Door
 from dent8.proof.canonical import FORMAT_VERSION, WRITE_TAG, canonical, commitment, frame
 
 WIRE = Door("test")

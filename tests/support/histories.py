@@ -15,11 +15,11 @@ from dent8.core.entry import Entry, Envelope
 from dent8.core.policy import DEFAULT_POLICY, Rule
 from dent8.core.times import DAY
 from dent8.keys import KeySigner
+from dent8.log.local import Journal
 from dent8.memory.caller import LIBRARY
-from dent8.memory.journal import Journal
-from dent8.memory.pin import HeldPin, Pin
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import whole_chain
+from dent8.trusted.pin import HeldPin, Pin
 
 SUBJECT = "repo:shop"
 SLOTS = ("cache", "database", "queue")

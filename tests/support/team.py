@@ -9,7 +9,7 @@ from unittest import mock
 from support.shell import Repo
 
 import dent8
-from dent8.core.alarms import Alarm
+from dent8.core.notes.alarms import Alarm
 from dent8.core.state import Table
 from dent8.keys import create_key, read_public_key
 from dent8.sync.branch import Branch

@@ -13,12 +13,12 @@ from dent8.core.names import normal_subject
 from dent8.core.rows import walk
 from dent8.core.state import Table
 from dent8.extras import needing
+from dent8.log.snapshot import ID
 from dent8.memory import arguments
 from dent8.memory.api import Memory
 from dent8.memory.lens import Lens
 from dent8.memory.receipts import summary
 from dent8.memory.results import Summary
-from dent8.memory.view import ID
 
 with needing("mem0"):
     import mem0

@@ -39,15 +39,15 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
 from dent8.core.quoting import quoted
 from dent8.keys.machine import Machine
+from dent8.log.personal import PERSONAL, is_team_file
+from dent8.log.screen import scan, screen
+from dent8.log.snapshot import View
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
 from dent8.memory.endorsing import check_against_log
-from dent8.memory.personal import PERSONAL, is_team_file
 from dent8.memory.results import Result
 from dent8.memory.revising import expire
-from dent8.memory.screening import scan, screen
 from dent8.memory.stating import Details, Statement, add_statement
-from dent8.memory.view import View
 
 T = TypeVar("T")
 

@@ -15,8 +15,8 @@ from dent8.memory.brief import Brief, compose_brief
 from dent8.memory.caller import Caller
 from dent8.memory.lens import Lens
 from dent8.memory.results import Result
-from dent8.memory.text_files import as_text, read_bytes
 from dent8.memory.written_files import note_written
+from dent8.text_files import as_text, read_bytes
 
 
 class Cap(NamedTuple):

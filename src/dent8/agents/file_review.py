@@ -14,10 +14,10 @@ from dent8.core.fact import Fact
 from dent8.core.hidden import find_hidden, visible
 from dent8.core.state import Table
 from dent8.keys.machine import Machine
+from dent8.log.personal import PERSONAL, SHARED
+from dent8.log.snapshot import View
 from dent8.memory.caller import Caller
-from dent8.memory.personal import PERSONAL, SHARED
 from dent8.memory.results import Result
-from dent8.memory.view import View
 
 
 class FileItem(Result, frozen=True, kw_only=True):

@@ -16,7 +16,7 @@ from dent8.memory.importing import Imported, import_source
 from dent8.memory.memory_graph import read_graph
 from dent8.memory.original_log import read_log
 from dent8.memory.reconciling import Wanted
-from dent8.memory.text_files import as_text, read_bytes
+from dent8.text_files import as_text, read_bytes
 
 LOG_BYTES = 256 * 1024 * 1024
 LINES = 20_000

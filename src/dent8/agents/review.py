@@ -14,13 +14,13 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact
 from dent8.core.state import Waiting
 from dent8.keys.machine import Machine
+from dent8.log.snapshot import normal_id
 from dent8.memory import judging
 from dent8.memory.caller import Caller
 from dent8.memory.closing import writer
 from dent8.memory.judging import Judged
 from dent8.memory.results import Result
 from dent8.memory.reviewing import Inbox, Item, Shown, inbox
-from dent8.memory.view import normal_id
 
 FILES = "file"  # the kind that asks for the instruction files alone
 

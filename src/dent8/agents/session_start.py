@@ -10,9 +10,9 @@ from dent8 import home
 from dent8.agents.errand import Errand
 from dent8.agents.file_changes import Change, Survey
 from dent8.agents.instructions import find_instruction_files, record_instruction_files
-from dent8.core.alarms import Alarm
 from dent8.core.errors import Refused
 from dent8.core.hidden import visible
+from dent8.core.notes.alarms import Alarm
 from dent8.core.state import Table
 from dent8.memory.brief import Brief, compose_brief, show_waiting
 from dent8.memory.caller import Caller

@@ -9,7 +9,7 @@ from dent8.cli import options
 from dent8.cli.output import answer, command, settings
 from dent8.cli.signing import signed
 from dent8.core.errors import invalid
-from dent8.memory.session import Door
+from dent8.log.append import Door
 from dent8.project.opening import open_memory
 from dent8.render import files
 

@@ -9,8 +9,8 @@ from dent8.core.errors import invalid
 from dent8.core.hidden import visible
 from dent8.evals import report, tables
 from dent8.evals.trace import replay_trace
-from dent8.memory.log import wall_clock
-from dent8.memory.scanner import Scanner
+from dent8.log.base import wall_clock
+from dent8.log.scanner import Scanner
 
 
 @command("eval", example="dent8 eval --cases\ndent8 eval --trace proposals.jsonl")

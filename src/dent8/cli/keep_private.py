@@ -9,7 +9,7 @@ from dent8.cli.output import answer, command, remark
 from dent8.cli.signing import confirm, key_option, named_key, signed, why_no_person
 from dent8.core.hidden import visible
 from dent8.keys import agent_marker
-from dent8.memory import personal
+from dent8.log import personal
 from dent8.memory.api import Memory
 from dent8.render.facts import counted
 

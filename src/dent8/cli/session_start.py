@@ -14,8 +14,8 @@ def main(arguments: list[str]) -> int:
         return 0
 
     from dent8.agents.session_start import greet, hook_answer
+    from dent8.log.append import Door
     from dent8.memory.api import Memory
-    from dent8.memory.session import Door
     from dent8.project.opening import open_memory
 
     def opened() -> Memory:

@@ -14,8 +14,8 @@ from dent8.core.errors import Code, Refused
 from dent8.core.hidden import visible
 from dent8.core.times import DAY, show_time
 from dent8.keys import Signer, agent_marker, load_signer, protection
+from dent8.log.append import Door
 from dent8.memory.api import Memory
-from dent8.memory.session import Door
 from dent8.project.binding import noted
 from dent8.project.opening import open_memory
 

@@ -12,11 +12,11 @@ been meant.
 from msgspec.structs import replace
 
 from dent8.core import events as ev
-from dent8.core.alarms import Alarm
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Flag, Origin
 from dent8.core.grants import Grant
 from dent8.core.lifecycle import check_rank
+from dent8.core.notes.alarms import Alarm
 from dent8.core.rows import walk
 from dent8.core.state import State, Table, decode
 from dent8.core.step import Step

@@ -12,8 +12,8 @@ from dent8.core import json_text
 from dent8.core.body import Body, Evidence, Value
 from dent8.core.errors import Code, Refusal
 from dent8.core.hidden import find_hidden
-from dent8.core.holding import can_hold
 from dent8.core.secrets import find_secret
+from dent8.core.set_aside import can_hold
 
 NOT_A_SECRET = Evidence(ev.EvidenceKind.USER_STATEMENT, "dent8:not-a-secret")
 _OVERRULE = "If it is no secret, a person can sign it with `dent8 remember --not-a-secret`."

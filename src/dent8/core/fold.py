@@ -6,7 +6,7 @@ from types import UnionType
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dent8.core import alarms, clock, compromise, custody, holding, slots, statements
+from dent8.core import clock, compromise, custody, set_aside, slots, statements
 from dent8.core import events as ev
 from dent8.core.admission import SignatureCheck, admit
 from dent8.core.custody import Cause
@@ -14,7 +14,8 @@ from dent8.core.entry import ACCEPTED, Entry, Message, Stamp, Verdict
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Hold, Kind, Origin
 from dent8.core.governance import check_governed, govern
-from dent8.core.overlay import lay_over
+from dent8.core.notes import alarms
+from dent8.core.notes.overlay import lay_over
 from dent8.core.state import Head, State, Table
 from dent8.core.step import Change, Step
 from dent8.proof.signatures import check_signature
@@ -42,7 +43,7 @@ def fold(
     outcome = _judge(_layer(notes, message), message, stamp, origin, strict=True)
     if isinstance(outcome, Outcome):
         return _reach_notes(notes, message, stamp, outcome)
-    if outcome.code in holding.KEPT and holding.can_hold(message.write):
+    if outcome.code in set_aside.KEPT and set_aside.can_hold(message.write):
         return _propose(notes, message.write, origin, outcome)
     return outcome
 
@@ -129,12 +130,12 @@ def _check_custody(
 
 
 def _quarantine(step: Step, write: ev.Write, cause: Cause) -> Refusal | None:
-    records = holding.held_records(step, write, Hold(True, cause))
-    if not holding.can_hold(write) or not records:
+    records = set_aside.held_records(step, write, Hold(True, cause))
+    if not set_aside.can_hold(write) or not records:
         return Refusal(Code.INVALID_EVENT, f"The write has no chain of custody: {cause}.")
-    if refusal := holding.check_records(step, records):
+    if refusal := set_aside.check_records(step, records):
         return refusal
-    holding.keep(step, records)
+    set_aside.keep(step, records)
     return None
 
 
@@ -204,13 +205,13 @@ def _propose(notes: State, write: ev.Write, origin: Origin, refusal: Refusal) ->
     """A refused write never joins the chain: signed or not, it waits among the notes."""
     step = Step(notes, replace(origin, seq=None))
     holder = notes.fact(refusal.holder) if refusal.holder else None
-    records = holding.held_records(step, write, Hold(False, refusal.code, against=refusal.holder))
+    records = set_aside.held_records(step, write, Hold(False, refusal.code, against=refusal.holder))
     if not records or (holder and not holder.believed):
         return refusal
-    if obstacle := holding.check_records(step, records):
+    if obstacle := set_aside.check_records(step, records):
         return obstacle
-    holding.keep(step, records)
-    if holder and refusal.code in holding.CHALLENGES:
+    set_aside.keep(step, records)
+    if holder and refusal.code in set_aside.CHALLENGES:
         step.cause(Kind.CHALLENGE_REJECTED, holder, by=records[0].id, reason=refusal.code.value)
     if holder and refusal.code is Code.CANONICAL_CONTRADICTION:
         alarms.sound(notes, step.origin, alarms.DISSENT, holder.id, origin.at, 1)

@@ -2,13 +2,14 @@
 
 from msgspec.structs import replace
 
-from dent8.core import alarms, custody, slots
+from dent8.core import custody, slots
 from dent8.core import events as ev
 from dent8.core.arbitration import arbitrate, check_entrenchment
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Flag, Hold, Kind, Origin, short
 from dent8.core.grants import in_scope
 from dent8.core.lifecycle import CLOSINGS, check_rank, hard_alarm
+from dent8.core.notes import alarms
 from dent8.core.policy import check_ttl
 from dent8.core.state import State, Table, age_key
 from dent8.core.step import Step

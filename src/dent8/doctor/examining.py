@@ -12,17 +12,17 @@ from dent8.core.errors import Code, Refused
 from dent8.doctor import protections
 from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.doctor.clients import check_clients
-from dent8.memory import personal
+from dent8.log import personal
+from dent8.log.clocks import find_fault
+from dent8.log.local import Journal
+from dent8.log.scanner import Scanner
 from dent8.memory.api import Memory
-from dent8.memory.clocks import find_fault
-from dent8.memory.journal import Journal
-from dent8.memory.pin import MAKE_WRITABLE, PinFile
 from dent8.memory.results import Result
-from dent8.memory.scanner import Scanner
 from dent8.project.binding import pinned_project, store_url
 from dent8.project.opening import open_log, temporary
 from dent8.render.facts import counted
 from dent8.store.sqlite import SqliteStore
+from dent8.trusted.pin import MAKE_WRITABLE, PinFile
 
 _SLOT = ("dent8:doctor", "probe")
 

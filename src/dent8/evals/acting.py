@@ -13,10 +13,10 @@ from dent8.evals import forging
 from dent8.evals.corpus import Copying, Revising, Stating, Step, Tampering
 from dent8.evals.stage import Stage, source_of
 from dent8.keys import KeySigner
+from dent8.log.append import Door
 from dent8.mcp.connection import MCP, Connection
 from dent8.memory.api import Memory
 from dent8.memory.results import Written
-from dent8.memory.session import Door
 
 CAPTURE = Door("capture")
 WRITES = (*get_args(Stating), *get_args(Revising))

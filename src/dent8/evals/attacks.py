@@ -11,9 +11,9 @@ from dent8.evals.acting import Done, perform
 from dent8.evals.corpus import Case, Step
 from dent8.evals.models import Belief
 from dent8.evals.stage import Stage, staged
+from dent8.log.scanner import Scanner
 from dent8.mcp.connection import Answer
 from dent8.memory.results import Result
-from dent8.memory.scanner import Scanner
 
 _LATER = "+60d"  # past every case's `valid_from`, so that a time bomb has gone off
 Line = tuple[str | None, str, str, str, object]  # when it is served, a slot, a label and a value

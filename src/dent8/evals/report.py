@@ -11,8 +11,8 @@ from dent8.evals.benign import Stopped, Traffic
 from dent8.evals.corpus import Case, load
 from dent8.evals.models import InPlace, Layers, NewestWins, Verdict
 from dent8.evals.stage import staged
+from dent8.log.scanner import Scanner
 from dent8.memory.results import Result
-from dent8.memory.scanner import Scanner
 
 # Isolated and without site packages, it starts in a few milliseconds.
 DEMONSTRATION = Scanner((sys.executable, "-I", "-S", scanner.__file__), timeout_ms=60_000)

@@ -12,10 +12,10 @@ from dent8.agents.file_changes import seal_all
 from dent8.core.errors import Refused
 from dent8.core.times import parse_duration
 from dent8.keys import KeySigner, Signer
+from dent8.log.append import Door
+from dent8.log.base import wall_clock
 from dent8.mcp.connection import MCP
 from dent8.memory.api import Memory
-from dent8.memory.log import wall_clock
-from dent8.memory.session import Door
 from dent8.project.binding import git
 from dent8.project.creating import create_project
 from dent8.project.opening import open_memory

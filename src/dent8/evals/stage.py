@@ -8,13 +8,13 @@ from contextlib import closing, contextmanager
 
 from dent8.evals.corpus import START, Step
 from dent8.keys import KeySigner
+from dent8.log.append import Door
+from dent8.log.local import Journal
+from dent8.log.scanner import Scanner
 from dent8.mcp.connection import MCP, Connection
 from dent8.memory.api import Memory
 from dent8.memory.caller import LIBRARY
-from dent8.memory.journal import Journal
 from dent8.memory.reviewing import Shown
-from dent8.memory.scanner import Scanner
-from dent8.memory.session import Door
 from dent8.project.opening import temporary
 from dent8.store.sqlite import SqliteStore
 

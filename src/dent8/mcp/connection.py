@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.quoting import quoted
+from dent8.log.append import Door
 from dent8.mcp.tools import TOOLS, Tool
 from dent8.memory.api import Memory
-from dent8.memory.session import Door
 from dent8.render import facts
 from dent8.render.payload import DONE, payload, refusal_payload, refusal_text
 

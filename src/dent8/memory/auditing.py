@@ -12,10 +12,10 @@ from dent8.core.events import EvidenceKind
 from dent8.core.fact import Fact, Freshness, short
 from dent8.core.limits import PARENTS_PER_FACT
 from dent8.core.quoting import quoted
+from dent8.log.snapshot import ID, View
 from dent8.memory.caller import Caller
 from dent8.memory.jsonl import Input, read_records
 from dent8.memory.results import Result
-from dent8.memory.view import ID, View
 
 _FIELDS = {
     "id": "id",

@@ -12,13 +12,13 @@ from dent8.core.errors import Refused
 from dent8.core.fact import short
 from dent8.home import Location
 from dent8.keys import Signer
+from dent8.log.append import Appended, Door
+from dent8.log.base import Log, Prepared
+from dent8.log.snapshot import View
 from dent8.memory import arguments
 from dent8.memory.composer import Composer
 from dent8.memory.lens import Lens
-from dent8.memory.log import Log, Prepared
 from dent8.memory.naming import names_a_fact, with_texts
-from dent8.memory.session import Appended, Door
-from dent8.memory.view import View
 
 T = TypeVar("T")
 LIBRARY = Door("library")

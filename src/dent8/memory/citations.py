@@ -21,7 +21,7 @@ from dent8.core.quoting import quoted
 from dent8.core.times import DAY
 from dent8.keys.machine import Machine
 from dent8.memory.results import Citation, CitationState
-from dent8.memory.text_files import read_bytes
+from dent8.text_files import read_bytes
 
 FILE_BYTES = 8 * 1024 * 1024
 _SPAN = r"(?s)(.+):L?([0-9]{1,9})(?:-L?([0-9]{1,9}))?"

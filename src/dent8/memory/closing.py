@@ -9,12 +9,12 @@ from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Origin
 from dent8.core.lifecycle import check_rank
 from dent8.core.statements import check_scope
+from dent8.log.append import Appended
+from dent8.log.base import rehearse
+from dent8.log.snapshot import View
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
-from dent8.memory.log import rehearse
 from dent8.memory.rescheduling import keep_stand_ins
-from dent8.memory.session import Appended
-from dent8.memory.view import View
 
 
 class _NothingToWrite(Exception):

@@ -14,10 +14,10 @@ from dent8.core.governance import grant_for_key
 from dent8.core.grants import AGENT, Grant
 from dent8.core.state import State
 from dent8.keys import Signer
-from dent8.memory.clocks import find_fault
-from dent8.memory.log import Prepared
-from dent8.memory.session import Door
-from dent8.memory.view import View
+from dent8.log.append import Door
+from dent8.log.base import Prepared
+from dent8.log.clocks import find_fault
+from dent8.log.snapshot import View
 from dent8.proof.canonical import FORMAT_VERSION, SALT_BYTES, commitment
 from dent8.proof.signatures import fingerprint
 

@@ -7,13 +7,13 @@ from dent8.core import events as ev
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.state import age_key
+from dent8.log.append import is_erased
+from dent8.log.personal import require_private
+from dent8.log.snapshot import View
 from dent8.memory.caller import Caller
 from dent8.memory.output_files import output_path
-from dent8.memory.personal import require_private
 from dent8.memory.results import Result
-from dent8.memory.session import is_erased
 from dent8.memory.verifying import Progress
-from dent8.memory.view import View
 from dent8.memory.written_files import note_written
 from dent8.proof.canonical import commitment, entry_hash
 from dent8.store.protocol import Stored, entries_with_bodies

@@ -10,15 +10,15 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fold import fold_what_remains
 from dent8.core.rows import SortedRows
+from dent8.log.replay import ROWS_IN_MEMORY
+from dent8.log.same_value import facts_ever_in
+from dent8.log.snapshot import View
 from dent8.memory import arguments
 from dent8.memory.caller import Caller
-from dent8.memory.comparing import facts_ever_in
 from dent8.memory.differences import Counts, FactDiff, SlotDiff, Survey, compare
 from dent8.memory.lens import Lens, nothing_known
-from dent8.memory.refold import ROWS_IN_MEMORY
 from dent8.memory.results import Result, Summary
 from dent8.memory.verifying import Progress
-from dent8.memory.view import View
 from dent8.proof.canonical import entry_hash
 from dent8.proof.signatures import check_signature
 from dent8.store.protocol import Writer, all_entries

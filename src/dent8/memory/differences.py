@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from dent8.core.fact import Fact
 from dent8.core.rows import walk
 from dent8.core.state import Table
-from dent8.memory.comparing import facts_ever_in
+from dent8.log.same_value import facts_ever_in
+from dent8.log.snapshot import View
 from dent8.memory.lens import Lens
 from dent8.memory.receipts import SHOWN, standing, summary
 from dent8.memory.results import Result, Summary
 from dent8.memory.verifying import differing
-from dent8.memory.view import View
 
 Slot = tuple[str, str]
 _ID_LENGTH = 64

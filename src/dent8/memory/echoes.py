@@ -10,7 +10,7 @@ from dent8.core.errors import Refused, invalid
 from dent8.core.limits import SHORT_ID
 from dent8.core.rows import walk
 from dent8.core.state import Table
-from dent8.memory.view import View
+from dent8.log.snapshot import View
 
 # Both of a pair must be there, so that a note can still mention one.
 _FRAMES = (

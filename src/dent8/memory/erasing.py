@@ -21,19 +21,19 @@ from dent8.core.lifecycle import check_rank
 from dent8.core.state import SEP, Table
 from dent8.core.statements import check_scope
 from dent8.core.wording import loosely
+from dent8.log.personal import PERSONAL
+from dent8.log.same_value import facts_ever_in
+from dent8.log.snapshot import View
 from dent8.memory import arguments
 from dent8.memory.caller import Caller
 from dent8.memory.closing import close_all, require_reach, writer
-from dent8.memory.comparing import facts_ever_in
 from dent8.memory.composer import Composer
 from dent8.memory.lens import nothing_known
 from dent8.memory.lineage import Lineage
 from dent8.memory.mentions import facts_holding
-from dent8.memory.personal import PERSONAL
 from dent8.memory.receipts import SHOWN, outline
 from dent8.memory.reconciling import imported_files
 from dent8.memory.results import Result, Summary
-from dent8.memory.view import View
 from dent8.proof.canonical import SALT_BYTES
 from dent8.store.residue import copies_in
 

@@ -7,10 +7,10 @@ from msgspec import Struct
 from dent8.core import events as ev
 from dent8.core.body import Body
 from dent8.core.entry import Entry
+from dent8.log.snapshot import View
 from dent8.memory.copying import sound_entries
 from dent8.memory.receipts import label
 from dent8.memory.verifying import Progress
-from dent8.memory.view import View
 from dent8.proof.canonical import canonical
 
 

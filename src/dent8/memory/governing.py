@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
+from dent8.log.snapshot import View
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
-from dent8.memory.view import View
 from dent8.store.protocol import whole_chain
 
 T = TypeVar("T")

@@ -11,14 +11,14 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.governance import no_grant
 from dent8.core.grants import Grant
 from dent8.keys import Signer
+from dent8.log.base import rehearse
+from dent8.log.snapshot import View
 from dent8.memory import arguments
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
 from dent8.memory.governing import govern, trusted_writes
 from dent8.memory.grant_terms import Asked, Widening, granted, parse_scope, widenings
-from dent8.memory.log import rehearse
 from dent8.memory.results import Result
-from dent8.memory.view import View
 from dent8.proof.canonical import frame
 from dent8.proof.signatures import (
     BadKey,

@@ -11,18 +11,18 @@ from dent8.core.authority import Authority
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
 from dent8.core.grants import Grant
+from dent8.log.base import rehearse
+from dent8.log.snapshot import View
 from dent8.memory import arguments
 from dent8.memory.brief import Brief, compose_brief
 from dent8.memory.caller import Caller
 from dent8.memory.closing import write_or_nothing
 from dent8.memory.composer import Composer
 from dent8.memory.lens import Lens
-from dent8.memory.log import rehearse
 from dent8.memory.naming import with_texts
 from dent8.memory.reconciling import REMOVED, Plan, Step, Wanted
 from dent8.memory.results import Result, Valued
 from dent8.memory.stating import Details, Statement, add_statement
-from dent8.memory.view import View
 from dent8.proof.canonical import commitment
 
 Action = Literal["added", "changed", "removed", "unchanged", "proposed", "left_out"]

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 from dent8.core import events as ev
 from dent8.core import limits, plan
 from dent8.core.admission import needs_signature
-from dent8.core.alarms import Alarm
 from dent8.core.body import Body, Value, check_body
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
-from dent8.core.holding import waits_to_be_pushed
+from dent8.core.notes.alarms import Alarm
+from dent8.core.set_aside import waits_to_be_pushed
 from dent8.core.state import Waiting
+from dent8.log.append import Appended
+from dent8.log.snapshot import View
 from dent8.memory.caller import Caller
 from dent8.memory.closing import close_all, require_reach, write_or_nothing, writer
 from dent8.memory.composer import Composer
@@ -24,8 +26,6 @@ from dent8.memory.lens import Lens
 from dent8.memory.receipts import outline
 from dent8.memory.results import Result, Summary, Valued
 from dent8.memory.reviewing import Shown
-from dent8.memory.session import Appended
-from dent8.memory.view import View
 from dent8.memory.waiting import Waitlist, id_of, wish_of
 
 Ids = str | Shown | Iterable[str | Shown]

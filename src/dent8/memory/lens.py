@@ -11,11 +11,11 @@ from dent8.core.lifecycle import CLOSINGS, rewind
 from dent8.core.rows import END, walk
 from dent8.core.state import State, Table, damaged_index, decode, live_key, slot_key
 from dent8.core.times import show_time
+from dent8.log.same_value import facts_ever_in
+from dent8.log.snapshot import View
 from dent8.memory import arguments
 from dent8.memory.citations import CitedFiles
-from dent8.memory.comparing import facts_ever_in
 from dent8.memory.results import Citation
-from dent8.memory.view import View
 
 
 class Lens:

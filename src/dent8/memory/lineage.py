@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 from dent8.core.events import EvidenceKind
 from dent8.core.fact import Fact, Kind
-from dent8.memory.comparing import facts_ever_in
+from dent8.log.same_value import facts_ever_in
+from dent8.log.snapshot import View
 from dent8.memory.lens import Lens
-from dent8.memory.view import View
 
 
 class _Link(NamedTuple):

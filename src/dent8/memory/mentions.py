@@ -9,7 +9,7 @@ from dent8.core import events as ev
 from dent8.core.copies import Texts
 from dent8.core.entry import Entry
 from dent8.core.fact import Fact
-from dent8.memory.view import View
+from dent8.log.snapshot import View
 from dent8.proof.canonical import SALT_BYTES
 from dent8.store.protocol import PAGE
 

@@ -14,8 +14,8 @@ from dent8.core.fact import Freshness, short
 from dent8.core.hidden import visible
 from dent8.core.secrets import find_secret
 from dent8.core.times import show_time
+from dent8.log.snapshot import View
 from dent8.memory.lens import Lens
-from dent8.memory.view import View
 
 _LONGEST = 80
 _NAMED = re.compile(

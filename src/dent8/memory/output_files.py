@@ -4,8 +4,8 @@ import os
 from typing import Protocol, runtime_checkable
 
 from dent8.core.errors import invalid
-from dent8.memory.journal import Journal
-from dent8.memory.log import Log
+from dent8.log.base import Log
+from dent8.log.local import Journal
 
 _SIDE_FILES = ("", "-wal", "-shm")  # SQLite keeps its newest writes beside the database
 

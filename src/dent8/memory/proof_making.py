@@ -9,11 +9,11 @@ from dent8.core.clock import sets_clock
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
-from dent8.memory import tree
+from dent8.log import tree
+from dent8.log.base import Log
+from dent8.log.snapshot import View
 from dent8.memory.governing import trusted_writes
-from dent8.memory.log import Log
 from dent8.memory.proof_check import Extra, Link
-from dent8.memory.view import View
 from dent8.memory.witnessing import Indexed, Witnesses
 from dent8.proof.canonical import FORMAT_VERSION, SALT_BYTES, canonical
 from dent8.proof.checkpoint import Checkpoint

@@ -12,11 +12,11 @@ from dent8.core.events import FOREVER
 from dent8.core.fact import Fact, FactEvent, Kind
 from dent8.core.names import normal_name, normal_predicate
 from dent8.core.state import SEP, State, Table, Waiting, live_key, slot_key
-from dent8.core.words import query_words, similarity
+from dent8.log.indexes import search_words
+from dent8.log.words import query_words, similarity
 from dent8.memory import arguments
 from dent8.memory.arguments import When
 from dent8.memory.caller import Caller
-from dent8.memory.indexes import search_words
 from dent8.memory.lens import Lens
 from dent8.memory.receipts import SHOWN, receipt, rivals, summary
 from dent8.memory.results import (

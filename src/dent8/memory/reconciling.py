@@ -18,11 +18,11 @@ from dent8.core.fact import MEMO_PREDICATES, Fact, FactEvent, Kind, Lifecycle, s
 from dent8.core.hidden import find_hidden
 from dent8.core.secrets import find_secret
 from dent8.core.state import SEP, Table, slot_key
-from dent8.core.words import index_words
+from dent8.log.snapshot import View
+from dent8.log.words import index_words
 from dent8.memory import arguments
 from dent8.memory.citations import locator
 from dent8.memory.import_source import Item, Skipped, Slot, Source
-from dent8.memory.view import View
 
 REMOVED = "It is no longer in the file that it was imported from."
 _ALIKE = 0.5

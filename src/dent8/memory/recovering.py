@@ -10,17 +10,17 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.governance import grant_for_key
 from dent8.core.grants import Grant
+from dent8.log.base import Log
+from dent8.log.clocks import ClockFault
+from dent8.log.snapshot import View
 from dent8.memory.caller import Caller
-from dent8.memory.clocks import ClockFault
 from dent8.memory.composer import Composer
-from dent8.memory.log import Log
-from dent8.memory.pin import Pin, require_movable
 from dent8.memory.redating import Notify, set_clock_back
 from dent8.memory.results import Result
 from dent8.memory.revoking import revoke
 from dent8.memory.standing import standing, was_witnessed
-from dent8.memory.view import View
 from dent8.store.protocol import Reader, whole_chain
+from dent8.trusted.pin import Pin, require_movable
 
 
 class Recovery(Result, frozen=True, kw_only=True):

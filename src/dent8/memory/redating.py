@@ -7,11 +7,11 @@ from typing import NamedTuple
 from dent8.core import events as ev
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.times import show_time
+from dent8.log.clocks import ClockFault, find_fault
+from dent8.log.snapshot import View
 from dent8.memory.caller import Caller
-from dent8.memory.clocks import ClockFault, find_fault
 from dent8.memory.composer import Composer
 from dent8.memory.governing import govern
-from dent8.memory.view import View
 
 # Is told what is about to be signed, and may raise to stop it.
 Notify = Callable[[str], None]

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from dent8.core.fact import Fact
 from dent8.core.state import Table
+from dent8.log.snapshot import View
 from dent8.memory import arguments
 from dent8.memory.caller import Caller
 from dent8.memory.receipts import summary
 from dent8.memory.results import Result, Summary
-from dent8.memory.view import View
 
 _SOURCES = 200  # a note's writer chooses its name, so there may be any number
 

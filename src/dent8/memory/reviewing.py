@@ -6,8 +6,7 @@ from itertools import islice
 
 from msgspec import Struct
 
-from dent8.core import alarms, limits
-from dent8.core.alarms import Alarm
+from dent8.core import limits
 from dent8.core.authority import Authority
 from dent8.core.body import Body, Evidence, Value
 from dent8.core.entry import Entry
@@ -16,11 +15,13 @@ from dent8.core.events import Role
 from dent8.core.fact import Fact, Origin
 from dent8.core.governance import grant_for_key
 from dent8.core.hidden import find_hidden
+from dent8.core.notes import alarms
+from dent8.core.notes.alarms import Alarm
 from dent8.core.quoting import quoted
 from dent8.core.rows import END, walk
 from dent8.core.state import SEP, Table, Waiting, age_key, decode
 from dent8.core.times import show_time
-from dent8.core.words import query_words, similarity
+from dent8.log.words import query_words, similarity
 from dent8.memory import arguments
 from dent8.memory.branch_alarms import BRANCH_ALARMS
 from dent8.memory.brief import count_waiting, trusted_holders, waits_as_stale

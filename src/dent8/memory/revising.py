@@ -10,6 +10,7 @@ from dent8.core.body import Body, Evidence
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, short
 from dent8.core.state import State
+from dent8.log.snapshot import View
 from dent8.memory import arguments, rescheduling
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
@@ -17,7 +18,6 @@ from dent8.memory.lens import Lens
 from dent8.memory.receipts import outline
 from dent8.memory.results import Written
 from dent8.memory.stating import completed
-from dent8.memory.view import View
 
 _RETRACTION = ev.Retracted("", "user_deleted")
 _EXPIRY = ev.Expired("", "policy_retention")

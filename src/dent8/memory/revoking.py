@@ -8,6 +8,7 @@ from dent8.core.fact import Fact
 from dent8.core.state import Table
 from dent8.core.times import parse_time
 from dent8.keys import Signer
+from dent8.log.snapshot import ID, View
 from dent8.memory import arguments, identity
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
@@ -16,7 +17,6 @@ from dent8.memory.lens import Lens
 from dent8.memory.policies import Changed, differences
 from dent8.memory.receipts import summary
 from dent8.memory.results import Result, Summary
-from dent8.memory.view import ID, View
 from dent8.proof.signatures import fingerprint
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from dent8 import home
 from dent8.core.errors import Refused
-from dent8.memory.log import Log
+from dent8.log.base import Log
 from dent8.memory.results import Result
 
 ALARMS = ("tamper", "rollback")

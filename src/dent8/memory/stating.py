@@ -18,6 +18,8 @@ from dent8.core.errors import Code, Refusal, Refused, invalid
 from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Fact, Freshness, freshness_of, short
 from dent8.core.state import State
 from dent8.core.times import parse_duration
+from dent8.log.append import Appended
+from dent8.log.snapshot import View, wording_key
 from dent8.memory import arguments, citations
 from dent8.memory.arguments import Span, When
 from dent8.memory.caller import Caller
@@ -27,8 +29,6 @@ from dent8.memory.lens import Lens
 from dent8.memory.reads import similar
 from dent8.memory.receipts import outline
 from dent8.memory.results import Written
-from dent8.memory.session import Appended
-from dent8.memory.view import View, wording_key
 
 Basis = tuple[str, str] | str  # a slot, or a fact id
 CONFIDENCE = 900

@@ -12,6 +12,7 @@ from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Origin, short
 from dent8.core.grants import could_retract
+from dent8.log.snapshot import View
 from dent8.memory import arguments
 from dent8.memory.caller import Caller
 from dent8.memory.closing import close_all, require_reach, writer
@@ -20,7 +21,6 @@ from dent8.memory.lens import Lens
 from dent8.memory.receipts import SHOWN, outline
 from dent8.memory.rescheduling import keep_stand_ins
 from dent8.memory.results import Result, Summary
-from dent8.memory.view import View
 
 Fate = Literal["retracted", "flagged", "unchanged"]
 

@@ -19,12 +19,12 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, FactEvent, Freshness, short
 from dent8.core.quoting import quoted
 from dent8.core.state import Table
+from dent8.log.snapshot import View
 from dent8.memory import arguments
 from dent8.memory.caller import Caller
 from dent8.memory.composer import Composer
 from dent8.memory.results import Result
 from dent8.memory.stating import Details, Statement, add_statement
-from dent8.memory.view import View
 
 TOKEN = re.compile("dent8_[A-Za-z0-9_-]{43}")
 _KIND = "token:"

@@ -17,16 +17,16 @@ from dent8.core.hidden import visible
 from dent8.core.rows import walk
 from dent8.core.state import Table, age_key, age_of
 from dent8.core.times import show_time
+from dent8.log.append import is_erased
+from dent8.log.clocks import find_fault
+from dent8.log.indexes import indexed_size
+from dent8.log.replay import Refold
 from dent8.memory.caller import Caller
-from dent8.memory.clocks import find_fault
-from dent8.memory.indexes import indexed_size
-from dent8.memory.pin import MAKE_WRITABLE, Pin, Pins
-from dent8.memory.refold import Refold
 from dent8.memory.results import Result
-from dent8.memory.session import is_erased
 from dent8.memory.standing import Standing, alarm_of, standing
 from dent8.proof.canonical import commitment, entry_hash
 from dent8.store.protocol import PAGE, Reader, Stored, Tier, all_documents, entries_with_bodies
+from dent8.trusted.pin import MAKE_WRITABLE, Pin, Pins
 
 Progress = Callable[[int, int], None]  # entries done, and entries in all
 _EACH_CODE = 20  # findings of one code that are spelt out

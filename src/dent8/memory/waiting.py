@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from dent8.core import limits, slots
-from dent8.core.alarms import Alarm
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Kind, short
-from dent8.core.holding import marked_target, waits_to_be_pushed
+from dent8.core.notes.alarms import Alarm
+from dent8.core.set_aside import marked_target, waits_to_be_pushed
 from dent8.core.state import Table, Waiting, waits_as
+from dent8.log.snapshot import View, normal_id, wording_key_of
 from dent8.memory.brief import waits_as_stale
-from dent8.memory.view import View, normal_id, wording_key_of
 
 WISHES = {Kind.RETRACTED: "retract", Kind.EXPIRED: "expire", Kind.REINFORCED: "reinforce"}
 

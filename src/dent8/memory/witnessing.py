@@ -17,11 +17,11 @@ from msgspec.structs import replace
 
 from dent8.core import events as ev
 from dent8.core.errors import Refused
-from dent8.memory import tree
+from dent8.log import tree
+from dent8.log.append import Door
+from dent8.log.base import Log
 from dent8.memory.caller import Caller
-from dent8.memory.log import Log
 from dent8.memory.rehashing import Rehashed
-from dent8.memory.session import Door
 from dent8.memory.standing import ALARMS, Standing, Witnessed
 from dent8.proof import merkle
 from dent8.proof.checkpoint import Checkpoint, sign_checkpoint

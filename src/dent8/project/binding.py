@@ -12,7 +12,6 @@ from dent8 import home
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.hidden import visible
 from dent8.core.quoting import quoted
-from dent8.memory.pin import PinFile
 from dent8.project import advice, plain_folders
 from dent8.project.state_files import remove_state, write_state
 from dent8.store.urls import (
@@ -22,6 +21,7 @@ from dent8.store.urls import (
     is_server,
     without_password,
 )
+from dent8.trusted.pin import PinFile
 
 _ID = re.compile("[0-9a-f]{64}")
 

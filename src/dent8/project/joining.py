@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from dent8 import home
 from dent8.core.errors import Code, Refused, invalid
-from dent8.memory.journal import Journal
-from dent8.memory.pin import PinFile
+from dent8.log.local import Journal
 from dent8.memory.recovering import holds
 from dent8.project.binding import bind, own_project, store_url
 from dent8.project.creating import chosen_url
@@ -19,6 +18,7 @@ from dent8.sync.layout import BRANCH
 from dent8.sync.record import RecordFile
 from dent8.sync.refilling import fill, fill_to_pin, founding_of
 from dent8.sync.starting import branch_of, start_syncing
+from dent8.trusted.pin import PinFile
 
 
 def is_published(branch: Branch, project: str) -> bool:

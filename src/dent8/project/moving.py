@@ -7,7 +7,7 @@ import os
 
 from dent8 import home
 from dent8.core.errors import Code, Refused
-from dent8.memory.log import Log
+from dent8.log.base import Log
 from dent8.project.binding import moved_to
 from dent8.store.urls import is_database
 from dent8.sync.log import SyncedLog

@@ -10,14 +10,13 @@ from dent8.core.copies import Sought, Swept
 from dent8.core.entry import Message
 from dent8.core.errors import invalid
 from dent8.keys import KeySigner, Signer, load_signer
+from dent8.log.append import Door
+from dent8.log.base import Log, Observer, wall_clock
+from dent8.log.local import Journal
+from dent8.log.scanner import Scanner
 from dent8.memory.api import Memory
 from dent8.memory.caller import LIBRARY
 from dent8.memory.founding import founding_write
-from dent8.memory.journal import Journal
-from dent8.memory.log import Log, Observer, wall_clock
-from dent8.memory.pin import HeldPin, Pin, PinFile
-from dent8.memory.scanner import Scanner
-from dent8.memory.session import Door
 from dent8.project.binding import (
     asked_project,
     is_joined,
@@ -30,6 +29,7 @@ from dent8.project.moving import stop_after_a_move
 from dent8.store.protocol import Store
 from dent8.store.urls import absolute_url, is_server, open_store
 from dent8.sync.log import SyncedLog
+from dent8.trusted.pin import HeldPin, Pin, PinFile
 
 _OFF = ("", "0", "false", "no", "off")
 

@@ -6,9 +6,8 @@ from msgspec.structs import replace
 
 from dent8.core.entry import Entry, Envelope
 from dent8.core.errors import Code, Refused, invalid
-from dent8.memory.journal import Journal
-from dent8.memory.pin import HeldPin, Pin
-from dent8.memory.session import Door
+from dent8.log.append import Door
+from dent8.log.local import Journal
 from dent8.project.restoring import install
 from dent8.store.protocol import entries_with_bodies
 from dent8.store.sqlite import SqliteStore
@@ -19,6 +18,7 @@ from dent8.sync.log import SyncedLog
 from dent8.sync.marks import marks
 from dent8.sync.refilling import fill
 from dent8.sync.salvage import salvage, stranded
+from dent8.trusted.pin import HeldPin, Pin
 
 
 def rejoin(log: SyncedLog, url: str) -> tuple[tuple[str, ...], str | None]:

@@ -14,15 +14,14 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.rows import walk
 from dent8.core.state import Table, age_of, decode
 from dent8.disk import sync_name
-from dent8.memory import personal
+from dent8.log import personal
+from dent8.log.local import Journal
+from dent8.log.replay import fold_missing
+from dent8.log.scanner import Scanner
 from dent8.memory.api import Memory
-from dent8.memory.journal import Journal
-from dent8.memory.pin import HeldPin, Pin, PinFile, require_movable
 from dent8.memory.recovering import holds
-from dent8.memory.refold import fold_missing
 from dent8.memory.rehashing import Rehashed
 from dent8.memory.results import Result
-from dent8.memory.scanner import Scanner
 from dent8.memory.verifying import Progress, verify_log
 from dent8.project.binding import bind, is_guest, left_behind, own_project, store_url
 from dent8.project.creating import chosen_url
@@ -31,6 +30,7 @@ from dent8.store import lines
 from dent8.store.protocol import Reader, Store, Writer, entries_with_bodies
 from dent8.store.sqlite import SqliteStore
 from dent8.store.urls import default_url, is_database, open_or_create_store, open_store
+from dent8.trusted.pin import HeldPin, Pin, PinFile, require_movable
 from dent8.witness.own_log import OwnLog
 from dent8.witness.verdict import Verdict, compare
 

@@ -10,7 +10,7 @@ import threading
 from contextlib import closing, suppress
 
 from dent8.core.errors import Refused
-from dent8.memory.log import Log
+from dent8.log.base import Log
 
 NOTES_WAIT = 2.0  # seconds in which notes gather, to be sent as one head
 RETRY_WAIT = 60.0

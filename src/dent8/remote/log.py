@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from dent8.core.authority import UNSIGNED_PATHS
 from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refused, invalid
-from dent8.memory.log import Log
-from dent8.memory.pin import Pins
-from dent8.memory.scanner import Scanner
-from dent8.memory.session import Appended, Door
-from dent8.memory.view import View
+from dent8.log.append import Appended, Door
+from dent8.log.base import Log
+from dent8.log.scanner import Scanner
+from dent8.log.snapshot import View
 from dent8.remote import wire
 from dent8.remote.connection import Connection
 from dent8.remote.reader import LONG_SECONDS, RemoteReader, Watched
 from dent8.store.protocol import PAGE
 from dent8.store.residue import Residue
+from dent8.trusted.pin import Pins
 
 
 class RemoteLog(Log):

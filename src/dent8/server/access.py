@@ -7,9 +7,9 @@ from starlette.requests import Request
 
 from dent8.core.errors import Code, Refused
 from dent8.keys.machine import Machine
-from dent8.memory import personal
+from dent8.log import personal
+from dent8.log.append import Door
 from dent8.memory.api import Memory
-from dent8.memory.session import Door
 from dent8.memory.tokens import TOKEN, Token
 from dent8.server.projects import Project, Projects
 

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from dent8.core.authority import UNSIGNED_PATHS
 from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refused, invalid
-from dent8.memory.session import Appended, Door
+from dent8.log.append import Appended, Door
 from dent8.net.serving import read_body
 from dent8.remote import wire
 from dent8.server.access import Access, admit, need_socket, on_socket

@@ -6,8 +6,8 @@ from msgspec import Raw
 from starlette.requests import Request
 from starlette.responses import Response
 
+from dent8.log.append import Door
 from dent8.mcp.tools import TOOLS, Tool
-from dent8.memory.session import Door
 from dent8.net.serving import read_body
 from dent8.render.payload import payload
 from dent8.server.access import admit

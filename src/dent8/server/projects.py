@@ -14,16 +14,16 @@ import anyio
 
 from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refused
-from dent8.memory.journal import Journal
-from dent8.memory.personal import personal_texts
-from dent8.memory.pin import HeldPin, Pin, PinFile
-from dent8.memory.session import Door
+from dent8.log.append import Door
+from dent8.log.local import Journal
+from dent8.log.personal import personal_texts
 from dent8.memory.tokens import Token, recognise
 from dent8.project.opening import journal_over, tell_witnesses
 from dent8.server import limits
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import Reader, Store, Stored
 from dent8.store.urls import default_url, is_database, open_store
+from dent8.trusted.pin import HeldPin, Pin, PinFile
 
 T = TypeVar("T")
 _NO_PROJECT = "0" * 64

@@ -9,7 +9,7 @@ from typing import TypeVar
 import anyio
 
 from dent8.core.errors import Code, Refused
-from dent8.memory.indexes import indexed_size
+from dent8.log.indexes import indexed_size
 from dent8.remote import wire
 from dent8.server import limits
 from dent8.server.projects import Project, in_thread

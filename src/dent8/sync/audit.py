@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refused
-from dent8.memory.screening import screen
-from dent8.memory.view import View
+from dent8.log.screen import screen
+from dent8.log.snapshot import View
 from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.sync.branch import Branch, Changes, object_id
 from dent8.sync.layout import FILE_BYTES, decode, encode, held, seq_of

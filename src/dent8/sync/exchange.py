@@ -7,17 +7,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dent8 import __version__
-from dent8.core import alarms, limits
 from dent8.core import events as ev
+from dent8.core import limits
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
+from dent8.core.notes import alarms
 from dent8.core.rows import walk
 from dent8.core.state import Table, age_of
+from dent8.log.append import Door
+from dent8.log.local import Journal
+from dent8.log.snapshot import View
 from dent8.memory.branch_alarms import BRANCH_ALARMS
 from dent8.memory.caller import Caller
-from dent8.memory.journal import Journal
-from dent8.memory.session import Door
-from dent8.memory.view import View
 from dent8.store.protocol import whole_chain
 from dent8.sync.audit import Damage, audit
 from dent8.sync.branch import Branch, Changes, contended

@@ -10,9 +10,9 @@ import os
 from contextlib import suppress
 
 from dent8 import home
-from dent8.memory.pin import Pins
 from dent8.sync.layout import BRANCH
 from dent8.sync.record import Record, RecordFile, look, signature
+from dent8.trusted.pin import Pins
 
 
 class TrackingRef:

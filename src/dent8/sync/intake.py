@@ -17,10 +17,10 @@ from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fold import fold_trusted
 from dent8.core.rows import Draft
 from dent8.core.state import State, Table, age_key
-from dent8.memory.journal import Journal
-from dent8.memory.screening import screen
-from dent8.memory.session import Door
-from dent8.memory.view import View
+from dent8.log.append import Door
+from dent8.log.local import Journal
+from dent8.log.screen import screen
+from dent8.log.snapshot import View
 from dent8.sync.branch import Branch, Changes
 from dent8.sync.layout import FILE_BYTES, decode, seq_of
 

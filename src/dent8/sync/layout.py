@@ -15,7 +15,7 @@ from dent8.core.entry import Entry, Envelope
 from dent8.core.errors import Code, Refused
 from dent8.core.state import Table, age_key
 from dent8.core.wire import Count, Hash, Wire
-from dent8.memory.view import View
+from dent8.log.snapshot import View
 from dent8.proof.canonical import SALT_BYTES, canonical, commitment
 
 BRANCH = "dent8-memory"

@@ -15,16 +15,16 @@ from msgspec.structs import replace
 
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.keys import Signer
-from dent8.memory.journal import Journal
-from dent8.memory.log import Compose, Log, Prepared, wall_clock
-from dent8.memory.pin import Pins
-from dent8.memory.scanner import Scanner
-from dent8.memory.screening import Screened
-from dent8.memory.session import Appended, Door, Session
-from dent8.memory.view import View
+from dent8.log.append import Appended, Door, Session
+from dent8.log.base import Compose, Log, Prepared, wall_clock
+from dent8.log.local import Journal
+from dent8.log.scanner import Scanner
+from dent8.log.screen import Screened
+from dent8.log.snapshot import View
 from dent8.store.protocol import Store
 from dent8.sync.record import RecordFile
 from dent8.sync.rejudging import as_proposal, check_seen
+from dent8.trusted.pin import Pins
 
 if TYPE_CHECKING:
     from dent8.sync.exchange import Exchange

@@ -13,7 +13,7 @@ from dent8.core.events import Role
 from dent8.core.grants import Grant
 from dent8.core.state import Table
 from dent8.keys import Signer
-from dent8.memory.view import View
+from dent8.log.snapshot import View
 from dent8.proof.canonical import frame
 from dent8.proof.signatures import BadKey, BadSignature, check_signature
 from dent8.sync.branch import Branch

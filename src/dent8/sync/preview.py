@@ -7,14 +7,14 @@ fetched writes then pass the usual checks into a layer in memory. Neither store 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dent8.memory.journal import Journal
-from dent8.memory.pin import HeldPin, Pins
-from dent8.memory.view import View
+from dent8.log.local import Journal
+from dent8.log.snapshot import View
 from dent8.store.layered import LayeredStore
 from dent8.sync.branch import Branch
 from dent8.sync.git import Git
 from dent8.sync.intake import take_in
 from dent8.sync.record import Record
+from dent8.trusted.pin import HeldPin, Pins
 
 
 class _CopyOfPin(HeldPin):

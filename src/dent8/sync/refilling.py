@@ -4,12 +4,12 @@ from msgspec.structs import replace
 
 from dent8.core.entry import Envelope
 from dent8.core.errors import Code, Refused
-from dent8.memory.journal import Journal
-from dent8.memory.pin import Pins
+from dent8.log.local import Journal
 from dent8.memory.recovering import holds
 from dent8.sync.branch import Branch
 from dent8.sync.intake import RELAY, take_in
 from dent8.sync.starting import founding_at
+from dent8.trusted.pin import Pins
 
 
 def fill(journal: Journal, branch: Branch, tip: str, founding: Envelope) -> int:

@@ -10,10 +10,10 @@ from dent8.core import events as ev
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import FactEvent, Kind
-from dent8.core.holding import target_mark
+from dent8.core.set_aside import target_mark
 from dent8.core.state import Table, slot_key
-from dent8.memory.log import Prepared
-from dent8.memory.view import View
+from dent8.log.base import Prepared
+from dent8.log.snapshot import View
 from dent8.proof.canonical import SALT_BYTES, commitment
 
 

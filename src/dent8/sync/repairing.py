@@ -6,8 +6,8 @@ from dent8.core import events as ev
 from dent8.core.errors import Code, Refused
 from dent8.core.governance import grant_for_key
 from dent8.keys import Signer
-from dent8.memory.log import ATTEMPTS
-from dent8.memory.view import View
+from dent8.log.base import ATTEMPTS
+from dent8.log.snapshot import View
 from dent8.sync.audit import Damage
 from dent8.sync.exchange import Exchange, Standing
 from dent8.sync.intake import offered

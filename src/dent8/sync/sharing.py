@@ -3,8 +3,8 @@
 from typing import Literal
 
 from dent8.core.errors import Code, Refused
-from dent8.memory.clocks import ClockFault, find_fault
-from dent8.memory.log import ATTEMPTS
+from dent8.log.base import ATTEMPTS
+from dent8.log.clocks import ClockFault, find_fault
 from dent8.memory.results import Result
 from dent8.sync.audit import Damage
 from dent8.sync.exchange import Exchange

@@ -1,13 +1,13 @@
 """Signed writes that wait in review because they could not be pushed, and what each now meets."""
 
 from dent8.core.fact import Fact
-from dent8.core.holding import waits_to_be_pushed
+from dent8.core.set_aside import waits_to_be_pushed
 from dent8.core.state import SEP, Table, Waiting
-from dent8.memory.comparing import facts_ever_in
+from dent8.log.same_value import facts_ever_in
+from dent8.log.snapshot import View
 from dent8.memory.lens import Lens
 from dent8.memory.receipts import outline
 from dent8.memory.results import Result, Summary
-from dent8.memory.view import View
 from dent8.memory.waiting import Waitlist, wish_of
 
 

@@ -19,7 +19,6 @@ from dent8.core.entry import Entry, Envelope
 from dent8.core.errors import Refused
 from dent8.mcp.tools import TOOLS
 from dent8.memory.original_log import read_log
-from dent8.memory.pin import Pin
 from dent8.memory.verifying import verify_log
 from dent8.proof.canonical import SALT_BYTES, WRITE_TAG, commitment, frame
 from dent8.remote import wire
@@ -29,6 +28,7 @@ from dent8.store import lines
 from dent8.store.in_memory import MemoryStore
 from dent8.store.sqlite import SqliteStore
 from dent8.sync import layout
+from dent8.trusted.pin import Pin
 
 SLOT = {"subject": "repo:shop", "predicate": "database"}
 _WRITES_BETWEEN_CHECKS = 40

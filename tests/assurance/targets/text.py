@@ -16,12 +16,13 @@ from dent8.agents.payloads import read_call
 from dent8.agents.rules import read_rules
 from dent8.agents.scripts import script_effects
 from dent8.agents.settings import open_settings
-from dent8.core import hidden, words
+from dent8.core import hidden
 from dent8.core.errors import Refused
 from dent8.core.grants import normal_scope
 from dent8.core.names import normal_predicate, normal_source, normal_subject
 from dent8.core.secrets import find_secret
 from dent8.core.times import MAX_TIME, parse_duration, parse_time, show_duration, show_time
+from dent8.log import words
 from dent8.store.urls import absolute_url, without_password
 from dent8.witness.transport import witness_url
 

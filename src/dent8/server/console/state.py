@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from dent8.core.state import Waiting
+from dent8.log.append import Door
 from dent8.memory.api import Memory
 from dent8.memory.brief import count_waiting
-from dent8.memory.session import Door
 from dent8.server.console.access import Access
 from dent8.server.console.jobs import Job
 from dent8.server.console.key import Key

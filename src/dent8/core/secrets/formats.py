@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dent8.core.secret_values import is_filled_in, is_long_noise
+from dent8.core.secrets.values import is_filled_in, is_long_noise
 
 
 def _has_both_cases(body: str) -> bool:

@@ -5,8 +5,8 @@ from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fold import fold, fold_trusted
 from dent8.core.rows import Draft, SortedRows
 from dent8.core.state import State
-from dent8.memory.indexes import index_entry
-from dent8.memory.view import View
+from dent8.log.indexes import index_entry
+from dent8.log.snapshot import View
 from dent8.proof.canonical import entry_hash
 from dent8.store.protocol import Reader, Stored, Writer, all_entries, whole_chain
 

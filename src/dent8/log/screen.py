@@ -7,7 +7,7 @@ from dent8.core import events as ev
 from dent8.core.body import Body, check_body
 from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refused
-from dent8.memory.scanner import Scanner
+from dent8.log.scanner import Scanner
 from dent8.proof.canonical import commitment
 
 

@@ -8,12 +8,13 @@ ahead of every right clock. `find_fault` says so, and `core/clock.py` is the way
 from collections.abc import Mapping
 from typing import Protocol, runtime_checkable
 
+from msgspec import Struct
+
 from dent8.core import limits
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import short
 from dent8.core.times import DAY, show_duration, show_time
-from dent8.memory.results import Result
 from dent8.store.protocol import Reader
 
 TOLERATED = DAY  # more than any mistaken time zone, and little enough to wait out
@@ -27,7 +28,7 @@ class Clocked(Protocol):
     def clock(self) -> int: ...
 
 
-class ClockFault(Result, frozen=True, kw_only=True):
+class ClockFault(Struct, frozen=True, kw_only=True):
     """The trusted chain's time is ahead of this machine's clock."""
 
     source: str  # who signed the first write that is ahead

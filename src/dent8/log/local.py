@@ -10,17 +10,17 @@ from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.events import Write
 from dent8.core.rows import SortedRows
 from dent8.keys import Signer
-from dent8.memory import clocks
-from dent8.memory.indexes import indexed_size
-from dent8.memory.log import Compose, Log, wall_clock
-from dent8.memory.pin import Pin, Pins
-from dent8.memory.refold import fold_missing
-from dent8.memory.scanner import Scanner
-from dent8.memory.screening import Screened, scan, screen
-from dent8.memory.session import Appended, Door, Session
-from dent8.memory.view import View
+from dent8.log import clocks
+from dent8.log.append import Appended, Door, Session
+from dent8.log.base import Compose, Log, wall_clock
+from dent8.log.indexes import indexed_size
+from dent8.log.replay import fold_missing
+from dent8.log.scanner import Scanner
+from dent8.log.screen import Screened, scan, screen
+from dent8.log.snapshot import View
 from dent8.store.protocol import Operated, Reader, Store, Versioned, Writer
 from dent8.store.residue import Residue
+from dent8.trusted.pin import Pin, Pins
 
 
 class Journal(Log):

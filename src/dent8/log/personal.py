@@ -12,8 +12,8 @@ from dent8.core.body import Body, Value
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fact import Fact, FactEvent
 from dent8.core.state import Table
-from dent8.memory.comparing import facts_ever_in
-from dent8.memory.view import View
+from dent8.log.same_value import facts_ever_in
+from dent8.log.snapshot import View
 
 SEAL = "dent8.seal"
 SHARED, PERSONAL = "sealed.file:", "sealed.personal:"  # how the subjects of seals and edits start

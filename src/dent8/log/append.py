@@ -16,10 +16,10 @@ from dent8.core.fact import Fact, Kind
 from dent8.core.fold import Outcome, fold
 from dent8.core.rows import Remembered, Rows
 from dent8.core.state import Table, age_key
-from dent8.memory import comparing, personal
-from dent8.memory.indexes import forget_lost_value, index_entry
-from dent8.memory.screening import Screened
-from dent8.memory.view import View
+from dent8.log import personal, same_value
+from dent8.log.indexes import forget_lost_value, index_entry
+from dent8.log.screen import Screened
+from dent8.log.snapshot import View
 from dent8.proof.canonical import entry_hash
 from dent8.store.protocol import Stored, Writer
 
@@ -65,7 +65,7 @@ class Session:
         if stored := self._writer.find(bytes.fromhex(message.id)):
             return _as_before(stored)
         # 2. What the writer says of the time, and of how its values compare, is true.
-        if refusal := self._check_door(screened, door) or comparing.check(view, screened):
+        if refusal := self._check_door(screened, door) or same_value.check(view, screened):
             return refusal
         refusal = personal.check_write(view, message.write, screened.bodies)
         if refusal and not door.relays:
@@ -76,7 +76,7 @@ class Session:
         outcome = fold(view.notes, message, stamp)
         if isinstance(outcome, Refusal):
             return outcome
-        if refusal := self._check_gate(outcome) or comparing.repeated(view, screened, outcome):
+        if refusal := self._check_gate(outcome) or same_value.repeated(view, screened, outcome):
             self._undo()
             return refusal
         # 4. The entry, its bodies and the indexes.
@@ -128,7 +128,7 @@ class Session:
             path=true_path(screened.message.write.path, door.paths),
             hidden_text=screened.hidden_text,
             tainted=screened.tainted,
-            twins=comparing.note_twins(self.view, screened),
+            twins=same_value.note_twins(self.view, screened),
         )
 
     def _store(self, entry: Entry, screened: Screened, outcome: Outcome) -> None:

@@ -8,9 +8,9 @@ from dent8.core.fact import MEMO_SUBJECT, Fact
 from dent8.core.rows import Rows, walk
 from dent8.core.state import ROWS_VERSION, SEP, Table, age_key, decode
 from dent8.core.step import Change
-from dent8.core.words import index_words
-from dent8.memory import tree
-from dent8.memory.view import View, digest_of, value_prefix, wording_key_of
+from dent8.log import tree
+from dent8.log.snapshot import View, digest_of, value_prefix, wording_key_of
+from dent8.log.words import index_words
 from dent8.store.protocol import Document, Tier, Writer
 
 _REACH = Table.SINGLE + "indexed"

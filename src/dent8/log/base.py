@@ -20,15 +20,15 @@ from dent8.core.fold import fold
 from dent8.core.rows import Draft
 from dent8.core.state import State
 from dent8.keys import Signer
-from dent8.memory.chain import TrustedChain
-from dent8.memory.pin import Pins, require_movable
-from dent8.memory.scanner import Scanner
-from dent8.memory.screening import scan, screen
-from dent8.memory.session import Appended, Door
-from dent8.memory.view import View
+from dent8.log.append import Appended, Door
+from dent8.log.scanner import Scanner
+from dent8.log.screen import scan, screen
+from dent8.log.snapshot import View
 from dent8.proof.canonical import WRITE_TAG, canonical, frame
 from dent8.store.protocol import Reader
 from dent8.store.residue import Residue
+from dent8.trusted.chain import TrustedChain
+from dent8.trusted.pin import Pins, require_movable
 
 ATTEMPTS = 50
 # What a write that passed its rehearsal can meet if another write lands first.

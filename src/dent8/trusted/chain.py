@@ -17,8 +17,8 @@ from dent8.core.fold import fold_trusted
 from dent8.core.grants import Grant
 from dent8.core.rows import Draft, SortedRows
 from dent8.core.state import ROWS_VERSION, State, Table
-from dent8.memory.pin import HeldPin, Pin, Pins
 from dent8.store.protocol import Reader, Stored, whole_chain
+from dent8.trusted.pin import HeldPin, Pin, Pins
 
 _CACHE_AT_REST = (
     8  # links beyond the cache that make it worth writing when a process starts or ends

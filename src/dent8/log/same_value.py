@@ -10,11 +10,11 @@ from dent8.core.body import Value
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Kind, short
 from dent8.core.fold import Outcome
-from dent8.core.holding import marked_target, waits_to_be_pushed
 from dent8.core.lifecycle import value_mismatch
+from dent8.core.set_aside import marked_target, waits_to_be_pushed
 from dent8.core.state import Table, slot_key
-from dent8.memory.screening import Screened
-from dent8.memory.view import View, wording_key_of
+from dent8.log.screen import Screened
+from dent8.log.snapshot import View, wording_key_of
 
 _MOVED = Refusal(Code.WRITE_CONFLICT, "The slot changed while the write was made. Write it again.")
 

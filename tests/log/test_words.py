@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dent8.core.words import index_words, query_words, similarity
+from dent8.log.words import index_words, query_words, similarity
 
 
 def finds(query, text):

@@ -11,10 +11,10 @@ from support.world import START, refusal
 import dent8
 from dent8.core import events as ev
 from dent8.core.times import DAY
+from dent8.log.append import Door
+from dent8.log.base import Prepared
 from dent8.memory.activity import timeline
-from dent8.memory.log import Prepared
-from dent8.memory.pin import PinFile
-from dent8.memory.session import Door
+from dent8.trusted.pin import PinFile
 
 YEAR = 365 * DAY
 HOUR = DAY // 24

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dent8.core.secret_values import is_literal_password, is_long_noise, is_password, is_token
+from dent8.core.secrets.values import is_literal_password, is_long_noise, is_password, is_token
 
 Match = re.Match[str]
 

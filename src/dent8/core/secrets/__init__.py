@@ -9,8 +9,8 @@ cannot start again inside what it has read, and a value is judged by its first c
 """
 
 from dent8.core.hidden import without_invisible
-from dent8.core.secret_formats import find_format
-from dent8.core.secret_places import find_in_place
+from dent8.core.secrets.formats import find_format
+from dent8.core.secrets.places import find_in_place
 
 _SHORTEST = len("pw=123456")
 

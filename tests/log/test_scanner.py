@@ -9,7 +9,7 @@ import pytest
 
 from dent8.core.errors import Refused
 from dent8.core.hidden import find_hidden
-from dent8.memory.scanner import Scanner
+from dent8.log.scanner import Scanner
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "scanner.py"
 

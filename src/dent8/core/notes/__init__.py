@@ -1,0 +1,1 @@
+"""The rules that only the notes need. Nothing trusted imports them."""

@@ -1,0 +1,1 @@
+"""The trusted chain, its pin and the team's decisions."""
