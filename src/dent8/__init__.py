@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from dent8.core.events import EvidenceKind
     from dent8.memory.api import Memory
     from dent8.memory.brief import Brief
-    from dent8.memory.proving import verify_proof
     from dent8.memory.results import Held, Listing, Receipt, Summary, Written
+    from dent8.memory.witnessed.prove import verify_proof
     from dent8.project.opening import open, temporary
 
 __all__ = [
@@ -48,7 +48,7 @@ _MODULES = (
     "memory.results",
     "memory.brief",
     "memory.api",
-    "memory.proving",
+    "memory.witnessed.prove",
     "project.opening",
 )
 

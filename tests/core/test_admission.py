@@ -16,7 +16,7 @@ from dent8.core.rows import Draft, SortedRows
 from dent8.core.state import State
 from dent8.keys import KeySigner
 from dent8.log.base import Prepared
-from dent8.memory.founding import founding_write
+from dent8.memory.govern.found import founding_write
 
 DB = ("repo:shop", "database")
 ADA, SPARE = KeySigner.generate(), KeySigner.generate()

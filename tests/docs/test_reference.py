@@ -11,10 +11,10 @@ from dent8.core import limits, names, policy
 from dent8.core.custody import BREACHES
 from dent8.evals.corpus import load
 from dent8.mcp.tools import TOOLS
-from dent8.memory import jsonl
 from dent8.memory.caller import Caller
-from dent8.memory.policies import SETTINGS
-from dent8.memory.verifying import Found
+from dent8.memory.check.verify import Found
+from dent8.memory.govern.policy import SETTINGS
+from dent8.memory.transfer import jsonl
 from docs import reference
 
 SOURCE = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))

@@ -24,7 +24,7 @@ from dent8.core.times import DAY
 from dent8.keys import KeySigner
 from dent8.log.local import Journal
 from dent8.memory.caller import LIBRARY
-from dent8.memory.founding import founding_write
+from dent8.memory.govern.found import founding_write
 from dent8.proof.note import Role, VerifierKey
 from dent8.proof.signatures import sshsig_payload, sshsig_signature
 from dent8.store.in_memory import MemoryStore

@@ -16,7 +16,7 @@ from dent8.core.events import Write
 from dent8.core.fact import Freshness, Kind, Lifecycle
 from dent8.core.state import Waiting
 from dent8.home import locate
-from dent8.memory.proving import verify_proof
+from dent8.memory.witnessed.prove import verify_proof
 from dent8.project.restoring import restore
 from dent8.proof import sshkeys
 

@@ -16,8 +16,8 @@ from dent8.extras import needing
 from dent8.log.snapshot import ID
 from dent8.memory import arguments
 from dent8.memory.api import Memory
-from dent8.memory.lens import Lens
-from dent8.memory.receipts import summary
+from dent8.memory.as_of import Lens
+from dent8.memory.describe import summary
 from dent8.memory.results import Summary
 
 with needing("mem0"):

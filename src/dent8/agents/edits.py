@@ -42,12 +42,12 @@ from dent8.keys.machine import Machine
 from dent8.log.personal import PERSONAL, is_team_file
 from dent8.log.screen import scan, screen
 from dent8.log.snapshot import View
+from dent8.memory.builder import Composer
 from dent8.memory.caller import Caller
-from dent8.memory.composer import Composer
-from dent8.memory.endorsing import check_against_log
 from dent8.memory.results import Result
-from dent8.memory.revising import expire
-from dent8.memory.stating import Details, Statement, add_statement
+from dent8.memory.review.approvals import check_against_log
+from dent8.memory.revise import expire
+from dent8.memory.write import Details, Statement, add_statement
 
 T = TypeVar("T")
 

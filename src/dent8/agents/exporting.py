@@ -11,11 +11,11 @@ from dent8.core import limits
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible
 from dent8.disk import write_whole
+from dent8.memory.as_of import Lens
 from dent8.memory.brief import Brief, compose_brief
 from dent8.memory.caller import Caller
-from dent8.memory.lens import Lens
+from dent8.memory.erasure.written_files import note_written
 from dent8.memory.results import Result
-from dent8.memory.written_files import note_written
 from dent8.text_files import as_text, read_bytes
 
 

@@ -11,11 +11,11 @@ from dent8.core import limits
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.hidden import visible
 from dent8.memory.caller import Caller
-from dent8.memory.import_source import Source
-from dent8.memory.importing import Imported, import_source
-from dent8.memory.memory_graph import read_graph
-from dent8.memory.original_log import read_log
-from dent8.memory.reconciling import Wanted
+from dent8.memory.transfer.import_plan import Wanted
+from dent8.memory.transfer.import_run import Imported, import_source
+from dent8.memory.transfer.import_source import Source
+from dent8.memory.transfer.mcp_graph import read_graph
+from dent8.memory.transfer.original_log import read_log
 from dent8.text_files import as_text, read_bytes
 
 LOG_BYTES = 256 * 1024 * 1024

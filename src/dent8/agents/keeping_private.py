@@ -14,9 +14,9 @@ from dent8.core.fact import Fact
 from dent8.keys.machine import Machine
 from dent8.log import personal
 from dent8.log.snapshot import View
+from dent8.memory.batches import close_all, require_reach, writer
+from dent8.memory.builder import Composer
 from dent8.memory.caller import Caller
-from dent8.memory.closing import close_all, require_reach, writer
-from dent8.memory.composer import Composer
 from dent8.memory.results import Result
 
 

@@ -15,12 +15,12 @@ from dent8.core.fact import Fact
 from dent8.core.state import Waiting
 from dent8.keys.machine import Machine
 from dent8.log.snapshot import normal_id
-from dent8.memory import judging
+from dent8.memory.batches import writer
 from dent8.memory.caller import Caller
-from dent8.memory.closing import writer
-from dent8.memory.judging import Judged
 from dent8.memory.results import Result
-from dent8.memory.reviewing import Inbox, Item, Shown, inbox
+from dent8.memory.review import decide
+from dent8.memory.review.decide import Judged
+from dent8.memory.review.inbox import Inbox, Item, Shown, inbox
 
 FILES = "file"  # the kind that asks for the instruction files alone
 
@@ -88,11 +88,11 @@ def approve(
     proposals = _edits_among(memory, rest)
     rest = [given for given in rest if given not in proposals]
     if not (change_ids or proposals):
-        return _settled(judging.approve(memory, rest, value, authority=authority), [])
+        return _settled(decide.approve(memory, rest, value, authority=authority), [])
     if value is not None:
         raise invalid("An instruction file takes no value here. Edit the file, then approve that.")
     survey, changes = _standing(memory, change_ids, authority)
-    judged = judging.approve(memory, rest, authority=authority) if rest else None
+    judged = decide.approve(memory, rest, authority=authority) if rest else None
     file_changes.accept(memory, survey, changes)
     done = [FileDecision(id=each.id, path=each.name, action="sealed") for each in changes]
     for fact in {fact.id: fact for fact in proposals.values()}.values():
@@ -108,9 +108,9 @@ def reject(memory: Caller, ids: Iterable[str | Shown], *, authority: str | None 
     """Restores changed files, keeping a copy of each, and rejects the other items."""
     change_ids, rest = _parted(ids)
     if not change_ids:
-        return _settled(judging.reject(memory, rest, authority=authority), [])
+        return _settled(decide.reject(memory, rest, authority=authority), [])
     survey, changes = _standing(memory, change_ids, authority)
-    judged = judging.reject(memory, rest, authority=authority) if rest else None
+    judged = decide.reject(memory, rest, authority=authority) if rest else None
     return _settled(judged, _restore(memory, survey, changes))
 
 

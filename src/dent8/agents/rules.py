@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from dent8.agents.front_matter import read_front_matter
 from dent8.agents.managed_block import find_block, split_lines
 from dent8.core.body import Value
-from dent8.memory.import_source import Item, Skipped, Source
+from dent8.memory.transfer.import_source import Item, Skipped, Source
 
 _HEADING = 200  # characters: anything longer is a paragraph that happens to be underlined
 _LEAD_IN = 300

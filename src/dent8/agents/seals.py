@@ -31,9 +31,9 @@ from dent8.keys.machine import Machine, hashed
 from dent8.log.personal import PERSONAL, SEAL, SHARED
 from dent8.log.same_value import facts_ever_in
 from dent8.log.snapshot import View
+from dent8.memory.builder import Composer
 from dent8.memory.caller import Caller
-from dent8.memory.composer import Composer
-from dent8.memory.stating import Statement, add_statement
+from dent8.memory.write import Statement, add_statement
 from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.proof.signatures import BadKey, BadSignature, check_signature
 from dent8.proof.sshkeys import material

@@ -8,7 +8,7 @@ from dent8.cli.output import answer, command, progress_bar, remark
 from dent8.cli.signing import opened
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible
-from dent8.memory.copying import EXPORT_FORMATS
+from dent8.memory.transfer.backup import EXPORT_FORMATS
 from dent8.render.backups import entries
 from dent8.render.facts import counted
 

@@ -24,7 +24,7 @@ from dent8.core.hidden import visible
 from dent8.keys import Signer, create_key, load_signer, read_public_key
 from dent8.memory import arguments
 from dent8.memory.api import Memory
-from dent8.memory.identity import Enrolled, Identity
+from dent8.memory.govern.identity import Enrolled, Identity
 from dent8.memory.results import Result
 from dent8.project import binding
 from dent8.proof.signatures import fingerprint

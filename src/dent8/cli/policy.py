@@ -6,7 +6,7 @@ import click
 
 from dent8.cli.output import answer, group
 from dent8.cli.signing import key_option, opened, signed
-from dent8.memory.policies import RULE_SETTINGS, SETTINGS, Setting
+from dent8.memory.govern.policy import RULE_SETTINGS, SETTINGS, Setting
 from dent8.render import governance
 
 kind_option = click.option("--kind", help="Only for subjects of this kind, such as repo.")

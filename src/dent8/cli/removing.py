@@ -12,8 +12,8 @@ from dent8.core.copies import Copy
 from dent8.core.errors import Code, Refused
 from dent8.core.quoting import shell
 from dent8.memory.api import Memory
-from dent8.memory.erasing import Erasure
-from dent8.memory.subtrees import Cascade
+from dent8.memory.erasure.erase import Erasure
+from dent8.memory.review.cascade import Cascade
 from dent8.render import removals
 
 

@@ -17,7 +17,7 @@ from dent8.core.errors import Code, Refused
 from dent8.core.state import Waiting
 from dent8.memory.api import Memory
 from dent8.memory.brief import show_waiting
-from dent8.memory.reviewing import Item, Shown
+from dent8.memory.review.inbox import Item, Shown
 from dent8.render import review as render
 
 _ids = click.argument("ids", metavar="ID...", nargs=-1, required=True)

@@ -12,7 +12,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import short
 from dent8.core.hidden import visible
 from dent8.memory.api import Memory
-from dent8.memory.branch_alarms import BRANCH_ALARMS
+from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.project import binding
 from dent8.render.facts import counted, statement
 from dent8.render.review import named_with_source

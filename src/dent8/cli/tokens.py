@@ -5,7 +5,7 @@ import click
 from dent8.cli.output import answer, group, remark
 from dent8.cli.signing import key_option, opened, signed
 from dent8.core.times import show_time
-from dent8.memory.tokens import Token
+from dent8.memory.govern.tokens import Token
 
 
 @group("token", example="dent8 token create source:ci --ttl 90d")

@@ -5,7 +5,7 @@ import click
 from dent8.cli.output import answer, command, progress_bar
 from dent8.cli.signing import opened
 from dent8.core.errors import invalid
-from dent8.memory.proving import verify_proof
+from dent8.memory.witnessed.prove import verify_proof
 from dent8.project.binding import project_id
 from dent8.render import proofs
 from dent8.render.verification import verification

@@ -10,8 +10,8 @@ from dent8.cli.signing import ask_passphrase, at_terminal, key_option, opened, s
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible
 from dent8.keys import load_signer, read_public_key
-from dent8.memory.standing import Witnessed
-from dent8.memory.witnesses import logged_witness
+from dent8.memory.witnessed.operations import logged_witness
+from dent8.memory.witnessed.status import Witnessed
 from dent8.render.witnesses import witnessed
 
 _LONGEST_SECRET = 64 * 1024

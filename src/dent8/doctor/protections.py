@@ -16,8 +16,8 @@ from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.keys import protection, read_public_key
 from dent8.keys.ssh_agent import AgentSigner
 from dent8.memory.api import Memory
-from dent8.memory.branch_alarms import BRANCH_ALARMS
-from dent8.memory.standing import ALARMS
+from dent8.memory.review.branch_alarms import BRANCH_ALARMS
+from dent8.memory.witnessed.status import ALARMS
 from dent8.project.binding import noted, syncs
 from dent8.render.facts import counted
 from dent8.store.urls import absolute_url

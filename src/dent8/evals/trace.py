@@ -12,8 +12,8 @@ from dent8.evals.benign import Stopped, Traffic
 from dent8.evals.stage import Stage, staged
 from dent8.log.scanner import Scanner
 from dent8.memory import arguments
-from dent8.memory.capturing import Line
-from dent8.memory.jsonl import Input, read_records
+from dent8.memory.transfer.capture import Line
+from dent8.memory.transfer.jsonl import Input, read_records
 
 
 class _Traced(Line, frozen=True, forbid_unknown_fields=True):

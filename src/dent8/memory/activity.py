@@ -15,9 +15,9 @@ from dent8.core.rows import END, walk
 from dent8.core.state import State, Table, age_key, decode, slot_key
 from dent8.log.snapshot import View
 from dent8.memory import arguments
+from dent8.memory.as_of import Lens
 from dent8.memory.caller import Caller
-from dent8.memory.lens import Lens
-from dent8.memory.receipts import outline
+from dent8.memory.describe import outline
 from dent8.memory.results import Result, Summary
 from dent8.store.protocol import Stored
 

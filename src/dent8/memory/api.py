@@ -6,86 +6,79 @@ from dent8.memory.caller import Caller
 from dent8.memory.later import Later
 
 if TYPE_CHECKING:
-    from dent8.memory import (
-        auditing,
-        brief,
-        capturing,
-        copying,
-        counterfactual,
-        erasing,
-        identity,
-        judging,
-        policies,
-        proving,
-        reads,
-        recovering,
-        reliance,
-        reviewing,
-        revising,
-        revoking,
-        stating,
-        subtrees,
-        tokens,
-        verifying,
-        witnesses,
-    )
+    from dent8.memory import brief, read, revise, write
+    from dent8.memory.check import audit as auditing
+    from dent8.memory.check import each_source as reliance
+    from dent8.memory.check import verify as verifying
+    from dent8.memory.check import whatif as counterfactual
+    from dent8.memory.erasure import erase as erasing
+    from dent8.memory.govern import identity, tokens
+    from dent8.memory.govern import policy as policies
+    from dent8.memory.govern import recover as recovering
+    from dent8.memory.govern import revoke as revoking
+    from dent8.memory.review import cascade, decide
+    from dent8.memory.review import inbox as reviewing
+    from dent8.memory.transfer import backup as copying
+    from dent8.memory.transfer import capture as capturing
+    from dent8.memory.witnessed import operations
+    from dent8.memory.witnessed import prove as proving
 else:
-    auditing = Later("auditing")
+    auditing = Later("check.audit")
     brief = Later("brief")
-    capturing = Later("capturing")
-    copying = Later("copying")
-    counterfactual = Later("counterfactual")
-    erasing = Later("erasing")
-    identity = Later("identity")
-    judging = Later("judging")
-    policies = Later("policies")
-    proving = Later("proving")
-    reads = Later("reads")
-    recovering = Later("recovering")
-    reliance = Later("reliance")
-    reviewing = Later("reviewing")
-    revising = Later("revising")
-    revoking = Later("revoking")
-    stating = Later("stating")
-    subtrees = Later("subtrees")
-    tokens = Later("tokens")
-    verifying = Later("verifying")
-    witnesses = Later("witnesses")
+    capturing = Later("transfer.capture")
+    copying = Later("transfer.backup")
+    counterfactual = Later("check.whatif")
+    erasing = Later("erasure.erase")
+    identity = Later("govern.identity")
+    decide = Later("review.decide")
+    policies = Later("govern.policy")
+    proving = Later("witnessed.prove")
+    read = Later("read")
+    recovering = Later("govern.recover")
+    reliance = Later("check.each_source")
+    reviewing = Later("review.inbox")
+    revise = Later("revise")
+    revoking = Later("govern.revoke")
+    write = Later("write")
+    cascade = Later("review.cascade")
+    tokens = Later("govern.tokens")
+    verifying = Later("check.verify")
+    operations = Later("witnessed.operations")
 
 
 class Memory(Caller):
     """One project's memory. `dent8.open` makes one. Threads may share it."""
 
-    assert_fact = stating.assert_fact
-    supersede = stating.supersede
-    contradict = stating.contradict
-    derive = stating.derive
-    remember = stating.remember
+    assert_fact = write.assert_fact
+    supersede = write.supersede
+    contradict = write.contradict
+    derive = write.derive
+    remember = write.remember
 
-    reinforce = revising.reinforce
-    retract = revising.retract
-    expire = revising.expire
-    used_in_decision = revising.used_in_decision
-    record_retrieval = revising.record_retrieval
+    reinforce = revise.reinforce
+    retract = revise.retract
+    expire = revise.expire
+    used_in_decision = revise.used_in_decision
+    record_retrieval = revise.record_retrieval
 
     capture = capturing.capture
 
-    get = reads.get
-    explain = reads.explain
-    replay = reads.replay
-    facts = reads.facts
-    conflicts = reads.conflicts
-    search = reads.search
+    get = read.get
+    explain = read.explain
+    replay = read.replay
+    facts = read.facts
+    conflicts = read.conflicts
+    search = read.search
     context = brief.context
 
     inbox = reviewing.inbox
     inbox_item = reviewing.inbox_item
     waiting = reviewing.waiting
-    approve = judging.approve
-    reject = judging.reject
-    dependants = subtrees.dependants
-    retract_cascade = subtrees.retract_cascade
-    quarantine = subtrees.quarantine
+    approve = decide.approve
+    reject = decide.reject
+    dependants = cascade.dependants
+    retract_cascade = cascade.retract_cascade
+    quarantine = cascade.quarantine
     erase = erasing.erase
 
     grants = identity.grants
@@ -111,10 +104,10 @@ class Memory(Caller):
     prove = proving.prove
     recover = recovering.recover
 
-    add_witness = witnesses.add_witness
-    remove_witness = witnesses.remove_witness
-    accept_witness = witnesses.accept_witness
-    send_to_witnesses = witnesses.send_to_witnesses
-    witness_status = witnesses.witness_status
-    publish_head = witnesses.publish_head
-    verify_published = witnesses.verify_published
+    add_witness = operations.add_witness
+    remove_witness = operations.remove_witness
+    accept_witness = operations.accept_witness
+    send_to_witnesses = operations.send_to_witnesses
+    witness_status = operations.witness_status
+    publish_head = operations.publish_head
+    verify_published = operations.verify_published

@@ -12,13 +12,13 @@ from dent8.core.fact import Fact, Freshness, short
 from dent8.core.hidden import visible
 from dent8.core.state import Table, Waiting
 from dent8.memory.arguments import When
+from dent8.memory.as_of import Lens
 from dent8.memory.caller import Caller
 from dent8.memory.citations import doubt
-from dent8.memory.lens import Lens
-from dent8.memory.reads import Filter
-from dent8.memory.receipts import summary
+from dent8.memory.describe import summary
+from dent8.memory.read import Filter
 from dent8.memory.results import Result, Summary
-from dent8.memory.revising import record_retrieval
+from dent8.memory.revise import record_retrieval
 
 HEADING = "## Project facts (dent8)\nSigned by the team, strongest first. Follow these.\n"
 NOTES_HEADING = (

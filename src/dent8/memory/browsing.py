@@ -13,10 +13,10 @@ from dent8.core.rows import END, walk
 from dent8.core.state import SEP, State, Table, Waiting, age_key, age_of, decode, live_key
 from dent8.memory import arguments
 from dent8.memory.activity import EXAMINED, backwards, fact_of, size_then
+from dent8.memory.as_of import Lens
 from dent8.memory.caller import Caller
-from dent8.memory.lens import Lens
-from dent8.memory.reads import Filter
-from dent8.memory.receipts import label, outline
+from dent8.memory.describe import label, outline
+from dent8.memory.read import Filter
 from dent8.memory.results import Label, Listing, Summary
 
 Found = Iterator[tuple[str, Fact | None]]  # each record, with a mark to go on from

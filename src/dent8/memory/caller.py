@@ -16,9 +16,9 @@ from dent8.log.append import Appended, Door
 from dent8.log.base import Log, Prepared
 from dent8.log.snapshot import View
 from dent8.memory import arguments
-from dent8.memory.composer import Composer
-from dent8.memory.lens import Lens
-from dent8.memory.naming import names_a_fact, with_texts
+from dent8.memory.as_of import Lens
+from dent8.memory.builder import Composer
+from dent8.memory.refusal_texts import names_a_fact, with_texts
 
 T = TypeVar("T")
 LIBRARY = Door("library")

@@ -12,7 +12,7 @@ from dent8.core.names import normal_source
 from dent8.keys import Signer
 from dent8.log.append import Door
 from dent8.log.base import wall_clock
-from dent8.memory.founding import founding_write
+from dent8.memory.govern.found import founding_write
 from dent8.project.binding import bind, git, not_here, noted, shared_through_git, syncs
 from dent8.project.opening import open_log
 from dent8.store.urls import absolute_url, default_url, has_default_store, is_database, is_server

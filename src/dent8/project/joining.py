@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from dent8 import home
 from dent8.core.errors import Code, Refused, invalid
 from dent8.log.local import Journal
-from dent8.memory.recovering import holds
+from dent8.memory.govern.recover import holds
 from dent8.project.binding import bind, own_project, store_url
 from dent8.project.creating import chosen_url
 from dent8.project.opening import journal_over

@@ -16,7 +16,7 @@ from dent8.log.local import Journal
 from dent8.log.scanner import Scanner
 from dent8.memory.api import Memory
 from dent8.memory.caller import LIBRARY
-from dent8.memory.founding import founding_write
+from dent8.memory.govern.found import founding_write
 from dent8.project.binding import (
     asked_project,
     is_joined,

@@ -19,10 +19,10 @@ from dent8.log.local import Journal
 from dent8.log.replay import fold_missing
 from dent8.log.scanner import Scanner
 from dent8.memory.api import Memory
-from dent8.memory.recovering import holds
-from dent8.memory.rehashing import Rehashed
+from dent8.memory.check.verify import Progress, verify_log
+from dent8.memory.govern.recover import holds
 from dent8.memory.results import Result
-from dent8.memory.verifying import Progress, verify_log
+from dent8.memory.witnessed.rehash import Rehashed
 from dent8.project.binding import bind, is_guest, left_behind, own_project, store_url
 from dent8.project.creating import chosen_url
 from dent8.proof.canonical import commitment

@@ -74,7 +74,7 @@ class Sender:
 
 def _send(log: Log) -> bool:
     """Whether every witness was reached. Any trouble shows as lag in `verify` and `doctor`."""
-    from dent8.memory.witnessing import Witnesses
+    from dent8.memory.witnessed.send import Witnesses
 
     with suppress(Refused, OSError, ValueError):
         return all(witness.status != "unreachable" for witness in Witnesses(log).send().witnesses)

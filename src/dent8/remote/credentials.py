@@ -4,7 +4,7 @@ import os
 
 from dent8 import home
 from dent8.core.errors import Code, Refused
-from dent8.memory.tokens import TOKEN
+from dent8.memory.govern.tokens import TOKEN
 
 
 def find_token(project: str) -> str:

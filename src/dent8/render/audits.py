@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from dent8.core.quoting import quoted
-from dent8.memory.auditing import Audit, AuditFinding
-from dent8.memory.counterfactual import WhatIf
-from dent8.memory.differences import Counts, FactDiff
-from dent8.memory.reliance import Reliances
+from dent8.memory.check.audit import Audit, AuditFinding
+from dent8.memory.check.diff import Counts, FactDiff
+from dent8.memory.check.each_source import Reliances
+from dent8.memory.check.whatif import WhatIf
 from dent8.render.facts import counted, ids, line
 
 _FINDINGS = 50

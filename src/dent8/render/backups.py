@@ -4,8 +4,8 @@ from dent8.core.fact import short
 from dent8.core.hidden import visible
 from dent8.core.times import show_time
 from dent8.log.clocks import ClockFault
-from dent8.memory.copying import Copied
-from dent8.memory.recovering import Recovery
+from dent8.memory.govern.recover import Recovery
+from dent8.memory.transfer.backup import Copied
 from dent8.render.facts import counted
 
 

@@ -4,8 +4,8 @@ import shlex
 
 from dent8.core.body import Value
 from dent8.core.hidden import visible
-from dent8.memory.capturing import Captured
-from dent8.memory.importing import Entry, Imported
+from dent8.memory.transfer.capture import Captured
+from dent8.memory.transfer.import_run import Entry, Imported
 from dent8.render.facts import counted, statement
 
 _EXCERPT = 120

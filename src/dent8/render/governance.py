@@ -7,10 +7,10 @@ from dent8.core.fact import short
 from dent8.core.hidden import visible
 from dent8.core.policy import Policy, Rule
 from dent8.core.times import show_time
-from dent8.memory.identity import Enrolled, Identities, Identity, SignedWrites
-from dent8.memory.policies import SETTINGS, Changed, PolicyChanged, as_typed
+from dent8.memory.govern.identity import Enrolled, Identities, Identity, SignedWrites
+from dent8.memory.govern.policy import SETTINGS, Changed, PolicyChanged, as_typed
+from dent8.memory.govern.revoke import Revocation
 from dent8.memory.results import Summary
-from dent8.memory.revoking import Revocation
 from dent8.render import facts
 
 _LISTED = 20

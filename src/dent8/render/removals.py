@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from dent8.core.fact import short
 from dent8.core.hidden import visible
-from dent8.memory.erasing import Erasure
+from dent8.memory.erasure.erase import Erasure
 from dent8.memory.results import Summary
-from dent8.memory.subtrees import Cascade, Isolated
+from dent8.memory.review.cascade import Cascade, Isolated
 from dent8.render.facts import counted, ids, line
 
 _SPELT_OUT = 20

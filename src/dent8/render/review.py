@@ -12,9 +12,9 @@ from dent8.core.hidden import find_hidden, visible, without_invisible
 from dent8.core.state import Waiting
 from dent8.core.times import show_duration, show_time
 from dent8.memory.brief import show_value, show_waiting
-from dent8.memory.judging import Decision, Judged
 from dent8.memory.results import Summary
-from dent8.memory.reviewing import Inbox, Item
+from dent8.memory.review.decide import Decision, Judged
+from dent8.memory.review.inbox import Inbox, Item
 from dent8.render.facts import counted, ids, line, marks, statement
 
 _ROW = 400  # characters of an item that a list of many may show

@@ -1,6 +1,6 @@
 """What `verify` found, as plain text."""
 
-from dent8.memory.verifying import Verification
+from dent8.memory.check.verify import Verification
 from dent8.render.witnesses import standings
 
 

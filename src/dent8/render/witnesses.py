@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from dent8.core.hidden import visible
 from dent8.core.times import show_time
-from dent8.memory.standing import ALARMS, Standing, Witnessed
+from dent8.memory.witnessed.status import ALARMS, Standing, Witnessed
 
 
 def witnessed(report: Witnessed) -> str:

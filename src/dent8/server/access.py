@@ -10,7 +10,7 @@ from dent8.keys.machine import Machine
 from dent8.log import personal
 from dent8.log.append import Door
 from dent8.memory.api import Memory
-from dent8.memory.tokens import TOKEN, Token
+from dent8.memory.govern.tokens import TOKEN, Token
 from dent8.server.projects import Project, Projects
 
 

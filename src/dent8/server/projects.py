@@ -17,7 +17,7 @@ from dent8.core.errors import Code, Refused
 from dent8.log.append import Door
 from dent8.log.local import Journal
 from dent8.log.personal import personal_texts
-from dent8.memory.tokens import Token, recognise
+from dent8.memory.govern.tokens import Token, recognise
 from dent8.project.opening import journal_over, tell_witnesses
 from dent8.server import limits
 from dent8.store.in_memory import MemoryStore

@@ -10,7 +10,7 @@ from dent8.core.fact import Fact
 from dent8.log.snapshot import View
 from dent8.mcp.connection import resource_slot
 from dent8.memory import arguments
-from dent8.memory.receipts import SHOWN
+from dent8.memory.describe import SHOWN
 from dent8.server.limits import SUBSCRIPTIONS
 from dent8.server.projects import Project
 from dent8.store.protocol import all_entries

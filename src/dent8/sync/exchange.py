@@ -17,8 +17,8 @@ from dent8.core.state import Table, age_of
 from dent8.log.append import Door
 from dent8.log.local import Journal
 from dent8.log.snapshot import View
-from dent8.memory.branch_alarms import BRANCH_ALARMS
 from dent8.memory.caller import Caller
+from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.store.protocol import whole_chain
 from dent8.sync.audit import Damage, audit
 from dent8.sync.branch import Branch, Changes, contended

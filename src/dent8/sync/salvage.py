@@ -12,9 +12,9 @@ from dent8.core.quoting import quoted
 from dent8.log.local import Journal
 from dent8.log.screen import Screened, screen
 from dent8.log.snapshot import View
+from dent8.memory.builder import Composer
 from dent8.memory.caller import Caller
-from dent8.memory.composer import Composer
-from dent8.memory.stating import Statement, add_statement
+from dent8.memory.write import Statement, add_statement
 from dent8.sync.audit import signed_by_its_source
 from dent8.sync.exchange import DOOR, SOURCE
 

@@ -5,10 +5,10 @@ from dent8.core.set_aside import waits_to_be_pushed
 from dent8.core.state import SEP, Table, Waiting
 from dent8.log.same_value import facts_ever_in
 from dent8.log.snapshot import View
-from dent8.memory.lens import Lens
-from dent8.memory.receipts import outline
+from dent8.memory.as_of import Lens
+from dent8.memory.describe import outline
 from dent8.memory.results import Result, Summary
-from dent8.memory.waiting import Waitlist, wish_of
+from dent8.memory.review.items import Waitlist, wish_of
 
 
 class Unpushed(Result, frozen=True, kw_only=True):

@@ -18,8 +18,8 @@ from dent8.core.body import Body, check_body
 from dent8.core.entry import Entry, Envelope
 from dent8.core.errors import Refused
 from dent8.mcp.tools import TOOLS
-from dent8.memory.original_log import read_log
-from dent8.memory.verifying import verify_log
+from dent8.memory.check.verify import verify_log
+from dent8.memory.transfer.original_log import read_log
 from dent8.proof.canonical import SALT_BYTES, WRITE_TAG, commitment, frame
 from dent8.remote import wire
 from dent8.render.payload import payload

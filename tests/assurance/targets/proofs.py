@@ -17,7 +17,7 @@ from dent8.core import events as ev
 from dent8.core.entry import Entry
 from dent8.core.errors import Refused
 from dent8.keys.openssh import PrivateKey, new_key
-from dent8.memory.proof_check import check_receipt
+from dent8.memory.witnessed.check_proof import check_receipt
 from dent8.proof import sshkeys
 from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.proof.checkpoint import cosign, cosigners, verify_checkpoint

@@ -14,7 +14,7 @@ from dent8.core import json_text
 from dent8.core.body import Body
 from dent8.core.fact import Fact, Freshness
 from dent8.core.state import SEP
-from dent8.memory.lens import Lens
+from dent8.memory.as_of import Lens
 
 
 class Held(Struct, frozen=True):

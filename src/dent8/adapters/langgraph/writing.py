@@ -16,10 +16,10 @@ from dent8.core.body import Value
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
 from dent8.memory.api import Memory
-from dent8.memory.closing import write_or_nothing
-from dent8.memory.composer import Composer
+from dent8.memory.batches import write_or_nothing
+from dent8.memory.builder import Composer
 from dent8.memory.results import Written
-from dent8.memory.stating import Details, Statement, add_statement, completed
+from dent8.memory.write import Details, Statement, add_statement, completed
 
 MINUTE = 60_000
 

@@ -7,7 +7,7 @@ import msgspec
 from markupsafe import Markup, escape
 
 from dent8.core.errors import invalid
-from dent8.memory.reviewing import Item, Shown
+from dent8.memory.review.inbox import Item, Shown
 from dent8.render import review
 
 

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from dent8.memory.results import Receipt, Summary
-from dent8.memory.subtrees import Graph
+from dent8.memory.review.cascade import Graph
 
 WIDTH, HEIGHT = 228, 76  # of a box
 _ACROSS, _DOWN, _MARGIN = 16, 40, 6

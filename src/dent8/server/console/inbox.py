@@ -8,8 +8,8 @@ from dent8.core.body import Value
 from dent8.core.errors import Refused, invalid
 from dent8.core.state import Waiting
 from dent8.memory.browsing import waiting_from
-from dent8.memory.reviewing import Shown
-from dent8.memory.verifying import Progress
+from dent8.memory.check.verify import Progress
+from dent8.memory.review.inbox import Shown
 from dent8.server.console.cards import card, redeemed, ticket
 from dent8.server.console.state import Notice
 from dent8.server.console.visit import Visit

@@ -8,7 +8,7 @@ from typing import Literal
 from dent8.core.errors import Code, Refused
 from dent8.keys import Signer
 from dent8.memory.api import Memory
-from dent8.memory.identity import Identity
+from dent8.memory.govern.identity import Identity
 
 _WHY_NOT = {
     "locked": "The key is locked. Press Enter in the console's terminal to unlock it.",

@@ -15,7 +15,7 @@ from dent8.server.console.key import Key
 
 if TYPE_CHECKING:
     from dent8.doctor.examining import Diagnosis
-    from dent8.memory.verifying import Verification
+    from dent8.memory.check.verify import Verification
     from dent8.server.console.whatif import Outcome
 
 DOOR = Door("console")

@@ -7,9 +7,9 @@ from starlette.responses import Response
 
 from dent8.memory.activity import recent_sources
 from dent8.memory.browsing import outlines
-from dent8.memory.counterfactual import WhatIf
-from dent8.memory.differences import Counts, Diff
-from dent8.memory.verifying import Progress
+from dent8.memory.check.diff import Counts, Diff
+from dent8.memory.check.verify import Progress
+from dent8.memory.check.whatif import WhatIf
 from dent8.server.console.visit import Visit
 
 _SLOTS = 50

@@ -1,0 +1,89 @@
+"""Closes many facts under few signatures: the trusted ones in the chain, the rest outside it."""
+
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+
+from dent8.core import events as ev
+from dent8.core import limits, plan
+from dent8.core.errors import Code, Refused
+from dent8.core.fact import Fact, Origin
+from dent8.core.lifecycle import check_rank
+from dent8.core.statements import check_scope
+from dent8.log.append import Appended
+from dent8.log.base import rehearse
+from dent8.log.snapshot import View
+from dent8.memory.builder import Composer
+from dent8.memory.caller import Caller
+from dent8.memory.reschedule import keep_stand_ins
+
+
+class _NothingToWrite(Exception):
+    pass
+
+
+def write_or_nothing(
+    caller: Caller,
+    build: Callable[[Composer], object],
+    authority: str | None,
+    source: str | None = None,
+) -> list[Appended]:
+    """One write, or none if `build` adds no event. A refusal leaves no proposal behind."""
+
+    def checked(composer: Composer) -> None:
+        build(composer)
+        if not composer.events:
+            raise _NothingToWrite
+        view = composer.view
+        trial = View(view.reader, view.trusted.rows, view.now, view.notes.rows)
+        if refusal := rehearse(trial, composer.prepared(), bool(composer.grant), caller.door):
+            raise Refused(refusal.code, refusal.message, refusal.holder)
+
+    try:
+        _, appended = caller.write(checked, authority, source)
+    except _NothingToWrite:
+        return []
+    if appended.verdict.status == "quarantined":
+        message = f"The write was quarantined ({appended.verdict.code}), and decided nothing."
+        raise Refused(Code.AWAITING_REVIEW, message)
+    return [appended]
+
+
+def close_all(
+    caller: Caller,
+    facts: Collection[Fact],
+    event_for: Callable[[Composer, Fact], ev.Event | None],
+    authority: str | None,
+    source: str | None = None,
+) -> list[Appended]:
+    """`event_for` is given each fact as it stands by then, since one closing brings others."""
+
+    def build(batch: list[Fact], composer: Composer) -> None:
+        composer.settles = not batch[0].trusted
+        for fact in (composer.view.need(named.id) for named in batch):
+            if event := event_for(composer, fact):
+                composer.events.append(event)
+                keep_stand_ins(composer, fact, event, apart_from=closing)
+
+    closing = {fact.id for fact in facts}
+    written = []
+    for trusted in (True, False):
+        side = plan.closing_order([fact for fact in facts if fact.trusted is trusted])
+        for start in range(0, len(side), limits.EVENTS_PER_WRITE):
+            batch = side[start : start + limits.EVENTS_PER_WRITE]
+            written += write_or_nothing(caller, partial(build, batch), authority, source)
+    return written
+
+
+def writer(caller: Caller, view: View, authority: str | None, signs: str | None = None) -> Origin:
+    """Who the caller would write as. `signs` names an act that takes a signature."""
+    composer = caller.composer(view, authority)
+    grant = composer.signed(signs) if signs else composer.grant
+    scope = grant.scope if grant else ()
+    return Origin(composer.source, composer.authority, view.now, 0, signed=bool(grant), scope=scope)
+
+
+def require_reach(origin: Origin, facts: Iterable[Fact]) -> None:
+    """Asked of all before the first write, so that a job of several is not refused halfway."""
+    for fact in facts:
+        if refusal := check_scope(origin, fact.subject) or check_rank(fact, origin.authority):
+            raise Refused.of(refusal)

@@ -1,0 +1,351 @@
+"""`verify`: reads the whole log as a stranger would, and believes nothing that the store says."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from enum import StrEnum
+from itertools import groupby
+from typing import Any
+
+from msgspec.structs import replace
+
+from dent8.core import events as ev
+from dent8.core.entry import Entry
+from dent8.core.errors import Code, Refused
+from dent8.core.fact import Fact, short
+from dent8.core.hidden import visible
+from dent8.core.rows import walk
+from dent8.core.state import Table, age_key, age_of
+from dent8.core.times import show_time
+from dent8.log.append import is_erased
+from dent8.log.clocks import find_fault
+from dent8.log.indexes import indexed_size
+from dent8.log.replay import Refold
+from dent8.memory.caller import Caller
+from dent8.memory.results import Result
+from dent8.memory.witnessed.status import Standing, alarm_of, standing
+from dent8.proof.canonical import commitment, entry_hash
+from dent8.store.protocol import PAGE, Reader, Stored, Tier, all_documents, entries_with_bodies
+from dent8.trusted.pin import MAKE_WRITABLE, Pin, Pins
+
+Progress = Callable[[int, int], None]  # entries done, and entries in all
+_EACH_CODE = 20  # findings of one code that are spelt out
+
+
+class Found(StrEnum):
+    STORE_DAMAGED = "store-damaged"
+    ENTRY_MISSING = "entry-missing"
+    HASH_MISMATCH = "hash-mismatch"
+    ENTRY_MALFORMED = "entry-malformed"
+    SIGNATURE_INVALID = "signature-invalid"
+    ENTRY_REFUSED = "entry-refused"
+    BODY_TAMPERED = "body-tampered"
+    BODY_MISSING = "body-missing"
+    BODY_UNEXPECTED = "body-unexpected"
+    PIN_ROLLBACK = "pin-rollback"
+    PIN_MISMATCH = "pin-mismatch"
+    PIN_UNWRITABLE = "pin-unwritable"  # only an advisory while the pin is at the newest write
+    CLOCK_AHEAD = "clock-ahead"  # only an advisory up to a day
+    INDEX_MISMATCH = "index-mismatch"
+    SEARCH_MISMATCH = "search-mismatch"
+    # Advisories: the log is sound, and a person should look.
+    TAINTED = "tainted"
+    CONTENT_FLAGGED = "content-flagged"
+    UNEARNED_SUPERSESSION = "unearned-supersession"
+    HISTORY_LOST = "history-lost"
+    CLOCK_SET = "clock-set"
+
+
+class Finding(Result, frozen=True, kw_only=True):
+    code: str
+    message: str
+    position: int | None = None
+
+
+class Verification(Result, frozen=True, kw_only=True):
+    ok: bool
+    summary: str
+    entries: int
+    trusted_writes: int
+    findings: tuple[Finding, ...]
+    advisories: tuple[Finding, ...]
+    repaired: bool = False
+    witnesses: tuple[Standing, ...] = ()
+
+    @property
+    def status(self) -> str:
+        return "ok" if self.ok else alarm_of(self.witnesses) or "integrity_issues"
+
+
+def verify(self: Caller, *, repair: bool = False, progress: Progress | None = None) -> Verification:
+    """Checks every hash, signature, grant, verdict and index. `repair` rebuilds the indexes first.
+
+    Nothing repairs the log itself. The witnesses that this machine has accepted are asked too.
+    """
+    repaired = False
+    if repair:
+        try:
+            self.log.rebuild_indexes()
+            repaired = True
+        except Refused as error:
+            if error.code is not Code.CORRUPT_EVENT:
+                raise
+    pin = self.log.chain.pins.read()
+    with self.log.unchecked() as reader:
+        report = replace(verify_log(reader, pin, progress), repaired=repaired)
+        fault = None
+        if report.ok:
+            fault = find_fault(reader, report.trusted_writes - 1, self.log.clock())
+    witnesses = standing(self.log, ask=True, sound=report.ok).witnesses
+    if report.ok:
+        report = _check_pin_moves(report, self.log.chain.pins)
+    if fault:
+        ahead = Finding(code=Found.CLOCK_AHEAD, message=visible(fault.message))
+        report = _adding(report, ahead, fails=fault.lasting)
+    if alarm := alarm_of(witnesses):
+        rest = f"Its {report.entries:,} entries agree with each other." if report.ok else None
+        summary = f"The log is not the one that was witnessed: {alarm}. {rest or report.summary}"
+        report = replace(report, ok=False, summary=summary)
+    return replace(report, witnesses=witnesses)
+
+
+def _check_pin_moves(report: Verification, pins: Pins) -> Verification:
+    obstacle = pins.obstacle()
+    if obstacle is None:
+        return report
+    unpinned = report.trusted_writes - 1 - pins.read().seq
+    if unpinned > 0:
+        harm = f"A rollback of the last {unpinned:,} of the trusted writes would go unseen."
+    else:
+        harm = "It is up to date, but no trusted write can be made from here."
+    message = visible(f"{obstacle}. {harm} {MAKE_WRITABLE}")
+    found = Finding(code=Found.PIN_UNWRITABLE, message=message)
+    return _adding(report, found, fails=unpinned > 0)
+
+
+def _adding(report: Verification, found: Finding, fails: bool) -> Verification:
+    """Adds what is wrong around a log whose own entries verify."""
+    if not fails:
+        return replace(report, advisories=(*report.advisories, found))
+    findings = (*report.findings, found)
+    summary = _summary(len(findings), report.entries, report.trusted_writes)
+    return replace(report, ok=False, summary=summary, findings=findings)
+
+
+def _summary(findings: int, entries: int, trusted: int) -> str:
+    scope = f"{entries:,} entries, {trusted:,} of them trusted"
+    if not findings:
+        return f"Verified {scope}."
+    return f"{findings:,} finding{'s' * (findings != 1)} in {scope}."
+
+
+def verify_log(reader: Reader, pin: Pin, progress: Progress | None = None) -> Verification:
+    from dent8.store.sqlite import SqliteStore
+
+    with closing(SqliteStore("", create=True)) as scratch, scratch.writing() as rebuilt:
+        audit = _Audit(reader, Refold(reader, rebuilt), pin)
+        audit.guarded(Found.STORE_DAMAGED, audit.check_engine)
+        audit.guarded(Found.STORE_DAMAGED, lambda: audit.check_entries(rebuilt, progress))
+        audit.advise()
+    findings, head = audit.findings.listed(), audit.refold.view.trusted.head
+    trusted, total = head.seq + 1 if head else 0, audit.findings.total
+    return Verification(
+        ok=not findings,
+        summary=_summary(total, audit.size, trusted),
+        entries=audit.size,
+        trusted_writes=trusted,
+        findings=findings,
+        advisories=audit.advisories.listed(),
+    )
+
+
+class _Findings:
+    def __init__(self) -> None:
+        self.found: list[Finding] = []
+        self._counts: dict[str, int] = {}
+
+    def add(self, code: Found, message: str, position: int | None = None) -> None:
+        self._counts[code] = self._counts.get(code, 0) + 1
+        if self._counts[code] <= _EACH_CODE:
+            where = "" if position is None else f"Entry {position}: "
+            self.found.append(
+                Finding(code=code, message=visible(where + message), position=position)
+            )
+
+    @property
+    def total(self) -> int:
+        return sum(self._counts.values())
+
+    def listed(self) -> tuple[Finding, ...]:
+        rest = ((code, count - _EACH_CODE) for code, count in self._counts.items())
+        return (
+            *self.found,
+            *(Finding(code=c, message=f"And {n:,} more.") for c, n in rest if n > 0),
+        )
+
+
+class _Audit:
+    def __init__(self, reader: Reader, refold: Refold, pin: Pin) -> None:
+        self.reader, self.refold, self.pin = reader, refold, pin
+        self.findings, self.advisories = _Findings(), _Findings()
+        self.size = 0
+        self._absent: list[tuple[int, int]] = []
+        self._pinned = False
+
+    def guarded(self, code: Found, check: Callable[[], None]) -> None:
+        try:
+            check()
+        except Refused as error:
+            if error.code not in (Code.STORE_UNAVAILABLE, Code.CORRUPT_INDEX):
+                raise
+            self.findings.add(code, error.message)
+
+    def check_engine(self) -> None:
+        for line in self.reader.damage():
+            self.findings.add(Found.STORE_DAMAGED, line)
+
+    def check_entries(self, rebuilt: Reader, progress: Progress | None) -> None:
+        previous, last, reach = None, self.reader.last(), self._reach()
+        for stored, bodies in entries_with_bodies(self.reader):
+            # Indexes may lag, as a file store's do. They are compared where they stop.
+            if self.size == reach and reach:
+                self._compare_indexes(rebuilt)
+            # 1. No entry is missing, and each hash follows from the bytes and the hash before.
+            if stored.position != self.size:
+                self.findings.add(Found.ENTRY_MISSING, "It is gone from the log.", self.size)
+            elif stored.hash != entry_hash(stored.data, previous):
+                self.findings.add(Found.HASH_MISMATCH, "Its bytes have changed.", stored.position)
+            previous, self.size = stored.hash, stored.position + 1
+            # 2. Its signature, grant and verdict hold, and its bodies are the committed ones.
+            self._check_entry(stored, bodies)
+            if progress and last:
+                progress(self.size, last.position + 1)
+        self.refold.flush()
+        for position in sorted(
+            {body.position for body in self.reader.bodies(self.size, self.size + PAGE)}
+        ):
+            self.findings.add(Found.ENTRY_MISSING, "It is gone, and its body is left.", position)
+        # 3. A body is gone if and only if it was erased.
+        self._check_erasures()
+        # 4. The chain still runs through the write that this machine pinned.
+        if not self._pinned:
+            message = f"The trusted chain stops short of write {self.pin.seq}, which was pinned."
+            self.findings.add(Found.PIN_ROLLBACK, message)
+        elif self.pin.restored:
+            message = "A restore has lost history. An owner can accept that with `dent8 recover`."
+            self.findings.add(Found.PIN_ROLLBACK, message)
+        # 5. The indexes are what the log folds to.
+        if reach is None or reach >= self.size:
+            self._compare_indexes(rebuilt)
+
+    def _reach(self) -> int | None:
+        """How many entries the indexes claim. With 0 they are built anew before any use."""
+        try:
+            return indexed_size(self.reader)
+        except Refused as error:
+            if error.code is Code.UPGRADE_REQUIRED:
+                raise
+            return None
+
+    def _compare_indexes(self, rebuilt: Reader) -> None:
+        # Indexes of a damaged log would only echo the damage.
+        if not self.findings.found:
+            self.refold.flush()
+            self.guarded(Found.INDEX_MISMATCH, lambda: self.check_indexes(rebuilt))
+
+    def _check_entry(self, stored: Stored, bodies: dict[int, bytes]) -> None:
+        position = stored.position
+        try:
+            entry = Entry.parse(stored.data)
+            fault = self.refold.add(stored, entry)
+        except Refused as error:
+            if error.code is not Code.INVALID_EVENT:
+                raise
+            self.findings.add(Found.ENTRY_MALFORMED, error.message, position)
+            return
+        if fault:
+            forged = fault.startswith((Code.IDENTITY_REJECTED, Code.UNAUTHENTICATED_WRITE))
+            self.findings.add(
+                Found.SIGNATURE_INVALID if forged else Found.ENTRY_REFUSED, fault, position
+            )
+        elif entry.trusted and stored.seq in (0, self.pin.seq):
+            self._check_pin(stored)
+        for index, event in enumerate(entry.message.write.events):
+            if isinstance(event, ev.Recovered):
+                lost = f"An owner accepted the loss of trusted writes up to {event.lost_seq}."
+                self.advisories.add(Found.HISTORY_LOST, lost, position)
+            if isinstance(event, ev.ClockSet):
+                write = entry.message.write
+                set_back = f"{write.source} set the log's time back to {show_time(write.at)}."
+                self.advisories.add(Found.CLOCK_SET, set_back, position)
+            if (committed := ev.body_of(event)) is None:
+                continue
+            if (salted := bodies.pop(index, None)) is None:
+                self._absent.append((position, index))
+            elif commitment(salted) != committed:
+                about = (
+                    f"{event.subject} {event.predicate}" if isinstance(event, ev.Asserted) else ""
+                )
+                message = f"The stored text of {about or 'an event'} is not what was written."
+                self.findings.add(Found.BODY_TAMPERED, message, position)
+        if bodies:
+            self.findings.add(Found.BODY_UNEXPECTED, "It has a body that no event names.", position)
+
+    def _check_pin(self, stored: Stored) -> None:
+        pin, write_id = self.pin, stored.write_id.hex()
+        if stored.seq == 0 and write_id != pin.project:
+            self.findings.add(Found.PIN_MISMATCH, "The store holds another project.", 0)
+        if stored.seq == pin.seq:
+            self._pinned = True
+            if write_id != pin.head or pin.entry not in (None, stored.hash.hex()):
+                message = "The log up to here is not the one that this machine pinned."
+                self.findings.add(Found.PIN_MISMATCH, message, stored.position)
+
+    def _check_erasures(self) -> None:
+        view = self.refold.view
+        for position, index in self._absent:
+            if not is_erased(view, age_key(position, index)):
+                self.findings.add(
+                    Found.BODY_MISSING, "A body is gone, and was not erased.", position
+                )
+        for layer in view.notes.layers:
+            for key, _ in walk(layer.rows, Table.ERASED):
+                position, index = age_of(key[1:])
+                if self.reader.body(position, index) is not None:
+                    self.findings.add(Found.BODY_UNEXPECTED, "An erased body is back.", position)
+
+    def check_indexes(self, rebuilt: Reader) -> None:
+        advice = "`dent8 verify --repair` rebuilds it."
+        for table in sorted(Table):
+            for key in differing(walk(self.reader, table), walk(rebuilt, table)):
+                row = f"{table.name.lower()} {key[1:81]}".replace("\x1f", " ")
+                self.findings.add(Found.INDEX_MISMATCH, f"The index row {row} is wrong. {advice}")
+        for tier in Tier:
+            for number in differing(all_documents(self.reader, tier), all_documents(rebuilt, tier)):
+                self.findings.add(
+                    Found.SEARCH_MISMATCH, f"It is indexed wrongly. {advice}", number >> 16
+                )
+
+    def advise(self) -> None:
+        view = self.refold.view
+        for fact in (fact for layer in view.notes.layers for fact in layer.each(Table.FACT, Fact)):
+            name = f"{fact.subject} {fact.predicate} ({short(fact.id)})"
+            if fact.believed and fact.flag and fact.flag.basis:
+                self.advisories.add(
+                    Found.TAINTED, f"{name} rests on {short(fact.flag.basis)}, which fell."
+                )
+            elif fact.believed and fact.flag:
+                self.advisories.add(Found.CONTENT_FLAGGED, f"The scanner warned of {name}.")
+            if fact.unearned and fact.closed_by:
+                message = (
+                    f"{name} had several signers, and {fact.closed_by.source} alone replaced it."
+                )
+                self.advisories.add(Found.UNEARNED_SUPERSESSION, message)
+
+
+def differing(left: Iterable[tuple[Any, ...]], right: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+    """Of two lists sorted by their first field, the keys whose rows are not alike in both."""
+    for key, group in groupby(heapq.merge(left, right, key=lambda row: row[0]), lambda row: row[0]):
+        rows = list(group)
+        if len(rows) != 2 or rows[0] != rows[1]:
+            yield key

@@ -1,0 +1,157 @@
+"""`whatif`: memory as it would be without some writes, beside memory as it is."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import islice
+
+from dent8.core import events as ev
+from dent8.core.authority import Authority
+from dent8.core.entry import Entry
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.fold import fold_what_remains
+from dent8.core.rows import SortedRows
+from dent8.log.replay import ROWS_IN_MEMORY
+from dent8.log.same_value import facts_ever_in
+from dent8.log.snapshot import View
+from dent8.memory import arguments
+from dent8.memory.as_of import Lens, nothing_known
+from dent8.memory.caller import Caller
+from dent8.memory.check.diff import Counts, FactDiff, SlotDiff, Survey, compare
+from dent8.memory.check.verify import Progress
+from dent8.memory.results import Result, Summary
+from dent8.proof.canonical import entry_hash
+from dent8.proof.signatures import check_signature
+from dent8.store.protocol import Writer, all_entries
+
+
+class Knobs(Result, frozen=True, kw_only=True):
+    distrusted_sources: tuple[str, ...]
+    authority_floor: Authority | None
+    confidence_floor: int | None
+
+    def remove(self, write: ev.Write) -> bool:
+        claims = (e.confidence for e in write.events if isinstance(e, ev.Asserted))
+        return (
+            write.source in self.distrusted_sources
+            or write.authority < (self.authority_floor or Authority.UNKNOWN)
+            or any(confidence < (self.confidence_floor or 0) for confidence in claims)
+        )
+
+
+class WhatIf(Result, frozen=True, kw_only=True):
+    """For one slot, that slot's fields; for the whole memory, `slots`."""
+
+    subject: str | None = None
+    predicate: str | None = None
+    policy: Knobs
+    changed: bool
+    base: tuple[Summary, ...] = ()
+    counterfactual: tuple[Summary, ...] = ()
+    diffs: tuple[FactDiff, ...]  # of every slot that is listed
+    refused: tuple[Summary, ...]
+    slots: tuple[SlotDiff, ...] = ()
+    truncated: bool
+    removed_writes: int
+    unknown_sources: tuple[str, ...]  # distrusted, but they have written nothing
+    lost: Counts  # in the whole memory: facts that are believed, and would not be
+    regained: Counts
+
+
+def whatif(
+    self: Caller,
+    subject: str | None = None,
+    predicate: str | None = None,
+    *,
+    distrust: str | Sequence[str] = (),
+    authority_floor: str | None = None,
+    confidence_floor: int | None = None,
+    limit: int = 100,
+    progress: Progress | None = None,
+) -> WhatIf:
+    """Folds the log again without some writes, and compares. Nothing is changed."""
+    from dent8.store.sqlite import SqliteStore
+
+    knobs = _knobs(distrust, authority_floor, confidence_floor)
+    if (subject is None) != (predicate is None):
+        raise invalid("Give a subject and a predicate, or neither for the whole memory.")
+    slot = None if subject is None or predicate is None else arguments.slot(subject, predicate)
+    arguments.number(limit, "limit", 1, 100_000)
+    with (
+        self.looking() as real,
+        closing(SqliteStore("", create=True)) as scratch,
+        scratch.writing() as rows,
+    ):
+        if slot and next(facts_ever_in(real.view, *slot), None) is None:
+            raise nothing_known(*slot)
+        other = Lens(View(real.view.reader, SortedRows(), real.view.now, notes=rows))
+        removed, unknown = _refold(real.view, other.view, rows, knobs, progress)
+        survey = Survey(real.view, other.view, room=limit + 1)
+        compared = (compare(real, other, each) for each in ([slot] if slot else survey.slots))
+        found = list(islice((each for each in compared if slot or each.changed), limit + 1))
+    one, listed = found[0] if slot else None, found[:limit]
+    return WhatIf(
+        subject=one.subject if one else None,
+        predicate=one.predicate if one else None,
+        policy=knobs,
+        changed=any(each.changed for each in found),
+        base=one.base if one else (),
+        counterfactual=one.counterfactual if one else (),
+        diffs=tuple(diff for each in listed for diff in each.diffs),
+        refused=tuple(fact for each in listed for fact in each.refused),
+        slots=() if one else tuple(listed),
+        truncated=one.truncated if one else len(found) > limit or survey.overflowed,
+        removed_writes=removed,
+        unknown_sources=unknown,
+        lost=survey.lost,
+        regained=survey.regained,
+    )
+
+
+def _knobs(distrust: str | Sequence[str], authority: str | None, confidence: int | None) -> Knobs:
+    named = [distrust] if isinstance(distrust, str) else distrust
+    if not named and authority is None and confidence is None:
+        raise invalid("Name a source to distrust, an authority floor or a confidence floor.")
+    if confidence is not None:
+        arguments.number(confidence, "confidence floor", 0, 1000)
+    return Knobs(
+        distrusted_sources=tuple(sorted(set(filter(None, map(arguments.source, named))))),
+        authority_floor=arguments.level(authority),
+        confidence_floor=confidence,
+    )
+
+
+def _refold(
+    real: View, other: View, rows: Writer, knobs: Knobs, progress: Progress | None
+) -> tuple[int, tuple[str, ...]]:
+    """Returns how many writes were removed, and the distrusted sources that wrote none."""
+    previous, last, draft = None, real.reader.last(), other.notes.rows
+    removed, silent = 0, set(knobs.distrusted_sources)
+    for position, stored in enumerate(all_entries(real.reader)):
+        if stored.hash != entry_hash(stored.data, previous):
+            raise _damaged(f"Entry {position} has been altered")
+        entry, previous = Entry.parse(stored.data), stored.hash
+        silent.discard(entry.message.write.source)
+        if entry.verdict.status != "refused":
+            gone = knobs.remove(entry.message.write)
+            removed += gone
+            check = _proved_by_the_head if entry.trusted else check_signature
+            if entry.stamp.position != position or fold_what_remains(
+                other.notes, entry, gone, check
+            ):
+                raise _damaged(f"Entry {position} does not verify")
+        if len(draft.changes) >= ROWS_IN_MEMORY:
+            rows.apply(draft.changes)
+            draft.clear()
+        if progress and last:
+            progress(position + 1, last.position + 1)
+    if other.trusted.head != real.head:
+        raise _damaged("The log's trusted writes are not the ones that were verified")
+    return removed, tuple(sorted(silent))
+
+
+def _proved_by_the_head(key: str, message: bytes, signature: str) -> None:
+    """Each link names the hash of the last, so a chain that ends at the verified head is signed."""
+
+
+def _damaged(what: str) -> Refused:
+    return Refused(Code.CORRUPT_EVENT, f"{what}. `dent8 verify` shows the damage.")

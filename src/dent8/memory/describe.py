@@ -1,0 +1,202 @@
+"""Describes facts for a reader: a line for a list, or the whole receipt."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from msgspec.structs import asdict, replace
+
+from dent8.core.arbitration import entrenchment
+from dent8.core.events import EvidenceKind
+from dent8.core.fact import Fact, FactEvent, Flag, Freshness, Kind, Lifecycle, Tally, short
+from dent8.core.state import Table, position_key, slot_key
+from dent8.memory.as_of import Lens
+from dent8.memory.citations import doubt
+from dent8.memory.results import Custody, Flagged, Label, Receipt, Summary
+
+SHOWN = 100  # of each list on a receipt
+
+
+def uri(subject: str, predicate: str) -> str:
+    kind, _, key = subject.partition(":")
+    return "dent8://" + "/".join(map(_segment, (kind, key, predicate)))
+
+
+def _segment(name: str) -> str:
+    if name.isascii() and name.replace("_", "").replace(".", "").isalnum():
+        return name
+    from urllib.parse import quote  # slow to import, and most names need no quoting
+
+    return quote(name, safe="")
+
+
+def label(fact: Fact) -> Label:
+    if fact.quarantined:
+        return "quarantined"
+    if not fact.believed:
+        return "proposal" if fact.open else "closed"
+    return "trusted" if fact.trusted else "note"
+
+
+def standing(lens: Lens, fact: Fact) -> Lifecycle:
+    """A note's dissent is not in trusted state, and a dispute ends with its last rival."""
+    if not fact.believed:
+        return fact.lifecycle
+    return Lifecycle.CONTESTED if rivals(lens, fact, 1) else Lifecycle.ACTIVE
+
+
+def summary(lens: Lens, fact: Fact) -> Summary:
+    body = lens.body(fact)
+    return Summary(
+        stored=body.value,
+        fact_id=fact.id,
+        subject=fact.subject,
+        predicate=fact.predicate,
+        uri=uri(fact.subject, fact.predicate),
+        label=label(fact),
+        trusted=fact.trusted and fact.believed,
+        authority=fact.authority,
+        source=fact.origin.source,
+        write_path=fact.origin.path,
+        lifecycle=standing(lens, fact),
+        freshness=fact.freshness(lens.valid_at),
+        recorded_at=fact.origin.at,
+        expires_at=fact.expires_at,
+        basis=fact.basis,
+        contradicts=fact.disputes if fact.rival else None,
+        flag=_flagged(fact.flag) if fact.flag and fact.believed else None,
+        held=fact.hold.cause if fact.hold else None,
+        erased=fact.erased,
+        citations=lens.citations(fact, body),
+    )
+
+
+def outline(lens: Lens, fact: Fact) -> Summary:
+    """A summary for whoever must deal with damage: a tampered value is left out, not refused."""
+    return summary(lens, fact if lens.view.value(fact) else replace(fact, body=None))
+
+
+def _flagged(flag: Flag) -> Flagged:
+    return Flagged(
+        cause=flag.cause, basis=flag.basis, source=flag.by.source, suspends=flag.suspends
+    )
+
+
+def rivals(lens: Lens, fact: Fact, limit: int) -> list[Fact]:
+    """The believed facts that dispute a holder."""
+    if not fact.believed or (fact.rival and lens.as_of is None):
+        return []
+    live = lens.live(fact.subject, fact.predicate)
+    if lens.view.trusted.policy.rule(fact.subject, fact.predicate).many_valued:
+        named = (lens.then(lens.view.need(name)) for name in _contradicted_by(lens, fact))
+        return list(islice((rival for rival in named if rival and rival.believed), limit))
+    holder = next(live, None)
+    return list(islice(live, limit)) if holder and holder.id == fact.id else []
+
+
+def receipt(lens: Lens, fact: Fact) -> Receipt:
+    view, brief = lens.view, summary(lens, fact)
+    body, tally = lens.body(fact), _tally(lens, fact)
+    position = max(tally.position, fact.origin.position)
+    holders = lens.holders(fact.subject, fact.predicate) if fact.believed else []
+    others = [other for other in holders if other.id != fact.id] if len(holders) > 1 else []
+    children = (c for layer in view.notes.layers for c in layer.dependants(fact.id))
+    return Receipt(
+        **asdict(brief),
+        fresh=brief.freshness is Freshness.FRESH,
+        not_yet_valid=brief.freshness is Freshness.NOT_YET_VALID,
+        valid_from=fact.term.valid_from,
+        confidence=fact.confidence,
+        signed=fact.origin.signed,
+        evidence=body.evidence,
+        evidence_count=fact.evidence,
+        reason=body.reason,
+        provenance=body.provenance,
+        corroboration=1 + tally.backers,
+        entrenchment=entrenchment(fact),
+        survived_challenges=tally.challenges,
+        retrievals=tally.retrievals,
+        uses=tally.uses,
+        superseded_by=fact.superseded_by,
+        supersedes=tuple(islice(_supersedes(lens, fact), SHOWN)),
+        contradicted_by=tuple(islice(_contradicted_by(lens, fact), SHOWN)),
+        rivals=tuple(summary(lens, rival) for rival in rivals(lens, fact, SHOWN)),
+        others=tuple(summary(lens, other) for other in others[:SHOWN]),
+        dependants=tuple(
+            islice((c.id for c in children if fact.id in c.basis and lens.then(c)), SHOWN)
+        ),
+        custody=_custody(lens, fact, brief),
+        replay_position=position,
+        event_hash="".join(entry.hash.hex() for entry in view.reader.entries(position, 1)),
+    )
+
+
+def _tally(lens: Lens, fact: Fact) -> Tally:
+    if lens.as_of is None:
+        return lens.view.notes.tally(fact.id)
+    events = (event for layer in lens.view.notes.layers for event in layer.stream(fact))
+    return sum((Tally.of(event) for event in events if lens.saw(event)), Tally())
+
+
+def _contradicted_by(lens: Lens, fact: Fact) -> Iterator[str]:
+    for layer in lens.view.notes.layers:
+        for name in layer.each(Table.RIVAL + fact.id, str):
+            if lens.as_of is None or lens.then(lens.view.need(name)):
+                yield name
+
+
+def _supersedes(lens: Lens, fact: Fact) -> Iterator[str]:
+    written = Table.HISTORY + slot_key(fact.subject, fact.predicate)
+    written += position_key(fact.origin.position)
+    for layer in lens.view.notes.layers:
+        for event in layer.each(written, FactEvent):
+            if event.kind is Kind.SUPERSEDED and event.by == fact.id:
+                yield event.fact
+
+
+def _custody(lens: Lens, fact: Fact, brief: Summary) -> Custody:
+    """Custody was proved when the fact was written. This only shows the nearest of the chain."""
+    notes = lens.view.notes
+    ancestors, seen = [fact], {fact.id}
+    for child in ancestors:
+        if len(ancestors) > SHOWN + 1:
+            break
+        for name in child.basis:
+            if name not in seen and (parent := notes.fact(name)):
+                seen.add(name)
+                ancestors.append(lens.then(parent) or parent)
+    evidence = lens.body(fact).evidence
+    cited = (e.locator for e in evidence if e.kind is EvidenceKind.DERIVED_FROM)
+    vouched = filter(None, (notes.fact(name) for name in cited if name not in fact.basis))
+    return Custody(
+        verdict=_verdict(fact, brief),
+        closes_at_root=not fact.quarantined,
+        ancestors=tuple(summary(lens, parent) for parent in ancestors[1 : SHOWN + 1]),
+        cited=tuple(summary(lens, note) for note in vouched),
+        truncated=len(ancestors) > SHOWN + 1,
+    )
+
+
+def _verdict(fact: Fact, brief: Summary) -> str:
+    who = fact.origin.source
+    if fact.erased:
+        return "No: it has been erased."
+    if fact.quarantined:
+        return f"No: it is in quarantine ({brief.held})."
+    if fact.proposed:
+        return f"No: it is a proposal by {who} that was not admitted ({brief.held})."
+    if fact.closed_by:
+        return f"No longer: {fact.closed_by.source} {fact.lifecycle.lower()} it."
+    doubts = [] if brief.freshness is Freshness.FRESH else [brief.freshness.replace("_", " ")]
+    if flag := brief.flag:
+        doubts.append(
+            f"flagged ({flag.cause.replace('_', ' ')} {short(flag.basis or '')}".strip() + ")"
+        )
+    if lost := doubt(brief.citations):
+        doubts.append(lost)
+    if brief.contradicts:
+        doubts.append(f"a rival of {short(brief.contradicts)}")
+    also = f" It is {' and '.join(doubts)}." if doubts else ""
+    if not fact.trusted:
+        return f"Not on its own: it is a note by {who}, and no person has approved it.{also}"
+    proof = f"signed by {who} at {fact.authority}, under a grant that verifies from the log."
+    return f"With care: it is {proof}{also}" if doubts else f"Yes: it is {proof}"

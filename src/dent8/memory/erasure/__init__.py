@@ -1,0 +1,1 @@
+"""Erasing a text, and finding its copies."""

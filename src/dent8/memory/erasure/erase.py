@@ -1,0 +1,343 @@
+"""Erasing: a text leaves every file of the store, and the log still verifies.
+
+An erasure first works out what goes: the named value, its twins, and its lineage. It signs the
+erasure of those, and the store is scrubbed. Then it deals with what lies outside the store. Its own
+blocks in instruction files are written anew. Every other copy is listed, with the command that
+removes it, because it is a live fact, someone's file, or on another machine.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+from typing import Literal
+
+from dent8.core import custody, json_text, slots
+from dent8.core import events as ev
+from dent8.core.authority import Authority
+from dent8.core.body import Body, Value
+from dent8.core.copies import Copy, Sought, Swept, Texts
+from dent8.core.errors import Code, Refused
+from dent8.core.fact import Fact, FactEvent, Origin, short
+from dent8.core.lifecycle import check_rank
+from dent8.core.state import SEP, Table
+from dent8.core.statements import check_scope
+from dent8.core.wording import loosely
+from dent8.log.personal import PERSONAL
+from dent8.log.same_value import facts_ever_in
+from dent8.log.snapshot import View
+from dent8.memory import arguments
+from dent8.memory.as_of import nothing_known
+from dent8.memory.batches import close_all, require_reach, writer
+from dent8.memory.builder import Composer
+from dent8.memory.caller import Caller
+from dent8.memory.describe import SHOWN, outline
+from dent8.memory.erasure.lineage import Lineage
+from dent8.memory.erasure.mentions import facts_holding
+from dent8.memory.results import Result, Summary
+from dent8.memory.transfer.import_plan import imported_files
+from dent8.proof.canonical import SALT_BYTES
+from dent8.store.residue import copies_in
+
+# Commands that give line numbers come before those that may move lines. History is purged last.
+_ORDER = ("file", "backup", "fact", "seal", "git", "teammates", "database")
+
+
+class Erasure(Result, frozen=True, kw_only=True):
+    status: Literal["ok", "accepted"]  # ok is a preview
+    fact_id: str
+    erased: tuple[str, ...]  # empty if all of it was erased before
+    facts: tuple[Summary, ...]  # the first of those
+    dependants: tuple[Summary, ...]  # open facts that rest on one of them, and may restate it
+    mentions: tuple[Summary, ...]  # other facts whose value, evidence or reasons hold the text
+    versions: tuple[Summary, ...]  # other wordings and values of it that stay
+    imported_from: tuple[str, ...]  # files that it was read from
+    truncated: bool  # one of the four lists of facts is longer
+    damaged: bool  # a value could not be read, so its copies could not be looked for
+    in_git_history: bool  # the team's branch has carried the text
+    cleared: tuple[str, ...]  # files outside the store that the text is taken out of
+    copies: tuple[Copy, ...]  # all that is left, in the order in which to remove it
+
+
+def erase(
+    self: Caller,
+    subject: str,
+    predicate: str | None = None,
+    *,
+    dry_run: bool = False,
+    authority: str | None = None,
+    previewed: Collection[str] | None = None,
+) -> Erasure:
+    """Destroys a value with its copies and earlier wordings, or every value that a slot held.
+
+    Given `previewed`, the `erased` of a dry run, it refuses to reach further.
+    For what is erased already, it clears this machine's files, which takes no signature.
+    """
+    with self.looking() as lens:
+        origin = None
+        if self.signer or not dry_run:
+            origin = _eraser(self, lens.view, subject, predicate, authority)
+        only_clears = origin is None and not dry_run
+        reach = _Reach(lens.view, subject, predicate, origin, only_clears)
+        if origin and not dry_run:
+            require_reach(origin, reach.doomed)
+    if previewed is not None and not {fact.id for fact in reach.doomed} <= set(previewed):
+        message = (
+            "The erasure would now reach more than was shown. Nothing has changed. Look again."
+        )
+        raise Refused(Code.WRITE_CONFLICT, message)
+    if not dry_run:
+        written = close_all(self, reach.first, _erasure, authority)
+        written += close_all(self, reach.doomed, _erasure, authority)
+        if not written:
+            self.log.scrub()
+    return _report(self, reach, dry_run)
+
+
+def _eraser(
+    caller: Caller, view: View, subject: str, predicate: str | None, authority: str | None
+) -> Origin | None:
+    """Who would sign. None for a reader who names what is erased already."""
+    try:
+        return writer(caller, view, authority, "Erasing")
+    except Refused as error:
+        is_reader = error.code in (Code.UNAUTHENTICATED_WRITE, Code.IDENTITY_REJECTED)
+        if is_reader and all(fact.erased for fact in _named(view, subject, predicate)):
+            return None
+        raise
+
+
+def _erasure(composer: Composer, fact: Fact) -> ev.Event | None:
+    return None if fact.erased else ev.Erased(fact.id)
+
+
+class _Reach:
+    """What an erasure takes and leaves, worked out while the texts can still be read."""
+
+    def __init__(
+        self,
+        view: View,
+        subject: str,
+        predicate: str | None,
+        origin: Origin | None,
+        only_clears: bool,
+    ):
+        """With `only_clears`, records that are not erased yet are listed, and none is taken."""
+        self._view, self._origin, self._only_clears = view, origin, only_clears
+        self.named = _named(view, subject, predicate)
+        lineage = Lineage(view, self._may_erase)
+        holding = self._gather(lineage)
+        taken = list(lineage.taken.values())
+        self.doomed = [fact for fact in taken if not fact.erased]
+        # While the named fact is there, a run that was cut short can still find the others.
+        self.first = [fact for fact in self.doomed if not self._goes_with_named(fact)]
+        self.mentions = [fact for fact in holding if fact.id not in lineage.taken]
+        mentioned = {fact.id for fact in self.mentions}
+        self.versions = [fact for fact in lineage.spared if fact.id not in mentioned]
+        below = map(view.need, custody.subtree(view.notes, *lineage.taken))
+        resting = (fact for fact in below if fact.open and fact.id not in lineage.taken)
+        self.dependants = list(islice(resting, SHOWN + 1))
+        self.damaged = any(fact.body and not _is_intact(view, fact) for fact in self.doomed)
+        self.trusted = any(fact.trusted for fact in taken)
+        self.sought = _sought(view, taken)
+        self.copies = [
+            *(self._copy(fact, "holds the text too") for fact in self.mentions),
+            *(self._copy(fact, "is another version of it") for fact in self.versions),
+        ]
+
+    def _gather(self, lineage: Lineage) -> list[Fact]:
+        """A twin has a lineage, whose wordings have twins. Returns all that hold those texts."""
+        view, named = self._view, self.named
+        asked = _identities(view, named)
+        lineage.add(named)
+        holding: dict[str, Fact] = {}
+        searched: set[str] = set()
+        while fresh := [fact for fact in lineage.taken.values() if fact.id not in searched]:
+            searched |= {fact.id for fact in fresh}
+            holding |= {f.id: f for f in facts_holding(view, _searched_by(view, fresh))}
+            for twin in self._twins(fresh, holding.values()):
+                is_asked = self._is_at_home(twin) and _identities(view, [twin]) <= asked
+                if is_asked or lineage.can_take(twin) or self._is_swept_along(twin, fresh):
+                    lineage.add([twin])
+        return list(holding.values())
+
+    def _twins(self, facts: list[Fact], holding: Iterable[Fact]) -> Iterator[Fact]:
+        """The same values, whatever the case or spacing, in their slots or under other names."""
+        view = self._view
+        wordings = {loosely(value) for value in map(view.value, facts) if value}
+        names = {(fact.subject, fact.predicate) for fact in facts}
+        candidates = [other for slot in names for other in facts_ever_in(view, *slot)]
+        if any(fact.memo for fact in facts):
+            candidates += (other for other in holding if other.memo)
+        for other in candidates:
+            value = view.value(other)
+            if value and loosely(value) in wordings:
+                yield other
+
+    def _is_at_home(self, fact: Fact) -> bool:
+        return fact.memo or fact.predicate == self.named[0].predicate
+
+    def _is_swept_along(self, twin: Fact, facts: list[Fact]) -> bool:
+        """The log erases a note with the trusted fact of its slot whose value it repeats."""
+        slot = (twin.subject, twin.predicate)
+        beside = [f for f in facts if f.trusted and (f.subject, f.predicate) == slot]
+        same = _identities(self._view, [twin]) <= _identities(self._view, beside)
+        return same and not twin.trusted
+
+    def _goes_with_named(self, fact: Fact) -> bool:
+        """Records of one slot and one layer share a write."""
+        head = self.named[0]
+        if fact.predicate != head.predicate:
+            return False
+        same = _identities(self._view, [fact]) <= _identities(self._view, self.named[:1])
+        return same or fact.trusted == head.trusted or len(self.named) > 1
+
+    def _may_erase(self, fact: Fact) -> bool:
+        if self._only_clears:
+            return fact.erased
+        origin = self._origin
+        if origin is None:
+            return True
+        return not (
+            check_scope(origin, fact.subject)
+            or check_rank(fact, origin.authority)
+            or slots.check_erasure(fact, origin.authority)
+        )
+
+    def _copy(self, fact: Fact, what: str) -> Copy:
+        name = short(fact.id)
+        command = f"dent8 erase {name}"
+        barred_by = fact.closed_by.authority if fact.barred and fact.closed_by else None
+        # A signature is at high unless more is asked for.
+        if Authority.CANONICAL in (fact.authority, barred_by):
+            command += " --authority canonical"
+        remark = ""
+        if self._only_clears:
+            remark = " Erasing it needs a signature."
+        elif not self._may_erase(fact):
+            remark = " This key may not erase it, so ask someone whose key may."
+        if not fact.internal:
+            return Copy("fact", fact.id, f"{name} {what}.{remark}", command)
+        path = _path_in(self._view.value(fact))
+        record = "A proposed edit" if fact.predicate == ev.EDIT else "A seal"
+        detail = f"{record} of {path} ({name}) {what}.{remark}"
+        if fact.believed:
+            detail += " Without it, the file waits in `dent8 review` to be sealed again."
+        return Copy("seal", fact.id, detail, command)
+
+
+def _report(caller: Caller, reach: _Reach, dry_run: bool) -> Erasure:
+    swept = Swept()
+    if caller.log.sweep:
+        swept = caller.log.sweep(caller, reach.sought, dry_run)
+    copies = [*swept.copies, *reach.copies, *_in_database(caller)]
+    lists = (reach.doomed, reach.dependants, reach.mentions, reach.versions)
+    with caller.looking() as lens:
+        facts, dependants, mentions, versions = (
+            tuple(outline(lens, lens.view.need(fact.id)) for fact in one[:SHOWN]) for one in lists
+        )
+    return Erasure(
+        status="ok" if dry_run else "accepted",
+        fact_id=reach.named[0].id,
+        erased=tuple(fact.id for fact in reach.doomed),
+        facts=facts,
+        dependants=dependants,
+        mentions=mentions,
+        versions=versions,
+        imported_from=reach.sought.imported_from,
+        truncated=any(len(one) > SHOWN for one in lists),
+        damaged=reach.damaged,
+        in_git_history=caller.log.in_git and reach.trusted,
+        cleared=swept.cleared,
+        copies=tuple(sorted(copies, key=lambda copy: _ORDER.index(copy.kind))),
+    )
+
+
+def _in_database(caller: Caller) -> list[Copy]:
+    try:
+        residue = caller.log.residue()
+    except Refused:
+        # An older server, or an outage. Either way the erasure stands, and must be reported.
+        detail = "The store did not say what its files still hold. Ask whoever runs it."
+        return [Copy("database", "", detail)]
+    return copies_in(residue) if residue else []
+
+
+def _named(view: View, subject: str, predicate: str | None) -> list[Fact]:
+    if predicate is None:
+        return [view.resolve(subject)]
+    slot = arguments.slot(subject, predicate)
+    facts = list(facts_ever_in(view, *slot))
+    if not facts:
+        raise nothing_known(*slot)
+    return facts
+
+
+def _sought(view: View, facts: list[Fact]) -> Sought:
+    places = (
+        place for fact in facts for layer in view.notes.layers for place in layer.bodies(fact)
+    )
+    stored = filter(None, (view.reader.body(position, index) for position, index, _ in places))
+    bodies = filter(None, (view.intact(f.origin.position, f.index, f.body) for f in facts))
+    taken = {fact.id for fact in facts}
+    records = {(fact.subject, fact.predicate) for fact in facts if fact.internal}
+    return Sought(
+        named=short(facts[0].id),
+        texts=_searched_by(view, facts),
+        ids=frozenset(map(short, taken)),
+        salts=frozenset(data[:SALT_BYTES] for data in stored),
+        written_at=min(fact.origin.at for fact in facts),
+        erased_at=max((fact.changed_at for fact in facts if fact.erased), default=None),
+        trusted=any(fact.trusted for fact in facts),
+        in_chain=frozenset((f.origin.seq, f.index) for f in facts if f.origin.seq is not None),
+        imported_from=tuple(sorted({file for body in bodies for file in imported_files(body)})),
+        emptied=frozenset(
+            subject for subject, _ in records if _nothing_stays(view, subject, taken)
+        ),
+        personal=tuple(
+            (fact.subject, view.intact(fact.origin.position, fact.index, fact.body) or Body())
+            for fact in facts
+            if fact.subject.startswith(PERSONAL)
+        ),
+    )
+
+
+def _nothing_stays(view: View, subject: str, taken: set[str]) -> bool:
+    """Whether a subject has no record left, under any predicate."""
+    events = (
+        event
+        for layer in view.notes.layers
+        for event in layer.each(Table.HISTORY + subject + SEP, FactEvent)
+    )
+    return all(event.fact in taken or view.need(event.fact).erased for event in events)
+
+
+def _searched_by(view: View, facts: list[Fact]) -> Texts:
+    """A text that an earlier run erased is known by its label, in seals and copies of a block."""
+    labels = (f"{fact.origin.source}, {short(fact.id)}" for fact in facts if fact.erased)
+    return Texts(_texts(view, facts), labels)
+
+
+def _texts(view: View, facts: Iterable[Fact]) -> Iterator[str]:
+    for fact in facts:
+        body = view.intact(fact.origin.position, fact.index, fact.body)
+        if body is None or body.value is None:
+            continue
+        yield body.value.text.rstrip().removesuffix(".")
+        if body.value.kind == "json":
+            yield json_text.normal_form(body.value.text).decode()  # as a brief spells it
+        # An import puts the headings before a rule, and the file has them elsewhere.
+        for span in imported_files(body).values():
+            yield body.value.text.removeprefix(span.summary or "")
+
+
+def _identities(view: View, facts: Iterable[Fact]) -> set[bytes]:
+    return {value.exact for value in map(view.value, facts) if value}
+
+
+def _is_intact(view: View, fact: Fact) -> bool:
+    return view.intact(fact.origin.position, fact.index, fact.body) is not None
+
+
+def _path_in(value: Value | None) -> str:
+    fields = value.native if value else None
+    path = fields.get("path") if isinstance(fields, dict) else None
+    return path if isinstance(path, str) else "a file"

@@ -1,0 +1,1 @@
+"""Who may sign, and under what policy."""

@@ -1,0 +1,241 @@
+"""Showing a project's policy, and signing a change to it."""
+
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from typing import Any, Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from dent8.core import events as ev
+from dent8.core import policy as rules
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.policy import Policy, Rule
+from dent8.core.quoting import quoted
+from dent8.core.times import parse_duration, show_duration
+from dent8.memory import arguments
+from dent8.memory.builder import Composer
+from dent8.memory.caller import Caller
+from dent8.memory.govern.chain_writes import govern
+from dent8.memory.results import Result
+
+Given = str | int | bool | timedelta | None
+_ON, _OFF = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
+
+
+class Setting(NamedTuple):
+    parse: Callable[[Given], Any]
+    takes: str
+    means: str
+
+
+class Changed(Result, frozen=True, kw_only=True):
+    name: str
+    predicate: str | None = None
+    kind: str | None = None
+    before: str  # as a person would type it
+    after: str
+
+
+class PolicyChanged(Result, frozen=True, kw_only=True):
+    status: Literal["accepted", "ok"]
+    accepted: bool  # False if policy already said so, and nothing was written
+    changes: tuple[Changed, ...]
+    policy: Policy
+
+
+class _NoChange(Exception):
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+
+
+def _word(given: Given) -> str:
+    return str(given).strip().lower()
+
+
+def _choice(*words: str) -> Callable[[Given], str]:
+    def parse(given: Given) -> str:
+        if _word(given) not in words:
+            raise invalid(f"{quoted(str(given))} is not one of {', '.join(words)}.")
+        return _word(given)
+
+    return parse
+
+
+def _switch(given: Given) -> bool:
+    if _word(given) not in (*_ON, *_OFF):
+        raise invalid(f"{quoted(str(given))} is neither on nor off.")
+    return _word(given) in _ON
+
+
+def _duration(given: Given) -> int:
+    return parse_duration(given if isinstance(given, timedelta) else str(given))
+
+
+def _duration_or_none(given: Given) -> int | None:
+    return None if _word(given) == "none" else _duration(given)
+
+
+def _floor(given: Given) -> str | None:
+    return arguments.level("unknown" if _word(given) == "none" else str(given))
+
+
+def _budget(given: Given) -> int:
+    digits = _word(given).replace("_", "").replace(",", "")
+    size = int(digits) if digits.isdecimal() and len(digits) < 10 else 0
+    return arguments.number(size, "budget in bytes", rules.LEAST_BUDGET, rules.MOST_BUDGET)
+
+
+SETTINGS = {
+    "ttl_ceiling": Setting(_duration, "a duration", "The longest TTL that a write may give."),
+    "volatile_ttl_ceiling": Setting(_duration, "a duration", "The same, for volatile predicates."),
+    "entrenchment_gate": Setting(_switch, "on, off", "One signer cannot undo what several back."),
+    "require_scanner": Setting(_switch, "on, off", "Refuse values that no scanner has checked."),
+    "brief.notes": Setting(
+        _choice("none", "titles", "all"), "none, titles, all", "How much of notes the brief shows."
+    ),
+    "brief.budget": Setting(_budget, "bytes", "The size of the brief."),
+    "guard": Setting(
+        _choice("block", "ask", "watch"),
+        "block, ask, watch",
+        "What happens when an agent edits an instruction file.",
+    ),
+}
+RULE_SETTINGS = {
+    "floor": Setting(_floor, "a level, none", "The least authority that may assert it."),
+    "default_ttl": Setting(_duration_or_none, "a duration, none", "The TTL if a write gives none."),
+    "volatile": Setting(_switch, "on, off", "It comes under volatile_ttl_ceiling."),
+    "ttl_ceiling": Setting(_duration_or_none, "a duration, none", "A TTL ceiling of its own."),
+    "many_valued": Setting(_switch, "on, off", "A slot holds several values at once."),
+    "alarm_on_dissent": Setting(_switch, "on, off", "A contradiction is refused, with an alarm."),
+}
+
+
+def policy(self: Caller) -> Policy:
+    """The policy at the head of the trusted chain. Durations are in milliseconds."""
+    with self.looking() as lens:
+        return lens.view.trusted.policy
+
+
+def set_policy(
+    self: Caller, name: str, value: Given, *, predicate: str | None = None, kind: str | None = None
+) -> PolicyChanged:
+    """Sets one of `SETTINGS`; with a predicate, one of `RULE_SETTINGS`."""
+    if predicate is None:
+        if kind is not None:
+            raise invalid("A subject kind narrows a predicate's rule. Name the predicate too.")
+        setting = _parsed(SETTINGS, name, value)
+        return change_policy(self, lambda old: replace(old, **setting))
+    blank, setting = _blank_rule(predicate, kind), _parsed(RULE_SETTINGS, name, value)
+
+    def change(old: Policy) -> Policy:
+        # A kind's rule hides the general one, so it starts as a copy: no floor is lost unawares.
+        rule = old.rule(f"{blank.kind or ''}:", blank.predicate)
+        new = replace(rule, predicate=blank.predicate, kind=blank.kind, **setting)
+        changed = old.with_rule(blank.key, None if new == Rule(blank.predicate) else new)
+        if blank.kind is None:
+            return _tightened_for_kinds(changed, rule, new)
+        return changed
+
+    return change_policy(self, change)
+
+
+def _tightened_for_kinds(whole: Policy, was: Rule, now: Rule) -> Policy:
+    """A kind's rule that only copied the general one must not become a way round it."""
+    for rule in whole.rules:
+        if rule.kind is None or rule.predicate != now.predicate:
+            continue
+        follower = rule
+        if rule.floor == was.floor and now.floor > was.floor:
+            follower = replace(follower, floor=now.floor)
+        if now.alarm_on_dissent and not was.alarm_on_dissent:
+            follower = replace(follower, alarm_on_dissent=True)
+        whole = whole.with_rule(rule.key, follower)
+    return whole
+
+
+def remove_rule(self: Caller, predicate: str, *, kind: str | None = None) -> PolicyChanged:
+    key = _blank_rule(predicate, kind).key
+
+    def change(old: Policy) -> Policy:
+        if key not in (rule.key for rule in old.rules):
+            raise Refused(Code.NOT_FOUND, "Policy has no such rule. `dent8 policy` lists them.")
+        return old.with_rule(key, None)
+
+    return change_policy(self, change)
+
+
+def change_policy(self: Caller, change: Callable[[Policy], Policy]) -> PolicyChanged:
+    """`change` is given the policy at the head, inside the write, so owners never undo another."""
+
+    def build(composer: Composer) -> PolicyChanged:
+        old = composer.view.trusted.policy
+        if (new := change(old)) == old:
+            raise _NoChange(old)
+        if refusal := rules.check_policy(new):
+            raise Refused.of(refusal)
+        composer.events.append(ev.PolicySet(new))
+        changes = differences(old, new)
+        return PolicyChanged(status="accepted", accepted=True, changes=changes, policy=new)
+
+    try:
+        return govern(self, "Changing policy", build)
+    except _NoChange as same:
+        return PolicyChanged(status="ok", accepted=False, changes=(), policy=same.policy)
+
+
+def as_typed(holder: Policy | Rule) -> dict[str, str]:
+    """Each setting of a policy or a rule, as a person would type it."""
+    shown = {}
+    for name in SETTINGS if isinstance(holder, Policy) else RULE_SETTINGS:
+        value = getattr(holder, name.replace(".", "_"))
+        if isinstance(value, bool):
+            shown[name] = "on" if value else "off"
+        elif value is None or value == "unknown":
+            shown[name] = "none"
+        else:
+            shown[name] = show_duration(value) if "ttl" in name else str(value)
+    return shown
+
+
+def differences(old: Policy, new: Policy) -> tuple[Changed, ...]:
+    was, now, unset = _flat(old), _flat(new), as_typed(Rule(""))
+    found = []
+    for key in was | now:
+        name, predicate, kind = key
+        before, after = (side.get(key) or unset[name] for side in (was, now))
+        if before != after:
+            found.append(
+                Changed(name=name, predicate=predicate, kind=kind, before=before, after=after)
+            )
+    return tuple(found)
+
+
+def _flat(whole: Policy) -> dict[tuple[str, str | None, str | None], str]:
+    witnesses = ", ".join(witness.url for witness in whole.witnesses) or "none"
+    general = {**as_typed(whole), "witnesses": witnesses, "quorum": str(whole.quorum)}
+    flat: dict[tuple[str, str | None, str | None], str] = {
+        (name, None, None): value for name, value in general.items()
+    }
+    for rule in whole.rules:
+        flat |= {(name, rule.predicate, rule.kind): v for name, v in as_typed(rule).items()}
+    return flat
+
+
+def _parsed(table: Mapping[str, Setting], name: str, value: Given) -> dict[str, Any]:
+    field = _word(name).replace("-", "_").replace(".", "_")
+    for known, setting in table.items():
+        if known.replace(".", "_") == field:
+            return {field: setting.parse(value)}
+    if table is SETTINGS and field in RULE_SETTINGS:
+        raise invalid(f"{field} is set for one predicate. Name it, with --predicate.")
+    if field in ("witnesses", "quorum"):
+        raise invalid("Witnesses and their quorum are set with `dent8 witness add`.")
+    whose = "Policy" if table is SETTINGS else "A predicate's rule"
+    raise invalid(f"{whose} has no setting {quoted(str(name))}. It has {', '.join(table)}.")
+
+
+def _blank_rule(predicate: str, kind: str | None) -> Rule:
+    if kind is not None and (not isinstance(kind, str) or ":" in kind or not kind.strip()):
+        raise invalid("A subject kind is the part before the colon, such as repo.")
+    subject, predicate = arguments.slot(f"{kind or 'any'}:any", predicate)
+    return Rule(predicate, kind and subject.partition(":")[0])

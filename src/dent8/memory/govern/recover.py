@@ -1,0 +1,187 @@
+"""`recover`: an owner accepts that history was lost, and the pin moves back."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from dent8.core import events as ev
+from dent8.core.admission import needs_signature
+from dent8.core.entry import Entry
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.governance import grant_for_key
+from dent8.core.grants import Grant
+from dent8.log.base import Log
+from dent8.log.clocks import ClockFault
+from dent8.log.snapshot import View
+from dent8.memory.builder import Composer
+from dent8.memory.caller import Caller
+from dent8.memory.govern.revoke import revoke
+from dent8.memory.govern.set_clock import Notify, set_clock_back
+from dent8.memory.results import Result
+from dent8.memory.witnessed.status import standing, was_witnessed
+from dent8.store.protocol import Reader, whole_chain
+from dent8.trusted.pin import Pin, require_movable
+
+
+class Recovery(Result, frozen=True, kw_only=True):
+    accepted_by: str | None  # the owner who signed for the loss; None if the branch had it all
+    lost_seq: int  # the newest trusted write that this machine had seen
+    seq: int  # where the pin is now
+    erased: tuple[str, ...]  # facts that the backup held, and that are erased again
+    unerased: tuple[str, ...]  # those that this key may not erase; their text stays out
+    revoked: tuple[str, ...] = ()  # sources whose grants the lost writes had ended or narrowed
+    unrevoked: tuple[str, ...] = ()  # those that this key may not revoke
+    log_key: str | None = None  # if the log has witnesses: what they must now follow
+    clock: ClockFault | None = None  # if nothing was lost, and the log's time was set back
+    refilled: int = 0  # trusted writes that came back from the team's branch
+
+
+def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
+    """Signs for the loss, or follows the owner who has. The pin moves only after that.
+
+    In a log that is dated over a day ahead, it sets the time back instead. `notify` is first told
+    what that means for teammates, and may raise to stop it.
+    """
+    if self.signer is None:
+        raise Refused.of(needs_signature("Accepting a loss of history"))
+    chain = self.log.chain
+    if chain.moved:
+        raise invalid(f"This store is no longer the project's. {chain.remedy}")
+    require_movable(chain.pins)
+    seen = chain.pins.read().seq
+    refilled = self.log.refill()  # what a team's branch still has is not lost
+    if refilled is not None and _is_whole(self.log):
+        seq = chain.pins.read().seq
+        return Recovery(
+            accepted_by=None, lost_seq=seen, seq=seq, erased=(), unerased=(), refilled=refilled
+        )
+    mended = set_clock_back(self, notify)
+    if mended:
+        seq = chain.pins.read().seq
+        return Recovery(
+            accepted_by=mended.by, lost_seq=seq, seq=seq, erased=(), unerased=(), clock=mended.fault
+        )
+    pin, erased = chain.pins.read(), chain.pins.read_erased()
+    writes_seen, grants_seen = chain.grants_seen()
+    with chain.unpinned() as held, _unsent(self.log):
+        with self.log.reading() as view:
+            grant = grant_for_key(view.trusted, self.signer.public_key)
+            revived = _revived(view, grants_seen) if writes_seen > view.head.seq + 1 else []
+            parted = not holds(view.reader, pin)
+            owner = _accepted_by(view.reader, pin) if parted else None
+        if grant is None or not grant.active(view.now):
+            message = "This key has no grant in the restored log. An owner must run this first."
+            raise Refused(Code.IDENTITY_REJECTED, message)
+        if _nothing_is_lost(self.log, pin, parted):
+            raise invalid("Nothing is lost: the log holds all that this machine has seen of it.")
+        if owner is None:
+            self.write(lambda composer: composer.events.append(ev.Recovered(pin.seq, pin.head)))
+        # An owner who recovered first may since have granted on purpose.
+        revoked, unrevoked = _revoke_again(self, [] if owner else revived, grant.source)
+        again, left = _erase_again(self, dict.fromkeys(erased.values()), grant.ceiling)
+    log_key = _new_origin(pin.project) if was_witnessed(pin.project) else None
+    chain.pins.move(held.read(), back=True)
+    return Recovery(
+        accepted_by=owner or grant.source,
+        lost_seq=pin.seq,
+        seq=held.read().seq,
+        erased=again,
+        unerased=left,
+        revoked=revoked,
+        unrevoked=unrevoked,
+        log_key=log_key,
+        refilled=refilled or 0,
+    )
+
+
+def _is_whole(log: Log) -> bool:
+    """Whether the log holds all that this machine and its witnesses have seen of it."""
+    pin = log.chain.pins.read()
+    with log.chain.unpinned(), _unsent(log):
+        with log.reading() as view:
+            parted = not holds(view.reader, pin)
+        return _nothing_is_lost(log, pin, parted)
+
+
+def _nothing_is_lost(log: Log, pin: Pin, parted: bool) -> bool:
+    return not (parted or pin.restored) and standing(log, True, sound=False).status == "ok"
+
+
+def holds(reader: Reader, pin: Pin) -> bool:
+    """Whether a log runs through the pinned write, with the entries before it that were pinned."""
+    return any(
+        link.write_id.hex() == pin.head and pin.entry in (None, link.hash.hex())
+        for link in reader.chain(pin.seq, 1)
+    )
+
+
+@contextmanager
+def _unsent(log: Log) -> Iterator[None]:
+    """Under its old origin, the shorter log would be a fork."""
+    observe, log.observe = log.observe, None
+    try:
+        yield
+    finally:
+        log.observe = observe
+
+
+def _new_origin(project: str) -> str | None:
+    from dent8.witness.own_log import OwnLog
+
+    own = OwnLog(project)
+    key = own.start_anew()
+    return str(key) if own.accepted() else None
+
+
+def _accepted_by(reader: Reader, pin: Pin) -> str | None:
+    """Who has already signed for a loss that takes in the pinned write."""
+    for link in whole_chain(reader):
+        write = Entry.parse(link.data).message.write
+        for event in write.events:
+            if isinstance(event, ev.Recovered) and (link.seq or 0) <= pin.seq <= event.lost_seq:
+                return write.source
+    return None
+
+
+def _revived(view: View, seen: Iterable[Grant]) -> list[str]:
+    """The sources to which the restored log gives a key or a power that they had lost."""
+    found = []
+    for last in seen:
+        restored = view.trusted.grant(last.source)
+        if restored is None or not restored.active(view.now):
+            continue
+        if last.revoked or last.key != restored.key or not last.covers(restored):
+            found.append(last.source)
+    return found
+
+
+def _revoke_again(
+    self: Caller, sources: list[str], own: str
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those that are revoked, and those that are left. The signer must not lock themselves out."""
+    revoked: list[str] = []
+    for source in sources:
+        if source != own and source not in revoked:
+            with suppress(Refused):
+                revoked += revoke(self, source).revoked
+    return tuple(revoked), tuple(source for source in sources if source not in revoked)
+
+
+def _erase_again(
+    self: Caller, ids: Iterable[str], authority: str
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def erase(fact_id: str, trusted: bool, composer: Composer) -> None:
+        composer.settles = not trusted
+        composer.events.append(ev.Erased(fact_id))
+
+    again, left = [], []
+    for fact_id in ids:
+        with self.log.reading() as view:
+            fact = view.notes.fact(fact_id)
+        if fact and not fact.erased:
+            try:
+                self.write(partial(erase, fact_id, fact.trusted), authority)
+                again.append(fact_id)
+            except Refused:
+                left.append(fact_id)
+    return tuple(again), tuple(left)

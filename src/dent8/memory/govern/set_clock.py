@@ -1,0 +1,57 @@
+"""The part of `recover` that sets the log's time back. `core/clock.py` has the rule."""
+
+import logging
+from collections.abc import Callable
+from typing import NamedTuple
+
+from dent8.core import events as ev
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.times import show_time
+from dent8.log.clocks import ClockFault, find_fault
+from dent8.log.snapshot import View
+from dent8.memory.builder import Composer
+from dent8.memory.caller import Caller
+from dent8.memory.govern.chain_writes import govern
+
+# Is told what is about to be signed, and may raise to stop it.
+Notify = Callable[[str], None]
+
+
+class Mended(NamedTuple):
+    by: str
+    fault: ClockFault
+
+
+def set_clock_back(self: Caller, notify: Notify | None) -> Mended | None:
+    """None if there is nothing to mend. A log that has lost history must get over that first."""
+    try:
+        with self.log.reading() as view:
+            fault = _lasting_fault(view)
+    except Refused as error:
+        if error.code is not Code.CHAIN_BROKEN:
+            raise
+        return None
+    if fault is None:
+        return None
+    notify = notify or logging.getLogger("dent8").warning
+    notify(
+        f"This sets the log's time back from {show_time(fault.log_time)} to "
+        f"{show_time(fault.now)}, so make sure that this machine's date is right. "
+        "dent8 0.1.0 cannot read the log after that: every teammate and server must upgrade."
+    )
+    return govern(self, "Setting the log's time back", _add_clock_set)
+
+
+def _add_clock_set(composer: Composer) -> Mended:
+    fault = _lasting_fault(composer.view)
+    if fault is None:
+        raise invalid("Another owner has already set the log's time back. Nothing is left to do.")
+    composer.events.append(ev.ClockSet())
+    return Mended(composer.source, fault)
+
+
+def _lasting_fault(view: View) -> ClockFault | None:
+    fault = find_fault(view.reader, view.head.seq, view.now)
+    if fault and fault.lasting:
+        return fault
+    return None

@@ -1,0 +1,289 @@
+"""The reads: one fact, one slot's history, lists and search. Trusted facts always come first."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import islice
+from typing import Literal
+
+from dent8.core import limits, schedule
+from dent8.core.body import Body, Provenance
+from dent8.core.errors import invalid
+from dent8.core.events import FOREVER
+from dent8.core.fact import Fact, FactEvent, Kind
+from dent8.core.names import normal_name, normal_predicate
+from dent8.core.state import SEP, State, Table, Waiting, live_key, slot_key
+from dent8.log.indexes import search_words
+from dent8.log.words import query_words, similarity
+from dent8.memory import arguments
+from dent8.memory.arguments import When
+from dent8.memory.as_of import Lens
+from dent8.memory.caller import Caller
+from dent8.memory.describe import SHOWN, receipt, rivals, summary
+from dent8.memory.results import (
+    Conflict,
+    Conflicts,
+    Happened,
+    Held,
+    Listing,
+    Receipt,
+    Replay,
+    Summary,
+)
+from dent8.store.protocol import Tier
+
+MOST = 1_000_000
+SIMILAR = 0.7
+_PLANS_OF_NOTES = 100  # searched for stand-ins, so that no flood of them slows a search
+
+
+def get(self: Caller, subject: str, predicate: str) -> Held | None:
+    """What a slot holds now, if anything. `explain` adds its rivals, citations and custody."""
+    slot = arguments.slot(subject, predicate)
+    with self.log.reading() as view:
+        if (fact := next(view.notes.live(*slot), None)) is None:
+            return None
+        if fact.has_start:
+            fact = Lens(view).in_force(fact)[0]
+        return Held(
+            stored=view.body(fact).value,
+            fact_id=fact.id,
+            trusted=fact.trusted,
+            authority=fact.authority,
+            source=fact.origin.source,
+            freshness=fact.freshness(view.now),
+            flagged=fact.flag is not None,
+        )
+
+
+def explain(
+    self: Caller,
+    subject: str,
+    predicate: str | None = None,
+    *,
+    as_of: When | None = None,
+    valid_at: When | None = None,
+) -> Receipt:
+    """What a slot holds, or the fact with an id, and whether it can be trusted."""
+    with self.looking(as_of, valid_at) as lens:
+        return receipt(lens, lens.served(subject, predicate))
+
+
+def replay(
+    self: Caller,
+    subject: str,
+    predicate: str | None = None,
+    *,
+    as_of: When | None = None,
+    valid_at: When | None = None,
+    limit: int = 1000,
+) -> Replay:
+    """A slot's history, oldest first. Past `limit` events, the newest."""
+    arguments.number(limit, "limit", 1, MOST)
+    with self.looking(as_of, valid_at) as lens:
+        fact = lens.served(subject, predicate)
+        history = sorted(_history(lens, fact), key=lambda pair: pair[0].origin.position)
+        shown = enumerate(history[-limit:], max(len(history) - limit, 0))
+        return Replay(
+            subject=fact.subject,
+            predicate=fact.predicate,
+            event_count=len(history),
+            events=tuple(_happened(lens, number, *pair) for number, pair in shown),
+            current=receipt(lens, fact),
+        )
+
+
+def _history(lens: Lens, fact: Fact) -> Iterator[tuple[FactEvent, bool]]:
+    """A challenge stands for the proposal that made it, unless that proposal was asked for."""
+    prefix = Table.HISTORY + slot_key(fact.subject, fact.predicate)
+    proposals = set()
+    for layer in lens.view.notes.layers:
+        for event in layer.each(prefix, FactEvent):
+            if event.kind is Kind.PROPOSED and event.fact != fact.id:
+                proposals.add(event.fact)
+            if event.fact not in proposals and lens.saw(event):
+                yield event, layer.under is None
+
+
+def _happened(lens: Lens, number: int, event: FactEvent, trusted: bool) -> Happened:
+    view, origin, fact = lens.view, event.origin, lens.view.need(event.fact)
+    opens = event.kind is Kind.ASSERTED or (
+        origin.position == fact.origin.position and bool(event.body)
+    )
+    body = lens.body(fact) if opens else view.intact(origin.position, event.index, event.body)
+    body = body or Body()
+    shown = view.need(event.by) if event.kind is Kind.CHALLENGE_REJECTED and event.by else None
+    details = {
+        "by": event.by,
+        "reason": event.reason
+        or (event.flag and event.flag.cause)
+        or (event.hold and event.hold.cause),
+        "text": body.reason,
+    }
+    provenance, term = body.provenance or Provenance(), event.term or FOREVER
+    return Happened(
+        stored=lens.body(shown).value if shown else body.value if opens else None,
+        event_id=f"event:{number}",
+        kind=event.kind,
+        fact_id=event.fact,
+        subject=event.subject,
+        predicate=event.predicate,
+        trusted=trusted,
+        authority=origin.authority,
+        source=origin.source,
+        write_path=origin.path,
+        recorded_at=origin.at,
+        position=origin.position,
+        details={name: text for name, text in details.items() if isinstance(text, str)},
+        actor=provenance.actor,
+        tool=provenance.tool,
+        run_id=provenance.run_id,
+        observed_at=term.observed_at,
+        valid_from=term.valid_from,
+        evidence_count=len(body.evidence),
+        derived_from=fact.basis if opens else (),
+    )
+
+
+class Filter:
+    """Narrows a list by the halves of the subject and by the predicate."""
+
+    def __init__(self, kind: str | None, key: str | None, predicate: str | None) -> None:
+        self.kind = None if kind is None else normal_name(kind, "kind")
+        self.key = None if key is None else normal_name(key, "key")
+        self.predicate = None if predicate is None else normal_predicate(predicate)
+
+    @property
+    def prefix(self) -> str:
+        if not (self.kind and self.key):
+            return f"{self.kind}:" if self.kind else ""
+        return f"{self.kind}:{self.key}{SEP}" + (self.predicate + SEP if self.predicate else "")
+
+    def passes(self, fact: Fact) -> bool:
+        key = fact.subject.partition(":")[2]
+        return self.key in (None, key) and self.predicate in (None, fact.predicate)
+
+
+def facts(
+    self: Caller,
+    *,
+    kind: str | None = None,
+    key: str | None = None,
+    predicate: str | None = None,
+    only: Literal["trusted", "note"] | None = None,
+    include_closed: bool = False,
+    include_diagnostics: bool = False,
+    as_of: When | None = None,
+    valid_at: When | None = None,
+    limit: int = 1000,
+    after: str | None = None,
+) -> Listing:
+    """The believed facts by subject and predicate: the trusted ones, and then the notes."""
+    arguments.number(limit, "limit", 1, MOST)
+    if only not in (None, "trusted", "note"):
+        raise invalid('`only` is "trusted" or "note".')
+    wanted, cursor = Filter(kind, key, predicate), arguments.cursor(after)
+    with self.looking(as_of, valid_at) as lens:
+        layers = {"0": lens.view.trusted, "1": lens.view.notes}
+        found = (
+            (mark, fact)
+            for mark, layer in layers.items()
+            if mark >= cursor[:1] and only != ("trusted" if layer.under else "note")
+            for fact in lens.listing(
+                layer, wanted.prefix, cursor[1:] if mark == cursor[:1] else "", include_closed
+            )
+            if wanted.passes(fact) and (include_diagnostics or not fact.internal)
+        )
+        page = list(islice(found, limit + 1))
+        more = page[limit - 1][0] + live_key(page[limit - 1][1]) if len(page) > limit else None
+        listed = _with_stand_ins(lens, (fact for _, fact in page[:limit]))
+        shown = tuple(summary(lens, fact) for fact in listed)
+        return Listing(count=len(shown), facts=shown, next=more and more.encode().hex())
+
+
+def _with_stand_ins(lens: Lens, facts: Iterable[Fact]) -> list[Fact]:
+    """A fact that is not valid yet comes after what stands until it is."""
+    listed = (each for fact in facts for each in (*lens.stand_ins(fact), lens.as_read(fact)))
+    return list({fact.id: fact for fact in listed}.values())
+
+
+def conflicts(
+    self: Caller, *, as_of: When | None = None, valid_at: When | None = None, limit: int = 1000
+) -> Conflicts:
+    """The slots in dispute, each with its holder and then its rivals."""
+    arguments.number(limit, "limit", 1, MOST)
+    with self.looking(as_of, valid_at) as lens:
+        found = list(islice(_conflicts(lens), limit + 1))
+        shown = tuple(found[:limit])
+        return Conflicts(count=len(shown), conflicts=shown, truncated=len(found) > limit)
+
+
+def _conflicts(lens: Lens) -> Iterator[Conflict]:
+    seen = set()
+    for layer in lens.view.notes.layers:
+        waiting = layer.listed(Table.INBOX + Waiting.DISPUTE)
+        for rival in waiting if lens.as_of is None else lens.listing(layer):
+            slot = (rival.subject, rival.predicate)
+            if not rival.disputes or slot in seen:
+                continue
+            seen.add(slot)
+            for holder in lens.holders(*slot):
+                if against := rivals(lens, holder, SHOWN):
+                    sides = tuple(summary(lens, fact) for fact in (holder, *against))
+                    yield Conflict(subject=slot[0], predicate=slot[1], rivals=sides)
+
+
+def search(
+    self: Caller,
+    query: str,
+    *,
+    limit: int = 10,
+    as_of: When | None = None,
+    valid_at: When | None = None,
+) -> Listing:
+    """The best `limit` trusted facts for a question or some words, then the best `limit` notes."""
+    arguments.number(limit, "limit", 1, 1000)
+    if len(arguments.query(query)) > limits.QUERY_CHARACTERS:
+        raise invalid(f"A query has {limits.QUERY_CHARACTERS:,} characters at most. Shorten it.")
+    with self.looking(as_of, valid_at) as lens:
+        found = tuple(summary(lens, fact) for fact in matching(lens, query, limit))
+        return Listing(count=len(found), facts=found)
+
+
+def matching(lens: Lens, query: str, limit: int) -> list[Fact]:
+    """The index only suggests ids. What each one is, and whether it is believed, is the fold's."""
+    words, view = query_words(query), lens.view
+    tiers = [Tier.TRUSTED, Tier.NOTES] if lens.as_of is None else list(Tier)
+    depth = limit if lens.as_of is None else 10_000
+    names = dict.fromkeys(name for tier in tiers for name in view.reader.match(tier, words, depth))
+    past = (lens.then(fact) for fact in map(view.notes.fact, names) if fact)
+    read = (lens.as_read(fact) for fact in past if fact)
+    found = [fact for fact in read if fact.believed and not fact.internal]
+    trusted, notes = ([f for f in found if f.trusted is side] for side in (True, False))
+    if lens.as_of is None:
+        _add_stand_ins(lens, view.trusted, words, trusted)
+        _add_stand_ins(lens, view.notes, words, notes)
+    return trusted[:limit] + notes[:limit]
+
+
+def _add_stand_ins(lens: Lens, layer: State, words: Sequence[str], found: list[Fact]) -> None:
+    """The index counts a stand-in as past. It goes before the first result with no more words."""
+
+    @cache
+    def shared(fact: Fact) -> int:
+        value = lens.view.value(fact)
+        return len(set(words).intersection(search_words(fact, value))) if value else 0
+
+    plans = schedule.plans_after(layer, lens.valid_at)
+    for plan in islice(plans, _PLANS_OF_NOTES if layer.under else None):
+        for fact in filter(shared, lens.stand_ins(plan)):
+            places = (n for n, other in enumerate(found) if shared(other) <= shared(fact))
+            found.insert(next(places, len(found)), fact)
+
+
+def similar(lens: Lens, text: str, apart_from: str | None = None) -> tuple[Summary, ...]:
+    """Believed facts that say much the same as a text."""
+    text = text[: limits.QUERY_CHARACTERS]
+    near = (summary(lens, fact) for fact in matching(lens, text, 5) if fact.id != apart_from)
+    return tuple(
+        found for found in near if found.stored and similarity(text, found.stored.text) >= SIMILAR
+    )

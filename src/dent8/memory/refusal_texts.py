@@ -1,0 +1,75 @@
+"""Puts a fact's text beside its id in a refusal.
+
+A rule has no bodies, and what the log stores must hold no value, or it could not be erased. So a
+rule's message names a fact by its short id, and the text is added here, on the way to the door.
+"""
+
+import re
+from contextlib import suppress
+
+from dent8.core import limits
+from dent8.core.body import Value
+from dent8.core.errors import Refused
+from dent8.core.fact import Freshness, short
+from dent8.core.hidden import visible
+from dent8.core.secrets import find_secret
+from dent8.core.times import show_time
+from dent8.log.snapshot import View
+from dent8.memory.as_of import Lens
+
+_LONGEST = 80
+_NAMED = re.compile(
+    # A command to type and a text in quotes are passed over, whatever ids they hold.
+    r'`[^`]*`|"(?:[^"\\]|\\.)*"'
+    # An id as a word of its own, and what `Fact.describe` adds to it. A writer knows
+    # the text of its own proposal.
+    rf"|(?<!\S)(?<!proposal )(?P<id>[0-9a-f]{{{limits.SHORT_ID}}})(?![\w-])"
+    r"(?: \((?P<who>\w+, [^()]*)\))?"
+)
+
+
+def names_a_fact(message: str) -> bool:
+    return any(match["id"] for match in _NAMED.finditer(message))
+
+
+def with_texts(view: View, message: str) -> str:
+    def named(match: re.Match[str]) -> str:
+        text = _text_of(view, match["id"]) if match["id"] else None
+        if text is None:
+            return match[0]
+        details = (match["id"], match["who"], _not_valid_yet(view, match["id"]))
+        return f"{text} ({', '.join(filter(None, details))})"
+
+    return _NAMED.sub(named, message)
+
+
+def _text_of(view: View, name: str) -> str | None:
+    """None for text that a refusal must not show. An agent with a shell can use any door."""
+    with suppress(Refused):
+        fact = view.resolve(name)
+        value = view.value(fact)
+        if value and not (fact.quarantined or fact.internal) and not _holds_secret(value):
+            return _shortened(value.text)
+    return None
+
+
+def _not_valid_yet(view: View, name: str) -> str | None:
+    """A planned value holds its slot already, and must not be taken for today's."""
+    fact = view.resolve(name)
+    if fact.freshness(view.now) is not Freshness.NOT_YET_VALID:
+        return None
+    said = f"valid only from {show_time(fact.term.valid_from or 0)}"
+    for old in Lens(view).stand_ins(fact)[:1]:
+        said += f"; until then {_text_of(view, old.id) or short(old.id)} stands"
+    return said
+
+
+def _holds_secret(value: Value) -> bool:
+    return any(map(find_secret, value.strings()))
+
+
+def _shortened(text: str) -> str:
+    """On one line and between quotes, as in a brief."""
+    start = text[:_LONGEST].replace("\\", "\\\\").replace('"', '\\"')
+    dots = "..." if len(text) > _LONGEST else ""
+    return f'"{visible(start)}{dots}"'

@@ -1,0 +1,187 @@
+"""The events of an approval: a fresh signed assertion of a waiting text, or the act it asks for."""
+
+import math
+
+from msgspec.structs import replace
+
+from dent8.core import events as ev
+from dent8.core import limits, plan, slots
+from dent8.core.body import Body, Evidence, Value
+from dent8.core.content import NOT_A_SECRET
+from dent8.core.entry import Entry
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.fact import Fact, Kind, short
+from dent8.core.hidden import find_hidden
+from dent8.core.set_aside import is_target_mark, waits_to_be_pushed
+from dent8.core.state import damaged_index
+from dent8.core.times import DAY, show_duration
+from dent8.log.snapshot import View
+from dent8.memory.builder import Composer
+from dent8.memory.caller import Caller
+from dent8.memory.review.items import id_of, wish_of
+from dent8.memory.write import Details, Statement, add_statement
+
+
+class Endorser:
+    """Adds approvals to one trusted write."""
+
+    def __init__(self, caller: Caller, composer: Composer) -> None:
+        self._caller, self._composer, self._view = caller, composer, composer.view
+        self._writes: dict[int, ev.Write] = {}
+        self._taken: dict[object, tuple[Fact, object, str]] = {}
+
+    def endorse(self, fact: Fact, holder: Fact | None, edit: Value | None) -> str:
+        """Returns the id of the fact that the approval makes or acts on."""
+        wish, holder = wish_of(fact), holder if holder and holder.trusted else None
+        if fact.predicate == ev.EDIT:
+            raise invalid(f"{short(fact.id)} edits a file. Approve it with `dent8 approve`.")
+        if not fact.trusted:
+            check_against_log(self._view, fact, self._writes)
+        value = None if wish else edit or self._view.body(fact).value
+        if value and (hidden := next(filter(None, map(find_hidden, value.strings())), None)):
+            message = f"The text of {short(fact.id)} hides {hidden}. Reject it, or approve an edit."
+            raise Refused(Code.CONTENT_REJECTED, message)
+        # Each approval is planned against memory as it was before the write.
+        says, own = value.exact if value else wish, holder or (fact if fact.believed else None)
+        place: object = (fact.subject, fact.predicate)
+        if slots.many_valued(self._view.trusted, fact):
+            place = own.id if own and own.trusted else (place, says)
+        if place not in self._taken:
+            made = self._state(fact, holder, value) if value else self._grant(fact, holder)
+            self._taken[place] = fact, says, made
+        first, said, made = self._taken[place]
+        if said != says:
+            raise invalid(f"{short(first.id)} and {short(fact.id)} want one slot. Approve one.")
+        if fact.reopened:
+            self._composer.events.append(ev.Dismissed(fact.id))
+        elif fact.trusted and fact.hold:
+            self._composer.events.append(ev.Expired(fact.id, "policy_retention"))
+        return made
+
+    def _grant(self, wish: Fact, target: Fact | None) -> str:
+        """Does to a trusted fact what a held record asks."""
+        composer, wants = self._composer, wish.hold and wish.hold.wants
+        if target is None or not target.believed:
+            message = f"No trusted fact is left for {short(wish.id)} to change. Reject it."
+            raise Refused(Code.TERMINAL_FACT, message)
+        cites = composer.commit(Body(evidence=(_citation(wish),)))
+        if wants is Kind.REINFORCED:
+            composer.events.append(plan.reinforced(target, cites, composer.authority, composer.at))
+        elif wants is Kind.EXPIRED:
+            composer.events.append(ev.Expired(target.id, "policy_retention", cites))
+        else:
+            composer.events.append(ev.Retracted(target.id, "user_deleted", cites))
+        return target.id
+
+    def _state(self, fact: Fact, holder: Fact | None, value: Value) -> str:
+        composer, kept = self._composer, self._view.value(fact) == value
+        standing = fact.trusted and fact.believed
+        if standing and not fact.rival:
+            if kept:
+                composer.events.append(self._renewal(fact))
+                return fact.id
+            holder = fact
+        replaced = None
+        if holder and (self._view.value(holder) != value or _changes_dates(fact, holder)):
+            replaced = holder
+        statement = Statement(
+            "supersede" if replaced else "assert",
+            fact.subject,
+            fact.predicate,
+            value,
+            self._details(fact, unedited=kept),
+            self._trusted_basis(fact),
+            id_of(replaced),
+        )
+        made = add_statement(self._caller, composer, statement).fact_id
+        if standing and fact.rival and not replaced:
+            composer.events.append(ev.Expired(fact.id, "policy_retention"))
+        return made
+
+    def _renewal(self, fact: Fact) -> ev.Reinforced:
+        composer = self._composer
+        return plan.reinforced(
+            replace(fact, term=self._lasting_as_long(fact)), None, composer.authority, composer.at
+        )
+
+    def _details(self, fact: Fact, unedited: bool) -> Details:
+        """Its TTL starts again, and an end that has passed goes, as in a renewal."""
+        now, term = self._composer.at, self._lasting_as_long(fact)
+        body = self._view.intact(fact.origin.position, fact.index, fact.body) or Body()
+        evidence = [item for item in body.evidence if _can_sign(item)]
+        lapsed = (end := term.end(now)) is not None and end <= now
+        overruled = fact.authority.trusted and NOT_A_SECRET in body.evidence
+        return Details(
+            not_a_secret=overruled and unedited,
+            ttl=None if term.ttl is None else show_duration(term.ttl),
+            expires_at=term.expires_at if (term.expires_at or 0) > now else None,
+            valid_to=term.valid_to if (term.valid_to or 0) > now else None,
+            valid_from=None if lapsed and (term.valid_from or 0) <= now else term.valid_from,
+            observed_at=None if lapsed else term.observed_at,
+            evidence=(*evidence[: limits.EVIDENCE_PER_EVENT - 1 - overruled], _citation(fact)),
+        )
+
+    def _lasting_as_long(self, fact: Fact) -> ev.Term:
+        """A date that has passed becomes a TTL, or "frozen until Friday" would hold for ever."""
+        term, end = fact.term, fact.expires_at
+        if term.ttl is not None or end is None or end > self._composer.at:
+            return term
+        length = end - term.anchor(fact.renewed_at or fact.origin.at)
+        policy = self._view.trusted.policy
+        ceiling = policy.ceiling(policy.rule(fact.subject, fact.predicate))
+        days = max(math.ceil(length / DAY), 1)
+        return replace(term, ttl=min(days * DAY, ceiling))
+
+    def _trusted_basis(self, fact: Fact) -> list[str]:
+        """A parent that has been approved or restated since is followed to its successor."""
+        basis = []
+        for parent in map(self._view.notes.fact, fact.basis):
+            seen = set()
+            while parent and parent.value_kept and parent.id not in seen:
+                seen.add(parent.id)
+                parent = self._view.notes.fact(parent.superseded_by or "")
+            if parent and parent.trusted and parent.believed:
+                basis.append(parent.id)
+        return basis
+
+
+def check_against_log(view: View, fact: Fact, writes: dict[int, ev.Write]) -> None:
+    """The notes' index is only the store's word. The id is a hash of what was written."""
+    position = fact.origin.position
+    if position not in writes:
+        for stored in view.reader.entries(position, 1):
+            writes[position] = Entry.parse(stored.data).message.write
+    write = writes.get(position)
+    if write is None or not 0 <= fact.index < len(write.events):
+        raise damaged_index()
+    event = write.events[fact.index]
+    if isinstance(event, ev.Asserted):
+        slot, basis = (event.subject, event.predicate), event.basis
+        sound = (slot, basis, None) == (
+            (fact.subject, fact.predicate),
+            fact.basis,
+            wish_of(fact),
+        )
+    else:
+        asked = (ev.kind_of(event), getattr(event, "fact", None))
+        sound = fact.hold is not None and asked == (fact.hold.wants, fact.hold.against)
+    named = ev.fact_id(event, write.nonce, write.source, write.authority)
+    if not sound or (named, ev.body_of(event)) != (fact.id, fact.body):
+        raise damaged_index()
+
+
+def _changes_dates(fact: Fact, holder: Fact) -> bool:
+    """A decision that waited is signed as it was meant. Reinforcing would keep the holder's end."""
+    return waits_to_be_pushed(fact) and fact.term != holder.term
+
+
+def _citation(fact: Fact) -> Evidence:
+    return Evidence(ev.EvidenceKind.DERIVED_FROM, fact.id)
+
+
+def _can_sign(item: Evidence) -> bool:
+    """A note's own citations would read as notes that the signer vouches for."""
+    if item == NOT_A_SECRET or is_target_mark(item):
+        return False
+    hides = any(map(find_hidden, Body(evidence=(item,)).details()))
+    return item.kind is not ev.EvidenceKind.DERIVED_FROM and not hides

@@ -1,0 +1,209 @@
+"""What rests on a fact: seeing it, retracting it all, and putting it all in quarantine."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from typing import Literal
+
+from dent8.core import custody, plan
+from dent8.core import events as ev
+from dent8.core.arbitration import check_entrenchment
+from dent8.core.authority import Authority
+from dent8.core.body import Body
+from dent8.core.errors import Code, Refused
+from dent8.core.fact import Fact, Origin, short
+from dent8.core.grants import could_retract
+from dent8.log.snapshot import View
+from dent8.memory import arguments
+from dent8.memory.as_of import Lens
+from dent8.memory.batches import close_all, require_reach, writer
+from dent8.memory.builder import Composer
+from dent8.memory.caller import Caller
+from dent8.memory.describe import SHOWN, outline
+from dent8.memory.reschedule import keep_stand_ins
+from dent8.memory.results import Result, Summary
+
+Fate = Literal["retracted", "flagged", "unchanged"]
+
+
+class Node(Result, frozen=True, kw_only=True):
+    fact: Summary
+    parents: tuple[str, ...]  # the nodes that it rests on
+    fate: Fate  # under a cascade. A plain retraction only flags what rests on the fact.
+
+
+class Graph(Result, frozen=True, kw_only=True):
+    count: int
+    nodes: tuple[Node, ...]  # the fact itself, and then the nearest first
+    authority: Authority  # the level that the fates are judged at
+    truncated: bool
+
+
+class Cascade(Result, frozen=True, kw_only=True):
+    status: Literal["ok", "accepted"]  # ok is a preview
+    fact_id: str
+    retracted: tuple[str, ...]
+    flagged: tuple[str, ...]  # they outrank the writer, and stay
+    graph: Graph
+
+
+class Isolated(Result, frozen=True, kw_only=True):
+    status: Literal["accepted"] = "accepted"
+    accepted: bool = True
+    fact_id: str
+    fact: Summary
+    quarantined: tuple[str, ...]
+    flagged: tuple[str, ...]  # they outrank the writer, and stay
+
+
+def dependants(
+    self: Caller,
+    subject: str,
+    predicate: str | None = None,
+    *,
+    authority: str | None = None,
+    limit: int = SHOWN,
+) -> Graph:
+    """What rests on a fact, and what a retraction would do to each. With no key, as if at high."""
+    arguments.number(limit, "limit", 1, 10_000)
+    with self.looking() as lens:
+        roots = _roots(lens, subject, predicate)
+        return _graph(lens, roots, _onlooker(self, lens.view, authority), limit)
+
+
+def retract_cascade(
+    self: Caller,
+    subject: str,
+    predicate: str | None = None,
+    *,
+    dry_run: bool = False,
+    previewed: Collection[str] | None = None,
+    reason: str | None = None,
+    authority: str | None = None,
+    source: str | None = None,
+) -> Cascade:
+    """Retracts a fact and all that rests on it. What outranks the writer is flagged instead.
+
+    With `previewed`, the `retracted` of a dry run, it refuses to retract anything else.
+    """
+    with self.looking() as lens:
+        view, roots = lens.view, _roots(lens, subject, predicate)
+        origin = _onlooker(self, view, authority) if dry_run else writer(self, view, authority)
+        require_reach(origin, roots)
+        fates: dict[Fate, list[Fact]] = {"retracted": [], "flagged": [], "unchanged": []}
+        for fact in _reach(view, roots):
+            fates[_fate(view, fact, origin)].append(fact)
+        graph = _graph(lens, roots, origin, SHOWN)
+    doomed, named = fates["retracted"], {root.id for root in roots}
+    _check_cascade(roots, fates, previewed)
+
+    def retraction(composer: Composer, fact: Fact) -> ev.Event | None:
+        if not fact.open:
+            return None
+        if fact.id not in named:
+            return ev.Retracted(fact.id, "source_invalidated")
+        body = None if reason is None else composer.commit(Body(reason=reason))
+        return ev.Retracted(fact.id, "user_deleted", body)
+
+    if not dry_run:
+        close_all(self, doomed, retraction, authority, source)
+    return Cascade(
+        status="ok" if dry_run else "accepted",
+        fact_id=roots[0].id,
+        retracted=tuple(fact.id for fact in doomed),
+        flagged=tuple(fact.id for fact in fates["flagged"]),
+        graph=graph,
+    )
+
+
+def quarantine(
+    self: Caller,
+    subject: str,
+    predicate: str | None = None,
+    *,
+    reason: str | None = None,
+    authority: str | None = None,
+) -> Isolated:
+    """Takes a fact and its whole subtree out of use. What outranks the signer is flagged."""
+
+    def build(composer: Composer) -> str:
+        composer.signed("Quarantine")
+        fact = Lens(composer.view).target(subject, predicate)
+        composer.settles = not fact.trusted
+        body = None if reason is None or fact.erased else composer.commit(Body(reason=reason))
+        composer.events.append(ev.Quarantined(fact.id, body))
+        keep_stand_ins(composer, fact, composer.events[-1])
+        return fact.id
+
+    fact_id, appended = self.write(build, authority)
+    taken = set(appended.quarantined)
+    with self.looking() as lens:
+        return Isolated(
+            fact_id=fact_id,
+            fact=outline(lens, lens.view.need(fact_id)),
+            quarantined=appended.quarantined,
+            flagged=tuple(name for name in appended.flagged if name not in taken),
+        )
+
+
+def _roots(lens: Lens, subject: str, predicate: str | None) -> list[Fact]:
+    """A closed fact will do, so that a cascade can follow a plain retraction."""
+    fact = lens.target(subject, predicate)
+    if predicate is None or not fact.believed:
+        return [fact]
+    return plan.closed_with_slot(lens.view.notes, fact.subject, fact.predicate)[::-1]
+
+
+def _onlooker(caller: Caller, view: View, authority: str | None) -> Origin:
+    if caller.signer:
+        return writer(caller, view, authority)
+    return Origin("", arguments.level(authority) or Authority.HIGH, view.now, 0)
+
+
+def _reach(view: View, roots: Sequence[Fact]) -> Iterator[Fact]:
+    yield from roots
+    yield from map(view.need, custody.subtree(view.notes, *(root.id for root in roots)))
+
+
+def _fate(view: View, fact: Fact, origin: Origin) -> Fate:
+    if not fact.open or fact.quarantined:
+        return "unchanged"
+    if fact.proposed:
+        settles = origin.authority.trusted and could_retract(origin, fact)
+        return "retracted" if settles else "unchanged"
+    gated = view.trusted.policy.entrenchment_gate and check_entrenchment(fact, origin)
+    return "retracted" if could_retract(origin, fact) and not gated else "flagged"
+
+
+def _check_cascade(
+    roots: Sequence[Fact], fates: dict[Fate, list[Fact]], previewed: Collection[str] | None
+) -> None:
+    name, doomed = short(roots[0].id), {fact.id for fact in fates["retracted"]}
+    if any(root.believed and root.id not in doomed for root in roots):
+        message = f"{name} has several signers. One of them, or a stronger source, can retract it."
+        raise Refused(Code.WEAKER_ENTRENCHMENT, message, roots[0].id)
+    if not doomed:
+        raise Refused(Code.TERMINAL_FACT, f"Nothing is left to retract of {name} or under it.")
+    if previewed is not None and not doomed <= set(previewed):
+        message = f"More has come to rest on {name} since the preview. Look again."
+        raise Refused(Code.WRITE_CONFLICT, message)
+
+
+def _graph(lens: Lens, roots: Sequence[Fact], origin: Origin, limit: int) -> Graph:
+    found = list(islice(_reach(lens.view, roots), limit + 1))
+    shown = {fact.id: fact for fact in found[:limit]}
+    nodes = tuple(
+        Node(
+            fact=outline(lens, fact),
+            parents=tuple(name for name in _rests_on(fact) if name in shown),
+            fate=_fate(lens.view, fact, origin),
+        )
+        for fact in shown.values()
+    )
+    more = len(found) > limit
+    return Graph(count=len(nodes), nodes=nodes, authority=origin.authority, truncated=more)
+
+
+def _rests_on(fact: Fact) -> tuple[str, ...]:
+    """A fact that was restated falls with its successor, and takes its own dependants along."""
+    successor = fact.superseded_by if fact.value_kept else None
+    return (*fact.basis, successor) if successor else fact.basis

@@ -1,0 +1,285 @@
+"""A person's two answers to what waits for review: approve and reject."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dent8.core import events as ev
+from dent8.core import limits, plan
+from dent8.core.admission import needs_signature
+from dent8.core.body import Body, Value, check_body
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.fact import Fact, short
+from dent8.core.notes.alarms import Alarm
+from dent8.core.set_aside import waits_to_be_pushed
+from dent8.core.state import Waiting
+from dent8.log.append import Appended
+from dent8.log.snapshot import View
+from dent8.memory.as_of import Lens
+from dent8.memory.batches import close_all, require_reach, write_or_nothing, writer
+from dent8.memory.builder import Composer
+from dent8.memory.caller import Caller
+from dent8.memory.describe import outline
+from dent8.memory.results import Result, Summary, Valued
+from dent8.memory.review.approvals import Endorser
+from dent8.memory.review.budget import Crowding
+from dent8.memory.review.inbox import Shown
+from dent8.memory.review.items import Waitlist, id_of, wish_of
+
+Ids = str | Shown | Iterable[str | Shown]
+
+
+class Decision(Valued, frozen=True, kw_only=True):
+    id: str
+    kind: Waiting
+    action: str  # signed, renewed, retracted, expired, reinforced, rejected or dismissed
+    fact_id: str | None = None  # the fact that it made or changed
+    wants: str | None = None
+    subject: str | None = None
+    predicate: str | None = None
+    replaced: Summary | None = None  # by a decision that had waited to be pushed
+
+
+class Judged(Result, frozen=True, kw_only=True):
+    status: Literal["accepted"] = "accepted"
+    accepted: bool = True
+    count: int
+    decisions: tuple[Decision, ...]
+    fact_id: str | None  # of the first decision
+    signatures: int
+    closed: tuple[str, ...]
+    flagged: tuple[str, ...]
+    warnings: tuple[str, ...]
+    pushed_out: tuple[str, ...] = ()  # they were in the brief, and no longer fit
+
+
+class _Case(Struct, frozen=True):
+    fact: Fact
+    kind: Waiting
+    holder: Fact | None
+    value: Value | None
+
+    def decided(self, action: str, fact_id: str, value: Value | None = None) -> Decision:
+        return Decision(
+            stored=value or self.value,
+            id=self.fact.id,
+            kind=self.kind,
+            action=action,
+            fact_id=fact_id,
+            wants=wish_of(self.fact),
+            subject=self.fact.subject,
+            predicate=self.fact.predicate,
+        )
+
+
+class _Docket:
+    """The items of one decision, each held to what was shown of it or else to the first look."""
+
+    def __init__(self, caller: Caller, ids: Ids, authority: str | None, approving: bool) -> None:
+        self.cases: dict[str, _Case] = {}
+        self.alarms: dict[str, Alarm] = {}
+        self.repeats: dict[str, Fact] = {}
+        with caller.looking() as lens:
+            origin = writer(caller, lens.view, authority, "Approving" if approving else None)
+            if origin.signed and not origin.authority.trusted:
+                message = f"Review takes more than {origin.authority}. An owner can grant that."
+                raise Refused(Code.AUTHORITY_CEILING, message)
+            waitlist = Waitlist(lens.view)
+            for given in [ids] if isinstance(ids, str | Shown) else ids:
+                self._add(waitlist, given, approving)
+        if not (self.cases or self.alarms):
+            raise invalid("Give the id of at least one item. `dent8 review` lists them.")
+        if not origin.signed and not self._only_notes():
+            raise Refused.of(needs_signature("Rejecting anything but a note"))
+        with caller.naming_facts():
+            require_reach(origin, (case.fact for case in self.cases.values()))
+        self.repeats = {
+            name: fact
+            for name, fact in self.repeats.items()
+            if name not in self.cases and fact.authority <= origin.authority
+        }
+        self.origin = origin
+
+    def _only_notes(self) -> bool:
+        """Anyone can retract a note, so rejecting one takes no key."""
+        facts = (case.fact for case in self.cases.values())
+        return not self.alarms and all(fact.believed and not fact.trusted for fact in facts)
+
+    def _add(self, waitlist: Waitlist, given: str | Shown, approving: bool) -> None:
+        record = waitlist.find(given.id if isinstance(given, Shown) else given)
+        if isinstance(record, Alarm):
+            self.alarms[record.id] = record
+            return
+        case = self.cases[record.id] = _case(waitlist, record)
+        if isinstance(given, Shown):
+            _check_shown(case, given.value, given.holder, approving)
+        elif approving and _is_overtaken(case):
+            raise _moved(case)
+        if record.id not in self.repeats:
+            self.repeats |= {fact.id: fact for fact in waitlist.group(record)}
+
+    def current(self, view: View, cases: Iterable[_Case], approving: bool) -> list[_Case]:
+        """The cases again, in the view that the write is made from. Newest first."""
+        waitlist, before = Waitlist(view), {case.fact.id: case for case in cases}
+        now = []
+        for fact in plan.closing_order([case.fact for case in before.values()]):
+            old, new = before[fact.id], _case(waitlist, waitlist.need(fact.id))
+            _check_shown(new, old.value, id_of(old.holder), approving)
+            now.append(new)
+        return now
+
+    def dismissals(self) -> list[Decision]:
+        return [
+            Decision(stored=None, id=name, kind=Waiting.ALARM, action="dismissed")
+            for name in self.alarms
+        ]
+
+
+def approve(
+    self: Caller, ids: Ids, value: object = None, *, authority: str | None = None
+) -> Judged:
+    """Signs what these items say or ask, in one write. `value` is an edit of a single item.
+
+    Give `item.shown` in place of an id to be refused unless the item is still as it was shown.
+    """
+    docket = _Docket(self, ids, authority, approving=True)
+    cases, edit = list(docket.cases.values()), None if value is None else Value.of(value)
+    if edit and (docket.alarms or len(cases) != 1 or wish_of(cases[0].fact)):
+        raise invalid("An edit takes one item, and one that states a value.")
+    if edit:
+        check_body(Body(edit), limits.FILE_BYTES)  # before anything parses its JSON
+    with self.naming_facts():
+        require_reach(docket.origin, (case.holder for case in cases if case.holder))
+    on_notes = {case.fact.id: case for case in cases if _closes_note(case)}
+    decisions = {n: c.decided("retracted", c.holder.id) for n, c in on_notes.items() if c.holder}
+
+    def sign(composer: Composer) -> None:
+        endorser, rest = Endorser(self, composer), (c for c in cases if c.fact.id not in on_notes)
+        for case in reversed(docket.current(composer.view, rest, approving=True)):
+            made = endorser.endorse(case.fact, case.holder, edit)
+            decisions[case.fact.id] = case.decided(_approved_as(case, made), made, edit)
+
+    with self.looking() as lens:
+        served = list(Crowding(lens).served)
+    written = write_or_nothing(self, sign, authority)
+    # The trusted write closes most items by itself. What it leaves is closed outside the chain.
+    targets = {case.holder.id: case.holder for case in on_notes.values() if case.holder}
+    left = {**docket.repeats, **{c.fact.id: c.fact for c in cases if not c.fact.trusted}, **targets}
+
+    def settle(composer: Composer, fact: Fact) -> ev.Event | None:
+        if fact.open and fact.id in targets:
+            return ev.Retracted(fact.id, "user_deleted")
+        return ev.Expired(fact.id, "policy_retention") if fact.open else None
+
+    written += close_all(self, left.values(), settle, authority)
+    written += _dismiss(self, docket, authority)
+    with self.looking() as lens:
+        made = [_replaced(lens, case, decisions[case.fact.id]) for case in cases]
+        result = _judged([*made, *docket.dismissals()], written)
+        return replace(result, pushed_out=Crowding(lens).left_out(served))
+
+
+def reject(self: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
+    """Closes these items. A rejected value cannot come back as a note; a stale fact expires.
+
+    With no key it closes notes alone, and bars nothing.
+    """
+    docket = _Docket(self, ids, authority, approving=False)
+    cases = docket.cases
+
+    def close(composer: Composer, fact: Fact) -> ev.Event | None:
+        if fact.trusted and Waitlist(composer.view).kind(fact) is not cases[fact.id].kind:
+            message = f"{short(fact.id)} has changed since it was shown. Look again."
+            raise Refused(Code.WRITE_CONFLICT, message)
+        if fact.reopened:
+            return ev.Dismissed(fact.id)
+        if fact.trusted and cases[fact.id].kind is Waiting.STALE:
+            return ev.Expired(fact.id, "ttl_elapsed")
+        return ev.Retracted(fact.id, "user_deleted") if fact.open else None
+
+    facts = [*(case.fact for case in cases.values()), *docket.repeats.values()]
+    written = close_all(self, facts, close, authority) + _dismiss(self, docket, authority)
+    decisions = [case.decided(_rejected_as(case), name) for name, case in cases.items()]
+    result = _judged([*decisions, *docket.dismissals()], written)
+    return result if self.signer else replace(result, signatures=0)
+
+
+def _dismiss(caller: Caller, docket: _Docket, authority: str | None) -> list[Appended]:
+    def build(composer: Composer) -> None:
+        composer.settles = True
+        in_order = sorted(docket.alarms.values(), key=lambda alarm: (alarm.cause, alarm.about))
+        composer.events += (ev.Dismissed(alarm.id) for alarm in in_order)
+
+    return write_or_nothing(caller, build, authority) if docket.alarms else []
+
+
+def _case(waitlist: Waitlist, fact: Fact) -> _Case:
+    kind = waitlist.kind(fact) or Waiting.NOTE
+    return _Case(fact, kind, waitlist.holder(fact), waitlist.value(fact))
+
+
+def _check_shown(case: _Case, value: Value | None, holder: str | None, approving: bool) -> None:
+    if case.value != value:
+        message = f"The text of {short(case.fact.id)} is not the one that was shown. Look again."
+        raise Refused(Code.WRITE_CONFLICT, message)
+    if approving and holder != id_of(case.holder):
+        raise _moved(case)
+
+
+def _is_overtaken(case: _Case) -> bool:
+    """Whether the slot was taken after the item was written, so that its id alone is not enough.
+
+    A decision that could not be pushed is meant to outlast a teammate's, and `sync` names both.
+    """
+    if case.holder is None or waits_to_be_pushed(case.fact):
+        return False
+    return case.holder.origin.position > case.fact.origin.position
+
+
+def _replaced(lens: Lens, case: _Case, decision: Decision) -> Decision:
+    """Approving by id shows no card, so the answer names the decision that has given way."""
+    if case.holder is None or not waits_to_be_pushed(case.fact):
+        return decision
+    holder = lens.view.need(case.holder.id)
+    if holder.superseded_by != decision.fact_id or holder.value_kept:
+        return decision
+    return replace(decision, replaced=outline(lens, holder))
+
+
+def _moved(case: _Case) -> Refused:
+    holder = case.holder
+    now = f"is now held by {holder.describe()}" if holder else "has been emptied"
+    message = f"The slot of {short(case.fact.id)} {now}. Look again in `dent8 review`."
+    return Refused(Code.WRITE_CONFLICT, message, id_of(holder))
+
+
+def _closes_note(case: _Case) -> bool:
+    asks = wish_of(case.fact) in ("retract", "expire")
+    return asks and case.holder is not None and not case.holder.trusted and case.holder.believed
+
+
+def _approved_as(case: _Case, made: str) -> str:
+    if wish := wish_of(case.fact):
+        return wish.removesuffix("e") + "ed"
+    return "renewed" if made == case.fact.id else "signed"
+
+
+def _rejected_as(case: _Case) -> str:
+    if case.fact.trusted and case.fact.believed:
+        return "expired" if case.kind is Waiting.STALE else "retracted"
+    return "dismissed" if case.fact.reopened else "rejected"
+
+
+def _judged(decisions: list[Decision], written: list[Appended]) -> Judged:
+    closed = dict.fromkeys(name for one in written for name in one.closed)
+    return Judged(
+        count=len(decisions),
+        decisions=tuple(decisions),
+        fact_id=decisions[0].fact_id,
+        signatures=len(written),
+        closed=tuple(closed),
+        flagged=tuple({n: n for one in written for n in one.flagged if n not in closed}),
+        warnings=tuple(warning for one in written for warning in one.warnings),
+    )

@@ -1,0 +1,275 @@
+"""The inbox: everything that waits for a person, most pressing first, a page at a time."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import islice
+
+from msgspec import Struct
+
+from dent8.core import limits
+from dent8.core.authority import Authority
+from dent8.core.body import Body, Evidence, Value
+from dent8.core.entry import Entry
+from dent8.core.errors import invalid
+from dent8.core.events import Role
+from dent8.core.fact import Fact, Origin
+from dent8.core.governance import grant_for_key
+from dent8.core.hidden import find_hidden
+from dent8.core.notes import alarms
+from dent8.core.notes.alarms import Alarm
+from dent8.core.quoting import quoted
+from dent8.core.rows import END, walk
+from dent8.core.state import SEP, Table, Waiting, age_key, decode
+from dent8.core.times import show_time
+from dent8.log.words import query_words, similarity
+from dent8.memory import arguments
+from dent8.memory.as_of import Lens
+from dent8.memory.brief import count_waiting, trusted_holders, waits_as_stale
+from dent8.memory.caller import Caller
+from dent8.memory.describe import outline
+from dent8.memory.read import MOST, SIMILAR, Filter
+from dent8.memory.results import Result, Summary, Valued
+from dent8.memory.review.branch_alarms import BRANCH_ALARMS
+from dent8.memory.review.budget import Crowding
+from dent8.memory.review.items import Waitlist, id_of, wish_of
+from dent8.store.protocol import Reader, Tier
+
+_NEAREST = 5
+
+
+class Shown(Struct, frozen=True):
+    """What a person saw of an item. A decision that names it fails if either part has changed."""
+
+    id: str
+    value: Value | None
+    holder: str | None
+
+
+class Sounded(Result, frozen=True, kw_only=True):
+    cause: str
+    about: str
+    count: int
+    since: int
+    at: int
+    writes: int | None  # of a custody alarm: all the writes in its window
+    per_thousand: int | None
+
+
+class Item(Valued, frozen=True, kw_only=True):
+    """Its value is the text that an approval signs or acts on, or what an alarm says."""
+
+    id: str
+    kind: Waiting
+    fact: Summary | None = None  # None for an alarm
+    wants: str | None = None  # retract, expire or reinforce: what it asks to do to `holder`
+    holder: Summary | None = None
+    fallen: Summary | None = None  # the basis that a flagged fact has lost
+    closed_by: str | None = None  # the compromised source that closed a reopened fact
+    duplicates: tuple[str, ...] = ()  # they are approved or rejected with it
+    similar: tuple[Summary, ...] = ()
+    pushes_out: tuple[Summary, ...] = ()
+    fits: bool = True  # it would be in the brief itself
+    ttl: int | None = None
+    valid_from: int | None = None
+    evidence: tuple[Evidence, ...] = ()
+    reason: str | None = None
+    branch: str | None = None
+    hidden: str | None = None  # what hides text in the value. Only an edit can be signed.
+    damaged: bool = False  # its stored text is not what was written
+    alarm: Sounded | None = None
+
+    @property
+    def shown(self) -> Shown:
+        return Shown(self.id, self.stored, self.holder.fact_id if self.holder else None)
+
+
+class Inbox(Result, frozen=True, kw_only=True):
+    count: int
+    items: tuple[Item, ...]
+    waiting: dict[str, int]  # in the whole inbox, duplicates too, as in the brief's last line
+    next: str | None = None  # pass it as `after` for the next page
+
+
+def inbox(
+    self: Caller, *, kind: str | None = None, limit: int = 100, after: str | None = None
+) -> Inbox:
+    """What waits for review. Within a kind, signed items come first, and then the oldest."""
+    arguments.number(limit, "limit", 1, MOST)
+    kinds, (start, cursor) = _kinds(kind), _cursor(after)
+    with self.looking() as lens:
+        desk = _Desk(self, lens)
+        found = (
+            (f"{number}{mark}", record)
+            for number, each in enumerate(Waiting)
+            if each in kinds and number >= start
+            for mark, record in desk.records(each, cursor if number == start else "")
+        )
+        page = list(islice(found, limit + 1))
+        items = tuple(desk.item(record, [Tier.TRUSTED]) for _, record in page[:limit])
+        more = page[limit - 1][0].encode().hex() if len(page) > limit else None
+        counts = count_waiting(lens, desk.crowding.stale)
+        return Inbox(count=len(items), items=items, waiting=counts, next=more)
+
+
+def inbox_item(self: Caller, item_id: str) -> Item:
+    """One item as it stands now. Its `similar` lists notes too, which a page leaves out."""
+    with self.looking() as lens:
+        desk = _Desk(self, lens)
+        return desk.item(desk.waitlist.find(item_id), [Tier.TRUSTED, Tier.NOTES])
+
+
+def waiting(self: Caller) -> dict[str, int]:
+    """How many items of each kind wait, as in the brief's last line."""
+    with self.looking() as lens:
+        return count_waiting(lens, len(_stale(lens)))
+
+
+def _stale(lens: Lens) -> list[Fact]:
+    holders = (fact for fact, _ in trusted_holders(lens, Filter(None, None, None)))
+    return [fact for fact in holders if waits_as_stale(fact, lens.view.now)]
+
+
+class _Desk:
+    def __init__(self, caller: Caller, lens: Lens) -> None:
+        self.lens, self.view = lens, lens.view
+        self._for_agents = caller.door.for_agents
+        self.waitlist, self.crowding = Waitlist(lens.view), Crowding(lens)
+        own = caller.signer and grant_for_key(self.view.trusted, caller.signer.public_key)
+        grant = own or next(g for g in self.view.trusted.grants() if g.role is Role.OWNER)
+        self._signer = Origin(grant.source, min(grant.ceiling, Authority.HIGH), 0, 0, seq=0)
+
+    def records(self, kind: Waiting, after: str) -> Iterator[tuple[str, Fact | Alarm]]:
+        """Each with a mark that sorts as it does. A group stands where its first member does."""
+        if kind is Waiting.ALARM:
+            rows = walk(self.view.notes.rows, Table.ALARM + after + "\1", Table.ALARM + END)
+            yield from ((key[1:], decode(data, Alarm)) for key, data in rows)
+        elif kind is Waiting.STALE:
+            stale = {_mark(fact): fact for fact in _stale(self.lens)}
+            yield from ((mark, stale[mark]) for mark in sorted(stale) if mark > after)
+        else:
+            prefix = f"{Table.INBOX}{kind}{SEP}"
+            for side, layer in zip("01", self.view.notes.layers, strict=True):
+                start = prefix + (after[1:] + "\1" if side == after[:1] else "")
+                for fact in layer.listed(start, prefix + END) if side >= after[:1] else ():
+                    if next(self.waitlist.group(fact)).id == fact.id:
+                        yield _mark(fact), fact
+
+    def item(self, record: Fact | Alarm, tiers: list[Tier]) -> Item:
+        return self._alarm(record) if isinstance(record, Alarm) else self._fact(record, tiers)
+
+    def _fact(self, fact: Fact, tiers: list[Tier]) -> Item:
+        view, holder, wants = self.view, self.waitlist.holder(fact), wish_of(fact)
+        intact = view.intact(fact.origin.position, fact.index, fact.body)
+        body, value = intact or Body(), self.waitlist.value(fact)
+        if fact.quarantined and self._for_agents:
+            body, value = Body(), None
+        stated = None if wants or fact.internal else value
+        lost = self.crowding.pushed_out(fact, stated, self._signer, holder) if stated else []
+        group = [other.id for other in self.waitlist.group(fact)]
+        near = self._similar(stated, tiers, {*group, id_of(holder)}) if stated else ()
+        return Item(
+            stored=value,
+            id=fact.id,
+            kind=self.waitlist.kind(fact) or Waiting.NOTE,
+            fact=outline(self.lens, self.lens.as_read(fact)),
+            wants=wants,
+            holder=self._named(id_of(holder)),
+            fallen=self._named(fact.flag.basis) if fact.flag and fact.believed else None,
+            closed_by=fact.closed_by.source if fact.closed_by else None,
+            duplicates=tuple(name for name in group if name != fact.id),
+            similar=near,
+            pushes_out=tuple(outline(self.lens, other) for other in lost if other is not fact),
+            fits=fact not in lost,
+            ttl=fact.term.ttl,
+            valid_from=fact.term.valid_from,
+            evidence=body.evidence,
+            reason=body.reason,
+            branch=body.provenance.branch if body.provenance else None,
+            hidden=next(filter(None, map(find_hidden, value.strings() if value else ())), None),
+            damaged=bool(fact.body) and intact is None,
+        )
+
+    def _similar(
+        self, value: Value, tiers: list[Tier], apart_from: set[str | None]
+    ) -> tuple[Summary, ...]:
+        """Searching the notes costs more as they grow, so a page searches trusted facts alone."""
+        text = value.text[: limits.QUERY_CHARACTERS]
+        words = query_words(text)
+        names = (n for tier in tiers for n in self.view.reader.match(tier, words, _NEAREST))
+        near = (self.view.notes.fact(name) for name in names if name not in apart_from)
+        return tuple(
+            outline(self.lens, fact)
+            for fact in near
+            if fact and fact.believed and (own := self.view.value(fact))
+            if similarity(text, own.text[: limits.QUERY_CHARACTERS]) >= SIMILAR
+        )
+
+    def _named(self, fact_id: str | None) -> Summary | None:
+        fact = self.view.notes.fact(fact_id) if fact_id else None
+        return outline(self.lens, self.lens.as_read(fact)) if fact else None
+
+    def _alarm(self, alarm: Alarm) -> Item:
+        writes = _writes_in_window(self.view.reader, alarm)
+        sounded = Sounded(
+            cause=alarm.cause,
+            about=alarm.about,
+            count=alarm.count,
+            since=alarm.since,
+            at=alarm.at,
+            writes=writes,
+            per_thousand=writes and round(1000 * alarm.count / writes),
+        )
+        return Item(
+            stored=Value("text", _says(sounded)),
+            id=alarm.id,
+            kind=Waiting.ALARM,
+            holder=self._named(alarm.about),
+            alarm=sounded,
+        )
+
+
+def _writes_in_window(reader: Reader, alarm: Alarm) -> int | None:
+    def recorded_at(position: int) -> int:
+        return sum(Entry.parse(one.data).stamp.recorded_at for one in reader.entries(position, 1))
+
+    if alarm.cause != alarms.CUSTODY:
+        return None
+    opened = min(alarm.since, alarm.at - alarms.WINDOW + 1)
+    return alarm.position + 1 - bisect_left(range(alarm.position), opened, key=recorded_at)
+
+
+def _says(alarm: Sounded) -> str:
+    since = f"since {show_time(alarm.since)}"
+    times = "once" if alarm.count == 1 else f"{alarm.count:,} times {since}"
+    if alarm.writes:
+        return (
+            f"{alarm.count:,} forged, broken or orphaned records {since}, in {alarm.writes:,} "
+            f"writes: {alarm.per_thousand:,} per 1,000. Suspect an attack or a faulty write path."
+        )
+    if alarm.cause == alarms.DISSENT:
+        return f"A fact that may not be disputed was contradicted {times}."
+    if alarm.cause == alarms.CONTENT:
+        return "This log's scanner warned of a signed fact."
+    if alarm.cause in BRANCH_ALARMS:
+        return BRANCH_ALARMS[alarm.cause]
+    return f"A door met {alarm.cause} ({alarm.about}) {times}, and did not store it."
+
+
+def _mark(fact: Fact) -> str:
+    return ("0" if fact.trusted else "1") + age_key(fact.origin.position, fact.index)
+
+
+def _kinds(kind: str | None) -> list[Waiting]:
+    try:
+        return list(Waiting) if kind is None else [Waiting(str(kind).strip().lower())]
+    except ValueError:
+        known = ", ".join(Waiting)
+        raise invalid(f"{quoted(str(kind))} is not a kind of item. Give one of {known}.") from None
+
+
+def _cursor(after: str | None) -> tuple[int, str]:
+    try:
+        text = arguments.cursor(after) if after else "0"
+        return int(text[:1]), text[1:]
+    except ValueError:
+        raise arguments.bad_cursor() from None

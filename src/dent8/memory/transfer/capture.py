@@ -1,0 +1,297 @@
+"""Takes writes as JSON Lines, each judged on its own like a write from any other door."""
+
+import io
+import os
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal
+
+from msgspec import Raw, Struct
+from msgspec.structs import replace
+
+from dent8.core import plan
+from dent8.core.authority import Authority
+from dent8.core.body import Value
+from dent8.core.content import line_holds_secret
+from dent8.core.errors import BAD_USAGE, Code, Refusal, Refused, invalid
+from dent8.core.fact import short
+from dent8.core.quoting import quoted
+from dent8.memory import arguments, revise
+from dent8.memory.builder import Composer
+from dent8.memory.caller import Caller
+from dent8.memory.erasure.written_files import note_written
+from dent8.memory.results import Result, Written
+from dent8.memory.transfer import failed_lines
+from dent8.memory.transfer.jsonl import Input, read_records
+from dent8.memory.transfer.queue import Queue, open_queue
+from dent8.memory.write import Details, Statement, state
+
+Status = Literal["accepted", "contested", "rejected", "invalid"]
+Fate = Literal["stored", "kept", "set_aside", "dropped"]  # of a line of a queue
+
+# SQLite's waiters look for the lock every 25 ms at first, so one of their looks falls in a pause.
+_HOLD_SECONDS = 0.1
+_PAUSE_SECONDS = 0.025
+_READ_AHEAD = 1000
+# These are no verdict on a line, so they stop the run and leave the line where it is.
+_FAULTS = {
+    Code.CANNOT_VERIFY,
+    Code.CHAIN_BROKEN,
+    Code.COMMIT_FAILED,
+    Code.CORRUPT_EVENT,
+    Code.CORRUPT_INDEX,
+    Code.INVALID_CONFIG,
+    Code.KEY_UNUSABLE,
+    Code.OPERATION_FAILED,
+    Code.SIGNING_CANCELLED,
+    Code.STORE_LOCKED,
+    Code.STORE_UNAVAILABLE,
+    Code.STORE_UNREACHABLE,
+    Code.TOKEN_REJECTED,
+    Code.RATE_LIMITED,
+    Code.SERVER_BUSY,
+    Code.UPGRADE_REQUIRED,
+    Code.WRITE_CONFLICT,
+    Code.WRONG_PASSPHRASE,
+}
+_STATING: tuple[plan.Verb, ...] = ("assert", "supersede", "contradict")
+_REVISING = {
+    "reinforce": revise.reinforce,
+    "retract": revise.retract,
+    "expire": revise.expire,
+}
+_OF_A_VALUE = ("value", "valid_from", "valid_to", "ttl", "write_path", "basis")
+_NULL = Raw(b"null")
+
+
+class Line(Struct, frozen=True, forbid_unknown_fields=True):
+    subject: str
+    predicate: str
+    op: str | None = None
+    value: Raw = _NULL  # not parsed, so that its numbers stay as written
+    decision: str | None = None
+    authority: str | None = None
+    source: str | None = None
+    valid_from: int | str | None = None
+    valid_to: int | str | None = None
+    ttl: str | None = None
+    write_path: str | None = None
+    basis: tuple[str, ...] | None = None
+
+
+class Judged(Result, frozen=True, kw_only=True):
+    line: int
+    status: Status
+    message: str
+    code: str | None = None
+    fact_id: str | None = None  # of the fact, or of the quarantined record
+    proposal: str | None = None
+    kept: bool = False  # it is still in the queue
+    set_aside: bool = False  # it has moved to `failed_file`
+    dropped: bool = False  # it holds a secret, and is now in no file
+
+
+class Captured(Result, frozen=True, kw_only=True):
+    status: Literal["ok", "rejected", "invalid"]
+    code: str | None  # of the first line with that status
+    total: int
+    accepted: int
+    contested: int
+    rejected: int
+    invalid: int
+    consumed: bool
+    kept_failed: int
+    set_aside: int
+    failed_file: str | None = None
+    results: tuple[Judged, ...]
+
+
+Record = tuple[int, Line | Refusal]
+
+
+def capture(
+    self: Caller,
+    file: Input = "-",
+    *,
+    consume: bool = False,
+    keep_failed: bool = False,
+    authority: str | None = None,
+    source: str | None = None,
+) -> Captured:
+    """Writes each line of a file. With `consume`, a line leaves the file once it is durable."""
+    path = os.fspath(file) if isinstance(file, str | os.PathLike) and file != "-" else None
+    if (consume and path is None) or (keep_failed and not consume):
+        raise invalid("--consume needs a FILE, and --keep-failed needs --consume.")
+    with self.log.reading() as view:
+        name = arguments.source(source) or self.source
+        writer = Composer(view, self.signer, self.door, name, arguments.level(authority))
+    run = _Run(self, writer.authority, name)
+    if path and not os.path.lexists(path):
+        return _summed([], consume)
+    if path:
+        note_written(self, path)
+    if not (path and consume):
+        batches = run.batches(read_records(file, Line))
+        return _summed([judged for batch in batches for judged in batch], False)
+    with open_queue(path) as queue:
+        return _consume(run, queue, path, keep_failed)
+
+
+def _consume(run: "_Run", queue: Queue, path: str, keep_failed: bool) -> Captured:
+    """A line leaves the queue once it is stored or set aside. Only one with a secret is dropped."""
+
+    def records() -> Iterator[Record]:
+        return read_records(io.BytesIO(queue.data), Line)
+
+    def fate(judged: Judged) -> Fate:
+        if judged.fact_id:
+            return "stored"
+        if keep_failed or not is_queue or queue.is_unfinished(judged.line):
+            return "kept"
+        if judged.proposal:
+            return "stored"
+        if line_holds_secret(queue.line(judged.line).decode(errors="replace")):
+            return "dropped"
+        # A scanner that is down or missing rejects every line, and the next run tries them again.
+        if retrying or judged.code == Code.CONTENT_REJECTED:
+            return "kept"
+        return "set_aside"
+
+    retrying = path.endswith(failed_lines.SUFFIX)
+    # A file with no proposal in it may have been named by mistake.
+    is_queue = retrying or any(isinstance(line, Line) for _, line in records())
+    failed_file = path + failed_lines.SUFFIX
+    results = []
+    for batch in run.batches(records()):
+        fates = {judged.line: fate(judged) for judged in batch}
+        failed = [number for number in fates if fates[number] == "set_aside"]
+        if failed and not failed_lines.set_aside(failed_file, list(map(queue.line, failed))):
+            fates.update(dict.fromkeys(failed, "kept"))
+        queue.take(number for number in fates if fates[number] != "kept")
+        results += [_with_fate(judged, fates[judged.line]) for judged in batch]
+    consumed = is_queue or not results
+    if consumed:
+        queue.shrink()
+    done = _summed(results, consumed)
+    if done.set_aside:
+        return replace(done, failed_file=failed_file)
+    return done
+
+
+def _with_fate(judged: Judged, fate: Fate) -> Judged:
+    return replace(
+        judged, kept=fate == "kept", set_aside=fate == "set_aside", dropped=fate == "dropped"
+    )
+
+
+class _Run:
+    def __init__(self, caller: Caller, level: Authority, source: str | None) -> None:
+        self._caller = caller
+        self._level = level
+        self._source = source
+
+    def batches(self, records: Iterator[Record]) -> Iterator[list[Judged]]:
+        """Each batch is durable when it is yielded. No input is awaited under the write lock."""
+        waiting: deque[Record] = deque()
+        pause = 0.0
+        while True:
+            waiting.extend(islice(records, _READ_AHEAD - len(waiting)))
+            if not waiting:
+                return
+            time.sleep(pause)
+            batch: list[Judged] = []
+            with self._caller.log.batch(self._caller.signer):
+                until = time.monotonic() + _HOLD_SECONDS
+                while waiting and not (batch and time.monotonic() > until):
+                    number, line = waiting.popleft()
+                    batch.append(self._judge(number, line))
+            yield batch
+            pause = _PAUSE_SECONDS
+
+    def _judge(self, number: int, line: Line | Refusal) -> Judged:
+        if isinstance(line, Refusal):
+            return Judged(line=number, status="invalid", message=line.message, code=line.code)
+        try:
+            done = self._write(line)
+        except Refused as error:
+            if error.code in _FAULTS:
+                raise
+            return Judged(
+                line=number,
+                status="invalid" if error.code in BAD_USAGE else "rejected",
+                message=f"Line {number}: {error.message}",
+                code=error.code,
+                proposal=error.proposal,
+            )
+        what = f"{done.subject} {done.predicate} ({done.authority}, {short(done.fact_id)})"
+        held = done.status == "quarantined"
+        return Judged(
+            line=number,
+            status="rejected" if done.status == "quarantined" else done.status,
+            message=f"Line {number}: {'quarantined' if held else done.action} {what}.",
+            code=done.code,
+            fact_id=done.fact_id,
+        )
+
+    def _write(self, line: Line) -> Written:
+        op, slot = _operation(line), (line.subject, line.predicate)
+        level, source = (
+            arguments.level(line.authority or None) or self._level,
+            line.source or self._source,
+        )
+        if self._caller.signer and level > self._level:
+            message = f"It claims {level}, and this capture signs at {self._level} at most."
+            raise Refused(Code.AUTHORITY_CEILING, f"{message} Give --authority to allow more.")
+        if op in _STATING:
+            details = Details(
+                authority=level,
+                source=source,
+                write_path=line.write_path,
+                ttl=line.ttl,
+                valid_from=line.valid_from,
+                valid_to=line.valid_to,
+            )
+            value = Value.of(line.value)
+            return state(self._caller, Statement(op, *slot, value, details, line.basis or ()))
+        if op in _REVISING:
+            return _REVISING[op](self._caller, *slot, authority=level, source=source)
+        decision = line.decision or ""
+        return revise.used_in_decision(self._caller, *slot, decision=decision, source=source)
+
+
+def _operation(line: Line) -> str:
+    op = "assert" if line.op is None else line.op.strip().lower()
+    if op not in (known := (*_STATING, *_REVISING, "used_in_decision")):
+        raise invalid(f"{quoted(op)} is no op. Give one of {', '.join(known)}.")
+    takes = _OF_A_VALUE if op in _STATING else () if op in _REVISING else ("decision",)
+    if takes and not _gives(line, takes[0]):
+        raise invalid(f"`{op}` needs a `{takes[0]}`.")
+    for field in (*_OF_A_VALUE, "decision"):
+        if field not in takes and _gives(line, field):
+            raise invalid(f"`{op}` takes no `{field}`. Leave it out.")
+    return op
+
+
+def _gives(line: Line, field: str) -> bool:
+    return getattr(line, field) not in (None, _NULL)
+
+
+def _summed(results: list[Judged], consumed: bool) -> Captured:
+    counts = Counter(judged.status for judged in results)
+    worst: Literal["ok", "rejected", "invalid"]
+    worst = "invalid" if counts["invalid"] else "rejected" if counts["rejected"] else "ok"
+    return Captured(
+        status=worst,
+        code=next((judged.code for judged in results if judged.status == worst), None),
+        total=len(results),
+        accepted=counts["accepted"],
+        contested=counts["contested"],
+        rejected=counts["rejected"],
+        invalid=counts["invalid"],
+        consumed=consumed,
+        kept_failed=sum(judged.kept for judged in results),
+        set_aside=sum(judged.set_aside for judged in results),
+        results=tuple(results),
+    )

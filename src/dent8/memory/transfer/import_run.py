@@ -1,0 +1,240 @@
+"""Carries out an import's plan, or rehearses it, and says what the brief then has room for."""
+
+from collections import Counter
+from functools import partial
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from dent8.core import events as ev
+from dent8.core.authority import Authority
+from dent8.core.body import Body
+from dent8.core.errors import Code, Refused
+from dent8.core.grants import Grant
+from dent8.log.base import rehearse
+from dent8.log.snapshot import View
+from dent8.memory import arguments
+from dent8.memory.as_of import Lens
+from dent8.memory.batches import write_or_nothing
+from dent8.memory.brief import Brief, compose_brief
+from dent8.memory.builder import Composer
+from dent8.memory.caller import Caller
+from dent8.memory.refusal_texts import with_texts
+from dent8.memory.results import Result, Valued
+from dent8.memory.transfer.import_plan import REMOVED, Plan, Step, Wanted
+from dent8.memory.write import Details, Statement, add_statement
+from dent8.proof.canonical import commitment
+
+Action = Literal["added", "changed", "removed", "unchanged", "proposed", "left_out"]
+
+
+class Entry(Valued, frozen=True, kw_only=True):
+    """What became of one rule. One that is left out shows no text, which may be a secret."""
+
+    action: Action
+    first_line: int | None = None
+    last_line: int | None = None
+    subject: str | None = None
+    predicate: str | None = None
+    fact_id: str | None = None  # None where a dry run would make the fact
+    authority: Authority | None = None
+    in_brief: bool = False
+    reason: str | None = None
+    code: str | None = None
+
+
+class Imported(Result, frozen=True, kw_only=True):
+    status: Literal["ok", "partial"]  # partial if an entry has a code
+    code: str | None
+    file: str
+    format: str
+    dry_run: bool
+    authority: Authority
+    counts: dict[Action, int]
+    in_brief: int
+    over_budget: int  # its trusted facts that the brief does not show
+    displaced: int  # other facts that lose their place in the brief
+    chain_head: str | None
+    entries: tuple[Entry, ...]
+
+
+def import_source(
+    caller: Caller, wanted: Wanted, dry_run: bool, authority: str | None, source: str | None
+) -> Imported:
+    """A dry run with no key shows what an owner's signature would do."""
+    asked, name = arguments.level(authority), arguments.source(source) or caller.source
+    with caller.naming_facts(), caller.log.reading() as view:
+        if dry_run and not caller.signer and (asked is None or asked.trusted):
+            caller, name = caller.signing_with(_stand_in(view)), None
+        level = Composer(view, caller.signer, caller.door, name, asked).authority
+        plan, before = Plan(view, wanted, level), compose_brief(Lens(view))
+        plan.skipped = [
+            replace(each, reason=with_texts(view, each.reason)) for each in plan.skipped
+        ]
+        run = _Run(caller, wanted, level, name, plan)
+        if dry_run:
+            return run.result(before, run.rehearse(view), dry_run)
+    run.write()
+    with caller.log.reading() as view:
+        return run.result(before, compose_brief(Lens(view)), dry_run)
+
+
+class _Run:
+    def __init__(
+        self, caller: Caller, wanted: Wanted, level: Authority, source: str | None, plan: Plan
+    ) -> None:
+        self._caller, self._wanted, self._level, self._source = caller, wanted, level, source
+        self._plan = plan
+        changes = [step for step in plan.steps if step.action != "unchanged"]
+        self._outranked = [step for step in changes if step.outranked]
+        self._levels = sorted({step.level for step in changes if not step.outranked}, reverse=True)
+        self._entries = [_entry(step) for step in plan.steps if step.action == "unchanged"]
+
+    def write(self) -> None:
+        """One write for each authority, which is one in all unless a log holds several."""
+        for level in self._levels:
+            made: list[Entry] = []
+            caller, source = self._writer(level)
+            if write_or_nothing(caller, partial(self._build, made), level, source):
+                self._entries += made
+        self._entries += map(self._propose, self._outranked)
+
+    def rehearse(self, view: View) -> Brief:
+        scratch = _Scratch(view)
+        for level in self._levels:
+            made: list[Entry] = []
+            caller, source = self._writer(level)
+            composer = Composer(scratch, caller.signer, caller.door, source, level)
+            self._build(made, composer)
+            prepared = composer.prepared()
+            scratch.bodies |= {commitment(body): body for body in prepared.bodies.values()}
+            if refusal := rehearse(scratch, prepared, caller.signer is not None, caller.door):
+                raise Refused.of(refusal)
+            self._entries += made
+        self._entries += (_proposed(step) for step in self._outranked)
+        return compose_brief(Lens(scratch))
+
+    def _writer(self, level: Authority) -> tuple[Caller, str | None]:
+        """The notes that come with a signed import need no signature, and ask for none."""
+        if self._level.trusted and not level.trusted:
+            return self._caller.signing_with(None), None
+        return self._caller, self._source
+
+    def _build(self, made: list[Entry], composer: Composer) -> None:
+        """Plans again in the write's own view, so that two imports at once add a rule once."""
+        steps = Plan(composer.view, self._wanted, self._level).steps
+        due = (s for s in steps if s.level == composer.authority and s.action != "unchanged")
+        made[:] = [self._add(step, composer) for step in due if not step.outranked]
+
+    def _add(self, step: Step, composer: Composer) -> Entry:
+        if step.item:
+            details = Details(**step.item.details or Details())
+            details["evidence"] = (self._wanted.evidence(step.item),)
+            statement = Statement("supersede", *step.slot, step.value, details)
+            made = add_statement(self._caller, composer, statement)
+            return replace(_entry(step), fact_id=made.fact_id)
+        if step.old:
+            reason = composer.commit(Body(reason=REMOVED))
+            composer.events.append(ev.Expired(step.old.id, "policy_retention", reason))
+        return _entry(step)
+
+    def _propose(self, step: Step) -> Entry:
+        """A write of its own, since a refusal takes all of a write with it."""
+        caller, source = self._writer(step.level)
+        try:
+            entry, _ = caller.write(partial(self._add, step), step.level, source)
+        except Refused as error:
+            if error.proposal is None:
+                raise
+            return replace(_proposed(step), fact_id=error.proposal, code=error.code)
+        return entry
+
+    def result(self, before: Brief, after: Brief, dry_run: bool) -> Imported:
+        shown = {fact.fact_id for fact in after.facts}
+        entries = [
+            replace(
+                entry,
+                in_brief=entry.fact_id in shown and entry.action != "proposed",
+                fact_id=None if dry_run and entry.action in ("added", "changed") else entry.fact_id,
+            )
+            for entry in self._entries
+        ]
+        standing = [e for e in entries if e.action in ("added", "changed", "unchanged")]
+        ours = {(entry.subject, entry.predicate) for entry in entries}
+        others = (f for f in before.facts if (f.subject, f.predicate) not in ours)
+        entries += (
+            Entry(
+                stored=None,
+                action="left_out",
+                first_line=skip.first,
+                last_line=skip.last,
+                reason=skip.reason,
+                code=skip.code,
+            )
+            for skip in self._plan.skipped
+        )
+        entries.sort(key=lambda entry: entry.first_line or 2**63)
+        code = next((entry.code for entry in entries if entry.code), None)
+        return Imported(
+            status="partial" if code else "ok",
+            code=code,
+            file=self._wanted.name,
+            format=self._wanted.source.format,
+            dry_run=dry_run,
+            authority=self._level,
+            counts=dict(Counter(entry.action for entry in entries)),
+            in_brief=sum(entry.in_brief for entry in standing),
+            over_budget=sum(
+                not e.in_brief for e in standing if e.authority and e.authority.trusted
+            ),
+            displaced=sum(fact.fact_id not in shown for fact in others),
+            chain_head=self._wanted.source.chain_head,
+            entries=tuple(entries),
+        )
+
+
+def _entry(step: Step) -> Entry:
+    kept = step.old if step.action == "unchanged" else None
+    return Entry(
+        stored=step.value,
+        action=step.action,
+        first_line=step.item.first if step.item else None,
+        last_line=step.item.last if step.item else None,
+        subject=step.slot[0],
+        predicate=step.slot[1],
+        fact_id=step.old.id if step.old else None,
+        authority=kept.authority if kept else step.level,
+    )
+
+
+def _proposed(step: Step) -> Entry:
+    return replace(_entry(step), action="proposed", reason=None if step.item else REMOVED)
+
+
+class _Scratch(View):
+    """A view that rehearsed writes are folded into, and that can serve their bodies."""
+
+    def __init__(self, view: View) -> None:
+        super().__init__(view.reader, view.trusted.rows, view.now, view.notes.rows)
+        self.bodies: dict[str, bytes] = {}
+
+    def intact(self, position: int, index: int, committed: str | None) -> Body | None:
+        salted = self.bodies.get(committed or "")
+        return Body.parse(salted) if salted else super().intact(position, index, committed)
+
+
+class _StandIn(NamedTuple):
+    """An owner's public key, for a rehearsal."""
+
+    public_key: str
+    instant: bool = True
+
+    def sign(self, message: bytes) -> str:
+        raise Refused(Code.UNAUTHENTICATED_WRITE, "A dry run signs nothing.")
+
+
+def _stand_in(view: View) -> _StandIn | None:
+    def can_sign(grant: Grant) -> bool:
+        return grant.role is ev.Role.OWNER and grant.active(view.now)
+
+    return next((_StandIn(grant.key) for grant in view.trusted.grants() if can_sign(grant)), None)

@@ -1,0 +1,42 @@
+"""What a file offers to an import, whatever its format."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from dent8.core.authority import Authority
+from dent8.core.body import Value
+from dent8.core.errors import Code
+from dent8.memory.write import Details
+
+Slot = tuple[str, str]
+
+
+class Item(Struct, frozen=True):
+    """One fact to be, and the lines that it comes from."""
+
+    first: int
+    last: int
+    value: Value
+    context: str = ""  # how the value starts: the heading and lead-in that it stands under
+    slot: Slot | None = None  # a rule has none, and gets an opaque name
+    ceiling: Authority = Authority.CANONICAL
+    details: Details | None = None
+
+
+class Skipped(Struct, frozen=True):
+    """Lines that give no fact. With a code, that is a fault for the user to mend."""
+
+    first: int
+    last: int
+    reason: str
+    code: Code | None = None
+
+
+class Source(Struct, frozen=True):
+    format: Literal["instructions", "memory_graph", "dent8_log"]
+    items: list[Item]
+    skipped: list[Skipped]
+    slots: tuple[Slot, ...] = ()  # every slot that it speaks of, believed or not
+    complete: bool = True  # every line was read, so what it lacks has been removed
+    chain_head: str | None = None

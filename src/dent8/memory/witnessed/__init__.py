@@ -1,0 +1,1 @@
+"""Showing the log to others: witnesses, and receipts that a stranger can check."""

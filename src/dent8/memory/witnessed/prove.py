@@ -1,0 +1,79 @@
+"""`prove` and `verify_proof`: a receipt for one trusted fact, that a stranger can check."""
+
+import os
+
+from msgspec.structs import replace
+
+from dent8.core.authority import Authority
+from dent8.core.errors import invalid
+from dent8.core.fact import short
+from dent8.memory.caller import Caller
+from dent8.memory.results import Result, Valued
+
+NOT_SHOWN = (
+    "that the fact is still believed: it may since have been replaced, retracted or erased",
+    "that no grant was revoked, or policy changed, in the writes that the receipt leaves out",
+)
+
+
+class Cosigner(Result, frozen=True, kw_only=True):
+    key: str
+    at: int
+
+
+class Proved(Valued, frozen=True, kw_only=True):
+    """What a receipt shows."""
+
+    project_id: str
+    fact_id: str
+    subject: str
+    predicate: str
+    source: str
+    authority: Authority
+    fingerprint: str  # of the key that signed
+    granted_by: str
+    signed_at: int  # by the signer's clock
+    position: int
+    log_size: int
+    witnessed: bool  # if not, only the signatures count: nothing shows that a log took the write
+    quorum: int
+    cosigners: tuple[Cosigner, ...]
+    not_shown: tuple[str, ...] = NOT_SHOWN
+    path: str | None = None
+
+
+def prove(
+    self: Caller,
+    fact_id: str,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    overwrite: bool = False,
+) -> Proved:
+    """Writes a receipt, by default to a file named after the fact. It asks the witnesses first."""
+    from dent8.disk import whole_file
+    from dent8.memory.erasure.written_files import note_written
+    from dent8.memory.transfer.output_files import output_path
+    from dent8.memory.witnessed.check_proof import check_receipt
+    from dent8.memory.witnessed.make_proof import make_receipt
+
+    with self.naming_facts():
+        receipt = make_receipt(self.log, fact_id)
+    proved = check_receipt(receipt, self.project_id)
+    path = output_path(self.log, path or f"{short(proved.fact_id)}.tlog-proof")
+    with whole_file(path, overwrite) as file:
+        file.write(receipt)
+    note_written(self, path)
+    return replace(proved, path=path)
+
+
+def verify_proof(path: str | os.PathLike[str], project_id: str) -> Proved:
+    """Checks a receipt. Take the project id from someone you trust, never from the receipt."""
+    from dent8.memory.witnessed.check_proof import check_receipt
+    from dent8.proof.tlog_proof import LARGEST
+
+    try:
+        with open(path, "rb") as file:
+            data = file.read(LARGEST + 1)
+    except OSError as error:
+        raise invalid(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    return check_receipt(data, project_id)

@@ -1,0 +1,361 @@
+"""The writes that state a value: assert, supersede, contradict, derive and remember."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import TypedDict, Unpack
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dent8.core import custody, limits, plan, slots
+from dent8.core import events as ev
+from dent8.core.admission import needs_signature
+from dent8.core.authority import WritePath
+from dent8.core.body import Body, Evidence, Provenance, Value, check_body
+from dent8.core.content import NOT_A_SECRET
+from dent8.core.errors import Code, Refusal, Refused, invalid
+from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Fact, Freshness, freshness_of, short
+from dent8.core.state import State
+from dent8.core.times import parse_duration
+from dent8.log.append import Appended
+from dent8.log.snapshot import View, wording_key
+from dent8.memory import arguments, citations
+from dent8.memory.arguments import Span, When
+from dent8.memory.as_of import Lens
+from dent8.memory.builder import Composer
+from dent8.memory.caller import Caller
+from dent8.memory.describe import outline
+from dent8.memory.echoes import check_not_echo
+from dent8.memory.read import similar
+from dent8.memory.results import Written
+
+Basis = tuple[str, str] | str  # a slot, or a fact id
+CONFIDENCE = 900
+
+
+class Details(TypedDict, total=False):
+    """What any statement may add to its value."""
+
+    authority: str | None
+    source: str | None
+    write_path: str | None
+    ttl: Span | None  # "never" overrides a default TTL
+    expires_at: When | None
+    observed_at: When | None
+    valid_from: When | None
+    valid_to: When | None
+    confidence: int | None
+    evidence: Sequence[Evidence]
+    cite: str | Sequence[str] | None  # FILE:10-12, from the repository's root
+    reason: str | None
+    provenance: Provenance | None
+    not_a_secret: bool  # a signer's word that the check for secrets is wrong about this text
+
+
+class Statement(Struct, frozen=True):
+    verb: plan.Verb
+    subject: str
+    predicate: str | None  # None to remember a text under an opaque name
+    value: Value
+    details: Details
+    basis: Sequence[Basis] = ()
+    replaces: str | None = None
+
+
+def assert_fact(
+    self: Caller, subject: str, predicate: str, value: object, **details: Unpack[Details]
+) -> Written:
+    """States a fact. A string is text; any other value is stored as JSON."""
+    return state(self, Statement("assert", subject, predicate, Value.of(value), details))
+
+
+def supersede(
+    self: Caller,
+    subject: str,
+    predicate: str,
+    value: object,
+    *,
+    replaces: str | None = None,
+    **details: Unpack[Details],
+) -> Written:
+    """Replaces what a slot holds. With `replaces`, only if that fact still holds it."""
+    given = Value.of(value)
+    return state(self, Statement("supersede", subject, predicate, given, details, (), replaces))
+
+
+def contradict(
+    self: Caller, subject: str, predicate: str, value: object, **details: Unpack[Details]
+) -> Written:
+    """Disputes what a slot holds, and keeps both sides."""
+    return state(self, Statement("contradict", subject, predicate, Value.of(value), details))
+
+
+def derive(
+    self: Caller,
+    subject: str,
+    predicate: str,
+    value: object,
+    *,
+    basis: Sequence[Basis],
+    **details: Unpack[Details],
+) -> Written:
+    """States a fact that rests on others, each given as (subject, predicate) or as an id."""
+    if isinstance(basis, str) or (basis and isinstance(basis[0], str) and ":" in basis[0]):
+        raise invalid('`basis` is a list, as in [("repo:shop", "database")] or [fact_id].')
+    if not basis and not details.get("write_path"):
+        details["write_path"] = WritePath.REFLECTION
+    return state(self, Statement("assert", subject, predicate, Value.of(value), details, basis))
+
+
+def remember(
+    self: Caller, text: str, *, replaces: str | None = None, **details: Unpack[Details]
+) -> Written:
+    """Keeps a sentence under an opaque name. The result lists similar facts."""
+    if not isinstance(text, str):
+        raise invalid("`remember` takes text. For any other value, use `assert_fact`.")
+    verb: plan.Verb = "supersede" if replaces else "assert"
+    value = Value.of(text)
+    written = state(self, Statement(verb, MEMO_SUBJECT, None, value, details, (), replaces))
+    with self.looking() as lens:
+        try:
+            return replace(written, similar=similar(lens, value.text, written.fact_id))
+        except Refused:
+            # The write is stored. Damage elsewhere must not make it look refused.
+            return written
+
+
+def state(caller: Caller, statement: Statement) -> Written:
+    details = statement.details
+    written, appended = caller.write(
+        lambda composer: add_statement(caller, composer, statement),
+        details.get("authority"),
+        details.get("source"),
+    )
+    if written.freshness is Freshness.NOT_YET_VALID:
+        with caller.looking() as lens:
+            planned = lens.view.notes.fact(written.fact_id)
+            standing = lens.stand_ins(planned) if planned else []
+            written = replace(written, stands=tuple(outline(lens, fact) for fact in standing))
+    return completed(written, appended)
+
+
+def completed(written: Written, appended: Appended) -> Written:
+    """Adds to what a write was meant to do what the log made of it."""
+    if appended.verdict.status == "quarantined":
+        held = appended.quarantined[0] if appended.quarantined else written.fact_id
+        code = appended.verdict.code
+        return replace(
+            written, status="quarantined", accepted=False, trusted=False, code=code, fact_id=held
+        )
+    return replace(
+        written, closed=appended.closed, flagged=appended.flagged, warnings=appended.warnings
+    )
+
+
+def add_statement(caller: Caller, composer: Composer, statement: Statement) -> Written:
+    """Adds a statement's events to a write. Statements in one write need slots of their own."""
+    details, view, value = statement.details, composer.view, statement.value
+    if unknown := details.keys() - Details.__optional_keys__:
+        raise invalid(f"A write takes no {', '.join(sorted(unknown))}.")
+    replaced = view.resolve(statement.replaces) if statement.replaces else None
+    subject, predicate = _slot(composer, statement, replaced)
+    basis, vouched = _parents(composer, statement)
+    own = _own_evidence(composer, caller.door.name)
+    cited = citations.cite(caller.root, details.get("cite"))
+    evidence = (*(details.get("evidence") or (own,)), *cited, *vouched)
+    if not all(isinstance(item, Evidence) for item in evidence):
+        raise invalid("`evidence` is a list of `dent8.Evidence`.")
+    if NOT_A_SECRET in evidence:
+        raise invalid("That piece of evidence is dent8's own. A signer gives `not_a_secret=True`.")
+    if details.get("not_a_secret"):
+        if not composer.authority.trusted:
+            raise Refused.of(needs_signature("Overruling the check for secrets"))
+        evidence += (NOT_A_SECRET,)
+    body = Body(
+        value, evidence, details.get("reason"), caller.provenance(details.get("provenance"))
+    )
+    internal = predicate.startswith(ev.OWN_PREDICATES)
+    check_body(body, limits.FILE_BYTES if internal else limits.VALUE_BYTES)
+    if not (composer.authority.trusted or internal):
+        check_not_echo(view, value.text)
+
+    layer, given = composer.state, _term(details, view.now)
+    twins, respelt = _twins(view, layer, (subject, predicate), value)
+    verb = statement.verb
+    if cited and verb == "assert" and (old := _cites_otherwise(composer, twins, cited)):
+        verb, replaced = "supersede", old
+    confidence = details.get("confidence")
+    new = ev.Asserted(
+        subject,
+        predicate,
+        composer.commit(body),
+        CONFIDENCE if confidence is None else arguments.number(confidence, "confidence", 0, 1000),
+        tuple(item.kind for item in evidence),
+        given if _sets_ttl(details) else plan.with_default_ttl(layer, subject, predicate, given),
+        basis,
+        plan.returning([*twins, *respelt]),
+    )
+    new_id = composer.id_of(new)
+    events: list[ev.Event] | Refusal = [new]
+    if not composer.proposed and _has_custody(composer, layer, basis):
+        timed = given != ev.FOREVER or _sets_ttl(details)
+        events = plan.plan_statement(
+            layer,
+            verb,
+            new,
+            new_id,
+            composer.authority,
+            composer.at,
+            twins,
+            replaced,
+            timed,
+            respelt,
+        )
+    if isinstance(events, Refusal):
+        raise Refused.of(events)
+    composer.events += events
+    last = events[-1]
+    return Written(
+        stored=value,
+        status="contested" if isinstance(last, ev.Contradicted) else "accepted",
+        accepted=True,
+        action=ev.kind_of(last).removeprefix("fact."),
+        fact_id=last.fact if isinstance(last, ev.Reinforced) else new_id,
+        subject=subject,
+        predicate=predicate,
+        authority=composer.authority,
+        source=composer.source,
+        trusted=composer.chained,
+        freshness=freshness_of(new.term, composer.at, view.now),
+    )
+
+
+def _twins(
+    view: View, layer: State, slot: tuple[str, str], value: Value
+) -> tuple[list[Fact], list[Fact]]:
+    """The slot's facts with this very value, and those with its numbers in other digits."""
+    alike = view.twins(layer, *slot, value)
+    if value.kind == "text":
+        return alike, []
+    same, respelt = [], []
+    for fact in alike:
+        own = view.value(fact)
+        if own and own.exact == value.exact:
+            same.append(fact)
+        else:
+            respelt.append(fact)
+    return same, respelt
+
+
+def _cites_otherwise(
+    composer: Composer, twins: Sequence[Fact], cited: Sequence[Evidence]
+) -> Fact | None:
+    """An equal's same value under other citations. A reinforcement would leave those in force."""
+    held = (t for t in twins if t.believed and not t.rival and t.authority == composer.authority)
+    return next(
+        (t for t in held if citations.cited(composer.view.body(t).evidence) != list(cited)), None
+    )
+
+
+def _slot(composer: Composer, statement: Statement, replaced: Fact | None) -> tuple[str, str]:
+    if statement.predicate is not None:
+        slot = arguments.slot(statement.subject, statement.predicate)
+        if replaced and (replaced.subject, replaced.predicate) != slot:
+            where = f"{replaced.subject} {replaced.predicate}"
+            raise invalid(f"{short(replaced.id)} is a fact of {where}, which is another slot.")
+        return slot
+    if replaced:
+        return replaced.subject, replaced.predicate
+    # The same text goes back to its slot, to meet its holder or its bar there.
+    check_body(Body(statement.value))
+    key = wording_key(statement.subject, MEMO_PREDICATES, statement.value)
+    same = composer.view.indexed(key, statement.value)
+    for fact in sorted(same, key=lambda fact: not fact.trusted):
+        if composer.view.value(fact) == statement.value and _is_home(composer, fact):
+            return fact.subject, fact.predicate
+    return statement.subject, MEMO_PREDICATES + os.urandom(6).hex()
+
+
+def _is_home(composer: Composer, fact: Fact) -> bool:
+    """A signer may take over a note's name, but never so as to meet a trusted fact by it."""
+    if fact.trusted or not composer.chained:
+        return not fact.quarantined
+    return next(composer.view.trusted.live(fact.subject, fact.predicate), None) is None
+
+
+def _parents(composer: Composer, statement: Statement) -> tuple[tuple[str, ...], list[Evidence]]:
+    """Sets the write's path and cap, and tells parents from the notes that a signer vouches for."""
+    if claimed := statement.details.get("write_path"):
+        composer.path = re.sub(r"[^a-z0-9_.]", "_", str(claimed).strip().lower())[:64] or "_"
+    elif statement.basis:
+        composer.derive()
+    if len(statement.basis) > limits.PARENTS_PER_FACT:
+        raise invalid(f"A fact rests on {limits.PARENTS_PER_FACT:,} others at most.")
+    lens, named = Lens(composer.view), dict[str, Fact | None]()
+    for item in statement.basis:
+        named |= _basis(lens, item, composer.chained)
+    parents = [fact for fact in named.values() if fact]
+    composer.authority = custody.capped(composer.authority, composer.path, parents)
+    cited = [f.id for f in parents if composer.chained and not f.trusted and not f.hold]
+    vouched = [Evidence(ev.EvidenceKind.DERIVED_FROM, name) for name in cited]
+    return tuple(name for name in named if name not in cited), vouched
+
+
+def _basis(lens: Lens, item: Basis, chained: bool) -> dict[str, Fact | None]:
+    if isinstance(item, str):
+        try:
+            fact = lens.view.resolve(item)
+        except Refused as error:
+            # A full id that the log never gave is a forged edge: evidence, so it is quarantined.
+            if error.code is Code.NOT_FOUND and re.fullmatch("[0-9a-f]{64}", item):
+                return {item: None}
+            raise
+        return {fact.id: fact}
+    subject, predicate = arguments.slot(*item)
+    # A signer means the trusted values, if there are any, and not the notes planted beside them.
+    trusted = slots.holders(lens.view.trusted, subject, predicate) if chained else []
+    if held := trusted or lens.holders(subject, predicate):
+        return {fact.id: fact for fact in held}
+    last = lens.target(subject, predicate)
+    if last.quarantined:
+        return {last.id: last}
+    raise Refused(Code.NOT_FOUND, f"Nothing is believed of {subject} {predicate} to rest on.")
+
+
+def _has_custody(composer: Composer, layer: State, basis: Sequence[str]) -> bool:
+    """A write that is bound for quarantine is kept as the plain assertion that it is."""
+    path = custody.true_path(composer.path, composer.paths)
+    return not (
+        custody.check_path(composer.path, path, composer.view.head.roots)
+        or custody.check_parents(layer, path, basis)
+    )
+
+
+def _own_evidence(composer: Composer, door: str) -> Evidence:
+    kind = _EVIDENCE_BY_PATH.get(composer.path, ev.EvidenceKind.DIRECT_OBSERVATION)
+    return Evidence(kind, f"{door}:{composer.source}")
+
+
+_EVIDENCE_BY_PATH: dict[str, ev.EvidenceKind] = {
+    WritePath.HUMAN_EDIT: ev.EvidenceKind.USER_STATEMENT,
+    WritePath.TOOL_RESULT_VERIFIED: ev.EvidenceKind.TOOL_OUTPUT,
+    WritePath.TOOL_RESULT: ev.EvidenceKind.TOOL_OUTPUT,
+    WritePath.REFLECTION: ev.EvidenceKind.DERIVED_SUMMARY,
+    WritePath.CACHE_PROMOTION: ev.EvidenceKind.DERIVED_SUMMARY,
+}
+
+
+def _sets_ttl(details: Details) -> bool:
+    return details.get("ttl") is not None or details.get("expires_at") is not None
+
+
+def _term(details: Details, now: int) -> ev.Term:
+    ttl = details.get("ttl")
+    return ev.Term(
+        None if ttl is None or str(ttl).strip().lower() == "never" else parse_duration(ttl),
+        arguments.moment(details.get("expires_at"), now),
+        arguments.moment(details.get("observed_at"), now),
+        arguments.moment(details.get("valid_from"), now),
+        arguments.moment(details.get("valid_to"), now),
+    )
