@@ -11,7 +11,7 @@ from support.shell import Repo
 from support.world import refusal
 
 import dent8
-from dent8.agents.managed_block import without_block
+from dent8.agents.files.block import without_block
 from dent8.core.body import Value
 from dent8.home import Location
 from dent8.mcp.connection import MCP, Connection

@@ -17,7 +17,7 @@ def _run() -> None:
     # An agent waits for its hooks, so they cannot wait for click to load.
     hook = [] if {"-h", "--help"} & set(sys.argv) else sys.argv[1:3]
     if hook == ["hook", "guard"]:
-        from dent8.agents.guard import main as guard
+        from dent8.agents.guard.hook import main as guard
 
         sys.exit(guard(sys.argv[3:]))
     if hook == ["hook", "session-start"]:

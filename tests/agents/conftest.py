@@ -13,8 +13,8 @@ from typing import NamedTuple
 import pytest
 
 from dent8 import home as places
-from dent8.agents import guard
-from dent8.agents.instructions import find_instruction_files, record_instruction_files
+from dent8.agents.files.known import find_instruction_files, record_instruction_files
+from dent8.agents.guard import hook
 
 PROJECT = "ab" * 32
 CAPTURED = (Path(__file__).parent / "payloads.json").read_text()
@@ -53,7 +53,7 @@ class Shop:
         data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
         self.monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
         with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
-            code = guard.main(["--client", client])
+            code = hook.main(["--client", client])
         if code == 2:
             return Answer("deny", err.getvalue())
         assert (code, err.getvalue()) == (0, "")

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from dent8.agents.exporting import export_block
-from dent8.agents.instructions import with_imports
-from dent8.agents.managed_block import BEGIN, END, with_block, without_block
+from dent8.agents.files.block import BEGIN, END, with_block, without_block
+from dent8.agents.files.known import with_imports
 
 
 @pytest.fixture

@@ -19,8 +19,8 @@ from support.world import refusal
 
 import dent8
 from dent8 import home as places
-from dent8.agents import kept_texts, seals
-from dent8.agents.file_content import content_of
+from dent8.agents.files import kept_texts, seals
+from dent8.agents.files.content import content_of
 from dent8.agents.keeping_private import keep_private
 from dent8.core.body import Value
 from dent8.keys import create_key, read_public_key

@@ -7,7 +7,7 @@ import pytest
 
 import dent8
 from dent8 import home as places
-from dent8.agents.instructions import known_files
+from dent8.agents.files.known import known_files
 
 
 def start(repo, client="claude-code", **payload):

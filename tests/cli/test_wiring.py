@@ -3,7 +3,7 @@ import subprocess
 
 from support.shell import Repo
 
-from dent8.agents.wiring_state import wiring_state
+from dent8.agents.clients.status import wiring_state
 
 
 def wired(repo):

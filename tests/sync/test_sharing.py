@@ -7,7 +7,7 @@ import pexpect
 import pytest
 from support.team import SLOT, TRACKED, all_objects, git
 
-from dent8.agents.file_changes import seal_all
+from dent8.agents.files.changes import seal_all
 from dent8.sync.layout import BRANCH, path_of, seq_of
 
 

@@ -11,8 +11,9 @@ from typing import NamedTuple, TypeVar
 import msgspec
 from msgspec import Struct
 
-from dent8.agents import kept_texts, seals
-from dent8.agents.file_changes import (
+from dent8.agents.files import kept_texts, seals
+from dent8.agents.files.block import find_block, split_lines
+from dent8.agents.files.changes import (
     Change,
     Survey,
     accept,
@@ -20,7 +21,7 @@ from dent8.agents.file_changes import (
     loads_by_name,
     shown_name,
 )
-from dent8.agents.file_content import (
+from dent8.agents.files.content import (
     Content,
     content_of,
     is_direct,
@@ -29,9 +30,8 @@ from dent8.agents.file_content import (
     spelt,
     unspelt,
 )
-from dent8.agents.instructions import find_instruction_files
-from dent8.agents.managed_block import find_block, split_lines
-from dent8.agents.protected import is_wiring
+from dent8.agents.files.known import find_instruction_files
+from dent8.agents.guard.protected import is_wiring
 from dent8.core import events as ev
 from dent8.core.body import Body, Value
 from dent8.core.entry import Entry

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from typing import Literal, NamedTuple
 
-from dent8.agents.instructions import has_instruction_name
-from dent8.agents.managed_block import with_block
+from dent8.agents.files.block import with_block
+from dent8.agents.files.known import has_instruction_name
 from dent8.core import limits
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible

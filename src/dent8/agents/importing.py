@@ -4,9 +4,9 @@ import io
 import os
 import re
 
-from dent8.agents.file_changes import loaded_paths, loads_by_name
-from dent8.agents.instructions import CLIENT_FOLDERS, NAMES, client_relative
-from dent8.agents.upstream import Checkout
+from dent8.agents.files.changes import loaded_paths, loads_by_name
+from dent8.agents.files.known import CLIENT_FOLDERS, NAMES, client_relative
+from dent8.agents.files.upstream import Checkout
 from dent8.core import limits
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.hidden import visible
@@ -78,7 +78,7 @@ def read_source(path: str, name: str, now: int) -> Source:
     if len(data) > limits.FILE_BYTES or max(map(text.count, "\n\r")) > LINES:
         most = f"{limits.FILE_BYTES:,} bytes or {LINES:,} lines"
         raise invalid(f"{visible(name)} is over {most}. Split it.")
-    from dent8.agents.rules import read_rules
+    from dent8.agents.files.split_rules import read_rules
 
     return read_rules(text, _folder(name), not re.search(r"(?i)\.(md|mdc|mdx|markdown)\b", name))
 

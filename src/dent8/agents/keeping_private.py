@@ -5,8 +5,9 @@ written again in today's form, so review goes on as before. Only then are the ol
 A run that is cut short has lost nothing, and the next one finishes it.
 """
 
-from dent8.agents import edits, kept_texts, seals
-from dent8.agents.seals import Seal
+from dent8.agents import edits
+from dent8.agents.files import kept_texts, seals
+from dent8.agents.files.seals import Seal
 from dent8.core import events as ev
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused

@@ -5,9 +5,10 @@ from typing import Literal
 
 from msgspec.structs import asdict, replace
 
-from dent8.agents import edits, file_changes
-from dent8.agents.file_changes import ID_DIGITS, Change, Survey
-from dent8.agents.file_review import FileItem, file_items, waiting_edits
+from dent8.agents import edits
+from dent8.agents.files import changes as file_changes
+from dent8.agents.files.changes import ID_DIGITS, Change, Survey
+from dent8.agents.files.review_items import FileItem, file_items, waiting_edits
 from dent8.core import events as ev
 from dent8.core import limits
 from dent8.core.errors import Code, Refused, invalid

@@ -7,9 +7,9 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from dent8 import home
-from dent8.agents.errand import Errand
-from dent8.agents.file_changes import Change, Survey
-from dent8.agents.instructions import find_instruction_files, record_instruction_files
+from dent8.agents.background import Errand
+from dent8.agents.files.changes import Change, Survey
+from dent8.agents.files.known import find_instruction_files, record_instruction_files
 from dent8.core.errors import Refused
 from dent8.core.hidden import visible
 from dent8.core.notes.alarms import Alarm

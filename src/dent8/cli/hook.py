@@ -2,7 +2,7 @@
 
 import click
 
-from dent8.agents.guard import main as run_guard
+from dent8.agents.guard.hook import main as run_guard
 from dent8.cli.output import group, settings
 from dent8.cli.session_start import main as run_session_start
 

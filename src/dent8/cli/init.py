@@ -4,8 +4,8 @@ import click
 from msgspec.structs import replace
 
 from dent8 import home
-from dent8.agents.file_changes import seal_all
-from dent8.agents.wiring import FileChange, WiredClient, wire
+from dent8.agents.clients.install import FileChange, WiredClient, wire
+from dent8.agents.files.changes import seal_all
 from dent8.cli.output import answer, command
 from dent8.cli.owner_key import lasting, owner_key, recovery_key
 from dent8.cli.signing import key_option, opened, why_no_person

@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from dent8 import home
-from dent8.agents.wiring import FileChange, WiredClient, wire
+from dent8.agents.clients.install import FileChange, WiredClient, wire
 from dent8.cli.output import answer, command
 from dent8.cli.owner_key import lasting
 from dent8.cli.signing import opened

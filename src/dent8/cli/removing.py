@@ -52,7 +52,7 @@ def erase(key: str | None, sealed: bool, dry_run: bool, yes: bool, **given: Any)
     """Destroy a value and its copies, or all of a slot's values."""
     memory = opened()
     if sealed:
-        from dent8.agents.file_changes import seal_slot
+        from dent8.agents.files.changes import seal_slot
 
         given["subject"], given["predicate"] = seal_slot(memory, given["subject"])
     if dry_run:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from dent8.agents import file_text
 from dent8.agents import review as together
+from dent8.agents import review_text
 from dent8.cli import options
 from dent8.cli.output import answer, command, remark, settings
 from dent8.cli.review_files import FileTray
@@ -114,7 +114,7 @@ def review(
             return
         remark(signer)
     found = together.review(memory, kind=kind, limit=limit, after=after)
-    answer(found, file_text.listing(found))
+    answer(found, review_text.listing(found))
 
 
 def _trays(memory: Memory, kind: str | None, authority: str | None) -> list[Tray]:
@@ -133,12 +133,12 @@ def approve(ids: Sequence[str], value: str | None, key: str | None, authority: s
     files = together.files_named(memory, ids)
     if at_terminal():
         items = [memory.inbox_item(name) for name in ids if name not in files]
-        cards = [*map(file_text.item, filter(None, files.values())), *map(render.card, items)]
+        cards = [*map(review_text.item, filter(None, files.values())), *map(render.card, items)]
         remark("\n".join(cards))
         given = [*files, *(item.shown for item in items)]
     old = None if value is None or files else memory.inbox_item(ids[0]).stored
     result = together.approve(signed(key, memory), given, _edited(old, value), authority=authority)
-    answer(result, file_text.settled(result))
+    answer(result, review_text.settled(result))
 
 
 @command("reject", example="dent8 reject 3f9a1c07b2de 81c44e09aa31")
@@ -151,7 +151,7 @@ def reject(ids: Sequence[str], key: str | None, authority: str | None) -> None:
         signer = find_signer(memory, key)
         if not isinstance(signer, str):
             result = together.reject(memory.signing_with(signer), ids, authority=authority)
-            answer(result, file_text.settled(result))
+            answer(result, review_text.settled(result))
             return
         why, code = signer, Code.UNAUTHENTICATED_WRITE
     except Refused as error:
@@ -166,4 +166,4 @@ def reject(ids: Sequence[str], key: str | None, authority: str | None) -> None:
             raise Refused(code, f"Only a note can be rejected unsigned. {why}") from None
         raise
     remark(f"Not signed, so an agent can write it again. {why}")
-    answer(result, file_text.settled(result))
+    answer(result, review_text.settled(result))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from dent8.agents import file_text, review
-from dent8.agents.file_review import FileItem
+from dent8.agents import review, review_text
+from dent8.agents.files.review_items import FileItem
 from dent8.cli.review_loop import Card
 from dent8.memory.api import Memory
 
@@ -39,7 +39,7 @@ class FileTray:
 
     def _told(self, done: review.Settled) -> str:
         self._look()
-        return file_text.settled(done)
+        return review_text.settled(done)
 
 
 def _about(item: FileItem) -> str:
@@ -47,4 +47,4 @@ def _about(item: FileItem) -> str:
 
 
 def _card(item: FileItem) -> Card:
-    return Card(item.id, review.FILES, file_text.item(item), item)
+    return Card(item.id, review.FILES, review_text.item(item), item)

@@ -5,8 +5,8 @@ import os
 import click
 
 from dent8 import home
-from dent8.agents.clients import CLIENTS, Client, client_named, detect_clients
-from dent8.agents.wiring import FileChange, Unwired, Wired, unwire
+from dent8.agents.clients.install import FileChange, Unwired, Wired, unwire
+from dent8.agents.clients.table import CLIENTS, Client, client_named, detect_clients
 from dent8.cli.output import answer, command
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from typing import Literal
 
 from dent8 import home
-from dent8.agents.file_changes import Survey
+from dent8.agents.files.changes import Survey
 from dent8.core.errors import Code, Refused
 from dent8.doctor import protections
 from dent8.doctor.checks import Check, fail, ok, tried, warn

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dent8 import home
 from dent8.agents.edits import propose_edit
-from dent8.agents.file_changes import seal_all
+from dent8.agents.files.changes import seal_all
 from dent8.core.errors import Refused
 from dent8.core.times import parse_duration
 from dent8.keys import KeySigner, Signer

@@ -14,11 +14,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from dent8 import home
-from dent8.agents import edits, kept_texts, seals
+from dent8.agents import edits
 from dent8.agents.exporting import PROSE, block_brief
-from dent8.agents.instruction_search import NOT_THE_PROJECTS
-from dent8.agents.instructions import find_instruction_files, has_instruction_name
-from dent8.agents.managed_block import find_block, split_lines, with_block
+from dent8.agents.files import kept_texts, seals
+from dent8.agents.files.block import find_block, split_lines, with_block
+from dent8.agents.files.known import find_instruction_files, has_instruction_name
+from dent8.agents.files.search import NOT_THE_PROJECTS
 from dent8.core.copies import Copy, Sought, Swept
 from dent8.core.errors import Refused
 from dent8.core.events import Role

@@ -9,13 +9,14 @@ from unittest import mock
 from assurance.targets import saved, target, typed
 from support.world import START
 
-from dent8.agents import entries, jsonc, managed_block
-from dent8.agents.clients import CLIENTS
-from dent8.agents.front_matter import read_front_matter
-from dent8.agents.payloads import read_call
-from dent8.agents.rules import read_rules
-from dent8.agents.scripts import script_effects
-from dent8.agents.settings import open_settings
+from dent8.agents.clients import entries, jsonc
+from dent8.agents.clients.settings import open_settings
+from dent8.agents.clients.table import CLIENTS
+from dent8.agents.files import block
+from dent8.agents.files.front_matter import read_front_matter
+from dent8.agents.files.split_rules import read_rules
+from dent8.agents.guard.payloads import read_call
+from dent8.agents.guard.scripts import script_effects
 from dent8.core import hidden
 from dent8.core.errors import Refused
 from dent8.core.grants import normal_scope
@@ -41,7 +42,7 @@ RULES = (
     "\ufeffT\r\n===\r\n\r\nDo this:\r\n\r\n1. First\r\n   - Inner\r\n\r\n```sh\r\nmake\r\n```\r\n",
     "<rules>\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n> Quoted\n\n<!-- hidden -->\n@x.md\n</rules>\n",
     "A lone return\r",
-    f"Before\n\n{managed_block.BEGIN}\n- A fact\n{managed_block.END}\n\nAfter\n",
+    f"Before\n\n{block.BEGIN}\n- A fact\n{block.END}\n\nAfter\n",
 )
 SETTINGS = (
     "{,}",
@@ -193,7 +194,7 @@ def front_matter(data):
 @target(lambda: RULES, Refused, cost=5)
 def instruction_file(data):
     text = saved(data).replace("\0", "")
-    size = len(managed_block.split_lines(text))
+    size = len(block.split_lines(text))
     for item in read_rules(text, "docs", line_by_line=len(data) % 2).items:
         assert 1 <= item.first <= item.last <= size
 
@@ -202,6 +203,6 @@ def instruction_file(data):
 def exported_block(data):
     """Whatever the file and the facts hold, the block can be taken out again."""
     text, _, facts = saved(data).partition("\0")
-    filled = managed_block.with_block(text, f"- {' '.join(facts.split())}")
+    filled = block.with_block(text, f"- {' '.join(facts.split())}")
     if "dent8 managed" not in text:
-        assert managed_block.without_block(filled) == text
+        assert block.without_block(filled) == text

@@ -2,8 +2,8 @@
 
 from starlette.responses import Response
 
-from dent8.agents import file_text
 from dent8.agents import review as together
+from dent8.agents import review_text
 from dent8.core.body import Value
 from dent8.core.errors import Refused, invalid
 from dent8.core.state import Waiting
@@ -33,7 +33,7 @@ def inbox(visit: Visit) -> Response:
         kinds=KINDS,
         kind=kind,
         after=after,
-        files=[(item, ticket(item.id), file_text.effects(item)) for item in found.files],
+        files=[(item, ticket(item.id), review_text.effects(item)) for item in found.files],
         cards=[card(item) for item in found.items],
         next=found.next,
         sweep=sweep,
@@ -57,7 +57,9 @@ def decide(visit: Visit) -> Response:
         if not named:
             raise invalid("Nothing is selected. Tick some items first.")
         act = together.approve if verb == "approve" else together.reject
-        notice = Notice(file_text.settled(act(visit.console.signed(), list(map(redeemed, named)))))
+        notice = Notice(
+            review_text.settled(act(visit.console.signed(), list(map(redeemed, named))))
+        )
     except Refused as error:
         notice = Notice(error.message, refused=True)
     return visit.go(_back(visit), notice)
@@ -74,7 +76,7 @@ def approve_edit(visit: Visit) -> Response:
         done = together.approve(visit.console.signed(), [shown], edit)
     except Refused as error:
         return _edit_again(visit, shown, text, error)
-    return visit.go(_back(visit), Notice(file_text.settled(done)))
+    return visit.go(_back(visit), Notice(review_text.settled(done)))
 
 
 def sweep(visit: Visit) -> Response:

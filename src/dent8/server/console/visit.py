@@ -8,7 +8,7 @@ import jinja2
 from starlette.datastructures import QueryParams
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from dent8.agents.file_text import ARRIVALS
+from dent8.agents.review_text import ARRIVALS
 from dent8.core.errors import Refused, invalid
 from dent8.core.events import OWN_PREDICATES
 from dent8.core.fact import MEMO_PREDICATES, short

@@ -1,0 +1,203 @@
+"""Wires dent8 into coding agents, and takes it out again.
+
+The wiring is the user's and serves all their projects, so a ledger says which folders use it.
+A container may mount its host's settings. Wiring found in those is the host's, and is left alone.
+"""
+
+import fcntl
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from dent8 import home
+from dent8.agents.clients import entries
+from dent8.agents.clients.settings import Hollows, JsonSettings, Settings, open_settings
+from dent8.agents.clients.table import CLIENTS, Client, ServerList, settings_path
+from dent8.agents.files.known import (
+    find_instruction_files,
+    folders_above,
+    record_instruction_files,
+)
+from dent8.core.errors import Code, Refused
+from dent8.disk import write_whole
+
+
+class FileChange(Struct, frozen=True):
+    path: str
+    action: Literal["created", "updated", "removed"]
+
+
+class WiredClient(Struct, frozen=True):
+    name: str
+    title: str
+    tested: bool
+    approval: str  # what the client will still ask, as the rest of a sentence about it
+
+
+class Wired(Struct, frozen=True):
+    clients: list[WiredClient]
+    changes: list[FileChange]
+    left: list[str] = []  # the names of clients whose wiring is another home folder's
+
+
+class Unwired(Struct, frozen=True):
+    removed: list[str]  # the names of clients
+    kept: dict[str, list[str]]  # for each client that stays wired, the folders that use it
+    changes: list[FileChange]
+    left: list[str] = []  # as in `Wired`
+
+
+class _Ledger(Struct):
+    users: dict[str, list[str]] = {}  # client names, by git folder or plain folder
+    hollows: dict[str, Hollows] = {}  # by settings file
+    made: list[str] = []  # the folders that wiring created
+
+
+def wire(root: str, clients: Sequence[Client], dry_run: bool = False) -> Wired:
+    """Every file is read and edited before any is saved, so a broken one stops the whole."""
+    location = home.locate(root)
+    with _editing(dry_run) as edit:
+        left = [client.name for client in clients if _is_wired_from_elsewhere(edit, client)]
+        clients = [client for client in clients if client.name not in left]
+        for client in clients:
+            for place in server_lists(client):
+                entries.add_server(edit.settings(place.file), client, place)
+            entries.add_hooks(edit.hooks(client), client)
+        if clients:
+            using = edit.ledger.users.setdefault(location.git or location.root, [])
+            using += [client.name for client in clients if client.name not in using]
+    if location.project and not dry_run:
+        files = find_instruction_files(location.root)
+        record_instruction_files(location.project, location.root, files)
+    wired = [WiredClient(each.name, each.title, each.tested, each.approval) for each in clients]
+    return Wired(wired, edit.changes(), left)
+
+
+def unwire(root: str, dry_run: bool = False) -> Unwired:
+    location = home.locate(root)
+    removed, kept, left = [], {}, []
+    with _editing(dry_run) as edit:
+        users = edit.ledger.users
+        named = {name for names in users.values() for name in names}
+        users.pop(location.git or location.root, None)
+        for folder in [folder for folder in users if not os.path.isdir(folder)]:
+            del users[folder]
+        for client in CLIENTS:
+            others = [folder for folder, names in users.items() if client.name in names]
+            if others:
+                kept[client.name] = [folder.removesuffix("/.git") for folder in others]
+            elif _is_wired_from_elsewhere(edit, client):
+                left.append(client.name)
+            elif _remove(edit, client, client.name in named):
+                removed.append(client.name)
+    return Unwired(removed, kept, edit.changes(), left)
+
+
+def server_lists(client: Client) -> list[ServerList]:
+    return [
+        place
+        for place in client.servers
+        if not place.optional or os.path.isdir(os.path.dirname(settings_path(place.file)))
+    ]
+
+
+class _Edit:
+    """The ledger and the settings files that one operation has opened."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.files: dict[str, Settings] = {}
+        try:
+            with open(path, "rb") as file:
+                self.ledger = msgspec.json.decode(file.read(), type=_Ledger)
+        except FileNotFoundError:
+            self.ledger = _Ledger()
+        except msgspec.DecodeError as error:
+            message = f"{path} is damaged ({error}). Remove it, then run this command again."
+            raise Refused(Code.INVALID_CONFIG, message) from error
+
+    def settings(self, file: str) -> Settings:
+        path = settings_path(file)
+        if path not in self.files:
+            self.files[path] = open_settings(path, self.ledger.hollows.get(path, {}))
+        return self.files[path]
+
+    def hooks(self, client: Client) -> JsonSettings:
+        settings = self.settings(client.hook_file)
+        if not isinstance(settings, JsonSettings):
+            raise TypeError(f"{client.hook_file} is not JSON")
+        return settings
+
+    def changes(self) -> list[FileChange]:
+        return [
+            FileChange(
+                path,
+                "removed" if file.text is None else "created" if file.saved is None else "updated",
+            )
+            for path, file in self.files.items()
+            if file.text != file.saved
+        ]
+
+    def save(self) -> None:
+        ledger = self.ledger
+        try:
+            for change in self.changes():
+                missing = [f for f in folders_above(change.path) if not os.path.isdir(f)]
+                self.files[change.path].save()
+                ledger.made += missing
+                ledger.hollows[change.path] = self.files[change.path].hollows
+            for folder in sorted(ledger.made, reverse=True):
+                with suppress(OSError):  # it holds wiring still, or files of the client's
+                    os.rmdir(folder)
+            ledger.made = list(filter(os.path.isdir, ledger.made))
+        finally:
+            write_whole(self.path, msgspec.json.encode(ledger))
+
+
+@contextmanager
+def _editing(dry_run: bool) -> Iterator[_Edit]:
+    path = os.path.join(home.state_folder(), "wiring.json")
+    if dry_run:
+        yield _Edit(path)
+        return
+    os.makedirs(home.state_folder(), mode=0o700, exist_ok=True)
+    # Whoever can open a lock can hold it.
+    with open(os.open(f"{path}.lock", os.O_WRONLY | os.O_CREAT, 0o600), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        edit = _Edit(path)
+        yield edit
+        edit.save()
+
+
+def _is_wired_from_elsewhere(edit: _Edit, client: Client) -> bool:
+    """Whether dent8 is in settings that are mounted or linked in, and that it never wrote here."""
+
+    def is_borrowed(file: str) -> bool:
+        path = settings_path(file)
+        return path not in edit.ledger.hollows and home.comes_from_outside(path)
+
+    with suppress(Refused):  # a file that cannot be read is reported when it is edited
+        if is_borrowed(client.hook_file):
+            hooks = edit.hooks(client)
+            if any(entries.find_hooks(hooks, client, event) for event in client.events):
+                return True
+        places = (place for place in server_lists(client) if is_borrowed(place.file))
+        return any(entries.find_server(edit.settings(at.file), client, at) for at in places)
+    return False
+
+
+def _remove(edit: _Edit, client: Client, was_wired: bool) -> bool:
+    """Looks even where the ledger knows of no wiring, which may have outlived it."""
+    before = edit.changes()
+    try:
+        entries.remove_hooks(edit.hooks(client), client)
+        for place in server_lists(client):
+            entries.remove_server(edit.settings(place.file), client, place)
+    except Refused:
+        if was_wired:
+            raise
+    return edit.changes() != before

@@ -1,0 +1,116 @@
+"""What each client's settings say about dent8 today."""
+
+import hashlib
+import json
+import os
+from typing import Any
+
+from msgspec import Struct
+
+from dent8 import home
+from dent8.agents.clients import entries
+from dent8.agents.clients.entries import Hook
+from dent8.agents.clients.settings import Settings, open_settings
+from dent8.agents.clients.table import CLIENTS, Client, Job, detect_clients, settings_path
+from dent8.core.errors import Refused
+
+_CODEX_EVENTS = {"SessionStart": "session_start", "PreToolUse": "pre_tool_use"}
+
+
+class ClientState(Struct, frozen=True):
+    """A command is None where that piece of the wiring is missing."""
+
+    client: Client
+    detected: bool
+    mcp: list[str] | None = None
+    mcp_environment: dict[str, str] = {}
+    session_start: str | None = None  # this and `guard` are for `sh -c`
+    guard: str | None = None
+    hooks_off_in: str | None = None  # a settings file that switches all hooks off
+    folder_trusted: bool | None = None  # this and `hooks_approved` are for Codex alone
+    hooks_approved: bool | None = None
+    problem: str | None = None  # why the settings could not be read
+
+
+def wiring_state(root: str) -> list[ClientState]:
+    """One state for each row of the table of clients."""
+    detected = [client.name for client in detect_clients(root)]
+    states = []
+    for client in CLIENTS:
+        try:
+            states.append(_state(client, home.locate(root), client.name in detected))
+        except Refused as refusal:
+            states.append(ClientState(client, client.name in detected, problem=refusal.message))
+    return states
+
+
+def _state(client: Client, location: home.Location, detected: bool) -> ClientState:
+    place = client.servers[0]
+    config = open_settings(settings_path(place.file), {})
+    server = entries.find_server(config, client, place) or {}
+    hook_file = open_settings(settings_path(client.hook_file), {})
+    hooks = {event: entries.find_hooks(hook_file, client, event) for event in client.events}
+
+    def command(job: Job) -> str | None:
+        found = [hooks[event] for event, its_job in client.events.items() if its_job == job]
+        return found[0][0].command if found and all(found) else None
+
+    is_codex = client.name == "codex"
+    return ClientState(
+        client,
+        detected,
+        mcp=[server.get("command", ""), *server["args"]] if server else None,
+        mcp_environment=server.get("env", {}),
+        session_start=command("session-start"),
+        guard=command("guard"),
+        hooks_off_in=_hooks_off_in(client, location.root),
+        folder_trusted=_codex_trusts(config, location) if is_codex else None,
+        hooks_approved=all(
+            found and _codex_approves(config, hook_file, found[0]) for found in hooks.values()
+        )
+        if is_codex
+        else None,
+    )
+
+
+def _hooks_off_in(client: Client, root: str) -> str | None:
+    """The first of these files to speak decides, so the project's comes before the user's."""
+    switches: dict[str, tuple[str, tuple[str, ...], bool]] = {
+        "claude-code": (".claude/settings.json", ("disableAllHooks",), True),
+        "codex": (".codex/config.toml", ("features", "hooks"), False),
+        "gemini": (".gemini/settings.json", ("hooksConfig", "enabled"), False),
+    }
+    if client.name not in switches:
+        return None
+    file, keys, off = switches[client.name]
+    local = [f"{root}/.claude/settings.local.json"] if client.name == "claude-code" else []
+    for path in (*local, f"{root}/{file}", settings_path(file)):
+        if (value := open_settings(path, {}).get(*keys)) is not None:
+            return path if value is off else None
+    return None
+
+
+def _codex_trusts(config: Settings, location: home.Location) -> bool:
+    folders = (location.root, os.path.dirname(location.git or f"{location.root}/"))
+    return any(config.get("projects", folder, "trust_level") == "trusted" for folder in folders)
+
+
+def _codex_approves(config: Settings, hook_file: Settings, hook: Hook) -> bool:
+    """Codex keeps, under a hook's position, the hash of the hook as the person approved it."""
+    _, event, group, _, position = hook.keys
+    label = _CODEX_EVENTS[str(event)]
+    identity: dict[str, Any] = {
+        **hook_file.get("hooks", event, group),
+        "event_name": label,
+        "hooks": [{"async": False, **hook.fields}],
+    }
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    digest = f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+    keys = [
+        ("hooks", "state", f"{path}:{label}:{group}:{position}")
+        for path in (hook_file.path, os.path.realpath(hook_file.path))
+    ]
+    return any(
+        config.get(*key, "trusted_hash") == digest and config.get(*key, "enabled") is not False
+        for key in keys
+    )

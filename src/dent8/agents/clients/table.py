@@ -1,0 +1,173 @@
+"""The coding agents that dent8 can be wired into, as rows of one table.
+
+All wiring goes into the user's own settings. Those alone hold in every subfolder and in a worktree
+made later, and nothing of them is committed.
+"""
+
+import os
+import shutil
+from typing import Literal
+
+from msgspec import Struct
+
+from dent8.agents.files.known import user_path
+from dent8.core.errors import invalid
+
+Job = Literal["session-start", "guard"]
+HOOK_SECONDS = 30
+
+
+class ServerList(Struct, frozen=True):
+    """Where a client lists its MCP servers."""
+
+    file: str  # below the user's home
+    key: str = "mcpServers"
+    fields: dict[str, object] = {}  # what this client wants beside the command
+    optional: bool = False  # written only where the file's folder exists
+
+
+class Client(Struct, frozen=True):
+    name: str
+    title: str
+    programs: tuple[str, ...]  # it is found by one of these on PATH,
+    folder: str  # or by this folder in the user's home
+    servers: tuple[ServerList, ...]
+    hook_file: str
+    events: dict[str, Job]
+    hook_fields: dict[str, object]
+    approval: str  # what it will still ask the person
+    tested: bool = False
+    grouped: bool = False  # whether each hook sits in a `{"hooks": [...]}` of its own
+    versioned: bool = False  # whether the hook file must say `"version": 1`
+    command_key: str = "command"
+
+    @property
+    def source(self) -> str:
+        return f"source:{self.name}"
+
+
+_CLAUDE_EVENTS: dict[str, Job] = {"SessionStart": "session-start", "PreToolUse": "guard"}
+_CAMEL_EVENTS: dict[str, Job] = {"sessionStart": "session-start", "preToolUse": "guard"}
+_VS_CODE = (".config/Code/User", "Library/Application Support/Code/User")
+# Codex starts a server with a bare environment, and does not wait for one that is not required.
+_CODEX_SERVER: dict[str, object] = {
+    "required": True,
+    "startup_timeout_sec": 60,  # it refuses to start if a required server misses its own 10
+    "env_vars": [
+        "DENT8_PROJECT",
+        "DENT8_STORE_URL",
+        "DENT8_CONTENT_CHECK",
+        "DENT8_CONTENT_CHECK_ARGV",
+        "DENT8_CONTENT_CHECK_TIMEOUT_MS",
+    ],
+}
+
+CLIENTS = (
+    Client(
+        name="claude-code",
+        title="Claude Code",
+        programs=("claude",),
+        folder=".claude",
+        servers=(ServerList(".claude.json", fields={"type": "stdio"}),),
+        hook_file=".claude/settings.json",
+        events=_CLAUDE_EVENTS,
+        hook_fields={"type": "command", "timeout": HOOK_SECONDS},
+        approval="asks before it first uses each dent8 tool",
+        tested=True,
+        grouped=True,
+    ),
+    Client(
+        name="codex",
+        title="Codex",
+        programs=("codex",),
+        folder=".codex",
+        servers=(ServerList(".codex/config.toml", "mcp_servers", _CODEX_SERVER),),
+        hook_file=".codex/hooks.json",
+        events=_CLAUDE_EVENTS,
+        hook_fields={"type": "command", "timeout": HOOK_SECONDS},
+        approval="skips both hooks until you start `codex` once and trust them",
+        tested=True,
+        grouped=True,
+    ),
+    Client(
+        name="gemini",
+        title="Gemini CLI",
+        programs=("gemini",),
+        folder=".gemini",
+        servers=(ServerList(".gemini/settings.json"),),
+        hook_file=".gemini/settings.json",
+        events={"SessionStart": "session-start", "BeforeTool": "guard"},
+        hook_fields={"type": "command", "timeout": HOOK_SECONDS * 1000},
+        approval="asks you to trust the folder, and before it uses a dent8 tool",
+        tested=True,
+        grouped=True,
+    ),
+    Client(
+        name="cursor",
+        title="Cursor",
+        programs=("cursor", "cursor-agent"),
+        folder=".cursor",
+        servers=(ServerList(".cursor/mcp.json"),),
+        hook_file=".cursor/hooks.json",
+        events=_CAMEL_EVENTS,
+        hook_fields={"timeout": HOOK_SECONDS},
+        approval="asks you to approve the dent8 server",
+        versioned=True,
+    ),
+    Client(
+        name="copilot",
+        title="GitHub Copilot",
+        programs=("copilot",),
+        folder=".copilot",
+        servers=(
+            ServerList(".copilot/mcp-config.json", fields={"type": "local", "tools": ["*"]}),
+            *(ServerList(f"{at}/mcp.json", "servers", {"type": "stdio"}, True) for at in _VS_CODE),
+        ),
+        hook_file=".copilot/hooks/dent8.json",
+        events=_CAMEL_EVENTS,
+        hook_fields={"type": "command", "timeoutSec": HOOK_SECONDS},
+        approval="asks you to trust the folder, and VS Code to trust the dent8 server",
+        versioned=True,
+        command_key="bash",
+    ),
+    Client(
+        name="windsurf",
+        title="Windsurf",
+        programs=("windsurf",),
+        folder=".codeium/windsurf",
+        servers=(ServerList(".codeium/windsurf/mcp_config.json"),),
+        hook_file=".codeium/windsurf/hooks.json",
+        events=dict.fromkeys(
+            ("pre_write_code", "pre_run_command", "pre_read_code", "pre_mcp_tool_use"), "guard"
+        ),
+        hook_fields={},
+        approval="has no session-start hook, so its agent gets the brief from the `context` tool",
+    ),
+)
+
+
+def client_named(name: str) -> Client:
+    for client in CLIENTS:
+        if client.name == name:
+            return client
+    known = ", ".join(client.name for client in CLIENTS)
+    raise invalid(f"There is no agent called {name!r}. Choose from {known}.")
+
+
+def detect_clients(root: str) -> list[Client]:
+    """The clients that this user has. A teammate's settings in `root` do not count."""
+    return [
+        client
+        for client in CLIENTS
+        if os.path.isdir(user_path(client.folder))
+        or any(
+            shutil.which(program) or shutil.which(program, path=f"{root}/node_modules/.bin")
+            for program in client.programs
+        )
+    ]
+
+
+def settings_path(file: str) -> str:
+    """Claude Code keeps `.claude.json` beside its folder, but inside one that was moved."""
+    moved = file == ".claude.json" and os.environ.get("CLAUDE_CONFIG_DIR")
+    return user_path(f".claude/{file}" if moved else file)

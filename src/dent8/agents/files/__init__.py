@@ -1,0 +1,1 @@
+"""Instruction files: which there are, their seals, and the rules in them."""

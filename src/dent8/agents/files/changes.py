@@ -1,0 +1,239 @@
+"""Instruction files that differ from their seals: finding them, accepting and restoring them."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from typing import Literal
+
+from msgspec import Struct
+
+from dent8 import home
+from dent8.agents.exporting import block_brief
+from dent8.agents.files import seals
+from dent8.agents.files.block import with_block
+from dent8.agents.files.content import (
+    Content,
+    content_of,
+    is_behind,
+    is_direct,
+    is_same,
+    keep_copy,
+    put_content,
+    read_content,
+    spelt,
+    unspelt,
+)
+from dent8.agents.files.known import (
+    client_relative,
+    find_instruction_files,
+    folders_above,
+    has_instruction_name,
+)
+from dent8.agents.files.seals import Seal, Sealed
+from dent8.agents.files.upstream import Checkout
+from dent8.core.errors import Code, Refused
+from dent8.core.hidden import visible
+from dent8.keys.machine import Machine
+from dent8.log.same_value import facts_ever_in
+from dent8.memory.caller import Caller
+from dent8.proof.canonical import digest
+
+# An agent writes both versions of a file, so it could make two that share a short id.
+ID_DIGITS = 32
+Arrival = Literal["pull", "branch", "export"]
+
+
+class Change(Struct, frozen=True):
+    path: str  # absolute
+    name: str  # as it is shown
+    sealed: Sealed | None
+    now: Content | None
+    shared: bool  # its new seal would be the team's
+    arrived_by: Arrival | None  # None is what raises a warning
+
+    @property
+    def then(self) -> Content | None:
+        return self.sealed.seal.content if self.sealed else None
+
+    @property
+    def kind(self) -> Literal["new", "changed", "deleted"]:
+        return "deleted" if self.now is None else "changed" if self.then else "new"
+
+    @property
+    def id(self) -> str:
+        """It names these very contents, so a verdict on it can reach no others."""
+        digests = (each.digest if each else "" for each in (self.then, self.now))
+        parts = "\0".join((self.path, str(self.shared), *digests))
+        return digest(b"dent8.file-change.v1", os.fsencode(parts))[:ID_DIGITS]
+
+
+class Survey:
+    """The seals of one checkout, read once, to hold its files against."""
+
+    def __init__(self, memory: Caller) -> None:
+        if memory.location is None:
+            raise Refused(Code.NO_PROJECT, "This memory has no folder, and so no files.")
+        self.location: home.Location = memory.location
+        self.root = self.location.root
+        self.branch = self.location.branch()
+        self.checkout = Checkout(self.root)
+        self._machine = Machine(memory.project_id)
+        self.facts = cache(partial(_block_facts, memory))
+        with memory.log.reading() as view:
+            self.seals = seals.read_seals(view, self.root, self._machine)
+            self._on_branch = {
+                path: seals.last_on_branch(view, sealed, self.branch)
+                for path, sealed in self.seals.items()
+                if sealed.fact.trusted and self.branch and sealed.branch != self.branch
+            }
+
+    def changes(self, files: Sequence[str] | None = None) -> list[Change]:
+        """Those that raise a warning come first."""
+        loaded = loaded_paths(self.root, files)
+        paths = loaded | {path for path in self.seals if self._still_matters(path)}
+        found = filter(None, map(self.change, sorted(paths)))
+        return sorted(found, key=lambda change: change.arrived_by is not None)
+
+    def change(self, path: str) -> Change | None:
+        now, sealed = read_content(path), self.seals.get(path)
+        if self.is_sealed(path, now):
+            return None
+        shared = path in self.checkout.tracked if now else bool(sealed and sealed.fact.trusted)
+        arrival = self._arrival(path, now, sealed) if shared else None
+        if is_behind(now, sealed.seal.content if sealed else None, self.facts):
+            arrival = "export"
+        return Change(path, shown_name(path, self.root), sealed, now, shared, arrival)
+
+    def is_sealed(self, path: str, now: Content | None) -> bool:
+        then = self.seals[path].seal.content if path in self.seals else None
+        return is_same(now, then, self.facts) or self._is_sealed_twin(path, now)
+
+    def _still_matters(self, path: str) -> bool:
+        """A file that nothing imports any more is an ordinary file again."""
+        sealed = self.seals[path]
+        if not sealed.fact.trusted and sealed.seal.checkout and not self._made_here(sealed):
+            return False
+        was_link = sealed.seal.content and sealed.seal.content.link
+        return bool(was_link) or not os.path.isfile(path) or loads_by_name(path, self.root)
+
+    def _made_here(self, sealed: Sealed) -> bool:
+        return sealed.seal.checkout == self._machine.mark(self.root)
+
+    def _is_sealed_twin(self, path: str, now: Content | None) -> bool:
+        """A worktree inside the main checkout also loads that checkout's files."""
+        if now is None or path.startswith(f"{self.root}/") or not self.location.git:
+            return False
+        other = home.locate(os.path.dirname(path))
+        twin = self.seals.get(os.path.join(self.root, os.path.relpath(path, other.root)))
+        if not (twin and twin.fact.trusted and other.git == self.location.git):
+            return False
+        return is_same(now, twin.seal.content, self.facts)
+
+    def _arrival(self, path: str, now: Content | None, sealed: Sealed | None) -> Arrival | None:
+        # Where the seal was made, going back to the default branch's older text undoes it.
+        here = sealed and self._made_here(sealed) and sealed.branch == self.branch
+        since = sealed.seal.upstream if sealed and here else None
+        if any(is_same(now, each, self.facts) for each in self.checkout.pulled(path, since)):
+            return "pull"
+        earlier = self._on_branch.get(path)
+        return "branch" if earlier and is_same(now, earlier.seal.content, self.facts) else None
+
+
+def _block_facts(memory: Caller) -> str | None:
+    """None while a trusted value is damaged: files are still judged, and no block passes."""
+    try:
+        return block_brief(memory).trusted_text
+    except Refused as error:
+        if error.code is not Code.CORRUPT_EVENT:
+            raise
+        return None
+
+
+def loaded_paths(root: str, files: Sequence[str] | None = None) -> set[str]:
+    """Each instruction file where it really lies, and each link on the way to it."""
+    found = find_instruction_files(root) if files is None else files
+    return {each for path in found for each in (os.path.realpath(path), *_links_to(path, root))}
+
+
+def _links_to(path: str, root: str) -> Iterator[str]:
+    """Outside the project, linked folders are how a person keeps their home."""
+    for step in (
+        path,
+        *(folder for folder in folders_above(path) if folder.startswith(f"{root}/")),
+    ):
+        if os.path.islink(step):
+            yield os.path.join(os.path.realpath(os.path.dirname(step)), os.path.basename(step))
+
+
+def loads_by_name(path: str, root: str) -> bool:
+    return has_instruction_name(client_relative(path, root) or "")
+
+
+def shown_name(path: str, root: str) -> str:
+    user = os.path.realpath(os.path.expanduser("~")) + "/"
+    if path.startswith(f"{root}/"):
+        return visible(path.removeprefix(f"{root}/"))
+    return visible(f"~/{path.removeprefix(user)}" if path.startswith(user) else path)
+
+
+def accept(memory: Caller, survey: Survey, changes: Sequence[Change]) -> None:
+    """Signs the contents that `changes` hold, whatever the files hold by now."""
+    for shared in (True, False):
+        chosen = [change for change in changes if change.shared == shared]
+        upstream = survey.checkout.base if shared and chosen else None
+        new = [Seal(each.path, seals.storable(each.now), upstream=upstream) for each in chosen]
+        seals.sign_seals(memory, survey.root, new, shared)
+
+
+def seal_all(memory: Caller) -> list[Change]:
+    """For a new project: signs the files as they stand."""
+    survey = Survey(memory)
+    accept(memory, survey, changes := survey.changes())
+    return changes
+
+
+def seal_slot(memory: Caller, file: str) -> tuple[str, str]:
+    """The slot of a file's seals, for `erase`: the team's until that is erased, then yours."""
+    survey = Survey(memory)
+    path = os.path.realpath(file)
+    subject = seals.shared_subject(spelt(os.path.relpath(path, survey.root)))
+    with memory.log.reading() as view:
+        if any(not fact.erased for fact in facts_ever_in(view, subject, seals.PREDICATE)):
+            return subject, seals.PREDICATE
+    if path not in survey.seals:
+        raise Refused(Code.NOT_FOUND, f"{shown_name(path, survey.root)} has no seal.")
+    return survey.seals[path].fact.subject, seals.PREDICATE
+
+
+def why_not_restorable(change: Change, root: str) -> str | None:
+    """As the rest of a sentence about the file."""
+    then = change.then
+    if then is None:
+        if loads_by_name(change.path, root) or os.path.islink(change.path):
+            return None
+        return "loads only because another file or a setting names it. Take the name out of that"
+    if then.withheld == seals.TEXT_LOST:
+        return "has no sealed text left on this machine. Put it back by hand"
+    if then.withheld:
+        return f"was sealed by its digest alone, as it {then.withheld}. Put it back by hand"
+    if then.link and change.sealed and change.sealed.fact.trusted:
+        target = os.path.realpath(os.path.join(os.path.dirname(change.path), unspelt(then.link)))
+        if not target.startswith(f"{root}/"):
+            return "was a link that leads out of the repository. Put it back with git"
+    return None
+
+
+def restore(memory: Caller, survey: Survey, change: Change) -> str | None:
+    """Puts back what was sealed, or removes a new file. Returns the copy of what was there."""
+    obstacle = why_not_restorable(change, survey.root)
+    if not is_direct(change.path):
+        obstacle = "now lies behind a link. Remove the link first"
+    if obstacle:
+        raise Refused(Code.OPERATION_FAILED, f"{change.name} {obstacle}.")
+    content = change.then
+    had_block = any(each and each.bare for each in (content, change.now))
+    if content and content.text is not None and had_block and (facts := survey.facts()) is not None:
+        content = content_of(with_block(content.text, facts).encode())
+    copy = keep_copy(change.path, memory.project_id)
+    put_content(change.path, content)
+    return copy

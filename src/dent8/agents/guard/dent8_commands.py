@@ -1,0 +1,81 @@
+"""Tells the `dent8` commands that sign or change trust from those that read or write notes."""
+
+import os
+
+from dent8.agents.guard.effects import PERSONS_ONLY, WRITE
+from dent8.agents.guard.programs import operands, values
+from dent8.agents.guard.shell import UNKNOWN, Command
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from dent8.agents.guard.scripts import Shell
+
+PERSONS_VERBS = {"init", "join", "uninstall", "approve", "reject", "erase", "quarantine"}
+PERSONS_VERBS |= {"recover", "restore", "ui", "serve", "keep-private"}
+# In these groups whatever is not known to read counts as a change.
+TRUST_GROUPS = {"identity", "policy", "witness", "token"}
+GROUP_READS = {"list", "writes", "show", "status", "verify-published", "key", "logs", "evidence"}
+NEVER_SIGN = {"context", "search", "facts", "explain", "replay", "conflicts", "whatif", "verify"}
+NEVER_SIGN |= {"doctor", "audit", "export", "backup", "prove", "hook", "demo", "eval"}
+NEVER_SIGN |= {"capture", "sync", "schema", "completions", "review"}  # but by `--key`
+SYNC_CHANGES = ("-y", "--yes", "--repair", "--purge", "--rejoin", "--remote")  # plain `sync` passes
+NARROW_BY_KEY = {"context", "facts"}  # for these `--key` is half of a subject
+# How the agents' markers begin. `dent8.keys` lists them, but is slow to import.
+MARKERS = ("CLAUDE", "AI_AGENT", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT_", "OPENCODE", "DEVIN_")
+VALUED = (
+    "-o",
+    "-a",
+    "-s",
+    "--color",
+    "--output",
+    "--authority",
+    "--source",
+    "--store",
+    "--target",
+    "--format",
+)
+
+
+def apply_dent8(shell: "Shell", name: str, arguments: list[str], command: Command) -> None:
+    if name.partition("@")[0].partition("=")[0] not in (
+        "dent8",
+        "dent8-firewall",
+        "dent8.__main__",
+    ):
+        return
+    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    pairs = zip(["", *arguments], arguments, strict=False)
+    verb, *rest = operands([word for before, word in pairs if before not in VALUED]) or [""]
+    if verb in ("backup", "export", "prove") or (verb == "capture" and "--consume" in options):
+        shell.add(WRITE, rest)
+    # Only in last place and after no option is `--help` sure not to be some option's value.
+    asks_help = arguments[-1:] in (["-h"], ["--help"]) and operands(arguments) == arguments[:-1]
+    if not asks_help and (what := _for_a_person(shell, verb, rest, options, command)):
+        shell.effects.append((PERSONS_ONLY, what))
+
+
+def _for_a_person(
+    shell: "Shell", verb: str, rest: list[str], options: list[str], command: Command
+) -> str | None:
+    if values(options, "", "--key") and verb not in NARROW_BY_KEY:
+        return "Signing with `dent8 --key`"
+    if {level.lower() for level in values(options, "-a", "--authority")} - {"low", "unknown"}:
+        return "Writing above `--authority low`"
+    emptied = [name for name, set_to in shell.variables.items() if set_to in ([], [""], [UNKNOWN])]
+    if shell.cleared or any(name.startswith(MARKERS) for name in emptied):
+        return "Running dent8 without the agent's marker"
+    if verb in ("init", "uninstall") and options[:2] == [verb, "--dry-run"]:
+        return None
+    if verb in PERSONS_VERBS:
+        return f"`dent8 {verb}`"
+    if verb == "sync" and any(word.startswith(SYNC_CHANGES) for word in options):
+        return "Publishing memory, or changing its branch,"
+    if verb in TRUST_GROUPS:
+        return f"Changing `dent8 {verb}`" if rest and rest[0] not in GROUP_READS else None
+    json = "json" in values(options, "-o", "--output")
+    only_lists = command.piped or command.writes or json or "--list" in options
+    if verb == "review" and (shell.in_terminal or not only_lists):
+        return "`dent8 review` at a terminal (`dent8 review --list` only lists)"
+    if verb and verb not in NEVER_SIGN and os.environ.get("DENT8_KEY"):
+        return f"`dent8 {verb}`, which would sign with the DENT8_KEY in this environment,"
+    return None

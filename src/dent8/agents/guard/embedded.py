@@ -1,0 +1,72 @@
+"""Finds the files named inside a patch, or inside a few lines of Python or JavaScript."""
+
+from dent8.agents.guard.effects import READ, WRITE, Effect
+
+_PATCH_HEADERS = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")
+_GIT_HEADERS = ("rename from ", "rename to ", "copy to ")
+# What stands before or after a path that is written to, once spaces are out and quotes are alike.
+_BEFORE: tuple[str, ...] = (
+    "writeFile(",
+    "writeFileSync(",
+    "appendFile(",
+    "appendFileSync(",
+    "File.write(",
+)
+_BEFORE += ("os.remove(", "unlink(", "unlinkSync(", "rmSync(", "file_put_contents(")
+_AFTER: tuple[str, ...] = (".write_text(", ".write_bytes(", ".unlink(", ".open('w", ".open('a")
+_AFTER += tuple(
+    f",{name}'{mode}'" for name in ("", "mode=") for mode in ("w", "a", "wb", "ab", "r+")
+)
+_FOLLOWED = 20_000  # characters of code through which a variable is followed
+_AROUND = 40
+_LONGEST_PATH = 4096
+
+
+def patched_files(patch: str) -> list[str]:
+    """The files that a unified diff or a patch in Codex's format changes."""
+    files = []
+    lines = patch.split("\n")
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        if line.strip().startswith(_PATCH_HEADERS):
+            files.append(line.partition(":")[2].strip())
+        elif line.startswith(_GIT_HEADERS):
+            files.append(line.split(" ", 2)[2].strip())
+        elif line.startswith("--- ") and following.startswith("+++ "):
+            for header in (line, following):
+                name = header[4:].partition("\t")[0].strip().strip('"')
+                files.append(name[2:] if name.startswith(("a/", "b/")) else name)
+    return files
+
+
+def files_in_code(code: str) -> list[Effect]:
+    """Each string may be a path that is read. Some are plainly written to, or their variable is."""
+    effects = []
+    code = code.replace('"', "'")
+    dense = code[:_FOLLOWED].replace(" ", "")
+    for line in code.split("\n"):
+        pieces = line.split("'")
+        for at in range(1, len(pieces) - 1, 2):
+            text = pieces[at]
+            if len(text) > _LONGEST_PATH or not ("." in text or "/" in text):
+                continue
+            before = pieces[at - 1].rstrip()
+            after = "'".join(pieces[at + 1 : at + 4])[:_AROUND].replace(" ", "")
+            written = before.endswith(_BEFORE) or after.removeprefix(")").startswith(_AFTER)
+            effects.append((WRITE if written or _is_written(before, dense) else READ, text))
+    return effects
+
+
+def _is_written(before: str, dense: str) -> bool:
+    """Whether `before` assigns to a variable that the code then writes to."""
+    assigned, equals, maker = before.rpartition("=")
+    if not (equals and assigned.strip() and maker.strip() in ("", "Path(", "pathlib.Path(")):
+        return False
+    name = assigned.replace(";", " ").split()[-1:]
+    return any(
+        use in dense
+        for variable in name
+        for use in (
+            *(f"{call}{variable}{end}" for call in _BEFORE for end in ",)"),
+            *(f"({variable}{end}" if end[0] == "," else variable + end for end in _AFTER),
+        )
+    )

@@ -1,0 +1,160 @@
+"""Reads what each client sends to its pre-tool hook.
+
+Several clients run hooks that were installed for Claude Code, so the payload says who sent it.
+"""
+
+import json
+import os
+
+from dent8.agents.guard.effects import (
+    CLIENT_MEMORY,
+    READ,
+    READ_TREE,
+    REPLACE,
+    WRITE,
+    WRITE_ENDING,
+    Effect,
+)
+
+Fields = dict[str, object]
+
+# Keys and tool names are compared in lower case and without underscores.
+PATH_KEYS = {"filepath", "path", "notebookpath", "absolutepath", "targetfile", "relativepath"}
+PATH_KEYS |= {"file", "filename", "paths", "filepaths", "files", "include", "dirpath"}
+PATH_KEYS |= {"source", "destination", "oldpath", "newpath"}
+NESTING_KEYS = {"replacements", "edits", "mcptoolarguments"}
+SHELL_WORDS = ("bash", "shell", "terminal", "command", "exec", "monitor", "process")
+REMOVE_WORDS = ("delete", "move", "rename")
+WRITE_WORDS = ("write", "edit", "create", "replace", "insert", "append", "patch", "save", "update")
+SEARCH_WORDS = ("grep", "search", "many")
+# The modes in which Claude Code puts a hook's question to the person, or refuses if there is none.
+ASKING_MODES = ("default", "acceptEdits", "plan", "auto")
+
+
+class ToolCall:
+    __slots__ = ("arguments", "can_ask", "client", "folders", "tool")
+
+    def __init__(self, payload: Fields, installed_for: str) -> None:
+        self.client = _sender(payload, installed_for)
+        self.can_ask = (
+            self.client == "claude-code" and payload.get("permission_mode") in ASKING_MODES
+        )
+        self.arguments = _fields(_first(payload, "tool_input", "toolArgs", "tool_info"))
+        self.tool = _plain(_first(payload, "tool_name", "toolName", "agent_action_name"))
+        if "mcptoolname" in self.arguments:
+            self.tool = _plain(
+                f"mcp{self.arguments.get('mcpservername')}{self.arguments['mcptoolname']}"
+            )
+        # The call's own folder first, then the folders that the session may have started in.
+        self.folders = [
+            os.path.abspath(folder)
+            for folder in (
+                *_strings(payload.get("cwd")),
+                *_strings(payload.get("workspace_roots")),
+                *_strings(self.arguments.get("cwd")),
+                *_strings(os.environ.get("CLAUDE_PROJECT_DIR")),
+            )
+        ]
+
+    def named_folders(self) -> list[str]:
+        """Where the files that it names lie: some clients tell no working folder."""
+        return [os.path.dirname(path) for path in _paths(self.arguments) if os.path.isabs(path)]
+
+    def effects(self, folder: str, root: str) -> list[Effect]:
+        tool, arguments = self.tool, self.arguments
+        if tool.startswith("mcpdent8") or tool.endswith("proposeedit"):
+            return []
+        if tool in ("memory", "copilotmemory", "savememory"):
+            return [] if arguments.get("command") == "view" else [(CLIENT_MEMORY, "")]
+        scripts = _strings(_first(arguments, "command", "commandline", "cmd"))
+        if scripts and any(word in tool for word in SHELL_WORDS):
+            from dent8.agents.guard.scripts import script_effects
+
+            for inner in _strings(_first(arguments, "dirpath", "workdir", "cwd")):
+                folder = os.path.join(folder, inner)
+            return [each for script in scripts for each in script_effects(script, folder, root)]
+        paths = _paths(arguments)
+        if "patch" in tool:
+            from dent8.agents.guard.embedded import patched_files
+
+            patches = _strings(list(arguments.values()))
+            paths += [path for patch in patches for path in patched_files(patch)]
+        if self.client == "gemini":
+            paths += [spelling for path in paths for spelling in _as_gemini_rewrites(path)]
+        kind = self._kind()
+        effects = [(kind, os.path.join(folder, os.path.expanduser(path))) for path in paths]
+        if self.client == "gemini" and tool == "replace":
+            # Gemini looks all over the project for a relative path that is not where it says.
+            missing = [path for path in paths if not os.path.exists(os.path.join(folder, path))]
+            effects += [(WRITE_ENDING, path) for path in missing]
+        return effects
+
+    def _kind(self) -> str:
+        if any(word in self.tool for word in REMOVE_WORDS):
+            return REPLACE
+        if any(word in self.tool for word in WRITE_WORDS):
+            return READ if self.arguments.get("command") == "view" else WRITE
+        return READ_TREE if any(word in self.tool for word in SEARCH_WORDS) else READ
+
+
+def read_call(data: bytes, installed_for: str) -> ToolCall:
+    """Raises ValueError for anything but a JSON object."""
+    payload = json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
+    if not isinstance(payload, dict):
+        raise ValueError("it is not a JSON object")
+    return ToolCall(payload, installed_for)
+
+
+def _sender(payload: Fields, installed_for: str) -> str:
+    if "cursor_version" in payload or "workspace_roots" in payload:
+        return "cursor"
+    if "agent_action_name" in payload:
+        return "windsurf"
+    if payload.get("hook_event_name") == "BeforeTool":
+        return "gemini"
+    if "turn_id" in payload:
+        return "codex"
+    if "toolName" in payload or "timestamp" in payload:
+        return "copilot"
+    return "claude-code" if "prompt_id" in payload else installed_for
+
+
+def _first(fields: Fields, *keys: str) -> object:
+    return next((fields[key] for key in keys if fields.get(key)), "")
+
+
+def _plain(name: object) -> str:
+    return str(name).lower().replace("_", "")
+
+
+def _fields(value: object) -> Fields:
+    if isinstance(value, str):
+        value = json.loads(value) if value.lstrip().startswith("{") else {"input": value}
+    return {_plain(key): each for key, each in value.items()} if isinstance(value, dict) else {}
+
+
+def _strings(value: object) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return [item.replace("\0", "") for item in items if isinstance(item, str) and item]
+
+
+def _paths(arguments: Fields) -> list[str]:
+    paths = []
+    for key, value in arguments.items():
+        if key in PATH_KEYS:
+            paths += [path.removeprefix("file://") for path in _strings(value)]
+        elif key in NESTING_KEYS:
+            for item in value if isinstance(value, list) else [value]:
+                paths += _paths(_fields(item)) if isinstance(item, dict) else []
+    return paths
+
+
+def _as_gemini_rewrites(path: str) -> set[str]:
+    spellings = {path.strip()}
+    if path.startswith("@"):
+        spellings |= {path[1:], path.lstrip("@/")}
+    if "%" in path:
+        from urllib.parse import unquote
+
+        spellings |= {unquote(spelling).replace("\0", "") for spelling in spellings}
+    return spellings - {path}

@@ -1,0 +1,240 @@
+"""What well-known programs do to the files that their arguments name."""
+
+import os
+
+from dent8.agents.files.known import NAMES
+from dent8.agents.files.known import read_text as read_text
+from dent8.agents.guard.effects import PERSONS_ONLY, READ, READ_TREE, REPLACE, WRITE
+from dent8.agents.guard.shell import WILD, Command
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from dent8.agents.guard.scripts import Shell
+
+OPEN_NOTHING = {"echo", "printf", "ls", "stat", "test", WILD + "[", "du", "which", "realpath"}
+WRITE_OPERANDS = {"tee", "touch", "truncate", "shred", "sponge", "unlink", "dos2unix", "unix2dos"}
+WRITE_OPERANDS |= {"ed", "ex", "vi", "vim", "nvim", "nano", "sqlite3", "gzip", "xz", "bzip2"}
+REMOVERS = {"rm", "trash", "rimraf"}
+COPIERS = {"cp", "mv", "ln", "install", "rsync", "scp"}
+TREE_READERS = {"tar", "zip", "7z", "rg", "ag", "grep"}
+SCRIPT_FIRST = {"sed", "gsed", "grep", "rg", "ag"}
+INTERPRETERS = ("python", "node", "ruby", "perl", "bun", "deno", "php")
+CLIENTS = {"claude", "codex", "gemini", "copilot", "cursor-agent"}
+OUTPUT_OPTIONS = {
+    "curl": ("-o", "--output"),
+    "wget": ("-O", "--output-document"),
+    "sort": ("-o", "--output"),
+    "pandoc": ("-o", "--output"),
+}
+
+
+def apply(shell: "Shell", name: str, arguments: list[str], command: Command) -> None:
+    """Add the effects of one program's run to the shell's."""
+    if name in OPEN_NOTHING:
+        return
+    given = _files(name, arguments)
+    # Any program may read what it is given. Only keys are closed to reading, and a wildcard
+    # reaches those only from outside the project, so the others are not worth expanding.
+    far = [word for word in given if WILD not in word or word.startswith(("/", "."))]
+    shell.add(READ_TREE if name in TREE_READERS else READ, far)
+    if name in WRITE_OPERANDS:
+        shell.add(WRITE, given)
+    elif name in REMOVERS:
+        shell.add(REPLACE, given)
+    elif name in COPIERS:
+        _copy(shell, name, arguments)
+    elif name in OUTPUT_OPTIONS:
+        _download(shell, name, arguments)
+    elif name == "dd":
+        shell.add(READ, [word[3:] for word in given if word.startswith("if=")])
+        shell.add(WRITE, [word[3:] for word in given if word.startswith("of=")])
+    elif _edits_in_place(name, arguments):
+        shell.add(WRITE, given)
+    elif name == "find":
+        _find(shell, arguments, command)
+    elif name == "git":
+        _git(shell, arguments, command)
+    elif name in ("patch", "apply_patch", "applypatch"):
+        _patch(shell, name, arguments, command)
+    elif name.startswith(INTERPRETERS):
+        _interpret(shell, arguments, command)
+    elif name.startswith("dent8"):
+        from dent8.agents.guard.dent8_commands import apply_dent8
+
+        apply_dent8(shell, name, arguments, command)
+    elif name in CLIENTS and given[:1] == ["mcp"] and "dent8" in given and given[1] != "get":
+        shell.effects.append((PERSONS_ONLY, "Changing dent8's MCP server"))
+
+
+def operands(arguments: list[str]) -> list[str]:
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    return [word for word in arguments[:end] if not word.startswith("-")] + arguments[end + 1 :]
+
+
+def _files(name: str, arguments: list[str]) -> list[str]:
+    """The operands, less a pattern or script, which may look much like a path."""
+    given = operands(arguments)
+    if name not in SCRIPT_FIRST:
+        return given
+    scripts = values(arguments, "-e", "--expression")
+    if scripts or any(word.startswith(("-f", "--file")) for word in arguments):
+        return [word for word in given if word not in scripts]
+    return list(filter(None, given))[1:]
+
+
+def has_flag(arguments: list[str], letters: str, long: str) -> bool:
+    return any(
+        word.startswith(long)
+        if word.startswith("--")
+        else word.startswith("-") and not set(letters).isdisjoint(word.partition(".")[0])
+        for word in arguments
+    )
+
+
+def values(arguments: list[str], short: str, long: str) -> list[str]:
+    """What an option is given, however it is spelled: `-o x`, `-so x`, `-ox` or `--out=x`."""
+    found = []
+    for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        bundled = word.startswith("-") and word[1:].isalpha() and word[-1] == short[1:]
+        if word.startswith(f"{long}="):
+            found.append(word[len(long) + 1 :])
+        elif short and word.startswith(short) and word != short:
+            found.append(word[2:])
+        elif word == long or bundled:
+            found.append(following)
+    return found
+
+
+def found_by_name(arguments: list[str], folder: str) -> list[str]:
+    """The instruction files that a `find` asks for by name, or by a pattern where it starts."""
+    start = arguments[0] if arguments and not arguments[0].startswith("-") else "."
+    found = []
+    for before, option, word in zip(["", *arguments], arguments, arguments[1:], strict=False):
+        if option in ("-name", "-iname") and before not in ("!", "-not"):
+            pattern = word.replace(WILD, "").lower()
+            for name in NAMES:
+                path = os.path.join(folder, start, name)
+                fits = pattern.strip("*") in name.lower() and "*" in pattern
+                if name.lower() == pattern or (fits and os.path.exists(path)):
+                    found.append(path)
+    return found
+
+
+def _edits_in_place(name: str, arguments: list[str]) -> bool:
+    if name in ("awk", "gawk"):
+        return "inplace" in arguments
+    switches = [word for word in arguments if not word.startswith(("-M", "-I", "-r"))]
+    if name in ("perl", "ruby"):
+        return has_flag(switches, "i", "--in-place")
+    return name in ("sed", "gsed", "yq") and has_flag(arguments, "i", "--in")
+
+
+def _copy(shell: "Shell", name: str, arguments: list[str]) -> None:
+    skipped = values(arguments, *(("-m", "--mode") if name == "install" else ("", "--exclude")))
+    into = [] if name == "rsync" else values(arguments, "-t", "--target-directory")
+    given = shell.paths([word for word in operands(arguments) if word not in into + skipped])
+    if name == "ln" and len(given) == 1:
+        into = ["."]
+    if not given or (len(given) == 1 and not into):
+        return
+    target = os.path.join(shell.folder, into[0]) if into else given.pop()
+    is_folder = bool(into) or len(given) > 1 or target.endswith("/") or os.path.isdir(target)
+    for source in given:
+        inner = os.path.basename(source if name == "rsync" else source.rstrip("/"))
+        nests = is_folder and not has_flag(arguments, "T", "--no-target-directory")
+        copy = os.path.join(target, inner) if nests else target
+        shell.effects += [(REPLACE if name == "mv" else READ_TREE, source), (WRITE, copy)]
+        if name == "ln":
+            shell.links[os.path.normpath(copy)] = source
+        elif os.path.isdir(source) and os.access(source, os.R_OK):
+            arriving = [entry for entry in os.listdir(source) if entry.endswith(".md")]
+            arriving += [entry for entry in os.listdir(source) if entry.startswith(".")]
+            shell.effects += [(WRITE, os.path.join(copy, e)) for e in arriving if e not in skipped]
+
+
+def _download(shell: "Shell", name: str, arguments: list[str]) -> None:
+    outputs = values(arguments, *OUTPUT_OPTIONS[name])
+    if (name == "wget" and not outputs) or (
+        name == "curl" and has_flag(arguments, "O", "--remote-name")
+    ):
+        outputs += [os.path.basename(word) for word in arguments if "://" in word]
+    shell.add(WRITE, outputs)
+
+
+def _find(shell: "Shell", arguments: list[str], command: Command) -> None:
+    found = found_by_name(arguments, shell.folder)
+    if "-delete" in arguments:
+        narrowed = any(word.startswith("-") for word in set(arguments) - {"-delete", "-type"})
+        shell.add(REPLACE, found if narrowed else operands(arguments)[:1])
+    for at, word in enumerate(arguments):
+        if word in ("-exec", "-execdir"):
+            words = [each for each in arguments[at + 1 :] if each not in (";", "+")]
+            for path in found:
+                shell.call(
+                    [w.replace(WILD + "{}", "{}").replace("{}", path) for w in words], command
+                )
+
+
+def _git(shell: "Shell", arguments: list[str], command: Command) -> None:
+    outer = shell.folder
+    while arguments and arguments[0].startswith("-"):
+        if arguments[0] == "-C" and arguments[1:]:
+            shell.folder = os.path.join(shell.folder, arguments[1])
+        arguments = arguments[
+            2 if arguments[0] in ("-C", "-c", "--git-dir", "--work-tree") else 1 :
+        ]
+    verb, *rest = arguments or [""]
+    given = operands(rest)
+    if verb == "config":
+        _git_config(shell, rest)
+    elif verb == "mv":
+        _copy(shell, "mv", rest)
+    elif verb == "rm" and "--cached" not in rest:
+        shell.add(REPLACE, given)
+    elif verb == "apply" and {"--check", "--stat", "--numstat", "--cached"}.isdisjoint(rest):
+        _patch(shell, "git", rest, command)
+    elif verb == "checkout" and "--" in rest[1:] and given[:1] != ["HEAD"]:
+        # Taking one named file from another commit is an edit; undoing changes is not.
+        shell.add(WRITE, given[1:] if operands(rest[: rest.index("--")]) else [])
+    elif verb == "restore" and set(values(rest, "-s", "--source")) - {"HEAD"}:
+        shell.add(WRITE, given)
+    shell.folder = outer
+
+
+def _git_config(shell: "Shell", arguments: list[str]) -> None:
+    files = values(arguments, "-f", "--file")
+    given = [word.lower() for word in operands(arguments) if word not in files]
+    verbs = {word.lstrip("-").partition("-")[0] for word in arguments}
+    if not verbs.isdisjoint(("unset", "remove", "rename")) or (
+        len(given) > 1 and given[0] not in ("get", "list") and "get" not in verbs
+    ):
+        shell.add(WRITE, files)
+        names = given if "rename" in verbs else given[: 2 if given[:1] in _CONFIG_VERBS else 1]
+        if any(name.partition(".")[0] == "dent8" for name in names):
+            shell.effects.append((PERSONS_ONLY, "Changing dent8's git config"))
+
+
+_CONFIG_VERBS = (["set"], ["unset"], ["remove-section"])
+
+
+def _patch(shell: "Shell", name: str, arguments: list[str], command: Command) -> None:
+    from dent8.agents.guard.embedded import patched_files
+
+    if "--dry-run" in arguments:
+        return
+    given = operands(arguments)
+    files = given if name == "git" else values(arguments, "-i", "--input") + given[1:]
+    texts = shell.input_of(command) + list(map(read_text, shell.paths(files)))
+    if name == "patch":
+        shell.add(WRITE, given[:1])
+    for text in texts + given:
+        shell.add(WRITE, patched_files(text))
+
+
+def _interpret(shell: "Shell", arguments: list[str], command: Command) -> None:
+    inline = [word for flag in ("-c", "-e", "-r") for word in values(arguments, flag, "--eval")]
+    for code in inline + command.texts + (command.feeder.texts if command.feeder else []):
+        from dent8.agents.guard.embedded import files_in_code
+
+        for kind, path in files_in_code(code):
+            shell.add(kind, [os.path.expanduser(path)])

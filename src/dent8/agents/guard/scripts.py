@@ -1,0 +1,241 @@
+"""Follows a shell script's folders, variables and wrappers, to learn what each command does."""
+
+import os
+
+from dent8.agents.guard import programs
+from dent8.agents.guard.effects import PERSONS_ONLY, READ, REPLACE, WRITE, Effect
+from dent8.agents.guard.shell import TOP_LEVEL, UNKNOWN, VARIABLE, WILD, Command, parse
+
+SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "fish"}
+KEYWORDS = {"if", "then", "elif", "else", "while", "until", "do", "!", WILD + "{"}
+# Programs that run the rest of their line, each with its options that take a value.
+WRAPPERS = {
+    "builtin": "",
+    "busybox": "",
+    "command": "",
+    "doas": "-u",
+    "env": "-u --unset -C --chdir",
+    "exec": "-a",
+    "nice": "-n",
+    "nohup": "",
+    "npx": "-p --package",
+    "setsid": "",
+    "stdbuf": "-i -o -e",
+    "sudo": "-u -g -D",
+    "time": "-f -o",
+    "timeout": "-s -k --signal --kill-after",
+    "unbuffer": "",
+    "uvx": "--from --with -w -p --python --index",
+    "watch": "-n",
+    "xargs": "-I -n -P -L -d -s",
+}
+RUNNERS = {"uv", "pipx", "poetry", "pdm", "hatch", "pipenv", "rye", "pixi", "conda"}
+RUNNER_OPTIONS = (
+    "--from --with -w -p --python --index --spec --project --directory --package --extra --group "
+    "--env-file -n --name -e"
+)
+# Programs that type a line into a terminal of their own.
+TERMINALS = {"script", "tmux", "screen", "expect"}
+MOST_MATCHES = 2000  # of one wildcard that are looked at
+MOST_EXPANDED = 2_000_000  # characters, in a whole script
+
+
+def script_effects(script: str, folder: str, root: str) -> list[Effect]:
+    shell = Shell(folder, {TOP_LEVEL: [root]})
+    shell.run(script)
+    return shell.effects
+
+
+class Shell:
+    def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
+        self.folder = self.last_folder = folder
+        self.variables = variables  # set by the script; a loop's variable has all its values
+        self.effects: list[Effect] = []
+        self.links: dict[str, str] = {}  # made by the script, so not yet on disk
+        self.cleared = False  # whether the script has emptied the environment
+        self.in_terminal = False
+        self.expanded = 0
+
+    def run(self, script: str) -> None:
+        self._spend(len(script))
+        outer = []
+        for command in parse(script):
+            if command.words == ["("]:
+                outer.append(self.folder)
+            elif command.words == [")"]:
+                self.folder = outer.pop() if outer else self.folder
+            else:
+                self.add(WRITE, self.expand(command.writes))
+                self.add(READ, self.expand(command.reads))
+                self.call(self.expand(command.words), command)
+
+    def expand(self, words: list[str]) -> list[str]:
+        """The words with their variables filled in. Wildcards wait until a word is a path."""
+        expanded = []
+        for word in words:
+            first, *pieces = word.split(VARIABLE)
+            spellings = [first]
+            for name, text in zip(pieces[::2], pieces[1::2], strict=False):
+                values = self._values(name)
+                self._spend(len(spellings) * (len(values) + sum(map(len, values))))
+                spellings = [a + b + text for a in spellings for b in values]
+            expanded += spellings
+        return expanded
+
+    def _spend(self, characters: int) -> None:
+        """Clients run a call whose hook timed out, so a script must not be able to cause that."""
+        self.expanded += characters
+        if self.expanded > MOST_EXPANDED:
+            raise ValueError(f"it expands to more than {MOST_EXPANDED:,} characters")
+
+    def _values(self, expression: str) -> list[str]:
+        name, has_default, default = expression.partition(":-")
+        if name == "PWD":
+            return [self.folder]
+        if values := self.variables.get(name):
+            return values
+        if value := os.environ.get(name):
+            return [value]
+        if has_default:
+            return [os.path.expanduser(os.path.expandvars(default))]
+        return [UNKNOWN]
+
+    def paths(self, words: list[str]) -> list[str]:
+        paths = []
+        for word in words:
+            if WILD in word:
+                from dent8.agents.guard.wildcards import matches
+
+                found = matches(word, self.folder, MOST_MATCHES)
+                self._spend(sum(map(len, found)))
+                paths += found
+            elif word:
+                paths.append(os.path.join(self.folder, word))
+        return paths
+
+    def add(self, kind: str, words: list[str]) -> None:
+        for path in self.paths(words):
+            self.effects.append((kind, path))
+            if kind != REPLACE and (target := self.links.get(os.path.normpath(path))):
+                self.effects.append((kind, target))
+
+    def input_of(self, command: Command) -> list[str]:
+        """The texts that reach a command's standard input, where the script spells them out."""
+        texts, files = command.texts, command.reads
+        if (feeder := command.feeder) and feeder.words:
+            texts = texts + feeder.texts
+            if feeder.words[0] in ("echo", "printf"):
+                printed = " ".join(programs.operands(self.expand(feeder.words[1:])))
+                texts.append(printed.replace("\\n", "\n").replace(WILD, ""))
+            elif feeder.words[0] == "cat":
+                files = files + feeder.words[1:]
+        return texts + list(map(programs.read_text, self.paths(self.expand(files))))
+
+    def call(self, words: list[str], command: Command) -> None:
+        while words and (words[0] in KEYWORDS or self._assign(words[0])):
+            words = words[1:]
+        if not words:
+            return
+        if " " in words[0].strip() and not os.path.isabs(words[0]):  # a command in a variable
+            words = words[0].split() + words[1:]
+        name = os.path.basename(words[0].strip()).lower() if words[0] else UNKNOWN
+        arguments = words[1:]
+        if not (self._builtin(name, arguments) or self._wrapper(name, arguments, command)):
+            programs.apply(self, name, arguments, command)
+
+    def _assign(self, word: str) -> bool:
+        name, equals, value = word.partition("=")
+        if not (equals and name.isidentifier()):
+            return False
+        self.variables[name] = [value]
+        if name == "DENT8_KEY" and value:
+            self.effects.append((PERSONS_ONLY, "Setting DENT8_KEY"))
+        return True
+
+    def _builtin(self, name: str, arguments: list[str]) -> bool:
+        if name == "popd" or (name == "cd" and arguments == ["-"]):
+            self.folder, self.last_folder = self.last_folder, self.folder
+        elif name in ("cd", "pushd"):
+            target = (programs.operands(arguments) or [os.path.expanduser("~")])[0]
+            self.last_folder = self.folder
+            self.folder = os.path.normpath((self.paths([target]) or [self.folder])[0])
+        elif name in ("export", "declare", "typeset", "local", "readonly", "unset"):
+            for word in programs.operands(arguments):
+                if not self._assign(word) and (name == "unset" or arguments[0] in ("-n", "+x")):
+                    self.variables[word] = []
+        elif name == "for" and arguments:
+            self.variables[arguments[0]] = arguments[2:]
+        else:
+            return False
+        return True
+
+    def _wrapper(self, name: str, arguments: list[str], command: Command) -> bool:
+        """Follow a program that runs another command, if this is one."""
+        if name == "eval":
+            self.run(" ".join(arguments))
+        elif name in SHELLS:
+            self._subshell(arguments, command)
+        elif name in TERMINALS:
+            self._terminal(arguments, command)
+        elif name in RUNNERS and "run" in arguments[:3]:
+            rest = arguments[arguments.index("run") + 1 :]
+            self.call(_after_options(rest, RUNNER_OPTIONS), command)
+        elif name.startswith("python") and "-m" in arguments[:3]:
+            self.call(arguments[arguments.index("-m") + 1 :], command)
+        elif name == "env":
+            self._env(arguments, command)
+        elif name in WRAPPERS and not (name == "command" and arguments[:1] in (["-v"], ["-V"])):
+            words = _after_options(arguments, WRAPPERS[name])[name == "timeout" :]
+            self.call(self._fed(words, command.feeder) if name == "xargs" else words, command)
+        else:
+            return False
+        return True
+
+    def _subshell(self, arguments: list[str], command: Command) -> None:
+        folder = self.folder
+        for at, word in enumerate(arguments):
+            if programs.has_flag([word], "c", "--command"):
+                script, *given = programs.operands(arguments[at + 1 :]) or [""]
+                self.variables.update({str(n): [value] for n, value in enumerate(given)})
+                self.run(script)
+                break
+        else:
+            for script in self.input_of(command):
+                self.run(script)
+        self.folder = folder
+
+    def _terminal(self, arguments: list[str], command: Command) -> None:
+        outer, self.in_terminal = self.in_terminal, True
+        for at, word in enumerate(arguments):
+            if " " in word:
+                self.run(word.removeprefix("spawn "))
+            elif os.path.basename(word) == "dent8":
+                self.call(arguments[at:], command)
+        self.in_terminal = outer
+
+    def _env(self, arguments: list[str], command: Command) -> None:
+        words = _after_options(arguments, WRAPPERS["env"])
+        options = arguments[: len(arguments) - len(words)]
+        outer = self.folder, dict(self.variables), self.cleared
+        self.cleared |= not {"-", "-i", "--ignore-environment"}.isdisjoint(options)
+        self.variables.update({name: [] for name in programs.values(options, "-u", "--unset")})
+        for folder in programs.values(options, "-C", "--chdir"):
+            self.folder = os.path.join(self.folder, folder)
+        self.call(words, command)
+        self.folder, self.variables, self.cleared = outer
+
+    def _fed(self, words: list[str], feeder: Command | None) -> list[str]:
+        """What `xargs` runs, with the files that the command before it names."""
+        name, *arguments = self.expand(feeder.words if feeder else []) or [""]
+        listed = programs.operands(arguments) if name in ("echo", "printf", "ls") else []
+        if name == "find":
+            listed = programs.found_by_name(arguments, self.folder)
+        at = words.index(WILD + "{}") if WILD + "{}" in words else len(words)
+        return words[:at] + listed + words[at + 1 :]
+
+
+def _after_options(arguments: list[str], valued: str) -> list[str]:
+    at = 0
+    while at < len(arguments) and arguments[at].startswith("-"):
+        at += 2 if arguments[at] in valued.split() else 1
+    return arguments[at:]
