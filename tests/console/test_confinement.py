@@ -12,10 +12,10 @@ from playwright.sync_api import expect
 from support.world import refusal
 
 import dent8
+from dent8.console.access import LINK_SECONDS, Access
+from dent8.console.cards import ticket
+from dent8.console.key import Key
 from dent8.keys import KeySigner, create_key
-from dent8.server.console.access import LINK_SECONDS, Access
-from dent8.server.console.cards import ticket
-from dent8.server.console.key import Key
 
 MARKUP = '"\'></textarea></pre><script>window.ran=1</script><img src=/x onerror="window.ran=1">'
 NAME = "<svg/onload=ran=1><b>"

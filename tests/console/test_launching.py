@@ -15,8 +15,8 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from dent8.console.launching import PAGE_SECONDS, Launcher
 from dent8.home import config_folder
-from dent8.server.console.launching import PAGE_SECONDS, Launcher
 
 RECORDS_ITS_START = """
 import json, os, sys

@@ -9,11 +9,11 @@ from support.team import Team
 from support.world import START, refusal
 
 import dent8
+from dent8.console.activity import timeline
 from dent8.core import events as ev
 from dent8.core.times import DAY
 from dent8.log.append import Door
 from dent8.log.base import Prepared
-from dent8.memory.activity import timeline
 from dent8.trusted.pin import PinFile
 
 YEAR = 365 * DAY

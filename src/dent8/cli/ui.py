@@ -23,8 +23,8 @@ from dent8.project.opening import open_memory
 from dent8.render.payload import refusal_text
 
 if TYPE_CHECKING:
-    from dent8.server.console.launching import Launcher
-    from dent8.server.console.state import Console
+    from dent8.console.launching import Launcher
+    from dent8.console.state import Console
 
 Unlock = Callable[[Memory], Signer | str]  # a signer, or the reason that there is none
 IDLE = "15m"
@@ -62,11 +62,11 @@ def run_console(
     idle: str = IDLE,
 ) -> None:
     """Serves until Ctrl-C. `desktop` is the environment to start a browser in, if any."""
+    from dent8.console.app import serving
+    from dent8.console.key import Key
+    from dent8.console.launching import Launcher
+    from dent8.console.state import DOOR, Console
     from dent8.net.serving import listen_tcp
-    from dent8.server.console.app import serving
-    from dent8.server.console.key import Key
-    from dent8.server.console.launching import Launcher
-    from dent8.server.console.state import DOOR, Console
     from dent8.server.records import log_to_stderr
 
     key = Key(parse_duration(idle) / 1000)

@@ -4,15 +4,15 @@ from starlette.responses import Response
 
 from dent8.agents import review as together
 from dent8.agents import review_text
+from dent8.console.browsing import waiting_from
+from dent8.console.cards import card, redeemed, ticket
+from dent8.console.state import Notice
+from dent8.console.visit import Visit
 from dent8.core.body import Value
 from dent8.core.errors import Refused, invalid
 from dent8.core.state import Waiting
-from dent8.memory.browsing import waiting_from
 from dent8.memory.check.verify import Progress
 from dent8.memory.review.inbox import Shown
-from dent8.server.console.cards import card, redeemed, ticket
-from dent8.server.console.state import Notice
-from dent8.server.console.visit import Visit
 
 PAGE = 20
 KINDS = (together.FILES, *Waiting)

@@ -4,9 +4,9 @@ from typing import get_args
 
 from starlette.responses import Response
 
+from dent8.console.activity import Only, activity
+from dent8.console.visit import Visit
 from dent8.core.state import Waiting
-from dent8.memory.activity import Only, activity
-from dent8.server.console.visit import Visit
 
 _ALARMS = 3
 

@@ -9,6 +9,8 @@ from starlette.datastructures import QueryParams
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from dent8.agents.review_text import ARRIVALS
+from dent8.console import text
+from dent8.console.state import Console, Notice, Pulse
 from dent8.core.errors import Refused, invalid
 from dent8.core.events import OWN_PREDICATES
 from dent8.core.fact import MEMO_PREDICATES, short
@@ -17,13 +19,11 @@ from dent8.core.times import parse_time, show_time
 from dent8.render.facts import counted, marks
 from dent8.render.governance import terms
 from dent8.render.witnesses import lag
-from dent8.server.console import text
-from dent8.server.console.state import Console, Notice, Pulse
 
 T = TypeVar("T", bound=str)
 
 TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("dent8.server.console"),
+    loader=jinja2.PackageLoader("dent8.console"),
     autoescape=True,
     finalize=text.plain,
     undefined=jinja2.StrictUndefined,

@@ -3,8 +3,8 @@
 import pytest
 from support.world import refusal
 
-from dent8.memory import activity as feed
-from dent8.memory import browsing
+from dent8.console import activity as feed
+from dent8.console import browsing
 
 SLOT = ("repo:shop", "database")
 

@@ -5,18 +5,18 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from dent8.console.access import Access
+from dent8.console.jobs import Job
+from dent8.console.key import Key
 from dent8.core.state import Waiting
 from dent8.log.append import Door
 from dent8.memory.api import Memory
 from dent8.memory.brief import count_waiting
-from dent8.server.console.access import Access
-from dent8.server.console.jobs import Job
-from dent8.server.console.key import Key
 
 if TYPE_CHECKING:
+    from dent8.console.whatif import Outcome
     from dent8.doctor.examining import Diagnosis
     from dent8.memory.check.verify import Verification
-    from dent8.server.console.whatif import Outcome
 
 DOOR = Door("console")
 _STALE_MS = 60_000

@@ -15,12 +15,12 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from dent8.console import fact, feed, health, inbox, shelves, whatif
+from dent8.console.access import NEW_LINK, Confined
+from dent8.console.state import Console
+from dent8.console.visit import TEMPLATES, Visit
 from dent8.core.errors import Code, Refused
 from dent8.net.serving import Impatient, configured, read_body
-from dent8.server.console import fact, feed, health, inbox, shelves, whatif
-from dent8.server.console.access import NEW_LINK, Confined
-from dent8.server.console.state import Console
-from dent8.server.console.visit import TEMPLATES, Visit
 from dent8.server.gate import Gate
 from dent8.server.limits import Limits
 from dent8.server.records import Metrics
@@ -75,7 +75,7 @@ def application(console: Console) -> Starlette:
 
     app = Starlette(
         routes=[
-            Mount("/static", StaticFiles(packages=[("dent8.server.console", "static")])),
+            Mount("/static", StaticFiles(packages=[("dent8.console", "static")])),
             Route("/enter/{link}", enter),
             *(_route(console, *page) for page in PAGES),
         ],

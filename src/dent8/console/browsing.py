@@ -6,13 +6,13 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from dent8.console.activity import EXAMINED, backwards, fact_of, size_then
 from dent8.core import events as ev
 from dent8.core.entry import Entry
 from dent8.core.fact import Fact, FactEvent, Kind
 from dent8.core.rows import END, walk
 from dent8.core.state import SEP, State, Table, Waiting, age_key, age_of, decode, live_key
 from dent8.memory import arguments
-from dent8.memory.activity import EXAMINED, backwards, fact_of, size_then
 from dent8.memory.as_of import Lens
 from dent8.memory.caller import Caller
 from dent8.memory.describe import label, outline

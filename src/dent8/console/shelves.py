@@ -4,9 +4,9 @@ from typing import get_args
 
 from starlette.responses import Response
 
-from dent8.memory.browsing import browse
+from dent8.console.browsing import browse
+from dent8.console.visit import Visit
 from dent8.memory.results import Label
-from dent8.server.console.visit import Visit
 
 SHELVES: tuple[Label, ...] = get_args(Label)
 BEST = 25  # of trusted facts, and as many notes

@@ -2,11 +2,11 @@
 
 from starlette.responses import Response
 
+from dent8.console.state import Console, Notice
+from dent8.console.visit import Visit
 from dent8.core.errors import Refused
 from dent8.doctor.examining import examine
 from dent8.memory.check.verify import Progress, Verification
-from dent8.server.console.state import Console, Notice
-from dent8.server.console.visit import Visit
 
 
 def health(visit: Visit) -> Response:

@@ -4,13 +4,13 @@ from collections import Counter
 
 from starlette.responses import Response
 
+from dent8.console import graph
+from dent8.console.activity import timeline
+from dent8.console.state import Notice
+from dent8.console.visit import Visit
 from dent8.core.authority import Authority
 from dent8.core.errors import Refused, invalid
-from dent8.memory.activity import timeline
 from dent8.render import facts, removals
-from dent8.server.console import graph
-from dent8.server.console.state import Notice
-from dent8.server.console.visit import Visit
 
 
 def fact(visit: Visit) -> Response:

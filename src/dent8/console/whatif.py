@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from dent8.memory.activity import recent_sources
-from dent8.memory.browsing import outlines
+from dent8.console.activity import recent_sources
+from dent8.console.browsing import outlines
+from dent8.console.visit import Visit
 from dent8.memory.check.diff import Counts, Diff
 from dent8.memory.check.verify import Progress
 from dent8.memory.check.whatif import WhatIf
-from dent8.server.console.visit import Visit
 
 _SLOTS = 50
 _FACTS = 100
