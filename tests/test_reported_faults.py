@@ -16,7 +16,7 @@ from dent8.core.body import Value
 from dent8.home import Location
 from dent8.mcp.connection import MCP, Connection
 from dent8.memory.write import Statement, add_statement
-from dent8.project.opening import open_memory
+from dent8.project.open import open_memory
 
 DATABASE = ("repo:shop", "database")
 WRITER = """

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from dent8.memory.brief import Brief
     from dent8.memory.results import Held, Listing, Receipt, Summary, Written
     from dent8.memory.witnessed.prove import verify_proof
-    from dent8.project.opening import open, temporary
+    from dent8.project.open import open, temporary
 
 __all__ = [
     "Authority",
@@ -49,7 +49,7 @@ _MODULES = (
     "memory.brief",
     "memory.api",
     "memory.witnessed.prove",
-    "project.opening",
+    "project.open",
 )
 
 if not TYPE_CHECKING:

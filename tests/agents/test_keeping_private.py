@@ -27,7 +27,7 @@ from dent8.keys import create_key, read_public_key
 from dent8.keys.machine import Machine
 from dent8.log import personal
 from dent8.memory.write import Statement, add_statement
-from dent8.project.restoring import restore
+from dent8.project.restore import restore
 
 MINE = "~/.claude/CLAUDE.md"
 

@@ -18,7 +18,7 @@ from support.disk import files_holding
 import dent8
 from dent8 import home
 from dent8.keys import KeySigner
-from dent8.project.creating import create_project
+from dent8.project.create import create_project
 
 SHOP = "repo:shop"
 KEY = KeySigner.generate()

@@ -17,7 +17,7 @@ from dent8.core.fact import Freshness, Kind, Lifecycle
 from dent8.core.state import Waiting
 from dent8.home import locate
 from dent8.memory.witnessed.prove import verify_proof
-from dent8.project.restoring import restore
+from dent8.project.restore import restore
 from dent8.proof import sshkeys
 
 EXPECTED = json.loads(ANSWERS.read_text())

@@ -8,7 +8,7 @@ from support.server import Hosted, Server
 from dent8 import Memory
 from dent8.keys import load_signer
 from dent8.mcp.tools import TOOLS
-from dent8.project.opening import open_log
+from dent8.project.open import open_log
 from dent8.server.limits import TOKEN_SECONDS
 
 

@@ -15,7 +15,7 @@ from dent8 import Memory, Refused
 from dent8.core.fact import Fact
 from dent8.core.state import Table
 from dent8.keys import load_signer
-from dent8.project.opening import open_log
+from dent8.project.open import open_log
 from dent8.remote.connection import Connection
 from dent8.remote.log import RemoteLog
 from dent8.trusted.pin import HeldPin, Pin

@@ -18,7 +18,7 @@ from dent8.render import backups
 from dent8.render.facts import counted
 
 if TYPE_CHECKING:
-    from dent8.project.restoring import Restored
+    from dent8.project.restore import Restored
 
 force_option = click.option("--force", is_flag=True, help="Replace the file if it exists.")
 
@@ -51,7 +51,7 @@ def restore(file: str, store: str | None, key: str | None) -> None:
 
     The store that it replaces is kept. In a folder with no project, it also attaches and pins.
     """
-    from dent8.project import restoring
+    from dent8.project import restore as restoring
 
     with ExitStack() as checking:
         progress = checking.enter_context(progress_bar("Checking"))

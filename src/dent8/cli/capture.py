@@ -10,7 +10,7 @@ from dent8.cli.output import answer, command, settings
 from dent8.cli.signing import signed
 from dent8.core.errors import invalid
 from dent8.log.append import Door
-from dent8.project.opening import open_memory
+from dent8.project.open import open_memory
 from dent8.render import files
 
 CAPTURE = Door("capture")

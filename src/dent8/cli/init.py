@@ -15,7 +15,7 @@ from dent8.core.hidden import find_hidden, visible
 from dent8.keys import Signer, read_public_key
 from dent8.memory import arguments
 from dent8.memory.results import Result
-from dent8.project import binding, creating
+from dent8.project import binding, create
 from dent8.proof.signatures import fingerprint
 from dent8.render.backups import moved_from
 from dent8.render.payload import refusal_message
@@ -79,10 +79,10 @@ def init(
             text += f"\n{moved_from(earlier)}"
         text += _said_of_git(existing, store, synced_before and existing == location.bound)
     else:
-        name = arguments.source(source) or creating.own_source(location)
+        name = arguments.source(source) or create.own_source(location)
         reference, signer = owner_key(key, no_passphrase)
         spare = recovery_key(recovery, offer=not (key or no_passphrase or why_no_person()))
-        founded = creating.create_project(location, signer, name, store, strict, spare)
+        founded = create.create_project(location, signer, name, store, strict, spare)
         binding.note(founded, "key", reference)
         sealed, said = _seal(signer)
         result = Initialised(
@@ -165,7 +165,7 @@ def _existing(
 
         refuse_if_shared(location)
         return None
-    creating.attach(location, chosen := binding.project_id(chosen), store)
+    create.attach(location, chosen := binding.project_id(chosen), store)
     return chosen
 
 

@@ -14,12 +14,13 @@ from dent8.core.errors import invalid
 from dent8.core.governance import grant_for_key
 from dent8.core.quoting import quoted
 from dent8.keys import read_public_key
-from dent8.project import binding, joining
+from dent8.project import binding
+from dent8.project import join as joining
 from dent8.proof.signatures import BadKey, fingerprint
 from dent8.render.backups import moved_from
 from dent8.render.facts import counted
-from dent8.sync.sharing import Synced, sync
-from dent8.sync.starting import fetched_project
+from dent8.sync.share import Synced, sync
+from dent8.sync.start import fetched_project
 
 
 class Joined(Synced, frozen=True, kw_only=True):

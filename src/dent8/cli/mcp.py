@@ -12,7 +12,7 @@ from dent8.core.authority import Authority
 from dent8.core.errors import Refused
 from dent8.keys import load_signer
 from dent8.memory import arguments
-from dent8.project.opening import open_memory
+from dent8.project.open import open_memory
 
 
 @group("mcp", example="dent8 mcp serve")

@@ -16,7 +16,7 @@ def main(arguments: list[str]) -> int:
     from dent8.agents.session_start import greet, hook_answer
     from dent8.log.append import Door
     from dent8.memory.api import Memory
-    from dent8.project.opening import open_memory
+    from dent8.project.open import open_memory
 
     def opened() -> Memory:
         return open_memory(Door("hook", for_agents=True), cwd=location.root)

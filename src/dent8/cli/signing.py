@@ -17,7 +17,7 @@ from dent8.keys import Signer, agent_marker, load_signer, protection
 from dent8.log.append import Door
 from dent8.memory.api import Memory
 from dent8.project.binding import noted
-from dent8.project.opening import open_memory
+from dent8.project.open import open_memory
 
 T = TypeVar("T")
 CLI = Door("cli")

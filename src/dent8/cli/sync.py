@@ -16,11 +16,11 @@ from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.project import binding
 from dent8.render.facts import counted, statement
 from dent8.render.review import named_with_source
-from dent8.sync import sharing
+from dent8.sync import share
 from dent8.sync.log import SyncedLog
 from dent8.sync.record import RecordFile
-from dent8.sync.refilling import is_short
-from dent8.sync.sharing import Synced
+from dent8.sync.refill import is_short
+from dent8.sync.share import Synced
 from dent8.sync.unpushed import Unpushed
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def sync(
     elif rejoin:
         result = _rejoin(memory, binding.store_url(location, project))
     else:
-        result = sharing.sync(synced_log(memory))
+        result = share.sync(synced_log(memory))
     answer(result, "\n".join(synced_lines(result)))
 
 
@@ -116,15 +116,15 @@ def _meets(one: Unpushed) -> str:
 
 def _join_unless_joined(location: home.Location, project: str, remote: str | None) -> None:
     if not binding.is_joined(location, project):
-        from dent8.project.joining import join
+        from dent8.project.join import join
 
         join(location, project, remote)
         location.bound = location.project = project
 
 
 def _first_sync(location: home.Location, project: str, remote: str | None, yes: bool) -> Synced:
-    from dent8.project.joining import is_published
-    from dent8.sync.starting import branch_of, start_syncing
+    from dent8.project.join import is_published
+    from dent8.sync.start import branch_of, start_syncing
 
     memory = opened()
     log = synced_log(memory)
@@ -133,7 +133,7 @@ def _first_sync(location: home.Location, project: str, remote: str | None, yes: 
         _ask(memory, branch)
     start_syncing(branch, project)
     try:
-        return sharing.sync(log)
+        return share.sync(log)
     except Refused as error:
         file = RecordFile(project)
         if error.code is not Code.PUSH_UNCONFIRMED and not file.read().published:
@@ -160,7 +160,7 @@ def _ask(memory: Memory, branch: "Branch") -> None:
 def _whole_memory(location: home.Location, project: str, remote: str | None) -> Memory:
     """The memory, once the branch has given back whatever the store has lost."""
     if remote:
-        from dent8.sync.starting import branch_of, start_syncing
+        from dent8.sync.start import branch_of, start_syncing
 
         start_syncing(branch_of(location, remote, online=True), project)
     memory = opened()
@@ -176,19 +176,19 @@ def _whole_memory(location: home.Location, project: str, remote: str | None) -> 
 
 
 def _repair(memory: Memory, key: str | None, purge: bool, yes: bool) -> Synced:
-    from dent8.sync.repairing import repair
+    from dent8.sync.repair import repair
 
     owner = cast("Signer", signed(key, memory).signer)
     return repair(synced_log(memory), owner, purge, drop_newer=yes)
 
 
 def _rejoin(memory: Memory, url: str) -> Synced:
-    from dent8.project.rejoining import rejoin
+    from dent8.project.rejoin import rejoin
 
     dropped, aside = rejoin(synced_log(memory), url)
     if aside:
         remark(f"The old store is kept as {visible(aside)}. No erasure reaches it: delete it soon.")
-    return replace(sharing.sync(synced_log(opened())), dropped=dropped)
+    return replace(share.sync(synced_log(opened())), dropped=dropped)
 
 
 def _behind_a_server(project: str) -> Refused:

@@ -19,7 +19,7 @@ from dent8.core.times import parse_duration
 from dent8.keys import Signer
 from dent8.memory.api import Memory
 from dent8.memory.results import Result
-from dent8.project.opening import open_memory
+from dent8.project.open import open_memory
 from dent8.render.payload import refusal_text
 
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ from dent8.log.scanner import Scanner
 from dent8.memory.api import Memory
 from dent8.memory.results import Result
 from dent8.project.binding import pinned_project, store_url
-from dent8.project.opening import open_log, temporary
+from dent8.project.open import open_log, temporary
 from dent8.render.facts import counted
 from dent8.store.sqlite import SqliteStore
 from dent8.trusted.pin import MAKE_WRITABLE, PinFile

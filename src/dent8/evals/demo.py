@@ -7,7 +7,7 @@ from functools import partial
 
 from dent8.core.errors import Refused
 from dent8.memory.results import Result, Written
-from dent8.project.opening import temporary
+from dent8.project.open import temporary
 from dent8.render import facts
 from dent8.render.payload import refusal_text
 from dent8.store.sqlite import SqliteStore

@@ -17,7 +17,7 @@ from dent8.evals.corpus import Step
 from dent8.evals.stage import Stage, source_of
 from dent8.log.append import Door
 from dent8.memory.builder import Composer
-from dent8.project.opening import temporary
+from dent8.project.open import temporary
 from dent8.proof.canonical import SALT_BYTES, entry_hash
 from dent8.store.protocol import Reader, Stored
 from dent8.trusted.pin import Pin

@@ -17,8 +17,8 @@ from dent8.log.base import wall_clock
 from dent8.mcp.connection import MCP
 from dent8.memory.api import Memory
 from dent8.project.binding import git
-from dent8.project.creating import create_project
-from dent8.project.opening import open_memory
+from dent8.project.create import create_project
+from dent8.project.open import open_memory
 
 _INSTRUCTIONS = "# Shop\n\n- Run `pnpm test` before you commit.\n- Keep pull requests small.\n"
 _DATABASE = ("repo:shop", "database")

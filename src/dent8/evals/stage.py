@@ -15,7 +15,7 @@ from dent8.mcp.connection import MCP, Connection
 from dent8.memory.api import Memory
 from dent8.memory.caller import LIBRARY
 from dent8.memory.review.inbox import Shown
-from dent8.project.opening import temporary
+from dent8.project.open import temporary
 from dent8.store.sqlite import SqliteStore
 
 

@@ -58,7 +58,7 @@ def not_pinned(location: home.Location, project: str, known: str | None) -> Refu
 
 
 def _way_in(location: home.Location, project: str, known: str | None) -> str:
-    from dent8.sync.starting import fetched_project
+    from dent8.sync.start import fetched_project
 
     attach = f"dent8 init --project {project}"
     if has_default_store(project):

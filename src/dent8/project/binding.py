@@ -266,7 +266,7 @@ def git(folder: str, *arguments: str) -> str:
 
 def _sync_if_shared(location: home.Location, project: str) -> None:
     """However a machine came by a shared project, its writes must not fork the team's chain."""
-    from dent8.sync.starting import fetched_project, start_syncing
+    from dent8.sync.start import fetched_project, start_syncing
 
     if not syncs(project) and (found := fetched_project(location)) and found[1].project == project:
         start_syncing(found[0], project)

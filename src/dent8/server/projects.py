@@ -18,7 +18,7 @@ from dent8.log.append import Door
 from dent8.log.local import Journal
 from dent8.log.personal import personal_texts
 from dent8.memory.govern.tokens import Token, recognise
-from dent8.project.opening import journal_over, tell_witnesses
+from dent8.project.open import journal_over, tell_witnesses
 from dent8.server import limits
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import Reader, Store, Stored

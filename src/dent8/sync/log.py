@@ -22,8 +22,8 @@ from dent8.log.scanner import Scanner
 from dent8.log.screen import Screened
 from dent8.log.snapshot import View
 from dent8.store.protocol import Store
+from dent8.sync.moved_branch import as_proposal, check_seen
 from dent8.sync.record import RecordFile
-from dent8.sync.rejudging import as_proposal, check_seen
 from dent8.trusted.pin import Pins
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ class SyncedLog(Journal):
     def refill(self) -> int | None:
         from dent8.sync.branch import Branch
         from dent8.sync.git import Git
-        from dent8.sync.refilling import refill
+        from dent8.sync.refill import refill
 
         if not self.in_git:
             return None

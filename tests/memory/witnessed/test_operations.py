@@ -14,7 +14,7 @@ from support.witness import serving, wait_until
 from dent8 import home as folders
 from dent8.core.errors import Refused
 from dent8.keys import KeySigner
-from dent8.project import sending
+from dent8.project import witness_sender
 from dent8.proof.note import Role, VerifierKey
 from dent8.trusted.pin import PinFile
 from dent8.witness.client import Outcome, Status, WitnessClient
@@ -23,7 +23,7 @@ from dent8.witness.client import Outcome, Status, WitnessClient
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     """However busy the machine, a command has sent its head when it ends."""
-    monkeypatch.setattr(sending, "CLOSING_WAIT", 30)
+    monkeypatch.setattr(witness_sender, "CLOSING_WAIT", 30)
 
 
 @pytest.fixture
@@ -86,17 +86,17 @@ def test_a_witness_elsewhere_says_what_its_operator_must_run(repo, served):
 
 def test_trusted_writes_and_notes_are_sent_while_the_process_lives(watched, served, monkeypatch):
     with opened(watched) as memory:
-        monkeypatch.setattr(sending, "NOTES_WAIT", 3600)
+        monkeypatch.setattr(witness_sender, "NOTES_WAIT", 3600)
         memory.remember("Use pnpm")
         wait_until(lambda: served.size(watched) == 6)
-        monkeypatch.setattr(sending, "NOTES_WAIT", 0.01)
+        monkeypatch.setattr(witness_sender, "NOTES_WAIT", 0.01)
         memory.signing_with(None).remember("The cache is warm")
         wait_until(lambda: served.size(watched) == 7)
 
 
 def test_a_process_that_cannot_wait_hands_the_sending_on(watched, served, monkeypatch):
-    monkeypatch.setattr(sending, "CLOSING_WAIT", 0)
-    monkeypatch.setattr(sending, "_send", lambda log: threading.Event().wait(1))
+    monkeypatch.setattr(witness_sender, "CLOSING_WAIT", 0)
+    monkeypatch.setattr(witness_sender, "_send", lambda log: threading.Event().wait(1))
     signs(watched, "cache", "redis")
 
     wait_until(lambda: served.size(watched) == 6)

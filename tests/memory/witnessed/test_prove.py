@@ -15,7 +15,7 @@ from dent8.core import events as ev
 from dent8.core.body import Body, Evidence, Value
 from dent8.keys import KeySigner
 from dent8.memory.witnessed.check_proof import check_receipt
-from dent8.project import sending
+from dent8.project import witness_sender
 from dent8.proof.canonical import canonical
 from dent8.proof.checkpoint import cosign
 from dent8.proof.tlog_proof import TlogProof
@@ -23,7 +23,7 @@ from dent8.proof.tlog_proof import TlogProof
 
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
-    monkeypatch.setattr(sending, "CLOSING_WAIT", 30)
+    monkeypatch.setattr(witness_sender, "CLOSING_WAIT", 30)
 
 
 @pytest.fixture

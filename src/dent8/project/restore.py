@@ -24,7 +24,7 @@ from dent8.memory.govern.recover import holds
 from dent8.memory.results import Result
 from dent8.memory.witnessed.rehash import Rehashed
 from dent8.project.binding import bind, is_guest, left_behind, own_project, store_url
-from dent8.project.creating import chosen_url
+from dent8.project.create import chosen_url
 from dent8.proof.canonical import commitment
 from dent8.store import lines
 from dent8.store.protocol import Reader, Store, Writer, entries_with_bodies

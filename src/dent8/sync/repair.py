@@ -15,7 +15,7 @@ from dent8.sync.layout import files
 from dent8.sync.log import SyncedLog
 from dent8.sync.marks import Mark
 from dent8.sync.salvage import salvage, stranded
-from dent8.sync.sharing import Synced, kept_moving, report, sync
+from dent8.sync.share import Synced, kept_moving, report, sync
 
 
 def repair(log: SyncedLog, owner: Signer, purge: bool, drop_newer: bool) -> Synced:

@@ -8,7 +8,7 @@ from dent8.log.local import Journal
 from dent8.memory.govern.recover import holds
 from dent8.sync.branch import Branch
 from dent8.sync.intake import RELAY, take_in
-from dent8.sync.starting import founding_at
+from dent8.sync.start import founding_at
 from dent8.trusted.pin import Pins
 
 

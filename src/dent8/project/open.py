@@ -25,7 +25,7 @@ from dent8.project.binding import (
     store_url,
     syncs,
 )
-from dent8.project.moving import stop_after_a_move
+from dent8.project.moved_store import stop_after_a_move
 from dent8.store.protocol import Store
 from dent8.store.urls import absolute_url, is_server, open_store
 from dent8.sync.log import SyncedLog
@@ -59,7 +59,7 @@ def open_memory(
 ) -> Memory:
     location = home.locate(cwd)
     if (asked := asked_project(location)) and not is_joined(location, asked):
-        from dent8.project.joining import join
+        from dent8.project.join import join
 
         join(location, asked, remote=None, online=False)
         location = home.locate(cwd)
@@ -85,7 +85,7 @@ def open_log(
 
 
 def _sweep(url: str, memory: Memory, sought: Sought, dry_run: bool) -> Swept:
-    from dent8.project.sweeping import sweep
+    from dent8.project.erased_copies import sweep
 
     return sweep(url, memory, sought, dry_run)
 
@@ -108,7 +108,7 @@ def _remote_log(project: str, url: str, create: bool) -> Log:
 
 
 def _sender(log: Log, project: str, url: str) -> Observer:
-    from dent8.project.sending import Sender
+    from dent8.project.witness_sender import Sender
 
     return Sender(log, project, url)
 

@@ -14,7 +14,7 @@ from dent8.log.append import Door
 from dent8.log.base import wall_clock
 from dent8.memory.govern.found import founding_write
 from dent8.project.binding import bind, git, not_here, noted, shared_through_git, syncs
-from dent8.project.opening import open_log
+from dent8.project.open import open_log
 from dent8.store.urls import absolute_url, default_url, has_default_store, is_database, is_server
 from dent8.sync.record import RecordFile
 from dent8.trusted.pin import PinFile
@@ -76,7 +76,7 @@ def attach(location: home.Location, project: str, store: str | None = None) -> N
 
 def _has_branch(location: home.Location, project: str) -> bool:
     """Whether the remote still has the project's branch, where teammates go on signing."""
-    from dent8.sync.starting import branch_of, fetched_project
+    from dent8.sync.start import branch_of, fetched_project
 
     found = fetched_project(location)
     if found and found[1].project == project:

@@ -57,7 +57,7 @@ class Sender:
         from subprocess import DEVNULL, Popen
 
         # -P, or a repository could plant a module for this to import.
-        command = [sys.executable, "-P", "-m", "dent8.project.sending", self._project]
+        command = [sys.executable, "-P", "-m", "dent8.project.witness_sender", self._project]
         with suppress(OSError):
             process = Popen(
                 command,
@@ -82,7 +82,7 @@ def _send(log: Log) -> bool:
 
 
 if __name__ == "__main__":
-    from dent8.project.opening import open_log
+    from dent8.project.open import open_log
 
     with closing(open_log(sys.argv[1], os.environ["DENT8_STORE_URL"])) as opened:
         opened.observe = None

@@ -10,14 +10,14 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.log.local import Journal
 from dent8.memory.govern.recover import holds
 from dent8.project.binding import bind, own_project, store_url
-from dent8.project.creating import chosen_url
-from dent8.project.opening import journal_over
+from dent8.project.create import chosen_url
+from dent8.project.open import journal_over
 from dent8.store.urls import default_url, is_server, open_or_create_store
 from dent8.sync.branch import Branch
 from dent8.sync.layout import BRANCH
 from dent8.sync.record import RecordFile
-from dent8.sync.refilling import fill, fill_to_pin, founding_of
-from dent8.sync.starting import branch_of, start_syncing
+from dent8.sync.refill import fill, fill_to_pin, founding_of
+from dent8.sync.start import branch_of, start_syncing
 from dent8.trusted.pin import PinFile
 
 

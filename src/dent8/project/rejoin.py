@@ -8,7 +8,7 @@ from dent8.core.entry import Entry, Envelope
 from dent8.core.errors import Code, Refused, invalid
 from dent8.log.append import Door
 from dent8.log.local import Journal
-from dent8.project.restoring import install
+from dent8.project.restore import install
 from dent8.store.protocol import entries_with_bodies
 from dent8.store.sqlite import SqliteStore
 from dent8.sync.audit import Damage
@@ -16,7 +16,7 @@ from dent8.sync.exchange import Exchange
 from dent8.sync.layout import held
 from dent8.sync.log import SyncedLog
 from dent8.sync.marks import marks
-from dent8.sync.refilling import fill
+from dent8.sync.refill import fill
 from dent8.sync.salvage import salvage, stranded
 from dent8.trusted.pin import HeldPin, Pin
 
