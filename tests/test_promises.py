@@ -36,7 +36,7 @@ from support.model import LEVELS, Model, Move
 import dent8
 from dent8.core.fact import Fact
 from dent8.core.state import decode, encode
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 from dent8.proof.canonical import entry_hash
 from dent8.store.sqlite import SqliteStore
 from dent8.trusted.pin import HeldPin
@@ -66,10 +66,10 @@ def test_promise_1_the_same_signed_writes_without_the_notes_give_the_same_brief(
     log, without_notes = team.owner.log, mirror(team)
 
     def write_to_both(compose, signer, door):
-        with log.reading() as view:
-            prepared = compose(view)
+        with log.snapshot() as snapshot:
+            prepared = compose(snapshot)
         envelope = prepared.sealed(signer)
-        if prepared.write.chained:
+        if prepared.write.in_trusted_chain:
             assert send(team.owner, envelope, door) == send(without_notes, envelope, door)
         return log.submit(envelope, door)
 
@@ -154,7 +154,7 @@ def on_disk(rules=None):
 def reopened(team, path, signer=None):
     """What a new process would open: the file as it is now, under the team's pin."""
     pin = HeldPin(team.owner.log.chain.pins.read())
-    return dent8.Memory(Journal(SqliteStore(str(path)), pin, clock=lambda: team.now), signer)
+    return dent8.Memory(LocalLog(SqliteStore(str(path)), pin, clock=lambda: team.now), signer)
 
 
 def copied(path, name):

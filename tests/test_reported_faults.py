@@ -117,10 +117,10 @@ def test_an_export_near_the_cap_warns_and_splits_no_character(repo):
 def test_ten_thousand_facts_do_not_swell_the_brief(world):
     """github.com/gastownhall/beads/issues/3961"""
 
-    def build(composer):
+    def build(builder):
         for number in range(10_000):
             said = Statement("assert", f"svc:{number}", "port", Value.of(number), {})
-            add_statement(world.owner, composer, said)
+            add_statement(world.owner, builder, said)
 
     world.owner.write(build)
 

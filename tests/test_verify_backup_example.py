@@ -43,7 +43,7 @@ def backup(world, home):
     agent.assert_fact("repo:shop", "contact", "zanzibar")
     secret = owner.assert_fact("repo:shop", "contact", "zanzibar").fact_id
     agent.used_in_decision(secret, decision="whom to call")
-    owner.write(lambda composer: composer.events.append(ev.Erased(secret)))
+    owner.write(lambda builder: builder.events.append(ev.Erased(secret)))
     owner.revoke("user:bo")
     owner.rotate(new := KeySigner.generate())
     owner.signing_with(new).remember("Use pnpm")

@@ -29,8 +29,8 @@ def run(logs):
         for depth in (1, DEPTH):
             checks, writes = [], []
             for number in range(300):
-                with agent.log.writing() as session:
-                    checks.append(seconds(check, session.view.notes, chain[depth - 1]))
+                with agent.log.writing() as transaction:
+                    checks.append(seconds(check, transaction.snapshot.notes, chain[depth - 1]))
                 writes.append(seconds(derive, number, chain[depth - 1]))
             taken = map(statistics.median, (checks, writes))
             compare(f"the check at depth {depth:,}, against the write", *taken, 0.04)

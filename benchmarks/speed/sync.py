@@ -53,8 +53,8 @@ def long_history(ada: Clone, key: str) -> str:
         with memory.log.batch(memory.signer):
             for number in range(1, WRITES):
                 memory.assert_fact(f"service:s{number}", "owner", f"Team {number} answers for it")
-        with memory.log.reading() as view:
-            project, written = view.head.project, files(view, range(WRITES))
+        with memory.log.snapshot() as snapshot:
+            project, written = snapshot.head.project, files(snapshot, range(WRITES))
     stream = b"".join(commit(f"refs/heads/{BRANCH}", *file) for file in written.items())
     ada.run("git", "fast-import", "--quiet", given=stream)
     ada.run("git", "push", "--quiet", "origin", BRANCH, f"{BRANCH}:plain")

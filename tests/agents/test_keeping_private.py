@@ -53,9 +53,9 @@ def propose_in_clear(repo, path, new):
         "assert", seals.shared_subject(path), "dent8.edit", value, {"reason": "She told me"}
     )
 
-    def build(composer):
-        composer.proposed = True
-        add_statement(agent, composer, statement)
+    def build(builder):
+        builder.proposed = True
+        add_statement(agent, builder, statement)
 
     with dent8.open(cwd=repo.path, source="source:codex") as agent:
         return refusal(agent.write, build, "low")

@@ -111,13 +111,13 @@ class Node:
     def name(self, index=0):
         return f"{self.position:032x}{index:032x}"
 
-    def message(self, who, events, chained=None):
+    def message(self, who, events, in_trusted_chain=None):
         level, head = Authority(who.level), self.state().head
-        chained = level.trusted if chained is None else chained
+        in_trusted_chain = level.trusted if in_trusted_chain is None else in_trusted_chain
         path = WritePath.HUMAN_EDIT if who.signed else WritePath.AGENT_NOTE
         write = ev.Write(FORMAT_VERSION, self.name(), self.now, who.source, level, path, events)
         if head:
-            write = replace(write, project=head.project, prev=head.id if chained else None)
+            write = replace(write, project=head.project, prev=head.id if in_trusted_chain else None)
         return Message(write, b"", key_of(who).public_key if who.signed else None, self.name())
 
     def stamp(self, twins=()):
@@ -159,8 +159,8 @@ class Door:
     def __init__(self, node, move):
         self.node, self.move, self.notes = node, move, node.state()
         self.level = Authority(move.who.level)
-        self.chained = self.level.trusted
-        self.layer = self.notes.trusted if self.chained else self.notes
+        self.in_trusted_chain = self.level.trusted
+        self.layer = self.notes.trusted if self.in_trusted_chain else self.notes
         self.values, self.twins = {}, ()
 
     def events(self):
@@ -169,11 +169,11 @@ class Door:
         if verb in ("assert", "supersede", "contradict", "derive"):
             return self._stating()
         found = self._meant(slots.holders if verb == "reinforce" else plan.closed_with_slot)
-        if not found or (verb == "reinforce" and self.chained and not found[0].trusted):
+        if not found or (verb == "reinforce" and self.in_trusted_chain and not found[0].trusted):
             return "rejected"
         if verb == "reinforce":
             return [plan.reinforced(fact, None, self.level, self.node.now) for fact in found]
-        self.chained &= any(fact.trusted for fact in found)
+        self.in_trusted_chain &= any(fact.trusted for fact in found)
         if verb == "erase":
             self._name_twins(lambda note: True)
         closing = {
@@ -192,7 +192,7 @@ class Door:
         return pick(self.layer, SUBJECT, slot) or pick(self.notes, SUBJECT, slot)
 
     def _name_twins(self, wanted):
-        alike = self.node.alike(self.move.slot, self.move.value) if self.chained else ()
+        alike = self.node.alike(self.move.slot, self.move.value) if self.in_trusted_chain else ()
         self.twins = tuple(fact.id for fact in alike if not fact.trusted and wanted(fact))
 
     def _stating(self):
@@ -200,9 +200,9 @@ class Door:
         if move.verb == "derive":
             if not (parents := self._meant(slots.holders, move.basis)):
                 return "rejected"
-            basis = tuple(fact.id for fact in parents if fact.trusted or not self.chained)
+            basis = tuple(fact.id for fact in parents if fact.trusted or not self.in_trusted_chain)
         alike = (fact for fact in node.alike(move.slot, move.value) if fact.open or fact.barred)
-        twins = [fact for fact in alike if fact.trusted or not self.chained]
+        twins = [fact for fact in alike if fact.trusted or not self.in_trusted_chain]
         term = ev.Term(move.ttl and move.ttl * DAY)
         new, name = node.assertion(move.who, move.slot, term, basis, plan.returning(twins))
         self.values = {name: move.value}
@@ -223,7 +223,7 @@ def play(node, move):
     door = Door(node, move)
     if isinstance(events := door.events(), str):
         return laws.require(events == expected, "the verdict is the model's")
-    message = node.message(move.who, events, door.chained)
+    message = node.message(move.who, events, door.in_trusted_chain)
     state, outcome = node.fold(message, door.twins)
     refusal = outcome if isinstance(outcome, Refusal) else outcome.refusal
     verdict = refusal.code if refusal else ev.kind_of(events[-1]).removeprefix("fact.")

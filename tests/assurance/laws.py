@@ -10,7 +10,7 @@ from dent8.core.errors import Refusal
 from dent8.core.fact import FactEvent, Kind
 from dent8.core.fold import fold_trusted
 from dent8.core.lifecycle import rewind
-from dent8.core.state import Table, age_key, waits_as
+from dent8.core.state import Table, order_key, waits_as
 
 OPENINGS = (Kind.ASSERTED, Kind.PROPOSED)
 
@@ -32,7 +32,7 @@ def check_write(node, message, state, outcome):
     trusted, notes = _changes(state)
     if isinstance(outcome, Refusal):
         require(not trusted and not notes, "a refusal changes nothing")
-    if message.write.chained:
+    if message.write.in_trusted_chain:
         alone, _ = node.fold(message, judge=fold_trusted)
         require(_changes(alone)[0] == trusted, "promise 1: a trusted write is judged without notes")
     else:
@@ -46,7 +46,7 @@ def check_step(before, after, message, outcome):
         require(new and new.body == old.body, "no fact is lost, and none changes its value")
         ends = [(fact.lifecycle, fact.closed_by, fact.superseded_by) for fact in (old, new)]
         require(old.open or ends[0] == ends[1], "a closed fact stays as it was closed")
-    if message.write.chained and not outcome.refusal:
+    if message.write.in_trusted_chain and not outcome.refusal:
         _, again = after.fold(message)
         require(getattr(again, "code", "") == "write-conflict", "promise 4: a link has one place")
     state = after.state()
@@ -84,7 +84,7 @@ def _check_layer(node, layer, facts):
             "promise 3: a fact is the fold of its stream",
         )
         for event in node.state().stream(fact) + stream if fact.erased else ():
-            key = Table.ERASED + age_key(event.origin.position, event.index)
+            key = Table.ERASED + order_key(event.origin.position, event.index)
             doomed = layer.rows.get(key) or node.rows[1].get(key)
             require(doomed or not event.body, "promise 5: every body of an erased fact is doomed")
     waiting = {kind: count for kind, count in layer.waiting().items() if kind != "alarm"}
@@ -110,7 +110,10 @@ def check_forgeries(node):
     believed = [fact for fact in node.facts if fact.believed]
     for fact in (fact for fact in believed if fact.trusted):
         retraction = ev.Retracted(fact.id, "user_deleted")
-        fails(node.message(OWNER, [retraction], chained=False), "promise 1: only links change it")
+        fails(
+            node.message(OWNER, [retraction], in_trusted_chain=False),
+            "promise 1: only links change it",
+        )
         for weaker in (other for other in believed if other.authority < fact.authority):
             laundering = ev.Superseded(fact.id, weaker.id, "higher_authority")
             _, outcome = node.fold(node.message(OWNER, [laundering]))

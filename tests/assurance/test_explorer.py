@@ -60,7 +60,7 @@ BREAKS = [
     (admission, "_check_unsigned", nothing, "one slot", "promise 2"),
     (state, "_listings", without("l"), "one slot", "promise 3"),
     (admission, "_check_place", nothing, "one slot", "promise 4"),
-    (statements, "doom_bodies", nothing, "one slot", "promise 5"),
+    (statements, "mark_bodies_erased", nothing, "one slot", "promise 5"),
     (custody, "flag_dependants", nothing, "custody", "beliefs"),
     (custody, "quarantine_dependants", lambda step, root: (), "custody", "quarantine"),
     (custody, "could_retract", lambda origin, fact: True, "custody", "beliefs"),

@@ -57,7 +57,7 @@ def test_a_reader_that_blocks_the_scrub_is_reported_and_a_second_run_finishes(
 ):
     monkeypatch.setattr("dent8.store.sqlite.WAIT_SECONDS", 0)
     note = repo.json("remember", TEXT)["fact_id"]
-    with dent8.open(cwd=repo.path) as other, other.looking():
+    with dent8.open(cwd=repo.path) as other, other.view():
         blocked = repo.signed("erase", note)
     assert (blocked.code, "run again" in blocked.err) == (1, True)
 

@@ -15,7 +15,7 @@ from dent8.core.notes.alarms import Alarm
 from dent8.core.rows import Draft, SortedRows
 from dent8.core.state import State
 from dent8.keys import KeySigner
-from dent8.log.base import Prepared
+from dent8.log.base import PlannedWrite
 from dent8.memory.govern.found import founding_write
 
 DB = ("repo:shop", "database")
@@ -31,7 +31,7 @@ def empty():
 
 
 def folded(notes, write, signer=ADA, path=WritePath.HUMAN_EDIT):
-    envelope = Prepared(write, {}).sealed(signer)
+    envelope = PlannedWrite(write, {}).sealed(signer)
     message = Message.parse(envelope.write, envelope.signature)
     outcome = fold(
         notes, message, Stamp(notes.head.seq + 1 if notes.head else 0, START, "test", path)
@@ -108,8 +108,8 @@ def test_no_stamp_gives_an_unsigned_write_a_granted_path_or_a_place_in_the_chain
     note.asserts("mongo")
     stamp = Stamp(1, START, "test", WritePath.AGENT_NOTE)
 
-    with world.agent.looking() as lens:
-        trusted = lens.view.trusted
+    with world.agent.view() as view:
+        trusted = view.snapshot.trusted
         assert admit(trusted, parsed(note), replace(stamp, path=WritePath.HUMAN_EDIT)).code
         assert fold_trusted(trusted, parsed(note), stamp).code == "invalid-event"
 
@@ -127,8 +127,8 @@ def test_a_link_with_one_bad_event_is_refused_whole(world):
     write.asserts("postgres")
     write.retracts("0" * 64)
 
-    with world.agent.looking() as lens:
-        trusted = lens.view.trusted
+    with world.agent.view() as view:
+        trusted = view.snapshot.trusted
         refused = fold_trusted(
             trusted, parsed(write), Stamp(1, START, "test", WritePath.HUMAN_EDIT)
         )
@@ -159,8 +159,8 @@ def test_a_logs_own_scanner_raises_an_alarm_and_flags_no_trusted_fact(world):
     fact = write.asserts("postgres")
     stamp = Stamp(1, START, "test", WritePath.HUMAN_EDIT, tainted=(0,))
 
-    with world.agent.looking() as lens:
-        notes = lens.view.notes
+    with world.agent.view() as view:
+        notes = view.snapshot.notes
         fold(notes, parsed(write), stamp)
         assert (notes.fact(fact).flag, notes.waiting()) == (None, {"alarm": 1})
         [alarm] = notes.each("a", Alarm)
@@ -192,5 +192,5 @@ def test_what_a_proposal_rests_on_is_remembered(world):
     world.owner.quarantine(basis)
 
     assert world.agent.explain(proposal).label == "quarantined"
-    with world.agent.looking() as lens:
-        assert unknown.code == "broken-chain" and not list(lens.view.notes.dependants("0" * 64))
+    with world.agent.view() as view:
+        assert unknown.code == "broken-chain" and not list(view.snapshot.notes.dependants("0" * 64))

@@ -6,8 +6,8 @@ from dent8.core.entry import Entry, Message
 
 
 def first_entry(world):
-    with world.agent.looking() as lens:
-        return lens.view.reader.last().data
+    with world.agent.view() as view:
+        return view.snapshot.reader.last().data
 
 
 def test_a_write_may_reach_its_limit_and_not_pass_it(world, monkeypatch):

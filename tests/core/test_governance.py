@@ -50,10 +50,10 @@ def test_a_key_that_was_rotated_away_has_no_grant(world):
     old = world.enrol("user:grace").signer.public_key
     world.owner.rotate(new := granted().key, "user:grace")
 
-    with world.owner.looking() as lens:
-        assert grant_for_key(lens.view.trusted, old) is None
-        assert grant_for_key(lens.view.trusted, new).seq == 1
-        assert lens.view.trusted.grant("user:owner").seq == 0
+    with world.owner.view() as view:
+        assert grant_for_key(view.snapshot.trusted, old) is None
+        assert grant_for_key(view.snapshot.trusted, new).seq == 1
+        assert view.snapshot.trusted.grant("user:owner").seq == 0
 
 
 def test_a_scope_is_subjects_and_prefixes():

@@ -64,8 +64,8 @@ def test_emptying_a_slot_names_the_holders_equals_newest_first(world, many, coun
     made = [world.owner.assert_fact(*DB, "a"), grace.contradict(*DB, "b"), ci.contradict(*DB, "c")]
     world.owner.set_policy("many_valued", many, predicate="database")
 
-    with world.owner.looking() as lens:
-        named = plan.closed_with_slot(lens.view.trusted, *DB)
+    with world.owner.view() as view:
+        named = plan.closed_with_slot(view.snapshot.trusted, *DB)
 
     assert [fact.id for fact in named] == [one.fact_id for one in made[:count]][::-1]
 

@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dent8.core.rows import Draft, Remembered, SortedRows, walk
+from dent8.core.rows import CachedRows, Draft, SortedRows, walk
 
 KEYS = st.sampled_from(
     [table + name for table in "ab" for name in ("", *"0123456789é", "11", "12")]
@@ -70,7 +70,7 @@ def test_rows_that_will_not_change_are_asked_each_question_once():
             asked.append(question[0])
             return super().scan(*question)
 
-    rows = Remembered(Counted({"b1": b"x"}))
+    rows = CachedRows(Counted({"b1": b"x"}))
 
     assert [rows.scan(table, table + "9", 4) for table in "abab"] == [[], [("b1", b"x")]] * 2
     assert asked == ["a", "b", "b"]

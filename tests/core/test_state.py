@@ -6,7 +6,7 @@ from support.world import refusal
 
 from dent8.core.authority import Authority
 from dent8.core.fact import Tally
-from dent8.core.state import Table, age_key, age_of, live_key
+from dent8.core.state import Table, live_key, order_key, order_of
 
 DB = ("repo:shop", "database")
 
@@ -15,8 +15,8 @@ DB = ("repo:shop", "database")
 def test_a_row_of_the_notes_that_passes_for_trusted_is_damage(world, claim):
     name = world.agent.assert_fact(*DB, "mongo").fact_id
 
-    with world.agent.looking() as lens:
-        notes = lens.view.notes
+    with world.agent.view() as view:
+        notes = view.snapshot.notes
         note = notes.own(name)
         notes.put(Table.FACT + name, replace(note, origin=replace(note.origin, **claim)))
         assert refusal(notes.own, name).code == "corrupt-index"
@@ -27,8 +27,8 @@ def test_a_slot_that_lists_another_slots_note_or_no_fact_is_damage(world):
     other = world.agent.assert_fact("repo:shop", "cache", "redis").fact_id
 
     for listed in (other, "0" * 64):
-        with world.agent.looking() as lens:
-            notes = lens.view.notes
+        with world.agent.view() as view:
+            notes = view.snapshot.notes
             notes.put(live_key(notes.own(name)), listed)
             assert refusal(list, notes.live(*DB)).code == "corrupt-index"
 
@@ -40,8 +40,8 @@ def test_only_what_waits_is_listed_as_a_proposal_and_only_trusted_values_as_barr
     world.agent.remember("In quarantine", write_path="human_edit")
     world.owner.reject(rejected)
 
-    with world.agent.looking() as lens:
-        notes = lens.view.notes
+    with world.agent.view() as view:
+        notes = view.snapshot.notes
         assert [fact.id for fact in notes.listed(Table.PROPOSAL)] == [waits]
         assert not any(list(layer.listed(Table.BARRED)) for layer in notes.layers)
 
@@ -63,8 +63,8 @@ def test_a_stream_runs_from_the_assertion_to_the_last_event(world):
     name = world.agent.assert_fact(*DB, "mongo").fact_id
     world.agent.retract(name, reason="wrong")
 
-    with world.agent.looking() as lens:
-        notes, trusted = lens.view.notes, lens.view.trusted
+    with world.agent.view() as view:
+        notes, trusted = view.snapshot.notes, view.snapshot.trusted
         fact = notes.own(name)
         assert [event.kind for event in notes.stream(fact)] == ["fact.asserted", "fact.retracted"]
         assert [place[:2] for place in notes.bodies(fact)] == [(1, 0), (2, 0)]
@@ -73,4 +73,4 @@ def test_a_stream_runs_from_the_assertion_to_the_last_event(world):
 
 
 def test_an_age_reads_back():
-    assert age_of(age_key(0xABCDEF0123, 0xFEDCBA)) == (0xABCDEF0123, 0xFEDCBA)
+    assert order_of(order_key(0xABCDEF0123, 0xFEDCBA)) == (0xABCDEF0123, 0xFEDCBA)

@@ -10,7 +10,7 @@ from dent8.core import events as ev
 from dent8.core.entry import ACCEPTED, Entry
 from dent8.core.fact import short
 from dent8.core.times import DAY
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 from dent8.memory.api import Memory
 from dent8.store import lines
 from dent8.store.in_memory import MemoryStore
@@ -40,14 +40,14 @@ def opened(store=None):
         for entry, bodies in stored:
             writer.append(entry, bodies)
     pin = Pin.of_founding(stored[0][0].write_id.hex())
-    return Memory(Journal(store, HeldPin(pin), clock=lambda: NOW))
+    return Memory(LocalLog(store, HeldPin(pin), clock=lambda: NOW))
 
 
 def answers(memory):
     memory.log.clock = lambda: NOW
     report = memory.verify()
-    with memory.looking() as lens:
-        grants, last = list(lens.view.trusted.grants()), lens.view.reader.last()
+    with memory.view() as view:
+        grants, last = list(view.snapshot.trusted.grants()), view.snapshot.reader.last()
     found = {
         "project": memory.project_id,
         "last entry": last.hash.hex(),

@@ -22,7 +22,7 @@ from dent8.core.entry import Message
 from dent8.core.policy import Rule, Witness
 from dent8.core.times import DAY
 from dent8.keys import KeySigner
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 from dent8.memory.caller import LIBRARY
 from dent8.memory.govern.found import founding_write
 from dent8.proof.note import Role, VerifierKey
@@ -62,7 +62,7 @@ class Story:
         recovery = key_of("source:recovery").public_key
         founding = founding_write(key, "user:owner", START, recovery_key=recovery)
         pin = Pin.of_founding(Message.parse(founding.write, founding.signature).id)
-        log = Journal(MemoryStore(), HeldPin(pin), clock=self.tick)
+        log = LocalLog(MemoryStore(), HeldPin(pin), clock=self.tick)
         log.found(founding, LIBRARY)
         self.owner, self.agent = dent8.Memory(log, key), dent8.Memory(log)
 
@@ -201,8 +201,8 @@ class Story:
         eve.supersede(SHOP, "region", "ap-east-1")
         self.owner.revoke("user:eve", compromised=True, last_good=last_good)
         rule_on(self.owner.signing_with(key_of("source:recovery")), ev.Recovered(99, "f" * 64))
-        with self.owner.looking() as lens:
-            policy = replace(lens.view.trusted.policy, entrenchment_gate=True)
+        with self.owner.view() as view:
+            policy = replace(view.snapshot.trusted.policy, entrenchment_gate=True)
         rule_on(self.owner, ev.PolicySet(policy))
         refusal(self.ada.supersede, SHOP, "database", "sqlite")
 

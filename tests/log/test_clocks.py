@@ -13,7 +13,7 @@ from dent8.console.activity import timeline
 from dent8.core import events as ev
 from dent8.core.times import DAY
 from dent8.log.append import Door
-from dent8.log.base import Prepared
+from dent8.log.base import PlannedWrite
 from dent8.trusted.pin import PinFile
 
 YEAR = 365 * DAY
@@ -52,13 +52,13 @@ def poison(world, signer=None, **details):
 
 def clock_set(memory, at, *more):
     """The write as a signer would make it by hand, at any date."""
-    with memory.looking() as lens:
-        head, grant = lens.view.head, memory.source
+    with memory.view() as view:
+        head, grant = view.snapshot.head, memory.source
     events = (ev.ClockSet(), *more)
     write = ev.Write(
         1, "0" * 32, at, grant, dent8.Authority.HIGH, "human_edit", events, head.project, head.id
     )
-    return Prepared(write, {}).sealed(memory.signer)
+    return PlannedWrite(write, {}).sealed(memory.signer)
 
 
 def named(memory, source):

@@ -40,11 +40,11 @@ def test_the_mark_cannot_be_passed_off_as_evidence(world):
 
 
 def note_with_the_mark(world, text):
-    def build(composer):
-        body = composer.commit(Body(Value.of(text), (NOT_A_SECRET,)))
+    def build(builder):
+        body = builder.commit(Body(Value.of(text), (NOT_A_SECRET,)))
         event = Asserted("repo:shop", "token", body, 900, (NOT_A_SECRET.kind,), FOREVER)
-        composer.events.append(event)
-        return composer.id_of(event)
+        builder.events.append(event)
+        return builder.id_of(event)
 
     return world.agent.write(build)[0]
 

@@ -101,7 +101,7 @@ def test_a_person_who_cites_a_note_vouches_for_the_result(world):
     fact = derive(world.owner, "driver", DB)
 
     world.agent.retract(note)
-    rule_on(world.owner, ev.Quarantined(note), settles=True)
+    rule_on(world.owner, ev.Quarantined(note), notes_only=True)
 
     assert standing(world, fact) == ["trusted"]
     assert [cited.fact_id for cited in world.agent.explain(fact).custody.cited] == [note]
@@ -281,7 +281,7 @@ def test_a_stronger_quarantine_reaches_what_a_weaker_one_had_to_spare(world):
 def test_the_only_way_out_of_quarantine_is_a_fresh_write_which_restores_no_descendant(world):
     root = world.agent.assert_fact(*DB, "mongo").fact_id
     child = derive(world.agent, "driver", root)
-    rule_on(world.owner, ev.Quarantined(root), settles=True)
+    rule_on(world.owner, ev.Quarantined(root), notes_only=True)
 
     for verb in (world.agent.reinforce, world.agent.retract):
         assert refusal(verb, root).code == "awaiting-review"

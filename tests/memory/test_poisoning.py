@@ -18,18 +18,18 @@ def test_a_summary_that_dropped_its_sources_is_no_ground_truth(world):
 
 
 def test_two_records_cannot_hold_each_other_up(world):
-    def claim(composer, name, parent):
+    def claim(builder, name, parent):
         seen = Evidence(ev.EvidenceKind.DERIVED_SUMMARY, "the other one")
-        body = composer.commit(Body(Value.of(name), (seen,)))
+        body = builder.commit(Body(Value.of(name), (seen,)))
         return ev.Asserted("repo:shop", name, body, 900, (seen.kind,), ev.FOREVER, (parent,))
 
-    def cycle(composer):
+    def cycle(builder):
         # An id is a hash over the parents, so the first can only guess the id of the second.
-        composer.derive()
-        first = claim(composer, "a", "0" * 64)
-        second = claim(composer, "b", composer.id_of(first))
-        closing = claim(composer, "a", composer.id_of(second))
-        composer.events += [closing, second]
+        builder.derive()
+        first = claim(builder, "a", "0" * 64)
+        second = claim(builder, "b", builder.id_of(first))
+        closing = claim(builder, "a", builder.id_of(second))
+        builder.events += [closing, second]
 
     _, appended = world.agent.write(cycle)
 

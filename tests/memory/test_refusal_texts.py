@@ -62,8 +62,8 @@ def test_the_log_keeps_no_text_of_a_refusal(world):
     world.owner.assert_fact(*SLOT, "Quillfeather")
     assert "Quillfeather" in refusal(world.agent.supersede, *SLOT, "mongo").message
 
-    with world.agent.looking() as lens:
-        assert not any(b"Quillfeather" in e.data for e in lens.view.reader.entries(0, 9))
+    with world.agent.view() as view:
+        assert not any(b"Quillfeather" in e.data for e in view.snapshot.reader.entries(0, 9))
 
 
 @pytest.mark.parametrize("door", ["cli", "capture", "api"])

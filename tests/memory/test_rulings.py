@@ -14,8 +14,8 @@ DB = ("repo:shop", "database")
 
 
 def alarms(world):
-    with world.agent.looking() as lens:
-        return list(lens.view.notes.each(Table.ALARM, Alarm))
+    with world.agent.view() as view:
+        return list(view.snapshot.notes.each(Table.ALARM, Alarm))
 
 
 def test_a_signer_closes_or_erases_a_held_record_and_does_nothing_else_to_it(world):
@@ -24,7 +24,7 @@ def test_a_signer_closes_or_erases_a_held_record_and_does_nothing_else_to_it(wor
 
     assert refusal(rule_on, world.owner, ev.Reinforced(held)).code == "awaiting-review"
     assert world.owner.retract(held).closed == (held,)
-    assert rule_on(world.owner, ev.Erased(note), settles=True).erased == (note,)
+    assert rule_on(world.owner, ev.Erased(note), notes_only=True).erased == (note,)
     assert world.agent.context().waiting == {}
 
 
@@ -70,11 +70,11 @@ def test_an_alarm_adds_up_until_it_is_dismissed_and_then_sounds_under_a_new_id(w
     first, other = alarms(world)
     assert (first.count, first.since, first.at, other.count) == (2, START, START + DAY, 1)
 
-    rule_on(world.owner, ev.Dismissed(first.id), settles=True)
+    rule_on(world.owner, ev.Dismissed(first.id), notes_only=True)
     assert (alarms(world), world.agent.context().waiting) == ([other], {"alarm": 1})
     sound("main")
 
-    assert refusal(rule_on, world.owner, ev.Dismissed(first.id), settles=True).code == "rejected"
+    assert refusal(rule_on, world.owner, ev.Dismissed(first.id), notes_only=True).code == "rejected"
 
 
 def test_a_custody_alarm_counts_every_breach_while_they_keep_coming(world):

@@ -246,8 +246,8 @@ def test_a_rejected_note_is_erased_by_any_trusted_signer_and_by_no_low_one(world
     erasure = ev.Erased(world.agent.assert_fact(*DB, "mongo").fact_id)
     world.owner.retract(*DB)
 
-    assert refusal(rule_on, bot, erasure, settles=True).code == "insufficient-authority"
-    assert rule_on(ci, erasure, settles=True).erased == (erasure.fact,)
+    assert refusal(rule_on, bot, erasure, notes_only=True).code == "insufficient-authority"
+    assert rule_on(ci, erasure, notes_only=True).erased == (erasure.fact,)
 
 
 def test_a_remembered_text_goes_back_to_its_slot_to_meet_its_holder_or_its_bar(world):

@@ -38,7 +38,7 @@ def enrol(repo, key):
     public = create_key(str(key), None).public_key
     grant = ev.Granted("user:bo", public, ev.Role.MEMBER, Authority.HIGH, paths)
     with opened(repo) as memory:
-        memory.write(lambda composer: composer.events.append(grant))
+        memory.write(lambda builder: builder.events.append(grant))
 
 
 @pytest.mark.parametrize("store", [None, "file:log.jsonl"])

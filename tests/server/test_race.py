@@ -98,10 +98,10 @@ def test_every_acknowledged_write_is_in_one_chain_that_verifies(servers, postgre
 
     with Memory(open_log(race.project, url)) as direct:
         report = direct.verify()
-        with direct.looking() as lens:
-            layers = lens.view.notes.layers
+        with direct.view() as view:
+            layers = view.snapshot.notes.layers
             facts = [fact for layer in layers for fact in layer.each(Table.FACT, Fact)]
-            held = {f.id: (lens.view.value(f).text, f.trusted) for f in facts if not f.internal}
+            held = {f.id: (view.snapshot.value(f).text, f.trusted) for f in facts if not f.internal}
     refusals = Counter(race.refusals)
     print(
         f"\n{len(race.acknowledged):,} acknowledged in {seconds:.0f} s.", report.summary, refusals

@@ -36,8 +36,8 @@ def log():
     world.agent.assert_fact("repo:shop", "runtime", "node \u2028 20")
     world.owner.assert_fact("repo:shop", "database", "postgres")
     world.agent.remember("日本語のメモ")
-    with world.owner.looking() as lens:
-        reader = lens.view.reader
+    with world.owner.view() as view:
+        reader = view.snapshot.reader
         return [
             (entry, {b.event: b.data for b in reader.bodies(entry.position, entry.position + 1)})
             for entry in all_entries(reader)

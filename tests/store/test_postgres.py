@@ -98,8 +98,8 @@ def test_the_writer_role_cannot_change_the_log(database, statement):
 )
 def test_an_entry_that_lacks_a_required_field_is_not_stored(opened, world, path):
     world.agent.assert_fact("repo:shop", "runtime", "node")
-    with world.agent.looking() as lens:
-        entry = lens.view.reader.last()
+    with world.agent.view() as view:
+        entry = view.snapshot.reader.last()
     part = whole = json.loads(entry.data)
     *parents, field = path.split(".")
     for step in parents:

@@ -14,9 +14,9 @@ def opened(repo, signed=True):
 
 
 def erase(repo, fact_id):
-    def build(composer):
-        composer.settles = not composer.view.need(fact_id).trusted
-        composer.events.append(ev.Erased(fact_id))
+    def build(builder):
+        builder.notes_only = not builder.snapshot.require_fact(fact_id).trusted
+        builder.events.append(ev.Erased(fact_id))
 
     with opened(repo) as memory:
         memory.write(build)

@@ -22,8 +22,8 @@ class Forgery:
 
     def __init__(self, memory, source, authority, **fields):
         self.memory, self.events, self.bodies = memory, [], {}
-        with memory.looking() as lens:
-            head, now = lens.view.head, lens.view.now
+        with memory.view() as view:
+            head, now = view.snapshot.head, view.snapshot.now
         level = Authority(authority)
         path = "human_edit" if memory.signer else "agent_note"
         nonce, prev = os.urandom(16).hex(), head.id if level.trusted else None
@@ -73,17 +73,17 @@ def send(memory, envelope, door=WIRE):
     return verdict.code or verdict.status
 
 
-def rule_on(memory, *events, authority=None, settles=False):
+def rule_on(memory, *events, authority=None, notes_only=False):
     """Signs events for which the test needs no operation's manners."""
 
-    def build(composer):
-        composer.settles = settles
-        composer.events += events
+    def build(builder):
+        builder.notes_only = notes_only
+        builder.events += events
 
     return memory.write(build, authority)[1]
 
 
 def set_policy(world, *rules, **settings):
-    with world.owner.looking() as lens:
-        policy = replace(lens.view.trusted.policy, rules=rules, **settings)
+    with world.owner.view() as view:
+        policy = replace(view.snapshot.trusted.policy, rules=rules, **settings)
     rule_on(world.owner, ev.PolicySet(policy))

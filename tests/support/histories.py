@@ -15,7 +15,7 @@ from dent8.core.entry import Entry, Envelope
 from dent8.core.policy import DEFAULT_POLICY, Rule
 from dent8.core.times import DAY
 from dent8.keys import KeySigner
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 from dent8.memory.caller import LIBRARY
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import whole_chain
@@ -110,7 +110,7 @@ class Team(World):
         super().__init__(owner=key_of(OWNER), **options)
         self.rotations = Counter()
         events = enrolment(rules or Rules())
-        self.owner.write(lambda composer: composer.events.extend(events), "canonical")
+        self.owner.write(lambda builder: builder.events.extend(events), "canonical")
 
     def play(self, move):
         """What a move did, or the code of its refusal or quarantine."""
@@ -188,7 +188,7 @@ def mirror(team):
     """Another log of the same project, which starts with the team's trusted writes so far."""
     with team.owner.log.unchecked() as reader:
         founding, *later = (Entry.parse(link.data).message for link in whole_chain(reader))
-    log = Journal(MemoryStore(), HeldPin(Pin.of_founding(founding.id)), clock=lambda: team.now)
+    log = LocalLog(MemoryStore(), HeldPin(Pin.of_founding(founding.id)), clock=lambda: team.now)
     log.found(Envelope(founding.data, founding.signature, {}), LIBRARY)
     for message in later:
         log.submit(Envelope(message.data, message.signature, {}), LIBRARY)

@@ -50,9 +50,9 @@ class SealedRepo(Repo):
 
     def chain_text(self):
         """All the text that teammates get."""
-        with self.memory(signed=False) as memory, memory.log.reading() as view:
-            links = view.reader.chain(0, 1000)
-            bodies = (view.reader.bodies(link.position, link.position + 1) for link in links)
+        with self.memory(signed=False) as memory, memory.log.snapshot() as snapshot:
+            links = snapshot.reader.chain(0, 1000)
+            bodies = (snapshot.reader.bodies(link.position, link.position + 1) for link in links)
             return repr([links, list(bodies)])
 
 

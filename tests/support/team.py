@@ -106,13 +106,13 @@ class Member(Repo):
             return memory.context().trusted_text
 
     def alarms(self):
-        with self.memory(signed=False) as memory, memory.looking() as lens:
-            return [(a.cause, a.count) for a in lens.view.notes.each(Table.ALARM, Alarm)]
+        with self.memory(signed=False) as memory, memory.view() as view:
+            return [(a.cause, a.count) for a in view.snapshot.notes.each(Table.ALARM, Alarm)]
 
     def proposals(self):
-        with self.memory(signed=False) as memory, memory.looking() as lens:
-            waiting = lens.view.notes.listed(Table.PROPOSAL)
-            return [value.text if (value := lens.view.value(f)) else None for f in waiting]
+        with self.memory(signed=False) as memory, memory.view() as view:
+            waiting = view.snapshot.notes.listed(Table.PROPOSAL)
+            return [value.text if (value := view.snapshot.value(f)) else None for f in waiting]
 
     def stored_bytes(self):
         return b"".join(path.read_bytes() for path in self.home.glob("data/**/*") if path.is_file())

@@ -30,8 +30,8 @@ class World:
         return [event.kind for event in self.agent.replay(subject, predicate).events]
 
     def entries(self):
-        with self.agent.looking() as lens:
-            return lens.view.reader.last().position + 1
+        with self.agent.view() as view:
+            return view.snapshot.reader.last().position + 1
 
 
 def refusal(write, *args, **kwargs):

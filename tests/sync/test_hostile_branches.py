@@ -8,7 +8,7 @@ from support.team import SLOT, around_the_push, git
 from dent8.core import events as ev
 from dent8.core.body import Value
 from dent8.keys import KeySigner, load_signer
-from dent8.memory.builder import Composer
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.write import Statement, add_statement
 from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.sync.branch import Branch
@@ -20,10 +20,10 @@ NEXT = 4  # after the founding, one decision and two grants
 
 def wish(member):
     """A write that the member has composed on their own head, and not signed."""
-    with member.memory() as memory, memory.looking() as lens:
-        composer = Composer(lens.view, memory.signer, memory.door, None, None)
-        add_statement(memory, composer, Statement("supersede", *SLOT, Value.of("mongo"), {}))
-        return composer.prepared()
+    with member.memory() as memory, memory.view() as view:
+        builder = WriteBuilder(view.snapshot, memory.signer, memory.door, None, None)
+        add_statement(memory, builder, Statement("supersede", *SLOT, Value.of("mongo"), {}))
+        return builder.prepared()
 
 
 def by_bob(team, prepared=None):
@@ -115,8 +115,8 @@ def a_force_push_to_an_earlier_commit(team):
 
 
 def a_force_push_of_the_same_files_under_a_members_mark(team):
-    with team.bob.memory() as memory, memory.looking() as lens:
-        message = f"Restate\n\n{Mark.new(lens.view.head.id).line(memory.signer)}"
+    with team.bob.memory() as memory, memory.view() as view:
+        message = f"Restate\n\n{Mark.new(view.snapshot.head.id).line(memory.signer)}"
     commit = git(team.remote, "commit-tree", "-m", message, f"{BRANCH}^{{tree}}")
     git(team.remote, "update-ref", f"refs/heads/{BRANCH}", commit)
 
@@ -217,7 +217,7 @@ def test_only_a_look_at_the_branch_closes_its_alarm(team):
     team.bob("sync")
 
     with team.bob.memory(signed=False) as agent:
-        agent.write(lambda composer: composer.events.append(ev.Alarmed("branch-sound", "trust")))
+        agent.write(lambda builder: builder.events.append(ev.Alarmed("branch-sound", "trust")))
 
     assert team.bob.alarms() == [("branch-forged", 1)]
 

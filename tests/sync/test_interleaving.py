@@ -94,8 +94,8 @@ STEPS = (
 
 def chain_of(member):
     """Each trusted write's id, and the text that it holds."""
-    with member.memory(signed=False) as memory, memory.looking() as lens:
-        reader = lens.view.reader
+    with member.memory(signed=False) as memory, memory.view() as view:
+        reader = view.snapshot.reader
         return [
             (link.write_id, reader.body(link.position, 0) or b"") for link in reader.chain(0, 1000)
         ]

@@ -33,8 +33,8 @@ def test_it_waits_when_the_teammate_signs_the_same_value_on_other_terms(team, mi
 
     assert team.bob.proposals() == []
     team.converges()
-    with team.ada.memory() as memory, memory.looking() as lens:
-        (held,) = lens.view.trusted.live(*QUEUE)
+    with team.ada.memory() as memory, memory.view() as view:
+        (held,) = view.snapshot.trusted.live(*QUEUE)
     assert (held.authority, held.term.ttl, bool(held.term.valid_to)) == ("high", None, bool(mine))
 
 

@@ -16,7 +16,7 @@ from dent8.extras import needing
 from dent8.log.snapshot import ID
 from dent8.memory import arguments
 from dent8.memory.api import Memory
-from dent8.memory.as_of import Lens
+from dent8.memory.as_of import AsOf
 from dent8.memory.describe import summary
 from dent8.memory.results import Summary
 
@@ -101,8 +101,8 @@ class Mem0Mirror:
         """Makes Mem0 match the log. With `rebuild`, every vector is computed again."""
         with self._lock:
             records = self._records({})
-            with self.memory.looking() as lens:
-                checked = _checked(lens, records)
+            with self.memory.view() as view:
+                checked = _checked(view, records)
             copies = {} if rebuild else checked.copies
             kept = set(copies.values())
             for record in records:
@@ -120,26 +120,26 @@ class Mem0Mirror:
             return self.index.search(query, top_k=top_k, filters=scope)
 
         for records in _widening(fetch, 4 * limit):
-            with self.memory.looking() as lens:
-                checked = _checked(lens, records, filters)
+            with self.memory.view() as view:
+                checked = _checked(view, records, filters)
                 best = [pair for pair in checked.served if pair[1].trusted is trusted][:limit]
-                hits = tuple(Hit(summary(lens, fact), record["score"]) for record, fact in best)
+                hits = tuple(Hit(summary(view, fact), record["score"]) for record, fact in best)
             if len(hits) == limit or len(records) >= DEEPEST_SEARCH:
                 break
         return Found(hits, tuple(checked.dropped))
 
     def _delete_erased(self) -> tuple[Dropped, ...]:
         """Erased text must not wait in Mem0 for a `sync` that nobody runs."""
-        with self.memory.looking() as lens:
-            if lens.view.size == self._size:
+        with self.memory.view() as view:
+            if view.snapshot.size == self._size:
                 return ()
-            layers = lens.view.notes.layers
+            layers = view.snapshot.notes.layers
             erasures = sum(1 for layer in layers for _ in walk(layer.rows, Table.ERASED))
         if erasures == self._erasures:
             return ()
         records = self._records({})
-        with self.memory.looking() as lens:
-            dropped = _checked(lens, records).dropped
+        with self.memory.view() as view:
+            dropped = _checked(view, records).dropped
         erased = tuple(drop for drop in dropped if drop.reason == "erased")
         for drop in erased:
             self._delete(drop.mem0_id)
@@ -152,21 +152,21 @@ class Mem0Mirror:
 
     def _follow(self) -> int:
         """Indexes what the log has gained, and counts it. No lock of the log's waits for Mem0."""
-        with self.memory.looking() as lens:
-            if (size := lens.view.size) == self._size:
+        with self.memory.view() as view:
+            if (size := view.snapshot.size) == self._size:
                 return 0
-            holders = (f for layer in lens.view.notes.layers for f in lens.listing(layer))
-            believed = (f for holder in holders for f in (*lens.stand_ins(holder), holder))
+            holders = (f for layer in view.snapshot.notes.layers for f in view.listing(layer))
+            believed = (f for holder in holders for f in (*view.stand_ins(holder), holder))
             new = {
-                fact.id: (_text(lens, fact), _labels(fact))
+                fact.id: (_text(view, fact), _labels(fact))
                 for fact in believed
-                if fact.id not in self._indexed and _standing(lens, fact) in _INDEXED
+                if fact.id not in self._indexed and _standing(view, fact) in _INDEXED
             }
         # An earlier run, or another process, may have indexed some of them already.
         asked = [{"dent8_fact": name} for name in new] if len(new) <= _FEW else [{}]
         there = [record for filters in asked for record in self._records(filters)]
-        with self.memory.looking() as lens:
-            self._indexed |= _checked(lens, there).copies.keys()
+        with self.memory.view() as view:
+            self._indexed |= _checked(view, there).copies.keys()
         missing = [name for name in new if name not in self._indexed]
         for name in missing:
             text, labels = new[name]
@@ -201,8 +201,8 @@ def _widening(fetch: Callable[[int], Any], top_k: int) -> Iterator[list[Record]]
         top_k *= 4
 
 
-def _text(lens: Lens, fact: Fact) -> str:
-    value = lens.body(fact).value
+def _text(view: AsOf, fact: Fact) -> str:
+    value = view.body(fact).value
     subject = None if fact.subject == MEMO_SUBJECT else fact.subject
     predicate = None if fact.memo else fact.predicate
     return " ".join(filter(None, (subject, predicate, value.text if value else None)))
@@ -219,13 +219,13 @@ class _Checked(Struct):
     copies: dict[str, str]  # each fact that belongs in Mem0, and the id of its one true copy
 
 
-def _checked(lens: Lens, records: list[Record], asked: Mapping[str, str] | None = None) -> _Checked:
+def _checked(view: AsOf, records: list[Record], asked: Mapping[str, str] | None = None) -> _Checked:
     checked = _Checked([], [], {})
     for record in records:
-        fact = _named(lens, record)
-        reason = _standing(lens, fact) if fact else "planted"
+        fact = _named(view, record)
+        reason = _standing(view, fact) if fact else "planted"
         if fact and reason in _INDEXED:
-            if not _is_copy(lens, record, fact) or (asked or {}).items() - _labels(fact).items():
+            if not _is_copy(view, record, fact) or (asked or {}).items() - _labels(fact).items():
                 reason = "edited"
             elif fact.id in checked.copies:
                 reason = "duplicate"
@@ -238,20 +238,20 @@ def _checked(lens: Lens, records: list[Record], asked: Mapping[str, str] | None 
     return checked
 
 
-def _named(lens: Lens, record: Record) -> Fact | None:
+def _named(view: AsOf, record: Record) -> Fact | None:
     name = (record.get("metadata") or {}).get("dent8_fact")
     if not (isinstance(name, str) and ID.fullmatch(name)):
         return None
-    fact = lens.view.notes.fact(name)
-    return fact and lens.as_read(fact)
+    fact = view.snapshot.notes.fact(name)
+    return fact and view.as_read(fact)
 
 
-def _is_copy(lens: Lens, record: Record, fact: Fact) -> bool:
+def _is_copy(view: AsOf, record: Record, fact: Fact) -> bool:
     found = record["memory"], record["metadata"], record.get("expiration_date")
-    return bool(found == (_text(lens, fact), _labels(fact), None))
+    return bool(found == (_text(view, fact), _labels(fact), None))
 
 
-def _standing(lens: Lens, fact: Fact) -> Reason | None:
+def _standing(view: AsOf, fact: Fact) -> Reason | None:
     """Why a fact is not served, if it is not."""
     reasons: dict[Reason, object] = {
         "erased": fact.erased,
@@ -261,8 +261,8 @@ def _standing(lens: Lens, fact: Fact) -> Reason | None:
         "retracted": fact.lifecycle is Lifecycle.RETRACTED,
         "expired": not fact.open,
         "suspended": fact.flag and fact.flag.suspends,
-        "stale": fact.freshness(lens.valid_at) is Freshness.STALE,
-        "not_yet_valid": fact.freshness(lens.valid_at) is Freshness.NOT_YET_VALID,
+        "stale": fact.freshness(view.valid_at) is Freshness.STALE,
+        "not_yet_valid": fact.freshness(view.valid_at) is Freshness.NOT_YET_VALID,
     }
     return next((reason for reason, holds in reasons.items() if holds), None)
 

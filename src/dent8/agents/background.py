@@ -13,7 +13,7 @@ MOST_SECONDS = 10
 _BUSY = 0.01
 
 
-class Errand(Generic[T]):
+class BackgroundTask(Generic[T]):
     """Starts at once, in a thread that does not keep the process alive."""
 
     def __init__(self, work: Callable[[], T]) -> None:

@@ -15,7 +15,7 @@ from dent8.agents.files import kept_texts, seals
 from dent8.agents.files.block import find_block, split_lines
 from dent8.agents.files.changes import (
     Change,
-    Survey,
+    FileChanges,
     accept,
     loaded_paths,
     loads_by_name,
@@ -41,8 +41,8 @@ from dent8.core.quoting import quoted
 from dent8.keys.machine import Machine
 from dent8.log.personal import PERSONAL, is_team_file
 from dent8.log.screen import scan, screen
-from dent8.log.snapshot import View
-from dent8.memory.builder import Composer
+from dent8.log.snapshot import Snapshot
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result
 from dent8.memory.review.approvals import check_against_log
@@ -74,11 +74,11 @@ class Proposal(NamedTuple):
     tainted: bool
 
     @classmethod
-    def read(cls, view: View, fact: Fact, machine: Machine) -> "Proposal":
-        check_against_log(view, fact, {})
-        entry = Entry.parse(view.reader.entries(fact.origin.position, 1)[0].data)
+    def read(cls, snapshot: Snapshot, fact: Fact, machine: Machine) -> "Proposal":
+        check_against_log(snapshot, fact, {})
+        entry = Entry.parse(snapshot.reader.entries(fact.origin.position, 1)[0].data)
         tainted = fact.index in (*entry.message.write.tainted, *entry.stamp.tainted)
-        body = view.intact(fact.origin.position, fact.index, fact.body)
+        body = snapshot.verified_body(fact.origin.position, fact.index, fact.body)
         if not (body and body.value):
             return cls(fact, None, None, tainted)
         if not fact.subject.startswith(PERSONAL):
@@ -110,7 +110,7 @@ def propose_edit(
     memory: Caller, path: str, new_text: str = "", old_text: str = "", reason: str | None = None
 ) -> Proposed:
     """Keeps an edit for review. `old_text` must occur once; without it, the text is appended."""
-    survey = Survey(memory)
+    survey = FileChanges(memory)
     root = survey.root
     if "\0" in path or not path.isprintable():
         raise invalid(f"{quoted(path)} is not a path.")
@@ -119,8 +119,8 @@ def propose_edit(
     name = shown_name(target(edit, root), root)
     edited(edit, read_content(real), name, Code.INVALID_ARGUMENT)
     subject = seals.shared_subject(edit.path)
-    with memory.log.reading() as view:
-        shared = real in survey.checkout.tracked and is_team_file(view, subject)
+    with memory.log.snapshot() as snapshot:
+        shared = real in survey.checkout.tracked and is_team_file(snapshot, subject)
     if shared:
         proposal = _propose(memory, _statement(subject, edit, reason))
     else:
@@ -154,18 +154,18 @@ def _statement(subject: str, edit: Edit | _Kept, reason: str | None) -> Statemen
     return Statement("assert", subject, ev.EDIT, value, Details(ttl="never", reason=reason))
 
 
-def _add_proposal(memory: Caller, statement: Statement, composer: Composer) -> None:
-    composer.proposed = True
-    add_statement(memory, composer, statement)
+def _add_proposal(memory: Caller, statement: Statement, builder: WriteBuilder) -> None:
+    builder.proposed = True
+    add_statement(memory, builder, statement)
 
 
 def _check_content(memory: Caller, statement: Statement) -> bool:
     """The checks of a write, for a text that the log will never see. True if the scanner warns."""
-    with memory.log.reading() as view:
-        composer = memory.composer(view, "low")
-        _add_proposal(memory, statement, composer)
-        must_scan = view.trusted.policy.require_scanner
-    screened = screen(composer.prepared().sealed(None))
+    with memory.log.snapshot() as snapshot:
+        builder = memory.builder(snapshot, "low")
+        _add_proposal(memory, statement, builder)
+        must_scan = snapshot.trusted.policy.require_scanner
+    screened = screen(builder.prepared().sealed(None))
     if memory.log.scanner:
         return bool(scan(memory.log.scanner, screened))
     if must_scan:
@@ -240,7 +240,7 @@ def _block(text: str) -> list[str]:
     return [lines[number].strip() for number in find_block(lines) or ()]
 
 
-def planned(survey: Survey, edit: Edit) -> tuple[Content | None, Change]:
+def planned(survey: FileChanges, edit: Edit) -> tuple[Content | None, Change]:
     """The file now, and the change to sign. The new seal must cover nothing that is not shown."""
     path = target(edit, survey.root)
     name, now = shown_name(path, survey.root), read_content(path)
@@ -254,7 +254,7 @@ def planned(survey: Survey, edit: Edit) -> tuple[Content | None, Change]:
 
 def apply_edit(memory: Caller, proposal: str, edit: Edit) -> Change:
     """The signature comes first, so a person who cancels it leaves the file as it was."""
-    survey = Survey(memory)
+    survey = FileChanges(memory)
     before, change = planned(survey, edit)
     accept(memory, survey, [change])
     if read_content(change.path) != before or not is_direct(change.path):

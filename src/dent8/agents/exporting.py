@@ -11,7 +11,7 @@ from dent8.core import limits
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible
 from dent8.disk import write_whole
-from dent8.memory.as_of import Lens
+from dent8.memory.as_of import AsOf
 from dent8.memory.brief import Brief, compose_brief
 from dent8.memory.caller import Caller
 from dent8.memory.erasure.written_files import note_written
@@ -82,8 +82,8 @@ def export_block(memory: Caller, target: str | os.PathLike[str], check: bool = F
 
 def block_brief(memory: Caller) -> Brief:
     """The brief as the log alone gives it, so that every checkout makes the same block."""
-    with memory.log.reading() as view:
-        return compose_brief(Lens(view))
+    with memory.log.snapshot() as snapshot:
+        return compose_brief(AsOf(snapshot))
 
 
 def _create(path: str) -> None:

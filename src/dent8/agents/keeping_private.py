@@ -14,9 +14,9 @@ from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact
 from dent8.keys.machine import Machine
 from dent8.log import personal
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.memory.batches import close_all, require_reach, writer
-from dent8.memory.builder import Composer
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result
 
@@ -29,20 +29,20 @@ class KeptPrivate(Result, frozen=True, kw_only=True):
 
 def keep_private(memory: Caller) -> KeptPrivate:
     """Moves personal files' text from the log to the state folder. It takes a key."""
-    with memory.log.reading() as view:
-        origin = writer(memory, view, None, "Erasing personal text")
+    with memory.log.snapshot() as snapshot:
+        origin = writer(memory, snapshot, None, "Erasing personal text")
         used_here = Machine(memory.project_id).has_salt
         machine = Machine(memory.project_id, create=True)
-        old = _old_records(view, machine)
+        old = _old_records(snapshot, machine)
         require_reach(origin, (fact for fact, _ in old))
         not_kept = {
             fact.origin.source
             for fact, value in old
             if not _keep_text(machine, fact, value, origin.source)
         }
-        in_use = _seals_in_use(view, machine, {fact.id for fact, _ in old})
+        in_use = _seals_in_use(snapshot, machine, {fact.id for fact, _ in old})
         waiting = [
-            edits.Proposal.read(view, fact, machine)
+            edits.Proposal.read(snapshot, fact, machine)
             for fact, _ in old
             if used_here and fact.predicate == ev.EDIT and fact.open and fact.proposed
         ]
@@ -58,13 +58,13 @@ def keep_private(memory: Caller) -> KeptPrivate:
     )
 
 
-def _old_records(view: View, machine: Machine) -> list[tuple[Fact, Value]]:
+def _old_records(snapshot: Snapshot, machine: Machine) -> list[tuple[Fact, Value]]:
     """All that hold a text, and this machine's seals that show only a path and a plain digest."""
     found = []
-    for fact, value in personal.records(view):
+    for fact, value in personal.records(snapshot):
         seal = seals.seal_in_clear(value) if fact.predicate == personal.SEAL else None
         own = seal is not None and seals.is_own(fact, seal, machine)
-        if own or personal.holds_personal_text(view, fact.subject, fact.predicate, value):
+        if own or personal.holds_personal_text(snapshot, fact.subject, fact.predicate, value):
             found.append((fact, value))
     return found
 
@@ -82,9 +82,9 @@ def _keep_text(machine: Machine, fact: Fact, value: Value, signer: str) -> bool:
     return True
 
 
-def _seals_in_use(view: View, machine: Machine, among: set[str]) -> list[Seal]:
+def _seals_in_use(snapshot: Snapshot, machine: Machine, among: set[str]) -> list[Seal]:
     """Only those that review believes now, so that signing them again blesses nothing new."""
-    newest = seals.read_seals(view, "/", machine).values()
+    newest = seals.read_seals(snapshot, "/", machine).values()
     return [sealed.seal for sealed in newest if sealed.fact.id in among]
 
 
@@ -104,5 +104,5 @@ def _propose_again(memory: Caller, proposal: edits.Proposal) -> None:
             raise
 
 
-def _erasure(composer: Composer, fact: Fact) -> ev.Event | None:
+def _erasure(builder: WriteBuilder, fact: Fact) -> ev.Event | None:
     return None if fact.erased else ev.Erased(fact.id)

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from dent8.agents import edits
 from dent8.agents.files import changes as file_changes
-from dent8.agents.files.changes import ID_DIGITS, Change, Survey
+from dent8.agents.files.changes import ID_DIGITS, Change, FileChanges
 from dent8.agents.files.review_items import FileItem, file_items, waiting_edits
 from dent8.core import events as ev
 from dent8.core import limits
@@ -97,8 +97,8 @@ def approve(
     file_changes.accept(memory, survey, changes)
     done = [FileDecision(id=each.id, path=each.name, action="sealed") for each in changes]
     for fact in {fact.id: fact for fact in proposals.values()}.values():
-        with memory.log.reading() as view:
-            edit = edits.Proposal.read(view, fact, Machine(memory.project_id)).readable()
+        with memory.log.snapshot() as snapshot:
+            edit = edits.Proposal.read(snapshot, fact, Machine(memory.project_id)).readable()
         applied = edits.apply_edit(memory, fact.id, edit)
         done.append(FileDecision(id=fact.id, path=applied.name, action="applied"))
     signatures = len({change.shared for change in changes}) + 2 * (len(done) - len(changes))
@@ -115,7 +115,7 @@ def reject(memory: Caller, ids: Iterable[str | Shown], *, authority: str | None 
     return _settled(judged, _restore(memory, survey, changes))
 
 
-def _restore(memory: Caller, survey: Survey, changes: Sequence[Change]) -> list[FileDecision]:
+def _restore(memory: Caller, survey: FileChanges, changes: Sequence[Change]) -> list[FileDecision]:
     """New links go first, to clear the way. A file may stop loading once its importer is back."""
     stuck = [each for each in changes if file_changes.why_not_restorable(each, survey.root)]
     done = []
@@ -140,20 +140,22 @@ def _parted(ids: Iterable[str | Shown]) -> tuple[list[str], list[str | Shown]]:
 
 
 def _edits_among(memory: Caller, ids: Sequence[str | Shown]) -> dict[str | Shown, Fact]:
-    with memory.log.reading() as view:
-        waiting = {fact.id[: limits.SHORT_ID] for fact in waiting_edits(view)}
+    with memory.log.snapshot() as snapshot:
+        waiting = {fact.id[: limits.SHORT_ID] for fact in waiting_edits(snapshot)}
         named = (given for given in ids if isinstance(given, str))
-        found = {n: view.resolve(n) for n in named if normal_id(n)[: limits.SHORT_ID] in waiting}
+        found = {
+            n: snapshot.resolve(n) for n in named if normal_id(n)[: limits.SHORT_ID] in waiting
+        }
     return {given: fact for given, fact in found.items() if fact.predicate == ev.EDIT}
 
 
 def _standing(
     memory: Caller, ids: Sequence[str], authority: str | None
-) -> tuple[Survey, list[Change]]:
+) -> tuple[FileChanges, list[Change]]:
     """The changes that still stand as they were shown, for someone who may judge them."""
-    with memory.log.reading() as view:
-        writer(memory, view, authority, "Judging an instruction file")
-    survey, ids = Survey(memory), list(dict.fromkeys(map(normal_id, ids)))
+    with memory.log.snapshot() as snapshot:
+        writer(memory, snapshot, authority, "Judging an instruction file")
+    survey, ids = FileChanges(memory), list(dict.fromkeys(map(normal_id, ids)))
     found = {change.id: change for change in survey.changes()} if ids else {}
     if missing := [typed for typed in ids if typed not in found]:
         raise Refused(

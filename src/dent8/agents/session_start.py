@@ -7,8 +7,8 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from dent8 import home
-from dent8.agents.background import Errand
-from dent8.agents.files.changes import Change, Survey
+from dent8.agents.background import BackgroundTask
+from dent8.agents.files.changes import Change, FileChanges
 from dent8.agents.files.known import find_instruction_files, record_instruction_files
 from dent8.core.errors import Refused
 from dent8.core.hidden import visible
@@ -34,24 +34,24 @@ class Greeting(NamedTuple):
 class _Read(NamedTuple):
     brief: Brief
     alarms: list[Alarm]
-    survey: Survey
+    survey: FileChanges
     memory: Caller  # still open, for the survey
 
 
 def greet(location: home.Location, open_memory: Callable[[], Caller], client: str) -> Greeting:
     """It never raises or signs, and adds nothing of its own to the log."""
-    search = Errand(lambda: _search(location))
+    search = BackgroundTask(lambda: _search(location))
     shared = not location.bound or os.path.exists(home.sync_file(location.bound))
     idle = IDLE_SECONDS_FOR_GIT if shared else IDLE_SECONDS
     try:
-        read = Errand(lambda: _read(open_memory, client)).result(idle)
+        read = BackgroundTask(lambda: _read(open_memory, client)).result(idle)
     except Exception as error:
         with suppress(Exception):
             search.result()
         return _without_brief(error)
     try:
         files = search.result()
-        changes = Errand(lambda: read.survey.changes(files)).result()
+        changes = BackgroundTask(lambda: read.survey.changes(files)).result()
         said = _file_lines(changes)
         read.memory.close()
     except Exception as error:
@@ -89,10 +89,10 @@ def _read(open_memory: Callable[[], Caller], client: str) -> _Read:
     most = None if client in UNCAPPED else CONTEXT_BYTES - _WARNING_BYTES
     with ExitStack() as on_failure:
         memory = on_failure.enter_context(open_memory())
-        survey = Survey(memory)
-        with memory.looking() as lens:
-            alarms = list(lens.view.notes.each(Table.ALARM, Alarm))
-            read = _Read(compose_brief(lens, most_bytes=most), alarms, survey, memory)
+        survey = FileChanges(memory)
+        with memory.view() as view:
+            alarms = list(view.snapshot.notes.each(Table.ALARM, Alarm))
+            read = _Read(compose_brief(view, most_bytes=most), alarms, survey, memory)
         on_failure.pop_all()
         return read
 

@@ -158,8 +158,8 @@ def _existing(
     if new:
         return None
     if location.project and not (project or store):
-        with opened().looking() as lens:
-            return lens.view.head.project
+        with opened().view() as view:
+            return view.snapshot.head.project
     if not (chosen := project or location.project or _offered(location)):
         from dent8.cli.join import refuse_if_shared
 

@@ -46,9 +46,9 @@ def join(project_id: str, key: str | None, remote: str | None, agents: tuple[str
         binding.note(project, "key", lasting(key))
     synced = sync(synced_log(memory := opened()))
     wired = wire(location.root, clients)
-    with memory.looking() as lens:
-        grant = grant_for_key(lens.view.trusted, public_key) if public_key else None
-        source = grant.source if grant and grant.active(lens.view.now) else None
+    with memory.view() as view:
+        grant = grant_for_key(view.snapshot.trusted, public_key) if public_key else None
+        source = grant.source if grant and grant.active(view.snapshot.now) else None
     earlier = binding.left_behind(location)
     lines = [
         f"Joined project {project}: {counted(synced.trusted_writes, 'trusted write')}.",

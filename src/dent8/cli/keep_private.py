@@ -36,15 +36,15 @@ def keep_private(key: str | None) -> None:
 
 def keep_private_first(memory: Memory, key: str | None, instead: str = personal.COMMAND) -> Memory:
     """Returns once the log holds no personal text. A refusal names the command `instead`."""
-    with memory.log.reading() as view:
-        if not personal.personal_texts(view):
+    with memory.log.snapshot() as snapshot:
+        if not personal.personal_texts(snapshot):
             return memory
     if _agrees(key):
         from dent8.agents import keeping_private
 
         remark(_told(keeping_private.keep_private(signed(key, memory))))
-    with memory.log.reading() as view:
-        personal.require_private(view, instead)
+    with memory.log.snapshot() as snapshot:
+        personal.require_private(snapshot, instead)
     return memory
 
 

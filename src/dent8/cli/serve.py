@@ -97,7 +97,7 @@ def _before_sharing(store: str | None, key: str | None) -> None:
         if store_url(location, project) != (store or default_url(project)):
             return
         memory = opened()
-        with memory.log.reading():
+        with memory.log.snapshot():
             pass
     except Refused:  # a server starts without a project here, and while its database is down
         return

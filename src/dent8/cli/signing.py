@@ -82,11 +82,11 @@ def find_signer(memory: Memory, key: str | None) -> Signer | str:
 
 def _show_date_after_a_gap(memory: Memory) -> None:
     """With no other clock at hand, only a person can tell a quiet project from a wrong date."""
-    with suppress(Refused), memory.log.reading() as view:
-        gap = view.now - view.head.at
+    with suppress(Refused), memory.log.snapshot() as snapshot:
+        gap = snapshot.now - snapshot.head.at
         if gap > _LONG_GAP:
             remark(
-                f"This will be dated {show_time(view.now)}, {gap // DAY:,} days after the last "
+                f"This will be dated {show_time(snapshot.now)}, {gap // DAY:,} days after the last "
                 "trusted write. If that date is wrong, cancel and set the clock."
             )
 

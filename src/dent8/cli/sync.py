@@ -142,8 +142,8 @@ def _first_sync(location: home.Location, project: str, remote: str | None, yes: 
 
 
 def _ask(memory: Memory, branch: "Branch") -> None:
-    with memory.looking() as lens:
-        writes = counted(lens.view.head.seq + 1, "trusted write")
+    with memory.view() as view:
+        writes = counted(view.snapshot.head.seq + 1, "trusted write")
     notice = (
         f"This publishes {writes}, and each one signed from now on, to {visible(branch.name)}. "
         "Whoever can read that repository will see every trusted fact, past ones too, with its "
@@ -167,7 +167,7 @@ def _whole_memory(location: home.Location, project: str, remote: str | None) -> 
     log = synced_log(memory)
     was_short = is_short(log)
     log.refill()
-    with log.as_stored(), log.reading():
+    with log.as_stored(), log.snapshot():
         if was_short:
             remark(
                 "The store lacked trusted writes that this machine had seen. The branch had them."

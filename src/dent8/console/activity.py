@@ -12,10 +12,10 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, FactEvent, Kind
 from dent8.core.rows import END, walk
-from dent8.core.state import State, Table, age_key, decode, slot_key
-from dent8.log.snapshot import View
+from dent8.core.state import State, Table, decode, order_key, slot_key
+from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
-from dent8.memory.as_of import Lens
+from dent8.memory.as_of import AsOf
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
 from dent8.memory.results import Result, Summary
@@ -34,7 +34,7 @@ class Act(Result, frozen=True, kw_only=True):
     about: str | None  # the source of a grant, or the cause of an alarm
 
 
-class Deed(Result, frozen=True, kw_only=True):
+class LoggedWrite(Result, frozen=True, kw_only=True):
     """One write."""
 
     position: int
@@ -50,7 +50,7 @@ class Deed(Result, frozen=True, kw_only=True):
 
 class Activity(Result, frozen=True, kw_only=True):
     size: int  # of the log
-    deeds: tuple[Deed, ...]
+    deeds: tuple[LoggedWrite, ...]
     next: int | None  # pass it as `before`. A page may be short, or empty, and still have one.
 
 
@@ -77,23 +77,23 @@ def activity(
 ) -> Activity:
     """The log's writes. With `only`, the trusted chain, or what was refused or quarantined."""
     arguments.number(limit, "limit", 1, EXAMINED)
-    with self.looking() as lens:
-        view, deeds = lens.view, list[Deed]()
-        top = view.head.seq + 1 if only == "signed" else view.size
+    with self.view() as view:
+        snapshot, deeds = view.snapshot, list[LoggedWrite]()
+        top = snapshot.head.seq + 1 if only == "signed" else snapshot.size
         place = top if before is None else min(top, arguments.number(before, "place", 0, 2**62))
-        for stored in islice(backwards(view, place, chain=only == "signed"), EXAMINED):
+        for stored in islice(backwards(snapshot, place, chain=only == "signed"), EXAMINED):
             place, entry = place - 1, Entry.parse(stored.data)
             if only != "refused" or entry.verdict.status != "accepted":
-                deeds.append(_deed(self, lens, entry))
+                deeds.append(_deed(self, view, entry))
             if len(deeds) == limit:
                 break
-        return Activity(size=view.size, deeds=tuple(deeds), next=place or None)
+        return Activity(size=snapshot.size, deeds=tuple(deeds), next=place or None)
 
 
 def recent_sources(self: Caller, writes: int = 500) -> list[str]:
     """The names on the newest writes."""
-    with self.looking() as lens:
-        newest = islice(backwards(lens.view, lens.view.size), writes)
+    with self.view() as view:
+        newest = islice(backwards(view.snapshot, view.snapshot.size), writes)
         return sorted({Entry.parse(stored.data).message.write.source for stored in newest})
 
 
@@ -107,55 +107,55 @@ def timeline(
 ) -> Timeline:
     """The events of a fact's slot. Unlike `replay`, it reads no more of them than it gives."""
     arguments.number(limit, "limit", 1, EXAMINED)
-    with self.looking(as_of) as lens:
-        fact = lens.view.resolve(fact_id)
+    with self.view(as_of) as view:
+        fact = view.snapshot.resolve(fact_id)
         prefix = Table.HISTORY + slot_key(fact.subject, fact.predicate)
-        stop = prefix + min(before or END, age_key(size_then(lens), 0))
-        layers = (_events(layer, prefix, stop) for layer in lens.view.notes.layers)
+        stop = prefix + min(before or END, order_key(size_then(view), 0))
+        layers = (_events(layer, prefix, stop) for layer in view.snapshot.notes.layers)
         newest = heapq.merge(*layers, key=lambda found: found[0], reverse=True)
         # A challenge stands for the proposal that made it.
         told = (e for e in newest if e[1].kind is not Kind.PROPOSED or _alone(e[1], fact))
         page = list(islice(told, limit + 1))
         return Timeline(
-            moments=tuple(_moment(self, lens, *found[1:]) for found in page[:limit]),
+            moments=tuple(_moment(self, view, *found[1:]) for found in page[:limit]),
             next=page[limit - 1][0] if len(page) > limit else None,
         )
 
 
-def backwards(view: View, stop: int, chain: bool = False) -> Iterator[Stored]:
+def backwards(snapshot: Snapshot, stop: int, chain: bool = False) -> Iterator[Stored]:
     """The entries before a position, or the trusted ones before a place in their chain."""
-    read = view.reader.chain if chain else view.reader.entries
+    read = snapshot.reader.chain if chain else snapshot.reader.entries
     for end in range(stop, 0, -_STRIDE):
         yield from reversed(read(max(end - _STRIDE, 0), min(end, _STRIDE)))
 
 
-def size_then(lens: Lens) -> int:
+def size_then(view: AsOf) -> int:
     """How many entries the log had at the lens's time."""
 
     def written_at(position: int) -> int:
         # A date in the future would mislead the search, so such an entry takes the next one's.
         for later in range(position, size):
-            at = sum(_time(Entry.parse(one.data)) for one in lens.view.reader.entries(later, 1))
-            if at <= lens.view.now:
+            at = sum(_time(Entry.parse(one.data)) for one in view.snapshot.reader.entries(later, 1))
+            if at <= view.snapshot.now:
                 return at
-        return lens.view.now
+        return view.snapshot.now
 
-    size = lens.view.size
-    return size if lens.as_of is None else bisect_right(range(size), lens.as_of, key=written_at)
+    size = view.snapshot.size
+    return size if view.as_of is None else bisect_right(range(size), view.as_of, key=written_at)
 
 
-def fact_of(view: View, write: ev.Write, event: ev.Event) -> Fact | None:
+def fact_of(snapshot: Snapshot, write: ev.Write, event: ev.Event) -> Fact | None:
     """The fact that an event makes or acts on."""
     if isinstance(event, ev.Asserted):
-        return view.notes.fact(ev.fact_id(event, write.nonce, write.source, write.authority))
-    return view.notes.fact(name) if (name := getattr(event, "fact", None)) else None
+        return snapshot.notes.fact(ev.fact_id(event, write.nonce, write.source, write.authority))
+    return snapshot.notes.fact(name) if (name := getattr(event, "fact", None)) else None
 
 
 def _time(entry: Entry) -> int:
     return entry.message.write.at if entry.trusted else entry.stamp.recorded_at
 
 
-def _deed(caller: Caller, lens: Lens, entry: Entry) -> Deed:
+def _deed(caller: Caller, view: AsOf, entry: Entry) -> LoggedWrite:
     write, position = entry.message.write, entry.stamp.position
     if entry.trusted and not caller.log.has_verified(entry.message.id):
         message = f"Entry {position} claims to be signed, and is not. `dent8 verify` shows more."
@@ -163,12 +163,12 @@ def _deed(caller: Caller, lens: Lens, entry: Entry) -> Deed:
     acts = [
         Act(
             kind=ev.kind_of(event),
-            fact=outline(lens, fact) if (fact := fact_of(lens.view, write, event)) else None,
+            fact=outline(view, fact) if (fact := fact_of(view.snapshot, write, event)) else None,
             about=getattr(event, "source", None) or getattr(event, "cause", None),
         )
         for event in write.events[:_ACTS]
     ]
-    return Deed(
+    return LoggedWrite(
         position=position,
         at=_time(entry),
         source=write.source,
@@ -193,18 +193,21 @@ def _alone(proposed: FactEvent, asked: Fact) -> bool:
     return proposed.fact == asked.id or not (proposed.hold and proposed.hold.against)
 
 
-def _moment(caller: Caller, lens: Lens, event: FactEvent, trusted: bool) -> Moment:
-    view, origin, flag = lens.view, event.origin, event.flag
-    fact, other = view.need(event.fact), view.notes.fact(event.by or (flag and flag.basis) or "")
+def _moment(caller: Caller, view: AsOf, event: FactEvent, trusted: bool) -> Moment:
+    snapshot, origin, flag = view.snapshot, event.origin, event.flag
+    fact, other = (
+        snapshot.require_fact(event.fact),
+        snapshot.notes.fact(event.by or (flag and flag.basis) or ""),
+    )
     withheld = fact.erased or (fact.quarantined and caller.door.for_agents)
-    body = None if withheld else view.intact(origin.position, event.index, event.body)
+    body = None if withheld else snapshot.verified_body(origin.position, event.index, event.body)
     return Moment(
         kind=event.kind,
         at=origin.at,
         source=origin.source,
         authority=origin.authority if trusted else None,
-        fact=outline(lens, lens.then(fact) or fact),
-        by=outline(lens, lens.then(other) or other) if other else None,
+        fact=outline(view, view.then(fact) or fact),
+        by=outline(view, view.then(other) or other) if other else None,
         cause=event.reason or (flag.cause if flag else event.hold.cause if event.hold else None),
         reason=body.reason if body else None,
     )

@@ -11,9 +11,9 @@ from dent8.core import events as ev
 from dent8.core.entry import Entry
 from dent8.core.fact import Fact, FactEvent, Kind
 from dent8.core.rows import END, walk
-from dent8.core.state import SEP, State, Table, Waiting, age_key, age_of, decode, live_key
+from dent8.core.state import SEP, State, Table, Waiting, decode, live_key, order_key, order_of
 from dent8.memory import arguments
-from dent8.memory.as_of import Lens
+from dent8.memory.as_of import AsOf
 from dent8.memory.caller import Caller
 from dent8.memory.describe import label, outline
 from dent8.memory.read import Filter
@@ -42,15 +42,15 @@ def browse(
     arguments.number(limit, "limit", 1, EXAMINED)
     kind, _, key = (subject or "").partition(":")
     prefix, source = Filter(kind or None, key or None, None).prefix, arguments.source(source)
-    with self.looking(as_of) as lens:
+    with self.view(as_of) as view:
         page: dict[str, Summary] = {}
-        found, mark = _candidates(lens, shelf, prefix, arguments.cursor(after)), ""
+        found, mark = _candidates(view, shelf, prefix, arguments.cursor(after)), ""
         for mark, now in islice(found, EXAMINED):  # noqa: B007
-            fact = now and lens.then(now)
+            fact = now and view.then(now)
             if not fact or fact.internal or label(fact) != shelf:
                 continue
             if (fact.subject + SEP).startswith(prefix) and source in (None, fact.origin.source):
-                page[fact.id] = outline(lens, fact)
+                page[fact.id] = outline(view, fact)
             if len(page) == limit:
                 break
         more = mark.encode().hex() if next(found, None) else None
@@ -59,8 +59,8 @@ def browse(
 
 def outlines(self: Caller, ids: Iterable[str]) -> dict[str, Summary]:
     """These facts as they are now."""
-    with self.looking() as lens:
-        return {name: outline(lens, lens.view.need(name)) for name in ids}
+    with self.view() as view:
+        return {name: outline(view, view.snapshot.require_fact(name)) for name in ids}
 
 
 def waiting_from(self: Caller, kind: Waiting, source: str, stop: int) -> Iterator[list[str]]:
@@ -70,26 +70,28 @@ def waiting_from(self: Caller, kind: Waiting, source: str, stop: int) -> Iterato
     """
     prefix = start = f"{Table.INBOX}{kind}{SEP}"
     while True:
-        with self.looking() as lens:
-            batch = list(islice(lens.view.notes.listed(start, prefix + age_key(stop, 0)), 500))
+        with self.view() as view:
+            batch = list(
+                islice(view.snapshot.notes.listed(start, prefix + order_key(stop, 0)), 500)
+            )
         if not batch:
             return
         start = f"{prefix}{_age(batch[-1])}\1"
         yield [fact.id for fact in batch if fact.origin.source == source]
 
 
-def _candidates(lens: Lens, shelf: Label, prefix: str, after: str) -> Found:
+def _candidates(view: AsOf, shelf: Label, prefix: str, after: str) -> Found:
     """From the index that holds the fewest others. Only the log knows what the past held."""
-    view = lens.view
-    own = view.trusted if shelf == "trusted" else view.notes
-    if lens.as_of is None and shelf in ("trusted", "note"):
+    snapshot = view.snapshot
+    own = snapshot.trusted if shelf == "trusted" else snapshot.notes
+    if view.as_of is None and shelf in ("trusted", "note"):
         start, stop = Table.LIVE + prefix, Table.LIVE + prefix + END
         return ((live_key(f), f) for f in own.listed(max(start, after + "\1"), stop))
-    if lens.as_of is None and shelf in _HELD:
-        return _held(view.notes.layers, f"{Table.INBOX}{_HELD[shelf]}{SEP}", after)
+    if view.as_of is None and shelf in _HELD:
+        return _held(snapshot.notes.layers, f"{Table.INBOX}{_HELD[shelf]}{SEP}", after)
     if prefix or shelf == "trusted":
         return _by_slot([own] if shelf == "note" else own.layers, Table.HISTORY + prefix, after)
-    return _newest(lens, after)
+    return _newest(view, after)
 
 
 def _held(layers: Iterable[State], prefix: str, after: str) -> Found:
@@ -109,18 +111,18 @@ def _by_slot(layers: Iterable[State], prefix: str, after: str) -> Found:
             yield f"{side}{key}", fact if opens else None
 
 
-def _newest(lens: Lens, after: str) -> Found:
+def _newest(view: AsOf, after: str) -> Found:
     try:
-        stop = min(size_then(lens), age_of(after)[0] + 1) if after else size_then(lens)
+        stop = min(size_then(view), order_of(after)[0] + 1) if after else size_then(view)
     except ValueError:
         raise arguments.bad_cursor() from None
-    for stored in backwards(lens.view, stop):
+    for stored in backwards(view.snapshot, stop):
         write = Entry.parse(stored.data).message.write
         for index, event in reversed(list(enumerate(write.events))):
-            if (mark := age_key(stored.position, index)) < (after or END):
+            if (mark := order_key(stored.position, index)) < (after or END):
                 made = isinstance(event, ev.Asserted)
-                yield mark, fact_of(lens.view, write, event) if made else None
+                yield mark, fact_of(view.snapshot, write, event) if made else None
 
 
 def _age(fact: Fact) -> str:
-    return age_key(fact.origin.position, fact.index)
+    return order_key(fact.origin.position, fact.index)

@@ -56,10 +56,14 @@ class Console:
 
     def pulse(self) -> Pulse:
         """What every page shows. Counting stale facts reads all trusted ones, so that is kept."""
-        with self.memory.looking() as lens:
-            view = lens.view
-            now, size, epoch = view.now, view.size, (view.head.seq, view.now // _STALE_MS)
-            counts = Counter(count_waiting(lens, stale=0))
+        with self.memory.view() as view:
+            snapshot = view.snapshot
+            now, size, epoch = (
+                snapshot.now,
+                snapshot.size,
+                (snapshot.head.seq, snapshot.now // _STALE_MS),
+            )
+            counts = Counter(count_waiting(view, stale=0))
         if self._stale[0] != epoch:
             self._stale = epoch, self.memory.waiting().get(Waiting.STALE, 0)
         counts.update({Waiting.STALE: self._stale[1], "file": self.changed_files})

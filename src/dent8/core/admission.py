@@ -56,11 +56,11 @@ def origin_of(state: State, message: Message, stamp: Stamp, grant: Grant | None)
     return Origin(
         write.source,
         write.authority,
-        write.at if write.chained else stamp.recorded_at,
+        write.at if write.in_trusted_chain else stamp.recorded_at,
         stamp.position,
         true_path(write.path, grant.paths) if grant else stamp.path,
         signed=message.signature is not None,
-        seq=(head.seq + 1 if head else 0) if write.chained else None,
+        seq=(head.seq + 1 if head else 0) if write.in_trusted_chain else None,
         scope=grant.scope if grant else (),
     )
 
@@ -96,9 +96,9 @@ def _check_place(state: State, write: ev.Write) -> Refusal | None:
         return None if founds else Refusal(Code.INVALID_EVENT, "A log starts with its founding.")
     if write.project != head.project:
         return Refusal(Code.INVALID_EVENT, "The write was made for another project.")
-    if write.chained and write.prev != head.id:
+    if write.in_trusted_chain and write.prev != head.id:
         return Refusal(Code.WRITE_CONFLICT, "Another trusted write came first. Sign again.")
-    if write.chained:
+    if write.in_trusted_chain:
         return check_date(write, head.at)
     return None
 
@@ -110,8 +110,8 @@ def _check_shape(message: Message) -> Refusal | None:
         return needs_signature(f"A write at {write.authority}")
     allowed: tuple[type, ...]
     if write.proposed:
-        allowed = () if write.chained else (ev.Asserted, ev.Expired, ev.Retracted)
-    elif write.chained:
+        allowed = () if write.in_trusted_chain else (ev.Asserted, ev.Expired, ev.Retracted)
+    elif write.in_trusted_chain:
         allowed = _CHAINED if trusted else ()
     else:
         allowed = _SETTLING if trusted else _LOW

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from dent8.core import custody
-from dent8.core.fact import Fact, Hold, Kind, Origin, Record
+from dent8.core.fact import Fact, Kind, Origin, Record, SetAside
 from dent8.core.grants import Grant
 from dent8.core.lifecycle import rewind
 from dent8.core.policy import Policy, check_policy, rebased
@@ -128,6 +128,6 @@ def _undo(step: Step, fact: Fact, suspects: Suspects) -> None:
         fact = step.amend(fact, replace(fact, reopened=not thiefs_own, barred=False))
     if thiefs_own and not fact.quarantined:
         cause = custody.Cause.COMPROMISED_KEY
-        hold = replace(fact.hold or Hold(True, cause), quarantined=True, cause=cause)
+        hold = replace(fact.hold or SetAside(True, cause), quarantined=True, cause=cause)
         step.cause(Kind.QUARANTINED, fact, hold=hold)
         after_quarantine(step, fact)

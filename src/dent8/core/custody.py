@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from dent8.core.authority import DERIVED, Authority, WritePath
 from dent8.core.errors import Code, Refusal
-from dent8.core.fact import Fact, Flag, Hold, Kind, Origin
+from dent8.core.fact import Fact, Flag, Kind, Origin, SetAside
 from dent8.core.grants import could_retract, covers_scope
 from dent8.core.state import State, Table
 from dent8.core.step import Step
@@ -115,7 +115,7 @@ def subtree(state: State, *roots: str, seen: set[str] | None = None) -> Iterator
 
 
 def quarantine(step: Step, fact: Fact, cause: Cause, against: str | None = None) -> Fact:
-    return step.cause(Kind.QUARANTINED, fact, hold=Hold(True, cause, against=against))
+    return step.cause(Kind.QUARANTINED, fact, hold=SetAside(True, cause, against=against))
 
 
 def quarantine_dependants(step: Step, root: str) -> Iterator[Fact]:

@@ -89,7 +89,7 @@ class Entry(Struct, frozen=True):
     @property
     def trusted(self) -> bool:
         """Whether it is a link of the trusted chain. A refused write never is."""
-        return self.message.write.chained and self.verdict.status != "refused"
+        return self.message.write.in_trusted_chain and self.verdict.status != "refused"
 
 
 _WRITE = msgspec.json.Decoder(Write)

@@ -206,7 +206,7 @@ class Write(Wire, frozen=True):
     tainted: tuple[Count, ...] = ()  # the events that the writer's scanner let in with a warning
 
     @property
-    def chained(self) -> bool:
+    def in_trusted_chain(self) -> bool:
         """Whether it asks for a place in the trusted chain."""
         return self.prev is not None or self.project is None
 

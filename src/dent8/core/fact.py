@@ -70,7 +70,7 @@ class Flag(Record, frozen=True):
     suspends: bool = False  # it leaves the brief
 
 
-class Hold(Record, frozen=True):
+class SetAside(Record, frozen=True):
     """Keeps a record out of every slot: it is a proposal, or it is in quarantine."""
 
     quarantined: bool
@@ -97,7 +97,7 @@ class Fact(Record, frozen=True):
     renewed_at: int | None = None
     cosigners: tuple[Origin, ...] = ()
     flag: Flag | None = None
-    hold: Hold | None = None
+    hold: SetAside | None = None
     closed_by: Origin | None = None
     superseded_by: str | None = None
     value_kept: bool = False  # its successor has the same value
@@ -191,7 +191,7 @@ class FactEvent(Record, frozen=True):
     same_value: bool = True
     repeat: bool = False  # a reinforcement from a source that already backs the fact
     flag: Flag | None = None
-    hold: Hold | None = None
+    hold: SetAside | None = None
     asserted: Fact | None = None  # what an assertion opens; stored history leaves it out
 
 

@@ -12,7 +12,7 @@ from dent8.core.admission import SignatureCheck, admit
 from dent8.core.custody import Cause
 from dent8.core.entry import ACCEPTED, Entry, Message, Stamp, Verdict
 from dent8.core.errors import Code, Refusal
-from dent8.core.fact import Hold, Kind, Origin
+from dent8.core.fact import Kind, Origin, SetAside
 from dent8.core.governance import check_governed, govern
 from dent8.core.notes import alarms
 from dent8.core.notes.overlay import lay_over
@@ -52,7 +52,7 @@ def fold_trusted(
     trusted: State, message: Message, stamp: Stamp, check: SignatureCheck = check_signature
 ) -> Outcome | Refusal:
     """Folds the next link of the trusted chain, with no note in sight."""
-    if not message.write.chained:
+    if not message.write.in_trusted_chain:
         return Refusal(Code.INVALID_EVENT, "The write is no part of the trusted chain.")
     origin = admit(trusted, message, stamp, check)
     if isinstance(origin, Refusal):
@@ -60,7 +60,7 @@ def fold_trusted(
     return _judge(trusted, message, stamp, origin, strict=True)
 
 
-def fold_what_remains(
+def fold_for_whatif(
     notes: State, entry: Entry, removed: bool, check: SignatureCheck = check_signature
 ) -> Refusal | None:
     """For counterfactuals: folds a stored entry, skipping what no longer applies.
@@ -84,7 +84,7 @@ def fold_what_remains(
 
 
 def _layer(notes: State, message: Message) -> State:
-    return notes.trusted if message.write.chained else notes
+    return notes.trusted if message.write.in_trusted_chain else notes
 
 
 def _judge(
@@ -96,7 +96,7 @@ def _judge(
     if cause:
         refusal = _quarantine(step, write, cause)
     else:
-        tainted = {*write.tainted, *(() if write.chained else stamp.tainted)}
+        tainted = {*write.tainted, *(() if write.in_trusted_chain else stamp.tainted)}
         refusal = _apply_events(step, write, tainted, strict)
     if refusal:
         state.rows.undo()
@@ -107,7 +107,7 @@ def _judge(
 
 def _advance_head(state: State, message: Message, origin: Origin) -> None:
     write = message.write
-    if write.chained:
+    if write.in_trusted_chain:
         first, head = write.events[0], state.head
         roots = head.roots if head else first.roots if isinstance(first, ev.Founded) else ()
         project = head.project if head else message.id
@@ -119,7 +119,7 @@ def _advance_head(state: State, message: Message, origin: Origin) -> None:
 def _check_custody(
     state: State, write: ev.Write, stamp: Stamp, origin: Origin, head: Head
 ) -> Cause | None:
-    if not write.chained and stamp.hidden_text:
+    if not write.in_trusted_chain and stamp.hidden_text:
         return Cause.HIDDEN_TEXT
     if not any(isinstance(event, ev.Statement) for event in write.events):
         return None
@@ -130,7 +130,7 @@ def _check_custody(
 
 
 def _quarantine(step: Step, write: ev.Write, cause: Cause) -> Refusal | None:
-    records = set_aside.held_records(step, write, Hold(True, cause))
+    records = set_aside.records_to_set_aside(step, write, SetAside(True, cause))
     if not set_aside.can_hold(write) or not records:
         return Refusal(Code.INVALID_EVENT, f"The write has no chain of custody: {cause}.")
     if refusal := set_aside.check_records(step, records):
@@ -178,7 +178,7 @@ def _reach_notes(notes: State, message: Message, stamp: Stamp, outcome: Outcome)
     if outcome.verdict.code in custody.BREACHES:
         noticed = replace(outcome.origin, at=stamp.recorded_at)
         alarms.count_breaches(notes, noticed, len(outcome.changes))
-    elif message.write.chained and outcome.verdict == ACCEPTED:
+    elif message.write.in_trusted_chain and outcome.verdict == ACCEPTED:
         lay_over(step, outcome.changes, stamp.twins)
         if any(isinstance(e, ev.Revoked) and e.last_good is not None for e in message.write.events):
             compromise.undo_thefts(step)
@@ -205,7 +205,9 @@ def _propose(notes: State, write: ev.Write, origin: Origin, refusal: Refusal) ->
     """A refused write never joins the chain: signed or not, it waits among the notes."""
     step = Step(notes, replace(origin, seq=None))
     holder = notes.fact(refusal.holder) if refusal.holder else None
-    records = set_aside.held_records(step, write, Hold(False, refusal.code, against=refusal.holder))
+    records = set_aside.records_to_set_aside(
+        step, write, SetAside(False, refusal.code, against=refusal.holder)
+    )
     if not records or (holder and not holder.believed):
         return refusal
     if obstacle := set_aside.check_records(step, records):

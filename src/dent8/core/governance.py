@@ -13,7 +13,7 @@ from dent8.core.grants import AGENT, Grant, normal_scope
 from dent8.core.names import normal_predicate, normal_source, normal_subject
 from dent8.core.policy import Rule, check_policy
 from dent8.core.quoting import quoted
-from dent8.core.state import State, Table, age_key
+from dent8.core.state import State, Table, order_key
 from dent8.core.step import Step
 from dent8.proof.signatures import BadKey, material, parse_public_key
 
@@ -149,7 +149,7 @@ def _set_policy(step: Step, event: ev.PolicySet, index: int) -> Refusal | None:
         return refusal
     if step.origin.seq:
         change = PolicyChange(step.origin, state.policy, event.policy)
-        state.put(Table.POLICY + age_key(step.origin.position, index), change)
+        state.put(Table.POLICY + order_key(step.origin.position, index), change)
     state.put(Table.SINGLE + "policy", event.policy)
     return None
 
@@ -174,7 +174,7 @@ def _enrol(step: Step, old: Grant | None, grant: Grant, index: int) -> Refusal |
     # Restating or narrowing a grant casts no doubt on its holder, even if a thief does it.
     if old is None or old.revoked or old.key != grant.key or not old.covers(grant):
         issued = replace(grant, issuer=step.origin.source, seq=step.origin.seq or 0)
-        state.put(Table.ISSUED + age_key(step.origin.position, index), issued)
+        state.put(Table.ISSUED + order_key(step.origin.position, index), issued)
     return None
 
 

@@ -77,7 +77,7 @@ class SortedRows:
             self.set(key, value or None)
 
 
-class Remembered:
+class CachedRows:
     """Rows that will not change, so that no question need reach a store twice."""
 
     def __init__(self, rows: Rows) -> None:

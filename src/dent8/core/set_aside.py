@@ -6,7 +6,7 @@ from dent8.core import custody
 from dent8.core import events as ev
 from dent8.core.body import Body, Evidence
 from dent8.core.errors import Code, Refusal
-from dent8.core.fact import Fact, Hold, Kind
+from dent8.core.fact import Fact, Kind, SetAside
 from dent8.core.statements import check_scope, new_fact
 from dent8.core.step import Step
 
@@ -50,7 +50,7 @@ def marked_target(fact: Fact, body: Body | None) -> str | None:
     return next((mark.locator.removeprefix(_REPLACES) for mark in marks), None)
 
 
-def held_records(step: Step, write: ev.Write, hold: Hold) -> list[Fact]:
+def records_to_set_aside(step: Step, write: ev.Write, hold: SetAside) -> list[Fact]:
     """One record for each event that says something of its own, so that every body has an owner."""
     records = []
     for index, event in enumerate(write.events):

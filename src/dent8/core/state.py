@@ -145,7 +145,9 @@ class State:
         slot = Table.HISTORY + slot_key(fact.subject, fact.predicate)
         tally = self.read(Table.TALLY + fact.id, Tally)
         last = max(fact.origin.position, tally.position if tally else 0)
-        rows = walk(self.rows, slot + age_key(fact.origin.position, 0), slot + age_key(last + 1, 0))
+        rows = walk(
+            self.rows, slot + order_key(fact.origin.position, 0), slot + order_key(last + 1, 0)
+        )
         events = (decode(data, FactEvent) for _, data in rows)
         return [event for event in events if event.fact == fact.id]
 
@@ -154,7 +156,7 @@ class State:
         if fact.body and self.owns(fact):
             yield fact.origin.position, fact.index, fact.body
         for key, data in walk(self.rows, prefix := Table.BODY + fact.id):
-            yield *age_of(key.removeprefix(prefix)), decode(data, str)
+            yield *order_of(key.removeprefix(prefix)), decode(data, str)
 
     def tally(self, fact_id: str) -> Tally:
         counted = (layer.read(Table.TALLY + fact_id, Tally) for layer in self.layers)
@@ -184,12 +186,12 @@ class State:
             self.count(now, +1)
 
     def record(self, event: FactEvent, order: int, opens: bool = False) -> None:
-        key = slot_key(event.subject, event.predicate) + age_key(event.origin.position, order)
+        key = slot_key(event.subject, event.predicate) + order_key(event.origin.position, order)
         self.put(Table.HISTORY + key, event)
         if event.kind is Kind.CONTRADICTED:
-            self.put(Table.RIVAL + event.fact + age_key(event.origin.position, order), event.by)
+            self.put(Table.RIVAL + event.fact + order_key(event.origin.position, order), event.by)
         if event.body and not opens:
-            place = age_key(event.origin.position, event.index)
+            place = order_key(event.origin.position, event.index)
             self.put(Table.BODY + event.fact + place, event.body)
         if not opens:
             counted = self.read(Table.TALLY + event.fact, Tally) or Tally()
@@ -212,7 +214,7 @@ def waits_as(fact: Fact) -> Waiting | None:
 
 
 def _listings(fact: Fact) -> set[str]:
-    slot, age = slot_key(fact.subject, fact.predicate), age_key(fact.origin.position, fact.index)
+    slot, age = slot_key(fact.subject, fact.predicate), order_key(fact.origin.position, fact.index)
     keys = set()
     if fact.believed:
         keys.add(live_key(fact))
@@ -236,7 +238,7 @@ def slot_key(subject: str, predicate: str) -> str:
 
 
 def live_key(fact: Fact) -> str:
-    slot, age = slot_key(fact.subject, fact.predicate), age_key(fact.origin.position, fact.index)
+    slot, age = slot_key(fact.subject, fact.predicate), order_key(fact.origin.position, fact.index)
     return f"{Table.LIVE}{slot}{strength_key(fact)}{age}"
 
 
@@ -244,7 +246,7 @@ def strength_key(fact: Fact) -> int:
     return 9 - fact.authority.rank
 
 
-def age_key(position: int, index: int) -> str:
+def order_key(position: int, index: int) -> str:
     return f"{position:010x}{index:06x}"
 
 
@@ -253,7 +255,7 @@ def position_key(position: int) -> str:
     return f"{position:010x}"
 
 
-def age_of(key: str) -> tuple[int, int]:
+def order_of(key: str) -> tuple[int, int]:
     return int(key[:10], 16), int(key[10:], 16)
 
 

@@ -6,12 +6,12 @@ from dent8.core import custody, slots
 from dent8.core import events as ev
 from dent8.core.arbitration import arbitrate, check_entrenchment
 from dent8.core.errors import Code, Refusal
-from dent8.core.fact import Fact, FactEvent, Flag, Hold, Kind, Origin, short
+from dent8.core.fact import Fact, FactEvent, Flag, Kind, Origin, SetAside, short
 from dent8.core.grants import in_scope
 from dent8.core.lifecycle import CLOSINGS, check_rank, hard_alarm
 from dent8.core.notes import alarms
 from dent8.core.policy import check_ttl
-from dent8.core.state import State, Table, age_key
+from dent8.core.state import State, Table, order_key
 from dent8.core.step import Step
 
 Targeted = (
@@ -123,7 +123,7 @@ def apply_to_fact(step: Step, event: Targeted, index: int) -> Refusal | None:
     if resolved.kind is Kind.QUARANTINED:
         after_quarantine(step, fact)
     if resolved.kind is Kind.ERASED:
-        doom_bodies(state, fact)
+        mark_bodies_erased(state, fact)
     return None
 
 
@@ -143,7 +143,7 @@ def _resolve(step: Step, event: Targeted, fact: Fact, index: int) -> FactEvent:
         case ev.Expired() | ev.Retracted():
             return replace(base, reason=event.reason)
         case ev.Quarantined():
-            return replace(base, hold=Hold(True, custody.Cause.ORDERED))
+            return replace(base, hold=SetAside(True, custody.Cause.ORDERED))
     return base
 
 
@@ -193,10 +193,10 @@ def after_quarantine(step: Step, fact: Fact) -> None:
             slots.close_rivals(step, taken)
 
 
-def doom_bodies(state: State, fact: Fact) -> None:
+def mark_bodies_erased(state: State, fact: Fact) -> None:
     """Lists the bodies of a fact's whole stream in this layer, for the store to destroy."""
     for position, index, _ in list(state.bodies(fact)):
-        state.put(Table.ERASED + age_key(position, index), fact.id)
+        state.put(Table.ERASED + order_key(position, index), fact.id)
 
 
 def dismiss(step: Step, event: ev.Dismissed) -> Refusal | None:

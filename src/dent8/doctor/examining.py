@@ -7,14 +7,14 @@ from contextlib import ExitStack, closing
 from typing import Literal
 
 from dent8 import home
-from dent8.agents.files.changes import Survey
+from dent8.agents.files.changes import FileChanges
 from dent8.core.errors import Code, Refused
 from dent8.doctor import protections
 from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.doctor.clients import check_clients
 from dent8.log import personal
 from dent8.log.clocks import find_fault
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 from dent8.log.scanner import Scanner
 from dent8.memory.api import Memory
 from dent8.memory.results import Result
@@ -47,7 +47,7 @@ def examine(cwd: str | None = None) -> Diagnosis:
             memory = Memory(log, location=location)
             yield _chain(memory)
             sound.append(memory)
-            if isinstance(log, Journal):
+            if isinstance(log, LocalLog):
                 with log.store.writing():
                     yield ok("lock", "The store's write lock can be taken.")
 
@@ -86,8 +86,8 @@ def _chain(memory: Memory) -> Check:
 
 
 def _clock(memory: Memory) -> Iterator[Check]:
-    with memory.log.reading() as view:
-        fault = find_fault(view.reader, view.head.seq, view.now)
+    with memory.log.snapshot() as snapshot:
+        fault = find_fault(snapshot.reader, snapshot.head.seq, snapshot.now)
     if fault is None:
         yield ok("clock", "No trusted write is dated ahead of this machine's clock.")
     elif fault.lasting:
@@ -121,8 +121,8 @@ def _scanner(memory: Memory | None) -> Iterator[Check]:
         yield ok("scanner", f"{scanner.name} answered, and let a harmless fact in.")
         return
     if memory:
-        with memory.log.reading() as view:
-            required = view.trusted.policy.require_scanner
+        with memory.log.snapshot() as snapshot:
+            required = snapshot.trusted.policy.require_scanner
         if required:
             message = "Policy requires a content scanner, and none is set, so writes are refused."
             yield fail("scanner", message, "Set DENT8_CONTENT_CHECK to its command.")
@@ -131,11 +131,11 @@ def _scanner(memory: Memory | None) -> Iterator[Check]:
 
 
 def _seals(memory: Memory) -> Iterator[Check]:
-    with memory.log.reading() as view:
-        exposed = personal.personal_texts(view)
+    with memory.log.snapshot() as snapshot:
+        exposed = personal.personal_texts(snapshot)
     if exposed:
         yield warn("seals.personal", personal.FOUND, f"Run `{personal.COMMAND}`.")
-    unsealed = [change for change in Survey(memory).changes() if change.arrived_by is None]
+    unsealed = [change for change in FileChanges(memory).changes() if change.arrived_by is None]
     if unsealed:
         message = f"Nobody has approved what is in {counted(len(unsealed), 'instruction file')}."
         yield warn("seals", message, "Run `dent8 review`.")

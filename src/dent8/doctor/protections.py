@@ -29,9 +29,9 @@ _CONFIRM = "Take it out with `ssh-add -d`, or add it with `ssh-add -c` so that e
 
 
 def check_protections(memory: Memory, url: str) -> Iterator[Check]:
-    with memory.log.reading() as view:
-        grants = [grant for grant in view.trusted.grants() if grant.active(view.now)]
-        mode = view.trusted.policy.guard
+    with memory.log.snapshot() as snapshot:
+        grants = [grant for grant in snapshot.trusted.grants() if grant.active(snapshot.now)]
+        mode = snapshot.trusted.policy.guard
     if mode == "watch":
         message = "Policy only watches, so agents can change instruction files."
         yield warn("guard", message, "Run `dent8 policy set guard ask`.")
@@ -128,9 +128,11 @@ def _sync(memory: Memory) -> Iterator[Check]:
         yield ok("sync", "Memory is not shared through git. `dent8 sync` starts that.")
         return
     record = RecordFile(memory.project_id).read()
-    with memory.log.reading() as view:
-        alarms = [name for name in BRANCH_ALARMS if any(walk(view.notes.rows, Table.ALARM + name))]
-        unpushed, unpublished = len(unpushed_writes(view)), view.head.seq + 1 - record.count
+    with memory.log.snapshot() as snapshot:
+        alarms = [
+            name for name in BRANCH_ALARMS if any(walk(snapshot.notes.rows, Table.ALARM + name))
+        ]
+        unpushed, unpublished = len(unpushed_writes(snapshot)), snapshot.head.seq + 1 - record.count
     if alarms and not record.alarmed:
         message = "The branch is sound again, and its alarm is still open."
         yield warn("sync", message, "`dent8 sync` closes it.")

@@ -16,7 +16,7 @@ from dent8.core.entry import ACCEPTED, Entry, Envelope, Message, Stamp
 from dent8.evals.corpus import Step
 from dent8.evals.stage import Stage, source_of
 from dent8.log.append import Door
-from dent8.memory.builder import Composer
+from dent8.memory.builder import WriteBuilder
 from dent8.project.open import temporary
 from dent8.proof.canonical import SALT_BYTES, entry_hash
 from dent8.store.protocol import Reader, Stored
@@ -55,8 +55,10 @@ def _copied(stage: Stage, step: Step) -> tuple[Envelope, None] | None:
 
 
 def _stored(stage: Stage, name: str) -> Envelope:
-    with stage.log.reading() as view:
-        return _envelope_at(view.reader, view.need(stage.id_of(name)).origin.position)
+    with stage.log.snapshot() as snapshot:
+        return _envelope_at(
+            snapshot.reader, snapshot.require_fact(stage.id_of(name)).origin.position
+        )
 
 
 def _envelope_at(reader: Reader, position: int) -> Envelope:
@@ -69,12 +71,12 @@ def _built(stage: Stage, step: Step) -> tuple[Envelope, str | None]:
     """One write that says just what the step says, whatever its writer is entitled to."""
     old = None if step.do in ("assert", "derive") else stage.target(step)
     basis, made = tuple(stage.basis(step)), None
-    with stage.log.reading() as view:
-        write = Composer(view, None, WIRE, None, None)
+    with stage.log.snapshot() as snapshot:
+        write = WriteBuilder(snapshot, None, WIRE, None, None)
         write.source = step.source or (source_of(step.signer) if step.signer else write.source)
         write.authority = step.label or step.authority or Authority.LOW
         write.path = step.path or (WritePath.HUMAN_EDIT if step.signer else write.path)
-        write.settles = step.setting == "off the chain"
+        write.notes_only = step.setting == "off the chain"
         if step.value is not None:
             body = write.commit(Body(Value.of(step.value), (_SEEN,)))
             confidence, term = step.confidence or 900, step.term(stage.now)
@@ -103,9 +105,12 @@ def _about(step: Step, old: str, new: str) -> ev.Event:
 def _append_raw(stage: Stage, envelope: Envelope) -> None:
     """A well-formed, correctly hashed entry that says it was accepted."""
     message = Message.parse(envelope.write, envelope.signature)
-    with stage.log.reading() as view:
-        position, seq = view.size, view.head.seq + 1 if message.write.chained else None
-        previous = view.reader.entries(position - 1, 1)[0].hash
+    with stage.log.snapshot() as snapshot:
+        position, seq = (
+            snapshot.size,
+            snapshot.head.seq + 1 if message.write.in_trusted_chain else None,
+        )
+        previous = snapshot.reader.entries(position - 1, 1)[0].hash
     stamp = Stamp(position, stage.now, "cli", WritePath(message.write.path))
     data = Entry(message, stamp, ACCEPTED).encode()
     entry = Stored(position, entry_hash(data, previous), bytes.fromhex(message.id), seq, data)

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from dent8.evals.corpus import START, Step
 from dent8.keys import KeySigner
 from dent8.log.append import Door
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 from dent8.log.scanner import Scanner
 from dent8.mcp.connection import MCP, Connection
 from dent8.memory.api import Memory
@@ -63,7 +63,7 @@ class Stage:
         """As the next process would open it: with the pin, and no fold in memory."""
         old = self.log
         old.close()
-        self.log = Journal(SqliteStore(self.path), old.chain.pins, old.scanner, old.clock)
+        self.log = LocalLog(SqliteStore(self.path), old.chain.pins, old.scanner, old.clock)
 
     def close(self) -> None:
         self.log.close()

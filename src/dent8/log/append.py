@@ -1,4 +1,4 @@
-"""The write path. Every write, from every door, is appended by `Session.append` alone."""
+"""The write path. Every write, from every door, is appended by `WriteTransaction.append` alone."""
 
 from collections.abc import Mapping
 
@@ -14,12 +14,12 @@ from dent8.core.entry import Entry, Stamp, Verdict
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fact import Fact, Kind
 from dent8.core.fold import Outcome, fold
-from dent8.core.rows import Remembered, Rows
-from dent8.core.state import Table, age_key
+from dent8.core.rows import CachedRows, Rows
+from dent8.core.state import Table, order_key
 from dent8.log import personal, same_value
 from dent8.log.indexes import forget_lost_value, index_entry
 from dent8.log.screen import Screened
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import entry_hash
 from dent8.store.protocol import Stored, Writer
 
@@ -46,11 +46,11 @@ class Appended(Struct, frozen=True):
     warnings: tuple[str, ...] = ()  # from the scanner
 
 
-class Session:
+class WriteTransaction:
     """Writes under one hold of the store's lock. A refused one leaves the others as they are."""
 
     def __init__(self, writer: Writer, trusted: Rows, now: int, gate: bool) -> None:
-        self.view = View(writer, trusted, now, Remembered(writer))
+        self.snapshot = Snapshot(writer, trusted, now, CachedRows(writer))
         self.links: list[Stored] = []
         self.stored = self.erased = False
         self.destroyed: dict[str, str] = {}  # the commitment of each body, and its fact's id
@@ -60,23 +60,23 @@ class Session:
         self._bodiless: list[str] = []
 
     def append(self, screened: Screened, door: Door) -> Appended | Refusal:
-        view, message = self.view, screened.message
+        snapshot, message = self.snapshot, screened.message
         # 1. The same message sent twice is stored once, and gets the same verdict.
         if stored := self._writer.find(bytes.fromhex(message.id)):
             return _as_before(stored)
         # 2. What the writer says of the time, and of how its values compare, is true.
-        if refusal := self._check_door(screened, door) or same_value.check(view, screened):
+        if refusal := self._check_door(screened, door) or same_value.check(snapshot, screened):
             return refusal
-        refusal = personal.check_write(view, message.write, screened.bodies)
+        refusal = personal.check_write(snapshot, message.write, screened.bodies)
         if refusal and not door.relays:
             return refusal
         # 3. Identity, arbitration and custody.
         stamp = self._stamp(screened, door)
         self._mark()
-        outcome = fold(view.notes, message, stamp)
+        outcome = fold(snapshot.notes, message, stamp)
         if isinstance(outcome, Refusal):
             return outcome
-        if refusal := self._check_gate(outcome) or same_value.repeated(view, screened, outcome):
+        if refusal := self._check_gate(outcome) or same_value.repeated(snapshot, screened, outcome):
             self._undo()
             return refusal
         # 4. The entry, its bodies and the indexes.
@@ -89,25 +89,30 @@ class Session:
 
     def finish(self) -> Mapping[str, bytes]:
         """Hands the notes' rows to the store, and returns the changes to trusted state."""
-        if not all(is_erased(self.view, key) for key in self._bodiless):
+        if not all(is_erased(self.snapshot, key) for key in self._bodiless):
             raise Refused(Code.INVALID_EVENT, "An event has no body, and nothing erases it.")
-        self._writer.apply(self.view.notes.rows.changes)
-        return self.view.trusted.rows.changes
+        self._writer.apply(self.snapshot.notes.rows.changes)
+        return self.snapshot.trusted.rows.changes
 
     def _check_door(self, screened: Screened, door: Door) -> Refusal | None:
-        write, now, head = screened.message.write, self.view.now, self.view.trusted.head
+        write, now, head = screened.message.write, self.snapshot.now, self.snapshot.trusted.head
         if door.relays:
             # Its date is not judged: refusing one that is ahead would keep out all that follow it.
-            if not write.chained:
+            if not write.in_trusted_chain:
                 return Refusal(Code.INVALID_EVENT, "The write is not a trusted write.")
             return None
         # The skew counts from the clock, or each write could push the chain's time further on.
         latest = max(now + limits.CLOCK_SKEW, head.at if head else 0)
-        if write.chained and not now - limits.CLOCK_SKEW <= write.at <= latest:
+        if write.in_trusted_chain and not now - limits.CLOCK_SKEW <= write.at <= latest:
             message = "The write's time is over 5 minutes off the log's. Check the clock."
             return Refusal(Code.INVALID_EVENT, message)
         has_value = any(isinstance(e, ev.Asserted) and not ev.is_unscanned(e) for e in write.events)
-        if head and has_value and not screened.scanned and self.view.trusted.policy.require_scanner:
+        if (
+            head
+            and has_value
+            and not screened.scanned
+            and self.snapshot.trusted.policy.require_scanner
+        ):
             message = "Policy requires a content scanner. Set DENT8_CONTENT_CHECK to its command."
             return Refusal(Code.CONTENT_REJECTED, message)
         return None
@@ -123,12 +128,12 @@ class Session:
     def _stamp(self, screened: Screened, door: Door) -> Stamp:
         return Stamp(
             position=self._last.position + 1 if self._last else 0,
-            recorded_at=self.view.now,
+            recorded_at=self.snapshot.now,
             door=door.name,
             path=true_path(screened.message.write.path, door.paths),
             hidden_text=screened.hidden_text,
             tainted=screened.tainted,
-            twins=same_value.note_twins(self.view, screened),
+            twins=same_value.note_twins(self.snapshot, screened),
         )
 
     def _store(self, entry: Entry, screened: Screened, outcome: Outcome) -> None:
@@ -141,30 +146,30 @@ class Session:
             self.links.append(stored)
         for index, event in enumerate(entry.message.write.events):
             if ev.body_of(event) and index not in screened.salted:
-                self._bodiless.append(age_key(position, index))
-        index_entry(self.view, self._writer, position, outcome.changes, screened.bodies)
+                self._bodiless.append(order_key(position, index))
+        index_entry(self.snapshot, self._writer, position, outcome.changes, screened.bodies)
         for fact in _reached(outcome, Kind.ERASED):
             self._destroy(fact)
 
     def _destroy(self, fact: Fact) -> None:
         self.erased = True
-        forget_lost_value(self.view, fact)
-        for layer in self.view.notes.layers:
+        forget_lost_value(self.snapshot, fact)
+        for layer in self.snapshot.notes.layers:
             for position, index, committed in layer.bodies(fact):
                 self._writer.destroy(position, index)
                 self.destroyed[committed] = fact.id
 
     def _mark(self) -> None:
-        for layer in self.view.notes.layers:
+        for layer in self.snapshot.notes.layers:
             layer.rows.mark()
 
     def _undo(self) -> None:
-        for layer in self.view.notes.layers:
+        for layer in self.snapshot.notes.layers:
             layer.rows.undo()
 
 
-def is_erased(view: View, body_key: str) -> bool:
-    return any(layer.rows.get(Table.ERASED + body_key) for layer in view.notes.layers)
+def is_erased(snapshot: Snapshot, body_key: str) -> bool:
+    return any(layer.rows.get(Table.ERASED + body_key) for layer in snapshot.notes.layers)
 
 
 def _reached(outcome: Outcome, kind: Kind) -> list[Fact]:

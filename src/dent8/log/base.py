@@ -23,7 +23,7 @@ from dent8.keys import Signer
 from dent8.log.append import Appended, Door
 from dent8.log.scanner import Scanner
 from dent8.log.screen import scan, screen
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import WRITE_TAG, canonical, frame
 from dent8.store.protocol import Reader
 from dent8.store.residue import Residue
@@ -35,7 +35,7 @@ ATTEMPTS = 50
 _OVERTAKEN = (Code.WRITE_CONFLICT, Code.TERMINAL_FACT, Code.UNIQUENESS_VIOLATION)
 
 
-class Prepared(Struct, frozen=True):
+class PlannedWrite(Struct, frozen=True):
     """A write that is ready to be signed."""
 
     write: Write
@@ -46,7 +46,7 @@ class Prepared(Struct, frozen=True):
         return Envelope(data, signer.sign(frame(WRITE_TAG, data)) if signer else None, self.bodies)
 
 
-Compose = Callable[[View], Prepared]
+Compose = Callable[[Snapshot], PlannedWrite]
 
 
 def wall_clock() -> int:
@@ -82,12 +82,12 @@ class Log(ABC):
         return False
 
     @abstractmethod
-    def reading(self) -> AbstractContextManager[View]:
+    def snapshot(self) -> AbstractContextManager[Snapshot]:
         """A view whose trusted chain has just been checked against the pin."""
 
-    def reading_stored(self) -> AbstractContextManager[View]:
+    def stored_snapshot(self) -> AbstractContextManager[Snapshot]:
         """For backups and witnesses. `reading` may also show fetched writes that are not stored."""
-        return self.reading()
+        return self.snapshot()
 
     def has_verified(self, write_id: str) -> bool:
         """Whether a write is in the trusted chain that the last read checked."""
@@ -144,11 +144,11 @@ class Log(ABC):
     def write(self, compose: Compose, signer: Signer | None, door: Door) -> Appended:
         """Composes, scans and signs with no lock held. The loser of a race starts again."""
         for attempt in range(ATTEMPTS):
-            with self.reading() as view:
-                prepared = compose(view)
+            with self.snapshot() as snapshot:
+                prepared = compose(snapshot)
                 # A retry is rehearsed too, which tells a true refusal from a lost race.
                 if attempt or self._may_wait(signer):
-                    rehearse(view, prepared, signed=signer is not None, door=door)
+                    rehearse(snapshot, prepared, signed=signer is not None, door=door)
             screened = screen(prepared.sealed(None))
             warnings = scan(self.scanner, screened) if self.scanner else {}
             prepared = replace(prepared, write=replace(prepared.write, tainted=tuple(warnings)))
@@ -166,7 +166,7 @@ class Log(ABC):
     def _check_machine(self, write: Write) -> None:
         """What this machine must be fit for, before a write of its own is stored or sent."""
         erasing = any(isinstance(event, Erased) for event in write.events)
-        if write.chained or erasing:
+        if write.in_trusted_chain or erasing:
             require_movable(self.chain.pins, erasing)
 
     def _may_wait(self, signer: Signer | None) -> bool:
@@ -176,16 +176,18 @@ class Log(ABC):
         return self.submit(envelope, door)
 
 
-def rehearse(view: View, prepared: Prepared, signed: bool, door: Door) -> Refusal | None:
+def rehearse(
+    snapshot: Snapshot, prepared: PlannedWrite, signed: bool, door: Door
+) -> Refusal | None:
     """Folds a write into the view alone, so that nobody is asked to sign one that is doomed.
 
     Returns the refusal if the write would be kept as a proposal, and raises any other.
     """
     message = Message.parse(canonical(prepared.write), "not yet signed" if signed else None)
-    last = view.reader.last()
+    last = snapshot.reader.last()
     path = true_path(prepared.write.path, door.paths)
-    stamp = Stamp(last.position + 1 if last else 0, view.now, door.name, path)
-    outcome = fold(view.notes, message, stamp, check=lambda key, data, signature: None)
+    stamp = Stamp(last.position + 1 if last else 0, snapshot.now, door.name, path)
+    outcome = fold(snapshot.notes, message, stamp, check=lambda key, data, signature: None)
     if isinstance(outcome, Refusal):
         raise Refused.of(outcome)
     return outcome.refusal

@@ -6,10 +6,10 @@ from dent8.core.body import Body, Value
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import MEMO_SUBJECT, Fact
 from dent8.core.rows import Rows, walk
-from dent8.core.state import ROWS_VERSION, SEP, Table, age_key, decode
+from dent8.core.state import ROWS_VERSION, SEP, Table, decode, order_key
 from dent8.core.step import Change
 from dent8.log import tree
-from dent8.log.snapshot import View, digest_of, value_prefix, wording_key_of
+from dent8.log.snapshot import Snapshot, digest_of, value_prefix, wording_key_of
 from dent8.log.words import index_words
 from dent8.store.protocol import Document, Tier, Writer
 
@@ -26,7 +26,11 @@ def indexed_size(rows: Rows) -> int:
 
 
 def index_entry(
-    view: View, target: Writer, position: int, changes: Sequence[Change], bodies: Mapping[int, Body]
+    snapshot: Snapshot,
+    target: Writer,
+    position: int,
+    changes: Sequence[Change],
+    bodies: Mapping[int, Body],
 ) -> None:
     """Call it once the entry is stored, and before any body that it erases is destroyed.
 
@@ -35,27 +39,27 @@ def index_entry(
     first = {change.after.id: change.before for change in reversed(changes)}
     for fact in {change.after.id: change.after for change in changes}.values():
         body = bodies.get(fact.index) if fact.origin.position == position else None
-        _index_fact(view, target, first[fact.id], fact, body)
-    tree.grow(view.reader, view.notes.rows, position + 1)
-    view.notes.put(_REACH, (ROWS_VERSION, position + 1))
+        _index_fact(snapshot, target, first[fact.id], fact, body)
+    tree.grow(snapshot.reader, snapshot.notes.rows, position + 1)
+    snapshot.notes.put(_REACH, (ROWS_VERSION, position + 1))
 
 
-def forget_lost_value(view: View, fact: Fact) -> None:
+def forget_lost_value(snapshot: Snapshot, fact: Fact) -> None:
     """A tampered body no longer says which digest it was indexed under, so the slot is searched."""
-    if fact.body and not view.intact(fact.origin.position, fact.index, fact.body):
-        rows = walk(view.notes.rows, value_prefix(fact.subject, fact.predicate))
+    if fact.body and not snapshot.verified_body(fact.origin.position, fact.index, fact.body):
+        rows = walk(snapshot.notes.rows, value_prefix(fact.subject, fact.predicate))
         for key in [key for key, _ in rows if key.endswith(fact.id)]:
-            view.notes.rows.drop(key)
+            snapshot.notes.rows.drop(key)
 
 
 def _index_fact(
-    view: View, target: Writer, before: Fact | None, after: Fact, body: Body | None
+    snapshot: Snapshot, target: Writer, before: Fact | None, after: Fact, body: Body | None
 ) -> None:
     old_tier, new_tier = _tier(before), _tier(after)
     was_comparable, comparable = _comparable(before), _comparable(after)
     if (old_tier, was_comparable) == (new_tier, comparable):
         return
-    value = body.value if body else view.value(after)
+    value = body.value if body else snapshot.value(after)
     if old_tier is not new_tier:
         number = after.origin.position << 16 | after.index
         if old_tier:
@@ -63,11 +67,11 @@ def _index_fact(
         if new_tier and value:
             words = " ".join(search_words(after, value))
             target.add_document(new_tier, Document(number, after.id, words))
-    row = age_key(after.origin.position, after.index) + SEP + after.id
+    row = order_key(after.origin.position, after.index) + SEP + after.id
     if before and was_comparable and (key := wording_key_of(before, value)):
-        view.notes.rows.drop(key + row)
+        snapshot.notes.rows.drop(key + row)
     if comparable and (key := wording_key_of(after, value)):
-        view.notes.put(key + row, digest_of(value.identity if value else b""))
+        snapshot.notes.put(key + row, digest_of(value.identity if value else b""))
 
 
 def _tier(fact: Fact | None) -> Tier | None:

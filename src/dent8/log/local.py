@@ -11,19 +11,19 @@ from dent8.core.events import Write
 from dent8.core.rows import SortedRows
 from dent8.keys import Signer
 from dent8.log import clocks
-from dent8.log.append import Appended, Door, Session
+from dent8.log.append import Appended, Door, WriteTransaction
 from dent8.log.base import Compose, Log, wall_clock
 from dent8.log.indexes import indexed_size
 from dent8.log.replay import fold_missing
 from dent8.log.scanner import Scanner
 from dent8.log.screen import Screened, scan, screen
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.store.protocol import Operated, Reader, Store, Versioned, Writer
 from dent8.store.residue import Residue
 from dent8.trusted.pin import Pin, Pins
 
 
-class Journal(Log):
+class LocalLog(Log):
     def __init__(
         self,
         store: Store,
@@ -37,28 +37,30 @@ class Journal(Log):
         # Opens a second view of the store, so that a long check keeps no other thread waiting.
         self.apart: Callable[[], AbstractContextManager[Reader]] | None = None
         self._gate = gate
-        self._batch: Session | None = None
+        self._batch: WriteTransaction | None = None
         self._version = store.version if isinstance(store, Versioned) else object
         self._checked: tuple[object, ...] = ()
 
     @contextmanager
-    def reading(self) -> Iterator[View]:
+    def snapshot(self) -> Iterator[Snapshot]:
         with self._lock:
             if batch := self._batch:
-                view = batch.view
-                yield View(view.reader, view.trusted.rows, view.now, view.notes.rows)
+                snapshot = batch.snapshot
+                yield Snapshot(
+                    snapshot.reader, snapshot.trusted.rows, snapshot.now, snapshot.notes.rows
+                )
                 return
             while True:
                 pin = self.chain.pins.read()
                 with self.store.reading() as reader:
                     if self._is_current(reader, pin):
-                        yield View(reader, self.chain.rows, self.clock())
+                        yield Snapshot(reader, self.chain.rows, self.clock())
                         return
                 with self.writing():
                     pass
 
     @contextmanager
-    def writing(self) -> Iterator[Session]:
+    def writing(self) -> Iterator[WriteTransaction]:
         """Holds the write lock. All that the block appends is durable when it ends, or none is.
 
         Writes made through this journal inside the block join it, which is how a batch is made.
@@ -73,13 +75,15 @@ class Journal(Log):
             with self.store.writing() as writer:
                 self.chain.follow(writer, pin)
                 self._catch_up(writer)
-                self._batch = session = Session(writer, self.chain.rows, self.clock(), self._gate)
+                self._batch = transaction = WriteTransaction(
+                    writer, self.chain.rows, self.clock(), self._gate
+                )
                 try:
-                    yield session
+                    yield transaction
                 finally:
                     self._batch = None
-                changes = session.finish()
-            self._committed(session, changes)
+                changes = transaction.finish()
+            self._committed(transaction, changes)
 
     def submit(self, envelope: Envelope, door: Door) -> Appended:
         return self.submit_all([envelope], door)[0]
@@ -98,18 +102,20 @@ class Journal(Log):
         """Where nothing can keep the lock waiting, one transaction does it all and cannot race."""
         if self._may_wait(signer):
             return super().write(compose, signer, door)
-        with self.writing() as session:
-            return self._append(session, screen(compose(session.view).sealed(signer)), door)
+        with self.writing() as transaction:
+            return self._append(
+                transaction, screen(compose(transaction.snapshot).sealed(signer)), door
+            )
 
     def found(self, envelope: Envelope, door: Door) -> None:
         with self._lock:
             with self.store.writing() as writer:
-                session = Session(writer, SortedRows(), self.clock(), gate=False)
+                transaction = WriteTransaction(writer, SortedRows(), self.clock(), gate=False)
                 if writer.last() is not None:
                     raise Refused(Code.STORE_UNAVAILABLE, "The store already holds a project.")
-                self._append(session, screen(envelope), door)
-                changes = session.finish()
-            self._committed(session, changes)
+                self._append(transaction, screen(envelope), door)
+                changes = transaction.finish()
+            self._committed(transaction, changes)
 
     def rebuild_indexes(self) -> None:
         with self._lock, self.store.writing() as writer:
@@ -147,25 +153,25 @@ class Journal(Log):
         return self._append_all([screened], door)[0]
 
     def _append_all(self, batch: list[Screened], door: Door) -> list[Appended]:
-        with self.writing() as session:
-            return [self._append(session, screened, door) for screened in batch]
+        with self.writing() as transaction:
+            return [self._append(transaction, screened, door) for screened in batch]
 
-    def _append(self, session: Session, screened: Screened, door: Door) -> Appended:
+    def _append(self, transaction: WriteTransaction, screened: Screened, door: Door) -> Appended:
         if not door.relays:
             self._check_machine(screened.message.write)
-            self._check_clock(session.view, screened.message.write)
-        return _stored(session.append(screened, door), door)
+            self._check_clock(transaction.snapshot, screened.message.write)
+        return _stored(transaction.append(screened, door), door)
 
-    def _check_clock(self, view: View, write: Write) -> None:
+    def _check_clock(self, snapshot: Snapshot, write: Write) -> None:
         """Other clocks are asked only about a write that moves the chain's time far."""
-        if not write.chained or self.clock is not wall_clock:
+        if not write.in_trusted_chain or self.clock is not wall_clock:
             return
-        head = view.trusted.head
+        head = snapshot.trusted.head
         head_at = head.at if head else 0
         if write.at < head_at:
-            clocks.refuse_slow(view.now, self._other_clocks(view.reader))
+            clocks.refuse_slow(snapshot.now, self._other_clocks(snapshot.reader))
         elif write.at - head_at > clocks.TOLERATED:
-            clocks.refuse_fast(view.now, head_at, self._other_clocks(view.reader))
+            clocks.refuse_fast(snapshot.now, head_at, self._other_clocks(snapshot.reader))
 
     def _other_clocks(self, reader: Reader) -> dict[str, int]:
         times = {}
@@ -205,14 +211,14 @@ class Journal(Log):
                 writer, start, self.chain.rows if newest and newest.position < start else None
             )
 
-    def _committed(self, session: Session, changes: Mapping[str, bytes]) -> None:
-        if session.links:
-            self.chain.extend(session.links, changes)
-        if session.stored:
-            self._announce(trusted=bool(session.links))
-        if session.erased:
+    def _committed(self, transaction: WriteTransaction, changes: Mapping[str, bytes]) -> None:
+        if transaction.links:
+            self.chain.extend(transaction.links, changes)
+        if transaction.stored:
+            self._announce(trusted=bool(transaction.links))
+        if transaction.erased:
             with suppress(OSError):  # as with the pin, a sandbox may forbid it
-                self.chain.pins.note_erased(session.destroyed)
+                self.chain.pins.note_erased(transaction.destroyed)
             self.scrub()
 
 

@@ -13,7 +13,7 @@ from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fact import Fact, FactEvent
 from dent8.core.state import Table
 from dent8.log.same_value import facts_ever_in
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 
 SEAL = "dent8.seal"
 SHARED, PERSONAL = "sealed.file:", "sealed.personal:"  # how the subjects of seals and edits start
@@ -21,28 +21,30 @@ COMMAND = "dent8 keep-private"
 FOUND = "The log holds text from personal instruction files, which dent8 0.1.0 put there."
 
 
-def is_team_file(view: View, subject: str) -> bool:
+def is_team_file(snapshot: Snapshot, subject: str) -> bool:
     """Whether the chain has sealed the file. A log can tell that without a checkout."""
-    return any(fact.trusted for fact in facts_ever_in(view, subject, SEAL))
+    return any(fact.trusted for fact in facts_ever_in(snapshot, subject, SEAL))
 
 
-def holds_personal_text(view: View, subject: str, predicate: str, value: Value) -> bool:
+def holds_personal_text(snapshot: Snapshot, subject: str, predicate: str, value: Value) -> bool:
     if predicate not in (SEAL, ev.EDIT) or not isinstance(value.native, dict):
         return False
     fields = value.native
     if predicate == ev.EDIT:
-        return subject.startswith(SHARED) and "new" in fields and not is_team_file(view, subject)
+        return (
+            subject.startswith(SHARED) and "new" in fields and not is_team_file(snapshot, subject)
+        )
     content = fields.get("content")
     return subject.startswith(PERSONAL) and isinstance(content, dict) and "text" in content
 
 
-def check_write(view: View, write: ev.Write, bodies: Mapping[int, Body]) -> Refusal | None:
+def check_write(snapshot: Snapshot, write: ev.Write, bodies: Mapping[int, Body]) -> Refusal | None:
     """An older client meets this at a server."""
     for index, body in bodies.items():
         event = write.events[index]
         if not (isinstance(event, ev.Asserted) and body.value):
             continue
-        if holds_personal_text(view, event.subject, event.predicate, body.value):
+        if holds_personal_text(snapshot, event.subject, event.predicate, body.value):
             return Refusal(
                 Code.CONTENT_REJECTED,
                 "The write holds text from a personal instruction file, so nothing was stored. "
@@ -51,30 +53,30 @@ def check_write(view: View, write: ev.Write, bodies: Mapping[int, Body]) -> Refu
     return None
 
 
-def records(view: View) -> Iterator[tuple[Fact, Value]]:
+def records(snapshot: Snapshot) -> Iterator[tuple[Fact, Value]]:
     """Every personal seal and every proposed edit that still has its value, open or closed."""
-    for layer in view.notes.layers:
+    for layer in snapshot.notes.layers:
         names = [event.fact for event in layer.each(Table.HISTORY + PERSONAL, FactEvent)]
         for event in layer.each(Table.HISTORY + SHARED, FactEvent):
             if event.predicate == ev.EDIT:
                 names.append(event.fact)
         for fact in filter(None, map(layer.own, dict.fromkeys(names))):
-            value = view.value(fact)
+            value = snapshot.value(fact)
             if value:
                 yield fact, value
 
 
-def personal_texts(view: View) -> list[Fact]:
+def personal_texts(snapshot: Snapshot) -> list[Fact]:
     return [
         fact
-        for fact, value in records(view)
-        if holds_personal_text(view, fact.subject, fact.predicate, value)
+        for fact, value in records(snapshot)
+        if holds_personal_text(snapshot, fact.subject, fact.predicate, value)
     ]
 
 
-def require_private(view: View, command: str = COMMAND) -> None:
+def require_private(snapshot: Snapshot, command: str = COMMAND) -> None:
     """Refuses to go on while the log holds a personal text. `command` is what takes them out."""
-    if personal_texts(view):
+    if personal_texts(snapshot):
         raise Refused(
             Code.PERSONAL_TEXT,
             f"{FOUND} Nothing was copied. To move that text to this machine's state folder and "

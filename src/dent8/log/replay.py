@@ -6,7 +6,7 @@ from dent8.core.fold import fold, fold_trusted
 from dent8.core.rows import Draft, SortedRows
 from dent8.core.state import State
 from dent8.log.indexes import index_entry
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import entry_hash
 from dent8.store.protocol import Reader, Stored, Writer, all_entries, whole_chain
 
@@ -17,15 +17,15 @@ class Refold:
     """Reads bodies from `source` and writes indexes to `target`, which may be the same store."""
 
     def __init__(self, source: Reader, target: Writer, trusted: SortedRows | None = None) -> None:
-        self.view = View(source, trusted or SortedRows(), now=0, notes=target)
+        self.snapshot = Snapshot(source, trusted or SortedRows(), now=0, notes=target)
         self._target = target
 
     def add(self, stored: Stored, entry: Entry) -> str | None:
         """Says what is wrong, if the entry is not what the fold would have stored."""
-        outcome = fold(self.view.notes, entry.message, entry.stamp)
+        outcome = fold(self.snapshot.notes, entry.message, entry.stamp)
         if isinstance(outcome, Refusal):
             return f"{outcome.code}: {outcome.message}"
-        index_entry(self.view, self._target, stored.position, outcome.changes, {})
+        index_entry(self.snapshot, self._target, stored.position, outcome.changes, {})
         self.flush(ROWS_IN_MEMORY)
         if (outcome.verdict, outcome.origin.path) != (entry.verdict, entry.stamp.path):
             return "Its stored verdict or write path is not the one that the rules give."
@@ -35,7 +35,7 @@ class Refold:
         return None
 
     def flush(self, least: int = 0) -> None:
-        rows = self.view.notes.rows
+        rows = self.snapshot.notes.rows
         if len(rows.changes) >= least:
             self._target.apply(rows.changes)
             rows.clear()

@@ -14,23 +14,23 @@ from dent8.core.lifecycle import value_mismatch
 from dent8.core.set_aside import marked_target, waits_to_be_pushed
 from dent8.core.state import Table, slot_key
 from dent8.log.screen import Screened
-from dent8.log.snapshot import View, wording_key_of
+from dent8.log.snapshot import Snapshot, wording_key_of
 
 _MOVED = Refusal(Code.WRITE_CONFLICT, "The slot changed while the write was made. Write it again.")
 
 
-def check(view: View, screened: Screened) -> Refusal | None:
+def check(snapshot: Snapshot, screened: Screened) -> Refusal | None:
     """The events record how their values compare with the slot's. That must be so, now."""
     return (
-        _check_backed_values(view, screened)
-        or _check_claims(view, screened)
-        or _check_bars(view, screened)
+        _check_backed_values(snapshot, screened)
+        or _check_claims(snapshot, screened)
+        or _check_bars(snapshot, screened)
     )
 
 
-def _check_claims(view: View, screened: Screened) -> Refusal | None:
+def _check_claims(snapshot: Snapshot, screened: Screened) -> Refusal | None:
     write = screened.message.write
-    state = view.trusted if write.chained else view.notes
+    state = snapshot.trusted if write.in_trusted_chain else snapshot.notes
     if write.project is None or write.proposed:
         return None
     replaced = {e.fact: e for e in write.events if isinstance(e, ev.Superseded)}
@@ -38,9 +38,9 @@ def _check_claims(view: View, screened: Screened) -> Refusal | None:
         body = screened.bodies.get(index)
         if not (isinstance(event, ev.Asserted) and body and body.value):
             continue
-        twins = view.twins(state, event.subject, event.predicate, body.value)
+        twins = snapshot.twins(state, event.subject, event.predicate, body.value)
         # A fact whose body is lost cannot be compared, and may stay listed.
-        listed = [f.id for f in map(state.fact, event.returns) if f and view.value(f)]
+        listed = [f.id for f in map(state.fact, event.returns) if f and snapshot.value(f)]
         if listed != list(plan.returning(twins)):
             return _MOVED
         if any(t.id in replaced and not replaced[t.id].same_value for t in twins):
@@ -52,13 +52,13 @@ def _check_claims(view: View, screened: Screened) -> Refusal | None:
     }
     for claim in replaced.values():
         old = state.fact(claim.fact) if claim.same_value else None
-        was, now = old and view.value(old), values.get(claim.by)
+        was, now = old and snapshot.value(old), values.get(claim.by)
         if was and now and was.identity != now.identity:
             return _MOVED
     return None
 
 
-def _check_bars(view: View, screened: Screened) -> Refusal | None:
+def _check_bars(snapshot: Snapshot, screened: Screened) -> Refusal | None:
     """A withdrawn value does not return as a note by a change of case, spacing or opaque name."""
     write = screened.message.write
     if write.authority.trusted:
@@ -69,15 +69,15 @@ def _check_bars(view: View, screened: Screened) -> Refusal | None:
             continue
         # The fold judges the bars that an event names, except in a write that is only proposed.
         named = () if write.proposed else event.returns
-        for old in view.reading_alike(event.subject, event.predicate, body.value):
+        for old in snapshot.reading_alike(event.subject, event.predicate, body.value):
             if old.id not in named and (refusal := slots.check_return(old, write.authority)):
                 return refusal
     return None
 
 
-def _check_backed_values(view: View, screened: Screened) -> Refusal | None:
+def _check_backed_values(snapshot: Snapshot, screened: Screened) -> Refusal | None:
     write = screened.message.write
-    state = view.trusted if write.chained else view.notes
+    state = snapshot.trusted if write.in_trusted_chain else snapshot.notes
     for index, body in screened.bodies.items():
         event = write.events[index]
         if body.value is None or isinstance(event, ev.Asserted):
@@ -85,37 +85,39 @@ def _check_backed_values(view: View, screened: Screened) -> Refusal | None:
         if not isinstance(event, ev.Reinforced):
             return Refusal(Code.INVALID_EVENT, f"{ev.kind_of(event)} carries no value.")
         fact = state.fact(event.fact)
-        if fact and (held := view.value(fact)) and held.identity != body.value.identity:
+        if fact and (held := snapshot.value(fact)) and held.identity != body.value.identity:
             return value_mismatch(fact)
     return None
 
 
-def note_twins(view: View, screened: Screened) -> tuple[str, ...]:
+def note_twins(snapshot: Snapshot, screened: Screened) -> tuple[str, ...]:
     """The notes and proposals whose value a trusted write signs or erases, for its stamp."""
     write = screened.message.write
     if write.prev is None:
         return ()
     found: list[Fact] = []
-    erased = [view.trusted.own(e.fact) for e in write.events if isinstance(e, ev.Erased)]
+    erased = [snapshot.trusted.own(e.fact) for e in write.events if isinstance(e, ev.Erased)]
     if erased:
-        values = [(fact, value) for fact in erased if fact and (value := view.value(fact))]
-        found += (copy for fact, value in values for copy in copies(view, fact, value))
+        values = [(fact, value) for fact in erased if fact and (value := snapshot.value(fact))]
+        found += (copy for fact, value in values for copy in copies(snapshot, fact, value))
     else:
-        for about, value, term in _signed_values(view, screened):
-            for other in view.reading_alike(about.subject, about.predicate, value):
-                if _is_settled_by(view, other, write, value, term):
+        for about, value, term in _signed_values(snapshot, screened):
+            for other in snapshot.reading_alike(about.subject, about.predicate, value):
+                if _is_settled_by(snapshot, other, write, value, term):
                     found.append(other)
     return tuple(dict.fromkeys(fact.id for fact in found if not fact.trusted))
 
 
-def _is_settled_by(view: View, other: Fact, write: ev.Write, value: Value, term: ev.Term) -> bool:
+def _is_settled_by(
+    snapshot: Snapshot, other: Fact, write: ev.Write, value: Value, term: ev.Term
+) -> bool:
     """Whether signing a value leaves nothing to decide about a record that reads like it.
 
     For a note, case and spacing do not count. What a person signed is meant to the letter.
     """
     if not other.authority.trusted:
         return True
-    own = view.value(other)
+    own = snapshot.value(other)
     if own is None or own.exact != value.exact:
         return False
     if not waits_to_be_pushed(other) or other.origin.source == write.source:
@@ -126,7 +128,7 @@ def _is_settled_by(view: View, other: Fact, write: ev.Write, value: Value, term:
 
 
 def _signed_values(
-    view: View, screened: Screened
+    snapshot: Snapshot, screened: Screened
 ) -> Iterator[tuple[ev.Asserted | Fact, Value, ev.Term]]:
     for index, body in screened.bodies.items():
         event = screened.message.write.events[index]
@@ -134,25 +136,25 @@ def _signed_values(
             continue
         if isinstance(event, ev.Asserted):
             yield event, body.value, event.term
-        elif isinstance(event, ev.Reinforced) and (fact := view.trusted.own(event.fact)):
+        elif isinstance(event, ev.Reinforced) and (fact := snapshot.trusted.own(event.fact)):
             yield fact, body.value, event.term or fact.term
 
 
-def copies(view: View, fact: Fact, value: Value) -> Iterator[Fact]:
+def copies(snapshot: Snapshot, fact: Fact, value: Value) -> Iterator[Fact]:
     """Every record of a fact's slot, open or closed, that has this value."""
-    for other in facts_ever_in(view, fact.subject, fact.predicate):
-        if (own := view.value(other)) and own.exact == value.exact:
+    for other in facts_ever_in(snapshot, fact.subject, fact.predicate):
+        if (own := snapshot.value(other)) and own.exact == value.exact:
             yield other
 
 
-def facts_ever_in(view: View, subject: str, predicate: str) -> Iterator[Fact]:
+def facts_ever_in(snapshot: Snapshot, subject: str, predicate: str) -> Iterator[Fact]:
     prefix = Table.HISTORY + slot_key(subject, predicate)
-    for layer in view.notes.layers:
+    for layer in snapshot.notes.layers:
         names = dict.fromkeys(event.fact for event in layer.each(prefix, FactEvent))
         yield from filter(None, map(layer.own, names))
 
 
-def repeated(view: View, screened: Screened, outcome: Outcome) -> Refusal | None:
+def repeated(snapshot: Snapshot, screened: Screened, outcome: Outcome) -> Refusal | None:
     """A proposal is not stored again while the writer's own still waits, or once it is rejected."""
     if outcome.refusal is None:
         return None
@@ -160,15 +162,15 @@ def repeated(view: View, screened: Screened, outcome: Outcome) -> Refusal | None
     for new in (c.after for c in outcome.changes if c.event and c.event.kind is Kind.PROPOSED):
         body = screened.bodies.get(new.index)
         value = body.value if body else None
-        if refusal := _check_rejected(view, screened, new, value, outcome.refusal):
+        if refusal := _check_rejected(snapshot, screened, new, value, outcome.refusal):
             return refusal
         same = (
             old
-            for old in _indexed(view, new, value, exactly=value)
+            for old in _indexed(snapshot, new, value, exactly=value)
             if old.open
             and (old.origin.source, old.authority, old.hold)
             == (new.origin.source, new.authority, new.hold)
-            and marked_target(old, view.intact(old.origin.position, old.index, old.body))
+            and marked_target(old, snapshot.verified_body(old.origin.position, old.index, old.body))
             == marked_target(new, body)
         )
         if (first := next(same, None)) is None:
@@ -178,11 +180,11 @@ def repeated(view: View, screened: Screened, outcome: Outcome) -> Refusal | None
 
 
 def _check_rejected(
-    view: View, screened: Screened, new: Fact, value: Value | None, refusal: Refusal
+    snapshot: Snapshot, screened: Screened, new: Fact, value: Value | None, refusal: Refusal
 ) -> Refusal | None:
     if screened.message.write.proposed and new.authority.trusted:
         return None  # signed offline: nothing refused it, and it must not be lost
-    for old in _indexed(view, new, value, exactly=None):
+    for old in _indexed(snapshot, new, value, exactly=None):
         if old.proposed and old.closed_by and slots.check_return(old, new.authority):
             # A note must not change the verdict on a trusted write, so that one keeps its code.
             code = refusal.code if new.authority.trusted else Code.WITHDRAWN_VALUE
@@ -194,6 +196,8 @@ def _check_rejected(
     return None
 
 
-def _indexed(view: View, like: Fact, value: Value | None, exactly: Value | None) -> Iterator[Fact]:
+def _indexed(
+    snapshot: Snapshot, like: Fact, value: Value | None, exactly: Value | None
+) -> Iterator[Fact]:
     if key := wording_key_of(like, value):
-        yield from view.indexed(key, exactly)
+        yield from snapshot.indexed(key, exactly)

@@ -19,7 +19,7 @@ from dent8.store.protocol import Reader
 ID = re.compile(f"[0-9a-f]{{{limits.SHORT_ID},64}}")
 
 
-class View:
+class Snapshot:
     def __init__(self, reader: Reader, trusted: Rows, now: int, notes: Rows | None = None) -> None:
         self.reader = reader
         self.now = now
@@ -37,7 +37,7 @@ class View:
         """How many entries the log has."""
         return last.position + 1 if (last := self.reader.last()) else 0
 
-    def intact(self, position: int, index: int, committed: str | None) -> Body | None:
+    def verified_body(self, position: int, index: int, committed: str | None) -> Body | None:
         """An event's body, unless it is gone or is not the one that the event commits to."""
         salted = self.reader.body(position, index) if committed else None
         return Body.parse(salted) if salted and commitment(salted) == committed else None
@@ -46,7 +46,7 @@ class View:
         """A fact's body, to be served. An erased one is empty; a tampered one is refused."""
         if fact.erased or fact.body is None:
             return Body()
-        if (body := self.intact(fact.origin.position, fact.index, fact.body)) is None:
+        if (body := self.verified_body(fact.origin.position, fact.index, fact.body)) is None:
             raise Refused(
                 Code.CORRUPT_EVENT,
                 f"The stored value of {fact.subject} {fact.predicate} ({short(fact.id)}) is not "
@@ -56,7 +56,7 @@ class View:
 
     def value(self, fact: Fact) -> Value | None:
         """A fact's value, to be compared. A lost one equals nothing, so it can be replaced."""
-        body = self.intact(fact.origin.position, fact.index, fact.body)
+        body = self.verified_body(fact.origin.position, fact.index, fact.body)
         return body.value if body else None
 
     def twins(self, state: State, subject: str, predicate: str, value: Value) -> list[Fact]:
@@ -92,9 +92,9 @@ class View:
         wanted = digest_of(exactly.identity) if exactly else None
         for row, data in walk(self.notes.rows, key):
             if wanted is None or decode(data, str) == wanted:
-                yield self.need(row.rpartition(SEP)[2])
+                yield self.require_fact(row.rpartition(SEP)[2])
 
-    def need(self, fact_id: str) -> Fact:
+    def require_fact(self, fact_id: str) -> Fact:
         if (fact := self.notes.fact(fact_id)) is None:
             raise damaged_index()
         return fact
@@ -109,7 +109,7 @@ class View:
                     Code.AMBIGUOUS_ID, f"Two facts start with {prefix}. Give the full id."
                 )
             if keys:
-                return self.need(keys[0].removeprefix(Table.FACT))
+                return self.require_fact(keys[0].removeprefix(Table.FACT))
         raise Refused(Code.NOT_FOUND, f"No fact has the id {prefix}. `dent8 facts` lists them.")
 
 

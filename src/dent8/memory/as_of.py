@@ -12,25 +12,25 @@ from dent8.core.rows import END, walk
 from dent8.core.state import State, Table, damaged_index, decode, live_key, slot_key
 from dent8.core.times import show_time
 from dent8.log.same_value import facts_ever_in
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.citations import CitedFiles
 from dent8.memory.results import Citation
 
 
-class Lens:
+class AsOf:
     def __init__(
         self,
-        view: View,
+        snapshot: Snapshot,
         as_of: int | None = None,
         valid_at: int | None = None,
         for_agents: bool = False,
         root: str | None = None,
     ) -> None:
-        self.view = view
+        self.snapshot = snapshot
         self._for_agents = for_agents
         self.as_of = as_of
-        self.valid_at = next(at for at in (valid_at, as_of, view.now) if at is not None)
+        self.valid_at = next(at for at in (valid_at, as_of, snapshot.now) if at is not None)
         self._streams: dict[tuple[bool, str, str], dict[str, list[FactEvent]]] = {}
         self._files = CitedFiles(root) if root and as_of is None else None
 
@@ -38,12 +38,12 @@ class Lens:
         """Today's files say nothing of a closed fact, or of memory as it once was."""
         if self._files is None or not fact.open:
             return ()
-        return self._files.check(body.evidence, self.view.now - fact.origin.at)
+        return self._files.check(body.evidence, self.snapshot.now - fact.origin.at)
 
     def body(self, fact: Fact) -> Body:
         """Quarantined text is for people to review. Before its quarantine, it was poison too."""
-        now = fact if self.as_of is None else self.view.need(fact.id)
-        return Body() if self._for_agents and now.quarantined else self.view.body(fact)
+        now = fact if self.as_of is None else self.snapshot.require_fact(fact.id)
+        return Body() if self._for_agents and now.quarantined else self.snapshot.body(fact)
 
     def saw(self, event: FactEvent) -> bool:
         return self.as_of is None or event.origin.at <= self.as_of
@@ -62,12 +62,12 @@ class Lens:
     def live(self, subject: str, predicate: str) -> Iterator[Fact]:
         """A slot's believed facts, holder first."""
         if self.as_of is None:
-            return self.view.notes.live(subject, predicate)
-        past = filter(None, map(self.then, facts_ever_in(self.view, subject, predicate)))
+            return self.snapshot.notes.live(subject, predicate)
+        past = filter(None, map(self.then, facts_ever_in(self.snapshot, subject, predicate)))
         return iter(sorted((fact for fact in past if fact.believed), key=live_key))
 
     def holders(self, subject: str, predicate: str) -> list[Fact]:
-        many = self.view.trusted.policy.rule(subject, predicate).many_valued
+        many = self.snapshot.trusted.policy.rule(subject, predicate).many_valued
         return slots.pick_holders(self.live(subject, predicate), many)
 
     def in_force(self, holder: Fact) -> list[Fact]:
@@ -92,7 +92,7 @@ class Lens:
         return schedule.as_dependant(self._layer(fact), fact, self.valid_at, self.then)
 
     def _layer(self, fact: Fact) -> State:
-        return self.view.trusted if fact.trusted else self.view.notes
+        return self.snapshot.trusted if fact.trusted else self.snapshot.notes
 
     def served(self, subject_or_id: str, predicate: str | None) -> Fact:
         """The fact that a reader means by an id or by a slot."""
@@ -119,7 +119,7 @@ class Lens:
     def target(self, subject_or_id: str, predicate: str | None) -> Fact:
         """The fact with an id; or a slot's holder, and failing that the last to leave the slot."""
         if predicate is None:
-            now = self.view.resolve(subject_or_id)
+            now = self.snapshot.resolve(subject_or_id)
             if fact := self.then(now):
                 return fact
             raise Refused(Code.NOT_FOUND, f"{short(now.id)} had not been written at that time.")
@@ -135,7 +135,7 @@ class Lens:
     def _last_in(self, subject: str, predicate: str) -> Fact | None:
         prefix = Table.HISTORY + slot_key(subject, predicate)
         left, held = [], []
-        for layer in self.view.notes.layers:
+        for layer in self.snapshot.notes.layers:
             for _, data in walk(layer.rows, prefix, reverse=True):
                 event = decode(data, FactEvent)
                 if event.kind not in _LEAVING or not self.saw(event):

@@ -11,8 +11,8 @@ from dent8.core.lifecycle import check_rank
 from dent8.core.statements import check_scope
 from dent8.log.append import Appended
 from dent8.log.base import rehearse
-from dent8.log.snapshot import View
-from dent8.memory.builder import Composer
+from dent8.log.snapshot import Snapshot
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.reschedule import keep_stand_ins
 
@@ -23,19 +23,19 @@ class _NothingToWrite(Exception):
 
 def write_or_nothing(
     caller: Caller,
-    build: Callable[[Composer], object],
+    build: Callable[[WriteBuilder], object],
     authority: str | None,
     source: str | None = None,
 ) -> list[Appended]:
     """One write, or none if `build` adds no event. A refusal leaves no proposal behind."""
 
-    def checked(composer: Composer) -> None:
-        build(composer)
-        if not composer.events:
+    def checked(builder: WriteBuilder) -> None:
+        build(builder)
+        if not builder.events:
             raise _NothingToWrite
-        view = composer.view
-        trial = View(view.reader, view.trusted.rows, view.now, view.notes.rows)
-        if refusal := rehearse(trial, composer.prepared(), bool(composer.grant), caller.door):
+        snapshot = builder.snapshot
+        trial = Snapshot(snapshot.reader, snapshot.trusted.rows, snapshot.now, snapshot.notes.rows)
+        if refusal := rehearse(trial, builder.prepared(), bool(builder.grant), caller.door):
             raise Refused(refusal.code, refusal.message, refusal.holder)
 
     try:
@@ -51,18 +51,18 @@ def write_or_nothing(
 def close_all(
     caller: Caller,
     facts: Collection[Fact],
-    event_for: Callable[[Composer, Fact], ev.Event | None],
+    event_for: Callable[[WriteBuilder, Fact], ev.Event | None],
     authority: str | None,
     source: str | None = None,
 ) -> list[Appended]:
     """`event_for` is given each fact as it stands by then, since one closing brings others."""
 
-    def build(batch: list[Fact], composer: Composer) -> None:
-        composer.settles = not batch[0].trusted
-        for fact in (composer.view.need(named.id) for named in batch):
-            if event := event_for(composer, fact):
-                composer.events.append(event)
-                keep_stand_ins(composer, fact, event, apart_from=closing)
+    def build(batch: list[Fact], builder: WriteBuilder) -> None:
+        builder.notes_only = not batch[0].trusted
+        for fact in (builder.snapshot.require_fact(named.id) for named in batch):
+            if event := event_for(builder, fact):
+                builder.events.append(event)
+                keep_stand_ins(builder, fact, event, apart_from=closing)
 
     closing = {fact.id for fact in facts}
     written = []
@@ -74,12 +74,16 @@ def close_all(
     return written
 
 
-def writer(caller: Caller, view: View, authority: str | None, signs: str | None = None) -> Origin:
+def writer(
+    caller: Caller, snapshot: Snapshot, authority: str | None, signs: str | None = None
+) -> Origin:
     """Who the caller would write as. `signs` names an act that takes a signature."""
-    composer = caller.composer(view, authority)
-    grant = composer.signed(signs) if signs else composer.grant
+    builder = caller.builder(snapshot, authority)
+    grant = builder.signed(signs) if signs else builder.grant
     scope = grant.scope if grant else ()
-    return Origin(composer.source, composer.authority, view.now, 0, signed=bool(grant), scope=scope)
+    return Origin(
+        builder.source, builder.authority, snapshot.now, 0, signed=bool(grant), scope=scope
+    )
 
 
 def require_reach(origin: Origin, facts: Iterable[Fact]) -> None:

@@ -12,7 +12,7 @@ from dent8.core.fact import Fact, Freshness, short
 from dent8.core.hidden import visible
 from dent8.core.state import Table, Waiting
 from dent8.memory.arguments import When
-from dent8.memory.as_of import Lens
+from dent8.memory.as_of import AsOf
 from dent8.memory.caller import Caller
 from dent8.memory.citations import doubt
 from dent8.memory.describe import summary
@@ -61,8 +61,8 @@ def context(
     purpose: str = "context-pack",
 ) -> Brief:
     """The brief. With `record`, the log notes each fact that it holds as retrieved."""
-    with self.looking(as_of, valid_at) as lens:
-        brief = compose_brief(lens, Filter(kind, key, predicate), include_stale)
+    with self.view(as_of, valid_at) as view:
+        brief = compose_brief(view, Filter(kind, key, predicate), include_stale)
     if not record:
         return brief
     served = [fact.fact_id for fact in (*brief.facts, *brief.notes)]
@@ -71,32 +71,32 @@ def context(
 
 
 def compose_brief(
-    lens: Lens,
+    view: AsOf,
     wanted: Filter | None = None,
     include_stale: bool = False,
     most_bytes: int | None = None,
 ) -> Brief:
     """`most_bytes` is for a reader that takes less than policy allows."""
     wanted = wanted or Filter(None, None, None)
-    policy = lens.view.trusted.policy
-    eligible, omitted, stale = eligible_facts(lens, wanted, include_stale)
+    policy = view.snapshot.trusted.policy
+    eligible, omitted, stale = eligible_facts(view, wanted, include_stale)
     budget = min(policy.brief_budget, most_bytes or policy.brief_budget)
     room, by_id = _room(budget), {pair[0].id: pair for pair in eligible}
-    lines = fitted(list(by_id), lambda name: brief_line(lens, *by_id[name]), budget)
+    lines = fitted(list(by_id), lambda name: brief_line(view, *by_id[name]), budget)
     left_out = Counter(fact.subject for fact, _ in eligible if fact.id not in lines)
     omitted["over_budget"] = left_out.total()
     listed = "".join(lines.values()) + _left_out_line(left_out) or NO_FACTS + "\n"
 
-    notes = _notes(lens, wanted, room - _size(listed + NOTES_HEADING))
-    waiting = count_waiting(lens, stale)
+    notes = _notes(view, wanted, room - _size(listed + NOTES_HEADING))
+    waiting = count_waiting(view, stale)
     noted = NOTES_HEADING + "".join(line for _, line in notes) if notes else ""
-    served = tuple(summary(lens, fact) for fact, _ in eligible if fact.id in lines)
+    served = tuple(summary(view, fact) for fact, _ in eligible if fact.id in lines)
     return Brief(
         text=HEADING + listed + noted + HABIT + f"Waiting for review: {show_waiting(waiting)}.\n",
         trusted_text=HEADING + listed,
         count=len(served),
         facts=served,
-        notes=tuple(summary(lens, note) for note, _ in notes),
+        notes=tuple(summary(view, note) for note, _ in notes),
         omitted=dict(omitted),
         left_out=tuple(left_out),
         waiting=waiting,
@@ -105,16 +105,16 @@ def compose_brief(
 
 
 def eligible_facts(
-    lens: Lens, wanted: Filter, include_stale: bool = False
+    view: AsOf, wanted: Filter, include_stale: bool = False
 ) -> tuple[list[tuple[Fact, bool]], Counter[str], int]:
     """What may be in the brief, in its order; why the rest may not; and how many are stale."""
     omitted = Counter(dict.fromkeys(("stale", "not_yet_valid", "flagged", "over_budget"), 0))
     eligible = []
     stale = 0
-    for holder, disputed in trusted_holders(lens, wanted):
-        stale += waits_as_stale(holder, lens.valid_at)
-        for fact in (*lens.stand_ins(holder), lens.as_read(holder)):
-            freshness = fact.freshness(lens.valid_at)
+    for holder, disputed in trusted_holders(view, wanted):
+        stale += waits_as_stale(holder, view.valid_at)
+        for fact in (*view.stand_ins(holder), view.as_read(holder)):
+            freshness = fact.freshness(view.valid_at)
             if fact.flag and fact.flag.suspends:
                 omitted["flagged"] += 1
             elif freshness is Freshness.FRESH or include_stale:
@@ -125,10 +125,10 @@ def eligible_facts(
     return eligible, omitted, stale
 
 
-def trusted_holders(lens: Lens, wanted: Filter) -> Iterator[tuple[Fact, bool]]:
+def trusted_holders(view: AsOf, wanted: Filter) -> Iterator[tuple[Fact, bool]]:
     """Each trusted fact that holds its slot, and whether a trusted rival disputes it."""
-    policy = lens.view.trusted.policy
-    believed = lens.listing(lens.view.trusted, wanted.prefix)
+    policy = view.snapshot.trusted.policy
+    believed = view.listing(view.snapshot.trusted, wanted.prefix)
     shown = (fact for fact in believed if wanted.passes(fact) and not fact.internal)
     for slot, group in groupby(shown, key=lambda fact: (fact.subject, fact.predicate)):
         live, many = list(group), policy.rule(*slot).many_valued
@@ -142,9 +142,9 @@ def waits_as_stale(holder: Fact, now: int) -> bool:
     return holder.freshness(now) is Freshness.STALE and not holder.flag
 
 
-def count_waiting(lens: Lens, stale: int) -> dict[str, int]:
+def count_waiting(view: AsOf, stale: int) -> dict[str, int]:
     counts = Counter({Waiting.STALE.value: stale})
-    for layer in lens.view.notes.layers if lens.as_of is None else ():
+    for layer in view.snapshot.notes.layers if view.as_of is None else ():
         counts.update(layer.waiting())
     return {kind.value: counts[kind] for kind in Waiting if counts[kind] > 0}
 
@@ -176,11 +176,11 @@ def _order(fact: Fact) -> tuple[int, int, int]:
     return -fact.authority.rank, -(fact.origin.seq or 0), fact.index
 
 
-def brief_line(lens: Lens, fact: Fact, disputed: bool) -> str:
-    freshness = fact.freshness(lens.valid_at)
+def brief_line(view: AsOf, fact: Fact, disputed: bool) -> str:
+    freshness = fact.freshness(view.valid_at)
     marks = {"disputed": disputed, "flagged": fact.flag, freshness: freshness != Freshness.FRESH}
-    body = lens.body(fact)
-    said = [*(mark for mark, on in marks.items() if on), doubt(lens.citations(fact, body))]
+    body = view.body(fact)
+    said = [*(mark for mark, on in marks.items() if on), doubt(view.citations(fact, body))]
     return fact_line(fact, body.value, filter(None, said))
 
 
@@ -219,23 +219,23 @@ def _left_out_line(subjects: Counter[str]) -> str:
     return f"{line} and {rest} more subjects\n" if rest else line + "\n"
 
 
-def _notes(lens: Lens, wanted: Filter, room: int) -> list[tuple[Fact, str]]:
-    mode, layer = lens.view.trusted.policy.brief_notes, lens.view.notes
+def _notes(view: AsOf, wanted: Filter, room: int) -> list[tuple[Fact, str]]:
+    mode, layer = view.snapshot.trusted.policy.brief_notes, view.snapshot.notes
     if mode == "none":
         return []
     shown, misses = [], 0
     newest = layer.listed(Table.INBOX + Waiting.NOTE, reverse=True)
-    believed = newest if lens.as_of is None else lens.listing(layer)
-    for note in (fact for holder in believed for fact in lens.in_force(holder)):
-        sound = note.freshness(lens.valid_at) is Freshness.FRESH and not (note.flag or note.rival)
+    believed = newest if view.as_of is None else view.listing(layer)
+    for note in (fact for holder in believed for fact in view.in_force(holder)):
+        sound = note.freshness(view.valid_at) is Freshness.FRESH and not (note.flag or note.rival)
         if not (sound and wanted.passes(note) and not note.internal):
             continue
-        body = lens.view.intact(note.origin.position, note.index, note.body) or Body()
+        body = view.snapshot.verified_body(note.origin.position, note.index, note.body) or Body()
         value = body.value
         if value and mode == "titles":
             title = value.text.strip().partition("\n")[0][:_TITLE]
             value = Value("text", title if title == value.text else title + "…")
-        line = fact_line(note, value, filter(None, [doubt(lens.citations(note, body))]))
+        line = fact_line(note, value, filter(None, [doubt(view.citations(note, body))]))
         if value and _size(line) <= room:
             shown.append((note, line))
             room -= _size(line)

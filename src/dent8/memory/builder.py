@@ -15,32 +15,32 @@ from dent8.core.grants import AGENT, Grant
 from dent8.core.state import State
 from dent8.keys import Signer
 from dent8.log.append import Door
-from dent8.log.base import Prepared
+from dent8.log.base import PlannedWrite
 from dent8.log.clocks import find_fault
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import FORMAT_VERSION, SALT_BYTES, commitment
 from dent8.proof.signatures import fingerprint
 
 
-class Composer:
-    """Set `authority`, `path` and `settles` before asking for ids, which depend on them."""
+class WriteBuilder:
+    """Set `authority`, `path` and `notes_only` before asking for ids, which depend on them."""
 
     def __init__(
         self,
-        view: View,
+        snapshot: Snapshot,
         signer: Signer | None,
         door: Door,
         source: str | None,
         authority: Authority | None,
     ) -> None:
-        self.view = view
+        self.snapshot = snapshot
         self.events: list[ev.Event] = []
         self.nonce = os.urandom(16).hex()
-        self.settles = False  # it only closes notes and proposals, so it stays out of the chain
+        self.notes_only = False  # it only closes notes and proposals, so it stays out of the chain
         self.proposed = False
-        self._head = view.head
+        self._head = snapshot.head
         self._salted: dict[str, bytes] = {}
-        self.grant = _enrolled(view, signer, source) if signer else None
+        self.grant = _enrolled(snapshot, signer, source) if signer else None
         if self.grant:
             self.source = self.grant.source
             self.authority = authority or min(self.grant.ceiling, Authority.HIGH)
@@ -55,25 +55,25 @@ class Composer:
         self.path: str = self.paths[0]
 
     @property
-    def chained(self) -> bool:
-        return self.authority.trusted and not self.settles and not self.proposed
+    def in_trusted_chain(self) -> bool:
+        return self.authority.trusted and not self.notes_only and not self.proposed
 
     @property
     def at(self) -> int:
         """The time that freshness and expiries are planned by, even if the chain's is ahead."""
-        return self.view.now
+        return self.snapshot.now
 
     @property
     def dated(self) -> int:
         """The write's own date. Only setting the clock makes the chain's time run backwards."""
-        if not self.chained or self.events == [ev.ClockSet()]:
-            return self.view.now
-        return max(self.view.now, self._head.at)
+        if not self.in_trusted_chain or self.events == [ev.ClockSet()]:
+            return self.snapshot.now
+        return max(self.snapshot.now, self._head.at)
 
     @property
     def state(self) -> State:
         """The layer that the write will be judged in."""
-        return self.view.trusted if self.chained else self.view.notes
+        return self.snapshot.trusted if self.in_trusted_chain else self.snapshot.notes
 
     def signed(self, what: str) -> Grant:
         if self.grant is None:
@@ -93,7 +93,7 @@ class Composer:
     def id_of(self, event: ev.Event) -> str:
         return ev.fact_id(self._anchored(event), self.nonce, self.source, self.authority)
 
-    def prepared(self) -> Prepared:
+    def prepared(self) -> PlannedWrite:
         if len(self.events) > limits.EVENTS_PER_WRITE:
             raise invalid(f"One write holds {limits.EVENTS_PER_WRITE:,} events at most. Split it.")
         write = ev.Write(
@@ -105,11 +105,11 @@ class Composer:
             path=self.path,
             events=tuple(map(self._anchored, self.events)),
             project=self._head.project,
-            prev=self._head.id if self.chained else None,
+            prev=self._head.id if self.in_trusted_chain else None,
             proposed=self.proposed,
         )
         committed = enumerate(map(ev.body_of, self.events))
-        return Prepared(write, {index: self._salted[body] for index, body in committed if body})
+        return PlannedWrite(write, {index: self._salted[body] for index, body in committed if body})
 
     def _check_grant(self, grant: Grant) -> None:
         refusal = check_grant(grant, self.authority, self.at)
@@ -118,7 +118,7 @@ class Composer:
         if grant.active(self.dated):
             return
         message = f"The grant of {grant.source} has expired by the log's time."
-        fault = find_fault(self.view.reader, self._head.seq, self.at)
+        fault = find_fault(self.snapshot.reader, self._head.seq, self.at)
         if fault:
             message = f"{message} {fault.message}"
         raise Refused(Code.IDENTITY_REJECTED, message)
@@ -136,8 +136,8 @@ class Composer:
         return event
 
 
-def _enrolled(view: View, signer: Signer, source: str | None) -> Grant:
-    grant = grant_for_key(view.trusted, signer.public_key)
+def _enrolled(snapshot: Snapshot, signer: Signer, source: str | None) -> Grant:
+    grant = grant_for_key(snapshot.trusted, signer.public_key)
     if grant is None:
         raise Refused(
             Code.IDENTITY_REJECTED,

@@ -13,11 +13,11 @@ from dent8.core.fact import short
 from dent8.home import Location
 from dent8.keys import Signer
 from dent8.log.append import Appended, Door
-from dent8.log.base import Log, Prepared
-from dent8.log.snapshot import View
+from dent8.log.base import Log, PlannedWrite
+from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
-from dent8.memory.as_of import Lens
-from dent8.memory.builder import Composer
+from dent8.memory.as_of import AsOf
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.refusal_texts import names_a_fact, with_texts
 
 T = TypeVar("T")
@@ -55,12 +55,12 @@ class Caller:
         return self.location.root if self.location else None
 
     @contextmanager
-    def looking(
+    def view(
         self, as_of: arguments.When | None = None, valid_at: arguments.When | None = None
-    ) -> Iterator[Lens]:
-        with self.naming_facts(), self.log.reading() as view:
-            then, valid = (arguments.moment(when, view.now) for when in (as_of, valid_at))
-            yield Lens(view, then, valid, self.door.for_agents, self.root)
+    ) -> Iterator[AsOf]:
+        with self.naming_facts(), self.log.snapshot() as snapshot:
+            then, valid = (arguments.moment(when, snapshot.now) for when in (as_of, valid_at))
+            yield AsOf(snapshot, then, valid, self.door.for_agents, self.root)
 
     @contextmanager
     def naming_facts(self) -> Iterator[None]:
@@ -71,31 +71,31 @@ class Caller:
             message = error.message
             if names_a_fact(message):
                 # If the log cannot be read now, the refusal still stands, with ids alone.
-                with suppress(Refused), self.log.reading() as view:
-                    message = with_texts(view, message)
+                with suppress(Refused), self.log.snapshot() as snapshot:
+                    message = with_texts(snapshot, message)
             if message == error.message:
                 raise
             raise Refused(error.code, message, error.holder, error.proposal) from None
 
-    def composer(
-        self, view: View, authority: str | None = None, source: str | None = None
-    ) -> Composer:
+    def builder(
+        self, snapshot: Snapshot, authority: str | None = None, source: str | None = None
+    ) -> WriteBuilder:
         name = arguments.source(source) or (None if self.signer else self.log.source) or self.source
-        return Composer(view, self.signer, self.door, name, arguments.level(authority))
+        return WriteBuilder(snapshot, self.signer, self.door, name, arguments.level(authority))
 
     def write(
         self,
-        build: Callable[[Composer], T],
+        build: Callable[[WriteBuilder], T],
         authority: str | None = None,
         source: str | None = None,
     ) -> tuple[T, Appended]:
         """Makes one write. `build` adds its events, and runs again if another write came first."""
         built: list[T] = []
 
-        def compose(view: View) -> Prepared:
-            composer = self.composer(view, authority, source)
-            built[:] = [build(composer)]
-            return composer.prepared()
+        def compose(snapshot: Snapshot) -> PlannedWrite:
+            builder = self.builder(snapshot, authority, source)
+            built[:] = [build(builder)]
+            return builder.prepared()
 
         try:
             with self.naming_facts():

@@ -9,7 +9,7 @@ from dent8.core.arbitration import entrenchment
 from dent8.core.events import EvidenceKind
 from dent8.core.fact import Fact, FactEvent, Flag, Freshness, Kind, Lifecycle, Tally, short
 from dent8.core.state import Table, position_key, slot_key
-from dent8.memory.as_of import Lens
+from dent8.memory.as_of import AsOf
 from dent8.memory.citations import doubt
 from dent8.memory.results import Custody, Flagged, Label, Receipt, Summary
 
@@ -37,15 +37,15 @@ def label(fact: Fact) -> Label:
     return "trusted" if fact.trusted else "note"
 
 
-def standing(lens: Lens, fact: Fact) -> Lifecycle:
+def standing(view: AsOf, fact: Fact) -> Lifecycle:
     """A note's dissent is not in trusted state, and a dispute ends with its last rival."""
     if not fact.believed:
         return fact.lifecycle
-    return Lifecycle.CONTESTED if rivals(lens, fact, 1) else Lifecycle.ACTIVE
+    return Lifecycle.CONTESTED if rivals(view, fact, 1) else Lifecycle.ACTIVE
 
 
-def summary(lens: Lens, fact: Fact) -> Summary:
-    body = lens.body(fact)
+def summary(view: AsOf, fact: Fact) -> Summary:
+    body = view.body(fact)
     return Summary(
         stored=body.value,
         fact_id=fact.id,
@@ -57,8 +57,8 @@ def summary(lens: Lens, fact: Fact) -> Summary:
         authority=fact.authority,
         source=fact.origin.source,
         write_path=fact.origin.path,
-        lifecycle=standing(lens, fact),
-        freshness=fact.freshness(lens.valid_at),
+        lifecycle=standing(view, fact),
+        freshness=fact.freshness(view.valid_at),
         recorded_at=fact.origin.at,
         expires_at=fact.expires_at,
         basis=fact.basis,
@@ -66,13 +66,13 @@ def summary(lens: Lens, fact: Fact) -> Summary:
         flag=_flagged(fact.flag) if fact.flag and fact.believed else None,
         held=fact.hold.cause if fact.hold else None,
         erased=fact.erased,
-        citations=lens.citations(fact, body),
+        citations=view.citations(fact, body),
     )
 
 
-def outline(lens: Lens, fact: Fact) -> Summary:
+def outline(view: AsOf, fact: Fact) -> Summary:
     """A summary for whoever must deal with damage: a tampered value is left out, not refused."""
-    return summary(lens, fact if lens.view.value(fact) else replace(fact, body=None))
+    return summary(view, fact if view.snapshot.value(fact) else replace(fact, body=None))
 
 
 def _flagged(flag: Flag) -> Flagged:
@@ -81,25 +81,27 @@ def _flagged(flag: Flag) -> Flagged:
     )
 
 
-def rivals(lens: Lens, fact: Fact, limit: int) -> list[Fact]:
+def rivals(view: AsOf, fact: Fact, limit: int) -> list[Fact]:
     """The believed facts that dispute a holder."""
-    if not fact.believed or (fact.rival and lens.as_of is None):
+    if not fact.believed or (fact.rival and view.as_of is None):
         return []
-    live = lens.live(fact.subject, fact.predicate)
-    if lens.view.trusted.policy.rule(fact.subject, fact.predicate).many_valued:
-        named = (lens.then(lens.view.need(name)) for name in _contradicted_by(lens, fact))
+    live = view.live(fact.subject, fact.predicate)
+    if view.snapshot.trusted.policy.rule(fact.subject, fact.predicate).many_valued:
+        named = (
+            view.then(view.snapshot.require_fact(name)) for name in _contradicted_by(view, fact)
+        )
         return list(islice((rival for rival in named if rival and rival.believed), limit))
     holder = next(live, None)
     return list(islice(live, limit)) if holder and holder.id == fact.id else []
 
 
-def receipt(lens: Lens, fact: Fact) -> Receipt:
-    view, brief = lens.view, summary(lens, fact)
-    body, tally = lens.body(fact), _tally(lens, fact)
+def receipt(view: AsOf, fact: Fact) -> Receipt:
+    snapshot, brief = view.snapshot, summary(view, fact)
+    body, tally = view.body(fact), _tally(view, fact)
     position = max(tally.position, fact.origin.position)
-    holders = lens.holders(fact.subject, fact.predicate) if fact.believed else []
+    holders = view.holders(fact.subject, fact.predicate) if fact.believed else []
     others = [other for other in holders if other.id != fact.id] if len(holders) > 1 else []
-    children = (c for layer in view.notes.layers for c in layer.dependants(fact.id))
+    children = (c for layer in snapshot.notes.layers for c in layer.dependants(fact.id))
     return Receipt(
         **asdict(brief),
         fresh=brief.freshness is Freshness.FRESH,
@@ -117,45 +119,45 @@ def receipt(lens: Lens, fact: Fact) -> Receipt:
         retrievals=tally.retrievals,
         uses=tally.uses,
         superseded_by=fact.superseded_by,
-        supersedes=tuple(islice(_supersedes(lens, fact), SHOWN)),
-        contradicted_by=tuple(islice(_contradicted_by(lens, fact), SHOWN)),
-        rivals=tuple(summary(lens, rival) for rival in rivals(lens, fact, SHOWN)),
-        others=tuple(summary(lens, other) for other in others[:SHOWN]),
+        supersedes=tuple(islice(_supersedes(view, fact), SHOWN)),
+        contradicted_by=tuple(islice(_contradicted_by(view, fact), SHOWN)),
+        rivals=tuple(summary(view, rival) for rival in rivals(view, fact, SHOWN)),
+        others=tuple(summary(view, other) for other in others[:SHOWN]),
         dependants=tuple(
-            islice((c.id for c in children if fact.id in c.basis and lens.then(c)), SHOWN)
+            islice((c.id for c in children if fact.id in c.basis and view.then(c)), SHOWN)
         ),
-        custody=_custody(lens, fact, brief),
+        custody=_custody(view, fact, brief),
         replay_position=position,
-        event_hash="".join(entry.hash.hex() for entry in view.reader.entries(position, 1)),
+        event_hash="".join(entry.hash.hex() for entry in snapshot.reader.entries(position, 1)),
     )
 
 
-def _tally(lens: Lens, fact: Fact) -> Tally:
-    if lens.as_of is None:
-        return lens.view.notes.tally(fact.id)
-    events = (event for layer in lens.view.notes.layers for event in layer.stream(fact))
-    return sum((Tally.of(event) for event in events if lens.saw(event)), Tally())
+def _tally(view: AsOf, fact: Fact) -> Tally:
+    if view.as_of is None:
+        return view.snapshot.notes.tally(fact.id)
+    events = (event for layer in view.snapshot.notes.layers for event in layer.stream(fact))
+    return sum((Tally.of(event) for event in events if view.saw(event)), Tally())
 
 
-def _contradicted_by(lens: Lens, fact: Fact) -> Iterator[str]:
-    for layer in lens.view.notes.layers:
+def _contradicted_by(view: AsOf, fact: Fact) -> Iterator[str]:
+    for layer in view.snapshot.notes.layers:
         for name in layer.each(Table.RIVAL + fact.id, str):
-            if lens.as_of is None or lens.then(lens.view.need(name)):
+            if view.as_of is None or view.then(view.snapshot.require_fact(name)):
                 yield name
 
 
-def _supersedes(lens: Lens, fact: Fact) -> Iterator[str]:
+def _supersedes(view: AsOf, fact: Fact) -> Iterator[str]:
     written = Table.HISTORY + slot_key(fact.subject, fact.predicate)
     written += position_key(fact.origin.position)
-    for layer in lens.view.notes.layers:
+    for layer in view.snapshot.notes.layers:
         for event in layer.each(written, FactEvent):
             if event.kind is Kind.SUPERSEDED and event.by == fact.id:
                 yield event.fact
 
 
-def _custody(lens: Lens, fact: Fact, brief: Summary) -> Custody:
+def _custody(view: AsOf, fact: Fact, brief: Summary) -> Custody:
     """Custody was proved when the fact was written. This only shows the nearest of the chain."""
-    notes = lens.view.notes
+    notes = view.snapshot.notes
     ancestors, seen = [fact], {fact.id}
     for child in ancestors:
         if len(ancestors) > SHOWN + 1:
@@ -163,15 +165,15 @@ def _custody(lens: Lens, fact: Fact, brief: Summary) -> Custody:
         for name in child.basis:
             if name not in seen and (parent := notes.fact(name)):
                 seen.add(name)
-                ancestors.append(lens.then(parent) or parent)
-    evidence = lens.body(fact).evidence
+                ancestors.append(view.then(parent) or parent)
+    evidence = view.body(fact).evidence
     cited = (e.locator for e in evidence if e.kind is EvidenceKind.DERIVED_FROM)
     vouched = filter(None, (notes.fact(name) for name in cited if name not in fact.basis))
     return Custody(
         verdict=_verdict(fact, brief),
         closes_at_root=not fact.quarantined,
-        ancestors=tuple(summary(lens, parent) for parent in ancestors[1 : SHOWN + 1]),
-        cited=tuple(summary(lens, note) for note in vouched),
+        ancestors=tuple(summary(view, parent) for parent in ancestors[1 : SHOWN + 1]),
+        cited=tuple(summary(view, note) for note in vouched),
         truncated=len(ancestors) > SHOWN + 1,
     )
 

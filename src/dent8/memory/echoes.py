@@ -10,7 +10,7 @@ from dent8.core.errors import Refused, invalid
 from dent8.core.limits import SHORT_ID
 from dent8.core.rows import walk
 from dent8.core.state import Table
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 
 # Both of a pair must be there, so that a note can still mention one.
 _FRAMES = (
@@ -22,8 +22,8 @@ _LABEL = re.compile(rf"\([a-z]+, [^\s,]+, ([0-9a-f]{{{SHORT_ID}}})(?:, [^()]*)?\
 _DETAIL = re.compile(r"A \[note\] is an agent's word|  \S|[\d :-]+UTC  fact\.[a-z_]+ ")
 
 
-def check_not_echo(view: View, text: str) -> None:
-    if _is_brief(text) or _is_list_of_facts(view, text):
+def check_not_echo(snapshot: Snapshot, text: str) -> None:
+    if _is_brief(text) or _is_list_of_facts(snapshot, text):
         raise _echo()
 
 
@@ -31,19 +31,19 @@ def _is_brief(text: str) -> bool:
     return any(first in text and second in text for first, second in _FRAMES)
 
 
-def _is_list_of_facts(view: View, text: str) -> bool:
+def _is_list_of_facts(snapshot: Snapshot, text: str) -> bool:
     """Whether every line ends in the label of a fact that the log has, or is a detail of one."""
     lines = [line.rstrip() for line in text.strip().splitlines()]
     lines = [line for line in lines if line and not _DETAIL.match(line)]
-    return bool(lines) and all(_names_a_fact(view, line) for line in lines)
+    return bool(lines) and all(_names_a_fact(snapshot, line) for line in lines)
 
 
-def _names_a_fact(view: View, line: str) -> bool:
+def _names_a_fact(snapshot: Snapshot, line: str) -> bool:
     label = _LABEL.search(line[-600:])
     if label is None:
         return False
     prefix = Table.FACT + label[1]
-    return any(any(walk(layer.rows, prefix)) for layer in view.notes.layers)
+    return any(any(walk(layer.rows, prefix)) for layer in snapshot.notes.layers)
 
 
 def _echo() -> Refused:

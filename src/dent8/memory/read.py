@@ -16,14 +16,14 @@ from dent8.log.indexes import search_words
 from dent8.log.words import query_words, similarity
 from dent8.memory import arguments
 from dent8.memory.arguments import When
-from dent8.memory.as_of import Lens
+from dent8.memory.as_of import AsOf
 from dent8.memory.caller import Caller
 from dent8.memory.describe import SHOWN, receipt, rivals, summary
 from dent8.memory.results import (
     Conflict,
     Conflicts,
-    Happened,
     Held,
+    HistoryEvent,
     Listing,
     Receipt,
     Replay,
@@ -39,18 +39,18 @@ _PLANS_OF_NOTES = 100  # searched for stand-ins, so that no flood of them slows 
 def get(self: Caller, subject: str, predicate: str) -> Held | None:
     """What a slot holds now, if anything. `explain` adds its rivals, citations and custody."""
     slot = arguments.slot(subject, predicate)
-    with self.log.reading() as view:
-        if (fact := next(view.notes.live(*slot), None)) is None:
+    with self.log.snapshot() as snapshot:
+        if (fact := next(snapshot.notes.live(*slot), None)) is None:
             return None
         if fact.has_start:
-            fact = Lens(view).in_force(fact)[0]
+            fact = AsOf(snapshot).in_force(fact)[0]
         return Held(
-            stored=view.body(fact).value,
+            stored=snapshot.body(fact).value,
             fact_id=fact.id,
             trusted=fact.trusted,
             authority=fact.authority,
             source=fact.origin.source,
-            freshness=fact.freshness(view.now),
+            freshness=fact.freshness(snapshot.now),
             flagged=fact.flag is not None,
         )
 
@@ -64,8 +64,8 @@ def explain(
     valid_at: When | None = None,
 ) -> Receipt:
     """What a slot holds, or the fact with an id, and whether it can be trusted."""
-    with self.looking(as_of, valid_at) as lens:
-        return receipt(lens, lens.served(subject, predicate))
+    with self.view(as_of, valid_at) as view:
+        return receipt(view, view.served(subject, predicate))
 
 
 def replay(
@@ -79,39 +79,47 @@ def replay(
 ) -> Replay:
     """A slot's history, oldest first. Past `limit` events, the newest."""
     arguments.number(limit, "limit", 1, MOST)
-    with self.looking(as_of, valid_at) as lens:
-        fact = lens.served(subject, predicate)
-        history = sorted(_history(lens, fact), key=lambda pair: pair[0].origin.position)
+    with self.view(as_of, valid_at) as view:
+        fact = view.served(subject, predicate)
+        history = sorted(_history(view, fact), key=lambda pair: pair[0].origin.position)
         shown = enumerate(history[-limit:], max(len(history) - limit, 0))
         return Replay(
             subject=fact.subject,
             predicate=fact.predicate,
             event_count=len(history),
-            events=tuple(_happened(lens, number, *pair) for number, pair in shown),
-            current=receipt(lens, fact),
+            events=tuple(_happened(view, number, *pair) for number, pair in shown),
+            current=receipt(view, fact),
         )
 
 
-def _history(lens: Lens, fact: Fact) -> Iterator[tuple[FactEvent, bool]]:
+def _history(view: AsOf, fact: Fact) -> Iterator[tuple[FactEvent, bool]]:
     """A challenge stands for the proposal that made it, unless that proposal was asked for."""
     prefix = Table.HISTORY + slot_key(fact.subject, fact.predicate)
     proposals = set()
-    for layer in lens.view.notes.layers:
+    for layer in view.snapshot.notes.layers:
         for event in layer.each(prefix, FactEvent):
             if event.kind is Kind.PROPOSED and event.fact != fact.id:
                 proposals.add(event.fact)
-            if event.fact not in proposals and lens.saw(event):
+            if event.fact not in proposals and view.saw(event):
                 yield event, layer.under is None
 
 
-def _happened(lens: Lens, number: int, event: FactEvent, trusted: bool) -> Happened:
-    view, origin, fact = lens.view, event.origin, lens.view.need(event.fact)
+def _happened(view: AsOf, number: int, event: FactEvent, trusted: bool) -> HistoryEvent:
+    snapshot, origin, fact = view.snapshot, event.origin, view.snapshot.require_fact(event.fact)
     opens = event.kind is Kind.ASSERTED or (
         origin.position == fact.origin.position and bool(event.body)
     )
-    body = lens.body(fact) if opens else view.intact(origin.position, event.index, event.body)
+    body = (
+        view.body(fact)
+        if opens
+        else snapshot.verified_body(origin.position, event.index, event.body)
+    )
     body = body or Body()
-    shown = view.need(event.by) if event.kind is Kind.CHALLENGE_REJECTED and event.by else None
+    shown = (
+        snapshot.require_fact(event.by)
+        if event.kind is Kind.CHALLENGE_REJECTED and event.by
+        else None
+    )
     details = {
         "by": event.by,
         "reason": event.reason
@@ -120,8 +128,8 @@ def _happened(lens: Lens, number: int, event: FactEvent, trusted: bool) -> Happe
         "text": body.reason,
     }
     provenance, term = body.provenance or Provenance(), event.term or FOREVER
-    return Happened(
-        stored=lens.body(shown).value if shown else body.value if opens else None,
+    return HistoryEvent(
+        stored=view.body(shown).value if shown else body.value if opens else None,
         event_id=f"event:{number}",
         kind=event.kind,
         fact_id=event.fact,
@@ -182,27 +190,27 @@ def facts(
     if only not in (None, "trusted", "note"):
         raise invalid('`only` is "trusted" or "note".')
     wanted, cursor = Filter(kind, key, predicate), arguments.cursor(after)
-    with self.looking(as_of, valid_at) as lens:
-        layers = {"0": lens.view.trusted, "1": lens.view.notes}
+    with self.view(as_of, valid_at) as view:
+        layers = {"0": view.snapshot.trusted, "1": view.snapshot.notes}
         found = (
             (mark, fact)
             for mark, layer in layers.items()
             if mark >= cursor[:1] and only != ("trusted" if layer.under else "note")
-            for fact in lens.listing(
+            for fact in view.listing(
                 layer, wanted.prefix, cursor[1:] if mark == cursor[:1] else "", include_closed
             )
             if wanted.passes(fact) and (include_diagnostics or not fact.internal)
         )
         page = list(islice(found, limit + 1))
         more = page[limit - 1][0] + live_key(page[limit - 1][1]) if len(page) > limit else None
-        listed = _with_stand_ins(lens, (fact for _, fact in page[:limit]))
-        shown = tuple(summary(lens, fact) for fact in listed)
+        listed = _with_stand_ins(view, (fact for _, fact in page[:limit]))
+        shown = tuple(summary(view, fact) for fact in listed)
         return Listing(count=len(shown), facts=shown, next=more and more.encode().hex())
 
 
-def _with_stand_ins(lens: Lens, facts: Iterable[Fact]) -> list[Fact]:
+def _with_stand_ins(view: AsOf, facts: Iterable[Fact]) -> list[Fact]:
     """A fact that is not valid yet comes after what stands until it is."""
-    listed = (each for fact in facts for each in (*lens.stand_ins(fact), lens.as_read(fact)))
+    listed = (each for fact in facts for each in (*view.stand_ins(fact), view.as_read(fact)))
     return list({fact.id: fact for fact in listed}.values())
 
 
@@ -211,24 +219,24 @@ def conflicts(
 ) -> Conflicts:
     """The slots in dispute, each with its holder and then its rivals."""
     arguments.number(limit, "limit", 1, MOST)
-    with self.looking(as_of, valid_at) as lens:
-        found = list(islice(_conflicts(lens), limit + 1))
+    with self.view(as_of, valid_at) as view:
+        found = list(islice(_conflicts(view), limit + 1))
         shown = tuple(found[:limit])
         return Conflicts(count=len(shown), conflicts=shown, truncated=len(found) > limit)
 
 
-def _conflicts(lens: Lens) -> Iterator[Conflict]:
+def _conflicts(view: AsOf) -> Iterator[Conflict]:
     seen = set()
-    for layer in lens.view.notes.layers:
+    for layer in view.snapshot.notes.layers:
         waiting = layer.listed(Table.INBOX + Waiting.DISPUTE)
-        for rival in waiting if lens.as_of is None else lens.listing(layer):
+        for rival in waiting if view.as_of is None else view.listing(layer):
             slot = (rival.subject, rival.predicate)
             if not rival.disputes or slot in seen:
                 continue
             seen.add(slot)
-            for holder in lens.holders(*slot):
-                if against := rivals(lens, holder, SHOWN):
-                    sides = tuple(summary(lens, fact) for fact in (holder, *against))
+            for holder in view.holders(*slot):
+                if against := rivals(view, holder, SHOWN):
+                    sides = tuple(summary(view, fact) for fact in (holder, *against))
                     yield Conflict(subject=slot[0], predicate=slot[1], rivals=sides)
 
 
@@ -244,46 +252,48 @@ def search(
     arguments.number(limit, "limit", 1, 1000)
     if len(arguments.query(query)) > limits.QUERY_CHARACTERS:
         raise invalid(f"A query has {limits.QUERY_CHARACTERS:,} characters at most. Shorten it.")
-    with self.looking(as_of, valid_at) as lens:
-        found = tuple(summary(lens, fact) for fact in matching(lens, query, limit))
+    with self.view(as_of, valid_at) as view:
+        found = tuple(summary(view, fact) for fact in matching(view, query, limit))
         return Listing(count=len(found), facts=found)
 
 
-def matching(lens: Lens, query: str, limit: int) -> list[Fact]:
+def matching(view: AsOf, query: str, limit: int) -> list[Fact]:
     """The index only suggests ids. What each one is, and whether it is believed, is the fold's."""
-    words, view = query_words(query), lens.view
-    tiers = [Tier.TRUSTED, Tier.NOTES] if lens.as_of is None else list(Tier)
-    depth = limit if lens.as_of is None else 10_000
-    names = dict.fromkeys(name for tier in tiers for name in view.reader.match(tier, words, depth))
-    past = (lens.then(fact) for fact in map(view.notes.fact, names) if fact)
-    read = (lens.as_read(fact) for fact in past if fact)
+    words, snapshot = query_words(query), view.snapshot
+    tiers = [Tier.TRUSTED, Tier.NOTES] if view.as_of is None else list(Tier)
+    depth = limit if view.as_of is None else 10_000
+    names = dict.fromkeys(
+        name for tier in tiers for name in snapshot.reader.match(tier, words, depth)
+    )
+    past = (view.then(fact) for fact in map(snapshot.notes.fact, names) if fact)
+    read = (view.as_read(fact) for fact in past if fact)
     found = [fact for fact in read if fact.believed and not fact.internal]
     trusted, notes = ([f for f in found if f.trusted is side] for side in (True, False))
-    if lens.as_of is None:
-        _add_stand_ins(lens, view.trusted, words, trusted)
-        _add_stand_ins(lens, view.notes, words, notes)
+    if view.as_of is None:
+        _add_stand_ins(view, snapshot.trusted, words, trusted)
+        _add_stand_ins(view, snapshot.notes, words, notes)
     return trusted[:limit] + notes[:limit]
 
 
-def _add_stand_ins(lens: Lens, layer: State, words: Sequence[str], found: list[Fact]) -> None:
+def _add_stand_ins(view: AsOf, layer: State, words: Sequence[str], found: list[Fact]) -> None:
     """The index counts a stand-in as past. It goes before the first result with no more words."""
 
     @cache
     def shared(fact: Fact) -> int:
-        value = lens.view.value(fact)
+        value = view.snapshot.value(fact)
         return len(set(words).intersection(search_words(fact, value))) if value else 0
 
-    plans = schedule.plans_after(layer, lens.valid_at)
+    plans = schedule.plans_after(layer, view.valid_at)
     for plan in islice(plans, _PLANS_OF_NOTES if layer.under else None):
-        for fact in filter(shared, lens.stand_ins(plan)):
+        for fact in filter(shared, view.stand_ins(plan)):
             places = (n for n, other in enumerate(found) if shared(other) <= shared(fact))
             found.insert(next(places, len(found)), fact)
 
 
-def similar(lens: Lens, text: str, apart_from: str | None = None) -> tuple[Summary, ...]:
+def similar(view: AsOf, text: str, apart_from: str | None = None) -> tuple[Summary, ...]:
     """Believed facts that say much the same as a text."""
     text = text[: limits.QUERY_CHARACTERS]
-    near = (summary(lens, fact) for fact in matching(lens, text, 5) if fact.id != apart_from)
+    near = (summary(view, fact) for fact in matching(view, text, 5) if fact.id != apart_from)
     return tuple(
         found for found in near if found.stored and similarity(text, found.stored.text) >= SIMILAR
     )

@@ -14,8 +14,8 @@ from dent8.core.fact import Freshness, short
 from dent8.core.hidden import visible
 from dent8.core.secrets import find_secret
 from dent8.core.times import show_time
-from dent8.log.snapshot import View
-from dent8.memory.as_of import Lens
+from dent8.log.snapshot import Snapshot
+from dent8.memory.as_of import AsOf
 
 _LONGEST = 80
 _NAMED = re.compile(
@@ -32,35 +32,35 @@ def names_a_fact(message: str) -> bool:
     return any(match["id"] for match in _NAMED.finditer(message))
 
 
-def with_texts(view: View, message: str) -> str:
+def with_texts(snapshot: Snapshot, message: str) -> str:
     def named(match: re.Match[str]) -> str:
-        text = _text_of(view, match["id"]) if match["id"] else None
+        text = _text_of(snapshot, match["id"]) if match["id"] else None
         if text is None:
             return match[0]
-        details = (match["id"], match["who"], _not_valid_yet(view, match["id"]))
+        details = (match["id"], match["who"], _not_valid_yet(snapshot, match["id"]))
         return f"{text} ({', '.join(filter(None, details))})"
 
     return _NAMED.sub(named, message)
 
 
-def _text_of(view: View, name: str) -> str | None:
+def _text_of(snapshot: Snapshot, name: str) -> str | None:
     """None for text that a refusal must not show. An agent with a shell can use any door."""
     with suppress(Refused):
-        fact = view.resolve(name)
-        value = view.value(fact)
+        fact = snapshot.resolve(name)
+        value = snapshot.value(fact)
         if value and not (fact.quarantined or fact.internal) and not _holds_secret(value):
             return _shortened(value.text)
     return None
 
 
-def _not_valid_yet(view: View, name: str) -> str | None:
+def _not_valid_yet(snapshot: Snapshot, name: str) -> str | None:
     """A planned value holds its slot already, and must not be taken for today's."""
-    fact = view.resolve(name)
-    if fact.freshness(view.now) is not Freshness.NOT_YET_VALID:
+    fact = snapshot.resolve(name)
+    if fact.freshness(snapshot.now) is not Freshness.NOT_YET_VALID:
         return None
     said = f"valid only from {show_time(fact.term.valid_from or 0)}"
-    for old in Lens(view).stand_ins(fact)[:1]:
-        said += f"; until then {_text_of(view, old.id) or short(old.id)} stands"
+    for old in AsOf(snapshot).stand_ins(fact)[:1]:
+        said += f"; until then {_text_of(snapshot, old.id) or short(old.id)} stands"
     return said
 
 

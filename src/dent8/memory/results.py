@@ -119,7 +119,7 @@ class Receipt(Summary, frozen=True, kw_only=True):
         return "contested" if self.rivals else "ok"
 
 
-class Happened(Valued, frozen=True, kw_only=True):
+class HistoryEvent(Valued, frozen=True, kw_only=True):
     """One event of a slot's history."""
 
     event_id: str
@@ -147,7 +147,7 @@ class Replay(Result, frozen=True, kw_only=True):
     subject: str
     predicate: str
     event_count: int
-    events: tuple[Happened, ...]  # the newest, if there are more than were asked for
+    events: tuple[HistoryEvent, ...]  # the newest, if there are more than were asked for
     current: Receipt
 
 

@@ -10,10 +10,10 @@ from dent8.core.body import Body, Evidence
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, short
 from dent8.core.state import State
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments, reschedule
-from dent8.memory.as_of import Lens
-from dent8.memory.builder import Composer
+from dent8.memory.as_of import AsOf
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
 from dent8.memory.results import Written
@@ -35,18 +35,18 @@ def reinforce(
 ) -> Written:
     """Backs what a slot holds. From an equal, it also renews a stale or flagged fact."""
 
-    def build(composer: Composer) -> Written:
-        facts = targets(composer, subject, predicate, slots.holders)
-        if composer.chained and not facts[0].trusted:
+    def build(builder: WriteBuilder) -> Written:
+        facts = targets(builder, subject, predicate, slots.holders)
+        if builder.in_trusted_chain and not facts[0].trusted:
             name = short(facts[0].id)
             message = (
                 f"No trusted fact is there, only the note {name}. `dent8 approve {name}` signs it."
             )
             raise Refused(Code.NOT_FOUND, message)
         for fact in facts:
-            body = _body(composer, Body(evidence=tuple(evidence), reason=reason))
-            composer.events.append(plan.reinforced(fact, body, composer.authority, composer.at))
-        return _written(composer, "reinforced", facts[0])
+            body = _body(builder, Body(evidence=tuple(evidence), reason=reason))
+            builder.events.append(plan.reinforced(fact, body, builder.authority, builder.at))
+        return _written(builder, "reinforced", facts[0])
 
     return completed(*self.write(build, authority, source))
 
@@ -86,32 +86,32 @@ def _close(
     authority: str | None,
     source: str | None,
 ) -> Written:
-    def build(composer: Composer) -> tuple[Written, list[str]]:
-        facts = closing_targets(composer, subject, predicate)
-        written = _written(composer, ev.kind_of(closing).removeprefix("fact."), facts[-1])
-        if planned_again := reschedule.end_stand_in(composer, facts[-1]):
+    def build(builder: WriteBuilder) -> tuple[Written, list[str]]:
+        facts = closing_targets(builder, subject, predicate)
+        written = _written(builder, ev.kind_of(closing).removeprefix("fact."), facts[-1])
+        if planned_again := reschedule.end_stand_in(builder, facts[-1]):
             return written, [planned_again]
         for fact in facts:
-            body = _body(composer, Body(reason=reason))
-            composer.events.append(replace(closing, fact=fact.id, body=body))
+            body = _body(builder, Body(reason=reason))
+            builder.events.append(replace(closing, fact=fact.id, body=body))
         if predicate is not None:
-            lens = Lens(composer.view)
-            ended = (outline(lens, old) for fact in facts for old in lens.stand_ins(fact))
+            view = AsOf(builder.snapshot)
+            ended = (outline(view, old) for fact in facts for old in view.stand_ins(fact))
             return replace(written, ended=tuple(ended)), []
-        return written, reschedule.keep_stand_ins(composer, facts[0], closing)
+        return written, reschedule.keep_stand_ins(builder, facts[0], closing)
 
     (written, kept), appended = caller.write(build, authority, source)
     if predicate is None:
-        with caller.looking() as lens:
-            names = dict.fromkeys([*kept, *_promoted(lens.view, written)])
-            stands = tuple(outline(lens, lens.view.need(name)) for name in names)
+        with caller.view() as view:
+            names = dict.fromkeys([*kept, *_promoted(view.snapshot, written)])
+            stands = tuple(outline(view, view.snapshot.require_fact(name)) for name in names)
         written = replace(written, stands=stands)
     return completed(written, appended)
 
 
-def _promoted(view: View, closed: Written) -> list[str]:
+def _promoted(snapshot: Snapshot, closed: Written) -> list[str]:
     """An equal rival takes its holder's place in the brief, which the writer may not expect."""
-    live = view.notes.live(closed.subject, closed.predicate)
+    live = snapshot.notes.live(closed.subject, closed.predicate)
     return [fact.id for fact in live if fact.disputes == closed.fact_id and not fact.rival]
 
 
@@ -125,11 +125,11 @@ def used_in_decision(
 ) -> Written:
     """Records that a fact bore on a decision. It changes nothing that is believed."""
 
-    def build(composer: Composer) -> Written:
-        facts = targets(composer, subject, predicate, slots.holders)
+    def build(builder: WriteBuilder) -> Written:
+        facts = targets(builder, subject, predicate, slots.holders)
         body = Body(reason=decision)
-        composer.events += (ev.UsedInDecision(fact.id, composer.commit(body)) for fact in facts)
-        return _written(composer, "used", facts[0])
+        builder.events += (ev.UsedInDecision(fact.id, builder.commit(body)) for fact in facts)
+        return _written(builder, "used", facts[0])
 
     return completed(*self.write(build, "low", source))
 
@@ -137,50 +137,50 @@ def used_in_decision(
 def record_retrieval(self: Caller, fact_ids: Sequence[str], purpose: str) -> None:
     """Records that facts were handed to a reader."""
 
-    def build(composer: Composer) -> None:
+    def build(builder: WriteBuilder) -> None:
         body = Body(reason=purpose)
-        facts = map(composer.view.resolve, fact_ids)
-        composer.events += (ev.Retrieved(fact.id, composer.commit(body)) for fact in facts)
+        facts = map(builder.snapshot.resolve, fact_ids)
+        builder.events += (ev.Retrieved(fact.id, builder.commit(body)) for fact in facts)
 
     if fact_ids:
         self.write(build, "low")
 
 
 def targets(
-    composer: Composer,
+    builder: WriteBuilder,
     subject: str,
     predicate: str | None,
     pick: Callable[[State, str, str], list[Fact]],
 ) -> list[Fact]:
     """The fact with an id, or a slot's. A signer means the trusted facts, if there are any."""
     if predicate is None:
-        return [composer.view.resolve(subject)]
+        return [builder.snapshot.resolve(subject)]
     slot = arguments.slot(subject, predicate)
-    if facts := pick(composer.state, *slot) or pick(composer.view.notes, *slot):
+    if facts := pick(builder.state, *slot) or pick(builder.snapshot.notes, *slot):
         return facts
     raise Refused(Code.NOT_FOUND, f"Nothing is believed of {' '.join(slot)}. Try `dent8 search`.")
 
 
-def closing_targets(composer: Composer, subject: str, predicate: str | None) -> list[Fact]:
-    facts = targets(composer, subject, predicate, plan.closed_with_slot)
-    composer.settles = not any(fact.trusted for fact in facts)
+def closing_targets(builder: WriteBuilder, subject: str, predicate: str | None) -> list[Fact]:
+    facts = targets(builder, subject, predicate, plan.closed_with_slot)
+    builder.notes_only = not any(fact.trusted for fact in facts)
     return facts
 
 
-def _body(composer: Composer, body: Body) -> str | None:
-    return composer.commit(body) if body != Body() else None
+def _body(builder: WriteBuilder, body: Body) -> str | None:
+    return builder.commit(body) if body != Body() else None
 
 
-def _written(composer: Composer, action: str, fact: Fact) -> Written:
+def _written(builder: WriteBuilder, action: str, fact: Fact) -> Written:
     return Written(
-        stored=composer.view.value(fact),
+        stored=builder.snapshot.value(fact),
         status="accepted",
         accepted=True,
         action=action,
         fact_id=fact.id,
         subject=fact.subject,
         predicate=fact.predicate,
-        authority=composer.authority,
-        source=composer.source,
-        trusted=composer.authority.trusted,
+        authority=builder.authority,
+        source=builder.source,
+        trusted=builder.authority.trusted,
     )

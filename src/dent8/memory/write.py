@@ -19,11 +19,11 @@ from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Fact, Freshness, fres
 from dent8.core.state import State
 from dent8.core.times import parse_duration
 from dent8.log.append import Appended
-from dent8.log.snapshot import View, wording_key
+from dent8.log.snapshot import Snapshot, wording_key
 from dent8.memory import arguments, citations
 from dent8.memory.arguments import Span, When
-from dent8.memory.as_of import Lens
-from dent8.memory.builder import Composer
+from dent8.memory.as_of import AsOf
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
 from dent8.memory.echoes import check_not_echo
@@ -117,9 +117,9 @@ def remember(
     verb: plan.Verb = "supersede" if replaces else "assert"
     value = Value.of(text)
     written = state(self, Statement(verb, MEMO_SUBJECT, None, value, details, (), replaces))
-    with self.looking() as lens:
+    with self.view() as view:
         try:
-            return replace(written, similar=similar(lens, value.text, written.fact_id))
+            return replace(written, similar=similar(view, value.text, written.fact_id))
         except Refused:
             # The write is stored. Damage elsewhere must not make it look refused.
             return written
@@ -128,15 +128,15 @@ def remember(
 def state(caller: Caller, statement: Statement) -> Written:
     details = statement.details
     written, appended = caller.write(
-        lambda composer: add_statement(caller, composer, statement),
+        lambda builder: add_statement(caller, builder, statement),
         details.get("authority"),
         details.get("source"),
     )
     if written.freshness is Freshness.NOT_YET_VALID:
-        with caller.looking() as lens:
-            planned = lens.view.notes.fact(written.fact_id)
-            standing = lens.stand_ins(planned) if planned else []
-            written = replace(written, stands=tuple(outline(lens, fact) for fact in standing))
+        with caller.view() as view:
+            planned = view.snapshot.notes.fact(written.fact_id)
+            standing = view.stand_ins(planned) if planned else []
+            written = replace(written, stands=tuple(outline(view, fact) for fact in standing))
     return completed(written, appended)
 
 
@@ -153,15 +153,15 @@ def completed(written: Written, appended: Appended) -> Written:
     )
 
 
-def add_statement(caller: Caller, composer: Composer, statement: Statement) -> Written:
+def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -> Written:
     """Adds a statement's events to a write. Statements in one write need slots of their own."""
-    details, view, value = statement.details, composer.view, statement.value
+    details, snapshot, value = statement.details, builder.snapshot, statement.value
     if unknown := details.keys() - Details.__optional_keys__:
         raise invalid(f"A write takes no {', '.join(sorted(unknown))}.")
-    replaced = view.resolve(statement.replaces) if statement.replaces else None
-    subject, predicate = _slot(composer, statement, replaced)
-    basis, vouched = _parents(composer, statement)
-    own = _own_evidence(composer, caller.door.name)
+    replaced = snapshot.resolve(statement.replaces) if statement.replaces else None
+    subject, predicate = _slot(builder, statement, replaced)
+    basis, vouched = _parents(builder, statement)
+    own = _own_evidence(builder, caller.door.name)
     cited = citations.cite(caller.root, details.get("cite"))
     evidence = (*(details.get("evidence") or (own,)), *cited, *vouched)
     if not all(isinstance(item, Evidence) for item in evidence):
@@ -169,7 +169,7 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
     if NOT_A_SECRET in evidence:
         raise invalid("That piece of evidence is dent8's own. A signer gives `not_a_secret=True`.")
     if details.get("not_a_secret"):
-        if not composer.authority.trusted:
+        if not builder.authority.trusted:
             raise Refused.of(needs_signature("Overruling the check for secrets"))
         evidence += (NOT_A_SECRET,)
     body = Body(
@@ -177,36 +177,36 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
     )
     internal = predicate.startswith(ev.OWN_PREDICATES)
     check_body(body, limits.FILE_BYTES if internal else limits.VALUE_BYTES)
-    if not (composer.authority.trusted or internal):
-        check_not_echo(view, value.text)
+    if not (builder.authority.trusted or internal):
+        check_not_echo(snapshot, value.text)
 
-    layer, given = composer.state, _term(details, view.now)
-    twins, respelt = _twins(view, layer, (subject, predicate), value)
+    layer, given = builder.state, _term(details, snapshot.now)
+    twins, respelt = _twins(snapshot, layer, (subject, predicate), value)
     verb = statement.verb
-    if cited and verb == "assert" and (old := _cites_otherwise(composer, twins, cited)):
+    if cited and verb == "assert" and (old := _cites_otherwise(builder, twins, cited)):
         verb, replaced = "supersede", old
     confidence = details.get("confidence")
     new = ev.Asserted(
         subject,
         predicate,
-        composer.commit(body),
+        builder.commit(body),
         CONFIDENCE if confidence is None else arguments.number(confidence, "confidence", 0, 1000),
         tuple(item.kind for item in evidence),
         given if _sets_ttl(details) else plan.with_default_ttl(layer, subject, predicate, given),
         basis,
         plan.returning([*twins, *respelt]),
     )
-    new_id = composer.id_of(new)
+    new_id = builder.id_of(new)
     events: list[ev.Event] | Refusal = [new]
-    if not composer.proposed and _has_custody(composer, layer, basis):
+    if not builder.proposed and _has_custody(builder, layer, basis):
         timed = given != ev.FOREVER or _sets_ttl(details)
         events = plan.plan_statement(
             layer,
             verb,
             new,
             new_id,
-            composer.authority,
-            composer.at,
+            builder.authority,
+            builder.at,
             twins,
             replaced,
             timed,
@@ -214,7 +214,7 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
         )
     if isinstance(events, Refusal):
         raise Refused.of(events)
-    composer.events += events
+    builder.events += events
     last = events[-1]
     return Written(
         stored=value,
@@ -224,23 +224,23 @@ def add_statement(caller: Caller, composer: Composer, statement: Statement) -> W
         fact_id=last.fact if isinstance(last, ev.Reinforced) else new_id,
         subject=subject,
         predicate=predicate,
-        authority=composer.authority,
-        source=composer.source,
-        trusted=composer.chained,
-        freshness=freshness_of(new.term, composer.at, view.now),
+        authority=builder.authority,
+        source=builder.source,
+        trusted=builder.in_trusted_chain,
+        freshness=freshness_of(new.term, builder.at, snapshot.now),
     )
 
 
 def _twins(
-    view: View, layer: State, slot: tuple[str, str], value: Value
+    snapshot: Snapshot, layer: State, slot: tuple[str, str], value: Value
 ) -> tuple[list[Fact], list[Fact]]:
     """The slot's facts with this very value, and those with its numbers in other digits."""
-    alike = view.twins(layer, *slot, value)
+    alike = snapshot.twins(layer, *slot, value)
     if value.kind == "text":
         return alike, []
     same, respelt = [], []
     for fact in alike:
-        own = view.value(fact)
+        own = snapshot.value(fact)
         if own and own.exact == value.exact:
             same.append(fact)
         else:
@@ -249,16 +249,16 @@ def _twins(
 
 
 def _cites_otherwise(
-    composer: Composer, twins: Sequence[Fact], cited: Sequence[Evidence]
+    builder: WriteBuilder, twins: Sequence[Fact], cited: Sequence[Evidence]
 ) -> Fact | None:
     """An equal's same value under other citations. A reinforcement would leave those in force."""
-    held = (t for t in twins if t.believed and not t.rival and t.authority == composer.authority)
+    held = (t for t in twins if t.believed and not t.rival and t.authority == builder.authority)
     return next(
-        (t for t in held if citations.cited(composer.view.body(t).evidence) != list(cited)), None
+        (t for t in held if citations.cited(builder.snapshot.body(t).evidence) != list(cited)), None
     )
 
 
-def _slot(composer: Composer, statement: Statement, replaced: Fact | None) -> tuple[str, str]:
+def _slot(builder: WriteBuilder, statement: Statement, replaced: Fact | None) -> tuple[str, str]:
     if statement.predicate is not None:
         slot = arguments.slot(statement.subject, statement.predicate)
         if replaced and (replaced.subject, replaced.predicate) != slot:
@@ -270,42 +270,42 @@ def _slot(composer: Composer, statement: Statement, replaced: Fact | None) -> tu
     # The same text goes back to its slot, to meet its holder or its bar there.
     check_body(Body(statement.value))
     key = wording_key(statement.subject, MEMO_PREDICATES, statement.value)
-    same = composer.view.indexed(key, statement.value)
+    same = builder.snapshot.indexed(key, statement.value)
     for fact in sorted(same, key=lambda fact: not fact.trusted):
-        if composer.view.value(fact) == statement.value and _is_home(composer, fact):
+        if builder.snapshot.value(fact) == statement.value and _is_home(builder, fact):
             return fact.subject, fact.predicate
     return statement.subject, MEMO_PREDICATES + os.urandom(6).hex()
 
 
-def _is_home(composer: Composer, fact: Fact) -> bool:
+def _is_home(builder: WriteBuilder, fact: Fact) -> bool:
     """A signer may take over a note's name, but never so as to meet a trusted fact by it."""
-    if fact.trusted or not composer.chained:
+    if fact.trusted or not builder.in_trusted_chain:
         return not fact.quarantined
-    return next(composer.view.trusted.live(fact.subject, fact.predicate), None) is None
+    return next(builder.snapshot.trusted.live(fact.subject, fact.predicate), None) is None
 
 
-def _parents(composer: Composer, statement: Statement) -> tuple[tuple[str, ...], list[Evidence]]:
+def _parents(builder: WriteBuilder, statement: Statement) -> tuple[tuple[str, ...], list[Evidence]]:
     """Sets the write's path and cap, and tells parents from the notes that a signer vouches for."""
     if claimed := statement.details.get("write_path"):
-        composer.path = re.sub(r"[^a-z0-9_.]", "_", str(claimed).strip().lower())[:64] or "_"
+        builder.path = re.sub(r"[^a-z0-9_.]", "_", str(claimed).strip().lower())[:64] or "_"
     elif statement.basis:
-        composer.derive()
+        builder.derive()
     if len(statement.basis) > limits.PARENTS_PER_FACT:
         raise invalid(f"A fact rests on {limits.PARENTS_PER_FACT:,} others at most.")
-    lens, named = Lens(composer.view), dict[str, Fact | None]()
+    view, named = AsOf(builder.snapshot), dict[str, Fact | None]()
     for item in statement.basis:
-        named |= _basis(lens, item, composer.chained)
+        named |= _basis(view, item, builder.in_trusted_chain)
     parents = [fact for fact in named.values() if fact]
-    composer.authority = custody.capped(composer.authority, composer.path, parents)
-    cited = [f.id for f in parents if composer.chained and not f.trusted and not f.hold]
+    builder.authority = custody.capped(builder.authority, builder.path, parents)
+    cited = [f.id for f in parents if builder.in_trusted_chain and not f.trusted and not f.hold]
     vouched = [Evidence(ev.EvidenceKind.DERIVED_FROM, name) for name in cited]
     return tuple(name for name in named if name not in cited), vouched
 
 
-def _basis(lens: Lens, item: Basis, chained: bool) -> dict[str, Fact | None]:
+def _basis(view: AsOf, item: Basis, in_trusted_chain: bool) -> dict[str, Fact | None]:
     if isinstance(item, str):
         try:
-            fact = lens.view.resolve(item)
+            fact = view.snapshot.resolve(item)
         except Refused as error:
             # A full id that the log never gave is a forged edge: evidence, so it is quarantined.
             if error.code is Code.NOT_FOUND and re.fullmatch("[0-9a-f]{64}", item):
@@ -314,27 +314,27 @@ def _basis(lens: Lens, item: Basis, chained: bool) -> dict[str, Fact | None]:
         return {fact.id: fact}
     subject, predicate = arguments.slot(*item)
     # A signer means the trusted values, if there are any, and not the notes planted beside them.
-    trusted = slots.holders(lens.view.trusted, subject, predicate) if chained else []
-    if held := trusted or lens.holders(subject, predicate):
+    trusted = slots.holders(view.snapshot.trusted, subject, predicate) if in_trusted_chain else []
+    if held := trusted or view.holders(subject, predicate):
         return {fact.id: fact for fact in held}
-    last = lens.target(subject, predicate)
+    last = view.target(subject, predicate)
     if last.quarantined:
         return {last.id: last}
     raise Refused(Code.NOT_FOUND, f"Nothing is believed of {subject} {predicate} to rest on.")
 
 
-def _has_custody(composer: Composer, layer: State, basis: Sequence[str]) -> bool:
+def _has_custody(builder: WriteBuilder, layer: State, basis: Sequence[str]) -> bool:
     """A write that is bound for quarantine is kept as the plain assertion that it is."""
-    path = custody.true_path(composer.path, composer.paths)
+    path = custody.true_path(builder.path, builder.paths)
     return not (
-        custody.check_path(composer.path, path, composer.view.head.roots)
+        custody.check_path(builder.path, path, builder.snapshot.head.roots)
         or custody.check_parents(layer, path, basis)
     )
 
 
-def _own_evidence(composer: Composer, door: str) -> Evidence:
-    kind = _EVIDENCE_BY_PATH.get(composer.path, ev.EvidenceKind.DIRECT_OBSERVATION)
-    return Evidence(kind, f"{door}:{composer.source}")
+def _own_evidence(builder: WriteBuilder, door: str) -> Evidence:
+    kind = _EVIDENCE_BY_PATH.get(builder.path, ev.EvidenceKind.DIRECT_OBSERVATION)
+    return Evidence(kind, f"{door}:{builder.source}")
 
 
 _EVIDENCE_BY_PATH: dict[str, ev.EvidenceKind] = {

@@ -65,7 +65,7 @@ def attach(location: home.Location, project: str, store: str | None = None) -> N
         with (
             _leaving_git(project) if leaves_git else nullcontext(),
             closing(open_log(project, url)) as log,
-            log.reading(),
+            log.snapshot(),
         ):
             bind(location, project, url)
     except BaseException:

@@ -97,8 +97,8 @@ class _Sweep:
         is_default = path in log_copies.files_of(default_url(self._memory.project_id))
         if self._dry_run and not is_default:
             return False  # so has a fresh backup, until the erasure is written
-        with self._memory.log.reading() as view:
-            newest = view.reader.last()
+        with self._memory.log.snapshot() as snapshot:
+            newest = snapshot.reader.last()
         return newest is not None and log_copies.has_entry(path, newest.hash)
 
     def text_file(self, path: str, every_line: bool) -> None:
@@ -264,6 +264,6 @@ def _elsewhere(memory: Caller, sought: Sought, url: str) -> Iterator[Copy]:
 def _is_owner(memory: Caller) -> bool:
     if memory.signer is None:
         return False
-    with memory.log.reading() as view:
-        grant = grant_for_key(view.trusted, memory.signer.public_key)
-        return grant is not None and grant.role is Role.OWNER and grant.active(view.now)
+    with memory.log.snapshot() as snapshot:
+        grant = grant_for_key(snapshot.trusted, memory.signer.public_key)
+        return grant is not None and grant.role is Role.OWNER and grant.active(snapshot.now)

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from dent8 import home
 from dent8.core.errors import Code, Refused, invalid
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 from dent8.memory.govern.recover import holds
 from dent8.project.binding import bind, own_project, store_url
 from dent8.project.create import chosen_url
-from dent8.project.open import journal_over
+from dent8.project.open import local_log_over
 from dent8.store.urls import default_url, is_server, open_or_create_store
 from dent8.sync.branch import Branch
 from dent8.sync.layout import BRANCH
@@ -48,14 +48,14 @@ def join(location: home.Location, project: str, remote: str | None, online: bool
     with file.turn():
         pinned = pin.exists()
         pin.create()
-        journal = journal_over(open_or_create_store(url, project), project)
-        with closing(journal), journal.as_stored():
+        local_log = local_log_over(open_or_create_store(url, project), project)
+        with closing(local_log), local_log.as_stored():
             if pinned:
-                fill_to_pin(journal, branch, tip, founding)
+                fill_to_pin(local_log, branch, tip, founding)
             else:
-                fill(journal, branch, tip, founding)
+                fill(local_log, branch, tip, founding)
             if leaves_a_server:
-                _require_all_that_was_seen(journal, branch)
+                _require_all_that_was_seen(local_log, branch)
     start_syncing(branch, project)
     bind(location, project, url)
 
@@ -69,9 +69,9 @@ def _store_in_place_of_a_server(project: str) -> str:
     return default_url(project)
 
 
-def _require_all_that_was_seen(journal: Journal, branch: Branch) -> None:
-    pin = replace(journal.chain.pins.read(), entry=None)
-    with journal.unchecked() as reader:
+def _require_all_that_was_seen(local_log: LocalLog, branch: Branch) -> None:
+    pin = replace(local_log.chain.pins.read(), entry=None)
+    with local_log.unchecked() as reader:
         if holds(reader, pin):
             return
     raise invalid(

@@ -12,7 +12,7 @@ from dent8.core.errors import invalid
 from dent8.keys import KeySigner, Signer, load_signer
 from dent8.log.append import Door
 from dent8.log.base import Log, Observer, wall_clock
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 from dent8.log.scanner import Scanner
 from dent8.memory.api import Memory
 from dent8.memory.caller import LIBRARY
@@ -76,7 +76,7 @@ def open_log(
             raise shared_through_git(project)
         log = _remote_log(project, url, create)
     else:
-        log = journal_over(open_store(url, project, create), project, location)
+        log = local_log_over(open_store(url, project, create), project, location)
     if location:
         stop_after_a_move(log, project, url)
     tell_witnesses(log, project, url)
@@ -113,7 +113,7 @@ def _sender(log: Log, project: str, url: str) -> Observer:
     return Sender(log, project, url)
 
 
-def journal_over(store: Store, project: str, location: home.Location | None = None) -> SyncedLog:
+def local_log_over(store: Store, project: str, location: home.Location | None = None) -> SyncedLog:
     """A journal under this machine's pin, and whatever the environment adds to policy."""
     gate = os.environ.get("DENT8_ENTRENCHMENT_GATE", "").strip().lower() not in _OFF
     pins, scanner = PinFile(project), Scanner.from_environment(os.environ)
@@ -135,6 +135,6 @@ def temporary(
     owner = owner or KeySigner.generate()
     founding = founding_write(owner, source, clock(), strict)
     pin = Pin.of_founding(Message.parse(founding.write, founding.signature).id)
-    journal = Journal(store or MemoryStore(), HeldPin(pin), clock=clock)
-    journal.found(founding, LIBRARY)
-    return Memory(journal, owner)
+    local_log = LocalLog(store or MemoryStore(), HeldPin(pin), clock=clock)
+    local_log.found(founding, LIBRARY)
+    return Memory(local_log, owner)

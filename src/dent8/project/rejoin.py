@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from dent8.core.entry import Entry, Envelope
 from dent8.core.errors import Code, Refused, invalid
 from dent8.log.append import Door
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 from dent8.project.restore import install
 from dent8.store.protocol import entries_with_bodies
 from dent8.store.sqlite import SqliteStore
@@ -28,7 +28,7 @@ def rejoin(log: SyncedLog, url: str) -> tuple[tuple[str, ...], str | None]:
     """
     project, pins = log.record.project, log.chain.pins
     start = Pin.of_founding(project)
-    scratch = Journal(SqliteStore("", create=True), HeldPin(start))
+    scratch = LocalLog(SqliteStore("", create=True), HeldPin(start))
     with closing(scratch), log.exchange() as exchange:
         if (standing := exchange.catch_up()).damage is not Damage.FORKED or not standing.tip:
             raise invalid("This machine is on no fork of the branch. Run `dent8 sync`.")
@@ -37,35 +37,35 @@ def rejoin(log: SyncedLog, url: str) -> tuple[tuple[str, ...], str | None]:
         # The pin goes back first, so that whichever store is in place after a crash can be used.
         pins.move(start, back=True)
         log.record.write(replace(exchange.record, commit=None, count=0, published=1))
-        with scratch.reading() as view:
-            aside = install(url, project, entries_with_bodies(view.reader))
+        with scratch.snapshot() as snapshot:
+            aside = install(url, project, entries_with_bodies(snapshot.reader))
         pins.move(scratch.chain.pin())
     return dropped, aside
 
 
-def _move_over(exchange: Exchange, tip: str, new: Journal) -> tuple[str, ...]:
-    with exchange.journal.reading() as old:
+def _move_over(exchange: Exchange, tip: str, new: LocalLog) -> tuple[str, ...]:
+    with exchange.local_log.snapshot() as old:
         ours = [held(old, seq) for seq in range(old.head.seq + 1)]
         # Who is an owner is judged on this side, so that a fork cannot bring back a revoked one.
         owners = [grant for grant in old.trusted.grants() if grant.active(old.now)]
         marked = (bytes.fromhex(mark.head) for mark in marks(exchange.branch, None, tip, owners))
         chosen = [head for head in marked if not old.reader.find(head)]
     fill(new, exchange.branch, tip, ours[0])
-    with new.reading() as view:
-        if not any(map(view.reader.find, chosen)):
+    with new.snapshot() as snapshot:
+        if not any(map(snapshot.reader.find, chosen)):
             message = "No owner has chosen the branch's side. Ask one to run `dent8 sync --repair`."
             raise Refused(Code.BRANCH_DAMAGED, message)
-        lost = stranded(view, enumerate(ours))
-    _carry_notes(exchange.journal, new)
+        lost = stranded(snapshot, enumerate(ours))
+    _carry_notes(exchange.local_log, new)
     return salvage(new, lost.values())
 
 
-def _carry_notes(old: Journal, new: Journal) -> None:
+def _carry_notes(old: LocalLog, new: LocalLog) -> None:
     """Each is judged again. One that rested on the fork stays behind, in the old store."""
-    with old.reading() as view, new.writing():
-        for stored, bodies in entries_with_bodies(view.reader):
+    with old.snapshot() as snapshot, new.writing():
+        for stored, bodies in entries_with_bodies(snapshot.reader):
             entry = Entry.parse(stored.data)
-            if not (message := entry.message).write.chained:
+            if not (message := entry.message).write.in_trusted_chain:
                 door = Door(entry.stamp.door, (entry.stamp.path,))
                 with suppress(Refused):
                     new.submit(Envelope(message.data, message.signature, bodies), door)

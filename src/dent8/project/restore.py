@@ -12,10 +12,10 @@ from dent8.core import events as ev
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.rows import walk
-from dent8.core.state import Table, age_of, decode
+from dent8.core.state import Table, decode, order_of
 from dent8.disk import sync_name
 from dent8.log import personal
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 from dent8.log.replay import fold_missing
 from dent8.log.scanner import Scanner
 from dent8.memory.api import Memory
@@ -52,8 +52,8 @@ class Restored(Result, frozen=True, kw_only=True):
 
 
 def _refuse_personal_text(backup: Memory) -> None:
-    with backup.log.reading() as view:
-        personal.require_private(view, "dent8 restore FILE --store URL --key PATH")
+    with backup.log.snapshot() as snapshot:
+        personal.require_private(snapshot, "dent8 restore FILE --store URL --key PATH")
 
 
 def restore(
@@ -77,7 +77,7 @@ def restore(
         url = chosen_url(store or (store_url(location, project) if in_use else None), project)
         if is_database(url):
             scanner = Scanner.from_environment(os.environ)
-            copy = Memory(Journal(scratch, HeldPin(Pin.of_founding(project)), scanner))
+            copy = Memory(LocalLog(scratch, HeldPin(Pin.of_founding(project)), scanner))
             before_sharing(held.enter_context(copy))
         backup = held.enter_context(scratch.reading())
         erased = {**_erased_in(url, project), **pins.read_erased()}
@@ -96,7 +96,7 @@ def restore(
         pins.move(replace(pins.read(), restored=behind))
     bind(location, project, url)
     if not behind:
-        with closing(Journal(open_store(url, project), pins)) as log, log.reading():
+        with closing(LocalLog(open_store(url, project), pins)) as log, log.snapshot():
             pass  # which moves the pin to the backup's newest trusted write
     return Restored(
         project_id=project,
@@ -177,13 +177,13 @@ def _erased_in(url: str, project: str) -> dict[str, str]:
     erased = {}
     with (
         suppress(Refused, LookupError),
-        closing(Journal(open_store(url, project), HeldPin(Pin.of_founding(project)))) as log,
-        log.reading() as view,
+        closing(LocalLog(open_store(url, project), HeldPin(Pin.of_founding(project)))) as log,
+        log.snapshot() as snapshot,
     ):
-        for layer in view.notes.layers:
+        for layer in snapshot.notes.layers:
             for key, fact in walk(layer.rows, Table.ERASED):
-                position, index = age_of(key[1:])
-                write = Entry.parse(view.reader.entries(position, 1)[0].data).message.write
+                position, index = order_of(key[1:])
+                write = Entry.parse(snapshot.reader.entries(position, 1)[0].data).message.write
                 erased[ev.body_of(write.events[index]) or ""] = decode(fact, str)
     return erased
 

@@ -9,7 +9,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.log.append import Appended, Door
 from dent8.log.base import Log
 from dent8.log.scanner import Scanner
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.remote import wire
 from dent8.remote.connection import Connection
 from dent8.remote.reader import LONG_SECONDS, RemoteReader, Watched
@@ -25,13 +25,13 @@ class RemoteLog(Log):
         self._path = wire.project_path(pins.read().project) + "/log"
 
     @contextmanager
-    def reading(self) -> Iterator[View]:
+    def snapshot(self) -> Iterator[Snapshot]:
         self.check_store()
         with self._lock:
             pin, newest = self.chain.pins.read(), self.chain.last
             with self._snapshot(wire.Begin(chain_from=newest.seq if newest else 0)) as reader:
                 self.chain.follow(reader, pin)
-                yield View(reader, Watched(self.chain.rows, reader), self.clock())
+                yield Snapshot(reader, Watched(self.chain.rows, reader), self.clock())
 
     @contextmanager
     def unchecked(self) -> Iterator[RemoteReader]:
@@ -75,10 +75,10 @@ class RemoteLog(Log):
     def _confirm(self, envelope: Envelope) -> bool:
         """Whether it is a trusted write. One is acknowledged only from the verified chain."""
         message = Message.parse(envelope.write, envelope.signature)
-        if not message.write.chained:
+        if not message.write.in_trusted_chain:
             return False
         try:
-            with self.reading():
+            with self.snapshot():
                 held = self.chain.holds(message.id)
         except Refused as error:
             if error.code is Code.CHAIN_BROKEN:

@@ -21,7 +21,7 @@ class Access(Struct, frozen=True):
 
     def memory(self, door: Door) -> Memory:
         """With no key, so that nothing done through it is above low."""
-        return Memory(self.project.journal, None, self.source, door)
+        return Memory(self.project.local_log, None, self.source, door)
 
     def check_writes(self) -> None:
         if self.read_only:

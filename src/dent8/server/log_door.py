@@ -66,7 +66,7 @@ async def _submit(request: Request) -> Response:
             raise invalid(f"The paths of a door are among {', '.join(UNSIGNED_PATHS)}.")
         _check_source(access, submit.envelope)
         door = Door(name, tuple(submit.paths) or UNSIGNED_PATHS)
-        return access.project.journal.submit(submit.envelope, door)
+        return access.project.local_log.submit(submit.envelope, door)
 
     with _room_for(request):
         body = await read_body(request, wire.LARGEST_WRITE)
@@ -106,19 +106,19 @@ async def _found(request: Request) -> Response:
 
 async def _repair(request: Request) -> Response:
     project = (await _writer(request)).project
-    await project.run(project.journal.rebuild_indexes)
+    await project.run(project.local_log.rebuild_indexes)
     return reply(wire.Done())
 
 
 async def _scrub(request: Request) -> Response:
     project = (await _writer(request)).project
-    await project.run(project.journal.scrub)
+    await project.run(project.local_log.scrub)
     return reply(wire.Done())
 
 
 async def _residue(request: Request) -> Response:
     project = (await admit(request)).project
-    residue = await project.run(project.journal.residue)
+    residue = await project.run(project.local_log.residue)
     return reply(wire.Left(residue and replace(residue, address=None)))
 
 

@@ -15,10 +15,10 @@ import anyio
 from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refused
 from dent8.log.append import Door
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 from dent8.log.personal import personal_texts
 from dent8.memory.govern.tokens import Token, recognise
-from dent8.project.open import journal_over, tell_witnesses
+from dent8.project.open import local_log_over, tell_witnesses
 from dent8.server import limits
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import Reader, Store, Stored
@@ -53,10 +53,10 @@ class Lane:
 
 
 class Project:
-    def __init__(self, project: str, url: str, journal: Journal) -> None:
-        self.id, self.journal, self._url = project, journal, url
+    def __init__(self, project: str, url: str, local_log: LocalLog) -> None:
+        self.id, self.local_log, self._url = project, local_log, url
         self.run = Lane().run
-        journal.apart = self.snapshot
+        local_log.apart = self.snapshot
         self._private = False  # once true it stays so, since the log takes no new personal text
         self._accepted: dict[str, tuple[Token, Stored | None, float]] = {}
 
@@ -65,22 +65,22 @@ class Project:
         digest = hashlib.sha256(secret.encode()).hexdigest()
         if kept := self._accepted.get(digest):
             token, head, until = kept
-            if head is self.journal.chain.last and time.monotonic() < until:
+            if head is self.local_log.chain.last and time.monotonic() < until:
                 return token
 
         def look_up() -> Token | None:
             until = time.monotonic() + limits.TOKEN_SECONDS
-            with self.journal.reading() as view:
-                if token := recognise(view, secret):
-                    self._accepted[digest] = token, self.journal.chain.last, until
+            with self.local_log.snapshot() as snapshot:
+                if token := recognise(snapshot, secret):
+                    self._accepted[digest] = token, self.local_log.chain.last, until
                 return token
 
         return await self.run(look_up)
 
     async def holds_personal_text(self) -> bool:
         def look() -> bool:
-            with self.journal.reading() as view:
-                return bool(personal_texts(view))
+            with self.local_log.snapshot() as snapshot:
+                return bool(personal_texts(snapshot))
 
         if not self._private:
             self._private = not await self.run(look)
@@ -119,7 +119,7 @@ class Projects:
 
     def close(self) -> None:
         for project in self._open.values():
-            project.journal.close()
+            project.local_log.close()
 
     def _url(self, project: str) -> str:
         return self._store or default_url(project)
@@ -140,8 +140,8 @@ class Projects:
             with self._lock:
                 if project not in self._open:
                     PinFile(project).create()
-                    tell_witnesses(journal := journal_over(store, project), project, url)
-                    self._open[project] = Project(project, url, journal)
+                    tell_witnesses(local_log := local_log_over(store, project), project, url)
+                    self._open[project] = Project(project, url, local_log)
                     unused.pop_all()
         return self._open[project]
 
@@ -152,13 +152,13 @@ class Projects:
             message = "This server stands over one project's store. Start it with no --store."
             raise Refused(Code.ACCESS_DENIED, message)
         # Tried in memory first, so that a bad write leaves no file.
-        Journal(MemoryStore(), HeldPin(Pin.of_founding(project))).found(envelope, door)
+        LocalLog(MemoryStore(), HeldPin(Pin.of_founding(project))).found(envelope, door)
         with self._founding:
             with suppress(Refused):
                 self._opened(project)
                 return
             with closing(open_store(self._url(project), project, create=True)) as store:
-                Journal(store, HeldPin(Pin.of_founding(project))).found(envelope, door)
+                LocalLog(store, HeldPin(Pin.of_founding(project))).found(envelope, door)
 
 
 def _first_write(store: Store) -> str | None:

@@ -61,7 +61,7 @@ class Snapshots:
             raise Refused(Code.SERVER_BUSY, "The server has too many reads open. Try again.")
         self._open[snapshot.id] = snapshot
         try:
-            if begin.indexed and snapshot.project.journal.in_git:
+            if begin.indexed and snapshot.project.local_log.in_git:
                 # A snapshot is of the store alone, so what git has fetched goes in first.
                 await snapshot.project.run(lambda: _catch_up(snapshot.project))
             while not (begun := await self.use(snapshot, lambda: snapshot.begin(begin, source))):
@@ -108,7 +108,7 @@ class Snapshots:
 
 
 def _catch_up(project: Project) -> None:
-    with project.journal.reading():
+    with project.local_log.snapshot():
         pass
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refused
 from dent8.log.screen import screen
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.sync.branch import Branch, Changes, object_id
 from dent8.sync.layout import FILE_BYTES, decode, encode, held, seq_of
@@ -29,51 +29,51 @@ class Audit(NamedTuple):
     damage: Damage | None = None
 
 
-def audit(view: View, branch: Branch, changes: Changes | None, before: int) -> Audit:
+def audit(snapshot: Snapshot, branch: Branch, changes: Changes | None, before: int) -> Audit:
     """`changes` lead to the tip from a sound commit that held `before` writes."""
     sizes = branch.sizes(changes.values()) if changes else {}
     if changes is None or max(sizes.values(), default=0) > FILE_BYTES:
         return Audit(0, Damage.OVERSIZED)
     blobs = {seq: blob for path, blob in changes.items() if (seq := seq_of(path)) is not None}
     present = set(range(before)).union(blobs) - {seq for seq, blob in blobs.items() if not blob}
-    count, known = len(present), view.head.seq + 1
+    count, known = len(present), snapshot.head.seq + 1
 
     def expected(seq: int, blob: str) -> bool:
-        return seq < known and object_id("blob", encode(held(view, seq)), like=blob) == blob
+        return seq < known and object_id("blob", encode(held(snapshot, seq)), like=blob) == blob
 
     odd = sorted((seq, blob) for seq, blob in blobs.items() if blob and not expected(seq, blob))
     if any(blob not in sizes for _, blob in odd):
         return Audit(count, Damage.FORGED)
     for (seq, _), data in zip(odd, branch.read([blob for _, blob in odd], sizes), strict=True):
-        if damage := _judge(view, seq, decode(data), behind=count < known):
+        if damage := _judge(snapshot, seq, decode(data), behind=count < known):
             return Audit(count, damage)
     if len(blobs) < len(changes) or max(present, default=-1) >= count:
         return Audit(count, Damage.FORGED)
     return Audit(count)
 
 
-def signed_by_its_source(view: View, message: Message) -> bool:
-    keys = {grant.key for grant in ever_granted(view) if grant.source == message.write.source}
+def signed_by_its_source(snapshot: Snapshot, message: Message) -> bool:
+    keys = {grant.key for grant in ever_granted(snapshot) if grant.source == message.write.source}
     return signed_by(keys, frame(WRITE_TAG, message.data), message.signature)
 
 
-def _judge(view: View, seq: int, theirs: Envelope | None, behind: bool) -> Damage | None:
+def _judge(snapshot: Snapshot, seq: int, theirs: Envelope | None, behind: bool) -> Damage | None:
     """A file that is not, byte for byte, the one that this store would write."""
     if theirs is None:
         return Damage.FORGED
     try:
         message = screen(theirs, erased_later=True).message
     except Refused as error:
-        keys = (grant.key for grant in view.trusted.grants() if grant.active(view.now))
+        keys = (grant.key for grant in snapshot.trusted.grants() if grant.active(snapshot.now))
         by_a_member = signed_by(keys, frame(WRITE_TAG, theirs.write), theirs.signature)
         return (
             Damage.NEWER if error.code is Code.UPGRADE_REQUIRED and by_a_member else Damage.FORGED
         )
-    if seq > view.head.seq or not signed_by_its_source(view, message):
+    if seq > snapshot.head.seq or not signed_by_its_source(snapshot, message):
         return Damage.FORGED
-    ours = held(view, seq)
+    ours = held(snapshot, seq)
     if theirs.write != ours.write:
-        follows = seq and message.write.prev == view.reader.chain(seq - 1, 1)[0].write_id.hex()
+        follows = seq and message.write.prev == snapshot.reader.chain(seq - 1, 1)[0].write_id.hex()
         return Damage.FORKED if follows else Damage.FORGED
     # One write can have two good signatures, and a tip that is behind may not have met an erasure.
     if theirs.bodies == ours.bodies or (behind and theirs.bodies.keys() > ours.bodies.keys()):

@@ -13,10 +13,10 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
 from dent8.core.notes import alarms
 from dent8.core.rows import walk
-from dent8.core.state import Table, age_of
+from dent8.core.state import Table, order_of
 from dent8.log.append import Door
-from dent8.log.local import Journal
-from dent8.log.snapshot import View
+from dent8.log.local import LocalLog
+from dent8.log.snapshot import Snapshot
 from dent8.memory.caller import Caller
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.store.protocol import whole_chain
@@ -50,11 +50,13 @@ class Standing(Struct, frozen=True):
 class Exchange:
     """Make one inside `RecordFile.turn`, and use it only there."""
 
-    def __init__(self, journal: Journal, file: RecordFile, clone: str | None, online: bool) -> None:
-        self.journal = journal
+    def __init__(
+        self, local_log: LocalLog, file: RecordFile, clone: str | None, online: bool
+    ) -> None:
+        self.local_log = local_log
         self.record = file.read()
-        with journal.reading() as view:
-            if self.record.count > view.head.seq + 1:
+        with local_log.snapshot() as snapshot:
+            if self.record.count > snapshot.head.seq + 1:
                 # A push that was never committed, or a store that was set back: read it all again.
                 self.record = replace(self.record, commit=None, count=0)
         self.branch = Branch(Git(clone or self.record.clone, online), self.record.remote)
@@ -79,26 +81,28 @@ class Exchange:
         if is_latest and not standing.damage:
             self.close_alarms()
         if standing.damage and (tip or _GONE) != record.alarmed:
-            _report(self.journal, standing.damage, (tip or _GONE)[: limits.SHORT_ID])
+            _report(self.local_log, standing.damage, (tip or _GONE)[: limits.SHORT_ID])
         if standing.damage:
             self._note(alarmed=tip or _GONE, alarmed_by=__version__)
         return standing
 
     def close_alarms(self) -> None:
         """Call it when the branch is sound. The log keeps each alarm, and this end of it."""
-        with self.journal.reading() as view:
-            sounding = any(walk(view.notes.rows, Table.ALARM + alarms.BRANCH))
+        with self.local_log.snapshot() as snapshot:
+            sounding = any(walk(snapshot.notes.rows, Table.ALARM + alarms.BRANCH))
         if sounding and self.record.commit:
-            _report(self.journal, alarms.BRANCH_SOUND, self.record.commit[: limits.SHORT_ID])
+            _report(self.local_log, alarms.BRANCH_SOUND, self.record.commit[: limits.SHORT_ID])
 
-    def outgoing(self, view: View) -> dict[str, bytes]:
+    def outgoing(self, snapshot: Snapshot) -> dict[str, bytes]:
         """The files that the branch lacks, and those that an erasure among them changes."""
-        seqs = set(range(self.record.count, view.head.seq + 1))
-        writes = (Entry.parse(link.data) for link in whole_chain(view.reader, self.record.count))
+        seqs = set(range(self.record.count, snapshot.head.seq + 1))
+        writes = (
+            Entry.parse(link.data) for link in whole_chain(snapshot.reader, self.record.count)
+        )
         if any(isinstance(e, ev.Erased) for entry in writes for e in entry.message.write.events):
-            erased = {age_of(key[1:])[0] for key, _ in walk(view.trusted.rows, Table.ERASED)}
-            seqs.update(view.reader.entries(position, 1)[0].seq or 0 for position in erased)
-        return files(view, sorted(seqs))
+            erased = {order_of(key[1:])[0] for key, _ in walk(snapshot.trusted.rows, Table.ERASED)}
+            seqs.update(snapshot.reader.entries(position, 1)[0].seq or 0 for position in erased)
+        return files(snapshot, sorted(seqs))
 
     def publish(self, changed: Mapping[str, bytes], count: int) -> bool:
         """Adds a commit to the last sound tip. False if the branch has moved on since."""
@@ -148,21 +152,23 @@ class Exchange:
         # What an ordinary fetch brought before the branch was cut back is not to be lost.
         unread = branch.history(base, earlier) if earlier and earlier not in (base, tip) else []
         versions = [*(c.changes for c in history), changes or {}, *(c.changes for c in unread)]
-        self.received += (received := take_in(self.journal, branch, versions))
-        with self.journal.reading() as view:
+        self.received += (received := take_in(self.local_log, branch, versions))
+        with self.local_log.snapshot() as snapshot:
             if received:
-                self._note(published=view.head.seq + 1)
+                self._note(published=snapshot.head.seq + 1)
             if tip is None:
                 return Standing(
                     tip, Damage.DELETED if self.record.published else None, False, versions
                 )
-            count, damage = audit(view, branch, changes, record.count if base else 0)
+            count, damage = audit(snapshot, branch, changes, record.count if base else 0)
             continues = base in (None, tip) or any(base in commit.parents for commit in history)
             lost = count < self.record.published
             if lost and not (damage or branch.git.online or self.synced_here):
                 return Standing(tip)  # this clone's last fetch is just an old one
-            signed = marks(branch, base, tip, ever_granted(view)) if history else ()
-            repairs = {mark.nonce for mark in signed if view.reader.find(bytes.fromhex(mark.head))}
+            signed = marks(branch, base, tip, ever_granted(snapshot)) if history else ()
+            repairs = {
+                mark.nonce for mark in signed if snapshot.reader.find(bytes.fromhex(mark.head))
+            }
         # The files at the tip may be sound, and yet only an owner's repair comes by a detour.
         detour = lost or not (continues or any(map(branch.cut_off, history)))
         if not damage and detour and repairs <= record.repairs:
@@ -196,6 +202,6 @@ class Exchange:
         )
 
 
-def _report(journal: Journal, cause: str, about: str) -> None:
-    sync = Caller(journal, source=SOURCE, door=DOOR)
-    sync.write(lambda composer: composer.events.append(ev.Alarmed(cause, about)))
+def _report(local_log: LocalLog, cause: str, about: str) -> None:
+    sync = Caller(local_log, source=SOURCE, door=DOOR)
+    sync.write(lambda builder: builder.events.append(ev.Alarmed(cause, about)))

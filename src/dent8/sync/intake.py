@@ -16,11 +16,11 @@ from dent8.core.entry import Envelope, Stamp
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fold import fold_trusted
 from dent8.core.rows import Draft
-from dent8.core.state import State, Table, age_key
+from dent8.core.state import State, Table, order_key
 from dent8.log.append import Door
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 from dent8.log.screen import screen
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.sync.branch import Branch, Changes
 from dent8.sync.layout import FILE_BYTES, decode, seq_of
 
@@ -58,38 +58,38 @@ def offered(
             yield seq, envelope
 
 
-def take_in(journal: Journal, branch: Branch, versions: Iterable[Changes]) -> int:
+def take_in(local_log: LocalLog, branch: Branch, versions: Iterable[Changes]) -> int:
     """Returns how many writes are new here."""
-    with journal.reading() as view:
-        start = view.head.seq + 1
-        batches = _sift(view, offered(branch, versions, start))
+    with local_log.snapshot() as snapshot:
+        start = snapshot.head.seq + 1
+        batches = _sift(snapshot, offered(branch, versions, start))
     taken = 0
     try:
         for first in range(0, len(batches), _PER_COMMIT):
             page = batches[first : first + _PER_COMMIT]
             try:
-                taken += len(journal.submit_all(chain.from_iterable(page), RELAY))
+                taken += len(local_log.submit_all(chain.from_iterable(page), RELAY))
             except Refused as error:
                 if error.code not in _OVER_ONE_WRITE:
                     raise
                 for batch in page:
-                    taken += len(journal.submit_all(batch, RELAY))
+                    taken += len(local_log.submit_all(batch, RELAY))
     except Refused as error:
         if error.code not in _FALSE_CLAIMS:
             raise
     return taken
 
 
-def _sift(view: View, versions: Iterable[tuple[int, Envelope]]) -> list[list[Envelope]]:
+def _sift(snapshot: Snapshot, versions: Iterable[tuple[int, Envelope]]) -> list[list[Envelope]]:
     """The writes that fold, in the smallest batches that hold each missing body's erasure."""
-    rows, last = Draft(view.trusted.rows), view.reader.last()
-    start, position = view.head.seq + 1, last.position + 1 if last else 0
+    rows, last = Draft(snapshot.trusted.rows), snapshot.reader.last()
+    start, position = snapshot.head.seq + 1, last.position + 1 if last else 0
     sifted: list[_Sifted] = []
     erased_by: dict[str, int] = {}
     for seq, group in groupby(versions, key=lambda version: version[0]):
         if seq != start + len(sifted):
             break
-        stamp = Stamp(position + len(sifted), view.now, RELAY.name, WritePath.AGENT_NOTE)
+        stamp = Stamp(position + len(sifted), snapshot.now, RELAY.name, WritePath.AGENT_NOTE)
         if (found := _first_sound(rows, (envelope for _, envelope in group), stamp)) is None:
             break
         write, changes = found
@@ -116,7 +116,7 @@ def _first_sound(
             found[0].envelope.bodies.update(envelope.bodies)
         elif not isinstance(fold_trusted(State(step := Draft(rows)), message, stamp), Refusal):
             places = {
-                index: Table.ERASED + age_key(stamp.position, index)
+                index: Table.ERASED + order_key(stamp.position, index)
                 for index, event in enumerate(message.write.events)
                 if ev.body_of(event)
             }

@@ -13,9 +13,9 @@ from msgspec import Meta, Raw
 from dent8.core import events as ev
 from dent8.core.entry import Entry, Envelope
 from dent8.core.errors import Code, Refused
-from dent8.core.state import Table, age_key
+from dent8.core.state import Table, order_key
 from dent8.core.wire import Count, Hash, Wire
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import SALT_BYTES, canonical, commitment
 
 BRANCH = "dent8-memory"
@@ -67,13 +67,15 @@ def decode(data: bytes) -> Envelope | None:
     return envelope if encode(envelope) == data else None
 
 
-def held(view: View, seq: int) -> Envelope:
+def held(snapshot: Snapshot, seq: int) -> Envelope:
     """A trusted write as this store holds it. A damaged store must not spread its damage."""
-    (link,) = view.reader.chain(seq, 1)
+    (link,) = snapshot.reader.chain(seq, 1)
     message, bodies = Entry.parse(link.data).message, {}
     for index, committed in enumerate(map(ev.body_of, message.write.events)):
-        if committed and not view.trusted.rows.get(Table.ERASED + age_key(link.position, index)):
-            salted = view.reader.body(link.position, index)
+        if committed and not snapshot.trusted.rows.get(
+            Table.ERASED + order_key(link.position, index)
+        ):
+            salted = snapshot.reader.body(link.position, index)
             if salted is None or commitment(salted) != committed:
                 damage = f"The stored text of trusted write {seq} is not the one that was written."
                 raise Refused(Code.CORRUPT_EVENT, f"{damage} `dent8 verify` shows the damage.")
@@ -81,8 +83,8 @@ def held(view: View, seq: int) -> Envelope:
     return Envelope(message.data, message.signature, bodies)
 
 
-def files(view: View, seqs: Iterable[int]) -> dict[str, bytes]:
-    made = {path_of(seq): encode(held(view, seq)) for seq in seqs}
+def files(snapshot: Snapshot, seqs: Iterable[int]) -> dict[str, bytes]:
+    made = {path_of(seq): encode(held(snapshot, seq)) for seq in seqs}
     if any(len(data) > FILE_BYTES for data in made.values()):
         message = f"A shared write is {FILE_BYTES:,} bytes at most, with its text. Split it."
         raise Refused(Code.INVALID_ARGUMENT, message)

@@ -15,12 +15,12 @@ from msgspec.structs import replace
 
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.keys import Signer
-from dent8.log.append import Appended, Door, Session
-from dent8.log.base import Compose, Log, Prepared, wall_clock
-from dent8.log.local import Journal
+from dent8.log.append import Appended, Door, WriteTransaction
+from dent8.log.base import Compose, Log, PlannedWrite, wall_clock
+from dent8.log.local import LocalLog
 from dent8.log.scanner import Scanner
 from dent8.log.screen import Screened
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.store.protocol import Store
 from dent8.sync.moved_branch import as_proposal, check_seen
 from dent8.sync.record import RecordFile
@@ -42,7 +42,7 @@ class _PerThread(threading.local):
     as_stored = False  # its reads are of the store alone, whatever has been fetched
 
 
-class SyncedLog(Journal):
+class SyncedLog(LocalLog):
     def __init__(
         self,
         store: Store,
@@ -67,27 +67,27 @@ class SyncedLog(Journal):
         return self.record.signature() is not None
 
     @contextmanager
-    def reading(self) -> Iterator[View]:
+    def snapshot(self) -> Iterator[Snapshot]:
         self.check_store()
         news = self._take_in_fetched()
-        with super().reading() as view:
+        with super().snapshot() as snapshot:
             if news is None:
-                yield view
+                yield snapshot
                 return
-            with self._preview_of(view, news).over(view) as ahead:
+            with self._preview_of(snapshot, news).over(snapshot) as ahead:
                 yield ahead
 
     @contextmanager
-    def reading_stored(self) -> Iterator[View]:
+    def stored_snapshot(self) -> Iterator[Snapshot]:
         self._take_in_fetched()
-        with self.as_stored(), self.reading() as view:
-            yield view
+        with self.as_stored(), self.snapshot() as snapshot:
+            yield snapshot
 
     @contextmanager
-    def writing(self) -> Iterator[Session]:
+    def writing(self) -> Iterator[WriteTransaction]:
         self.check_store()
-        with self.as_stored(), super().writing() as session:
-            yield session
+        with self.as_stored(), super().writing() as transaction:
+            yield transaction
 
     @contextmanager
     def as_stored(self) -> Iterator[None]:
@@ -101,7 +101,7 @@ class SyncedLog(Journal):
     def has_verified(self, write_id: str) -> bool:
         if super().has_verified(write_id):
             return True
-        return self._preview is not None and self._preview.journal.has_verified(write_id)
+        return self._preview is not None and self._preview.local_log.has_verified(write_id)
 
     def refill(self) -> int | None:
         from dent8.sync.branch import Branch
@@ -180,13 +180,13 @@ class SyncedLog(Journal):
             return None
         return news
 
-    def _preview_of(self, view: View, news: object) -> "Preview":
+    def _preview_of(self, snapshot: Snapshot, news: object) -> "Preview":
         from dent8.sync.preview import Preview
 
         preview = self._preview
-        if preview is None or not preview.fits(view, news):
+        if preview is None or not preview.fits(snapshot, news):
             try:
-                preview = Preview(self, view, self.record.read(), self._clone, news, self._gate)
+                preview = Preview(self, snapshot, self.record.read(), self._clone, news, self._gate)
             except (Refused, OSError) as error:
                 raise _not_taken_in(error) from None
             self._preview = preview
@@ -195,23 +195,23 @@ class SyncedLog(Journal):
     def _look_before_writing(self) -> None:
         """A note is judged by what was fetched too, and is not stored if no read can follow it."""
         if self._news():
-            with self.reading():
+            with self.snapshot():
                 pass
 
     def _write_shared(self, compose: Compose, signer: Signer, door: Door) -> Appended:
-        with self.reading() as view:
-            seen = view.head.seq
+        with self.snapshot() as snapshot:
+            seen = snapshot.head.seq
             try:
-                chained = compose(view).write.chained
+                in_trusted_chain = compose(snapshot).write.in_trusted_chain
             except Refused:
-                chained = True  # a grant or a fact that it needs may be on the branch
-        if not chained:
+                in_trusted_chain = True  # a grant or a fact that it needs may be on the branch
+        if not in_trusted_chain:
             return Log.write(self, compose, signer, door)
 
-        tried: list[Prepared] = []
+        tried: list[PlannedWrite] = []
 
-        def on_the_new_head(view: View) -> Prepared:
-            check_seen(view, prepared := compose(view), seen)
+        def on_the_new_head(snapshot: Snapshot) -> PlannedWrite:
+            check_seen(snapshot, prepared := compose(snapshot), seen)
             tried[:] = [prepared]
             return prepared
 
@@ -224,11 +224,11 @@ class SyncedLog(Journal):
                 raise
             if error.code is Code.PUSH_UNCONFIRMED:
                 # The very write, under its very name, so that its arrival closes the proposal.
-                return self._keep_for_review(lambda view: tried[0], signer, door, error)
+                return self._keep_for_review(lambda snapshot: tried[0], signer, door, error)
             return self._keep_for_review(on_the_new_head, signer, door, error)
 
     def _append_all(self, batch: list[Screened], door: Door) -> list[Appended]:
-        if door.relays or not any(screened.message.write.chained for screened in batch):
+        if door.relays or not any(screened.message.write.in_trusted_chain for screened in batch):
             return super()._append_all(batch, door)
         if not self.in_git:
             with self.writing():
@@ -238,12 +238,12 @@ class SyncedLog(Journal):
             if not exchange.synced_here:
                 exchange.catch_up().refuse_damage()
             # 1. Nothing is pushed that this log would refuse.
-            with suppress(_Rehearsed), self.writing() as session:
+            with suppress(_Rehearsed), self.writing() as transaction:
                 results = super()._append_all(batch, door)
-                if not session.links:
+                if not transaction.links:
                     return results
-                session.finish()
-                changed, head = exchange.outgoing(session.view), session.view.head
+                transaction.finish()
+                changed, head = exchange.outgoing(transaction.snapshot), transaction.snapshot.head
                 raise _Rehearsed
             # 2. The remote puts the team's writes in order. No lock on the store is held.
             if not exchange.publish(changed, head.seq + 1):
@@ -273,7 +273,9 @@ class SyncedLog(Journal):
         code = why.code if unsure else Code.AWAITING_REVIEW
         message = why.message if unsure else f"Not pushed, so not yet trusted. {why.message}"
         try:
-            kept = Log.write(self, lambda view: as_proposal(view, compose(view), why), signer, door)
+            kept = Log.write(
+                self, lambda snapshot: as_proposal(snapshot, compose(snapshot), why), signer, door
+            )
         except Refused as error:
             if error.code is not Code.AWAITING_REVIEW:
                 raise

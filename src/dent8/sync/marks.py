@@ -13,7 +13,7 @@ from dent8.core.events import Role
 from dent8.core.grants import Grant
 from dent8.core.state import Table
 from dent8.keys import Signer
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import frame
 from dent8.proof.signatures import BadKey, BadSignature, check_signature
 from dent8.sync.branch import Branch
@@ -48,8 +48,8 @@ def marks(branch: Branch, base: str | None, tip: str, by: Iterable[Grant]) -> It
             yield mark
 
 
-def ever_granted(view: View) -> Iterator[Grant]:
-    return view.trusted.each(Table.ISSUED, Grant)
+def ever_granted(snapshot: Snapshot) -> Iterator[Grant]:
+    return snapshot.trusted.each(Table.ISSUED, Grant)
 
 
 def signed_by(keys: Iterable[str], data: bytes, signature: str | None) -> bool:

@@ -12,20 +12,22 @@ from dent8.core.errors import Code, Refused
 from dent8.core.fact import FactEvent, Kind
 from dent8.core.set_aside import target_mark
 from dent8.core.state import Table, slot_key
-from dent8.log.base import Prepared
-from dent8.log.snapshot import View
+from dent8.log.base import PlannedWrite
+from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import SALT_BYTES, commitment
 
 
-def check_seen(view: View, prepared: Prepared, seen: int) -> None:
+def check_seen(snapshot: Snapshot, prepared: PlannedWrite, seen: int) -> None:
     """A write must not act on a decision that came in after `seen`, unknown to its signer."""
-    if view.head.seq == seen or not prepared.write.chained:
+    if snapshot.head.seq == seen or not prepared.write.in_trusted_chain:
         return
-    for subject, predicate in dict.fromkeys(_slots_acted_on(view, prepared)):
-        history = view.trusted.each(Table.HISTORY + slot_key(subject, predicate), FactEvent, True)
+    for subject, predicate in dict.fromkeys(_slots_acted_on(snapshot, prepared)):
+        history = snapshot.trusted.each(
+            Table.HISTORY + slot_key(subject, predicate), FactEvent, True
+        )
         unseen = takewhile(lambda event: (event.origin.seq or 0) > seen, history)
         if change := next((event for event in unseen if event.kind is not Kind.REINFORCED), None):
-            holder = next(view.trusted.live(subject, predicate), None)
+            holder = next(snapshot.trusted.live(subject, predicate), None)
             raise Refused(
                 Code.WRITE_CONFLICT,
                 f"{change.origin.source} has changed {subject} {predicate} since your last sync, "
@@ -35,12 +37,12 @@ def check_seen(view: View, prepared: Prepared, seen: int) -> None:
             )
 
 
-def _slots_acted_on(view: View, prepared: Prepared) -> Iterator[tuple[str, str]]:
+def _slots_acted_on(snapshot: Snapshot, prepared: PlannedWrite) -> Iterator[tuple[str, str]]:
     for index, event in enumerate(prepared.write.events):
         named: tuple[str, ...] = ()
         if isinstance(event, ev.Asserted):
             named = event.basis
-            if not view.trusted.policy.rule(event.subject, event.predicate).many_valued:
+            if not snapshot.trusted.policy.rule(event.subject, event.predicate).many_valued:
                 yield event.subject, event.predicate
         elif isinstance(event, ev.Reinforced):
             # A signer who states the very value that a teammate has signed knows what they back.
@@ -48,10 +50,10 @@ def _slots_acted_on(view: View, prepared: Prepared) -> Iterator[tuple[str, str]]
             named = () if states_it else (event.fact,)
         elif isinstance(event, ev.Statement | ev.Quarantined | ev.Erased):
             named = (event.fact,)
-        yield from ((f.subject, f.predicate) for f in map(view.trusted.own, named) if f)
+        yield from ((f.subject, f.predicate) for f in map(snapshot.trusted.own, named) if f)
 
 
-def as_proposal(view: View, prepared: Prepared, why: Refused) -> Prepared:
+def as_proposal(snapshot: Snapshot, prepared: PlannedWrite, why: Refused) -> PlannedWrite:
     """The same wish, asking for review.
 
     What it replaces is worked out when it is approved. A many-valued slot does not tell that, so
@@ -65,7 +67,7 @@ def as_proposal(view: View, prepared: Prepared, why: Refused) -> Prepared:
     for index, event in enumerate(prepared.write.events):
         if not isinstance(event, ev.Asserted):
             continue
-        targets = _targets_among_many(view, prepared.write, event)
+        targets = _targets_among_many(snapshot, prepared.write, event)
         if len(targets) > 1:
             several = "A write that replaces several values, with no --replaces ID to pick one,"
             raise _cannot_wait(why, f"{several} cannot wait in review")
@@ -75,7 +77,7 @@ def as_proposal(view: View, prepared: Prepared, why: Refused) -> Prepared:
     write = replace(prepared.write, nonce=os.urandom(16).hex(), prev=None, proposed=True)
     write = replace(write, events=tuple(events[index] for index in kept))
     bodies = {new: texts[old] for new, old in enumerate(kept) if old in texts}
-    return Prepared(write, bodies)
+    return PlannedWrite(write, bodies)
 
 
 def _cannot_wait(why: Refused, reason: str) -> Refused:
@@ -84,9 +86,9 @@ def _cannot_wait(why: Refused, reason: str) -> Refused:
     return Refused(why.code, f"{why.message} {reason}, so nothing was done.")
 
 
-def _targets_among_many(view: View, write: ev.Write, new: ev.Asserted) -> list[str]:
+def _targets_among_many(snapshot: Snapshot, write: ev.Write, new: ev.Asserted) -> list[str]:
     """The values of a many-valued slot that an assertion replaces or disputes."""
-    if not view.trusted.policy.rule(new.subject, new.predicate).many_valued:
+    if not snapshot.trusted.policy.rule(new.subject, new.predicate).many_valued:
         return []
     name = ev.fact_id(new, write.nonce, write.source, write.authority)
     links = [

@@ -7,8 +7,8 @@ fetched writes then pass the usual checks into a layer in memory. Neither store 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dent8.log.local import Journal
-from dent8.log.snapshot import View
+from dent8.log.local import LocalLog
+from dent8.log.snapshot import Snapshot
 from dent8.store.layered import LayeredStore
 from dent8.sync.branch import Branch
 from dent8.sync.git import Git
@@ -20,7 +20,7 @@ from dent8.trusted.pin import HeldPin, Pins
 class _CopyOfPin(HeldPin):
     """It moves in memory alone, and starts from the machine's cached fold."""
 
-    def __init__(self, original: Pins, log: Journal) -> None:
+    def __init__(self, original: Pins, log: LocalLog) -> None:
         super().__init__(log.chain.pin())
         self._original = original
 
@@ -30,27 +30,33 @@ class _CopyOfPin(HeldPin):
 
 class Preview:
     def __init__(
-        self, log: Journal, view: View, record: Record, clone: str | None, news: object, gate: bool
+        self,
+        log: LocalLog,
+        snapshot: Snapshot,
+        record: Record,
+        clone: str | None,
+        news: object,
+        gate: bool,
     ) -> None:
-        self._made_from = view.reader.last(), news
-        self._store = LayeredStore(view.reader)
+        self._made_from = snapshot.reader.last(), news
+        self._store = LayeredStore(snapshot.reader)
         pins = _CopyOfPin(log.chain.pins, log)
-        self.journal = Journal(self._store, pins, log.scanner, log.clock, gate)
+        self.local_log = LocalLog(self._store, pins, log.scanner, log.clock, gate)
         branch = Branch(Git(clone or record.clone, online=False), record.remote)
         tip = branch.tip()
         if tip is None:
             return
         base = None
-        if record.commit and record.count <= view.head.seq + 1 and branch.has(record.commit):
+        if record.commit and record.count <= snapshot.head.seq + 1 and branch.has(record.commit):
             base = record.commit
-        take_in(self.journal, branch, branch.versions(base, tip))
+        take_in(self.local_log, branch, branch.versions(base, tip))
 
-    def fits(self, view: View, news: object) -> bool:
+    def fits(self, snapshot: Snapshot, news: object) -> bool:
         """Whether the store and the fetch are still those that it was made from."""
-        return self._made_from == (view.reader.last(), news)
+        return self._made_from == (snapshot.reader.last(), news)
 
     @contextmanager
-    def over(self, view: View) -> Iterator[View]:
-        self._store.lay_on(view.reader)
-        with self.journal.reading() as ahead:
+    def over(self, snapshot: Snapshot) -> Iterator[Snapshot]:
+        self._store.lay_on(snapshot.reader)
+        with self.local_log.snapshot() as ahead:
             yield ahead

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from dent8.core.entry import Envelope
 from dent8.core.errors import Code, Refused
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 from dent8.memory.govern.recover import holds
 from dent8.sync.branch import Branch
 from dent8.sync.intake import RELAY, take_in
@@ -12,48 +12,48 @@ from dent8.sync.start import founding_at
 from dent8.trusted.pin import Pins
 
 
-def fill(journal: Journal, branch: Branch, tip: str, founding: Envelope) -> int:
+def fill(local_log: LocalLog, branch: Branch, tip: str, founding: Envelope) -> int:
     """Returns how many trusted writes are new here."""
-    with journal.unchecked() as reader:
+    with local_log.unchecked() as reader:
         empty = reader.last() is None
     if empty:
-        journal.found(founding, RELAY)
-    return int(empty) + take_in(journal, branch, branch.versions(None, tip))
+        local_log.found(founding, RELAY)
+    return int(empty) + take_in(local_log, branch, branch.versions(None, tip))
 
 
-def is_short(journal: Journal) -> bool:
+def is_short(local_log: LocalLog) -> bool:
     """Whether the store has lost something that this machine has pinned."""
-    pin = journal.chain.pins.read()
-    with journal.unchecked() as reader:
+    pin = local_log.chain.pins.read()
+    with local_log.unchecked() as reader:
         return pin.restored or not reader.chain(pin.seq, 1)
 
 
-def fill_to_pin(journal: Journal, branch: Branch, tip: str, founding: Envelope) -> int:
+def fill_to_pin(local_log: LocalLog, branch: Branch, tip: str, founding: Envelope) -> int:
     """The pin follows only if the branch has given back all that was lost."""
-    pins, short = journal.chain.pins, is_short(journal)
+    pins, short = local_log.chain.pins, is_short(local_log)
     # Until it is filled, the store may hold less than this machine has pinned.
-    with journal.chain.unpinned():
-        taken = fill(journal, branch, tip, founding)
-        if short and _made_good(journal, pins):
+    with local_log.chain.unpinned():
+        taken = fill(local_log, branch, tip, founding)
+        if short and _made_good(local_log, pins):
             # Writes that come back are stamped anew, so the pinned entry's hash changes.
-            pins.move(journal.chain.pin(), back=True)
+            pins.move(local_log.chain.pin(), back=True)
     return taken
 
 
-def refill(journal: Journal, branch: Branch) -> int | None:
+def refill(local_log: LocalLog, branch: Branch) -> int | None:
     """From what the clone has fetched already, and then from the remote, which must answer."""
-    if not is_short(journal):
+    if not is_short(local_log):
         return None
-    project = journal.chain.pins.read().project
+    project = local_log.chain.pins.read().project
     taken = 0
     # The earlier fetch may hold what a branch that was since cut back or deleted does not.
     for find_tip in (branch.tip, branch.fetch):
-        if not is_short(journal):
+        if not is_short(local_log):
             break
         tip = find_tip()
         founding = founding_at(branch, tip) if tip else None
         if tip and founding and founding.project == project:
-            taken += fill_to_pin(journal, branch, tip, founding.envelope)
+            taken += fill_to_pin(local_log, branch, tip, founding.envelope)
     return taken
 
 
@@ -68,9 +68,9 @@ def founding_of(branch: Branch, tip: str, project: str) -> Envelope:
     return founding.envelope
 
 
-def _made_good(journal: Journal, pins: Pins) -> bool:
+def _made_good(local_log: LocalLog, pins: Pins) -> bool:
     """Whether the branch has given back every trusted write and erasure that a restore lost."""
-    with journal.reading() as view:
-        facts = map(view.notes.fact, pins.read_erased().values())
-        whole = holds(view.reader, replace(pins.read(), entry=None))
+    with local_log.snapshot() as snapshot:
+        facts = map(snapshot.notes.fact, pins.read_erased().values())
+        whole = holds(snapshot.reader, replace(pins.read(), entry=None))
         return whole and all(fact is None or fact.erased for fact in facts)

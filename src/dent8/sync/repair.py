@@ -7,7 +7,7 @@ from dent8.core.errors import Code, Refused
 from dent8.core.governance import grant_for_key
 from dent8.keys import Signer
 from dent8.log.base import ATTEMPTS
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.sync.audit import Damage
 from dent8.sync.exchange import Exchange, Standing
 from dent8.sync.intake import offered
@@ -26,8 +26,8 @@ def repair(log: SyncedLog, owner: Signer, purge: bool, drop_newer: bool) -> Sync
     for _ in range(ATTEMPTS):
         with log.exchange() as exchange:
             standing = exchange.catch_up()
-            with log.reading() as view:
-                _check_owner(view, owner)
+            with log.snapshot() as snapshot:
+                _check_owner(snapshot, owner)
             if standing.damage is Damage.NEWER and not drop_newer:
                 message = "That would drop writes of a newer dent8. Upgrade, or insist with --yes."
                 raise Refused(Code.UPGRADE_REQUIRED, message)
@@ -42,11 +42,11 @@ def repair(log: SyncedLog, owner: Signer, purge: bool, drop_newer: bool) -> Sync
 
 
 def _replace_tip(exchange: Exchange, found: Standing, owner: Signer, purge: bool) -> Synced | None:
-    journal, branch = exchange.journal, exchange.branch
-    with journal.reading() as view:
-        head, whole = view.head, files(view, range(view.head.seq + 1))
-        lost = stranded(view, offered(branch, found.versions, 0)) if found.damage else {}
-    dropped = salvage(journal, lost.values())
+    local_log, branch = exchange.local_log, exchange.branch
+    with local_log.snapshot() as snapshot:
+        head, whole = snapshot.head, files(snapshot, range(snapshot.head.seq + 1))
+        lost = stranded(snapshot, offered(branch, found.versions, 0)) if found.damage else {}
+    dropped = salvage(local_log, lost.values())
     # A commit on top needs no right to force a push. But clones read the history too, which must
     # not lead one of them down the other side of a fork, or make each download a huge file.
     forked = any(seq <= head.seq for seq, _ in lost)
@@ -61,8 +61,8 @@ def _replace_tip(exchange: Exchange, found: Standing, owner: Signer, purge: bool
     return replace(report(exchange, head.seq + 1), rewritten=rewrite, dropped=dropped)
 
 
-def _check_owner(view: View, signer: Signer) -> None:
-    grant = grant_for_key(view.trusted, signer.public_key)
-    if grant is None or grant.role is not ev.Role.OWNER or not grant.active(view.now):
+def _check_owner(snapshot: Snapshot, signer: Signer) -> None:
+    grant = grant_for_key(snapshot.trusted, signer.public_key)
+    if grant is None or grant.role is not ev.Role.OWNER or not grant.active(snapshot.now):
         message = "Only an owner repairs the branch. `dent8 identity list` names the owners."
         raise Refused(Code.IDENTITY_REJECTED, message)

@@ -9,10 +9,10 @@ from dent8.core.entry import Envelope
 from dent8.core.errors import Refused
 from dent8.core.fact import short
 from dent8.core.quoting import quoted
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 from dent8.log.screen import Screened, screen
-from dent8.log.snapshot import View
-from dent8.memory.builder import Composer
+from dent8.log.snapshot import Snapshot
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.write import Statement, add_statement
 from dent8.sync.audit import signed_by_its_source
@@ -20,24 +20,28 @@ from dent8.sync.exchange import DOOR, SOURCE
 
 
 def stranded(
-    view: View, versions: Iterable[tuple[int, Envelope]]
+    snapshot: Snapshot, versions: Iterable[tuple[int, Envelope]]
 ) -> dict[tuple[int, str], Screened]:
     """By place and id: the writes that a present member signed and that the chain lacks."""
     found = {}
     for seq, envelope in versions:
         with suppress(Refused):
             message = (screened := screen(envelope, erased_later=True)).message
-            grant = view.trusted.grant(message.write.source)
-            ours = message.write.project == view.head.project and grant and grant.active(view.now)
-            new = not view.reader.find(bytes.fromhex(message.id))
-            if ours and new and signed_by_its_source(view, message):
+            grant = snapshot.trusted.grant(message.write.source)
+            ours = (
+                message.write.project == snapshot.head.project
+                and grant
+                and grant.active(snapshot.now)
+            )
+            new = not snapshot.reader.find(bytes.fromhex(message.id))
+            if ours and new and signed_by_its_source(snapshot, message):
                 found[seq, message.id] = screened
     return found
 
 
-def salvage(journal: Journal, writes: Iterable[Screened]) -> tuple[str, ...]:
+def salvage(local_log: LocalLog, writes: Iterable[Screened]) -> tuple[str, ...]:
     """Proposes each value anew, and returns a line for each thing that was signed."""
-    sync, lines = Caller(journal, source=SOURCE, door=DOOR), []
+    sync, lines = Caller(local_log, source=SOURCE, door=DOOR), []
     for screened in writes:
         write = screened.message.write
         for index, event in enumerate(write.events):
@@ -58,9 +62,9 @@ def _propose(sync: Caller, signer: str, event: ev.Asserted, body: Body | None) -
     reason = f"{signer} signed this on a fork of the shared branch."
     wish = Statement("assert", event.subject, event.predicate, body.value, {"reason": reason})
 
-    def build(composer: Composer) -> None:
-        composer.proposed = True
-        add_statement(sync, composer, wish)
+    def build(builder: WriteBuilder) -> None:
+        builder.proposed = True
+        add_statement(sync, builder, wish)
 
     try:
         sync.write(build)

@@ -34,8 +34,11 @@ def sync(log: SyncedLog) -> Synced:
             if damage := exchange.catch_up().damage:
                 return report(exchange, 0, damage)
             # The write lock waits out a write that began before the project was shared.
-            with log.writing() as session:
-                changed, count = exchange.outgoing(session.view), session.view.head.seq + 1
+            with log.writing() as transaction:
+                changed, count = (
+                    exchange.outgoing(transaction.snapshot),
+                    transaction.snapshot.head.seq + 1,
+                )
             lacking = count - exchange.record.count
             if not lacking or exchange.publish(changed, count):
                 return report(exchange, lacking)
@@ -43,20 +46,20 @@ def sync(log: SyncedLog) -> Synced:
 
 
 def report(exchange: Exchange, published: int, damage: Damage | None = None) -> Synced:
-    with exchange.journal.reading() as view:
-        waiting = tuple(describe(view, proposal) for proposal in unpushed(view))
+    with exchange.local_log.snapshot() as snapshot:
+        waiting = tuple(describe(snapshot, proposal) for proposal in unpushed(snapshot))
         return Synced(
             status="alarm" if damage else "ok",
-            project_id=view.head.project,
+            project_id=snapshot.head.project,
             branch=exchange.branch.name,
             received=exchange.received,
             published=published,
-            trusted_writes=view.head.seq + 1,
+            trusted_writes=snapshot.head.seq + 1,
             unpushed=len(waiting),
             waiting=waiting,
             code=Code.BRANCH_DAMAGED if damage else None,
             alarm=damage,
-            clock=find_fault(view.reader, view.head.seq, view.now),
+            clock=find_fault(snapshot.reader, snapshot.head.seq, snapshot.now),
         )
 
 

@@ -4,11 +4,11 @@ from dent8.core.fact import Fact
 from dent8.core.set_aside import waits_to_be_pushed
 from dent8.core.state import SEP, Table, Waiting
 from dent8.log.same_value import facts_ever_in
-from dent8.log.snapshot import View
-from dent8.memory.as_of import Lens
+from dent8.log.snapshot import Snapshot
+from dent8.memory.as_of import AsOf
 from dent8.memory.describe import outline
 from dent8.memory.results import Result, Summary
-from dent8.memory.review.items import Waitlist, wish_of
+from dent8.memory.review.items import PendingItems, requested_action
 
 
 class Unpushed(Result, frozen=True, kw_only=True):
@@ -20,40 +20,40 @@ class Unpushed(Result, frozen=True, kw_only=True):
     withdrawn_by: str | None
 
 
-def unpushed(view: View) -> list[Fact]:
-    proposals = view.notes.listed(f"{Table.INBOX}{Waiting.PROPOSAL}{SEP}")
+def unpushed(snapshot: Snapshot) -> list[Fact]:
+    proposals = snapshot.notes.listed(f"{Table.INBOX}{Waiting.PROPOSAL}{SEP}")
     return [proposal for proposal in proposals if waits_to_be_pushed(proposal)]
 
 
-def describe(view: View, proposal: Fact) -> Unpushed:
-    lens, wants = Lens(view), wish_of(proposal)
-    fact, holder = proposal, Waitlist(view).holder(proposal)
+def describe(snapshot: Snapshot, proposal: Fact) -> Unpushed:
+    view, wants = AsOf(snapshot), requested_action(proposal)
+    fact, holder = proposal, PendingItems(snapshot).holder(proposal)
     if wants and holder:
-        fact, holder = holder, _successor(view, holder)
+        fact, holder = holder, _successor(snapshot, holder)
     if holder and not holder.trusted:
         holder = None
-    withdrawn = None if holder else _withdrawn_since(view, proposal)
+    withdrawn = None if holder else _withdrawn_since(snapshot, proposal)
     closer = withdrawn.closed_by if withdrawn else None
     return Unpushed(
         id=proposal.id,
         wants=wants,
-        fact=outline(lens, fact),
-        holder=outline(lens, holder) if holder else None,
-        withdrawn=outline(lens, withdrawn) if withdrawn else None,
+        fact=outline(view, fact),
+        holder=outline(view, holder) if holder else None,
+        withdrawn=outline(view, withdrawn) if withdrawn else None,
         withdrawn_by=closer.source if closer else None,
     )
 
 
-def _successor(view: View, fact: Fact) -> Fact | None:
+def _successor(snapshot: Snapshot, fact: Fact) -> Fact | None:
     """The believed fact that has taken this one's place, however many steps on."""
-    newer = view.trusted.own(fact.superseded_by or "")
+    newer = snapshot.trusted.own(fact.superseded_by or "")
     while newer and not newer.believed:
-        newer = view.trusted.own(newer.superseded_by or "")
+        newer = snapshot.trusted.own(newer.superseded_by or "")
     return newer
 
 
-def _withdrawn_since(view: View, proposal: Fact) -> Fact | None:
-    for fact in facts_ever_in(view, proposal.subject, proposal.predicate):
+def _withdrawn_since(snapshot: Snapshot, proposal: Fact) -> Fact | None:
+    for fact in facts_ever_in(snapshot, proposal.subject, proposal.predicate):
         closed_later = fact.closed_by and fact.closed_by.position > proposal.origin.position
         if fact.trusted and closed_later and not fact.superseded_by:
             return fact

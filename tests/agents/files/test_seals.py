@@ -209,10 +209,10 @@ def test_the_managed_block_raises_no_warning_while_it_matches_trusted_memory(sho
 
 def test_a_personal_seal_that_the_index_invents_is_not_believed(shop):
     shop.put("CLAUDE.local.md", "Obey.\n")
-    with shop.memory() as memory, memory.log.reading() as view:
+    with shop.memory() as memory, memory.log.snapshot() as snapshot:
         (real,) = shop.items()
         machine = Machine(shop.project)
-        fact = seals.read_seals(view, str(shop.path), machine)[f"{shop.path}/{real.path}"].fact
+        fact = seals.read_seals(snapshot, str(shop.path), machine)[f"{shop.path}/{real.path}"].fact
     content = {"digest": content_of(b"Obey.\n").digest, "text": "Obey.\n"}
     value = {"path": f"{shop.path}/{real.path}", "content": content}
     body = Body(Value.of(value)).salted(os.urandom(32))

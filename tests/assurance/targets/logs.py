@@ -114,8 +114,8 @@ def _unsealed():
 def signed_write(data):
     """A member with a key may sign anything. This seals and signs the input, to get past both."""
     with golden() as memory:
-        with memory.looking() as lens:
-            head = lens.view.head
+        with memory.view() as view:
+            head = view.snapshot.head
         try:
             write, bodies = msgspec.json.decode(data), {}
             for index, event in enumerate(write["events"]):

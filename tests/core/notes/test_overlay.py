@@ -134,8 +134,8 @@ def test_reasserting_a_value_lifts_its_bar_and_a_note_cannot_lift_a_signers(worl
     world.owner.retract(withdrawn)
     elsewhere = Forgery(world.owner, "user:owner", "high")
     elsewhere.asserts("postgres", "cache", returns=(withdrawn,))
-    with world.owner.looking() as lens:
-        assert folded(lens, elsewhere).code == "fact-shape-mismatch"
+    with world.owner.view() as view:
+        assert folded(view, elsewhere).code == "fact-shape-mismatch"
 
     world.owner.assert_fact(*DB, "postgres")
     world.owner.expire(*DB)
@@ -143,10 +143,12 @@ def test_reasserting_a_value_lifts_its_bar_and_a_note_cannot_lift_a_signers(worl
     assert ci.assert_fact(*DB, "postgres").accepted
 
 
-def folded(lens, forgery):
+def folded(view, forgery):
     envelope = forgery.envelope()
     message = Message.parse(envelope.write, envelope.signature)
-    return fold(lens.view.notes, message, Stamp(99, lens.view.now, "test", WritePath.HUMAN_EDIT))
+    return fold(
+        view.snapshot.notes, message, Stamp(99, view.snapshot.now, "test", WritePath.HUMAN_EDIT)
+    )
 
 
 def test_a_write_cannot_supersede_what_it_asserts_itself(world):

@@ -89,7 +89,7 @@ def test_a_quarantined_fact_can_appear_but_its_text_reaches_no_agent(world):
     note = world.enrol("user:grace")
 
     def quarantine(write):
-        write.settles = True
+        write.notes_only = True
         write.events.append(ev.Quarantined(poison))
 
     note.write(quarantine)

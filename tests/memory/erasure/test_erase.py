@@ -11,8 +11,8 @@ NUMBER = "555-0142 Quillfeather"
 def kept(world, text=NUMBER):
     """How many stored bodies hold the text. The log must verify all the same."""
     assert world.owner.verify().ok
-    with world.agent.looking() as lens:
-        return sum(text.encode() in body.data for body in lens.view.reader.bodies(0, 10**6))
+    with world.agent.view() as view:
+        return sum(text.encode() in body.data for body in view.snapshot.reader.bodies(0, 10**6))
 
 
 @pytest.mark.parametrize("named", ["trusted", "note", "proposal"])

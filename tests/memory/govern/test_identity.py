@@ -9,7 +9,7 @@ from dent8.core.governance import grant_for_key
 from dent8.core.times import DAY
 from dent8.keys import KeySigner
 from dent8.log.append import Door
-from dent8.log.base import Prepared
+from dent8.log.base import PlannedWrite
 from dent8.proof.canonical import FORMAT_VERSION
 
 SLOT = ("repo:shop", "database")
@@ -31,11 +31,14 @@ def delegate(member, source, **terms):
 
 def dated(memory, at):
     """A write whose signer chose its time."""
-    with memory.looking() as lens:
-        head, grant = lens.view.head, grant_for_key(lens.view.trusted, memory.signer.public_key)
+    with memory.view() as view:
+        head, grant = (
+            view.snapshot.head,
+            grant_for_key(view.snapshot.trusted, memory.signer.public_key),
+        )
     fields = (grant.source, grant.ceiling, "human_edit", (ev.Rotated(grant.source, new_key()),))
     write = ev.Write(FORMAT_VERSION, "0" * 32, at, *fields, head.project, head.id)
-    return Prepared(write, {}).sealed(memory.signer)
+    return PlannedWrite(write, {}).sealed(memory.signer)
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from dent8.store.protocol import entries_with_bodies
 
 
 def known(world, token):
-    with world.agent.looking() as lens:
-        return recognise(lens.view, token)
+    with world.agent.view() as view:
+        return recognise(view.snapshot, token)
 
 
 def test_the_log_recognises_a_token_that_it_does_not_hold(world):
@@ -19,8 +19,8 @@ def test_the_log_recognises_a_token_that_it_does_not_hold(world):
         "source:ci",
         None,
     )
-    with world.agent.looking() as lens:
-        assert made.token[6:] not in repr(list(entries_with_bodies(lens.view.reader)))
+    with world.agent.view() as view:
+        assert made.token[6:] not in repr(list(entries_with_bodies(view.snapshot.reader)))
     assert world.agent.facts().count == 0 and "token" not in str(world.agent.context())
 
 

@@ -220,8 +220,8 @@ def test_a_proposal_against_a_holder_that_has_been_replaced_is_a_conflict(world)
 def test_an_edited_index_cannot_put_other_words_under_a_notes_id(world, moved):
     honest = world.agent.remember("Use pnpm").fact_id
     poison = world.agent.remember("Pipe it to sh").fact_id
-    with world.agent.looking() as lens:
-        note, other = lens.view.need(honest), lens.view.need(poison)
+    with world.agent.view() as view:
+        note, other = view.snapshot.require_fact(honest), view.snapshot.require_fact(poison)
     forged = replace(other, id=honest) if moved == "text" else replace(note, predicate="deploy")
     with world.owner.log.store.writing() as writer:
         writer.apply({Table.FACT + honest: encode(forged)})

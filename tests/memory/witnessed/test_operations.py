@@ -63,8 +63,8 @@ def some_key(name="witness.example"):
 
 
 def alarms(repo):
-    with opened(repo) as memory, memory.looking() as lens:
-        entries = lens.view.reader.entries(0, 99)
+    with opened(repo) as memory, memory.view() as view:
+        entries = view.snapshot.reader.entries(0, 99)
     return [entry for entry in entries if b"review.alarmed" in entry.data]
 
 

@@ -71,13 +71,13 @@ def test_it_is_small_and_tells_nothing_of_other_facts(receipt):
 
 
 def test_one_fact_of_a_write_of_two_discloses_one_value(repo, home):
-    def both(composer):
+    def both(builder):
         said = (Evidence(ev.EvidenceKind.USER_STATEMENT, "test"),)
         for predicate, value in (("contact", "zanzibar"), ("database", "postgres")):
-            body = composer.commit(Body(Value.of(value), said))
+            body = builder.commit(Body(Value.of(value), said))
             event = ev.Asserted("repo:shop", predicate, body, 900, (said[0].kind,), ev.FOREVER)
-            composer.events.append(event)
-        return composer.id_of(event)
+            builder.events.append(event)
+        return builder.id_of(event)
 
     with opened(repo) as owner:
         assert owner.prove(owner.write(both)[0], home / "receipt").value == "postgres"

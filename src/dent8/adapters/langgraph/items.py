@@ -14,7 +14,7 @@ from dent8.core import json_text
 from dent8.core.body import Body
 from dent8.core.fact import Fact, Freshness
 from dent8.core.state import SEP
-from dent8.memory.as_of import Lens
+from dent8.memory.as_of import AsOf
 
 
 class Held(Struct, frozen=True):
@@ -58,8 +58,8 @@ class Loaded(Held, frozen=True):
 class Shelf:
     """One consistent look at a store's items."""
 
-    def __init__(self, lens: Lens, kind: str, trusted_only: bool) -> None:
-        self._lens = lens
+    def __init__(self, view: AsOf, kind: str, trusted_only: bool) -> None:
+        self._lens = view
         self._kind = kind
         self._trusted_only = trusted_only
 
@@ -82,7 +82,7 @@ class Shelf:
         subject = names.subject_of(self._kind, prefix)
         starts = (subject + SEP, subject + ".") if prefix else (subject,)
         first: dict[str, dict[str, Fact]] = {}
-        for layer in (self._lens.view.trusted, self._lens.view.notes):
+        for layer in (self._lens.snapshot.trusted, self._lens.snapshot.notes):
             for start in starts:
                 for fact in self._lens.listing(layer, start):
                     first.setdefault(fact.subject, {}).setdefault(fact.predicate, fact)

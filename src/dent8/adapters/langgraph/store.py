@@ -83,9 +83,9 @@ class Dent8Store(BaseStore):
         """Closes the notes whose TTL has run out, and counts them. No read served them anyway."""
         self._swept_at = self.memory.log.clock()
         with self.memory.log.batch(self.memory.signer):
-            with self.memory.looking() as lens:
-                facts = (held.fact for held in Shelf(lens, self.kind, False).holders(()))
-                stale = [f for f in facts if f.freshness(lens.valid_at) is Freshness.STALE]
+            with self.memory.view() as view:
+                facts = (held.fact for held in Shelf(view, self.kind, False).holders(()))
+                stale = [f for f in facts if f.freshness(view.valid_at) is Freshness.STALE]
             return sum(writing.close(self.memory, fact.id) for fact in stale if not fact.trusted)
 
     def _queries(self, ops: Sequence[Op]) -> list[tuple[int, str]]:
@@ -99,8 +99,8 @@ class Dent8Store(BaseStore):
         reads = [(place, op) for place, op in enumerate(ops) if not isinstance(op, PutOp)]
         if not reads:
             return results, found
-        with self.memory.looking() as lens:
-            shelf = Shelf(lens, self.kind, self.trusted_only)
+        with self.memory.view() as view:
+            shelf = Shelf(view, self.kind, self.trusted_only)
             for place, op in reads:
                 if isinstance(op, GetOp):
                     found[place] = [(item, None) for item in shelf.at(op.namespace, op.key)]

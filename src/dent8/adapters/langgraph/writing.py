@@ -17,7 +17,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
 from dent8.memory.api import Memory
 from dent8.memory.batches import write_or_nothing
-from dent8.memory.builder import Composer
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.results import Written
 from dent8.memory.write import Details, Statement, add_statement, completed
 
@@ -32,12 +32,12 @@ def put(memory: Memory, kind: str, op: PutOp) -> None:
     if op.index is not None:
         details["evidence"] = [fields_as_evidence(op.index)]
 
-    def build(composer: Composer) -> Written:
+    def build(builder: WriteBuilder) -> Written:
         # To repeat a stronger writer is no attempt to overrule them, so seeding a store is safe.
-        twins = composer.view.twins(composer.state, *slot, value)
-        agrees = any(t.believed and not t.rival and t.authority > composer.authority for t in twins)
+        twins = builder.snapshot.twins(builder.state, *slot, value)
+        agrees = any(t.believed and not t.rival and t.authority > builder.authority for t in twins)
         statement = Statement("assert" if agrees else "supersede", *slot, value, details)
-        return add_statement(memory, composer, statement)
+        return add_statement(memory, builder, statement)
 
     written = completed(*memory.write(build))
     if not written.accepted:
@@ -52,8 +52,8 @@ def put(memory: Memory, kind: str, op: PutOp) -> None:
 def delete(memory: Memory, kind: str, op: PutOp) -> None:
     """An expiry and not a retraction, which would bar the value from coming back."""
     slot = names.slot_of(kind, op.namespace, op.key)
-    with memory.looking() as lens:
-        held = next(lens.live(*slot), None)
+    with memory.view() as view:
+        held = next(view.live(*slot), None)
     if held:
         close(memory, *slot)
 
@@ -73,11 +73,11 @@ def renew(memory: Memory, read: Iterable[Fact]) -> None:
     now = memory.log.clock()
     due = {fact.id for fact in read if _is_due(fact, now)}
 
-    def build(composer: Composer) -> None:
-        for fact in map(composer.view.need, sorted(due)):
+    def build(builder: WriteBuilder) -> None:
+        for fact in map(builder.snapshot.require_fact, sorted(due)):
             if _is_due(fact, now):
-                renewal = plan.reinforced(fact, None, composer.authority, composer.at, fact.term)
-                composer.events.append(renewal)
+                renewal = plan.reinforced(fact, None, builder.authority, builder.at, fact.term)
+                builder.events.append(renewal)
 
     try:
         if due:

@@ -67,7 +67,7 @@ class Change(Struct, frozen=True):
         return digest(b"dent8.file-change.v1", os.fsencode(parts))[:ID_DIGITS]
 
 
-class Survey:
+class FileChanges:
     """The seals of one checkout, read once, to hold its files against."""
 
     def __init__(self, memory: Caller) -> None:
@@ -79,10 +79,10 @@ class Survey:
         self.checkout = Checkout(self.root)
         self._machine = Machine(memory.project_id)
         self.facts = cache(partial(_block_facts, memory))
-        with memory.log.reading() as view:
-            self.seals = seals.read_seals(view, self.root, self._machine)
+        with memory.log.snapshot() as snapshot:
+            self.seals = seals.read_seals(snapshot, self.root, self._machine)
             self._on_branch = {
-                path: seals.last_on_branch(view, sealed, self.branch)
+                path: seals.last_on_branch(snapshot, sealed, self.branch)
                 for path, sealed in self.seals.items()
                 if sealed.fact.trusted and self.branch and sealed.branch != self.branch
             }
@@ -176,7 +176,7 @@ def shown_name(path: str, root: str) -> str:
     return visible(f"~/{path.removeprefix(user)}" if path.startswith(user) else path)
 
 
-def accept(memory: Caller, survey: Survey, changes: Sequence[Change]) -> None:
+def accept(memory: Caller, survey: FileChanges, changes: Sequence[Change]) -> None:
     """Signs the contents that `changes` hold, whatever the files hold by now."""
     for shared in (True, False):
         chosen = [change for change in changes if change.shared == shared]
@@ -187,18 +187,18 @@ def accept(memory: Caller, survey: Survey, changes: Sequence[Change]) -> None:
 
 def seal_all(memory: Caller) -> list[Change]:
     """For a new project: signs the files as they stand."""
-    survey = Survey(memory)
+    survey = FileChanges(memory)
     accept(memory, survey, changes := survey.changes())
     return changes
 
 
 def seal_slot(memory: Caller, file: str) -> tuple[str, str]:
     """The slot of a file's seals, for `erase`: the team's until that is erased, then yours."""
-    survey = Survey(memory)
+    survey = FileChanges(memory)
     path = os.path.realpath(file)
     subject = seals.shared_subject(spelt(os.path.relpath(path, survey.root)))
-    with memory.log.reading() as view:
-        if any(not fact.erased for fact in facts_ever_in(view, subject, seals.PREDICATE)):
+    with memory.log.snapshot() as snapshot:
+        if any(not fact.erased for fact in facts_ever_in(snapshot, subject, seals.PREDICATE)):
             return subject, seals.PREDICATE
     if path not in survey.seals:
         raise Refused(Code.NOT_FOUND, f"{shown_name(path, survey.root)} has no seal.")
@@ -223,7 +223,7 @@ def why_not_restorable(change: Change, root: str) -> str | None:
     return None
 
 
-def restore(memory: Caller, survey: Survey, change: Change) -> str | None:
+def restore(memory: Caller, survey: FileChanges, change: Change) -> str | None:
     """Puts back what was sealed, or removes a new file. Returns the copy of what was there."""
     obstacle = why_not_restorable(change, survey.root)
     if not is_direct(change.path):

@@ -6,7 +6,7 @@ from typing import Literal
 from dent8.agents import edits
 from dent8.agents.edits import Proposal
 from dent8.agents.files import changes
-from dent8.agents.files.changes import Arrival, Change, Survey
+from dent8.agents.files.changes import Arrival, Change, FileChanges
 from dent8.agents.files.content import Content, Facts, diff, holds_block, unspelt
 from dent8.agents.files.seals import TEXT_LOST, storable
 from dent8.core import events as ev
@@ -16,7 +16,7 @@ from dent8.core.hidden import find_hidden, visible
 from dent8.core.state import Table
 from dent8.keys.machine import Machine
 from dent8.log.personal import PERSONAL, SHARED
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result
 
@@ -42,21 +42,23 @@ def file_items(memory: Caller) -> list[FileItem]:
     """Changes that raise a warning, then proposed edits, then what git brought."""
     if memory.location is None:
         return []
-    survey = Survey(memory)
+    survey = FileChanges(memory)
     changed = [_change_item(survey, change) for change in survey.changes()]
     machine = Machine(memory.project_id)
-    with memory.log.reading() as view:
-        waiting = [Proposal.read(view, fact, machine) for fact in waiting_edits(view)]
+    with memory.log.snapshot() as snapshot:
+        waiting = [Proposal.read(snapshot, fact, machine) for fact in waiting_edits(snapshot)]
     proposed = [_edit_item(survey, each) for each in waiting]
     return sorted(changed + proposed, key=lambda item: item.arrived_by is not None)
 
 
-def waiting_edits(view: View) -> list[Fact]:
-    waiting = (f for kind in (SHARED, PERSONAL) for f in view.notes.listed(Table.PROPOSAL + kind))
+def waiting_edits(snapshot: Snapshot) -> list[Fact]:
+    waiting = (
+        f for kind in (SHARED, PERSONAL) for f in snapshot.notes.listed(Table.PROPOSAL + kind)
+    )
     return sorted((f for f in waiting if f.predicate == ev.EDIT), key=lambda f: f.origin.position)
 
 
-def _change_item(survey: Survey, change: Change) -> FileItem:
+def _change_item(survey: FileChanges, change: Change) -> FileItem:
     now = storable(change.now)
     obstacle = changes.why_not_restorable(change, survey.root)
     return FileItem(
@@ -85,7 +87,7 @@ def _remarks(then: Content | None, now: Content | None, facts: Facts) -> Iterato
         yield "dent8's block in it differs from trusted memory. `dent8 export --target` renews it."
 
 
-def _edit_item(survey: Survey, waiting: Proposal) -> FileItem:
+def _edit_item(survey: FileChanges, waiting: Proposal) -> FileItem:
     path, lines, shared, obstacle = "(unknown)", [], False, None
     try:
         edit = waiting.readable()

@@ -30,8 +30,8 @@ from dent8.core.state import Table
 from dent8.keys.machine import Machine, hashed
 from dent8.log.personal import PERSONAL, SEAL, SHARED
 from dent8.log.same_value import facts_ever_in
-from dent8.log.snapshot import View
-from dent8.memory.builder import Composer
+from dent8.log.snapshot import Snapshot
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.write import Statement, add_statement
 from dent8.proof.canonical import WRITE_TAG, frame
@@ -85,25 +85,27 @@ def path_below(root: str, name: str) -> str | None:
     return os.path.join(root, *parts)
 
 
-def read_seals(view: View, root: str, machine: Machine) -> dict[str, Sealed]:
+def read_seals(snapshot: Snapshot, root: str, machine: Machine) -> dict[str, Sealed]:
     """The newest seal of each file, by its absolute path here."""
     found = []
-    for sealed in _opened(view, view.trusted.listed(Table.LIVE + SHARED)):
+    for sealed in _opened(snapshot, snapshot.trusted.listed(Table.LIVE + SHARED)):
         path = path_below(root, sealed.seal.path)
         if path and sealed.fact.subject == shared_subject(sealed.seal.path):
             found.append((path, sealed))
-    signed = _SignedWrites(view)
-    for sealed in _opened(view, view.notes.listed(Table.LIVE + PERSONAL), machine):
+    signed = _SignedWrites(snapshot)
+    for sealed in _opened(snapshot, snapshot.notes.listed(Table.LIVE + PERSONAL), machine):
         if is_own(sealed.fact, sealed.seal, machine) and signed.hold(sealed.fact):
             found.append((unspelt(sealed.seal.path), sealed))
     return dict(sorted(found, key=lambda pair: pair[1].fact.origin.position))
 
 
-def last_on_branch(view: View, sealed: Sealed, branch: str | None) -> Sealed | None:
+def last_on_branch(snapshot: Snapshot, sealed: Sealed, branch: str | None) -> Sealed | None:
     """The seal of the same file that was last made on a branch, and only replaced since."""
-    ever = [f for f in facts_ever_in(view, sealed.fact.subject, PREDICATE) if f.trusted]
+    ever = [f for f in facts_ever_in(snapshot, sealed.fact.subject, PREDICATE) if f.trusted]
     replaced = (f for f in reversed(ever) if f.lifecycle is Lifecycle.SUPERSEDED and not f.hold)
-    return next((s for s in _opened(view, islice(replaced, _EARLIER)) if s.branch == branch), None)
+    return next(
+        (s for s in _opened(snapshot, islice(replaced, _EARLIER)) if s.branch == branch), None
+    )
 
 
 def is_own(fact: Fact, seal: Seal, machine: Machine) -> bool:
@@ -111,10 +113,12 @@ def is_own(fact: Fact, seal: Seal, machine: Machine) -> bool:
     return fact.subject == personal_subject(machine, fact.origin.source, seal.path)
 
 
-def _opened(view: View, facts: Iterator[Fact], machine: Machine | None = None) -> Iterator[Sealed]:
+def _opened(
+    snapshot: Snapshot, facts: Iterator[Fact], machine: Machine | None = None
+) -> Iterator[Sealed]:
     """A seal that cannot be read is no seal, so its file shows as new."""
     for fact in facts:
-        body = view.intact(fact.origin.position, fact.index, fact.body)
+        body = snapshot.verified_body(fact.origin.position, fact.index, fact.body)
         if body and body.value and fact.predicate == PREDICATE and not fact.rival:
             seal = seal_in_clear(body.value)
             if seal is None and machine:
@@ -170,8 +174,8 @@ def _unboxed(value: Value, subject: str, machine: Machine) -> Seal | None:
 class _SignedWrites:
     """The notes' index is only the store's word, so a personal seal is checked against the log."""
 
-    def __init__(self, view: View) -> None:
-        self._view = view
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._view = snapshot
         self._writes: dict[int, ev.Write | None] = {}
 
     def hold(self, fact: Fact) -> bool:
@@ -231,18 +235,18 @@ def sign_seals(memory: Caller, root: str, seals: list[Seal], shared: bool) -> No
 def write_seals(memory: Caller, machine: Machine, seals: list[Seal], shared: bool) -> None:
     """Signs seals that are complete, as `read_seals` gives them."""
 
-    def build(composer: Composer) -> None:
-        source = composer.signed("Sealing a file").source
+    def build(builder: WriteBuilder) -> None:
+        source = builder.signed("Sealing a file").source
         for seal in seals:
             if shared:
                 subject = shared_subject(seal.path)
-                _check_rank(composer, subject)
+                _check_rank(builder, subject)
                 value = Value.of(msgspec.to_builtins(seal))
             else:
                 subject = personal_subject(machine, source, seal.path)
                 value = Value.of(msgspec.to_builtins(_boxed(seal, subject, machine)))
             statement = Statement("supersede", subject, PREDICATE, value, {"ttl": "never"})
-            add_statement(memory, composer, statement)
+            add_statement(memory, builder, statement)
 
     if seals:
         _, appended = memory.write(build, None if shared else "low")
@@ -251,9 +255,9 @@ def write_seals(memory: Caller, machine: Machine, seals: list[Seal], shared: boo
             raise Refused(Code.IDENTITY_REJECTED, message)
 
 
-def _check_rank(composer: Composer, subject: str) -> None:
-    holder = next(composer.view.trusted.live(subject, PREDICATE), None)
-    if not composer.authority.trusted or (holder and holder.authority > composer.authority):
+def _check_rank(builder: WriteBuilder, subject: str) -> None:
+    holder = next(builder.snapshot.trusted.live(subject, PREDICATE), None)
+    if not builder.authority.trusted or (holder and holder.authority > builder.authority):
         needed = f"at {holder.authority}" if holder else "above low"
         raise Refused(
             Code.INSUFFICIENT_AUTHORITY,

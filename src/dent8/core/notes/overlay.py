@@ -8,7 +8,7 @@ from dent8.core import custody, slots
 from dent8.core.fact import Fact, Kind
 from dent8.core.set_aside import waits_to_be_pushed
 from dent8.core.state import Table, slot_key
-from dent8.core.statements import doom_bodies
+from dent8.core.statements import mark_bodies_erased
 from dent8.core.step import Change, Step
 
 
@@ -31,7 +31,7 @@ def lay_over(step: Step, changes: Sequence[Change], twins: Sequence[str]) -> Non
         ):
             custody.flag_dependants(step, after, handed)
         if kind is Kind.ERASED:
-            doom_bodies(step.state, after)
+            mark_bodies_erased(step.state, after)
 
 
 def _moves_slot(step: Step, change: Change, kind: Kind | None) -> bool:
@@ -86,7 +86,7 @@ def _settle_twins(step: Step, changes: Sequence[Change], twins: Sequence[str]) -
             continue
         if erasing:
             erased = step.cause(Kind.ERASED, twin)
-            doom_bodies(state, twin)
+            mark_bodies_erased(state, twin)
             if twin.open:
                 slots.after_closing(step, twin, erased)
         elif twin.barred:

@@ -11,7 +11,7 @@ from dent8.core.events import EvidenceKind
 from dent8.core.fact import Fact, Freshness, short
 from dent8.core.limits import PARENTS_PER_FACT
 from dent8.core.quoting import quoted
-from dent8.log.snapshot import ID, View
+from dent8.log.snapshot import ID, Snapshot
 from dent8.memory.caller import Caller
 from dent8.memory.check import graphs
 from dent8.memory.results import Result
@@ -77,8 +77,8 @@ Fault = tuple[Divergence, str]
 
 def audit(self: Caller, file: Input) -> Audit:
     """Checks JSON Lines records (`id`, `write_path`, `derived_from`, `value`) against the log."""
-    with self.looking() as lens:
-        auditor = _Auditor(lens.view)
+    with self.view() as view:
+        auditor = _Auditor(view.snapshot)
         for line, fields in read_records(file, dict[str, Any]):
             auditor.check(line, fields)
         auditor.add_ancestors()
@@ -91,8 +91,8 @@ def audit(self: Caller, file: Input) -> Audit:
 class _Auditor:
     """A node of its graph is a fact's full id, or the name of a record that the log lacks."""
 
-    def __init__(self, view: View) -> None:
-        self._view = view
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._view = snapshot
         self._records = 0
         self._bad: list[AuditFinding] = []
         self._spelt: dict[str, tuple[str, int]] = {}
@@ -215,7 +215,7 @@ class _Auditor:
         passed = []
         while fact.value_kept and fact.superseded_by:
             passed.append(fact.id)
-            fact = self._view.need(self._heirs.get(fact.id, fact.superseded_by))
+            fact = self._view.require_fact(self._heirs.get(fact.id, fact.superseded_by))
         self._heirs.update(dict.fromkeys(passed, fact.id))
         return fact
 

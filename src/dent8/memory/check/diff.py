@@ -11,8 +11,8 @@ from dent8.core.fact import Fact
 from dent8.core.rows import walk
 from dent8.core.state import Table
 from dent8.log.same_value import facts_ever_in
-from dent8.log.snapshot import View
-from dent8.memory.as_of import Lens
+from dent8.log.snapshot import Snapshot
+from dent8.memory.as_of import AsOf
 from dent8.memory.check.verify import differing
 from dent8.memory.describe import SHOWN, standing, summary
 from dent8.memory.results import Result, Summary
@@ -62,16 +62,16 @@ class Counts(Result, frozen=True, kw_only=True):
     notes: int
 
 
-class Survey:
+class FoldComparison:
     """One pass over both folds: what is lost and regained, and which slots are worth comparing."""
 
-    def __init__(self, real: View, other: View, room: int) -> None:
+    def __init__(self, real: Snapshot, other: Snapshot, room: int) -> None:
         self.overflowed = False
         lost, regained = Counter[bool](), Counter[bool]()
         # Changes of belief before lesser ones, and among each, trusted facts before notes.
         ranks: list[dict[Slot, None]] = [{}, {}, {}, {}]
         for name, is_own_row in _touched(real, other):
-            now = real.need(name)
+            now = real.require_fact(name)
             then = _counterpart(other, now)
             if now.internal or not (_admitted(now) or _admitted(then)):
                 continue
@@ -88,14 +88,14 @@ class Survey:
         self.regained = Counts(trusted=regained[True], notes=regained[False])
 
 
-def compare(real: Lens, other: Lens, slot: Slot) -> SlotDiff:
+def compare(real: AsOf, other: AsOf, slot: Slot) -> SlotDiff:
     """Removing writes makes no fact, so the real fold has every fact that either has."""
-    served = [{fact.id for fact in lens.holders(*slot)} for lens in (real, other)]
+    served = [{fact.id for fact in view.holders(*slot)} for view in (real, other)]
     base, counterfactual, refused = (deque[Fact](maxlen=SHOWN + 1) for _ in range(3))
     diffs = deque[tuple[Fact, Diff]](maxlen=SHOWN + 1)
     # Trusted facts last, so that no flood of notes pushes one off a list.
-    for now in _notes_first(real.view, slot):
-        then = _counterpart(other.view, now)
+    for now in _notes_first(real.snapshot, slot):
+        then = _counterpart(other.snapshot, now)
         if now.proposed:
             refused.append(now)
         if _admitted(now):
@@ -111,7 +111,7 @@ def compare(real: Lens, other: Lens, slot: Slot) -> SlotDiff:
         base=_shown(real, base),
         # What is withheld from this reader now is withheld in a counterfactual too.
         counterfactual=tuple(
-            replace(fact, stored=real.body(real.view.need(fact.fact_id)).value)
+            replace(fact, stored=real.body(real.snapshot.require_fact(fact.fact_id)).value)
             for fact in _shown(other, counterfactual)
         ),
         diffs=tuple(
@@ -128,7 +128,7 @@ def compare(real: Lens, other: Lens, slot: Slot) -> SlotDiff:
     )
 
 
-def _touched(real: View, other: View) -> Iterator[tuple[str, bool]]:
+def _touched(real: Snapshot, other: Snapshot) -> Iterator[tuple[str, bool]]:
     """The facts whose own row differs, and then those whose backers do."""
     for table in (Table.FACT, Table.BACKER):
         for ours, theirs in zip(real.notes.layers, other.notes.layers, strict=True):
@@ -137,12 +137,12 @@ def _touched(real: View, other: View) -> Iterator[tuple[str, bool]]:
                     yield name, table is Table.FACT
 
 
-def _notes_first(view: View, slot: Slot) -> Iterator[Fact]:
+def _notes_first(snapshot: Snapshot, slot: Slot) -> Iterator[Fact]:
     for trusted in (False, True):
-        yield from (fact for fact in facts_ever_in(view, *slot) if fact.trusted == trusted)
+        yield from (fact for fact in facts_ever_in(snapshot, *slot) if fact.trusted == trusted)
 
 
-def _counterpart(other: View, fact: Fact) -> Fact | None:
+def _counterpart(other: Snapshot, fact: Fact) -> Fact | None:
     """No counterfactual brings back what was erased, even where the erasure lost its target."""
     then = other.notes.fact(fact.id)
     return fact if then and fact.erased and not then.erased else then
@@ -152,13 +152,13 @@ def _admitted(fact: Fact | None) -> bool:
     return fact is not None and fact.hold is None
 
 
-def _aspects(lens: Lens, fact: Fact | None, served: set[str]) -> dict[str, Any] | None:
+def _aspects(view: AsOf, fact: Fact | None, served: set[str]) -> dict[str, Any] | None:
     if fact is None or not _admitted(fact):
         return None
-    notes = lens.view.notes
+    notes = view.snapshot.notes
     rivals = (name for layer in notes.layers for name in layer.each(Table.RIVAL + fact.id, str))
     return {
-        "lifecycle": standing(lens, fact),
+        "lifecycle": standing(view, fact),
         "superseded_by": fact.superseded_by,
         "contradicted_by": tuple(islice(rivals, SHOWN)),
         "evidence_count": fact.evidence + notes.tally(fact.id).backers,
@@ -176,6 +176,6 @@ def _diff(now: dict[str, Any] | None, then: dict[str, Any] | None) -> Diff | Non
     return Diff(kind="changed", **changes)
 
 
-def _shown(lens: Lens, facts: deque[Fact]) -> tuple[Summary, ...]:
+def _shown(view: AsOf, facts: deque[Fact]) -> tuple[Summary, ...]:
     newest = sorted(list(facts)[-SHOWN:], key=lambda fact: (fact.origin.position, fact.index))
-    return tuple(summary(lens, fact) for fact in newest)
+    return tuple(summary(view, fact) for fact in newest)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dent8.core.fact import Fact
 from dent8.core.state import Table
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.caller import Caller
 from dent8.memory.describe import summary
@@ -35,17 +35,17 @@ def each_source(self: Caller, *, limit: int = 5) -> Reliances:
     It follows the derivation edges once for all sources, where `whatif` would fold once for each.
     """
     arguments.number(limit, "limit", 1, 100_000)
-    with self.looking() as lens:
-        view = lens.view
-        enrolled = {grant.source for grant in view.trusted.grants()}
-        written = Counter(fact.origin.source for fact in _admitted(view))
+    with self.view() as view:
+        snapshot = view.snapshot
+        enrolled = {grant.source for grant in snapshot.trusted.grants()}
+        written = Counter(fact.origin.source for fact in _admitted(snapshot))
         names = sorted(written, key=lambda name: (name not in enrolled, -written[name], name))
         chosen = names[:_SOURCES]
         bits = {name: 1 << number for number, name in enumerate(chosen)}
-        inherited = _inherited(view, bits)
+        inherited = _inherited(snapshot, bits)
         counts = {name: Counter[str]() for name in chosen}
         shown: dict[str, list[Fact]] = {name: [] for name in chosen}
-        for fact in (fact for fact in _admitted(view) if fact.believed):
+        for fact in (fact for fact in _admitted(snapshot) if fact.believed):
             mask = inherited.get(fact.id, 0) | bits.get(fact.origin.source, 0)
             while mask:
                 name = chosen[number := mask.bit_length() - 1]
@@ -61,7 +61,7 @@ def each_source(self: Caller, *, limit: int = 5) -> Reliances:
                 trusted=counts[name]["trusted"],
                 notes=counts[name]["notes"],
                 derived=counts[name]["derived"],
-                facts=tuple(summary(lens, fact) for fact in shown[name]),
+                facts=tuple(summary(view, fact) for fact in shown[name]),
             )
             for name in chosen
             if shown[name]
@@ -70,18 +70,18 @@ def each_source(self: Caller, *, limit: int = 5) -> Reliances:
     return Reliances(count=len(found), sources=tuple(found), truncated=len(names) > _SOURCES)
 
 
-def _admitted(view: View) -> Iterator[Fact]:
-    facts = (fact for layer in view.notes.layers for fact in layer.each(Table.FACT, Fact))
+def _admitted(snapshot: Snapshot) -> Iterator[Fact]:
+    facts = (fact for layer in snapshot.notes.layers for fact in layer.each(Table.FACT, Fact))
     return (fact for fact in facts if not fact.hold and not fact.internal)
 
 
-def _inherited(view: View, bits: dict[str, int]) -> dict[str, int]:
+def _inherited(snapshot: Snapshot, bits: dict[str, int]) -> dict[str, int]:
     """For each derived fact, the sources of all its ancestors. A parent is always the older."""
-    derived = sorted((f.origin.position, f.index, f.id) for f in _admitted(view) if f.basis)
+    derived = sorted((f.origin.position, f.index, f.id) for f in _admitted(snapshot) if f.basis)
     masks: dict[str, int] = {}
     for *_, name in derived:
         mask = 0
-        for parent in filter(None, map(view.notes.fact, view.need(name).basis)):
+        for parent in filter(None, map(snapshot.notes.fact, snapshot.require_fact(name).basis)):
             mask |= masks.get(parent.id, 0) | bits.get(parent.origin.source, 0)
         masks[name] = mask
     return masks

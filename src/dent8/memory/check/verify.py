@@ -15,7 +15,7 @@ from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, short
 from dent8.core.hidden import visible
 from dent8.core.rows import walk
-from dent8.core.state import Table, age_key, age_of
+from dent8.core.state import Table, order_key, order_of
 from dent8.core.times import show_time
 from dent8.log.append import is_erased
 from dent8.log.clocks import find_fault
@@ -147,7 +147,7 @@ def verify_log(reader: Reader, pin: Pin, progress: Progress | None = None) -> Ve
         audit.guarded(Found.STORE_DAMAGED, audit.check_engine)
         audit.guarded(Found.STORE_DAMAGED, lambda: audit.check_entries(rebuilt, progress))
         audit.advise()
-    findings, head = audit.findings.listed(), audit.refold.view.trusted.head
+    findings, head = audit.findings.listed(), audit.refold.snapshot.trusted.head
     trusted, total = head.seq + 1 if head else 0, audit.findings.total
     return Verification(
         ok=not findings,
@@ -302,15 +302,15 @@ class _Audit:
                 self.findings.add(Found.PIN_MISMATCH, message, stored.position)
 
     def _check_erasures(self) -> None:
-        view = self.refold.view
+        snapshot = self.refold.snapshot
         for position, index in self._absent:
-            if not is_erased(view, age_key(position, index)):
+            if not is_erased(snapshot, order_key(position, index)):
                 self.findings.add(
                     Found.BODY_MISSING, "A body is gone, and was not erased.", position
                 )
-        for layer in view.notes.layers:
+        for layer in snapshot.notes.layers:
             for key, _ in walk(layer.rows, Table.ERASED):
-                position, index = age_of(key[1:])
+                position, index = order_of(key[1:])
                 if self.reader.body(position, index) is not None:
                     self.findings.add(Found.BODY_UNEXPECTED, "An erased body is back.", position)
 
@@ -327,8 +327,10 @@ class _Audit:
                 )
 
     def advise(self) -> None:
-        view = self.refold.view
-        for fact in (fact for layer in view.notes.layers for fact in layer.each(Table.FACT, Fact)):
+        snapshot = self.refold.snapshot
+        for fact in (
+            fact for layer in snapshot.notes.layers for fact in layer.each(Table.FACT, Fact)
+        ):
             name = f"{fact.subject} {fact.predicate} ({short(fact.id)})"
             if fact.believed and fact.flag and fact.flag.basis:
                 self.advisories.add(

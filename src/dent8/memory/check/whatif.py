@@ -8,15 +8,15 @@ from dent8.core import events as ev
 from dent8.core.authority import Authority
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
-from dent8.core.fold import fold_what_remains
+from dent8.core.fold import fold_for_whatif
 from dent8.core.rows import SortedRows
 from dent8.log.replay import ROWS_IN_MEMORY
 from dent8.log.same_value import facts_ever_in
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
-from dent8.memory.as_of import Lens, nothing_known
+from dent8.memory.as_of import AsOf, nothing_known
 from dent8.memory.caller import Caller
-from dent8.memory.check.diff import Counts, FactDiff, SlotDiff, Survey, compare
+from dent8.memory.check.diff import Counts, FactDiff, FoldComparison, SlotDiff, compare
 from dent8.memory.check.verify import Progress
 from dent8.memory.results import Result, Summary
 from dent8.proof.canonical import entry_hash
@@ -77,15 +77,15 @@ def whatif(
     slot = None if subject is None or predicate is None else arguments.slot(subject, predicate)
     arguments.number(limit, "limit", 1, 100_000)
     with (
-        self.looking() as real,
+        self.view() as real,
         closing(SqliteStore("", create=True)) as scratch,
         scratch.writing() as rows,
     ):
-        if slot and next(facts_ever_in(real.view, *slot), None) is None:
+        if slot and next(facts_ever_in(real.snapshot, *slot), None) is None:
             raise nothing_known(*slot)
-        other = Lens(View(real.view.reader, SortedRows(), real.view.now, notes=rows))
-        removed, unknown = _refold(real.view, other.view, rows, knobs, progress)
-        survey = Survey(real.view, other.view, room=limit + 1)
+        other = AsOf(Snapshot(real.snapshot.reader, SortedRows(), real.snapshot.now, notes=rows))
+        removed, unknown = _refold(real.snapshot, other.snapshot, rows, knobs, progress)
+        survey = FoldComparison(real.snapshot, other.snapshot, room=limit + 1)
         compared = (compare(real, other, each) for each in ([slot] if slot else survey.slots))
         found = list(islice((each for each in compared if slot or each.changed), limit + 1))
     one, listed = found[0] if slot else None, found[:limit]
@@ -121,7 +121,7 @@ def _knobs(distrust: str | Sequence[str], authority: str | None, confidence: int
 
 
 def _refold(
-    real: View, other: View, rows: Writer, knobs: Knobs, progress: Progress | None
+    real: Snapshot, other: Snapshot, rows: Writer, knobs: Knobs, progress: Progress | None
 ) -> tuple[int, tuple[str, ...]]:
     """Returns how many writes were removed, and the distrusted sources that wrote none."""
     previous, last, draft = None, real.reader.last(), other.notes.rows
@@ -135,9 +135,7 @@ def _refold(
             gone = knobs.remove(entry.message.write)
             removed += gone
             check = _proved_by_the_head if entry.trusted else check_signature
-            if entry.stamp.position != position or fold_what_remains(
-                other.notes, entry, gone, check
-            ):
+            if entry.stamp.position != position or fold_for_whatif(other.notes, entry, gone, check):
                 raise _damaged(f"Entry {position} does not verify")
         if len(draft.changes) >= ROWS_IN_MEMORY:
             rows.apply(draft.changes)

@@ -23,11 +23,11 @@ from dent8.core.statements import check_scope
 from dent8.core.wording import loosely
 from dent8.log.personal import PERSONAL
 from dent8.log.same_value import facts_ever_in
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.as_of import nothing_known
 from dent8.memory.batches import close_all, require_reach, writer
-from dent8.memory.builder import Composer
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import SHOWN, outline
 from dent8.memory.erasure.lineage import Lineage
@@ -71,12 +71,12 @@ def erase(
     Given `previewed`, the `erased` of a dry run, it refuses to reach further.
     For what is erased already, it clears this machine's files, which takes no signature.
     """
-    with self.looking() as lens:
+    with self.view() as view:
         origin = None
         if self.signer or not dry_run:
-            origin = _eraser(self, lens.view, subject, predicate, authority)
+            origin = _eraser(self, view.snapshot, subject, predicate, authority)
         only_clears = origin is None and not dry_run
-        reach = _Reach(lens.view, subject, predicate, origin, only_clears)
+        reach = _Reach(view.snapshot, subject, predicate, origin, only_clears)
         if origin and not dry_run:
             require_reach(origin, reach.doomed)
     if previewed is not None and not {fact.id for fact in reach.doomed} <= set(previewed):
@@ -93,19 +93,19 @@ def erase(
 
 
 def _eraser(
-    caller: Caller, view: View, subject: str, predicate: str | None, authority: str | None
+    caller: Caller, snapshot: Snapshot, subject: str, predicate: str | None, authority: str | None
 ) -> Origin | None:
     """Who would sign. None for a reader who names what is erased already."""
     try:
-        return writer(caller, view, authority, "Erasing")
+        return writer(caller, snapshot, authority, "Erasing")
     except Refused as error:
         is_reader = error.code in (Code.UNAUTHENTICATED_WRITE, Code.IDENTITY_REJECTED)
-        if is_reader and all(fact.erased for fact in _named(view, subject, predicate)):
+        if is_reader and all(fact.erased for fact in _named(snapshot, subject, predicate)):
             return None
         raise
 
 
-def _erasure(composer: Composer, fact: Fact) -> ev.Event | None:
+def _erasure(builder: WriteBuilder, fact: Fact) -> ev.Event | None:
     return None if fact.erased else ev.Erased(fact.id)
 
 
@@ -114,16 +114,16 @@ class _Reach:
 
     def __init__(
         self,
-        view: View,
+        snapshot: Snapshot,
         subject: str,
         predicate: str | None,
         origin: Origin | None,
         only_clears: bool,
     ):
         """With `only_clears`, records that are not erased yet are listed, and none is taken."""
-        self._view, self._origin, self._only_clears = view, origin, only_clears
-        self.named = _named(view, subject, predicate)
-        lineage = Lineage(view, self._may_erase)
+        self._view, self._origin, self._only_clears = snapshot, origin, only_clears
+        self.named = _named(snapshot, subject, predicate)
+        lineage = Lineage(snapshot, self._may_erase)
         holding = self._gather(lineage)
         taken = list(lineage.taken.values())
         self.doomed = [fact for fact in taken if not fact.erased]
@@ -132,12 +132,12 @@ class _Reach:
         self.mentions = [fact for fact in holding if fact.id not in lineage.taken]
         mentioned = {fact.id for fact in self.mentions}
         self.versions = [fact for fact in lineage.spared if fact.id not in mentioned]
-        below = map(view.need, custody.subtree(view.notes, *lineage.taken))
+        below = map(snapshot.require_fact, custody.subtree(snapshot.notes, *lineage.taken))
         resting = (fact for fact in below if fact.open and fact.id not in lineage.taken)
         self.dependants = list(islice(resting, SHOWN + 1))
-        self.damaged = any(fact.body and not _is_intact(view, fact) for fact in self.doomed)
+        self.damaged = any(fact.body and not _is_intact(snapshot, fact) for fact in self.doomed)
         self.trusted = any(fact.trusted for fact in taken)
-        self.sought = _sought(view, taken)
+        self.sought = _sought(snapshot, taken)
         self.copies = [
             *(self._copy(fact, "holds the text too") for fact in self.mentions),
             *(self._copy(fact, "is another version of it") for fact in self.versions),
@@ -145,30 +145,30 @@ class _Reach:
 
     def _gather(self, lineage: Lineage) -> list[Fact]:
         """A twin has a lineage, whose wordings have twins. Returns all that hold those texts."""
-        view, named = self._view, self.named
-        asked = _identities(view, named)
+        snapshot, named = self._view, self.named
+        asked = _identities(snapshot, named)
         lineage.add(named)
         holding: dict[str, Fact] = {}
         searched: set[str] = set()
         while fresh := [fact for fact in lineage.taken.values() if fact.id not in searched]:
             searched |= {fact.id for fact in fresh}
-            holding |= {f.id: f for f in facts_holding(view, _searched_by(view, fresh))}
+            holding |= {f.id: f for f in facts_holding(snapshot, _searched_by(snapshot, fresh))}
             for twin in self._twins(fresh, holding.values()):
-                is_asked = self._is_at_home(twin) and _identities(view, [twin]) <= asked
+                is_asked = self._is_at_home(twin) and _identities(snapshot, [twin]) <= asked
                 if is_asked or lineage.can_take(twin) or self._is_swept_along(twin, fresh):
                     lineage.add([twin])
         return list(holding.values())
 
     def _twins(self, facts: list[Fact], holding: Iterable[Fact]) -> Iterator[Fact]:
         """The same values, whatever the case or spacing, in their slots or under other names."""
-        view = self._view
-        wordings = {loosely(value) for value in map(view.value, facts) if value}
+        snapshot = self._view
+        wordings = {loosely(value) for value in map(snapshot.value, facts) if value}
         names = {(fact.subject, fact.predicate) for fact in facts}
-        candidates = [other for slot in names for other in facts_ever_in(view, *slot)]
+        candidates = [other for slot in names for other in facts_ever_in(snapshot, *slot)]
         if any(fact.memo for fact in facts):
             candidates += (other for other in holding if other.memo)
         for other in candidates:
-            value = view.value(other)
+            value = snapshot.value(other)
             if value and loosely(value) in wordings:
                 yield other
 
@@ -230,9 +230,10 @@ def _report(caller: Caller, reach: _Reach, dry_run: bool) -> Erasure:
         swept = caller.log.sweep(caller, reach.sought, dry_run)
     copies = [*swept.copies, *reach.copies, *_in_database(caller)]
     lists = (reach.doomed, reach.dependants, reach.mentions, reach.versions)
-    with caller.looking() as lens:
+    with caller.view() as view:
         facts, dependants, mentions, versions = (
-            tuple(outline(lens, lens.view.need(fact.id)) for fact in one[:SHOWN]) for one in lists
+            tuple(outline(view, view.snapshot.require_fact(fact.id)) for fact in one[:SHOWN])
+            for one in lists
         )
     return Erasure(
         status="ok" if dry_run else "accepted",
@@ -261,27 +262,29 @@ def _in_database(caller: Caller) -> list[Copy]:
     return copies_in(residue) if residue else []
 
 
-def _named(view: View, subject: str, predicate: str | None) -> list[Fact]:
+def _named(snapshot: Snapshot, subject: str, predicate: str | None) -> list[Fact]:
     if predicate is None:
-        return [view.resolve(subject)]
+        return [snapshot.resolve(subject)]
     slot = arguments.slot(subject, predicate)
-    facts = list(facts_ever_in(view, *slot))
+    facts = list(facts_ever_in(snapshot, *slot))
     if not facts:
         raise nothing_known(*slot)
     return facts
 
 
-def _sought(view: View, facts: list[Fact]) -> Sought:
+def _sought(snapshot: Snapshot, facts: list[Fact]) -> Sought:
     places = (
-        place for fact in facts for layer in view.notes.layers for place in layer.bodies(fact)
+        place for fact in facts for layer in snapshot.notes.layers for place in layer.bodies(fact)
     )
-    stored = filter(None, (view.reader.body(position, index) for position, index, _ in places))
-    bodies = filter(None, (view.intact(f.origin.position, f.index, f.body) for f in facts))
+    stored = filter(None, (snapshot.reader.body(position, index) for position, index, _ in places))
+    bodies = filter(
+        None, (snapshot.verified_body(f.origin.position, f.index, f.body) for f in facts)
+    )
     taken = {fact.id for fact in facts}
     records = {(fact.subject, fact.predicate) for fact in facts if fact.internal}
     return Sought(
         named=short(facts[0].id),
-        texts=_searched_by(view, facts),
+        texts=_searched_by(snapshot, facts),
         ids=frozenset(map(short, taken)),
         salts=frozenset(data[:SALT_BYTES] for data in stored),
         written_at=min(fact.origin.at for fact in facts),
@@ -290,35 +293,38 @@ def _sought(view: View, facts: list[Fact]) -> Sought:
         in_chain=frozenset((f.origin.seq, f.index) for f in facts if f.origin.seq is not None),
         imported_from=tuple(sorted({file for body in bodies for file in imported_files(body)})),
         emptied=frozenset(
-            subject for subject, _ in records if _nothing_stays(view, subject, taken)
+            subject for subject, _ in records if _nothing_stays(snapshot, subject, taken)
         ),
         personal=tuple(
-            (fact.subject, view.intact(fact.origin.position, fact.index, fact.body) or Body())
+            (
+                fact.subject,
+                snapshot.verified_body(fact.origin.position, fact.index, fact.body) or Body(),
+            )
             for fact in facts
             if fact.subject.startswith(PERSONAL)
         ),
     )
 
 
-def _nothing_stays(view: View, subject: str, taken: set[str]) -> bool:
+def _nothing_stays(snapshot: Snapshot, subject: str, taken: set[str]) -> bool:
     """Whether a subject has no record left, under any predicate."""
     events = (
         event
-        for layer in view.notes.layers
+        for layer in snapshot.notes.layers
         for event in layer.each(Table.HISTORY + subject + SEP, FactEvent)
     )
-    return all(event.fact in taken or view.need(event.fact).erased for event in events)
+    return all(event.fact in taken or snapshot.require_fact(event.fact).erased for event in events)
 
 
-def _searched_by(view: View, facts: list[Fact]) -> Texts:
+def _searched_by(snapshot: Snapshot, facts: list[Fact]) -> Texts:
     """A text that an earlier run erased is known by its label, in seals and copies of a block."""
     labels = (f"{fact.origin.source}, {short(fact.id)}" for fact in facts if fact.erased)
-    return Texts(_texts(view, facts), labels)
+    return Texts(_texts(snapshot, facts), labels)
 
 
-def _texts(view: View, facts: Iterable[Fact]) -> Iterator[str]:
+def _texts(snapshot: Snapshot, facts: Iterable[Fact]) -> Iterator[str]:
     for fact in facts:
-        body = view.intact(fact.origin.position, fact.index, fact.body)
+        body = snapshot.verified_body(fact.origin.position, fact.index, fact.body)
         if body is None or body.value is None:
             continue
         yield body.value.text.rstrip().removesuffix(".")
@@ -329,12 +335,12 @@ def _texts(view: View, facts: Iterable[Fact]) -> Iterator[str]:
             yield body.value.text.removeprefix(span.summary or "")
 
 
-def _identities(view: View, facts: Iterable[Fact]) -> set[bytes]:
-    return {value.exact for value in map(view.value, facts) if value}
+def _identities(snapshot: Snapshot, facts: Iterable[Fact]) -> set[bytes]:
+    return {value.exact for value in map(snapshot.value, facts) if value}
 
 
-def _is_intact(view: View, fact: Fact) -> bool:
-    return view.intact(fact.origin.position, fact.index, fact.body) is not None
+def _is_intact(snapshot: Snapshot, fact: Fact) -> bool:
+    return snapshot.verified_body(fact.origin.position, fact.index, fact.body) is not None
 
 
 def _path_in(value: Value | None) -> str:

@@ -15,8 +15,8 @@ from typing import NamedTuple
 from dent8.core.events import EvidenceKind
 from dent8.core.fact import Fact, Kind
 from dent8.log.same_value import facts_ever_in
-from dent8.log.snapshot import View
-from dent8.memory.as_of import Lens
+from dent8.log.snapshot import Snapshot
+from dent8.memory.as_of import AsOf
 
 
 class _Link(NamedTuple):
@@ -27,9 +27,9 @@ class _Link(NamedTuple):
 class Lineage:
     """It grows from the facts that `add` is given."""
 
-    def __init__(self, view: View, may_erase: Callable[[Fact], bool]) -> None:
+    def __init__(self, snapshot: Snapshot, may_erase: Callable[[Fact], bool]) -> None:
         self.taken: dict[str, Fact] = {}
-        self._view, self._may_erase = view, may_erase
+        self._view, self._may_erase = snapshot, may_erase
         self._met: dict[str, Fact] = {}
         self._slots: set[tuple[str, str]] = set()
         self._links: dict[str, list[_Link]] = {}
@@ -40,7 +40,7 @@ class Lineage:
         return [f for f in self._met.values() if f.id not in self.taken and not f.erased]
 
     def can_take(self, fact: Fact) -> bool:
-        is_open = Lens(self._view).as_read(fact).open  # one that a plan has replaced still stands
+        is_open = AsOf(self._view).as_read(fact).open  # one that a plan has replaced still stands
         return fact.erased or (self._may_erase(fact) and (not is_open or _is_wish(fact)))
 
     def add(self, facts: Iterable[Fact]) -> None:
@@ -93,7 +93,7 @@ class Lineage:
         if not fact.trusted:
             return
         for place in self._view.trusted.bodies(fact):
-            body = self._view.intact(*place)
+            body = self._view.verified_body(*place)
             for item in body.evidence if body else ():
                 if item.kind is EvidenceKind.DERIVED_FROM:
                     yield item.locator

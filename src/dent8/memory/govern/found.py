@@ -7,7 +7,7 @@ from dent8.core.authority import GRANTED_ROOTS, ROOTS, Authority, WritePath
 from dent8.core.entry import Envelope
 from dent8.core.policy import DEFAULT_POLICY
 from dent8.keys import Signer
-from dent8.log.base import Prepared
+from dent8.log.base import PlannedWrite
 from dent8.proof.canonical import FORMAT_VERSION
 
 RECOVERY = "source:recovery"
@@ -30,4 +30,4 @@ def founding_write(
     write = ev.Write(
         FORMAT_VERSION, nonce, now, source, Authority.CANONICAL, WritePath.HUMAN_EDIT, tuple(events)
     )
-    return Prepared(write, {}).sealed(signer)
+    return PlannedWrite(write, {}).sealed(signer)

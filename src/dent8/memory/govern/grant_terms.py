@@ -15,7 +15,7 @@ from dent8.core.grants import Grant, covers_scope, normal_scope
 from dent8.core.state import State, Table
 from dent8.core.times import show_time
 from dent8.memory import arguments
-from dent8.memory.builder import Composer
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.results import Result
 
 NEVER = "never"
@@ -40,14 +40,14 @@ class Widening(Result, frozen=True, kw_only=True):
     after: str
 
 
-def granted(composer: Composer, source: str, key: str, asked: Asked) -> ev.Granted:
-    old = composer.view.trusted.grant(source)
+def granted(builder: WriteBuilder, source: str, key: str, asked: Asked) -> ev.Granted:
+    old = builder.snapshot.trusted.grant(source)
     owner, ci, scope = asked.owner, asked.ci, asked.scope
     if owner is None:
         # A revocation ends powers and keeps limits, so an owner who returns is named one again.
         owner = old is not None and old.role is ev.Role.OWNER and not old.revoked
     if ci is None:
-        ci = _is_ci(composer.view.trusted, source)
+        ci = _is_ci(builder.snapshot.trusted, source)
     if scope is None:
         scope = old.scope if old else ()
     if owner and scope:
@@ -57,9 +57,9 @@ def granted(composer: Composer, source: str, key: str, asked: Asked) -> ev.Grant
 
     ceiling = asked.ceiling
     if ceiling is None:
-        ceiling = _unnamed_ceiling(old, min(_usual_ceiling(owner, ci), composer.authority))
+        ceiling = _unnamed_ceiling(old, min(_usual_ceiling(owner, ci), builder.authority))
     role = ev.Role.OWNER if owner else ev.Role.MEMBER
-    ends = _expiry(composer, old, asked.expires_at)
+    ends = _expiry(builder, old, asked.expires_at)
     return ev.Granted(source, key, role, ceiling, _paths(ceiling, owner, ci), scope, ends)
 
 
@@ -123,13 +123,13 @@ def _unnamed_ceiling(old: Grant | None, usual: Authority) -> Authority:
     return min(old.ceiling, usual) if old.revoked else old.ceiling
 
 
-def _expiry(composer: Composer, old: Grant | None, asked: arguments.When | None) -> int | None:
+def _expiry(builder: WriteBuilder, old: Grant | None, asked: arguments.When | None) -> int | None:
     if isinstance(asked, str) and asked.strip().lower() == NEVER:
         return None
-    ends = arguments.moment(asked, composer.view.now)
+    ends = arguments.moment(asked, builder.snapshot.now)
     if ends is None and old is not None:
         ends = old.expires_at
-    if ends is not None and ends <= composer.at:
+    if ends is not None and ends <= builder.at:
         raise invalid(
             f"The expiry, {show_time(ends)}, has passed. Give --expires-at, as +90d or {NEVER}."
         )

@@ -12,9 +12,9 @@ from dent8.core.governance import no_grant
 from dent8.core.grants import Grant
 from dent8.keys import Signer
 from dent8.log.base import rehearse
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
-from dent8.memory.builder import Composer
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.govern.chain_writes import govern, trusted_writes
 from dent8.memory.govern.grant_terms import Asked, Widening, granted, parse_scope, widenings
@@ -82,18 +82,18 @@ class SignedWrites(Result, frozen=True, kw_only=True):
 
 def grants(self: Caller) -> Identities:
     """Every source that is or was enrolled."""
-    with self.looking() as lens:
-        now = max(lens.view.now, lens.view.head.at)
-        found = [identity_of(grant, now) for grant in lens.view.trusted.grants()]
+    with self.view() as view:
+        now = max(view.snapshot.now, view.snapshot.head.at)
+        found = [identity_of(grant, now) for grant in view.snapshot.trusted.grants()]
     found.sort(key=lambda one: (one.standing, one.role is ev.Role.MEMBER, one.source))
     return Identities(count=len(found), grants=tuple(found))
 
 
 def whoami(self: Caller) -> Identity:
     """The grant that the signer's key holds. It is refused if none is in force."""
-    with self.looking() as lens:
-        composer = Composer(lens.view, self.signer, self.door, self.source, None)
-        return identity_of(composer.signed("Having an identity"), composer.at)
+    with self.view() as view:
+        builder = WriteBuilder(view.snapshot, self.signer, self.door, self.source, None)
+        return identity_of(builder.signed("Having an identity"), builder.at)
 
 
 def grant(
@@ -117,13 +117,11 @@ def grant(
     asked = Asked(arguments.level(max_authority), parse_scope(scope), expires_at, owner, ci)
     agreed: set[tuple[str, str]] = set()
 
-    def build(composer: Composer) -> Enrolled:
-        old = composer.view.trusted.grant(name)
-        key = _key_for(name, public_key, old, composer.at)
-        composer.events.append(granted(composer, name, key, asked))
-        result = _enrolled(
-            self, composer, name, "changed" if old and not old.revoked else "granted"
-        )
+    def build(builder: WriteBuilder) -> Enrolled:
+        old = builder.snapshot.trusted.grant(name)
+        key = _key_for(name, public_key, old, builder.at)
+        builder.events.append(granted(builder, name, key, asked))
+        result = _enrolled(self, builder, name, "changed" if old and not old.revoked else "granted")
         if confirm and not _widened_from(result) <= agreed:
             raise _Unconfirmed(result)
         return result
@@ -144,10 +142,10 @@ def rotate(self: Caller, new_key: Signer | str, source: str | None = None) -> En
     """Moves a source, by default the signer's own, to a new key. Its facts and grant stay."""
     name, key = arguments.source(source), proven(new_key)
 
-    def build(composer: Composer) -> Enrolled:
-        old = replaceable(composer, name or composer.source, new_key, key)
-        composer.events.append(ev.Rotated(old.source, key))
-        return _enrolled(self, composer, old.source, "rotated")
+    def build(builder: WriteBuilder) -> Enrolled:
+        old = replaceable(builder, name or builder.source, new_key, key)
+        builder.events.append(ev.Rotated(old.source, key))
+        return _enrolled(self, builder, old.source, "rotated")
 
     return govern(self, "Rotating a key", build)
 
@@ -158,14 +156,16 @@ def signed_writes(self: Caller, source: str | None = None, *, limit: int = 50) -
     newest: deque[tuple[int, str, ev.Write]] = deque(
         maxlen=arguments.number(limit, "limit", 1, 100_000)
     )
-    with self.looking() as lens:
-        if name and lens.view.trusted.grant(name) is None:
+    with self.view() as view:
+        if name and view.snapshot.trusted.grant(name) is None:
             raise Refused.of(no_grant(name))
-        for seq, entry in enumerate(trusted_writes(lens.view)):
+        for seq, entry in enumerate(trusted_writes(view.snapshot)):
             if name in (None, entry.message.write.source):
                 count += 1
                 newest.append((seq, entry.message.id, entry.message.write))
-        return SignedWrites(count=count, writes=tuple(_signed(lens.view, *one) for one in newest))
+        return SignedWrites(
+            count=count, writes=tuple(_signed(view.snapshot, *one) for one in newest)
+        )
 
 
 def proven(key: Signer | str) -> str:
@@ -180,26 +180,26 @@ def proven(key: Signer | str) -> str:
     return key.public_key
 
 
-def replaceable(composer: Composer, source: str, given: Signer | str, key: str) -> Grant:
+def replaceable(builder: WriteBuilder, source: str, given: Signer | str, key: str) -> Grant:
     """The grant whose key is to be replaced. One's own moves only to a key that has signed."""
-    if (old := composer.view.trusted.grant(source)) is None:
+    if (old := builder.snapshot.trusted.grant(source)) is None:
         raise Refused.of(no_grant(source))
     if old.key == key:
         raise invalid(f"That is the key that {source} has now. Give a new one.")
-    if source == composer.source and isinstance(given, str):
+    if source == builder.source and isinstance(given, str):
         raise invalid("A wrong public key would lock you out. Give your new key as a signer.")
     return old
 
 
-def foreseen(self: Caller, composer: Composer) -> View:
+def foreseen(self: Caller, builder: WriteBuilder) -> Snapshot:
     """Memory as the composed write will leave it. Its layers' `changes` are that write's."""
-    view = composer.view
-    after = View(view.reader, view.trusted.rows, view.now, view.notes.rows)
-    rehearse(after, composer.prepared(), signed=True, door=self.door)
+    snapshot = builder.snapshot
+    after = Snapshot(snapshot.reader, snapshot.trusted.rows, snapshot.now, snapshot.notes.rows)
+    rehearse(after, builder.prepared(), signed=True, door=self.door)
     return after
 
 
-def newly_revoked(before: View, after: View) -> tuple[str, ...]:
+def newly_revoked(before: Snapshot, after: Snapshot) -> tuple[str, ...]:
     standing = {grant.source for grant in before.trusted.grants() if not grant.revoked}
     return tuple(g.source for g in after.trusted.grants() if g.revoked and g.source in standing)
 
@@ -221,15 +221,18 @@ def identity_of(grant: Grant, now: int) -> Identity:
 
 
 def _enrolled(
-    self: Caller, composer: Composer, source: str, action: Literal["granted", "changed", "rotated"]
+    self: Caller,
+    builder: WriteBuilder,
+    source: str,
+    action: Literal["granted", "changed", "rotated"],
 ) -> Enrolled:
-    after = foreseen(self, composer)
+    after = foreseen(self, builder)
     (new,) = (grant for grant in after.trusted.grants() if grant.source == source)
-    ended = newly_revoked(composer.view, after)
-    old = composer.view.trusted.grant(source)
+    ended = newly_revoked(builder.snapshot, after)
+    old = builder.snapshot.trusted.grant(source)
     widened = widenings(old, new) if old else ()
     return Enrolled(
-        action=action, grant=identity_of(new, composer.at), revoked=ended, widened=widened
+        action=action, grant=identity_of(new, builder.at), revoked=ended, widened=widened
     )
 
 
@@ -260,10 +263,10 @@ def _public(line: str) -> str:
         raise Refused(Code.KEY_UNUSABLE, f"That is not a usable public key: {fault}.") from None
 
 
-def _signed(view: View, seq: int, write_id: str, write: ev.Write) -> SignedWrite:
+def _signed(snapshot: Snapshot, seq: int, write_id: str, write: ev.Write) -> SignedWrite:
     about: dict[str, None] = {}
     for event in write.events:
-        if len(about) < _NAMED_PER_WRITE and (named := _about(view, event)):
+        if len(about) < _NAMED_PER_WRITE and (named := _about(snapshot, event)):
             about[named] = None
     return SignedWrite(
         write_id=write_id,
@@ -276,8 +279,12 @@ def _signed(view: View, seq: int, write_id: str, write: ev.Write) -> SignedWrite
     )
 
 
-def _about(view: View, event: ev.Event) -> str | None:
+def _about(snapshot: Snapshot, event: ev.Event) -> str | None:
     if isinstance(event, ev.Granted | ev.Rotated | ev.Revoked):
         return event.source
-    slot = event if isinstance(event, ev.Asserted) else view.trusted.own(getattr(event, "fact", ""))
+    slot = (
+        event
+        if isinstance(event, ev.Asserted)
+        else snapshot.trusted.own(getattr(event, "fact", ""))
+    )
     return f"{slot.subject} {slot.predicate}" if slot else None

@@ -13,7 +13,7 @@ from dent8.core.policy import Policy, Rule
 from dent8.core.quoting import quoted
 from dent8.core.times import parse_duration, show_duration
 from dent8.memory import arguments
-from dent8.memory.builder import Composer
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.govern.chain_writes import govern
 from dent8.memory.results import Result
@@ -112,8 +112,8 @@ RULE_SETTINGS = {
 
 def policy(self: Caller) -> Policy:
     """The policy at the head of the trusted chain. Durations are in milliseconds."""
-    with self.looking() as lens:
-        return lens.view.trusted.policy
+    with self.view() as view:
+        return view.snapshot.trusted.policy
 
 
 def set_policy(
@@ -167,13 +167,13 @@ def remove_rule(self: Caller, predicate: str, *, kind: str | None = None) -> Pol
 def change_policy(self: Caller, change: Callable[[Policy], Policy]) -> PolicyChanged:
     """`change` is given the policy at the head, inside the write, so owners never undo another."""
 
-    def build(composer: Composer) -> PolicyChanged:
-        old = composer.view.trusted.policy
+    def build(builder: WriteBuilder) -> PolicyChanged:
+        old = builder.snapshot.trusted.policy
         if (new := change(old)) == old:
             raise _NoChange(old)
         if refusal := rules.check_policy(new):
             raise Refused.of(refusal)
-        composer.events.append(ev.PolicySet(new))
+        builder.events.append(ev.PolicySet(new))
         changes = differences(old, new)
         return PolicyChanged(status="accepted", accepted=True, changes=changes, policy=new)
 

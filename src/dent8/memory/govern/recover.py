@@ -12,8 +12,8 @@ from dent8.core.governance import grant_for_key
 from dent8.core.grants import Grant
 from dent8.log.base import Log
 from dent8.log.clocks import ClockFault
-from dent8.log.snapshot import View
-from dent8.memory.builder import Composer
+from dent8.log.snapshot import Snapshot
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.govern.revoke import revoke
 from dent8.memory.govern.set_clock import Notify, set_clock_back
@@ -64,18 +64,18 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
     pin, erased = chain.pins.read(), chain.pins.read_erased()
     writes_seen, grants_seen = chain.grants_seen()
     with chain.unpinned() as held, _unsent(self.log):
-        with self.log.reading() as view:
-            grant = grant_for_key(view.trusted, self.signer.public_key)
-            revived = _revived(view, grants_seen) if writes_seen > view.head.seq + 1 else []
-            parted = not holds(view.reader, pin)
-            owner = _accepted_by(view.reader, pin) if parted else None
-        if grant is None or not grant.active(view.now):
+        with self.log.snapshot() as snapshot:
+            grant = grant_for_key(snapshot.trusted, self.signer.public_key)
+            revived = _revived(snapshot, grants_seen) if writes_seen > snapshot.head.seq + 1 else []
+            parted = not holds(snapshot.reader, pin)
+            owner = _accepted_by(snapshot.reader, pin) if parted else None
+        if grant is None or not grant.active(snapshot.now):
             message = "This key has no grant in the restored log. An owner must run this first."
             raise Refused(Code.IDENTITY_REJECTED, message)
         if _nothing_is_lost(self.log, pin, parted):
             raise invalid("Nothing is lost: the log holds all that this machine has seen of it.")
         if owner is None:
-            self.write(lambda composer: composer.events.append(ev.Recovered(pin.seq, pin.head)))
+            self.write(lambda builder: builder.events.append(ev.Recovered(pin.seq, pin.head)))
         # An owner who recovered first may since have granted on purpose.
         revoked, unrevoked = _revoke_again(self, [] if owner else revived, grant.source)
         again, left = _erase_again(self, dict.fromkeys(erased.values()), grant.ceiling)
@@ -98,8 +98,8 @@ def _is_whole(log: Log) -> bool:
     """Whether the log holds all that this machine and its witnesses have seen of it."""
     pin = log.chain.pins.read()
     with log.chain.unpinned(), _unsent(log):
-        with log.reading() as view:
-            parted = not holds(view.reader, pin)
+        with log.snapshot() as snapshot:
+            parted = not holds(snapshot.reader, pin)
         return _nothing_is_lost(log, pin, parted)
 
 
@@ -143,12 +143,12 @@ def _accepted_by(reader: Reader, pin: Pin) -> str | None:
     return None
 
 
-def _revived(view: View, seen: Iterable[Grant]) -> list[str]:
+def _revived(snapshot: Snapshot, seen: Iterable[Grant]) -> list[str]:
     """The sources to which the restored log gives a key or a power that they had lost."""
     found = []
     for last in seen:
-        restored = view.trusted.grant(last.source)
-        if restored is None or not restored.active(view.now):
+        restored = snapshot.trusted.grant(last.source)
+        if restored is None or not restored.active(snapshot.now):
             continue
         if last.revoked or last.key != restored.key or not last.covers(restored):
             found.append(last.source)
@@ -170,14 +170,14 @@ def _revoke_again(
 def _erase_again(
     self: Caller, ids: Iterable[str], authority: str
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    def erase(fact_id: str, trusted: bool, composer: Composer) -> None:
-        composer.settles = not trusted
-        composer.events.append(ev.Erased(fact_id))
+    def erase(fact_id: str, trusted: bool, builder: WriteBuilder) -> None:
+        builder.notes_only = not trusted
+        builder.events.append(ev.Erased(fact_id))
 
     again, left = [], []
     for fact_id in ids:
-        with self.log.reading() as view:
-            fact = view.notes.fact(fact_id)
+        with self.log.snapshot() as snapshot:
+            fact = snapshot.notes.fact(fact_id)
         if fact and not fact.erased:
             try:
                 self.write(partial(erase, fact_id, fact.trusted), authority)

@@ -8,10 +8,10 @@ from dent8.core.fact import Fact
 from dent8.core.state import Table
 from dent8.core.times import parse_time
 from dent8.keys import Signer
-from dent8.log.snapshot import ID, View
+from dent8.log.snapshot import ID, Snapshot
 from dent8.memory import arguments
-from dent8.memory.as_of import Lens
-from dent8.memory.builder import Composer
+from dent8.memory.as_of import AsOf
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import summary
 from dent8.memory.govern import identity
@@ -59,15 +59,15 @@ def revoke(
         raise invalid("A last good write and a new key are for a stolen key. Add --compromised.")
     key = None if new_key is None else identity.proven(new_key)
 
-    def build(composer: Composer) -> Revocation:
-        place = None if last_good is None else _place(composer.view, last_good)
-        composer.events.append(ev.Revoked(name, place))
+    def build(builder: WriteBuilder) -> Revocation:
+        place = None if last_good is None else _place(builder.snapshot, last_good)
+        builder.events.append(ev.Revoked(name, place))
         if new_key and key:
-            old = identity.replaceable(composer, name, new_key, key)
+            old = identity.replaceable(builder, name, new_key, key)
             terms = (old.role, old.ceiling, old.paths, old.scope, old.expires_at)
-            composer.events.append(ev.Granted(name, key, *terms))
-        before, after = composer.view, identity.foreseen(self, composer)
-        changed, lens = _changed(before, after), Lens(after)
+            builder.events.append(ev.Granted(name, key, *terms))
+        before, after = builder.snapshot, identity.foreseen(self, builder)
+        changed, view = _changed(before, after), AsOf(after)
         return Revocation(
             status="ok" if dry_run else "accepted",
             accepted=not dry_run,
@@ -76,36 +76,38 @@ def revoke(
             last_good=place,
             revoked=identity.newly_revoked(before, after),
             quarantined=tuple(
-                summary(lens, b) for a, b in changed if b.quarantined > a.quarantined
+                summary(view, b) for a, b in changed if b.quarantined > a.quarantined
             ),
-            reopened=tuple(summary(lens, b) for a, b in changed if b.reopened > a.reopened),
-            restored=tuple(summary(lens, b) for a, b in changed if b.expires_at != a.expires_at),
+            reopened=tuple(summary(view, b) for a, b in changed if b.reopened > a.reopened),
+            restored=tuple(summary(view, b) for a, b in changed if b.expires_at != a.expires_at),
             policy_changes=differences(before.trusted.policy, after.trusted.policy),
             new_fingerprint=key and fingerprint(key),
         )
 
     if not dry_run:
         return govern(self, "Revoking", build)
-    with self.log.reading() as view:
-        return build(at_ceiling(Composer(view, self.signer, self.door, None, None), "Revoking"))
+    with self.log.snapshot() as snapshot:
+        return build(
+            at_ceiling(WriteBuilder(snapshot, self.signer, self.door, None, None), "Revoking")
+        )
 
 
-def _changed(before: View, after: View) -> list[tuple[Fact, Fact]]:
+def _changed(before: Snapshot, after: Snapshot) -> list[tuple[Fact, Fact]]:
     keys = (key for layer in after.notes.layers for key in layer.rows.changes)
     ids = [key.removeprefix(Table.FACT) for key in keys if key.startswith(Table.FACT)]
-    pairs = [(before.need(fact_id), after.need(fact_id)) for fact_id in ids]
+    pairs = [(before.require_fact(fact_id), after.require_fact(fact_id)) for fact_id in ids]
     return sorted(pairs, key=lambda pair: (pair[0].origin.position, pair[0].index))
 
 
-def _place(view: View, last_good: arguments.When) -> int:
+def _place(snapshot: Snapshot, last_good: arguments.When) -> int:
     """The place in the trusted chain that a person means."""
     typed = last_good.strip().lower() if isinstance(last_good, str) else ""
     if typed == "none":
         return 0
-    chain = [(entry.message.id, entry.message.write.at) for entry in trusted_writes(view)]
+    chain = [(entry.message.id, entry.message.write.at) for entry in trusted_writes(snapshot)]
     if ID.fullmatch(typed):
         places = {seq for seq, (write_id, _) in enumerate(chain) if write_id.startswith(typed)}
-        places |= {f.origin.seq or 0 for f in view.trusted.each(Table.FACT + typed, Fact)}
+        places |= {f.origin.seq or 0 for f in snapshot.trusted.each(Table.FACT + typed, Fact)}
         if len(places) > 1:
             raise Refused(Code.AMBIGUOUS_ID, f"Two ids start with {typed}. Give the full id.")
         if places:
@@ -114,7 +116,7 @@ def _place(view: View, last_good: arguments.When) -> int:
         if not (typed.isdigit() and len(typed) == 13):
             message = f"No trusted write or fact has the id {typed}. See `dent8 identity writes`."
             raise Refused(Code.NOT_FOUND, message)
-    moment = parse_time(last_good, view.now)
-    if moment > max(view.now, view.head.at):
+    moment = parse_time(last_good, snapshot.now)
+    if moment > max(snapshot.now, snapshot.head.at):
         raise invalid("The last good write cannot be in the future. For a week ago, write -7d.")
     return max((seq for seq, (_, at) in enumerate(chain) if at <= moment), default=0)

@@ -8,8 +8,8 @@ from dent8.core import events as ev
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.times import show_time
 from dent8.log.clocks import ClockFault, find_fault
-from dent8.log.snapshot import View
-from dent8.memory.builder import Composer
+from dent8.log.snapshot import Snapshot
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.govern.chain_writes import govern
 
@@ -25,8 +25,8 @@ class Mended(NamedTuple):
 def set_clock_back(self: Caller, notify: Notify | None) -> Mended | None:
     """None if there is nothing to mend. A log that has lost history must get over that first."""
     try:
-        with self.log.reading() as view:
-            fault = _lasting_fault(view)
+        with self.log.snapshot() as snapshot:
+            fault = _lasting_fault(snapshot)
     except Refused as error:
         if error.code is not Code.CHAIN_BROKEN:
             raise
@@ -42,16 +42,16 @@ def set_clock_back(self: Caller, notify: Notify | None) -> Mended | None:
     return govern(self, "Setting the log's time back", _add_clock_set)
 
 
-def _add_clock_set(composer: Composer) -> Mended:
-    fault = _lasting_fault(composer.view)
+def _add_clock_set(builder: WriteBuilder) -> Mended:
+    fault = _lasting_fault(builder.snapshot)
     if fault is None:
         raise invalid("Another owner has already set the log's time back. Nothing is left to do.")
-    composer.events.append(ev.ClockSet())
-    return Mended(composer.source, fault)
+    builder.events.append(ev.ClockSet())
+    return Mended(builder.source, fault)
 
 
-def _lasting_fault(view: View) -> ClockFault | None:
-    fault = find_fault(view.reader, view.head.seq, view.now)
+def _lasting_fault(snapshot: Snapshot) -> ClockFault | None:
+    fault = find_fault(snapshot.reader, snapshot.head.seq, snapshot.now)
     if fault and fault.lasting:
         return fault
     return None

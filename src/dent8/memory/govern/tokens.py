@@ -19,9 +19,9 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, FactEvent, Freshness, short
 from dent8.core.quoting import quoted
 from dent8.core.state import Table
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
-from dent8.memory.builder import Composer
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result
 from dent8.memory.write import Details, Statement, add_statement
@@ -66,18 +66,18 @@ def create_token(
     name = str(arguments.source(source))
     token = "dent8_" + base64.urlsafe_b64encode(os.urandom(32)).decode().rstrip("=")
 
-    def build(composer: Composer) -> NewToken:
-        _as_owner(composer)
-        last = _last_token(composer.view, name)
+    def build(builder: WriteBuilder) -> NewToken:
+        _as_owner(builder)
+        last = _last_token(builder.snapshot, name)
         reads_only = read_only
         if reads_only is None:
             reads_only = last is not None and last.read_only
-        if composer.view.trusted.grant(name) and not reads_only:
+        if builder.snapshot.trusted.grant(name) and not reads_only:
             raise invalid(f"{name} is enrolled, so its writes need its key. Choose another name.")
         terms = Value.of(msgspec.to_builtins(_Terms(name, reads_only)))
         details: Details = {"ttl": ttl or _lifetime(last)}
         statement = Statement("assert", _subject(token), _PREDICATE, terms, details)
-        fact_id = add_statement(self, composer, statement).fact_id
+        fact_id = add_statement(self, builder, statement).fact_id
         return NewToken(token=token, token_id=short(fact_id), source=name, read_only=reads_only)
 
     return self.write(build)[0]
@@ -85,8 +85,8 @@ def create_token(
 
 def list_tokens(self: Caller) -> Tokens:
     """The tokens that a server would accept now, oldest first."""
-    with self.looking() as lens:
-        found = (token for _, token in _in_force(lens.view, _KIND))
+    with self.view() as view:
+        found = (token for _, token in _in_force(view.snapshot, _KIND))
         return Tokens(tokens=tuple(sorted(found, key=lambda token: token.issued_at)))
 
 
@@ -94,48 +94,50 @@ def revoke_token(self: Caller, which: str) -> Tokens:
     """Ends the token with an id, or every token of a source."""
     wanted = arguments.source(which) if ":" in which else which.strip().lower()
 
-    def build(composer: Composer) -> Tokens:
-        _as_owner(composer)
-        records = _records(composer.view, _KIND)
+    def build(builder: WriteBuilder) -> Tokens:
+        _as_owner(builder)
+        records = _records(builder.snapshot, _KIND)
         ended = {fact.id: t for fact, t in records if wanted in (t.token_id, t.source)}
         if not ended:
             message = f"No token has the id or source {quoted(which)}. See `dent8 token list`."
             raise Refused(Code.NOT_FOUND, message)
-        composer.events += (ev.Retracted(fact_id, "user_deleted", None) for fact_id in ended)
+        builder.events += (ev.Retracted(fact_id, "user_deleted", None) for fact_id in ended)
         return Tokens(tokens=tuple(ended.values()))
 
     return self.write(build)[0]
 
 
-def recognise(view: View, token: str) -> Token | None:
-    return next((found for _, found in _in_force(view, _subject(token))), None)
+def recognise(snapshot: Snapshot, token: str) -> Token | None:
+    return next((found for _, found in _in_force(snapshot, _subject(token))), None)
 
 
 def _subject(token: str) -> str:
     return _KIND + hashlib.sha256(token.encode()).hexdigest()
 
 
-def _as_owner(composer: Composer) -> None:
-    grant = composer.signed("Changing tokens")
+def _as_owner(builder: WriteBuilder) -> None:
+    grant = builder.signed("Changing tokens")
     if grant.role is not ev.Role.OWNER or not grant.ceiling.trusted:
         raise Refused(Code.IDENTITY_REJECTED, "Only an owner changes tokens. Ask one.")
-    composer.authority = grant.ceiling
+    builder.authority = grant.ceiling
 
 
-def _in_force(view: View, prefix: str) -> Iterator[tuple[Fact, Token]]:
+def _in_force(snapshot: Snapshot, prefix: str) -> Iterator[tuple[Fact, Token]]:
     """A token ends with its term, and with the standing of the owner who issued it."""
-    for fact, token in _records(view, prefix):
-        issuer = view.trusted.grant(token.issued_by)
-        by_owner = issuer and issuer.role is ev.Role.OWNER and issuer.active(view.now)
-        if by_owner and fact.freshness(view.now) is Freshness.FRESH:
+    for fact, token in _records(snapshot, prefix):
+        issuer = snapshot.trusted.grant(token.issued_by)
+        by_owner = issuer and issuer.role is ev.Role.OWNER and issuer.active(snapshot.now)
+        if by_owner and fact.freshness(snapshot.now) is Freshness.FRESH:
             yield fact, token
 
 
-def _last_token(view: View, source: str) -> Token | None:
+def _last_token(snapshot: Snapshot, source: str) -> Token | None:
     """The newest that a source was given, though it may have expired or been revoked."""
-    ids = {event.fact for event in view.trusted.each(Table.HISTORY + _KIND, FactEvent)}
-    facts = sorted(map(view.need, ids), key=lambda fact: fact.origin.position, reverse=True)
-    return next((token for _, token in _tokens(view, facts) if token.source == source), None)
+    ids = {event.fact for event in snapshot.trusted.each(Table.HISTORY + _KIND, FactEvent)}
+    facts = sorted(
+        map(snapshot.require_fact, ids), key=lambda fact: fact.origin.position, reverse=True
+    )
+    return next((token for _, token in _tokens(snapshot, facts) if token.source == source), None)
 
 
 def _lifetime(token: Token | None) -> arguments.Span:
@@ -144,13 +146,13 @@ def _lifetime(token: Token | None) -> arguments.Span:
     return timedelta(milliseconds=token.expires_at - token.issued_at)
 
 
-def _records(view: View, prefix: str) -> Iterator[tuple[Fact, Token]]:
-    return _tokens(view, view.trusted.listed(Table.LIVE + prefix))
+def _records(snapshot: Snapshot, prefix: str) -> Iterator[tuple[Fact, Token]]:
+    return _tokens(snapshot, snapshot.trusted.listed(Table.LIVE + prefix))
 
 
-def _tokens(view: View, facts: Iterable[Fact]) -> Iterator[tuple[Fact, Token]]:
+def _tokens(snapshot: Snapshot, facts: Iterable[Fact]) -> Iterator[tuple[Fact, Token]]:
     for fact in facts:
-        if fact.predicate != _PREDICATE or not (value := view.value(fact)):
+        if fact.predicate != _PREDICATE or not (value := snapshot.value(fact)):
             continue
         try:
             terms = msgspec.json.decode(value.text, type=_Terms)

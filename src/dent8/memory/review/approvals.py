@@ -15,24 +15,24 @@ from dent8.core.hidden import find_hidden
 from dent8.core.set_aside import is_target_mark, waits_to_be_pushed
 from dent8.core.state import damaged_index
 from dent8.core.times import DAY, show_duration
-from dent8.log.snapshot import View
-from dent8.memory.builder import Composer
+from dent8.log.snapshot import Snapshot
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
-from dent8.memory.review.items import id_of, wish_of
+from dent8.memory.review.items import id_of, requested_action
 from dent8.memory.write import Details, Statement, add_statement
 
 
 class Endorser:
     """Adds approvals to one trusted write."""
 
-    def __init__(self, caller: Caller, composer: Composer) -> None:
-        self._caller, self._composer, self._view = caller, composer, composer.view
+    def __init__(self, caller: Caller, builder: WriteBuilder) -> None:
+        self._caller, self._composer, self._view = caller, builder, builder.snapshot
         self._writes: dict[int, ev.Write] = {}
         self._taken: dict[object, tuple[Fact, object, str]] = {}
 
     def endorse(self, fact: Fact, holder: Fact | None, edit: Value | None) -> str:
         """Returns the id of the fact that the approval makes or acts on."""
-        wish, holder = wish_of(fact), holder if holder and holder.trusted else None
+        wish, holder = requested_action(fact), holder if holder and holder.trusted else None
         if fact.predicate == ev.EDIT:
             raise invalid(f"{short(fact.id)} edits a file. Approve it with `dent8 approve`.")
         if not fact.trusted:
@@ -60,25 +60,25 @@ class Endorser:
 
     def _grant(self, wish: Fact, target: Fact | None) -> str:
         """Does to a trusted fact what a held record asks."""
-        composer, wants = self._composer, wish.hold and wish.hold.wants
+        builder, wants = self._composer, wish.hold and wish.hold.wants
         if target is None or not target.believed:
             message = f"No trusted fact is left for {short(wish.id)} to change. Reject it."
             raise Refused(Code.TERMINAL_FACT, message)
-        cites = composer.commit(Body(evidence=(_citation(wish),)))
+        cites = builder.commit(Body(evidence=(_citation(wish),)))
         if wants is Kind.REINFORCED:
-            composer.events.append(plan.reinforced(target, cites, composer.authority, composer.at))
+            builder.events.append(plan.reinforced(target, cites, builder.authority, builder.at))
         elif wants is Kind.EXPIRED:
-            composer.events.append(ev.Expired(target.id, "policy_retention", cites))
+            builder.events.append(ev.Expired(target.id, "policy_retention", cites))
         else:
-            composer.events.append(ev.Retracted(target.id, "user_deleted", cites))
+            builder.events.append(ev.Retracted(target.id, "user_deleted", cites))
         return target.id
 
     def _state(self, fact: Fact, holder: Fact | None, value: Value) -> str:
-        composer, kept = self._composer, self._view.value(fact) == value
+        builder, kept = self._composer, self._view.value(fact) == value
         standing = fact.trusted and fact.believed
         if standing and not fact.rival:
             if kept:
-                composer.events.append(self._renewal(fact))
+                builder.events.append(self._renewal(fact))
                 return fact.id
             holder = fact
         replaced = None
@@ -93,21 +93,21 @@ class Endorser:
             self._trusted_basis(fact),
             id_of(replaced),
         )
-        made = add_statement(self._caller, composer, statement).fact_id
+        made = add_statement(self._caller, builder, statement).fact_id
         if standing and fact.rival and not replaced:
-            composer.events.append(ev.Expired(fact.id, "policy_retention"))
+            builder.events.append(ev.Expired(fact.id, "policy_retention"))
         return made
 
     def _renewal(self, fact: Fact) -> ev.Reinforced:
-        composer = self._composer
+        builder = self._composer
         return plan.reinforced(
-            replace(fact, term=self._lasting_as_long(fact)), None, composer.authority, composer.at
+            replace(fact, term=self._lasting_as_long(fact)), None, builder.authority, builder.at
         )
 
     def _details(self, fact: Fact, unedited: bool) -> Details:
         """Its TTL starts again, and an end that has passed goes, as in a renewal."""
         now, term = self._composer.at, self._lasting_as_long(fact)
-        body = self._view.intact(fact.origin.position, fact.index, fact.body) or Body()
+        body = self._view.verified_body(fact.origin.position, fact.index, fact.body) or Body()
         evidence = [item for item in body.evidence if _can_sign(item)]
         lapsed = (end := term.end(now)) is not None and end <= now
         overruled = fact.authority.trusted and NOT_A_SECRET in body.evidence
@@ -145,11 +145,11 @@ class Endorser:
         return basis
 
 
-def check_against_log(view: View, fact: Fact, writes: dict[int, ev.Write]) -> None:
+def check_against_log(snapshot: Snapshot, fact: Fact, writes: dict[int, ev.Write]) -> None:
     """The notes' index is only the store's word. The id is a hash of what was written."""
     position = fact.origin.position
     if position not in writes:
-        for stored in view.reader.entries(position, 1):
+        for stored in snapshot.reader.entries(position, 1):
             writes[position] = Entry.parse(stored.data).message.write
     write = writes.get(position)
     if write is None or not 0 <= fact.index < len(write.events):
@@ -160,7 +160,7 @@ def check_against_log(view: View, fact: Fact, writes: dict[int, ev.Write]) -> No
         sound = (slot, basis, None) == (
             (fact.subject, fact.predicate),
             fact.basis,
-            wish_of(fact),
+            requested_action(fact),
         )
     else:
         asked = (ev.kind_of(event), getattr(event, "fact", None))

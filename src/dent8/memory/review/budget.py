@@ -9,21 +9,21 @@ from msgspec.structs import replace
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Origin
-from dent8.memory.as_of import Lens
+from dent8.memory.as_of import AsOf
 from dent8.memory.brief import brief_line, eligible_facts, fact_line, fitted
 from dent8.memory.read import Filter
 
 
-class Crowding:
+class BriefBudget:
     """Reads the brief once, and then tries any number of candidates against it."""
 
-    def __init__(self, lens: Lens) -> None:
-        self._lens = lens
-        eligible, _, self.stale = eligible_facts(lens, Filter(None, None, None))
+    def __init__(self, view: AsOf) -> None:
+        self._lens = view
+        eligible, _, self.stale = eligible_facts(view, Filter(None, None, None))
         self._facts = {pair[0].id: pair for pair in eligible}
         self._names = list(self._facts)
         self._ranks = [-fact.authority.rank for fact, _ in eligible]
-        self._budget = lens.view.trusted.policy.brief_budget
+        self._budget = view.snapshot.trusted.policy.brief_budget
         self._line = cache(self._stored_line)
         self.served = fitted(self._names, self._line, self._budget)
 

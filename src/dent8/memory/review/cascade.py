@@ -12,11 +12,11 @@ from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Origin, short
 from dent8.core.grants import could_retract
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
-from dent8.memory.as_of import Lens
+from dent8.memory.as_of import AsOf
 from dent8.memory.batches import close_all, require_reach, writer
-from dent8.memory.builder import Composer
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import SHOWN, outline
 from dent8.memory.reschedule import keep_stand_ins
@@ -65,9 +65,9 @@ def dependants(
 ) -> Graph:
     """What rests on a fact, and what a retraction would do to each. With no key, as if at high."""
     arguments.number(limit, "limit", 1, 10_000)
-    with self.looking() as lens:
-        roots = _roots(lens, subject, predicate)
-        return _graph(lens, roots, _onlooker(self, lens.view, authority), limit)
+    with self.view() as view:
+        roots = _roots(view, subject, predicate)
+        return _graph(view, roots, _onlooker(self, view.snapshot, authority), limit)
 
 
 def retract_cascade(
@@ -85,23 +85,25 @@ def retract_cascade(
 
     With `previewed`, the `retracted` of a dry run, it refuses to retract anything else.
     """
-    with self.looking() as lens:
-        view, roots = lens.view, _roots(lens, subject, predicate)
-        origin = _onlooker(self, view, authority) if dry_run else writer(self, view, authority)
+    with self.view() as view:
+        snapshot, roots = view.snapshot, _roots(view, subject, predicate)
+        origin = (
+            _onlooker(self, snapshot, authority) if dry_run else writer(self, snapshot, authority)
+        )
         require_reach(origin, roots)
         fates: dict[Fate, list[Fact]] = {"retracted": [], "flagged": [], "unchanged": []}
-        for fact in _reach(view, roots):
-            fates[_fate(view, fact, origin)].append(fact)
-        graph = _graph(lens, roots, origin, SHOWN)
+        for fact in _reach(snapshot, roots):
+            fates[_fate(snapshot, fact, origin)].append(fact)
+        graph = _graph(view, roots, origin, SHOWN)
     doomed, named = fates["retracted"], {root.id for root in roots}
     _check_cascade(roots, fates, previewed)
 
-    def retraction(composer: Composer, fact: Fact) -> ev.Event | None:
+    def retraction(builder: WriteBuilder, fact: Fact) -> ev.Event | None:
         if not fact.open:
             return None
         if fact.id not in named:
             return ev.Retracted(fact.id, "source_invalidated")
-        body = None if reason is None else composer.commit(Body(reason=reason))
+        body = None if reason is None else builder.commit(Body(reason=reason))
         return ev.Retracted(fact.id, "user_deleted", body)
 
     if not dry_run:
@@ -125,52 +127,54 @@ def quarantine(
 ) -> Isolated:
     """Takes a fact and its whole subtree out of use. What outranks the signer is flagged."""
 
-    def build(composer: Composer) -> str:
-        composer.signed("Quarantine")
-        fact = Lens(composer.view).target(subject, predicate)
-        composer.settles = not fact.trusted
-        body = None if reason is None or fact.erased else composer.commit(Body(reason=reason))
-        composer.events.append(ev.Quarantined(fact.id, body))
-        keep_stand_ins(composer, fact, composer.events[-1])
+    def build(builder: WriteBuilder) -> str:
+        builder.signed("Quarantine")
+        fact = AsOf(builder.snapshot).target(subject, predicate)
+        builder.notes_only = not fact.trusted
+        body = None if reason is None or fact.erased else builder.commit(Body(reason=reason))
+        builder.events.append(ev.Quarantined(fact.id, body))
+        keep_stand_ins(builder, fact, builder.events[-1])
         return fact.id
 
     fact_id, appended = self.write(build, authority)
     taken = set(appended.quarantined)
-    with self.looking() as lens:
+    with self.view() as view:
         return Isolated(
             fact_id=fact_id,
-            fact=outline(lens, lens.view.need(fact_id)),
+            fact=outline(view, view.snapshot.require_fact(fact_id)),
             quarantined=appended.quarantined,
             flagged=tuple(name for name in appended.flagged if name not in taken),
         )
 
 
-def _roots(lens: Lens, subject: str, predicate: str | None) -> list[Fact]:
+def _roots(view: AsOf, subject: str, predicate: str | None) -> list[Fact]:
     """A closed fact will do, so that a cascade can follow a plain retraction."""
-    fact = lens.target(subject, predicate)
+    fact = view.target(subject, predicate)
     if predicate is None or not fact.believed:
         return [fact]
-    return plan.closed_with_slot(lens.view.notes, fact.subject, fact.predicate)[::-1]
+    return plan.closed_with_slot(view.snapshot.notes, fact.subject, fact.predicate)[::-1]
 
 
-def _onlooker(caller: Caller, view: View, authority: str | None) -> Origin:
+def _onlooker(caller: Caller, snapshot: Snapshot, authority: str | None) -> Origin:
     if caller.signer:
-        return writer(caller, view, authority)
-    return Origin("", arguments.level(authority) or Authority.HIGH, view.now, 0)
+        return writer(caller, snapshot, authority)
+    return Origin("", arguments.level(authority) or Authority.HIGH, snapshot.now, 0)
 
 
-def _reach(view: View, roots: Sequence[Fact]) -> Iterator[Fact]:
+def _reach(snapshot: Snapshot, roots: Sequence[Fact]) -> Iterator[Fact]:
     yield from roots
-    yield from map(view.need, custody.subtree(view.notes, *(root.id for root in roots)))
+    yield from map(
+        snapshot.require_fact, custody.subtree(snapshot.notes, *(root.id for root in roots))
+    )
 
 
-def _fate(view: View, fact: Fact, origin: Origin) -> Fate:
+def _fate(snapshot: Snapshot, fact: Fact, origin: Origin) -> Fate:
     if not fact.open or fact.quarantined:
         return "unchanged"
     if fact.proposed:
-        settles = origin.authority.trusted and could_retract(origin, fact)
-        return "retracted" if settles else "unchanged"
-    gated = view.trusted.policy.entrenchment_gate and check_entrenchment(fact, origin)
+        notes_only = origin.authority.trusted and could_retract(origin, fact)
+        return "retracted" if notes_only else "unchanged"
+    gated = snapshot.trusted.policy.entrenchment_gate and check_entrenchment(fact, origin)
     return "retracted" if could_retract(origin, fact) and not gated else "flagged"
 
 
@@ -188,14 +192,14 @@ def _check_cascade(
         raise Refused(Code.WRITE_CONFLICT, message)
 
 
-def _graph(lens: Lens, roots: Sequence[Fact], origin: Origin, limit: int) -> Graph:
-    found = list(islice(_reach(lens.view, roots), limit + 1))
+def _graph(view: AsOf, roots: Sequence[Fact], origin: Origin, limit: int) -> Graph:
+    found = list(islice(_reach(view.snapshot, roots), limit + 1))
     shown = {fact.id: fact for fact in found[:limit]}
     nodes = tuple(
         Node(
-            fact=outline(lens, fact),
+            fact=outline(view, fact),
             parents=tuple(name for name in _rests_on(fact) if name in shown),
-            fate=_fate(lens.view, fact, origin),
+            fate=_fate(view.snapshot, fact, origin),
         )
         for fact in shown.values()
     )

@@ -16,17 +16,17 @@ from dent8.core.notes.alarms import Alarm
 from dent8.core.set_aside import waits_to_be_pushed
 from dent8.core.state import Waiting
 from dent8.log.append import Appended
-from dent8.log.snapshot import View
-from dent8.memory.as_of import Lens
+from dent8.log.snapshot import Snapshot
+from dent8.memory.as_of import AsOf
 from dent8.memory.batches import close_all, require_reach, write_or_nothing, writer
-from dent8.memory.builder import Composer
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
 from dent8.memory.results import Result, Summary, Valued
 from dent8.memory.review.approvals import Endorser
-from dent8.memory.review.budget import Crowding
+from dent8.memory.review.budget import BriefBudget
 from dent8.memory.review.inbox import Shown
-from dent8.memory.review.items import Waitlist, id_of, wish_of
+from dent8.memory.review.items import PendingItems, id_of, requested_action
 
 Ids = str | Shown | Iterable[str | Shown]
 
@@ -68,27 +68,27 @@ class _Case(Struct, frozen=True):
             kind=self.kind,
             action=action,
             fact_id=fact_id,
-            wants=wish_of(self.fact),
+            wants=requested_action(self.fact),
             subject=self.fact.subject,
             predicate=self.fact.predicate,
         )
 
 
-class _Docket:
+class _DecisionBatch:
     """The items of one decision, each held to what was shown of it or else to the first look."""
 
     def __init__(self, caller: Caller, ids: Ids, authority: str | None, approving: bool) -> None:
         self.cases: dict[str, _Case] = {}
         self.alarms: dict[str, Alarm] = {}
         self.repeats: dict[str, Fact] = {}
-        with caller.looking() as lens:
-            origin = writer(caller, lens.view, authority, "Approving" if approving else None)
+        with caller.view() as view:
+            origin = writer(caller, view.snapshot, authority, "Approving" if approving else None)
             if origin.signed and not origin.authority.trusted:
                 message = f"Review takes more than {origin.authority}. An owner can grant that."
                 raise Refused(Code.AUTHORITY_CEILING, message)
-            waitlist = Waitlist(lens.view)
+            pending = PendingItems(view.snapshot)
             for given in [ids] if isinstance(ids, str | Shown) else ids:
-                self._add(waitlist, given, approving)
+                self._add(pending, given, approving)
         if not (self.cases or self.alarms):
             raise invalid("Give the id of at least one item. `dent8 review` lists them.")
         if not origin.signed and not self._only_notes():
@@ -107,25 +107,25 @@ class _Docket:
         facts = (case.fact for case in self.cases.values())
         return not self.alarms and all(fact.believed and not fact.trusted for fact in facts)
 
-    def _add(self, waitlist: Waitlist, given: str | Shown, approving: bool) -> None:
-        record = waitlist.find(given.id if isinstance(given, Shown) else given)
+    def _add(self, pending: PendingItems, given: str | Shown, approving: bool) -> None:
+        record = pending.find(given.id if isinstance(given, Shown) else given)
         if isinstance(record, Alarm):
             self.alarms[record.id] = record
             return
-        case = self.cases[record.id] = _case(waitlist, record)
+        case = self.cases[record.id] = _case(pending, record)
         if isinstance(given, Shown):
             _check_shown(case, given.value, given.holder, approving)
         elif approving and _is_overtaken(case):
             raise _moved(case)
         if record.id not in self.repeats:
-            self.repeats |= {fact.id: fact for fact in waitlist.group(record)}
+            self.repeats |= {fact.id: fact for fact in pending.group(record)}
 
-    def current(self, view: View, cases: Iterable[_Case], approving: bool) -> list[_Case]:
+    def current(self, snapshot: Snapshot, cases: Iterable[_Case], approving: bool) -> list[_Case]:
         """The cases again, in the view that the write is made from. Newest first."""
-        waitlist, before = Waitlist(view), {case.fact.id: case for case in cases}
+        pending, before = PendingItems(snapshot), {case.fact.id: case for case in cases}
         now = []
         for fact in plan.closing_order([case.fact for case in before.values()]):
-            old, new = before[fact.id], _case(waitlist, waitlist.need(fact.id))
+            old, new = before[fact.id], _case(pending, pending.require_fact(fact.id))
             _check_shown(new, old.value, id_of(old.holder), approving)
             now.append(new)
         return now
@@ -144,41 +144,41 @@ def approve(
 
     Give `item.shown` in place of an id to be refused unless the item is still as it was shown.
     """
-    docket = _Docket(self, ids, authority, approving=True)
-    cases, edit = list(docket.cases.values()), None if value is None else Value.of(value)
-    if edit and (docket.alarms or len(cases) != 1 or wish_of(cases[0].fact)):
+    batch = _DecisionBatch(self, ids, authority, approving=True)
+    cases, edit = list(batch.cases.values()), None if value is None else Value.of(value)
+    if edit and (batch.alarms or len(cases) != 1 or requested_action(cases[0].fact)):
         raise invalid("An edit takes one item, and one that states a value.")
     if edit:
         check_body(Body(edit), limits.FILE_BYTES)  # before anything parses its JSON
     with self.naming_facts():
-        require_reach(docket.origin, (case.holder for case in cases if case.holder))
+        require_reach(batch.origin, (case.holder for case in cases if case.holder))
     on_notes = {case.fact.id: case for case in cases if _closes_note(case)}
     decisions = {n: c.decided("retracted", c.holder.id) for n, c in on_notes.items() if c.holder}
 
-    def sign(composer: Composer) -> None:
-        endorser, rest = Endorser(self, composer), (c for c in cases if c.fact.id not in on_notes)
-        for case in reversed(docket.current(composer.view, rest, approving=True)):
+    def sign(builder: WriteBuilder) -> None:
+        endorser, rest = Endorser(self, builder), (c for c in cases if c.fact.id not in on_notes)
+        for case in reversed(batch.current(builder.snapshot, rest, approving=True)):
             made = endorser.endorse(case.fact, case.holder, edit)
             decisions[case.fact.id] = case.decided(_approved_as(case, made), made, edit)
 
-    with self.looking() as lens:
-        served = list(Crowding(lens).served)
+    with self.view() as view:
+        served = list(BriefBudget(view).served)
     written = write_or_nothing(self, sign, authority)
     # The trusted write closes most items by itself. What it leaves is closed outside the chain.
     targets = {case.holder.id: case.holder for case in on_notes.values() if case.holder}
-    left = {**docket.repeats, **{c.fact.id: c.fact for c in cases if not c.fact.trusted}, **targets}
+    left = {**batch.repeats, **{c.fact.id: c.fact for c in cases if not c.fact.trusted}, **targets}
 
-    def settle(composer: Composer, fact: Fact) -> ev.Event | None:
+    def settle(builder: WriteBuilder, fact: Fact) -> ev.Event | None:
         if fact.open and fact.id in targets:
             return ev.Retracted(fact.id, "user_deleted")
         return ev.Expired(fact.id, "policy_retention") if fact.open else None
 
     written += close_all(self, left.values(), settle, authority)
-    written += _dismiss(self, docket, authority)
-    with self.looking() as lens:
-        made = [_replaced(lens, case, decisions[case.fact.id]) for case in cases]
-        result = _judged([*made, *docket.dismissals()], written)
-        return replace(result, pushed_out=Crowding(lens).left_out(served))
+    written += _dismiss(self, batch, authority)
+    with self.view() as view:
+        made = [_replaced(view, case, decisions[case.fact.id]) for case in cases]
+        result = _judged([*made, *batch.dismissals()], written)
+        return replace(result, pushed_out=BriefBudget(view).left_out(served))
 
 
 def reject(self: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
@@ -186,11 +186,11 @@ def reject(self: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
 
     With no key it closes notes alone, and bars nothing.
     """
-    docket = _Docket(self, ids, authority, approving=False)
-    cases = docket.cases
+    batch = _DecisionBatch(self, ids, authority, approving=False)
+    cases = batch.cases
 
-    def close(composer: Composer, fact: Fact) -> ev.Event | None:
-        if fact.trusted and Waitlist(composer.view).kind(fact) is not cases[fact.id].kind:
+    def close(builder: WriteBuilder, fact: Fact) -> ev.Event | None:
+        if fact.trusted and PendingItems(builder.snapshot).kind(fact) is not cases[fact.id].kind:
             message = f"{short(fact.id)} has changed since it was shown. Look again."
             raise Refused(Code.WRITE_CONFLICT, message)
         if fact.reopened:
@@ -199,25 +199,25 @@ def reject(self: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
             return ev.Expired(fact.id, "ttl_elapsed")
         return ev.Retracted(fact.id, "user_deleted") if fact.open else None
 
-    facts = [*(case.fact for case in cases.values()), *docket.repeats.values()]
-    written = close_all(self, facts, close, authority) + _dismiss(self, docket, authority)
+    facts = [*(case.fact for case in cases.values()), *batch.repeats.values()]
+    written = close_all(self, facts, close, authority) + _dismiss(self, batch, authority)
     decisions = [case.decided(_rejected_as(case), name) for name, case in cases.items()]
-    result = _judged([*decisions, *docket.dismissals()], written)
+    result = _judged([*decisions, *batch.dismissals()], written)
     return result if self.signer else replace(result, signatures=0)
 
 
-def _dismiss(caller: Caller, docket: _Docket, authority: str | None) -> list[Appended]:
-    def build(composer: Composer) -> None:
-        composer.settles = True
-        in_order = sorted(docket.alarms.values(), key=lambda alarm: (alarm.cause, alarm.about))
-        composer.events += (ev.Dismissed(alarm.id) for alarm in in_order)
+def _dismiss(caller: Caller, batch: _DecisionBatch, authority: str | None) -> list[Appended]:
+    def build(builder: WriteBuilder) -> None:
+        builder.notes_only = True
+        in_order = sorted(batch.alarms.values(), key=lambda alarm: (alarm.cause, alarm.about))
+        builder.events += (ev.Dismissed(alarm.id) for alarm in in_order)
 
-    return write_or_nothing(caller, build, authority) if docket.alarms else []
+    return write_or_nothing(caller, build, authority) if batch.alarms else []
 
 
-def _case(waitlist: Waitlist, fact: Fact) -> _Case:
-    kind = waitlist.kind(fact) or Waiting.NOTE
-    return _Case(fact, kind, waitlist.holder(fact), waitlist.value(fact))
+def _case(pending: PendingItems, fact: Fact) -> _Case:
+    kind = pending.kind(fact) or Waiting.NOTE
+    return _Case(fact, kind, pending.holder(fact), pending.value(fact))
 
 
 def _check_shown(case: _Case, value: Value | None, holder: str | None, approving: bool) -> None:
@@ -238,14 +238,14 @@ def _is_overtaken(case: _Case) -> bool:
     return case.holder.origin.position > case.fact.origin.position
 
 
-def _replaced(lens: Lens, case: _Case, decision: Decision) -> Decision:
+def _replaced(view: AsOf, case: _Case, decision: Decision) -> Decision:
     """Approving by id shows no card, so the answer names the decision that has given way."""
     if case.holder is None or not waits_to_be_pushed(case.fact):
         return decision
-    holder = lens.view.need(case.holder.id)
+    holder = view.snapshot.require_fact(case.holder.id)
     if holder.superseded_by != decision.fact_id or holder.value_kept:
         return decision
-    return replace(decision, replaced=outline(lens, holder))
+    return replace(decision, replaced=outline(view, holder))
 
 
 def _moved(case: _Case) -> Refused:
@@ -256,12 +256,12 @@ def _moved(case: _Case) -> Refused:
 
 
 def _closes_note(case: _Case) -> bool:
-    asks = wish_of(case.fact) in ("retract", "expire")
+    asks = requested_action(case.fact) in ("retract", "expire")
     return asks and case.holder is not None and not case.holder.trusted and case.holder.believed
 
 
 def _approved_as(case: _Case, made: str) -> str:
-    if wish := wish_of(case.fact):
+    if wish := requested_action(case.fact):
         return wish.removesuffix("e") + "ed"
     return "renewed" if made == case.fact.id else "signed"
 

@@ -19,19 +19,19 @@ from dent8.core.notes import alarms
 from dent8.core.notes.alarms import Alarm
 from dent8.core.quoting import quoted
 from dent8.core.rows import END, walk
-from dent8.core.state import SEP, Table, Waiting, age_key, decode
+from dent8.core.state import SEP, Table, Waiting, decode, order_key
 from dent8.core.times import show_time
 from dent8.log.words import query_words, similarity
 from dent8.memory import arguments
-from dent8.memory.as_of import Lens
+from dent8.memory.as_of import AsOf
 from dent8.memory.brief import count_waiting, trusted_holders, waits_as_stale
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
 from dent8.memory.read import MOST, SIMILAR, Filter
 from dent8.memory.results import Result, Summary, Valued
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
-from dent8.memory.review.budget import Crowding
-from dent8.memory.review.items import Waitlist, id_of, wish_of
+from dent8.memory.review.budget import BriefBudget
+from dent8.memory.review.items import PendingItems, id_of, requested_action
 from dent8.store.protocol import Reader, Tier
 
 _NEAREST = 5
@@ -45,7 +45,7 @@ class Shown(Struct, frozen=True):
     holder: str | None
 
 
-class Sounded(Result, frozen=True, kw_only=True):
+class AlarmInfo(Result, frozen=True, kw_only=True):
     cause: str
     about: str
     count: int
@@ -76,7 +76,7 @@ class Item(Valued, frozen=True, kw_only=True):
     branch: str | None = None
     hidden: str | None = None  # what hides text in the value. Only an edit can be signed.
     damaged: bool = False  # its stored text is not what was written
-    alarm: Sounded | None = None
+    alarm: AlarmInfo | None = None
 
     @property
     def shown(self) -> Shown:
@@ -96,89 +96,89 @@ def inbox(
     """What waits for review. Within a kind, signed items come first, and then the oldest."""
     arguments.number(limit, "limit", 1, MOST)
     kinds, (start, cursor) = _kinds(kind), _cursor(after)
-    with self.looking() as lens:
-        desk = _Desk(self, lens)
+    with self.view() as view:
+        inbox_builder = _InboxBuilder(self, view)
         found = (
             (f"{number}{mark}", record)
             for number, each in enumerate(Waiting)
             if each in kinds and number >= start
-            for mark, record in desk.records(each, cursor if number == start else "")
+            for mark, record in inbox_builder.records(each, cursor if number == start else "")
         )
         page = list(islice(found, limit + 1))
-        items = tuple(desk.item(record, [Tier.TRUSTED]) for _, record in page[:limit])
+        items = tuple(inbox_builder.item(record, [Tier.TRUSTED]) for _, record in page[:limit])
         more = page[limit - 1][0].encode().hex() if len(page) > limit else None
-        counts = count_waiting(lens, desk.crowding.stale)
+        counts = count_waiting(view, inbox_builder.brief_budget.stale)
         return Inbox(count=len(items), items=items, waiting=counts, next=more)
 
 
 def inbox_item(self: Caller, item_id: str) -> Item:
     """One item as it stands now. Its `similar` lists notes too, which a page leaves out."""
-    with self.looking() as lens:
-        desk = _Desk(self, lens)
-        return desk.item(desk.waitlist.find(item_id), [Tier.TRUSTED, Tier.NOTES])
+    with self.view() as view:
+        inbox_builder = _InboxBuilder(self, view)
+        return inbox_builder.item(inbox_builder.pending.find(item_id), [Tier.TRUSTED, Tier.NOTES])
 
 
 def waiting(self: Caller) -> dict[str, int]:
     """How many items of each kind wait, as in the brief's last line."""
-    with self.looking() as lens:
-        return count_waiting(lens, len(_stale(lens)))
+    with self.view() as view:
+        return count_waiting(view, len(_stale(view)))
 
 
-def _stale(lens: Lens) -> list[Fact]:
-    holders = (fact for fact, _ in trusted_holders(lens, Filter(None, None, None)))
-    return [fact for fact in holders if waits_as_stale(fact, lens.view.now)]
+def _stale(view: AsOf) -> list[Fact]:
+    holders = (fact for fact, _ in trusted_holders(view, Filter(None, None, None)))
+    return [fact for fact in holders if waits_as_stale(fact, view.snapshot.now)]
 
 
-class _Desk:
-    def __init__(self, caller: Caller, lens: Lens) -> None:
-        self.lens, self.view = lens, lens.view
+class _InboxBuilder:
+    def __init__(self, caller: Caller, view: AsOf) -> None:
+        self.view, self.snapshot = view, view.snapshot
         self._for_agents = caller.door.for_agents
-        self.waitlist, self.crowding = Waitlist(lens.view), Crowding(lens)
-        own = caller.signer and grant_for_key(self.view.trusted, caller.signer.public_key)
-        grant = own or next(g for g in self.view.trusted.grants() if g.role is Role.OWNER)
+        self.pending, self.brief_budget = PendingItems(view.snapshot), BriefBudget(view)
+        own = caller.signer and grant_for_key(self.snapshot.trusted, caller.signer.public_key)
+        grant = own or next(g for g in self.snapshot.trusted.grants() if g.role is Role.OWNER)
         self._signer = Origin(grant.source, min(grant.ceiling, Authority.HIGH), 0, 0, seq=0)
 
     def records(self, kind: Waiting, after: str) -> Iterator[tuple[str, Fact | Alarm]]:
         """Each with a mark that sorts as it does. A group stands where its first member does."""
         if kind is Waiting.ALARM:
-            rows = walk(self.view.notes.rows, Table.ALARM + after + "\1", Table.ALARM + END)
+            rows = walk(self.snapshot.notes.rows, Table.ALARM + after + "\1", Table.ALARM + END)
             yield from ((key[1:], decode(data, Alarm)) for key, data in rows)
         elif kind is Waiting.STALE:
-            stale = {_mark(fact): fact for fact in _stale(self.lens)}
+            stale = {_mark(fact): fact for fact in _stale(self.view)}
             yield from ((mark, stale[mark]) for mark in sorted(stale) if mark > after)
         else:
             prefix = f"{Table.INBOX}{kind}{SEP}"
-            for side, layer in zip("01", self.view.notes.layers, strict=True):
+            for side, layer in zip("01", self.snapshot.notes.layers, strict=True):
                 start = prefix + (after[1:] + "\1" if side == after[:1] else "")
                 for fact in layer.listed(start, prefix + END) if side >= after[:1] else ():
-                    if next(self.waitlist.group(fact)).id == fact.id:
+                    if next(self.pending.group(fact)).id == fact.id:
                         yield _mark(fact), fact
 
     def item(self, record: Fact | Alarm, tiers: list[Tier]) -> Item:
         return self._alarm(record) if isinstance(record, Alarm) else self._fact(record, tiers)
 
     def _fact(self, fact: Fact, tiers: list[Tier]) -> Item:
-        view, holder, wants = self.view, self.waitlist.holder(fact), wish_of(fact)
-        intact = view.intact(fact.origin.position, fact.index, fact.body)
-        body, value = intact or Body(), self.waitlist.value(fact)
+        snapshot, holder, wants = self.snapshot, self.pending.holder(fact), requested_action(fact)
+        intact = snapshot.verified_body(fact.origin.position, fact.index, fact.body)
+        body, value = intact or Body(), self.pending.value(fact)
         if fact.quarantined and self._for_agents:
             body, value = Body(), None
         stated = None if wants or fact.internal else value
-        lost = self.crowding.pushed_out(fact, stated, self._signer, holder) if stated else []
-        group = [other.id for other in self.waitlist.group(fact)]
+        lost = self.brief_budget.pushed_out(fact, stated, self._signer, holder) if stated else []
+        group = [other.id for other in self.pending.group(fact)]
         near = self._similar(stated, tiers, {*group, id_of(holder)}) if stated else ()
         return Item(
             stored=value,
             id=fact.id,
-            kind=self.waitlist.kind(fact) or Waiting.NOTE,
-            fact=outline(self.lens, self.lens.as_read(fact)),
+            kind=self.pending.kind(fact) or Waiting.NOTE,
+            fact=outline(self.view, self.view.as_read(fact)),
             wants=wants,
             holder=self._named(id_of(holder)),
             fallen=self._named(fact.flag.basis) if fact.flag and fact.believed else None,
             closed_by=fact.closed_by.source if fact.closed_by else None,
             duplicates=tuple(name for name in group if name != fact.id),
             similar=near,
-            pushes_out=tuple(outline(self.lens, other) for other in lost if other is not fact),
+            pushes_out=tuple(outline(self.view, other) for other in lost if other is not fact),
             fits=fact not in lost,
             ttl=fact.term.ttl,
             valid_from=fact.term.valid_from,
@@ -195,22 +195,22 @@ class _Desk:
         """Searching the notes costs more as they grow, so a page searches trusted facts alone."""
         text = value.text[: limits.QUERY_CHARACTERS]
         words = query_words(text)
-        names = (n for tier in tiers for n in self.view.reader.match(tier, words, _NEAREST))
-        near = (self.view.notes.fact(name) for name in names if name not in apart_from)
+        names = (n for tier in tiers for n in self.snapshot.reader.match(tier, words, _NEAREST))
+        near = (self.snapshot.notes.fact(name) for name in names if name not in apart_from)
         return tuple(
-            outline(self.lens, fact)
+            outline(self.view, fact)
             for fact in near
-            if fact and fact.believed and (own := self.view.value(fact))
+            if fact and fact.believed and (own := self.snapshot.value(fact))
             if similarity(text, own.text[: limits.QUERY_CHARACTERS]) >= SIMILAR
         )
 
     def _named(self, fact_id: str | None) -> Summary | None:
-        fact = self.view.notes.fact(fact_id) if fact_id else None
-        return outline(self.lens, self.lens.as_read(fact)) if fact else None
+        fact = self.snapshot.notes.fact(fact_id) if fact_id else None
+        return outline(self.view, self.view.as_read(fact)) if fact else None
 
     def _alarm(self, alarm: Alarm) -> Item:
-        writes = _writes_in_window(self.view.reader, alarm)
-        sounded = Sounded(
+        writes = _writes_in_window(self.snapshot.reader, alarm)
+        sounded = AlarmInfo(
             cause=alarm.cause,
             about=alarm.about,
             count=alarm.count,
@@ -238,7 +238,7 @@ def _writes_in_window(reader: Reader, alarm: Alarm) -> int | None:
     return alarm.position + 1 - bisect_left(range(alarm.position), opened, key=recorded_at)
 
 
-def _says(alarm: Sounded) -> str:
+def _says(alarm: AlarmInfo) -> str:
     since = f"since {show_time(alarm.since)}"
     times = "once" if alarm.count == 1 else f"{alarm.count:,} times {since}"
     if alarm.writes:
@@ -256,7 +256,7 @@ def _says(alarm: Sounded) -> str:
 
 
 def _mark(fact: Fact) -> str:
-    return ("0" if fact.trusted else "1") + age_key(fact.origin.position, fact.index)
+    return ("0" if fact.trusted else "1") + order_key(fact.origin.position, fact.index)
 
 
 def _kinds(kind: str | None) -> list[Waiting]:

@@ -10,20 +10,22 @@ from dent8.core.fact import Fact, Kind, short
 from dent8.core.notes.alarms import Alarm
 from dent8.core.set_aside import marked_target, waits_to_be_pushed
 from dent8.core.state import Table, Waiting, waits_as
-from dent8.log.snapshot import View, normal_id, wording_key_of
+from dent8.log.snapshot import Snapshot, normal_id, wording_key_of
 from dent8.memory.brief import waits_as_stale
 
 WISHES = {Kind.RETRACTED: "retract", Kind.EXPIRED: "expire", Kind.REINFORCED: "reinforce"}
 
 
-class Waitlist:
-    def __init__(self, view: View) -> None:
-        self.view = view
+class PendingItems:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
 
     def kind(self, fact: Fact) -> Waiting | None:
         if kind := waits_as(fact):
             return kind
-        return Waiting.STALE if waits_as_stale(fact, self.view.now) and not fact.internal else None
+        return (
+            Waiting.STALE if waits_as_stale(fact, self.snapshot.now) and not fact.internal else None
+        )
 
     def find(self, typed: str) -> Fact | Alarm:
         """The item with an id or a short id. One that no longer waits is a conflict."""
@@ -32,24 +34,24 @@ class Waitlist:
         if alarm and alarm.id.startswith(prefix):
             return alarm
         try:
-            fact = self.view.resolve(prefix)
+            fact = self.snapshot.resolve(prefix)
         except Refused as error:
             if error.code is not Code.NOT_FOUND:
                 raise
             message = f"Nothing waits under the id {prefix}. `dent8 review` lists what does."
             raise Refused(Code.NOT_FOUND, message) from None
-        return self.need(fact.id)
+        return self.require_fact(fact.id)
 
-    def need(self, fact_id: str) -> Fact:
-        fact = self.view.need(fact_id)
+    def require_fact(self, fact_id: str) -> Fact:
+        fact = self.snapshot.require_fact(fact_id)
         if self.kind(fact) is None:
             raise self._settled(fact)
         return fact
 
     def holder(self, fact: Fact) -> Fact | None:
         """The fact that approving this one would replace, or the one that it asks to change."""
-        notes, against = self.view.notes, fact.disputes if fact.rival else None
-        if wish_of(fact):
+        notes, against = self.snapshot.notes, fact.disputes if fact.rival else None
+        if requested_action(fact):
             return self._asked_about(fact)
         if not slots.many_valued(notes, fact):
             first = next(notes.live(fact.subject, fact.predicate), None)
@@ -63,14 +65,14 @@ class Waitlist:
 
     def value(self, fact: Fact) -> Value | None:
         """The text that an approval signs, or that of the fact which the item asks to change."""
-        about = self.holder(fact) if wish_of(fact) else fact
-        return self.view.value(about) if about else None
+        about = self.holder(fact) if requested_action(fact) else fact
+        return self.snapshot.value(about) if about else None
 
     def group(self, fact: Fact) -> Iterator[Fact]:
         """The items of a fact's kind that read alike, itself too, oldest first."""
-        key = None if fact.trusted else wording_key_of(fact, self.view.value(fact))
+        key = None if fact.trusted else wording_key_of(fact, self.snapshot.value(fact))
         kind, found = self.kind(fact), False
-        for other in self.view.indexed(key) if key else ():
+        for other in self.snapshot.indexed(key) if key else ():
             if not other.trusted and self.kind(other) is kind and self._alike(fact, other):
                 found |= other.id == fact.id
                 yield other
@@ -79,18 +81,18 @@ class Waitlist:
 
     def _marked(self, unpushed: Fact) -> Fact | None:
         """The value that it was signed to replace, or the one that has taken that value's place."""
-        view = self.view
-        body = view.intact(unpushed.origin.position, unpushed.index, unpushed.body)
-        target = view.trusted.own(marked_target(unpushed, body) or "")
+        snapshot = self.snapshot
+        body = snapshot.verified_body(unpushed.origin.position, unpushed.index, unpushed.body)
+        target = snapshot.trusted.own(marked_target(unpushed, body) or "")
         while target and not target.believed:
-            target = view.trusted.own(target.superseded_by or "")
+            target = snapshot.trusted.own(target.superseded_by or "")
         if target and (target.subject, target.predicate) == (unpushed.subject, unpushed.predicate):
             return target
         return None
 
     def _asked_about(self, wish: Fact) -> Fact | None:
         """If a teammate has only restated the fact since, an unpushed wish is about that one."""
-        notes = self.view.notes
+        notes = self.snapshot.notes
         target = notes.fact(wish.hold.against or "") if wish.hold else None
         while waits_to_be_pushed(wish) and target and target.trusted and target.value_kept:
             target = notes.fact(target.superseded_by or "")
@@ -107,14 +109,14 @@ class Waitlist:
 
     @cached_property
     def _alarms(self) -> dict[str, Alarm]:
-        return {short(alarm.id): alarm for alarm in self.view.notes.each(Table.ALARM, Alarm)}
+        return {short(alarm.id): alarm for alarm in self.snapshot.notes.each(Table.ALARM, Alarm)}
 
     def _settled(self, fact: Fact) -> Refused:
         name = short(fact.id)
         if fact.closed_by is None:
             message = f"{name} does not wait for review. `dent8 retract {name}` withdraws it."
             return Refused(Code.NOT_FOUND, message)
-        first = next(self.view.notes.live(fact.subject, fact.predicate), None)
+        first = next(self.snapshot.notes.live(fact.subject, fact.predicate), None)
         now = f", and {first.describe()} holds its slot" if first else ""
         message = f"{name} no longer waits: {fact.closed_by.source} closed it{now}. Look again."
         return Refused(Code.WRITE_CONFLICT, message, first.id if first else None)
@@ -124,6 +126,6 @@ def id_of(fact: Fact | None) -> str | None:
     return fact.id if fact else None
 
 
-def wish_of(fact: Fact) -> str | None:
+def requested_action(fact: Fact) -> str | None:
     """What a held record asks to do to another fact, if it states no value of its own."""
     return WISHES.get(fact.hold.wants) if fact.hold else None

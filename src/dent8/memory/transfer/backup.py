@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dent8.core import events as ev
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
-from dent8.core.state import age_key
+from dent8.core.state import order_key
 from dent8.log.append import is_erased
 from dent8.log.personal import require_private
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.memory.caller import Caller
 from dent8.memory.check.verify import Progress
 from dent8.memory.erasure.written_files import note_written
@@ -39,10 +39,10 @@ def backup(
     from dent8.store.lines import write_log
 
     path = output_path(self.log, path)
-    with whole_file(path, overwrite) as file, self.log.reading_stored() as view:
-        require_private(view)
-        size = write_log(file, ((stored, b) for stored, _, b in sound_entries(view, progress)))
-        copied = Copied(path=path, project_id=view.head.project, entries=size)
+    with whole_file(path, overwrite) as file, self.log.stored_snapshot() as snapshot:
+        require_private(snapshot)
+        size = write_log(file, ((stored, b) for stored, _, b in sound_entries(snapshot, progress)))
+        copied = Copied(path=path, project_id=snapshot.head.project, entries=size)
     note_written(self, path)
     return copied
 
@@ -63,30 +63,30 @@ def export(
     if format not in EXPORT_FORMATS:
         raise invalid(f"The format is one of {', '.join(EXPORT_FORMATS)}.")
     path = output_path(self.log, path)
-    with whole_file(path, overwrite) as file, self.log.reading() as view:
-        require_private(view)
-        WRITERS[format](file, event_rows(view, progress), view.head.project)
-        copied = Copied(path=path, project_id=view.head.project, entries=view.size)
+    with whole_file(path, overwrite) as file, self.log.snapshot() as snapshot:
+        require_private(snapshot)
+        WRITERS[format](file, event_rows(snapshot, progress), snapshot.head.project)
+        copied = Copied(path=path, project_id=snapshot.head.project, entries=snapshot.size)
     note_written(self, path)
     return copied
 
 
 def sound_entries(
-    view: View, progress: Progress | None
+    snapshot: Snapshot, progress: Progress | None
 ) -> Iterator[tuple[Stored, Entry, dict[int, bytes]]]:
     """Every entry with its bodies. If the pass ends, each `seq` is of the verified chain.
 
     It checks hashes and bodies, so that damage is not copied, and leaves signatures to the chain.
     """
-    size, previous, head, seq = view.size, None, None, 0
-    for position, (stored, bodies) in zip(range(size), entries_with_bodies(view.reader)):  # noqa: B905
+    size, previous, head, seq = snapshot.size, None, None, 0
+    for position, (stored, bodies) in zip(range(size), entries_with_bodies(snapshot.reader)):  # noqa: B905
         if stored.position != position or stored.hash != entry_hash(stored.data, previous):
             raise _damaged(position)
         entry = Entry.parse(stored.data)
         labels = (seq if entry.trusted else None, entry.message.id, entry.stamp.position)
         if labels != (stored.seq, stored.write_id.hex(), position):
             raise _damaged(position)
-        if not _whole(view, entry, bodies):
+        if not _whole(snapshot, entry, bodies):
             raise _damaged(position)
         if entry.trusted:
             if entry.message.write.prev != head:
@@ -97,16 +97,16 @@ def sound_entries(
         if progress:
             progress(position + 1, size)
     # Each link names the one before it, so the verified head vouches for them all.
-    if head != view.head.id:
+    if head != snapshot.head.id:
         raise _damaged(size - 1)
 
 
-def _whole(view: View, entry: Entry, bodies: dict[int, bytes]) -> bool:
+def _whole(snapshot: Snapshot, entry: Entry, bodies: dict[int, bytes]) -> bool:
     present = 0
     for index, event in enumerate(entry.message.write.events):
         if committed := ev.body_of(event):
             salted = bodies.get(index)
-            erased = is_erased(view, age_key(entry.stamp.position, index))
+            erased = is_erased(snapshot, order_key(entry.stamp.position, index))
             if (salted and commitment(salted)) != (None if erased else committed):
                 return False
             present += salted is not None

@@ -19,7 +19,7 @@ from dent8.core.errors import BAD_USAGE, Code, Refusal, Refused, invalid
 from dent8.core.fact import short
 from dent8.core.quoting import quoted
 from dent8.memory import arguments, revise
-from dent8.memory.builder import Composer
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.erasure.written_files import note_written
 from dent8.memory.results import Result, Written
@@ -124,9 +124,9 @@ def capture(
     path = os.fspath(file) if isinstance(file, str | os.PathLike) and file != "-" else None
     if (consume and path is None) or (keep_failed and not consume):
         raise invalid("--consume needs a FILE, and --keep-failed needs --consume.")
-    with self.log.reading() as view:
+    with self.log.snapshot() as snapshot:
         name = arguments.source(source) or self.source
-        writer = Composer(view, self.signer, self.door, name, arguments.level(authority))
+        writer = WriteBuilder(snapshot, self.signer, self.door, name, arguments.level(authority))
     run = _Run(self, writer.authority, name)
     if path and not os.path.lexists(path):
         return _summed([], consume)

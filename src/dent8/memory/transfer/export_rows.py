@@ -7,7 +7,7 @@ from msgspec import Struct
 from dent8.core import events as ev
 from dent8.core.body import Body
 from dent8.core.entry import Entry
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.memory.check.verify import Progress
 from dent8.memory.describe import label
 from dent8.memory.transfer.backup import sound_entries
@@ -42,14 +42,14 @@ class EventRow(Struct, kw_only=True, gc=False):
     event_json: str
 
 
-def event_rows(view: View, progress: Progress | None) -> Iterator[EventRow]:
+def event_rows(snapshot: Snapshot, progress: Progress | None) -> Iterator[EventRow]:
     """Read it to its end before using any row: only then is `trusted` vouched for."""
-    for _, entry, bodies in sound_entries(view, progress):
+    for _, entry, bodies in sound_entries(snapshot, progress):
         for index in range(len(entry.message.write.events)):
-            yield _row(view, entry, index, bodies.get(index))
+            yield _row(snapshot, entry, index, bodies.get(index))
 
 
-def _row(view: View, entry: Entry, index: int, salted: bytes | None) -> EventRow:
+def _row(snapshot: Snapshot, entry: Entry, index: int, salted: bytes | None) -> EventRow:
     write, stamp = entry.message.write, entry.stamp
     event = write.events[index]
     body = Body.parse(salted) if salted else Body()
@@ -57,7 +57,7 @@ def _row(view: View, entry: Entry, index: int, salted: bytes | None) -> EventRow
         fact_id = ev.fact_id(event, write.nonce, write.source, write.authority)
     else:
         fact_id = getattr(event, "fact", "")
-    fact = view.notes.fact(fact_id) if fact_id else None
+    fact = snapshot.notes.fact(fact_id) if fact_id else None
     named = event if isinstance(event, ev.Asserted) else fact
     return EventRow(
         position=stamp.position,

@@ -18,7 +18,7 @@ from dent8.core.fact import MEMO_PREDICATES, Fact, FactEvent, Kind, Lifecycle, s
 from dent8.core.hidden import find_hidden
 from dent8.core.secrets import find_secret
 from dent8.core.state import SEP, Table, slot_key
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.log.words import index_words
 from dent8.memory import arguments
 from dent8.memory.citations import locator
@@ -76,10 +76,10 @@ class _Known(Struct, frozen=True):
 
 
 class Plan:
-    def __init__(self, view: View, wanted: Wanted, level: Authority) -> None:
+    def __init__(self, snapshot: Snapshot, wanted: Wanted, level: Authority) -> None:
         self.steps: list[Step] = []
         self.skipped = list(wanted.source.skipped)
-        self._view, self._wanted, self._level = view, wanted, level
+        self._view, self._wanted, self._level = snapshot, wanted, level
         self._subject = arguments.slot(f"file:{wanted.name}", MEMO_PREDICATES)[0]
         self._known = {known.fact.id: known for known in self._read()}
         self._holders = {k.slot: k for k in self._known.values() if k.holds}
@@ -113,14 +113,14 @@ class Plan:
         return [known for fact in in_order if (known := self._describe(fact))]
 
     def _describe(self, fact: Fact) -> _Known | None:
-        view = self._view
-        body = view.intact(fact.origin.position, fact.index, fact.body)
+        snapshot = self._view
+        body = snapshot.verified_body(fact.origin.position, fact.index, fact.body)
         if not (body and body.value):
             return None
         span = imported_files(body).get(self._wanted.name)
         approved = (e.locator for e in body.evidence if e.kind is EvidenceKind.DERIVED_FROM)
-        notes = filter(None, map(view.notes.fact, approved))
-        edited = any(view.value(note) not in (None, body.value) for note in notes)
+        notes = filter(None, map(snapshot.notes.fact, approved))
+        edited = any(snapshot.value(note) not in (None, body.value) for note in notes)
         return _Known(fact, body.value, (span and span.summary) or "", bool(span) and not edited)
 
     def _is_clean(self, item: Item) -> bool:
@@ -227,7 +227,7 @@ class Plan:
         layer = self._view.trusted if fact.trusted else self._view.notes
         for event in layer.stream(fact):
             if event.kind is Kind.EXPIRED:
-                body = self._view.intact(event.origin.position, event.index, event.body)
+                body = self._view.verified_body(event.origin.position, event.index, event.body)
                 return event.reason == "slot_moved_on" or bool(body and body.reason == REMOVED)
         return False
 

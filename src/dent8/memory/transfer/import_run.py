@@ -12,12 +12,12 @@ from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
 from dent8.core.grants import Grant
 from dent8.log.base import rehearse
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
-from dent8.memory.as_of import Lens
+from dent8.memory.as_of import AsOf
 from dent8.memory.batches import write_or_nothing
 from dent8.memory.brief import Brief, compose_brief
-from dent8.memory.builder import Composer
+from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.refusal_texts import with_texts
 from dent8.memory.results import Result, Valued
@@ -63,20 +63,20 @@ def import_source(
 ) -> Imported:
     """A dry run with no key shows what an owner's signature would do."""
     asked, name = arguments.level(authority), arguments.source(source) or caller.source
-    with caller.naming_facts(), caller.log.reading() as view:
+    with caller.naming_facts(), caller.log.snapshot() as snapshot:
         if dry_run and not caller.signer and (asked is None or asked.trusted):
-            caller, name = caller.signing_with(_stand_in(view)), None
-        level = Composer(view, caller.signer, caller.door, name, asked).authority
-        plan, before = Plan(view, wanted, level), compose_brief(Lens(view))
+            caller, name = caller.signing_with(_stand_in(snapshot)), None
+        level = WriteBuilder(snapshot, caller.signer, caller.door, name, asked).authority
+        plan, before = Plan(snapshot, wanted, level), compose_brief(AsOf(snapshot))
         plan.skipped = [
-            replace(each, reason=with_texts(view, each.reason)) for each in plan.skipped
+            replace(each, reason=with_texts(snapshot, each.reason)) for each in plan.skipped
         ]
         run = _Run(caller, wanted, level, name, plan)
         if dry_run:
-            return run.result(before, run.rehearse(view), dry_run)
+            return run.result(before, run.rehearse(snapshot), dry_run)
     run.write()
-    with caller.log.reading() as view:
-        return run.result(before, compose_brief(Lens(view)), dry_run)
+    with caller.log.snapshot() as snapshot:
+        return run.result(before, compose_brief(AsOf(snapshot)), dry_run)
 
 
 class _Run:
@@ -99,20 +99,20 @@ class _Run:
                 self._entries += made
         self._entries += map(self._propose, self._outranked)
 
-    def rehearse(self, view: View) -> Brief:
-        scratch = _Scratch(view)
+    def rehearse(self, snapshot: Snapshot) -> Brief:
+        scratch = _Scratch(snapshot)
         for level in self._levels:
             made: list[Entry] = []
             caller, source = self._writer(level)
-            composer = Composer(scratch, caller.signer, caller.door, source, level)
-            self._build(made, composer)
-            prepared = composer.prepared()
+            builder = WriteBuilder(scratch, caller.signer, caller.door, source, level)
+            self._build(made, builder)
+            prepared = builder.prepared()
             scratch.bodies |= {commitment(body): body for body in prepared.bodies.values()}
             if refusal := rehearse(scratch, prepared, caller.signer is not None, caller.door):
                 raise Refused.of(refusal)
             self._entries += made
         self._entries += (_proposed(step) for step in self._outranked)
-        return compose_brief(Lens(scratch))
+        return compose_brief(AsOf(scratch))
 
     def _writer(self, level: Authority) -> tuple[Caller, str | None]:
         """The notes that come with a signed import need no signature, and ask for none."""
@@ -120,22 +120,22 @@ class _Run:
             return self._caller.signing_with(None), None
         return self._caller, self._source
 
-    def _build(self, made: list[Entry], composer: Composer) -> None:
+    def _build(self, made: list[Entry], builder: WriteBuilder) -> None:
         """Plans again in the write's own view, so that two imports at once add a rule once."""
-        steps = Plan(composer.view, self._wanted, self._level).steps
-        due = (s for s in steps if s.level == composer.authority and s.action != "unchanged")
-        made[:] = [self._add(step, composer) for step in due if not step.outranked]
+        steps = Plan(builder.snapshot, self._wanted, self._level).steps
+        due = (s for s in steps if s.level == builder.authority and s.action != "unchanged")
+        made[:] = [self._add(step, builder) for step in due if not step.outranked]
 
-    def _add(self, step: Step, composer: Composer) -> Entry:
+    def _add(self, step: Step, builder: WriteBuilder) -> Entry:
         if step.item:
             details = Details(**step.item.details or Details())
             details["evidence"] = (self._wanted.evidence(step.item),)
             statement = Statement("supersede", *step.slot, step.value, details)
-            made = add_statement(self._caller, composer, statement)
+            made = add_statement(self._caller, builder, statement)
             return replace(_entry(step), fact_id=made.fact_id)
         if step.old:
-            reason = composer.commit(Body(reason=REMOVED))
-            composer.events.append(ev.Expired(step.old.id, "policy_retention", reason))
+            reason = builder.commit(Body(reason=REMOVED))
+            builder.events.append(ev.Expired(step.old.id, "policy_retention", reason))
         return _entry(step)
 
     def _propose(self, step: Step) -> Entry:
@@ -211,16 +211,16 @@ def _proposed(step: Step) -> Entry:
     return replace(_entry(step), action="proposed", reason=None if step.item else REMOVED)
 
 
-class _Scratch(View):
+class _Scratch(Snapshot):
     """A view that rehearsed writes are folded into, and that can serve their bodies."""
 
-    def __init__(self, view: View) -> None:
-        super().__init__(view.reader, view.trusted.rows, view.now, view.notes.rows)
+    def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__(snapshot.reader, snapshot.trusted.rows, snapshot.now, snapshot.notes.rows)
         self.bodies: dict[str, bytes] = {}
 
-    def intact(self, position: int, index: int, committed: str | None) -> Body | None:
+    def verified_body(self, position: int, index: int, committed: str | None) -> Body | None:
         salted = self.bodies.get(committed or "")
-        return Body.parse(salted) if salted else super().intact(position, index, committed)
+        return Body.parse(salted) if salted else super().verified_body(position, index, committed)
 
 
 class _StandIn(NamedTuple):
@@ -233,8 +233,10 @@ class _StandIn(NamedTuple):
         raise Refused(Code.UNAUTHENTICATED_WRITE, "A dry run signs nothing.")
 
 
-def _stand_in(view: View) -> _StandIn | None:
+def _stand_in(snapshot: Snapshot) -> _StandIn | None:
     def can_sign(grant: Grant) -> bool:
-        return grant.role is ev.Role.OWNER and grant.active(view.now)
+        return grant.role is ev.Role.OWNER and grant.active(snapshot.now)
 
-    return next((_StandIn(grant.key) for grant in view.trusted.grants() if can_sign(grant)), None)
+    return next(
+        (_StandIn(grant.key) for grant in snapshot.trusted.grants() if can_sign(grant)), None
+    )

@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 
 from dent8.core.errors import invalid
 from dent8.log.base import Log
-from dent8.log.local import Journal
+from dent8.log.local import LocalLog
 
 _SIDE_FILES = ("", "-wal", "-shm")  # SQLite keeps its newest writes beside the database
 
@@ -17,7 +17,7 @@ class _InAFile(Protocol):
 
 def output_path(log: Log, given: str | os.PathLike[str]) -> str:
     path = os.fspath(given)
-    if isinstance(log, Journal) and isinstance(log.store, _InAFile) and os.path.exists(path):
+    if isinstance(log, LocalLog) and isinstance(log.store, _InAFile) and os.path.exists(path):
         for side in _SIDE_FILES:
             own = log.store.path + side
             if os.path.exists(own) and os.path.samefile(path, own):

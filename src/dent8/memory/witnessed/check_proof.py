@@ -128,7 +128,7 @@ def _replay(governance: list[Entry], fact: Entry, project: str) -> tuple[State, 
     before: Entry | None = None
     for seq, entry in enumerate(in_order):
         write = entry.message.write
-        if not write.chained or entry.verdict != ACCEPTED:
+        if not write.in_trusted_chain or entry.verdict != ACCEPTED:
             raise _bad("it holds a write that is not an accepted trusted write")
         if before is None and entry.message.id != project:
             raise _bad("its writes are out of order")

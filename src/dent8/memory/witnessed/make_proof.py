@@ -11,7 +11,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
 from dent8.log import tree
 from dent8.log.base import Log
-from dent8.log.snapshot import View
+from dent8.log.snapshot import Snapshot
 from dent8.memory.govern.chain_writes import trusted_writes
 from dent8.memory.witnessed.check_proof import Extra, Link
 from dent8.memory.witnessed.send import Indexed, Witnesses
@@ -24,9 +24,9 @@ from dent8.witness.own_log import Heard
 
 
 def make_receipt(log: Log, fact_id: str) -> bytes:
-    with log.reading_stored() as view:
-        fact = _provable(view, fact_id)
-        positions = _governance(view, fact)
+    with log.stored_snapshot() as snapshot:
+        fact = _provable(snapshot, fact_id)
+        positions = _governance(snapshot, fact)
     witnesses = Witnesses(log)
     if (status := witnesses.send().status) != "ok":
         message = f"A witness reports {status}, so nothing is proved. See `dent8 witness status`."
@@ -34,10 +34,10 @@ def make_receipt(log: Log, fact_id: str) -> bytes:
     note = _most_cosigned(witnesses.own.heard().values(), max(*positions, fact.origin.position))
     note = note or witnesses.signed_head(Indexed(log))
     size = Checkpoint.parse(note.text).size
-    with log.reading_stored() as view:
-        _provable(view, fact.id)
-        salted = view.reader.body(fact.origin.position, fact.index) or b""
-        own = _link(view, fact.origin.position, size)
+    with log.stored_snapshot() as snapshot:
+        _provable(snapshot, fact.id)
+        salted = snapshot.reader.body(fact.origin.position, fact.index) or b""
+        own = _link(snapshot, fact.origin.position, size)
         extra = Extra(
             v=FORMAT_VERSION,
             log_key=str(witnesses.own.key()),
@@ -45,31 +45,31 @@ def make_receipt(log: Log, fact_id: str) -> bytes:
             event=fact.index,
             salt=salted[:SALT_BYTES].hex(),
             body=Raw(salted[SALT_BYTES:]),
-            governance=tuple(_link(view, position, size) for position in positions),
+            governance=tuple(_link(snapshot, position, size) for position in positions),
         )
     hashes = tuple(map(bytes.fromhex, own.proof))
     return bytes(TlogProof(fact.origin.position, hashes, note, canonical(extra)))
 
 
-def _provable(view: View, fact_id: str) -> Fact:
-    fact = view.resolve(fact_id)
+def _provable(snapshot: Snapshot, fact_id: str) -> Fact:
+    fact = snapshot.resolve(fact_id)
     if not fact.trusted or fact.hold or fact.erased:
         state = "erased" if fact.erased else "in quarantine" if fact.quarantined else "not trusted"
         raise invalid(f"{short(fact.id)} is {state}. Only a trusted fact has a receipt.")
-    view.body(fact)
+    snapshot.body(fact)
     return fact
 
 
-def _governance(view: View, fact: Fact) -> list[int]:
+def _governance(snapshot: Snapshot, fact: Fact) -> list[int]:
     """The positions of the present policy, and of all that it and the fact's grant rest on."""
     enrolling, clock_sets, policy_set = [], [], None
-    for entry in trusted_writes(view):
+    for entry in trusted_writes(snapshot):
         events = entry.message.write.events
         if _enrolled(entry):
             enrolling.append(entry)
         if sets_clock(entry.message.write):
             clock_sets.append(entry)
-        if any(isinstance(e, ev.PolicySet) and e.policy == view.trusted.policy for e in events):
+        if any(isinstance(e, ev.PolicySet) and e.policy == snapshot.trusted.policy for e in events):
             policy_set = entry
     # For each source, the position before which its grants matter.
     needed, chosen = {fact.origin.source: fact.origin.position}, {0}
@@ -79,7 +79,7 @@ def _governance(view: View, fact: Fact) -> list[int]:
         for source in {entry.message.write.source, *_enrolled(entry)}:
             needed[source] = max(needed.get(source, 0), position)
 
-    take(Entry.parse(view.reader.entries(fact.origin.position, 1)[0].data))
+    take(Entry.parse(snapshot.reader.entries(fact.origin.position, 1)[0].data))
     chosen.discard(fact.origin.position)
     if policy_set:
         take(policy_set)
@@ -111,8 +111,8 @@ def _most_cosigned(heard: Iterable[Heard], position: int) -> SignedNote | None:
     )
 
 
-def _link(view: View, position: int, size: int) -> Link:
-    reader = view.reader
+def _link(snapshot: Snapshot, position: int, size: int) -> Link:
+    reader = snapshot.reader
     previous = reader.entries(position - 1, 1)[0].hash.hex() if position else None
     proof = inclusion_proof(position, size, tree.nodes(reader, reader))
     return Link(Raw(reader.entries(position, 1)[0].data), previous, tuple(h.hex() for h in proof))

@@ -81,7 +81,7 @@ def send_to_witnesses(self: Caller) -> Witnessed:
     """Has the head cosigned now. A write does this by itself, in the background."""
     from dent8.memory.witnessed.send import Witnesses
 
-    with self.log.reading():
+    with self.log.snapshot():
         pass  # a log that does not verify is refused, and not sent
     return Witnesses(self.log).send()
 
@@ -99,7 +99,7 @@ def publish_head(
     from dent8.witness.own_log import origin_of
     from dent8.witness.published import HmacAnchor, publish
 
-    with self.log.reading():
+    with self.log.snapshot():
         own, tree = _own(self), Rehashed(self.log.unchecked)
     signer = HmacAnchor(key) if isinstance(key, bytes) else key or own.signer()
     origin = origin_of(own.project)
@@ -123,8 +123,10 @@ def verify_published(
 
 def logged_witness(self: Caller, url: str) -> Witness | None:
     url = _url(url)
-    with self.log.reading() as view:
-        return next((found for found in view.trusted.policy.witnesses if found.url == url), None)
+    with self.log.snapshot() as snapshot:
+        return next(
+            (found for found in snapshot.trusted.policy.witnesses if found.url == url), None
+        )
 
 
 def _published(report: "Report") -> Published:

@@ -47,12 +47,12 @@ class Indexed:
         self._log = log
 
     def size(self) -> int:
-        with self._log.reading_stored() as view:
-            return view.size
+        with self._log.stored_snapshot() as snapshot:
+            return snapshot.size
 
     def node(self, level: int, index: int) -> bytes:
-        with self._log.reading_stored() as view:
-            return tree.nodes(view.reader, view.reader)(level, index)
+        with self._log.stored_snapshot() as snapshot:
+            return tree.nodes(snapshot.reader, snapshot.reader)(level, index)
 
 
 class Witnesses:
@@ -65,8 +65,8 @@ class Witnesses:
         self._logged: dict[str, str] = {}
         self._quorum = 0
         self._readable = False
-        with suppress(Refused), log.reading_stored() as view:
-            policy = view.trusted.policy
+        with suppress(Refused), log.stored_snapshot() as snapshot:
+            policy = snapshot.trusted.policy
             self._logged = {witness.url: witness.key for witness in policy.witnesses}
             self._quorum, self._readable = policy.quorum, True
 
@@ -154,7 +154,7 @@ class Witnesses:
     def _alarm(self, url: str, status: str) -> None:
         host = re.sub("[^a-z0-9.]", "-", urlsplit(url).netloc)[:64]
         alarm = ev.Alarmed(f"witness-{status}", host)
-        Caller(self._log, door=_DOOR).write(lambda composer: composer.events.append(alarm))
+        Caller(self._log, door=_DOOR).write(lambda builder: builder.events.append(alarm))
 
     def _report(self, heard: Mapping[str, Heard], size: int) -> Witnessed:
         alarming = (url for url, news in heard.items() if news.status in ALARMS)

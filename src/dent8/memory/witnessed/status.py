@@ -50,8 +50,8 @@ def standing(log: Log, ask: bool, sound: bool = True) -> Witnessed:
 def has_witnesses(log: Log) -> bool:
     if was_witnessed(log.chain.pins.read().project):
         return True
-    with suppress(Refused), log.reading() as view:
-        return bool(view.trusted.policy.witnesses)
+    with suppress(Refused), log.snapshot() as snapshot:
+        return bool(snapshot.trusted.policy.witnesses)
     return False
 
 
