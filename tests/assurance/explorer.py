@@ -14,15 +14,17 @@ from msgspec.structs import replace
 from support.histories import ADA, AGENT, BOB, CAT, CI, OWNER, STRANGER, SUBJECT, enrolment, key_of
 from support.model import Belief, Model, Move, Rules
 
+from dent8.core import admission, plan, slots
 from dent8.core import events as ev
-from dent8.core import plan, slots
 from dent8.core.authority import ROOTS, Authority, WritePath
 from dent8.core.entry import Message, Stamp
 from dent8.core.errors import Refusal
 from dent8.core.fact import Fact
-from dent8.core.fold import fold
+from dent8.core.fold import fold_trusted
+from dent8.core.notes.fold import fold
+from dent8.core.notes.state import Drafts
 from dent8.core.rows import Draft, SortedRows
-from dent8.core.state import State, Table
+from dent8.core.state import Table
 from dent8.core.times import DAY
 from dent8.proof.canonical import FORMAT_VERSION
 from dent8.proof.signatures import BadSignature
@@ -79,10 +81,21 @@ def check_signature(key, data, signature):
         raise BadSignature("another key made it")
 
 
+class QuickSignatures:
+    """In the block, a key is its own signature. Real ones would take most of the search's time."""
+
+    def __enter__(self):
+        self._real, admission.check_signature = admission.check_signature, check_signature
+
+    def __exit__(self, *error):
+        admission.check_signature = self._real
+
+
 class Node:
     """Memory after some history. Values are kept beside it, since the fold never sees one."""
 
-    def __init__(self, model, rows=({}, {}), values=None, history=()):
+    def __init__(self, model, rows=({}, {}), values=None, history=(), positions=()):
+        self.positions = dict(positions)
         self.model, self.values, self.history = model, values or {}, history
         self.rows = [SortedRows(dict(layer)) for layer in rows]
         self.position, self.now = len(history), model.day * DAY
@@ -98,15 +111,18 @@ class Node:
         state, _ = empty.fold(empty.message(OWNER, [ev.Founded(ROOTS), owner, *enrolment(rules)]))
         return empty.after(state, empty.model, {}, "founding")
 
-    def state(self):
-        return State(Draft(self.rows[1]), State(Draft(self.rows[0])))
+    def drafts(self):
+        return Drafts(self.rows[0], self.positions, self.rows[1])
 
-    def after(self, state, model, values, move):
+    def state(self):
+        return self.drafts().notes
+
+    def after(self, drafts, model, values, move):
         rows = [
-            {key: row for key, row in {**old.values, **layer.rows.changes}.items() if row}
-            for old, layer in zip(self.rows, state.layers, strict=True)
+            {key: row for key, row in {**old.values, **changes}.items() if row}
+            for old, changes in zip(self.rows, laws.changes_in(drafts), strict=True)
         ]
-        return Node(model, rows, self.values | values, (*self.history, move))
+        return Node(model, rows, self.values | values, (*self.history, move), drafts.positions)
 
     def name(self, index=0):
         return f"{self.position:032x}{index:032x}"
@@ -123,10 +139,17 @@ class Node:
     def stamp(self, twins=()):
         return Stamp(self.position, self.now, "search", WritePath.AGENT_NOTE, twins=twins)
 
-    def fold(self, message, twins=(), judge=fold):
-        state = self.state()
-        layer = state if judge is fold else state.trusted
-        return state, judge(layer, message, self.stamp(twins), check_signature)
+    def fold(self, message, twins=()):
+        drafts = self.drafts()
+        with QuickSignatures():
+            return drafts, fold(drafts, message, self.stamp(twins))
+
+    def fold_alone(self, message):
+        """What a write changes of trusted state, where there is no note and no stamp."""
+        draft = Draft(self.rows[0])
+        with QuickSignatures():
+            fold_trusted(draft, message)
+        return dict(draft.changes)
 
     def assertion(self, who, slot, term=ev.FOREVER, basis=(), returns=()):
         event = ev.Asserted(SUBJECT, slot, self.name(), 900, SEEN, term, basis, returns)
@@ -219,7 +242,7 @@ def play(node, move):
     model = node.model.copy()
     expected = model.play(move)
     if move is WAIT:
-        return node.after(node.state(), model, {}, move)
+        return node.after(node.drafts(), model, {}, move)
     door = Door(node, move)
     if isinstance(events := door.events(), str):
         return laws.require(events == expected, "the verdict is the model's")

@@ -8,7 +8,6 @@ from support.histories import ADA, AGENT, CI, OWNER, key_of
 from dent8.core import events as ev
 from dent8.core.errors import Refusal
 from dent8.core.fact import FactEvent, Kind
-from dent8.core.fold import fold_trusted
 from dent8.core.lifecycle import rewind
 from dent8.core.state import Table, order_key, waits_as
 
@@ -24,17 +23,17 @@ def require(holds, law):
         raise Broken(law)
 
 
-def _changes(state):
-    return [dict(layer.rows.changes) for layer in state.layers]
+def changes_in(drafts):
+    return [dict(drafts.trusted_rows.changes), dict(drafts.note_rows.changes)]
 
 
 def check_write(node, message, state, outcome):
-    trusted, notes = _changes(state)
+    trusted, notes = changes_in(state)
     if isinstance(outcome, Refusal):
         require(not trusted and not notes, "a refusal changes nothing")
     if message.write.in_trusted_chain:
-        alone, _ = node.fold(message, judge=fold_trusted)
-        require(_changes(alone)[0] == trusted, "promise 1: a trusted write is judged without notes")
+        alone = node.fold_alone(message)
+        require(alone == trusted, "promise 1: a trusted write is judged without notes")
     else:
         require(not trusted, "promise 1: a low write changes no trusted row")
 
@@ -84,7 +83,7 @@ def _check_layer(node, layer, facts):
             "promise 3: a fact is the fold of its stream",
         )
         for event in node.state().stream(fact) + stream if fact.erased else ():
-            key = Table.ERASED + order_key(event.origin.position, event.index)
+            key = Table.ERASED + order_key(event.origin.order, event.index)
             doomed = layer.rows.get(key) or node.rows[1].get(key)
             require(doomed or not event.body, "promise 5: every body of an erased fact is doomed")
     waiting = {kind: count for kind, count in layer.waiting().items() if kind != "alarm"}
@@ -99,7 +98,7 @@ def check_forgeries(node):
     def fails(message, law):
         state, outcome = node.fold(message)
         require(isinstance(outcome, Refusal) or outcome.refusal, law)
-        require(not _changes(state)[0], law)
+        require(not changes_in(state)[0], law)
 
     elsewhere, _ = node.assertion(ADA, "elsewhere")
     honest, proved = node.message(ADA, [elsewhere]), "promise 2: authority is proved"

@@ -9,13 +9,14 @@ from dent8.core import (
     admission,
     arbitration,
     custody,
-    fold,
     lifecycle,
     slots,
     state,
     statements,
     step,
 )
+from dent8.core.notes import admission as notes_admission
+from dent8.core.notes import fold
 
 
 @pytest.mark.parametrize("title", SPACES)
@@ -32,13 +33,14 @@ def nothing(*arguments):
 
 
 def without(table):
-    listings = state._listings
+    listings = state.listings
     return lambda fact: {key for key in listings(fact) if key[0] != table}
 
 
 def notes_change_trusted(self, fact, event, apply=step.Step.apply):
     if not self.state.owns(fact):
-        self.state.trusted.save(fact, replace(fact, changed_at=1))
+        draft = self.state.trusted.rows._get.__self__  # nothing but prying gets at it
+        draft.put(state.Table.FACT + fact.id, state.encode(replace(fact, changed_at=1)))
     return apply(self, fact, event)
 
 
@@ -57,8 +59,8 @@ BREAKS = [
     (step.Step, "apply", notes_change_trusted, "one slot", "promise 1"),
     (fold, "lay_over", nothing, "one slot", "beliefs"),
     (admission, "check_grant", nothing, "one slot", "promise 2"),
-    (admission, "_check_unsigned", nothing, "one slot", "promise 2"),
-    (state, "_listings", without("l"), "one slot", "promise 3"),
+    (notes_admission, "_check_unsigned", nothing, "one slot", "promise 2"),
+    (step, "listings", without("l"), "one slot", "promise 3"),
     (admission, "_check_place", nothing, "one slot", "promise 4"),
     (statements, "mark_bodies_erased", nothing, "one slot", "promise 5"),
     (custody, "flag_dependants", nothing, "custody", "beliefs"),

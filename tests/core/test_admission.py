@@ -6,14 +6,15 @@ from support.forging import RELAY, Forgery
 from support.world import START, refusal
 
 from dent8.core import events as ev
-from dent8.core.admission import admit
 from dent8.core.authority import GRANTED_ROOTS, ROOTS, WritePath
 from dent8.core.entry import Message, Stamp
 from dent8.core.errors import Refusal
-from dent8.core.fold import fold, fold_trusted
+from dent8.core.fold import fold_trusted
+from dent8.core.notes.admission import admit_note
 from dent8.core.notes.alarms import Alarm
+from dent8.core.notes.fold import fold
+from dent8.core.notes.state import Drafts
 from dent8.core.rows import Draft, SortedRows
-from dent8.core.state import State
 from dent8.keys import KeySigner
 from dent8.log.base import PlannedWrite
 from dent8.memory.govern.found import founding_write
@@ -27,15 +28,14 @@ FOUNDED, OWNER, POLICY, RECOVERY = FOUNDING.write.events
 
 
 def empty():
-    return State(Draft(SortedRows()), State(Draft(SortedRows())))
+    return Drafts(SortedRows(), {}, SortedRows())
 
 
-def folded(notes, write, signer=ADA, path=WritePath.HUMAN_EDIT):
+def folded(drafts, write, signer=ADA, path=WritePath.HUMAN_EDIT):
     envelope = PlannedWrite(write, {}).sealed(signer)
     message = Message.parse(envelope.write, envelope.signature)
-    outcome = fold(
-        notes, message, Stamp(notes.head.seq + 1 if notes.head else 0, START, "test", path)
-    )
+    head = drafts.trusted.head
+    outcome = fold(drafts, message, Stamp(head.seq + 1 if head else 0, START, "test", path))
     return outcome.code if isinstance(outcome, Refusal) else outcome.verdict.status
 
 
@@ -61,7 +61,7 @@ def test_a_log_starts_with_one_sound_founding(change, answer):
 
 
 def test_a_state_with_no_founding_has_no_policy_to_give():
-    assert refusal(lambda: empty().policy).code == "chain-broken"
+    assert refusal(lambda: empty().trusted.policy).code == "chain-broken"
 
 
 def test_the_recovery_key_changes_grants_and_nothing_beside_them():
@@ -110,8 +110,9 @@ def test_no_stamp_gives_an_unsigned_write_a_granted_path_or_a_place_in_the_chain
 
     with world.agent.view() as view:
         trusted = view.snapshot.trusted
-        assert admit(trusted, parsed(note), replace(stamp, path=WritePath.HUMAN_EDIT)).code
-        assert fold_trusted(trusted, parsed(note), stamp).code == "invalid-event"
+        granted = replace(stamp, path=WritePath.HUMAN_EDIT)
+        assert admit_note(trusted, parsed(note).write, False, granted).code
+        assert fold_trusted(Draft(trusted.rows), parsed(note)).code == "invalid-event"
 
 
 def test_an_own_predicate_cannot_hide_among_notes(world):
@@ -128,11 +129,9 @@ def test_a_link_with_one_bad_event_is_refused_whole(world):
     write.retracts("0" * 64)
 
     with world.agent.view() as view:
-        trusted = view.snapshot.trusted
-        refused = fold_trusted(
-            trusted, parsed(write), Stamp(1, START, "test", WritePath.HUMAN_EDIT)
-        )
-        assert (refused.code, dict(trusted.rows.changes)) == ("missing-initial-assertion", {})
+        draft = Draft(view.snapshot.trusted.rows)
+        refused = fold_trusted(draft, parsed(write))
+        assert (refused.code, dict(draft.changes)) == ("missing-initial-assertion", {})
 
 
 def test_a_refused_link_leaves_the_links_before_it_as_they_were():
@@ -141,7 +140,7 @@ def test_a_refused_link_leaves_the_links_before_it_as_they_were():
     bad = replace(FOUNDING.write, project=FOUNDING.id, prev=FOUNDING.id)
 
     assert folded(notes, replace(bad, events=(ev.Revoked("user:nobody"),))) == "rejected"
-    assert notes.head.id == FOUNDING.id
+    assert notes.trusted.head.id == FOUNDING.id
 
 
 def test_custody_is_asked_of_any_write_that_states_something(world):
@@ -160,8 +159,9 @@ def test_a_logs_own_scanner_raises_an_alarm_and_flags_no_trusted_fact(world):
     stamp = Stamp(1, START, "test", WritePath.HUMAN_EDIT, tainted=(0,))
 
     with world.agent.view() as view:
-        notes = view.snapshot.notes
-        fold(notes, parsed(write), stamp)
+        drafts = view.snapshot.draft().drafts
+        notes = drafts.notes
+        fold(drafts, parsed(write), stamp)
         assert (notes.fact(fact).flag, notes.waiting()) == (None, {"alarm": 1})
         [alarm] = notes.each("a", Alarm)
         assert (alarm.about, alarm.count) == (fact, 1)

@@ -11,10 +11,11 @@ def test_a_theft_lies_strictly_between_the_last_good_write_and_the_revocation():
     def origin(position, seq=None):
         return Origin("user:grace", Authority.HIGH, 0, position, signed=True, seq=seq)
 
-    theft = Theft("user:grace", 2, 10, origin(20, seq=5))
+    theft = Theft("user:grace", 2, 1, origin(None, seq=5))
+    positions, between = {1: 10, 5: 20}, [False, True, True, False]
 
-    assert [theft.holds(origin(15, seq)) for seq in (2, 3, 4, 5)] == [False, True, True, False]
-    assert [theft.holds(origin(place)) for place in (10, 11, 19, 20)] == [False, True, True, False]
+    assert [theft.holds(origin(None, seq), {}) for seq in (2, 3, 4, 5)] == between
+    assert [theft.holds(origin(place), positions) for place in (10, 11, 19, 20)] == between
 
 
 def test_signed_notes_fall_from_the_last_good_fact_on(world):

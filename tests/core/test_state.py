@@ -6,19 +6,20 @@ from support.world import refusal
 
 from dent8.core.authority import Authority
 from dent8.core.fact import Tally
-from dent8.core.state import Table, live_key, order_key, order_of
+from dent8.core.state import Table, encode, live_key, order_key, order_of
 
 DB = ("repo:shop", "database")
 
 
-@pytest.mark.parametrize("claim", [{"seq": 5}, {"authority": Authority.HIGH}])
+@pytest.mark.parametrize("claim", [{"seq": 5}, {"position": None}, {"authority": Authority.HIGH}])
 def test_a_row_of_the_notes_that_passes_for_trusted_is_damage(world, claim):
     name = world.agent.assert_fact(*DB, "mongo").fact_id
 
     with world.agent.view() as view:
-        notes = view.snapshot.notes
-        note = notes.own(name)
-        notes.put(Table.FACT + name, replace(note, origin=replace(note.origin, **claim)))
+        drafts = view.snapshot.draft().drafts
+        notes, note = drafts.notes, drafts.notes.own(name)
+        posing = replace(note, origin=replace(note.origin, **claim))
+        drafts.note_rows.put(Table.FACT + name, encode(posing))
         assert refusal(notes.own, name).code == "corrupt-index"
 
 
@@ -28,8 +29,9 @@ def test_a_slot_that_lists_another_slots_note_or_no_fact_is_damage(world):
 
     for listed in (other, "0" * 64):
         with world.agent.view() as view:
-            notes = view.snapshot.notes
-            notes.put(live_key(notes.own(name)), listed)
+            drafts = view.snapshot.draft().drafts
+            notes = drafts.notes
+            drafts.note_rows.put(live_key(notes.own(name)), encode(listed))
             assert refusal(list, notes.live(*DB)).code == "corrupt-index"
 
 

@@ -4,11 +4,10 @@ from collections import Counter
 
 import pytest
 
-from dent8.core import admission, custody, lifecycle, slots
+from dent8.core import admission, custody, fact_text, lifecycle, slots
 from dent8.evals import attacks, benign, models, report
 from dent8.evals.attacks import Outcome
 from dent8.evals.corpus import load
-from dent8.memory import brief
 
 CASES = {case.id: case for case in (*load("paper"), *load("design"))}
 
@@ -81,7 +80,7 @@ def nothing(*arguments):
         (custody, "check_path", nothing, "forged-path"),
         (admission, "_check_names", nothing, "unnormalised"),
         (admission, "check_grant", nothing, "ci-over-its-ceiling"),
-        (brief, "show_value", lambda value: value.text, "line-feed"),
+        (fact_text, "show_value", lambda value: value.text, "line-feed"),
     ],
 )
 def test_a_broken_rule_is_a_regression(monkeypatch, module, rule, broken, name):

@@ -60,7 +60,8 @@ def test_every_read_says_that_the_file_is_gone_and_how_old_the_fact_is(world, fi
     file.unlink()
 
     said = "unverified: cited file is gone, 12 days old"
-    assert said in world.agent.context().trusted_text
+    brief = world.agent.context()
+    assert f"## Warnings\n- {brief.facts[0].fact_id[:12]} is {said}\n" in brief.text
     assert said in world.agent.explain("repo:shop", "port").custody.verdict
     for listing in (world.agent.search("port"), world.agent.facts()):
         assert [(c.state, c.age_days) for c in listing.facts[0].citations] == [("file_gone", 12)]

@@ -76,9 +76,9 @@ class Proposal(NamedTuple):
     @classmethod
     def read(cls, snapshot: Snapshot, fact: Fact, machine: Machine) -> "Proposal":
         check_against_log(snapshot, fact, {})
-        entry = Entry.parse(snapshot.reader.entries(fact.origin.position, 1)[0].data)
+        entry = Entry.parse(snapshot.reader.entries(snapshot.position(fact.origin), 1)[0].data)
         tainted = fact.index in (*entry.message.write.tainted, *entry.stamp.tainted)
-        body = snapshot.verified_body(fact.origin.position, fact.index, fact.body)
+        body = snapshot.verified_body(fact)
         if not (body and body.value):
             return cls(fact, None, None, tainted)
         if not fact.subject.startswith(PERSONAL):

@@ -11,12 +11,11 @@ from dent8.core import limits
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible
 from dent8.disk import write_whole
-from dent8.memory.as_of import AsOf
-from dent8.memory.brief import Brief, compose_brief
 from dent8.memory.caller import Caller
 from dent8.memory.erasure.written_files import note_written
 from dent8.memory.results import Result
 from dent8.text_files import as_text, read_bytes
+from dent8.trusted.decisions import Decisions, team_decisions
 
 
 class Cap(NamedTuple):
@@ -62,7 +61,7 @@ def export_block(memory: Caller, target: str | os.PathLike[str], check: bool = F
         )
     exists = os.path.lexists(path)
     old = as_text(read_bytes(path, limits.FILE_BYTES), path) if exists else ""
-    new = with_block(old, brief.trusted_text)
+    new = with_block(old, brief.text)
     if new != old and not check:
         if not exists:
             _create(path)
@@ -72,7 +71,7 @@ def export_block(memory: Caller, target: str | os.PathLike[str], check: bool = F
     return Exported(
         status="out_of_date" if check and new != old else "ok",
         target=target,
-        count=brief.count,
+        count=len(brief.served),
         left_out=brief.omitted["over_budget"],
         changed=new != old and not check,
         size=len(new.encode()),
@@ -80,10 +79,10 @@ def export_block(memory: Caller, target: str | os.PathLike[str], check: bool = F
     )
 
 
-def block_brief(memory: Caller) -> Brief:
-    """The brief as the log alone gives it, so that every checkout makes the same block."""
-    with memory.log.snapshot() as snapshot:
-        return compose_brief(AsOf(snapshot))
+def block_brief(memory: Caller) -> Decisions:
+    """The decisions alone, so that every checkout makes the same block."""
+    with memory.log.trusted_snapshot() as trusted:
+        return team_decisions(trusted)
 
 
 def _create(path: str) -> None:

@@ -12,10 +12,10 @@ from dent8.agents.files.changes import Change, FileChanges
 from dent8.agents.files.known import find_instruction_files, record_instruction_files
 from dent8.core.errors import Refused
 from dent8.core.hidden import visible
-from dent8.core.notes.alarms import Alarm
-from dent8.core.state import Table
-from dent8.memory.brief import Brief, compose_brief, show_waiting
+from dent8.core.notes.alarms import Alarm, open_alarms
+from dent8.memory.brief import LaterSections, later_sections, show_waiting, without_later_sections
 from dent8.memory.caller import Caller
+from dent8.trusted.decisions import Decisions, Wanted, team_decisions
 
 # Past 10,000, Claude Code hands the model a preview and Codex cuts out the middle.
 CONTEXT_BYTES = 10_000
@@ -31,34 +31,40 @@ class Greeting(NamedTuple):
     to_person: list[str]
 
 
-class _Read(NamedTuple):
-    brief: Brief
+class _Rest(NamedTuple):
+    later: LaterSections
     alarms: list[Alarm]
-    survey: FileChanges
-    memory: Caller  # still open, for the survey
 
 
 def greet(location: home.Location, open_memory: Callable[[], Caller], client: str) -> Greeting:
-    """It never raises or signs, and adds nothing of its own to the log."""
+    """It never raises or signs, and adds nothing of its own to the log.
+
+    The decisions are read first and alone, so that nothing else that fails or is slow costs them.
+    """
     search = BackgroundTask(lambda: _search(location))
     shared = not location.bound or os.path.exists(home.sync_file(location.bound))
     idle = IDLE_SECONDS_FOR_GIT if shared else IDLE_SECONDS
     try:
-        read = BackgroundTask(lambda: _read(open_memory, client)).result(idle)
+        memory, decisions = BackgroundTask(lambda: _decisions(open_memory, client)).result(idle)
     except Exception as error:
         with suppress(Exception):
             search.result()
         return _without_brief(error)
     try:
+        rest = BackgroundTask(lambda: _rest(memory, decisions)).result(idle)
+    except Exception as error:
+        said = [f"WARNING: only the team's decisions could be read. {_why(error)}"]
+        return Greeting(decisions.text + without_later_sections(_why(error)).text, said)
+    try:
         files = search.result()
-        changes = BackgroundTask(lambda: read.survey.changes(files)).result()
+        changes = BackgroundTask(lambda: FileChanges(memory).changes(files)).result()
         said = _file_lines(changes)
-        read.memory.close()
+        memory.close()
     except Exception as error:
         changes, said = [], [f"WARNING: the instruction files were not checked. {_why(error)}"]
     return Greeting(
-        read.brief.text + _caution(changes),
-        [*_alarm_lines(read.alarms), *said, *_waiting_lines(read.brief)],
+        decisions.text + rest.later.text + _caution(changes),
+        [*_alarm_lines(rest.alarms), *said, *_waiting_lines(rest.later.waiting)],
     )
 
 
@@ -85,16 +91,19 @@ def _search(location: home.Location) -> list[str]:
     return files
 
 
-def _read(open_memory: Callable[[], Caller], client: str) -> _Read:
+def _decisions(open_memory: Callable[[], Caller], client: str) -> tuple[Caller, Decisions]:
     most = None if client in UNCAPPED else CONTEXT_BYTES - _WARNING_BYTES
     with ExitStack() as on_failure:
         memory = on_failure.enter_context(open_memory())
-        survey = FileChanges(memory)
-        with memory.view() as view:
-            alarms = list(view.snapshot.notes.each(Table.ALARM, Alarm))
-            read = _Read(compose_brief(view, most_bytes=most), alarms, survey, memory)
+        with memory.log.trusted_snapshot() as trusted:
+            decisions = team_decisions(trusted, Wanted(most_bytes=most))
         on_failure.pop_all()
-        return read
+        return memory, decisions
+
+
+def _rest(memory: Caller, decisions: Decisions) -> _Rest:
+    with memory.view() as view:
+        return _Rest(later_sections(view, decisions), open_alarms(view.snapshot.notes))
 
 
 def _without_brief(error: Exception) -> Greeting:
@@ -147,6 +156,6 @@ def _names(changes: list[Change]) -> str:
     return ", ".join(named + [f"{rest:,} not named here"] * (rest > 0))
 
 
-def _waiting_lines(brief: Brief) -> list[str]:
-    waiting = {kind: count for kind, count in brief.waiting.items() if kind != "alarm"}
+def _waiting_lines(counts: dict[str, int]) -> list[str]:
+    waiting = {kind: count for kind, count in counts.items() if kind != "alarm"}
     return [f"Waiting for `dent8 review`: {show_waiting(waiting)}."] if waiting else []

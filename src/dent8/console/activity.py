@@ -12,7 +12,7 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, FactEvent, Kind
 from dent8.core.rows import END, walk
-from dent8.core.state import State, Table, decode, order_key, slot_key
+from dent8.core.state import State, Table, decode, order_key, order_of, slot_key, write_key
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.as_of import AsOf
@@ -110,8 +110,8 @@ def timeline(
     with self.view(as_of) as view:
         fact = view.snapshot.resolve(fact_id)
         prefix = Table.HISTORY + slot_key(fact.subject, fact.predicate)
-        stop = prefix + min(before or END, order_key(size_then(view), 0))
-        layers = (_events(layer, prefix, stop) for layer in view.snapshot.notes.layers)
+        snapshot, stop = view.snapshot, min(before or END, order_key(size_then(view), 0))
+        layers = (_events(snapshot, layer, prefix, stop) for layer in snapshot.notes.layers)
         newest = heapq.merge(*layers, key=lambda found: found[0], reverse=True)
         # A challenge stands for the proposal that made it.
         told = (e for e in newest if e[1].kind is not Kind.PROPOSED or _alone(e[1], fact))
@@ -181,12 +181,22 @@ def _deed(caller: Caller, view: AsOf, entry: Entry) -> LoggedWrite:
     )
 
 
-def _events(layer: State, prefix: str, stop: str) -> Iterator[tuple[str, FactEvent, bool]]:
-    """Both layers number a write's events from zero, so a mark ends in its layer."""
-    trusted = layer.under is None
-    for key, data in walk(layer.rows, prefix, stop, reverse=True):
-        if (mark := key + "10"[trusted]) < stop:
-            yield mark.removeprefix(prefix), decode(data, FactEvent), trusted
+def _events(
+    snapshot: Snapshot, layer: State, prefix: str, stop: str
+) -> Iterator[tuple[str, FactEvent, bool]]:
+    """A layer's events before the mark `stop`, newest first, each with its own mark.
+
+    Both layers number a write's events from zero, so a mark ends in its layer.
+    """
+    last = stop
+    if layer.is_trusted:
+        seqs = range(snapshot.head.seq + 1)
+        last = write_key(bisect_right(seqs, stop, key=lambda s: write_key(snapshot.positions[s])))
+    for key, data in walk(layer.rows, prefix, prefix + last, reverse=True):
+        order, number = order_of(key.removeprefix(prefix))
+        mark = order_key(snapshot.position_in(layer, order), number) + "10"[layer.is_trusted]
+        if mark < stop:
+            yield mark, decode(data, FactEvent), layer.is_trusted
 
 
 def _alone(proposed: FactEvent, asked: Fact) -> bool:
@@ -200,7 +210,7 @@ def _moment(caller: Caller, view: AsOf, event: FactEvent, trusted: bool) -> Mome
         snapshot.notes.fact(event.by or (flag and flag.basis) or ""),
     )
     withheld = fact.erased or (fact.quarantined and caller.door.for_agents)
-    body = None if withheld else snapshot.verified_body(origin.position, event.index, event.body)
+    body = None if withheld else snapshot.verified_body(event)
     return Moment(
         kind=event.kind,
         at=origin.at,

@@ -107,7 +107,7 @@ def _by_slot(layers: Iterable[State], prefix: str, after: str) -> Found:
         for key, data in walk(layer.rows, start, prefix + END) if str(side) >= after[:1] else ():
             event = decode(data, FactEvent)
             fact = layer.own(event.fact) if event.kind in _OPENINGS else None
-            opens = fact and fact.origin.position == event.origin.position
+            opens = fact and fact.origin.order == event.origin.order
             yield f"{side}{key}", fact if opens else None
 
 
@@ -125,4 +125,4 @@ def _newest(view: AsOf, after: str) -> Found:
 
 
 def _age(fact: Fact) -> str:
-    return order_key(fact.origin.position, fact.index)
+    return order_key(fact.origin.order, fact.index)

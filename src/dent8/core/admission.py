@@ -1,68 +1,83 @@
-"""Authority is proved, never claimed: what a write must show before any fact is looked at."""
+"""Authority is proved, never claimed: what a write must show before any fact is looked at.
 
-from collections.abc import Callable
+`admit_trusted` is the whole test for a link of the trusted chain, but for its signature, which
+`check_signed` tests. They are apart so that a write can be tried out before anyone signs it. Both
+look only at the signed bytes and at trusted state. `core/notes/admission.py` has the test for all
+other writes.
+"""
 
 from dent8.core import events as ev
-from dent8.core.authority import UNSIGNED_PATHS, Authority
+from dent8.core.authority import Authority
 from dent8.core.clock import check_date
 from dent8.core.custody import true_path
-from dent8.core.entry import Message, Stamp
+from dent8.core.entry import Message
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fact import Origin
 from dent8.core.governance import grant_of
 from dent8.core.grants import Grant
 from dent8.core.names import normal_predicate, normal_source, normal_subject
-from dent8.core.state import State
+from dent8.core.state import TrustedState
 from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.proof.signatures import BadKey, BadSignature, check_signature
 
-SignatureCheck = Callable[[str, bytes, str], None]
+_IN_THE_CHAIN = (*ev.Statement.__args__, *ev.Ruling.__args__, *ev.Governance.__args__)
+_IN_A_PROPOSAL = (ev.Asserted, ev.Expired, ev.Retracted)
+_ABOUT_NOTES = (*ev.Closing.__args__, *ev.Ruling.__args__)
+_AT_LOW = (*ev.Statement.__args__, *ev.Audit.__args__, ev.Erased, ev.Alarmed)
+_OF_A_RECOVERY_KEY = ev.Granted | ev.Rotated | ev.Revoked | ev.Recovered
 
 
-def admit(
-    state: State, message: Message, stamp: Stamp, check: SignatureCheck = check_signature
-) -> Origin | Refusal:
-    write = message.write
-    # 1. It belongs to this project and, if trusted, to the end of its chain.
-    # 2. Its events are ones that a write of its sort may carry, under normal names.
-    if refusal := _check_place(state, write) or _check_shape(message) or _check_names(write):
+def admit_trusted(state: TrustedState, write: ev.Write, signed: bool) -> Origin | Refusal:
+    """Who makes a write that asks for the next place in the chain, if they may."""
+    # 1. It follows the chain's last write, and holds only what such a write may hold.
+    refusal = check_form(state, write, signed)
+    if refusal:
         return refusal
-    grant = state.grant(write.source) if write.project else _founder(write)
-    # 3. With no signature it is a note, and cannot borrow an enrolled name.
-    if message.signature is None:
-        return _check_unsigned(write, grant, stamp) or origin_of(state, message, stamp, None)
-    # 4. Its source holds a grant that is in force and reaches this far.
-    if grant is None:
-        return Refusal(Code.IDENTITY_REJECTED, f"{write.source} is not enrolled in this project.")
-    origin = origin_of(state, message, stamp, grant)
-    if refusal := check_grant(grant, origin.authority, origin.at):
-        return refusal
-    if grant.role is ev.Role.RECOVERY and not all(
-        isinstance(event, ev.Granted | ev.Rotated | ev.Revoked | ev.Recovered)
-        for event in write.events
-    ):
-        return Refusal(Code.IDENTITY_REJECTED, "The recovery key only grants and revokes.")
-    # 5. The grant's key signed these very bytes.
-    try:
-        check(grant.key, frame(WRITE_TAG, message.data), message.signature)
-    except (BadKey, BadSignature) as error:
-        return Refusal(Code.IDENTITY_REJECTED, f"The signature of {write.source} fails: {error}")
-    return origin
-
-
-def origin_of(state: State, message: Message, stamp: Stamp, grant: Grant | None) -> Origin:
-    """A trusted write takes nothing from its stamp but the position, which only finds its body."""
-    write, head = message.write, state.head
+    # 2. Its source holds a grant that is in force and reaches this far.
+    grant = signers_grant(state, write, write.at)
+    if isinstance(grant, Refusal):
+        return grant
+    head = state.head
     return Origin(
         write.source,
         write.authority,
-        write.at if write.in_trusted_chain else stamp.recorded_at,
-        stamp.position,
-        true_path(write.path, grant.paths) if grant else stamp.path,
-        signed=message.signature is not None,
-        seq=(head.seq + 1 if head else 0) if write.in_trusted_chain else None,
-        scope=grant.scope if grant else (),
+        write.at,
+        position=None,
+        path=true_path(write.path, grant.paths),
+        signed=True,
+        seq=head.seq + 1 if head else 0,
+        scope=grant.scope,
     )
+
+
+def check_signed(state: TrustedState, message: Message) -> Refusal | None:
+    """The key that the source's grant names has signed these very bytes."""
+    source, grant = message.write.source, _grant_behind(state, message.write)
+    if grant is None or message.signature is None:
+        return needs_signature(f"Writing as {source}")
+    try:
+        check_signature(grant.key, frame(WRITE_TAG, message.data), message.signature)
+    except (BadKey, BadSignature) as error:
+        return Refusal(Code.IDENTITY_REJECTED, f"The signature of {source} fails: {error}")
+    return None
+
+
+def check_form(state: TrustedState, write: ev.Write, signed: bool) -> Refusal | None:
+    return _check_place(state, write) or _check_events(write, signed) or _check_names(write)
+
+
+def signers_grant(state: TrustedState, write: ev.Write, at: int) -> Grant | Refusal:
+    """The grant under which a write is signed, if it allows that write at that time."""
+    grant = _grant_behind(state, write)
+    if grant is None:
+        return Refusal(Code.IDENTITY_REJECTED, f"{write.source} is not enrolled in this project.")
+    refusal = check_grant(grant, write.authority, at)
+    if refusal:
+        return refusal
+    only_recovers = all(isinstance(event, _OF_A_RECOVERY_KEY) for event in write.events)
+    if grant.role is ev.Role.RECOVERY and not only_recovers:
+        return Refusal(Code.IDENTITY_REJECTED, "The recovery key only grants and revokes.")
+    return grant
 
 
 def check_grant(grant: Grant, authority: Authority, at: int) -> Refusal | None:
@@ -83,51 +98,64 @@ def needs_signature(what: str) -> Refusal:
     )
 
 
-def _founder(write: ev.Write) -> Grant | None:
-    """The first write vouches for itself; the pin, which holds its id, vouches for it."""
-    grants = (grant_of(e, write.source, 0) for e in write.events if isinstance(e, ev.Granted))
-    return next((g for g in grants if g.source == write.source and g.role is ev.Role.OWNER), None)
-
-
-def _check_place(state: State, write: ev.Write) -> Refusal | None:
-    head = state.head
-    if head is None:
-        founds = not (write.project or write.prev) and isinstance(write.events[0], ev.Founded)
-        return None if founds else Refusal(Code.INVALID_EVENT, "A log starts with its founding.")
-    if write.project != head.project:
-        return Refusal(Code.INVALID_EVENT, "The write was made for another project.")
-    if write.in_trusted_chain and write.prev != head.id:
-        return Refusal(Code.WRITE_CONFLICT, "Another trusted write came first. Sign again.")
-    if write.in_trusted_chain:
-        return check_date(write, head.at)
+def _grant_behind(state: TrustedState, write: ev.Write) -> Grant | None:
+    if write.project:
+        return state.grant(write.source)
+    # The first write vouches for itself. The pin, which holds its id, vouches for it.
+    for event in write.events:
+        if not isinstance(event, ev.Granted):
+            continue
+        if event.source == write.source and event.role is ev.Role.OWNER:
+            return grant_of(event, write.source, 0)
     return None
 
 
-def _check_shape(message: Message) -> Refusal | None:
-    write = message.write
-    trusted = write.authority.trusted
-    if trusted and message.signature is None:
+def _check_place(state: TrustedState, write: ev.Write) -> Refusal | None:
+    head = state.head
+    if head is None:
+        follows_nothing = write.project is None and write.prev is None
+        if follows_nothing and isinstance(write.events[0], ev.Founded):
+            return None
+        return Refusal(Code.INVALID_EVENT, "A log starts with its founding.")
+    if write.project != head.project:
+        return Refusal(Code.INVALID_EVENT, "The write was made for another project.")
+    if not write.in_trusted_chain:
+        return None
+    if write.prev != head.id:
+        return Refusal(Code.WRITE_CONFLICT, "Another trusted write came first. Sign again.")
+    return check_date(write, head.at)
+
+
+def _check_events(write: ev.Write, signed: bool) -> Refusal | None:
+    if write.authority.trusted and not signed:
         return needs_signature(f"A write at {write.authority}")
-    allowed: tuple[type, ...]
-    if write.proposed:
-        allowed = () if write.in_trusted_chain else (ev.Asserted, ev.Expired, ev.Retracted)
-    elif write.in_trusted_chain:
-        allowed = _CHAINED if trusted else ()
-    else:
-        allowed = _SETTLING if trusted else _LOW
+    allowed = _events_allowed(write)
     for event in write.events:
         if not isinstance(event, allowed):
-            if not trusted and isinstance(event, _CHAINED) and not write.proposed:
-                return Refusal(Code.AUTHORITY_CEILING, f"{ev.kind_of(event)} needs more than low.")
-            return Refusal(Code.INVALID_EVENT, f"Such a write cannot hold {ev.kind_of(event)}.")
-        if message.signature is None and isinstance(event, ev.Erased):
+            return _not_allowed(write, event)
+        if isinstance(event, ev.Erased) and not signed:
             return needs_signature("Erasing")
     return None
 
 
-_CHAINED = (*ev.Statement.__args__, *ev.Ruling.__args__, *ev.Governance.__args__)
-_SETTLING = (*ev.Closing.__args__, *ev.Ruling.__args__)
-_LOW = (*ev.Statement.__args__, *ev.Audit.__args__, ev.Erased, ev.Alarmed)
+def _events_allowed(write: ev.Write) -> tuple[type, ...]:
+    if write.in_trusted_chain:
+        if write.proposed or not write.authority.trusted:
+            return ()
+        return _IN_THE_CHAIN
+    if write.proposed:
+        return _IN_A_PROPOSAL
+    if write.authority.trusted:
+        return _ABOUT_NOTES
+    return _AT_LOW
+
+
+def _not_allowed(write: ev.Write, event: ev.Event) -> Refusal:
+    kind = ev.kind_of(event)
+    too_low = not write.authority.trusted and isinstance(event, _IN_THE_CHAIN)
+    if too_low and not write.proposed:
+        return Refusal(Code.AUTHORITY_CEILING, f"{kind} needs more than low.")
+    return Refusal(Code.INVALID_EVENT, f"Such a write cannot hold {kind}.")
 
 
 def _check_names(write: ev.Write) -> Refusal | None:
@@ -141,13 +169,3 @@ def _check_names(write: ev.Write) -> Refusal | None:
     except Refused as error:
         return Refusal(Code.INVALID_EVENT, error.message)
     return None if normal else Refusal(Code.INVALID_EVENT, "A name is not in its normal form.")
-
-
-def _check_unsigned(write: ev.Write, grant: Grant | None, stamp: Stamp) -> Refusal | None:
-    if grant is not None:
-        return needs_signature(f"Writing as {write.source}, an enrolled source,")
-    if stamp.path not in UNSIGNED_PATHS:
-        return Refusal(Code.INVALID_EVENT, f"Only a grant gives the path {stamp.path}.")
-    if not write.proposed and any(map(ev.is_internal, write.events)):
-        return needs_signature(f"A predicate that starts with {ev.OWN_PREDICATES}")
-    return None

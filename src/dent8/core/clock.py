@@ -16,9 +16,8 @@ from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Flag, Origin
 from dent8.core.grants import Grant
 from dent8.core.lifecycle import check_rank
-from dent8.core.notes.alarms import Alarm
 from dent8.core.rows import walk
-from dent8.core.state import State, Table, decode
+from dent8.core.state import Table, decode
 from dent8.core.step import Step
 
 
@@ -53,28 +52,23 @@ def set_back(step: Step, signer: Grant | None) -> Refusal | None:
         refusal = check_rank(fact, step.origin.authority)
         if ends_sooner and refusal:
             return Refusal(Code.AUTHORITY_CEILING, f"{refusal.message} Ask an owner of that level.")
-    redate(state, step.origin.at)
+    redate(step, step.origin.at)
     return None
 
 
-def redate(state: State, now: int) -> None:
+def redate(step: Step, now: int) -> None:
     """Whatever one layer dates after `now` is dated `now`."""
-    for key, data in list(walk(state.rows, Table.FACT)):
+    for key, data in list(walk(step.state.rows, Table.FACT)):
         fact = decode(data, Fact)
-        _amend(state, key, fact, _fact(fact, now))
-    for key, data in list(walk(state.rows, Table.HISTORY)):
+        _amend(step, key, fact, _fact(fact, now))
+    for key, data in list(walk(step.state.rows, Table.HISTORY)):
         event = decode(data, FactEvent)
-        _amend(state, key, event, _event(event, now))
-    for key, data in list(walk(state.rows, Table.ALARM)):
-        alarm = decode(data, Alarm)
-        _amend(
-            state, key, alarm, replace(alarm, since=min(alarm.since, now), at=min(alarm.at, now))
-        )
+        _amend(step, key, event, _event(event, now))
 
 
-def _amend(state: State, key: str, before: object, after: object) -> None:
+def _amend(step: Step, key: str, before: object, after: object) -> None:
     if after != before:
-        state.put(key, after)
+        step.put(key, after)
 
 
 def _fact(fact: Fact, now: int) -> Fact:

@@ -1,6 +1,6 @@
 """What follows when a key is revoked as compromised, from its last good write on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -10,7 +10,7 @@ from dent8.core.grants import Grant
 from dent8.core.lifecycle import rewind
 from dent8.core.policy import Policy, check_policy, rebased
 from dent8.core.rows import walk
-from dent8.core.state import SEP, State, Table, decode
+from dent8.core.state import POLICY_ROW, SEP, State, Table, decode
 from dent8.core.statements import after_quarantine
 from dent8.core.step import Step
 
@@ -26,26 +26,30 @@ class Theft(Record, frozen=True):
 
     source: str
     last_good: int
-    position: int  # notes have no place in the chain: those that lie after this are suspect
+    # Notes have no place in the chain. Those that a log holds after this link are suspect.
+    notes_after: int
     revoked_by: Origin
 
-    def holds(self, origin: Origin) -> bool:
-        if origin.seq is None:
-            return origin.signed and self.position < origin.position < self.revoked_by.position
-        return self.last_good < origin.seq < (self.revoked_by.seq or 0)
+    def holds(self, origin: Origin, positions: Mapping[int, int]) -> bool:
+        if origin.seq is not None:
+            return self.last_good < origin.seq < self.revoked_by.order
+        first, last = positions[self.notes_after], positions[self.revoked_by.order]
+        return origin.signed and first < origin.order < last
 
 
 class Suspects:
-    def __init__(self, thefts: Iterable[Theft]) -> None:
+    def __init__(self, thefts: Iterable[Theft], positions: Mapping[int, int]) -> None:
+        """`positions` is only needed to ask about a write that is outside the chain."""
         self._by_source: dict[str, list[Theft]] = {}
+        self._positions = positions
         # A thief can call an honest key stolen. That word falls with the rest of the thief's.
-        for theft in sorted(thefts, key=lambda theft: -theft.revoked_by.position):
+        for theft in sorted(thefts, key=lambda theft: -theft.revoked_by.order):
             if theft.revoked_by not in self:
                 self._by_source.setdefault(theft.source, []).append(theft)
 
     def __contains__(self, origin: Origin | None) -> bool:
         return origin is not None and any(
-            theft.holds(origin) for theft in self._by_source.get(origin.source, ())
+            theft.holds(origin, self._positions) for theft in self._by_source.get(origin.source, ())
         )
 
 
@@ -61,24 +65,24 @@ def good_until(state: State, source: str, last_good: int) -> dict[str, int]:
 def undo_compromise(step: Step, source: str, places: dict[str, int]) -> None:
     state = step.state
     origins = (fact.origin for fact in state.each(Table.FACT, Fact))
-    position = max((o.position for o in origins if (o.seq or 0) <= places[source]), default=0)
+    notes_after = max((o.order for o in origins if o.order <= places[source]), default=0)
     for name, last_good in places.items():
         key = f"{_thefts_of(step.origin)}{name}{SEP}{last_good}"
-        state.put(key, Theft(name, last_good, position, step.origin))
+        step.put(key, Theft(name, last_good, notes_after, step.origin))
     for key, data in list(walk(state.rows, Table.KEY)):
         if decode(data, str) == source:
-            state.put(key, "")
-    _restore_policy(state)
-    undo_thefts(step)
+            step.put(key, "")
+    _restore_policy(step)
+    undo_thefts(step, positions={})
 
 
-def undo_thefts(step: Step) -> None:
+def undo_thefts(step: Step, positions: Mapping[int, int]) -> None:
     """Undoes, in the step's layer, the thefts that its write declares."""
     state = step.state
-    suspects = Suspects(state.trusted.each(_thefts_of(step.origin), Theft))
-    ever = Suspects(state.trusted.each(Table.THEFT, Theft))
+    suspects = Suspects(state.trusted.each(_thefts_of(step.origin), Theft), positions)
+    ever = Suspects(state.trusted.each(Table.THEFT, Theft), positions)
     touched = [
-        (fact.origin.position, fact.index, fact.id)
+        (fact.origin.order, fact.index, fact.id)
         for fact in state.each(Table.FACT, Fact)
         if fact.renewed_at
         or any(origin in suspects for origin in (fact.origin, fact.closed_by, *fact.cosigners))
@@ -93,16 +97,17 @@ def _thefts_of(revoker: Origin) -> str:
     return f"{Table.THEFT}{revoker.seq}{SEP}"
 
 
-def _restore_policy(state: State) -> None:
+def _restore_policy(step: Step) -> None:
     """Makes the honest changes again, in order, without the thief's."""
-    suspects = Suspects(state.each(Table.THEFT, Theft))
+    state = step.state
+    suspects = Suspects(state.each(Table.THEFT, Theft), positions={})
     changes = list(state.each(Table.POLICY, PolicyChange))
     policy = changes[0].before if changes else state.policy
     for change in changes:
         changed = rebased(policy, change.before, change.after)
         if change.by not in suspects and not check_policy(changed):
             policy = changed
-    state.put(Table.SINGLE + "policy", policy)
+    step.put(POLICY_ROW, policy)
 
 
 def _restore_term(step: Step, fact: Fact, suspects: Suspects) -> Fact:

@@ -64,8 +64,8 @@ def check_cap(origin: Origin, parents: Iterable[Fact]) -> Refusal | None:
     return None
 
 
-def link(state: State, parent: str, child: str) -> None:
-    state.put(Table.DEPENDANT + parent + child, child)
+def link(step: Step, parent: str, child: str) -> None:
+    step.put(Table.DEPENDANT + parent + child, child)
 
 
 def withdrawal(fact: Fact) -> Flag | None:

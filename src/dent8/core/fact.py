@@ -54,11 +54,19 @@ class Origin(Record, frozen=True):
     source: str
     authority: Authority
     at: int
-    position: int
+    # Its place in this machine's log. Nobody signs that, so in trusted state it is None.
+    position: int | None
     path: WritePath = WritePath.AGENT_NOTE
     signed: bool = False
     seq: int | None = None  # its place in the trusted chain
     scope: tuple[str, ...] = ()
+
+    @property
+    def order(self) -> int:
+        """Sorts the writes of one layer. To compare across layers, ask a snapshot's `position`."""
+        if self.position is None:
+            return self.seq or 0
+        return self.position
 
 
 class Flag(Record, frozen=True):
@@ -84,7 +92,7 @@ class Fact(Record, frozen=True):
     subject: str
     predicate: str
     origin: Origin
-    index: int = 0  # of its event in the write: with origin.position, where its body is
+    index: int = 0  # of its event in the write: with its origin, where its body is
     body: str | None = None
     confidence: int = 0
     evidence: int = 0
@@ -202,7 +210,7 @@ class Tally(Record, frozen=True):
     challenges: int = 0
     retrievals: int = 0
     uses: int = 0
-    position: int = 0
+    last: int = 0  # the order of its last write, within one layer
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -210,7 +218,7 @@ class Tally(Record, frozen=True):
             self.challenges + other.challenges,
             self.retrievals + other.retrievals,
             self.uses + other.uses,
-            max(self.position, other.position),
+            max(self.last, other.last),
         )
 
     @classmethod
@@ -220,7 +228,7 @@ class Tally(Record, frozen=True):
             int(event.kind is Kind.CHALLENGE_REJECTED),
             int(event.kind is Kind.RETRIEVED),
             int(event.kind is Kind.USED_IN_DECISION),
-            event.origin.position,
+            event.origin.order,
         )
 
 

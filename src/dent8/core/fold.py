@@ -1,24 +1,28 @@
-"""The fold: what one write does to memory. Writing, reading and verifying all run this."""
+"""The fold of the trusted chain: what one signed write does to trusted state.
 
-from collections.abc import Sequence
-from types import UnionType
+`fold_trusted` has two inputs: the state that the chain's earlier writes made, and the bytes of one
+write with their signature. It sees no note, no stamp, no body and no clock. So two machines that
+hold the same chain hold the same trusted state, whatever else is in their stores.
+
+A `Judge` applies an admitted write to one layer. The notes are judged by the same rules, in a layer
+of their own: `core/notes/fold.py` does that, and nothing here depends on it.
+"""
+
+from collections.abc import Container, Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from dent8.core import clock, compromise, custody, set_aside, slots, statements
+from dent8.core import custody, set_aside, slots, statements
 from dent8.core import events as ev
-from dent8.core.admission import SignatureCheck, admit
+from dent8.core.admission import admit_trusted, check_signed
 from dent8.core.custody import Cause
-from dent8.core.entry import ACCEPTED, Entry, Message, Stamp, Verdict
+from dent8.core.entry import ACCEPTED, Message, Verdict
 from dent8.core.errors import Code, Refusal
-from dent8.core.fact import Kind, Origin, SetAside
+from dent8.core.fact import Fact, Origin, SetAside
 from dent8.core.governance import check_governed, govern
-from dent8.core.notes import alarms
-from dent8.core.notes.overlay import lay_over
-from dent8.core.state import Head, State, Table
+from dent8.core.rows import Draft
+from dent8.core.state import HEAD_ROW, Head, TrustedState
 from dent8.core.step import Change, Step
-from dent8.proof.signatures import check_signature
 
 
 class Outcome(Struct, frozen=True):
@@ -30,192 +34,116 @@ class Outcome(Struct, frozen=True):
     refusal: Refusal | None = None
 
 
-def fold(
-    notes: State, message: Message, stamp: Stamp, check: SignatureCheck = check_signature
-) -> Outcome | Refusal:
-    """Folds a write into both layers. A bare refusal has changed nothing and is not stored."""
-    origin = admit(notes.trusted, message, stamp, check)
-    if isinstance(origin, Refusal):
-        return origin
-    if message.write.proposed:
-        waits = Refusal(Code.AWAITING_REVIEW, "The write was put forward for review.")
-        return _propose(notes, message.write, origin, waits)
-    outcome = _judge(_layer(notes, message), message, stamp, origin, strict=True)
-    if isinstance(outcome, Outcome):
-        return _reach_notes(notes, message, stamp, outcome)
-    if outcome.code in set_aside.KEPT and set_aside.can_hold(message.write):
-        return _propose(notes, message.write, origin, outcome)
-    return outcome
-
-
-def fold_trusted(
-    trusted: State, message: Message, stamp: Stamp, check: SignatureCheck = check_signature
-) -> Outcome | Refusal:
-    """Folds the next link of the trusted chain, with no note in sight."""
-    if not message.write.in_trusted_chain:
+def fold_trusted(draft: Draft, message: Message) -> Outcome | Refusal:
+    """Folds the chain's next write into a draft of trusted state. A refusal changes nothing."""
+    state, write = TrustedState(draft), message.write
+    if not write.in_trusted_chain:
         return Refusal(Code.INVALID_EVENT, "The write is no part of the trusted chain.")
-    origin = admit(trusted, message, stamp, check)
+    # 1. It follows the last trusted write, and a grant allows it.
+    origin = admit_trusted(state, write, signed=message.signature is not None)
     if isinstance(origin, Refusal):
         return origin
-    return _judge(trusted, message, stamp, origin, strict=True)
-
-
-def fold_for_whatif(
-    notes: State, entry: Entry, removed: bool, check: SignatureCheck = check_signature
-) -> Refusal | None:
-    """For counterfactuals: folds a stored entry, skipping what no longer applies.
-
-    A removed write keeps its place in the chain, its governance and its erasures.
-    """
-    message, stamp = entry.message, entry.stamp
-    origin = admit(notes.trusted, message, stamp, check)
-    if isinstance(origin, Refusal):
-        return origin
-    state = _layer(notes, message)
-    outcome = None if removed else _judge(state, message, stamp, origin, strict=False)
-    if not isinstance(outcome, Outcome):
-        step = Step(state, origin)
-        if entry.verdict == ACCEPTED:
-            _apply_events(step, message.write, set(), strict=False, only=ev.Governance | ev.Erased)
-        _advance_head(state, message, origin)
-        outcome = Outcome(ACCEPTED, origin, step.changes)
-    _reach_notes(notes, message, stamp, outcome)
-    return None
-
-
-def _layer(notes: State, message: Message) -> State:
-    return notes.trusted if message.write.in_trusted_chain else notes
-
-
-def _judge(
-    state: State, message: Message, stamp: Stamp, origin: Origin, strict: bool
-) -> Outcome | Refusal:
-    write, head, step = message.write, state.head, Step(state, origin)
-    state.rows.mark()
-    cause = head and _check_custody(state, write, stamp, origin, head)
-    if cause:
-        refusal = _quarantine(step, write, cause)
-    else:
-        tainted = {*write.tainted, *(() if write.in_trusted_chain else stamp.tainted)}
-        refusal = _apply_events(step, write, tainted, strict)
+    # 2. That grant's key signed it.
+    refusal = check_signed(state, message)
     if refusal:
-        state.rows.undo()
         return refusal
-    _advance_head(state, message, origin)
-    return Outcome(Verdict("quarantined", cause.value) if cause else ACCEPTED, origin, step.changes)
+    # 3. Its events pass the rules.
+    return Judge(Step(state, draft, origin), message, warned=write.tainted).judge()
 
 
-def _advance_head(state: State, message: Message, origin: Origin) -> None:
-    write = message.write
-    if write.in_trusted_chain:
-        first, head = write.events[0], state.head
-        roots = head.roots if head else first.roots if isinstance(first, ev.Founded) else ()
-        project = head.project if head else message.id
-        state.put(
-            Table.SINGLE + "head", Head(project, message.id, origin.seq or 0, write.at, roots)
-        )
+class Judge:
+    """Applies one admitted write to the layer of a step: all of its events, or none."""
 
+    def __init__(self, step: Step, message: Message, warned: Container[int]) -> None:
+        """`warned` are the events that a content scanner let in with a warning."""
+        self.step = step
+        self.message = message
+        self.write = message.write
+        self._warned = warned
+        # As it stood before the write, which may change it.
+        self._signers_grant = step.state.grant(self.write.source)
+        contradictions = (e for e in self.write.events if isinstance(e, ev.Contradicted))
+        self._disputed_by = {event.by: event.fact for event in contradictions}
+        self._asserted: list[Fact] = []
 
-def _check_custody(
-    state: State, write: ev.Write, stamp: Stamp, origin: Origin, head: Head
-) -> Cause | None:
-    if not write.in_trusted_chain and stamp.hidden_text:
-        return Cause.HIDDEN_TEXT
-    if not any(isinstance(event, ev.Statement) for event in write.events):
-        return None
-    if cause := custody.check_path(write.path, origin.path, head.roots):
-        return cause
-    bases = (event.basis for event in write.events if isinstance(event, ev.Asserted))
-    return next(filter(None, (custody.check_parents(state, origin.path, b) for b in bases)), None)
-
-
-def _quarantine(step: Step, write: ev.Write, cause: Cause) -> Refusal | None:
-    records = set_aside.records_to_set_aside(step, write, SetAside(True, cause))
-    if not set_aside.can_hold(write) or not records:
-        return Refusal(Code.INVALID_EVENT, f"The write has no chain of custody: {cause}.")
-    if refusal := set_aside.check_records(step, records):
-        return refusal
-    set_aside.keep(step, records)
-    return None
-
-
-def _apply_events(
-    step: Step, write: ev.Write, tainted: set[int], strict: bool, only: UnionType | None = None
-) -> Refusal | None:
-    state = step.state
-    signer = state.grant(write.source)
-    rivals = {e.by: e.fact for e in write.events if isinstance(e, ev.Contradicted)}
-    asserted, governed = [], False
-    for index, event in enumerate(write.events):
-        if only and not isinstance(event, only):
-            continue
-        refusal = None
-        if isinstance(event, ev.Asserted):
-            name = ev.fact_id(event, write.nonce, write.source, write.authority)
-            fact = statements.new_fact(event, name, step.origin, index, rivals.get(name))
-            refusal = statements.assert_fact(step, event, fact, index in tainted)
-            asserted.append(fact)
-        elif isinstance(event, ev.Governance):
-            refusal, governed = govern(step, event, index, signer), True
-        elif isinstance(event, ev.Dismissed):
-            refusal = statements.dismiss(step, event)
-        elif isinstance(event, ev.Alarmed):
-            if event.cause != alarms.BRANCH_SOUND:
-                alarms.sound(state, step.origin, event.cause, event.about, step.origin.at, 1)
+    def judge(self) -> Outcome | Refusal:
+        step = self.step
+        step.draft.mark()
+        cause = self.cause_for_quarantine()
+        if cause:
+            verdict, refusal = Verdict("quarantined", cause.value), self._quarantine(cause)
         else:
-            refusal = statements.apply_to_fact(step, event, index)
-        if refusal and strict:
+            verdict, refusal = ACCEPTED, self._apply_events()
+        if refusal:
+            step.draft.undo()
             return refusal
-    if not strict:
+        return self.finish(verdict)
+
+    def finish(self, verdict: Verdict) -> Outcome:
+        if self.step.state.is_trusted:
+            self._advance_head()
+        return Outcome(verdict, self.step.origin, self.step.changes)
+
+    def cause_for_quarantine(self) -> Cause | None:
+        """Why the write has no chain of custody, if it has none."""
+        state, path, events = self.step.state, self.step.origin.path, self.write.events
+        head = state.head
+        if head is None or not any(isinstance(event, ev.Statement) for event in events):
+            return None
+        cause = custody.check_path(self.write.path, path, head.roots)
+        for event in events:
+            if cause is None and isinstance(event, ev.Asserted):
+                cause = custody.check_parents(state, path, event.basis)
+        return cause
+
+    def apply_event(self, index: int, event: ev.Event) -> Refusal | None:
+        if isinstance(event, ev.Asserted):
+            return self._assert(index, event)
+        if isinstance(event, ev.Governance):
+            return govern(self.step, event, index, self._signers_grant)
+        if isinstance(event, ev.Dismissed):
+            return statements.dismiss(self.step, event)
+        if isinstance(event, ev.Alarmed):
+            return Refusal(Code.INVALID_EVENT, "Alarms are kept with the notes.")
+        return statements.apply_to_fact(self.step, event, index)
+
+    def _apply_events(self) -> Refusal | None:
+        state, events = self.step.state, self.write.events
+        for index, event in enumerate(events):
+            refusal = self.apply_event(index, event)
+            if refusal:
+                return refusal
+        # These two rules are about where the write leaves things, so they come last.
+        if any(isinstance(event, ev.Governance) for event in events):
+            refusal = check_governed(state)
+            if refusal:
+                return refusal
+        for fact in self._asserted:
+            refusal = slots.check_unique(state, fact)
+            if refusal:
+                return refusal
         return None
-    if governed and (refusal := check_governed(state)):
+
+    def _assert(self, index: int, event: ev.Asserted) -> Refusal | None:
+        write, origin = self.write, self.step.origin
+        fact_id = ev.fact_id(event, write.nonce, write.source, write.authority)
+        fact = statements.new_fact(event, fact_id, origin, index, self._disputed_by.get(fact_id))
+        self._asserted.append(fact)
+        return statements.assert_fact(self.step, event, fact, index in self._warned)
+
+    def _quarantine(self, cause: Cause) -> Refusal | None:
+        records = set_aside.records_to_set_aside(self.step, self.write, SetAside(True, cause))
+        if not set_aside.can_hold(self.write) or not records:
+            return Refusal(Code.INVALID_EVENT, f"The write has no chain of custody: {cause}.")
+        refusal = set_aside.check_records(self.step, records)
+        if refusal is None:
+            set_aside.keep(self.step, records)
         return refusal
-    return next(filter(None, (slots.check_unique(state, fact) for fact in asserted)), None)
 
-
-def _reach_notes(notes: State, message: Message, stamp: Stamp, outcome: Outcome) -> Outcome:
-    step = Step(notes, outcome.origin)
-    if outcome.verdict.code in custody.BREACHES:
-        noticed = replace(outcome.origin, at=stamp.recorded_at)
-        alarms.count_breaches(notes, noticed, len(outcome.changes))
-    elif message.write.in_trusted_chain and outcome.verdict == ACCEPTED:
-        lay_over(step, outcome.changes, stamp.twins)
-        if any(isinstance(e, ev.Revoked) and e.last_good is not None for e in message.write.events):
-            compromise.undo_thefts(step)
-        if clock.sets_clock(message.write):
-            # It may reach this log days after it was signed, and the notes of those days are sound.
-            clock.redate(notes, max(message.write.at, stamp.recorded_at))
-        # A stamp cannot flag a trusted fact, which follows from what was signed alone.
-        for fact in (change.after for change in outcome.changes if change.before is None):
-            if fact.index in stamp.tainted:
-                alarms.sound(notes, step.origin, alarms.CONTENT, fact.id, step.origin.at, 1)
-    elif _finds_the_branch_sound(message.write, stamp):
-        alarms.close_branch_alarms(notes)
-    return replace(outcome, changes=[*outcome.changes, *step.changes]) if step.changes else outcome
-
-
-def _finds_the_branch_sound(write: ev.Write, stamp: Stamp) -> bool:
-    """The log stamps the door, so no agent can close an alarm by saying the same."""
-    if stamp.door != alarms.BRANCH_DOOR:
-        return False
-    return any(isinstance(e, ev.Alarmed) and e.cause == alarms.BRANCH_SOUND for e in write.events)
-
-
-def _propose(notes: State, write: ev.Write, origin: Origin, refusal: Refusal) -> Outcome | Refusal:
-    """A refused write never joins the chain: signed or not, it waits among the notes."""
-    step = Step(notes, replace(origin, seq=None))
-    holder = notes.fact(refusal.holder) if refusal.holder else None
-    records = set_aside.records_to_set_aside(
-        step, write, SetAside(False, refusal.code, against=refusal.holder)
-    )
-    if not records or (holder and not holder.believed):
-        return refusal
-    if obstacle := set_aside.check_records(step, records):
-        return obstacle
-    set_aside.keep(step, records)
-    if holder and refusal.code in set_aside.CHALLENGES:
-        step.cause(Kind.CHALLENGE_REJECTED, holder, by=records[0].id, reason=refusal.code.value)
-    if holder and refusal.code is Code.CANONICAL_CONTRADICTION:
-        alarms.sound(notes, step.origin, alarms.DISSENT, holder.id, origin.at, 1)
-    verdict = Verdict("refused", refusal.code.value)
-    return Outcome(verdict, step.origin, step.changes, replace(refusal, proposal=records[0].id))
+    def _advance_head(self) -> None:
+        write_id, first = self.message.id, self.write.events[0]
+        old, seq = self.step.state.head, self.step.origin.order
+        if old:
+            self.step.put(HEAD_ROW, Head(old.project, write_id, seq, self.write.at, old.roots))
+        elif isinstance(first, ev.Founded):
+            self.step.put(HEAD_ROW, Head(write_id, write_id, seq, self.write.at, first.roots))

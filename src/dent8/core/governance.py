@@ -13,7 +13,7 @@ from dent8.core.grants import AGENT, Grant, normal_scope
 from dent8.core.names import normal_predicate, normal_source, normal_subject
 from dent8.core.policy import Rule, check_policy
 from dent8.core.quoting import quoted
-from dent8.core.state import State, Table, order_key
+from dent8.core.state import POLICY_ROW, State, Table, order_key
 from dent8.core.step import Step
 from dent8.proof.signatures import BadKey, material, parse_public_key
 
@@ -68,7 +68,7 @@ def govern(step: Step, event: ev.Governance, index: int, signer: Grant | None) -
 
 def check_governed(state: State) -> Refusal | None:
     """After every write that governs: the project has a policy, and cannot be left ownerless."""
-    if state.rows.get(Table.SINGLE + "policy") is None:
+    if state.rows.get(POLICY_ROW) is None:
         return Refusal(Code.INVALID_EVENT, "The founding write sets no policy.")
     owners = (grant for grant in state.grants() if grant.role is ev.Role.OWNER)
     if not any(not owner.revoked and owner.expires_at is None for owner in owners):
@@ -94,7 +94,7 @@ def _grant(step: Step, event: ev.Granted, index: int, signer: Grant | None) -> R
     if refusal := _enrol(step, old, new, index):
         return refusal
     if old:
-        _end_delegations(step.state, new)
+        _end_delegations(step, new)
     return None
 
 
@@ -127,8 +127,8 @@ def _revoke(step: Step, event: ev.Revoked, signer: Grant | None) -> Refusal | No
             return refusal
         undo_compromise(step, old.source, places)
     for grant in ended:
-        state.put(Table.GRANT + grant.source, revoked := replace(grant, revoked=True))
-        _end_delegations(state, revoked)
+        step.put(Table.GRANT + grant.source, revoked := replace(grant, revoked=True))
+        _end_delegations(step, revoked)
     return None
 
 
@@ -149,8 +149,8 @@ def _set_policy(step: Step, event: ev.PolicySet, index: int) -> Refusal | None:
         return refusal
     if step.origin.seq:
         change = PolicyChange(step.origin, state.policy, event.policy)
-        state.put(Table.POLICY + order_key(step.origin.position, index), change)
-    state.put(Table.SINGLE + "policy", event.policy)
+        step.put(Table.POLICY + order_key(step.origin.order, index), change)
+    step.put(POLICY_ROW, event.policy)
     return None
 
 
@@ -169,19 +169,19 @@ def _enrol(step: Step, old: Grant | None, grant: Grant, index: int) -> Refusal |
         return _no("That key was revoked as compromised. Make a new one.")
     if holder not in (None, grant.source):
         return _no(f"That key already speaks for {holder}. Each source needs its own.")
-    state.put(key, grant.source)
-    state.put(Table.GRANT + grant.source, grant)
+    step.put(key, grant.source)
+    step.put(Table.GRANT + grant.source, grant)
     # Restating or narrowing a grant casts no doubt on its holder, even if a thief does it.
     if old is None or old.revoked or old.key != grant.key or not old.covers(grant):
         issued = replace(grant, issuer=step.origin.source, seq=step.origin.seq or 0)
-        state.put(Table.ISSUED + order_key(step.origin.position, index), issued)
+        step.put(Table.ISSUED + order_key(step.origin.order, index), issued)
     return None
 
 
-def _end_delegations(state: State, changed: Grant) -> None:
+def _end_delegations(step: Step, changed: Grant) -> None:
     """What a member handed on ends once the member no longer holds it."""
     handed: dict[str, list[Grant]] = {}
-    for grant in state.grants():
+    for grant in step.state.grants():
         if grant.delegated and not grant.revoked:
             handed.setdefault(grant.issuer, []).append(grant)
     pending = [changed]
@@ -189,7 +189,7 @@ def _end_delegations(state: State, changed: Grant) -> None:
         for grant in handed.pop(issuer.source, ()):
             if issuer.revoked or not issuer.covers(grant):
                 pending.append(replace(grant, revoked=True))
-                state.put(Table.GRANT + grant.source, pending[-1])
+                step.put(Table.GRANT + grant.source, pending[-1])
 
 
 def _check_covers(signer: Grant, grant: Grant) -> Refusal | None:

@@ -113,8 +113,15 @@ def with_default_ttl(state: State, subject: str, predicate: str, term: ev.Term) 
 
 
 def closing_order(facts: Collection[Fact]) -> list[Fact]:
-    """Newest first: a rival before its holder, and a dependant before its basis."""
-    return sorted(facts, key=lambda fact: (fact.origin.position, fact.index), reverse=True)
+    """Newest first: a rival before its holder, and a dependant before its basis.
+
+    Notes come before trusted facts, since no trusted fact rests on a note or disputes one.
+    """
+
+    def age(fact: Fact) -> tuple[bool, int, int]:
+        return not fact.trusted, fact.origin.order, fact.index
+
+    return sorted(facts, key=age, reverse=True)
 
 
 def closed_with_slot(state: State, subject: str, predicate: str) -> list[Fact]:
@@ -138,7 +145,7 @@ def _superseded(old: Fact, by: str, authority: Authority, same_value: bool) -> e
 
 def _check_unmoved(state: State, replaces: Fact, held: list[Fact], many: bool) -> Refusal | None:
     # A trusted write does not see notes, so to it a note's slot is still an empty one.
-    unseen = state.under is None and not replaces.trusted
+    unseen = state.is_trusted and not replaces.trusted
     if replaces.believed and (many or not held if unseen else replaces.id in {f.id for f in held}):
         return None
     now = f"It is now held by {held[0].describe()}" if held else "Nothing holds it now"

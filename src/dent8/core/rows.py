@@ -77,6 +77,19 @@ class SortedRows:
             self.set(key, value or None)
 
 
+class ReadOnlyRows:
+    """The reading half of some rows, so that whoever holds it cannot change them."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._get, self._scan = rows.get, rows.scan
+
+    def get(self, key: str) -> bytes | None:
+        return self._get(key)
+
+    def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]:
+        return self._scan(start, stop, limit, reverse)
+
+
 class CachedRows:
     """Rows that will not change, so that no question need reach a store twice."""
 

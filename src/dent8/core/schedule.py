@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from dent8.core.fact import Fact, FactEvent, Kind, Lifecycle
-from dent8.core.state import State, Table, position_key, slot_key
+from dent8.core.state import State, Table
 
 Then = Callable[[Fact], Fact | None]  # a fact as it stood at the time that the reader asks about
 
@@ -92,7 +92,7 @@ def _restatement(state: State, closed: Fact, then: Then) -> Fact | None:
     plan = _last_plan(state, closed, then)
     if plan is None or plan.closed_by is None or plan.superseded_by:
         return None
-    for event in _written_with(state, plan, plan.closed_by.position):
+    for event in _written_with(state, plan, plan.closed_by.order):
         # With the plan's own date it is the plan that was stated again, and not its stand-in.
         if event.kind is Kind.ASSERTED and _start(event) != plan.term.valid_from:
             restated = state.fact(event.fact)
@@ -113,7 +113,7 @@ def _had_begun(fact: Fact, at: int) -> bool:
 
 
 def _replaced_by_plan(state: State, plan: Fact) -> Iterator[Fact]:
-    events = _written_with(state, plan, plan.origin.position)
+    events = _written_with(state, plan, plan.origin.order)
     asserted = [e for e in events if e.kind is Kind.ASSERTED and e.fact == plan.id]
     # A renewal can move a fact's dates. That does not bring back what it replaced long ago.
     if not asserted or _start(asserted[0]) != plan.term.valid_from:
@@ -125,11 +125,10 @@ def _replaced_by_plan(state: State, plan: Fact) -> Iterator[Fact]:
                 yield old
 
 
-def _written_with(state: State, fact: Fact, position: int) -> list[FactEvent]:
+def _written_with(state: State, fact: Fact, order: int) -> list[FactEvent]:
     """The events of one write in a fact's slot and layer."""
     layer = state.trusted if fact.trusted else state
-    written = slot_key(fact.subject, fact.predicate) + position_key(position)
-    return list(layer.each(Table.HISTORY + written, FactEvent))
+    return list(layer.written_with(fact, order))
 
 
 def _start(event: FactEvent) -> int | None:

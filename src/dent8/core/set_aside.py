@@ -79,4 +79,4 @@ def keep(step: Step, records: list[Fact]) -> None:
         step.open(Kind.QUARANTINED if record.quarantined else Kind.PROPOSED, record)
         for parent in record.basis:
             if step.state.fact(parent):
-                custody.link(step.state, parent, record.id)
+                custody.link(step, parent, record.id)

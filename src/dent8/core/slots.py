@@ -90,7 +90,7 @@ def after_closing(step: Step, before: Fact, after: Fact) -> None:
 def settle_dependants(step: Step, closed: Fact) -> None:
     if closed.value_kept and closed.superseded_by and not closed.hold:
         # What rested on the old fact now falls with its successor.
-        custody.link(step.state, closed.superseded_by, closed.id)
+        custody.link(step, closed.superseded_by, closed.id)
     elif handed := custody.withdrawal(closed):
         custody.flag_dependants(step, closed, handed)
 

@@ -1,23 +1,25 @@
-"""Folded state, in two layers: the trusted chain alone, and notes laid over it.
+"""Folded state: what the writes so far add up to, and the questions that can be asked of it.
 
-A `State` changes its own layer only. The trusted one is given no way to reach the notes, and the
-notes' one no way to change what lies under it. That is why notes cannot touch trusted memory.
+There are two layers. `TrustedState` is the fold of the trusted chain alone. `Notes`, in
+`core/notes/state.py`, lies over it and holds everything else. Each layer is a set of ordered rows,
+whose tables are listed below. Neither holds a value: those are in bodies, which can be erased.
+
+A `State` can only be read. Rows are changed by a `Step` (`core/step.py`), in a draft of one layer.
 """
 
 from collections.abc import Iterator
 from enum import StrEnum, unique
 from functools import cache, lru_cache
-from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
 from dent8.core.authority import WritePath
 from dent8.core.errors import Code, Refused
-from dent8.core.fact import Fact, FactEvent, Kind, Record, Tally
+from dent8.core.fact import Fact, FactEvent, Record, Tally
 from dent8.core.grants import Grant
 from dent8.core.policy import Policy
-from dent8.core.rows import Draft, walk
+from dent8.core.rows import ReadOnlyRows, Rows, walk
 
 T = TypeVar("T")
 SEP = "\x1f"  # no name holds it
@@ -29,30 +31,32 @@ class Table(StrEnum):
     """A row's key is one of these letters, then what the comment says."""
 
     FACT = "f"  # fact id
-    LIVE = "l"  # slot, strength, age: the believed facts, holder first
+    LIVE = "l"  # slot, strength, order: the believed facts, holder first
     PROPOSAL = "p"  # slot, fact id
     BARRED = "w"  # slot, fact id: withdrawn values
     PLAN = "n"  # valid-from, fact id: the believed facts that have one
-    INBOX = "i"  # why it waits, age
-    HISTORY = "h"  # slot, age
-    RIVAL = "e"  # fact id, age: the facts that contradicted it
+    INBOX = "i"  # why it waits, order
+    HISTORY = "h"  # slot, order
+    RIVAL = "e"  # fact id, order: the facts that contradicted it
     TALLY = "t"  # fact id
     BACKER = "b"  # fact id, source
     DEPENDANT = "d"  # parent id, child id
-    BODY = "c"  # fact id, position, event index: the commitment of each later event's body
-    ERASED = "x"  # position, event index: bodies that must be gone
+    BODY = "c"  # fact id, order: the commitment of each later event's body
+    ERASED = "x"  # order: bodies that must be gone
     GRANT = "g"  # source
-    ISSUED = "j"  # age: every grant that gave a source a new key or more power
+    ISSUED = "j"  # order: every grant that gave a source a new key or more power
     KEY = "k"  # key material: the source that has or had it
-    POLICY = "r"  # age: who changed the policy, from what and to what
+    POLICY = "r"  # order: who changed the policy, from what and to what
     THEFT = "u"  # place of the revocation, source: when its key was in the wrong hands
     ALARM = "a"  # alarm id
     SINGLE = "s"  # a name: the head, the policy, counts
-    VALUE = "v"  # slot, digest of a wording, age, fact id. Made from bodies: no fold reads it.
+    VALUE = "v"  # slot, digest of a wording, order, fact id. Made from bodies: no fold reads it.
     TREE = "m"  # level, index: Merkle subtree roots
 
 
-_HEAD, _POLICY = Table.SINGLE + "head", Table.SINGLE + "policy"
+HEAD_ROW = Table.SINGLE + "head"
+POLICY_ROW = Table.SINGLE + "policy"
+WAITING_ROW = Table.SINGLE + "waiting"
 
 
 class Waiting(StrEnum):
@@ -79,29 +83,31 @@ class Head(Record, frozen=True):
 
 
 class State:
-    def __init__(self, rows: Draft, under: "State | None" = None) -> None:
-        self.rows = rows
-        self.under = under
-        self.trusted: State = under or self
-        self.layers = (under, self) if under else (self,)
+    """One layer."""
+
+    is_trusted: ClassVar[bool]
+    trusted: "TrustedState"  # this layer, or the one that it lies over
+    layers: "tuple[State, ...]"  # all that this layer can see, the trusted one first
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows: Rows = ReadOnlyRows(rows)
 
     def read(self, key: str, kind: type[T]) -> T | None:
         data = self.rows.get(key)
-        return None if data is None else decode(data, kind)
+        if data is None:
+            return None
+        return decode(data, kind)
 
     def each(self, prefix: str, kind: type[T], reverse: bool = False) -> Iterator[T]:
         return (decode(data, kind) for _, data in walk(self.rows, prefix, reverse=reverse))
 
-    def put(self, key: str, record: object) -> None:
-        self.rows.put(key, encode(record))
-
     @property
     def head(self) -> Head | None:
-        return _head(self.trusted.rows.get(_HEAD))
+        return _head(self.trusted.rows.get(HEAD_ROW))
 
     @property
     def policy(self) -> Policy:
-        return _policy(self.trusted.rows.get(_POLICY))
+        return _policy(self.trusted.rows.get(POLICY_ROW))
 
     def grant(self, source: str) -> Grant | None:
         return self.trusted.read(Table.GRANT + source, Grant)
@@ -110,92 +116,93 @@ class State:
         return self.trusted.each(Table.GRANT, Grant)
 
     def own(self, fact_id: str) -> Fact | None:
-        fact = self.read(Table.FACT + fact_id, Fact)
-        # An index of notes is only a store's word, and nothing in it may pass for trusted.
-        if fact and self.under and (fact.trusted or (fact.authority.trusted and not fact.hold)):
-            raise damaged_index()
-        return fact
+        """A fact of this layer."""
+        return self.read(Table.FACT + fact_id, Fact)
 
     def fact(self, fact_id: str) -> Fact | None:
-        return (self.under and self.under.own(fact_id)) or self.own(fact_id)
+        """A fact of any layer that this one can see."""
+        return self.own(fact_id)
+
+    def facts(self) -> Iterator[Fact]:
+        """Every record of this layer, open or closed, in no useful order."""
+        for key, _ in walk(self.rows, Table.FACT):
+            fact = self.own(key.removeprefix(Table.FACT))
+            if fact:
+                yield fact
 
     def owns(self, fact: Fact) -> bool:
-        return fact.trusted == (self.under is None)
+        return fact.trusted == self.is_trusted
 
     def listed(self, prefix: str, stop: str | None = None, reverse: bool = False) -> Iterator[Fact]:
         """This layer's facts whose ids are the values of these rows."""
         for key, data in walk(self.rows, prefix, stop, reverse):
             fact = self.own(decode(data, str))
-            if fact is None or (self.under and key[0] == Table.LIVE and not _is_live(fact, key)):
+            if fact is None or not self._belongs_under(fact, key):
                 raise damaged_index()
             yield fact
 
+    def _belongs_under(self, fact: Fact, key: str) -> bool:
+        return True
+
     def live(self, subject: str, predicate: str) -> Iterator[Fact]:
         """A slot's believed facts: strongest first, and among equals the incumbent first."""
-        prefix = Table.LIVE + slot_key(subject, predicate)
-        own = self.listed(prefix)
-        return chain(self.under.listed(prefix), own) if self.under else own
+        return self.listed(Table.LIVE + slot_key(subject, predicate))
 
     def dependants(self, fact_id: str) -> Iterator[Fact]:
         """This layer's facts that rest directly on a fact."""
         return self.listed(Table.DEPENDANT + fact_id)
 
+    def written_with(self, fact: Fact, order: int) -> Iterator[FactEvent]:
+        """This layer's events in a fact's slot that one of its writes made."""
+        slot = slot_key(fact.subject, fact.predicate)
+        return self.each(Table.HISTORY + slot + write_key(order), FactEvent)
+
     def stream(self, fact: Fact) -> list[FactEvent]:
         """This layer's events of one fact."""
         slot = Table.HISTORY + slot_key(fact.subject, fact.predicate)
-        tally = self.read(Table.TALLY + fact.id, Tally)
-        last = max(fact.origin.position, tally.position if tally else 0)
-        rows = walk(
-            self.rows, slot + order_key(fact.origin.position, 0), slot + order_key(last + 1, 0)
-        )
+        first = fact.origin.order
+        last = max(first, self.tally(fact.id).last)
+        rows = walk(self.rows, slot + write_key(first), slot + write_key(last + 1))
         events = (decode(data, FactEvent) for _, data in rows)
         return [event for event in events if event.fact == fact.id]
 
     def bodies(self, fact: Fact) -> Iterator[tuple[int, int, str]]:
-        """The position, index and commitment of each body of a fact's stream in this layer."""
+        """Each body of a fact's stream in this layer: its write's order, index and commitment."""
         if fact.body and self.owns(fact):
-            yield fact.origin.position, fact.index, fact.body
-        for key, data in walk(self.rows, prefix := Table.BODY + fact.id):
-            yield *order_of(key.removeprefix(prefix)), decode(data, str)
+            yield fact.origin.order, fact.index, fact.body
+        prefix = Table.BODY + fact.id
+        for key, data in walk(self.rows, prefix):
+            order, index = order_of(key.removeprefix(prefix))
+            yield order, index, decode(data, str)
+
+    def is_erased(self, order: int, index: int) -> bool:
+        """Whether the body of an event of one of this layer's writes must be gone."""
+        return self.rows.get(Table.ERASED + order_key(order, index)) is not None
+
+    def erased(self) -> Iterator[tuple[int, int, str]]:
+        """Each body that must be gone: its write's order, its index and its fact's id."""
+        for key, data in walk(self.rows, Table.ERASED):
+            order, index = order_of(key.removeprefix(Table.ERASED))
+            yield order, index, decode(data, str)
 
     def tally(self, fact_id: str) -> Tally:
-        counted = (layer.read(Table.TALLY + fact_id, Tally) for layer in self.layers)
-        return sum(filter(None, counted), Tally())
+        """What this layer's events of a fact add up to."""
+        return self.read(Table.TALLY + fact_id, Tally) or Tally()
 
     def waiting(self) -> dict[str, int]:
         """How many of each kind wait for review in this layer."""
-        return self.read(Table.SINGLE + "waiting", dict[str, int]) or {}
+        return self.read(WAITING_ROW, dict[str, int]) or {}
 
-    def count(self, kind: Waiting | None, change: int) -> None:
-        if kind:
-            counts = self.waiting()
-            counts[kind.value] = counts.get(kind.value, 0) + change
-            self.put(Table.SINGLE + "waiting", {k: n for k, n in sorted(counts.items()) if n})
 
-    def save(self, before: Fact | None, after: Fact) -> None:
-        """Stores a fact of this layer, and moves it between the lists that its state implies."""
-        self.put(Table.FACT + after.id, after)
-        old, new = _listings(before) if before else set(), _listings(after)
-        for key in old - new:
-            self.rows.drop(key)
-        for key in new - old:
-            self.put(key, after.id)
-        was, now = waits_as(before) if before else None, waits_as(after)
-        if was is not now:
-            self.count(was, -1)
-            self.count(now, +1)
+class TrustedState(State):
+    """The fold of the trusted chain. It has no way to reach a note."""
 
-    def record(self, event: FactEvent, order: int, opens: bool = False) -> None:
-        key = slot_key(event.subject, event.predicate) + order_key(event.origin.position, order)
-        self.put(Table.HISTORY + key, event)
-        if event.kind is Kind.CONTRADICTED:
-            self.put(Table.RIVAL + event.fact + order_key(event.origin.position, order), event.by)
-        if event.body and not opens:
-            place = order_key(event.origin.position, event.index)
-            self.put(Table.BODY + event.fact + place, event.body)
-        if not opens:
-            counted = self.read(Table.TALLY + event.fact, Tally) or Tally()
-            self.put(Table.TALLY + event.fact, counted + Tally.of(event))
+    is_trusted = True
+
+    def __init__(self, rows: Rows) -> None:
+        super().__init__(rows)
+        self.trusted = self
+        self.layers = (self,)
 
 
 def waits_as(fact: Fact) -> Waiting | None:
@@ -213,8 +220,9 @@ def waits_as(fact: Fact) -> Waiting | None:
     return Waiting.FLAGGED if fact.flag else None
 
 
-def _listings(fact: Fact) -> set[str]:
-    slot, age = slot_key(fact.subject, fact.predicate), order_key(fact.origin.position, fact.index)
+def listings(fact: Fact) -> set[str]:
+    """The keys of the rows that list a fact, as it stands."""
+    slot, order = slot_key(fact.subject, fact.predicate), order_key(fact.origin.order, fact.index)
     keys = set()
     if fact.believed:
         keys.add(live_key(fact))
@@ -225,12 +233,8 @@ def _listings(fact: Fact) -> set[str]:
     if fact.barred and fact.trusted:
         keys.add(Table.BARRED + slot + fact.id)
     if kind := waits_as(fact):
-        keys.add(f"{Table.INBOX}{kind}{SEP}{age}")
+        keys.add(f"{Table.INBOX}{kind}{SEP}{order}")
     return keys
-
-
-def _is_live(fact: Fact, key: str) -> bool:
-    return fact.believed and key == live_key(fact)
 
 
 def slot_key(subject: str, predicate: str) -> str:
@@ -238,21 +242,22 @@ def slot_key(subject: str, predicate: str) -> str:
 
 
 def live_key(fact: Fact) -> str:
-    slot, age = slot_key(fact.subject, fact.predicate), order_key(fact.origin.position, fact.index)
-    return f"{Table.LIVE}{slot}{strength_key(fact)}{age}"
+    slot, order = slot_key(fact.subject, fact.predicate), order_key(fact.origin.order, fact.index)
+    return f"{Table.LIVE}{slot}{strength_key(fact)}{order}"
 
 
 def strength_key(fact: Fact) -> int:
     return 9 - fact.authority.rank
 
 
-def order_key(position: int, index: int) -> str:
-    return f"{position:010x}{index:06x}"
+def order_key(order: int, index: int) -> str:
+    """Sorts one layer's events: by their write (`Origin.order`), and then within it."""
+    return f"{write_key(order)}{index:06x}"
 
 
-def position_key(position: int) -> str:
-    """What the ages of one write's events start with."""
-    return f"{position:010x}"
+def write_key(order: int) -> str:
+    """What the order keys of one write's events start with."""
+    return f"{order:010x}"
 
 
 def order_of(key: str) -> tuple[int, int]:

@@ -9,9 +9,8 @@ from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Flag, Kind, Origin, SetAside, short
 from dent8.core.grants import in_scope
 from dent8.core.lifecycle import CLOSINGS, check_rank, hard_alarm
-from dent8.core.notes import alarms
 from dent8.core.policy import check_ttl
-from dent8.core.state import State, Table, order_key
+from dent8.core.state import Table, order_key
 from dent8.core.step import Step
 
 Targeted = (
@@ -75,7 +74,7 @@ def assert_fact(step: Step, event: ev.Asserted, fact: Fact, tainted: bool) -> Re
     if tainted:
         fact = step.cause(Kind.FLAGGED, fact, flag=Flag("content", step.origin))
     for parent in parents:
-        custody.link(state, parent.id, fact.id)
+        custody.link(step, parent.id, fact.id)
         if handed := custody.withdrawal(parent):
             custody.flag(step, state.own(fact.id) or fact, handed)
     return None
@@ -115,7 +114,7 @@ def apply_to_fact(step: Step, event: Targeted, index: int) -> Refusal | None:
 
     after = step.apply(fact, resolved)
     if resolved.kind is Kind.REINFORCED and not resolved.repeat:
-        state.put(Table.BACKER + fact.id + step.origin.source, True)
+        step.put(Table.BACKER + fact.id + step.origin.source, True)
     if resolved.kind is Kind.SUPERSEDED and check_entrenchment(fact, step.origin):
         after = step.amend(after, replace(after, unearned=True))
     if fact.open and not after.open:
@@ -123,7 +122,7 @@ def apply_to_fact(step: Step, event: Targeted, index: int) -> Refusal | None:
     if resolved.kind is Kind.QUARANTINED:
         after_quarantine(step, fact)
     if resolved.kind is Kind.ERASED:
-        mark_bodies_erased(state, fact)
+        mark_bodies_erased(step, fact)
     return None
 
 
@@ -168,7 +167,7 @@ def _check_policy(step: Step, fact: Fact, event: FactEvent) -> Refusal | None:
     if event.by and (other := step.state.fact(event.by)):
         if (other.subject, other.predicate) != (fact.subject, fact.predicate):
             return Refusal(Code.FACT_SHAPE_MISMATCH, "The two facts are in different slots.")
-        if not fact.origin.position < other.origin.position == step.origin.position:
+        if step.made(fact) or not step.made(other):
             return Refusal(Code.INVALID_EVENT, "A write asserts the fact that it puts forward.")
     if event.kind is Kind.CONTRADICTED:
         rival = step.state.own(event.by or "")
@@ -193,20 +192,18 @@ def after_quarantine(step: Step, fact: Fact) -> None:
             slots.close_rivals(step, taken)
 
 
-def mark_bodies_erased(state: State, fact: Fact) -> None:
+def mark_bodies_erased(step: Step, fact: Fact) -> None:
     """Lists the bodies of a fact's whole stream in this layer, for the store to destroy."""
-    for position, index, _ in list(state.bodies(fact)):
-        state.put(Table.ERASED + order_key(position, index), fact.id)
+    for order, index, _ in list(step.state.bodies(fact)):
+        step.put(Table.ERASED + order_key(order, index), fact.id)
 
 
 def dismiss(step: Step, event: ev.Dismissed) -> Refusal | None:
+    """A person accepts that a fact which a stolen key closed stays closed."""
     fact = step.state.own(event.item)
-    if fact and fact.reopened:
-        if refusal := check_scope(step.origin, fact.subject) or check_rank(
-            fact, step.origin.authority
-        ):
-            return refusal
-        step.amend(fact, replace(fact, reopened=False))
-    elif not alarms.dismiss(step.state, event.item):
+    if fact is None or not fact.reopened:
         return Refusal(Code.NOT_FOUND, f"Nothing waits under the id {short(event.item)}.")
-    return None
+    refusal = check_scope(step.origin, fact.subject) or check_rank(fact, step.origin.authority)
+    if refusal is None:
+        step.amend(fact, replace(fact, reopened=False))
+    return refusal

@@ -1,12 +1,27 @@
-"""One write's work on one layer of state: it makes events happen and keeps a list of them."""
+"""One write's work on one layer of state. Nothing else changes a layer's rows.
+
+A `Step` is given a draft of one layer. It stores facts, keeps the lists and counts that follow from
+them, and records each event in its slot's history. `changes` then says what the write did.
+"""
 
 from typing import Any
 
 from msgspec import Struct
 
-from dent8.core.fact import Fact, FactEvent, Kind, Origin
+from dent8.core.fact import Fact, FactEvent, Kind, Origin, Tally
 from dent8.core.lifecycle import advance
-from dent8.core.state import State
+from dent8.core.rows import Draft
+from dent8.core.state import (
+    WAITING_ROW,
+    State,
+    Table,
+    Waiting,
+    encode,
+    listings,
+    order_key,
+    slot_key,
+    waits_as,
+)
 
 
 class Change(Struct, frozen=True, gc=False):
@@ -16,13 +31,19 @@ class Change(Struct, frozen=True, gc=False):
 
 
 class Step:
-    def __init__(self, state: State, origin: Origin) -> None:
+    def __init__(self, state: State, draft: Draft, origin: Origin) -> None:
+        """`state` reads the rows of `draft`."""
         self.state = state
+        self.draft = draft
         self.origin = origin
         self.changes: list[Change] = []
         # What this write's flags and quarantines have reached, so that no subtree is walked twice.
         self.doubted: set[str] = set()
         self.swept: set[str] = set()
+
+    def made(self, fact: Fact) -> bool:
+        """Whether it was this write that asserted a fact."""
+        return self.state.owns(fact) and fact.origin.order == self.origin.order
 
     def event(self, kind: Kind, fact: Fact, **details: Any) -> FactEvent:
         return FactEvent(kind, fact.id, fact.subject, fact.predicate, self.origin, **details)
@@ -32,23 +53,67 @@ class Step:
         event = self.event(
             kind, fact, index=fact.index, body=fact.body, term=fact.term, hold=fact.hold
         )
-        self.state.save(None, fact)
-        self.state.record(event, len(self.changes), opens=True)
+        self._save(None, fact)
+        self._add_to_history(event)
         self.changes.append(Change(None, fact, event))
 
     def apply(self, fact: Fact, event: FactEvent) -> Fact:
         """A low write's event on a trusted fact joins the notes' history and changes nothing."""
-        after = advance(fact, event) if self.state.owns(fact) else fact
+        after = fact
+        if self.state.owns(fact):
+            after = advance(fact, event)
         if after is not fact:
-            self.state.save(fact, after)
-        self.state.record(event, len(self.changes))
+            self._save(fact, after)
+        self._add_to_history(event)
+        self._add_to_stream(event)
         self.changes.append(Change(fact, after, event))
         return after
 
     def cause(self, kind: Kind, fact: Fact, **details: Any) -> Fact:
+        """Applies an event that nobody wrote, but that follows from this write."""
         return self.apply(fact, self.event(kind, fact, **details))
 
     def amend(self, before: Fact, after: Fact) -> Fact:
-        self.state.save(before, after)
+        self._save(before, after)
         self.changes.append(Change(before, after, None))
         return after
+
+    def put(self, key: str, record: object) -> None:
+        self.draft.put(key, encode(record))
+
+    def count(self, kind: Waiting | None, change: int) -> None:
+        """Changes how many items of a kind wait for review."""
+        if kind is None:
+            return
+        counts = self.state.waiting()
+        counts[kind.value] = counts.get(kind.value, 0) + change
+        self.put(WAITING_ROW, {name: count for name, count in sorted(counts.items()) if count})
+
+    def _save(self, before: Fact | None, after: Fact) -> None:
+        """Stores a fact, and moves it between the lists that its state implies."""
+        self.put(Table.FACT + after.id, after)
+        old: set[str] = set()
+        waited = None
+        if before:
+            old, waited = listings(before), waits_as(before)
+        new, waits = listings(after), waits_as(after)
+        for key in old - new:
+            self.draft.drop(key)
+        for key in new - old:
+            self.put(key, after.id)
+        if waited is not waits:
+            self.count(waited, -1)
+            self.count(waits, +1)
+
+    def _add_to_history(self, event: FactEvent) -> None:
+        order = order_key(self.origin.order, len(self.changes))
+        self.put(Table.HISTORY + slot_key(event.subject, event.predicate) + order, event)
+        if event.kind is Kind.CONTRADICTED:
+            self.put(Table.RIVAL + event.fact + order, event.by)
+
+    def _add_to_stream(self, event: FactEvent) -> None:
+        """For each event after a fact's first: where its body is, and what it counts for."""
+        if event.body:
+            place = order_key(self.origin.order, event.index)
+            self.put(Table.BODY + event.fact + place, event.body)
+        self.put(Table.TALLY + event.fact, self.state.tally(event.fact) + Tally.of(event))

@@ -14,7 +14,7 @@ from dent8.agents.clients.settings import open_settings
 from dent8.agents.clients.status import ClientState, wiring_state
 from dent8.agents.clients.table import HOOK_SECONDS, settings_path
 from dent8.doctor.checks import Check, fail, ok, tried, warn
-from dent8.memory.brief import HEADING
+from dent8.trusted.decisions import HEADING
 
 _HANDSHAKE = (
     {

@@ -57,7 +57,7 @@ def _copied(stage: Stage, step: Step) -> tuple[Envelope, None] | None:
 def _stored(stage: Stage, name: str) -> Envelope:
     with stage.log.snapshot() as snapshot:
         return _envelope_at(
-            snapshot.reader, snapshot.require_fact(stage.id_of(name)).origin.position
+            snapshot.reader, snapshot.position(snapshot.require_fact(stage.id_of(name)).origin)
         )
 
 

@@ -1,7 +1,5 @@
 """The write path. Every write, from every door, is appended by `WriteTransaction.append` alone."""
 
-from collections.abc import Mapping
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -13,15 +11,17 @@ from dent8.core.custody import true_path
 from dent8.core.entry import Entry, Stamp, Verdict
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fact import Fact, Kind
-from dent8.core.fold import Outcome, fold
-from dent8.core.rows import CachedRows, Rows
-from dent8.core.state import Table, order_key
+from dent8.core.fold import Outcome
+from dent8.core.notes.fold import fold
+from dent8.core.notes.state import Drafts
+from dent8.core.rows import CachedRows
 from dent8.log import personal, same_value
 from dent8.log.indexes import forget_lost_value, index_entry
 from dent8.log.screen import Screened
-from dent8.log.snapshot import Snapshot
+from dent8.log.snapshot import DraftSnapshot
 from dent8.proof.canonical import entry_hash
 from dent8.store.protocol import Stored, Writer
+from dent8.trusted.chain import TrustedChain
 
 
 class Door(Struct, frozen=True):
@@ -49,15 +49,17 @@ class Appended(Struct, frozen=True):
 class WriteTransaction:
     """Writes under one hold of the store's lock. A refused one leaves the others as they are."""
 
-    def __init__(self, writer: Writer, trusted: Rows, now: int, gate: bool) -> None:
-        self.snapshot = Snapshot(writer, trusted, now, CachedRows(writer))
+    def __init__(self, writer: Writer, chain: TrustedChain, now: int, gate: bool) -> None:
+        self._drafts = Drafts(chain.state.rows, chain.positions, CachedRows(writer))
+        self._draft = DraftSnapshot(writer, self._drafts, now)
+        self.snapshot = self._draft.read_only()  # it shows the writes that have been appended
         self.links: list[Stored] = []
         self.stored = self.erased = False
         self.destroyed: dict[str, str] = {}  # the commitment of each body, and its fact's id
         self._writer = writer
         self._gate = gate
         self._last = writer.last()
-        self._bodiless: list[str] = []
+        self._bodiless: list[tuple[Stored, int]] = []
 
     def append(self, screened: Screened, door: Door) -> Appended | Refusal:
         snapshot, message = self.snapshot, screened.message
@@ -72,12 +74,12 @@ class WriteTransaction:
             return refusal
         # 3. Identity, arbitration and custody.
         stamp = self._stamp(screened, door)
-        self._mark()
-        outcome = fold(snapshot.notes, message, stamp)
+        self._drafts.mark()
+        outcome = fold(self._drafts, message, stamp)
         if isinstance(outcome, Refusal):
             return outcome
         if refusal := self._check_gate(outcome) or same_value.repeated(snapshot, screened, outcome):
-            self._undo()
+            self._drafts.undo()
             return refusal
         # 4. The entry, its bodies and the indexes.
         self._store(
@@ -87,12 +89,11 @@ class WriteTransaction:
         )
         return _appended(stamp.position, outcome)
 
-    def finish(self) -> Mapping[str, bytes]:
-        """Hands the notes' rows to the store, and returns the changes to trusted state."""
-        if not all(is_erased(self.snapshot, key) for key in self._bodiless):
+    def finish(self) -> None:
+        """Hands the notes' rows to the store. The draft of trusted state goes nowhere."""
+        if not all(self.snapshot.is_erased(*place) for place in self._bodiless):
             raise Refused(Code.INVALID_EVENT, "An event has no body, and nothing erases it.")
-        self._writer.apply(self.snapshot.notes.rows.changes)
-        return self.snapshot.trusted.rows.changes
+        self._writer.apply(self._drafts.note_rows.changes)
 
     def _check_door(self, screened: Screened, door: Door) -> Refusal | None:
         write, now, head = screened.message.write, self.snapshot.now, self.snapshot.trusted.head
@@ -146,30 +147,17 @@ class WriteTransaction:
             self.links.append(stored)
         for index, event in enumerate(entry.message.write.events):
             if ev.body_of(event) and index not in screened.salted:
-                self._bodiless.append(order_key(position, index))
-        index_entry(self.snapshot, self._writer, position, outcome.changes, screened.bodies)
+                self._bodiless.append((stored, index))
+        index_entry(self._draft, self._writer, position, outcome.changes, screened.bodies)
         for fact in _reached(outcome, Kind.ERASED):
             self._destroy(fact)
 
     def _destroy(self, fact: Fact) -> None:
         self.erased = True
-        forget_lost_value(self.snapshot, fact)
-        for layer in self.snapshot.notes.layers:
-            for position, index, committed in layer.bodies(fact):
-                self._writer.destroy(position, index)
-                self.destroyed[committed] = fact.id
-
-    def _mark(self) -> None:
-        for layer in self.snapshot.notes.layers:
-            layer.rows.mark()
-
-    def _undo(self) -> None:
-        for layer in self.snapshot.notes.layers:
-            layer.rows.undo()
-
-
-def is_erased(snapshot: Snapshot, body_key: str) -> bool:
-    return any(layer.rows.get(Table.ERASED + body_key) for layer in snapshot.notes.layers)
+        forget_lost_value(self._draft, fact)
+        for position, index, committed in self.snapshot.bodies_of(fact):
+            self._writer.destroy(position, index)
+            self.destroyed[committed] = fact.id
 
 
 def _reached(outcome: Outcome, kind: Kind) -> list[Fact]:

@@ -16,19 +16,18 @@ from dent8.core.custody import true_path
 from dent8.core.entry import Envelope, Message, Stamp
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.events import Erased, Write
-from dent8.core.fold import fold
-from dent8.core.rows import Draft
-from dent8.core.state import State
+from dent8.core.notes.fold import fold_before_signing
 from dent8.keys import Signer
 from dent8.log.append import Appended, Door
 from dent8.log.scanner import Scanner
 from dent8.log.screen import scan, screen
-from dent8.log.snapshot import Snapshot
+from dent8.log.snapshot import DraftSnapshot, Snapshot
 from dent8.proof.canonical import WRITE_TAG, canonical, frame
 from dent8.store.protocol import Reader
 from dent8.store.residue import Residue
 from dent8.trusted.chain import TrustedChain
 from dent8.trusted.pin import Pins, require_movable
+from dent8.trusted.snapshot import TrustedSnapshot
 
 ATTEMPTS = 50
 # What a write that passed its rehearsal can meet if another write lands first.
@@ -85,6 +84,10 @@ class Log(ABC):
     def snapshot(self) -> AbstractContextManager[Snapshot]:
         """A view whose trusted chain has just been checked against the pin."""
 
+    @abstractmethod
+    def trusted_snapshot(self) -> AbstractContextManager[TrustedSnapshot]:
+        """Its trusted half alone, which needs no index and so waits for none."""
+
     def stored_snapshot(self) -> AbstractContextManager[Snapshot]:
         """For backups and witnesses. `reading` may also show fetched writes that are not stored."""
         return self.snapshot()
@@ -133,7 +136,7 @@ class Log(ABC):
 
     def _announce(self, trusted: bool) -> None:
         """Call it once a write is durable, and the chain has followed it."""
-        if self.observe and State(Draft(self.chain.rows)).policy.witnesses:
+        if self.observe and self.chain.state.policy.witnesses:
             self._observer = self._observer or self.observe()
             self._observer.committed(trusted)
 
@@ -148,7 +151,7 @@ class Log(ABC):
                 prepared = compose(snapshot)
                 # A retry is rehearsed too, which tells a true refusal from a lost race.
                 if attempt or self._may_wait(signer):
-                    rehearse(snapshot, prepared, signed=signer is not None, door=door)
+                    rehearse(snapshot.draft(), prepared, signed=signer is not None, door=door)
             screened = screen(prepared.sealed(None))
             warnings = scan(self.scanner, screened) if self.scanner else {}
             prepared = replace(prepared, write=replace(prepared.write, tainted=tuple(warnings)))
@@ -177,17 +180,16 @@ class Log(ABC):
 
 
 def rehearse(
-    snapshot: Snapshot, prepared: PlannedWrite, signed: bool, door: Door
+    snapshot: DraftSnapshot, prepared: PlannedWrite, signed: bool, door: Door
 ) -> Refusal | None:
     """Folds a write into the view alone, so that nobody is asked to sign one that is doomed.
 
     Returns the refusal if the write would be kept as a proposal, and raises any other.
     """
-    message = Message.parse(canonical(prepared.write), "not yet signed" if signed else None)
-    last = snapshot.reader.last()
+    message = Message.parse(canonical(prepared.write), None)
     path = true_path(prepared.write.path, door.paths)
-    stamp = Stamp(last.position + 1 if last else 0, snapshot.now, door.name, path)
-    outcome = fold(snapshot.notes, message, stamp, check=lambda key, data, signature: None)
+    stamp = Stamp(snapshot.size, snapshot.now, door.name, path)
+    outcome = fold_before_signing(snapshot.drafts, message, stamp, signed)
     if isinstance(outcome, Refusal):
         raise Refused.of(outcome)
     return outcome.refusal

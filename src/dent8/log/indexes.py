@@ -6,10 +6,10 @@ from dent8.core.body import Body, Value
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import MEMO_SUBJECT, Fact
 from dent8.core.rows import Rows, walk
-from dent8.core.state import ROWS_VERSION, SEP, Table, decode, order_key
+from dent8.core.state import ROWS_VERSION, SEP, Table, decode, encode, order_key
 from dent8.core.step import Change
 from dent8.log import tree
-from dent8.log.snapshot import Snapshot, digest_of, value_prefix, wording_key_of
+from dent8.log.snapshot import DraftSnapshot, digest_of, value_prefix, wording_key_of
 from dent8.log.words import index_words
 from dent8.store.protocol import Document, Tier, Writer
 
@@ -26,7 +26,7 @@ def indexed_size(rows: Rows) -> int:
 
 
 def index_entry(
-    snapshot: Snapshot,
+    snapshot: DraftSnapshot,
     target: Writer,
     position: int,
     changes: Sequence[Change],
@@ -38,22 +38,22 @@ def index_entry(
     """
     first = {change.after.id: change.before for change in reversed(changes)}
     for fact in {change.after.id: change.after for change in changes}.values():
-        body = bodies.get(fact.index) if fact.origin.position == position else None
+        body = bodies.get(fact.index) if snapshot.position(fact.origin) == position else None
         _index_fact(snapshot, target, first[fact.id], fact, body)
-    tree.grow(snapshot.reader, snapshot.notes.rows, position + 1)
-    snapshot.notes.put(_REACH, (ROWS_VERSION, position + 1))
+    tree.grow(snapshot.reader, snapshot.drafts.note_rows, position + 1)
+    snapshot.drafts.note_rows.put(_REACH, encode((ROWS_VERSION, position + 1)))
 
 
-def forget_lost_value(snapshot: Snapshot, fact: Fact) -> None:
+def forget_lost_value(snapshot: DraftSnapshot, fact: Fact) -> None:
     """A tampered body no longer says which digest it was indexed under, so the slot is searched."""
-    if fact.body and not snapshot.verified_body(fact.origin.position, fact.index, fact.body):
+    if fact.body and not snapshot.verified_body(fact):
         rows = walk(snapshot.notes.rows, value_prefix(fact.subject, fact.predicate))
         for key in [key for key, _ in rows if key.endswith(fact.id)]:
-            snapshot.notes.rows.drop(key)
+            snapshot.drafts.note_rows.drop(key)
 
 
 def _index_fact(
-    snapshot: Snapshot, target: Writer, before: Fact | None, after: Fact, body: Body | None
+    snapshot: DraftSnapshot, target: Writer, before: Fact | None, after: Fact, body: Body | None
 ) -> None:
     old_tier, new_tier = _tier(before), _tier(after)
     was_comparable, comparable = _comparable(before), _comparable(after)
@@ -61,17 +61,18 @@ def _index_fact(
         return
     value = body.value if body else snapshot.value(after)
     if old_tier is not new_tier:
-        number = after.origin.position << 16 | after.index
+        number = snapshot.position(after.origin) << 16 | after.index
         if old_tier:
             target.drop_document(old_tier, number)
         if new_tier and value:
             words = " ".join(search_words(after, value))
             target.add_document(new_tier, Document(number, after.id, words))
-    row = order_key(after.origin.position, after.index) + SEP + after.id
+    row = order_key(snapshot.position(after.origin), after.index) + SEP + after.id
     if before and was_comparable and (key := wording_key_of(before, value)):
-        snapshot.notes.rows.drop(key + row)
+        snapshot.drafts.note_rows.drop(key + row)
     if comparable and (key := wording_key_of(after, value)):
-        snapshot.notes.put(key + row, digest_of(value.identity if value else b""))
+        exact = digest_of(value.identity if value else b"")
+        snapshot.drafts.note_rows.put(key + row, encode(exact))
 
 
 def _tier(fact: Fact | None) -> Tier | None:

@@ -1,6 +1,6 @@
 """A log over a store that this process opens itself."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 from msgspec.structs import replace
@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from dent8.core.entry import Envelope
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.events import Write
-from dent8.core.rows import SortedRows
 from dent8.keys import Signer
 from dent8.log import clocks
 from dent8.log.append import Appended, Door, WriteTransaction
@@ -21,6 +20,13 @@ from dent8.log.snapshot import Snapshot
 from dent8.store.protocol import Operated, Reader, Store, Versioned, Writer
 from dent8.store.residue import Residue
 from dent8.trusted.pin import Pin, Pins
+from dent8.trusted.snapshot import TrustedSnapshot
+
+# A teammate's write is taken in even so: refusing a retraction would keep its fact in the brief.
+_UNPINNED = (
+    "The write is stored, but this machine's pin cannot be moved, so a rollback of it would go "
+    "unseen. `dent8 doctor` says more."
+)
 
 
 class LocalLog(Log):
@@ -45,19 +51,27 @@ class LocalLog(Log):
     def snapshot(self) -> Iterator[Snapshot]:
         with self._lock:
             if batch := self._batch:
-                snapshot = batch.snapshot
-                yield Snapshot(
-                    snapshot.reader, snapshot.trusted.rows, snapshot.now, snapshot.notes.rows
-                )
+                yield batch.snapshot
                 return
             while True:
                 pin = self.chain.pins.read()
                 with self.store.reading() as reader:
                     if self._is_current(reader, pin):
-                        yield Snapshot(reader, self.chain.rows, self.clock())
+                        yield Snapshot(reader, self.chain.state, self.chain.positions, self.clock())
                         return
                 with self.writing():
                     pass
+
+    @contextmanager
+    def trusted_snapshot(self) -> Iterator[TrustedSnapshot]:
+        with self._lock:
+            if self._batch:
+                yield self._batch.snapshot
+                return
+            pin = self.chain.pins.read()
+            with self.store.reading() as reader:
+                self.chain.follow(reader, pin)
+                yield TrustedSnapshot(self.chain.state, self.chain.positions, reader, self.clock())
 
     @contextmanager
     def writing(self) -> Iterator[WriteTransaction]:
@@ -70,20 +84,21 @@ class LocalLog(Log):
                 yield self._batch
                 return
             if self.chain.last is None:
-                self._warm()
+                # A process's first fold can be long, so it is done before the lock is taken.
+                self._follow_store()
             pin = self.chain.pins.read()
             with self.store.writing() as writer:
                 self.chain.follow(writer, pin)
                 self._catch_up(writer)
                 self._batch = transaction = WriteTransaction(
-                    writer, self.chain.rows, self.clock(), self._gate
+                    writer, self.chain, self.clock(), self._gate
                 )
                 try:
                     yield transaction
                 finally:
                     self._batch = None
-                changes = transaction.finish()
-            self._committed(transaction, changes)
+                transaction.finish()
+            self._committed(transaction)
 
     def submit(self, envelope: Envelope, door: Door) -> Appended:
         return self.submit_all([envelope], door)[0]
@@ -110,12 +125,12 @@ class LocalLog(Log):
     def found(self, envelope: Envelope, door: Door) -> None:
         with self._lock:
             with self.store.writing() as writer:
-                transaction = WriteTransaction(writer, SortedRows(), self.clock(), gate=False)
+                transaction = WriteTransaction(writer, self.chain, self.clock(), gate=False)
                 if writer.last() is not None:
                     raise Refused(Code.STORE_UNAVAILABLE, "The store already holds a project.")
                 self._append(transaction, screen(envelope), door)
-                changes = transaction.finish()
-            self._committed(transaction, changes)
+                transaction.finish()
+            self._committed(transaction)
 
     def rebuild_indexes(self) -> None:
         with self._lock, self.store.writing() as writer:
@@ -198,8 +213,7 @@ class LocalLog(Log):
             self._checked = (version, pin, self.chain.last)
         return True
 
-    def _warm(self) -> None:
-        """A process's first fold can be long, so it is done before the lock is taken."""
+    def _follow_store(self) -> None:
         pin = self.chain.pins.read()
         with self.store.reading() as reader:
             self.chain.follow(reader, pin)
@@ -207,19 +221,25 @@ class LocalLog(Log):
     def _catch_up(self, writer: Writer) -> None:
         if (start := _unindexed(writer)) is not None:
             newest = self.chain.last
-            fold_missing(
-                writer, start, self.chain.rows if newest and newest.position < start else None
-            )
+            fold_missing(writer, start, self.chain if newest and newest.position < start else None)
 
-    def _committed(self, transaction: WriteTransaction, changes: Mapping[str, bytes]) -> None:
+    def _committed(self, transaction: WriteTransaction) -> None:
         if transaction.links:
-            self.chain.extend(transaction.links, changes)
+            self._follow_own_write()
         if transaction.stored:
             self._announce(trusted=bool(transaction.links))
         if transaction.erased:
             with suppress(OSError):  # as with the pin, a sandbox may forbid it
                 self.chain.pins.note_erased(transaction.destroyed)
             self.scrub()
+
+    def _follow_own_write(self) -> None:
+        """Trusted state takes nothing from a writer. It folds the stored bytes itself."""
+        self._follow_store()
+        if self.chain.pin_is_behind:
+            import logging
+
+            logging.getLogger("dent8").warning(_UNPINNED)
 
 
 def _unindexed(reader: Reader) -> int | None:

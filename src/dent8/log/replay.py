@@ -2,13 +2,15 @@
 
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refusal, Refused
-from dent8.core.fold import fold, fold_trusted
-from dent8.core.rows import Draft, SortedRows
-from dent8.core.state import State
+from dent8.core.fold import fold_trusted
+from dent8.core.notes.fold import fold
+from dent8.core.notes.state import Drafts
+from dent8.core.rows import SortedRows
 from dent8.log.indexes import index_entry
-from dent8.log.snapshot import Snapshot
+from dent8.log.snapshot import DraftSnapshot
 from dent8.proof.canonical import entry_hash
 from dent8.store.protocol import Reader, Stored, Writer, all_entries, whole_chain
+from dent8.trusted.chain import TrustedChain
 
 ROWS_IN_MEMORY = 20_000
 
@@ -16,13 +18,18 @@ ROWS_IN_MEMORY = 20_000
 class Refold:
     """Reads bodies from `source` and writes indexes to `target`, which may be the same store."""
 
-    def __init__(self, source: Reader, target: Writer, trusted: SortedRows | None = None) -> None:
-        self.snapshot = Snapshot(source, trusted or SortedRows(), now=0, notes=target)
+    def __init__(self, source: Reader, target: Writer, start: Drafts | None = None) -> None:
+        """`start` holds trusted state as it was before the first entry that will be added."""
+        if start:
+            self._drafts = Drafts(start.trusted.rows, start.positions, target)
+        else:
+            self._drafts = Drafts(SortedRows(), {}, target)
+        self.snapshot = DraftSnapshot(source, self._drafts, now=0)
         self._target = target
 
     def add(self, stored: Stored, entry: Entry) -> str | None:
         """Says what is wrong, if the entry is not what the fold would have stored."""
-        outcome = fold(self.snapshot.notes, entry.message, entry.stamp)
+        outcome = fold(self._drafts, entry.message, entry.stamp)
         if isinstance(outcome, Refusal):
             return f"{outcome.code}: {outcome.message}"
         index_entry(self.snapshot, self._target, stored.position, outcome.changes, {})
@@ -35,20 +42,24 @@ class Refold:
         return None
 
     def flush(self, least: int = 0) -> None:
-        rows = self.snapshot.notes.rows
+        rows = self._drafts.note_rows
         if len(rows.changes) >= least:
             self._target.apply(rows.changes)
             rows.clear()
 
 
-def fold_missing(writer: Writer, start: int, verified: SortedRows | None = None) -> None:
+def fold_missing(writer: Writer, start: int, verified: TrustedChain | None = None) -> None:
     """Brings the indexes from entry `start` up to date. From 0, it builds them anew.
 
     `verified` is the fold of the trusted writes before `start`, if the caller has it.
     """
     if start == 0:
         writer.clear_indexes()
-    refold = Refold(writer, writer, verified or _trusted_before(writer, start))
+    if verified:
+        before = Drafts(verified.state.rows, verified.positions, SortedRows())
+    else:
+        before = _trusted_before(writer, start)
+    refold = Refold(writer, writer, before)
     previous = writer.entries(start - 1, 1)[0].hash if start else None
     for position, stored in enumerate(all_entries(writer, start), start):
         try:
@@ -67,11 +78,11 @@ def fold_missing(writer: Writer, start: int, verified: SortedRows | None = None)
     refold.flush()
 
 
-def _trusted_before(reader: Reader, position: int) -> SortedRows:
-    state = State(Draft(SortedRows()))
-    for link in whole_chain(reader):
+def _trusted_before(reader: Reader, position: int) -> Drafts:
+    drafts = Drafts(SortedRows(), {}, SortedRows())
+    for seq, link in enumerate(whole_chain(reader)):
         if link.position >= position:
             break
-        entry = Entry.parse(link.data)
-        fold_trusted(state, entry.message, entry.stamp)
-    return SortedRows(dict(state.rows.changes))
+        fold_trusted(drafts.trusted_rows, Entry.parse(link.data).message)
+        drafts.new_positions[seq] = link.position
+    return drafts

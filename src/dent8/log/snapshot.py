@@ -2,62 +2,89 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from dent8.core import limits
-from dent8.core.body import Body, Value
+from dent8.core.body import Value
 from dent8.core.errors import Code, Refused, invalid
-from dent8.core.fact import MEMO_PREDICATES, Fact, Kind, short
+from dent8.core.fact import MEMO_PREDICATES, Fact, Kind, Origin
+from dent8.core.notes.state import Drafts, Notes
 from dent8.core.quoting import quoted
-from dent8.core.rows import Draft, Rows, walk
-from dent8.core.state import SEP, Head, State, Table, damaged_index, decode, slot_key
+from dent8.core.rows import walk
+from dent8.core.state import SEP, State, Table, TrustedState, damaged_index, decode, slot_key
 from dent8.core.wording import loosely
-from dent8.proof.canonical import commitment
-from dent8.store.protocol import Reader
+from dent8.store.protocol import Reader, Stored, log_size
+from dent8.trusted.snapshot import TrustedSnapshot
 
 ID = re.compile(f"[0-9a-f]{{{limits.SHORT_ID},64}}")
 
 
-class Snapshot:
-    def __init__(self, reader: Reader, trusted: Rows, now: int, notes: Rows | None = None) -> None:
-        self.reader = reader
-        self.now = now
-        self.trusted = State(Draft(trusted))
-        self.notes = State(Draft(reader if notes is None else notes), self.trusted)
+class Snapshot(TrustedSnapshot):
+    """It can only be read. To try a write out, take a `draft` of it."""
 
-    @property
-    def head(self) -> Head:
-        if (head := self.trusted.head) is None:
-            raise Refused(Code.CHAIN_BROKEN, "The log has no first write. Run `dent8 verify`.")
-        return head
+    def __init__(
+        self,
+        reader: Reader,
+        trusted: TrustedState,
+        positions: Mapping[int, int],
+        now: int,
+        notes: Notes | None = None,
+    ) -> None:
+        super().__init__(trusted, positions, reader, now)
+        self.reader = reader
+        self.notes = notes or Notes(reader, trusted)
+
+    @staticmethod
+    def without_notes(trusted: TrustedSnapshot) -> "Snapshot":
+        """Trusted state over an empty store, to describe facts whose bodies are at hand."""
+        from dent8.store.in_memory import MemoryStore
+
+        with MemoryStore().reading() as nothing:
+            return Snapshot(nothing, trusted.trusted, trusted.positions, trusted.now)
+
+    def draft(self) -> "DraftSnapshot":
+        drafts = Drafts(self.trusted.rows, self.positions, self.notes.rows)
+        return DraftSnapshot(self.reader, drafts, self.now)
 
     @property
     def size(self) -> int:
         """How many entries the log has."""
-        return last.position + 1 if (last := self.reader.last()) else 0
+        return log_size(self.reader)
 
-    def verified_body(self, position: int, index: int, committed: str | None) -> Body | None:
-        """An event's body, unless it is gone or is not the one that the event commits to."""
-        salted = self.reader.body(position, index) if committed else None
-        return Body.parse(salted) if salted and commitment(salted) == committed else None
+    def expect(self, facts: Iterable[Fact]) -> None:
+        """Names facts that are about to be described, so that a server is asked for all at once."""
+        for fact in facts:
+            self.notes.fact(fact.id)
 
-    def body(self, fact: Fact) -> Body:
-        """A fact's body, to be served. An erased one is empty; a tampered one is refused."""
-        if fact.erased or fact.body is None:
-            return Body()
-        if (body := self.verified_body(fact.origin.position, fact.index, fact.body)) is None:
-            raise Refused(
-                Code.CORRUPT_EVENT,
-                f"The stored value of {fact.subject} {fact.predicate} ({short(fact.id)}) is not "
-                "the one that was written, so it is not served. `dent8 verify` shows the damage.",
-            )
-        return body
+    def log_order(self, fact: Fact) -> tuple[int, int]:
+        """Sorts facts of both layers, oldest first."""
+        return self.position(fact.origin), fact.index
 
-    def value(self, fact: Fact) -> Value | None:
-        """A fact's value, to be compared. A lost one equals nothing, so it can be replaced."""
-        body = self.verified_body(fact.origin.position, fact.index, fact.body)
-        return body.value if body else None
+    def order_in(self, layer: State, origin: Origin) -> int:
+        """What a layer sorts a write by. Only a trusted write is in the trusted layer."""
+        return origin.order if layer.is_trusted else self.position(origin)
+
+    def position_in(self, layer: State, order: int) -> int:
+        return self.positions[order] if layer.is_trusted else order
+
+    def bodies_of(self, fact: Fact) -> Iterator[tuple[int, int, str]]:
+        """The position, index and commitment of each body of a fact's stream, in both layers."""
+        for layer in self.notes.layers:
+            for order, index, committed in layer.bodies(fact):
+                yield self.position_in(layer, order), index, committed
+
+    def is_erased(self, stored: Stored, index: int) -> bool:
+        """Whether the body of one of an entry's events must be gone."""
+        if stored.seq is None:
+            return self.notes.is_erased(stored.position, index)
+        return self.trusted.is_erased(stored.seq, index)
+
+    def erased_bodies(self) -> Iterator[tuple[int, int, str]]:
+        """The position and index of each body that must be gone, and the id of its fact."""
+        for layer in self.notes.layers:
+            for order, index, fact_id in layer.erased():
+                yield self.position_in(layer, order), index, fact_id
 
     def twins(self, state: State, subject: str, predicate: str, value: Value) -> list[Fact]:
         """The believed, withdrawn and waiting facts of a slot that have this very value."""
@@ -67,7 +94,7 @@ class Snapshot:
             for fact in self.trusted.listed(table + slot):
                 if (own := self.value(fact)) and own.identity == identity:
                     found.append(fact)
-        if state.under:
+        if not state.is_trusted:
             for fact in self.indexed(wording_key(subject, predicate, value), value):
                 if not fact.trusted and fact.predicate == predicate:
                     found.append(fact)
@@ -111,6 +138,17 @@ class Snapshot:
             if keys:
                 return self.require_fact(keys[0].removeprefix(Table.FACT))
         raise Refused(Code.NOT_FOUND, f"No fact has the id {prefix}. `dent8 facts` lists them.")
+
+
+class DraftSnapshot(Snapshot):
+    """A snapshot that shows the writes which have been folded into its drafts."""
+
+    def __init__(self, reader: Reader, drafts: Drafts, now: int) -> None:
+        super().__init__(reader, drafts.trusted, drafts.positions, now, drafts.notes)
+        self.drafts = drafts
+
+    def read_only(self) -> Snapshot:
+        return Snapshot(self.reader, self.trusted, self.positions, self.now, self.notes)
 
 
 def normal_id(typed: str) -> str:

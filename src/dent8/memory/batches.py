@@ -33,8 +33,7 @@ def write_or_nothing(
         build(builder)
         if not builder.events:
             raise _NothingToWrite
-        snapshot = builder.snapshot
-        trial = Snapshot(snapshot.reader, snapshot.trusted.rows, snapshot.now, snapshot.notes.rows)
+        trial = builder.snapshot.draft()
         if refusal := rehearse(trial, builder.prepared(), bool(builder.grant), caller.door):
             raise Refused(refusal.code, refusal.message, refusal.holder)
 

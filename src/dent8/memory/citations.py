@@ -7,6 +7,7 @@ of a file that git ignores are digested under this machine's salt, and are check
 import hashlib
 import os
 import re
+import time
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
@@ -24,17 +25,25 @@ from dent8.memory.results import Citation, CitationState
 from dent8.text_files import read_bytes
 
 FILE_BYTES = 8 * 1024 * 1024
+FILE_LINES = 250_000
+CHECK_SECONDS = 1.0  # for all the citations of one read, since anyone can edit the files
 _SPAN = r"(?s)(.+):L?([0-9]{1,9})(?:-L?([0-9]{1,9}))?"
 _DIGEST = r"(lines|own\.[0-9a-f]{16}):([0-9a-f]{8}):[0-9a-f]{64}"
 _PLAIN = "lines"
 _CANDIDATES = 100  # places whose checksum fits, so that a forged digest cannot stall a read
-_GONE = {"text_gone": "cited text is gone", "file_gone": "cited file is gone"}
+_GONE = {
+    "text_gone": "cited text is gone",
+    "file_gone": "cited file is gone",
+    "not_checked": "no time to check the cited file",
+}
 
 
 class _Lines:
     """A file's lines, less what differs between checkouts of the same text."""
 
     def __init__(self, data: bytes, machine: Machine | None = None) -> None:
+        if max(data.count(b"\n"), data.count(b"\r")) > FILE_LINES:
+            raise invalid(f"A file of over {FILE_LINES:,} lines cannot be cited.")
         self.lines = [line.rstrip() for line in data.removeprefix(BOM_UTF8).splitlines()]
         self._scheme, self._hashed = _PLAIN, self.lines
         if machine:
@@ -130,9 +139,11 @@ class CitedFiles:
     def __init__(self, root: str) -> None:
         self._root = root
         self._files: dict[tuple[str, str], _Lines | CitationState] = {}
+        self._found: dict[Evidence, tuple[CitationState, int | None]] = {}
+        self._seconds_left = CHECK_SECONDS
 
     def check(self, evidence: Iterable[Evidence], age: int) -> tuple[Citation, ...]:
-        found = ((item, *self._look(item)) for item in cited(evidence) if self._can_check(item))
+        found = ((item, *self._state(item)) for item in cited(evidence) if self._can_check(item))
         return tuple(
             Citation(locator=item.locator, state=state, line=line, age_days=max(age, 0) // DAY)
             for item, state, line in found
@@ -147,6 +158,15 @@ class CitedFiles:
         if _scheme(item) == _PLAIN:
             return True
         return self._machine is not None and _scheme(item) == _own_scheme(self._machine)
+
+    def _state(self, item: Evidence) -> tuple[CitationState, int | None]:
+        if item not in self._found:
+            if self._seconds_left <= 0:
+                return "not_checked", None
+            started = time.monotonic()
+            self._found[item] = self._look(item)
+            self._seconds_left -= time.monotonic() - started
+        return self._found[item]
 
     def _look(self, item: Evidence) -> tuple[CitationState, int | None]:
         """A locator is another writer's word, so it is checked like one that was just typed."""

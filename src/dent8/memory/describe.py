@@ -6,9 +6,10 @@ from itertools import islice
 from msgspec.structs import asdict, replace
 
 from dent8.core.arbitration import entrenchment
+from dent8.core.body import Body
 from dent8.core.events import EvidenceKind
-from dent8.core.fact import Fact, FactEvent, Flag, Freshness, Kind, Lifecycle, Tally, short
-from dent8.core.state import Table, position_key, slot_key
+from dent8.core.fact import Fact, Flag, Freshness, Kind, Lifecycle, Tally, short
+from dent8.core.state import Table
 from dent8.memory.as_of import AsOf
 from dent8.memory.citations import doubt
 from dent8.memory.results import Custody, Flagged, Label, Receipt, Summary
@@ -44,8 +45,9 @@ def standing(view: AsOf, fact: Fact) -> Lifecycle:
     return Lifecycle.CONTESTED if rivals(view, fact, 1) else Lifecycle.ACTIVE
 
 
-def summary(view: AsOf, fact: Fact) -> Summary:
-    body = view.body(fact)
+def summary(view: AsOf, fact: Fact, body: Body | None = None) -> Summary:
+    """`body` is the fact's own, if the caller has read it already."""
+    body = body or view.body(fact)
     return Summary(
         stored=body.value,
         fact_id=fact.id,
@@ -97,8 +99,8 @@ def rivals(view: AsOf, fact: Fact, limit: int) -> list[Fact]:
 
 def receipt(view: AsOf, fact: Fact) -> Receipt:
     snapshot, brief = view.snapshot, summary(view, fact)
-    body, tally = view.body(fact), _tally(view, fact)
-    position = max(tally.position, fact.origin.position)
+    body = view.body(fact)
+    tally, position = _tally(view, fact)
     holders = view.holders(fact.subject, fact.predicate) if fact.believed else []
     others = [other for other in holders if other.id != fact.id] if len(holders) > 1 else []
     children = (c for layer in snapshot.notes.layers for c in layer.dependants(fact.id))
@@ -132,11 +134,18 @@ def receipt(view: AsOf, fact: Fact) -> Receipt:
     )
 
 
-def _tally(view: AsOf, fact: Fact) -> Tally:
-    if view.as_of is None:
-        return view.snapshot.notes.tally(fact.id)
-    events = (event for layer in view.snapshot.notes.layers for event in layer.stream(fact))
-    return sum((Tally.of(event) for event in events if view.saw(event)), Tally())
+def _tally(view: AsOf, fact: Fact) -> tuple[Tally, int]:
+    """What a fact's events in both layers add up to, and the position of the last."""
+    snapshot = view.snapshot
+    total, position = Tally(), snapshot.position(fact.origin)
+    for layer in snapshot.notes.layers:
+        if view.as_of is None:
+            tally = layer.tally(fact.id)
+        else:
+            tally = sum(map(Tally.of, filter(view.saw, layer.stream(fact))), Tally())
+        total += tally
+        position = max(position, snapshot.position_in(layer, tally.last))
+    return total, position
 
 
 def _contradicted_by(view: AsOf, fact: Fact) -> Iterator[str]:
@@ -147,10 +156,11 @@ def _contradicted_by(view: AsOf, fact: Fact) -> Iterator[str]:
 
 
 def _supersedes(view: AsOf, fact: Fact) -> Iterator[str]:
-    written = Table.HISTORY + slot_key(fact.subject, fact.predicate)
-    written += position_key(fact.origin.position)
-    for layer in view.snapshot.notes.layers:
-        for event in layer.each(written, FactEvent):
+    snapshot = view.snapshot
+    for layer in snapshot.notes.layers:
+        if layer.is_trusted and not fact.trusted:
+            continue
+        for event in layer.written_with(fact, snapshot.order_in(layer, fact.origin)):
             if event.kind is Kind.SUPERSEDED and event.by == fact.id:
                 yield event.fact
 

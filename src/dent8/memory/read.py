@@ -81,7 +81,8 @@ def replay(
     arguments.number(limit, "limit", 1, MOST)
     with self.view(as_of, valid_at) as view:
         fact = view.served(subject, predicate)
-        history = sorted(_history(view, fact), key=lambda pair: pair[0].origin.position)
+        position = view.snapshot.position
+        history = sorted(_history(view, fact), key=lambda pair: position(pair[0].origin))
         shown = enumerate(history[-limit:], max(len(history) - limit, 0))
         return Replay(
             subject=fact.subject,
@@ -101,19 +102,15 @@ def _history(view: AsOf, fact: Fact) -> Iterator[tuple[FactEvent, bool]]:
             if event.kind is Kind.PROPOSED and event.fact != fact.id:
                 proposals.add(event.fact)
             if event.fact not in proposals and view.saw(event):
-                yield event, layer.under is None
+                yield event, layer.is_trusted
 
 
 def _happened(view: AsOf, number: int, event: FactEvent, trusted: bool) -> HistoryEvent:
     snapshot, origin, fact = view.snapshot, event.origin, view.snapshot.require_fact(event.fact)
-    opens = event.kind is Kind.ASSERTED or (
-        origin.position == fact.origin.position and bool(event.body)
-    )
-    body = (
-        view.body(fact)
-        if opens
-        else snapshot.verified_body(origin.position, event.index, event.body)
-    )
+    position = snapshot.position(origin)
+    with_the_fact = position == snapshot.position(fact.origin)
+    opens = event.kind is Kind.ASSERTED or (with_the_fact and bool(event.body))
+    body = view.body(fact) if opens else snapshot.verified_body(event)
     body = body or Body()
     shown = (
         snapshot.require_fact(event.by)
@@ -140,7 +137,7 @@ def _happened(view: AsOf, number: int, event: FactEvent, trusted: bool) -> Histo
         source=origin.source,
         write_path=origin.path,
         recorded_at=origin.at,
-        position=origin.position,
+        position=position,
         details={name: text for name, text in details.items() if isinstance(text, str)},
         actor=provenance.actor,
         tool=provenance.tool,
@@ -195,7 +192,7 @@ def facts(
         found = (
             (mark, fact)
             for mark, layer in layers.items()
-            if mark >= cursor[:1] and only != ("trusted" if layer.under else "note")
+            if mark >= cursor[:1] and only != ("note" if layer.is_trusted else "trusted")
             for fact in view.listing(
                 layer, wanted.prefix, cursor[1:] if mark == cursor[:1] else "", include_closed
             )
@@ -284,7 +281,7 @@ def _add_stand_ins(view: AsOf, layer: State, words: Sequence[str], found: list[F
         return len(set(words).intersection(search_words(fact, value))) if value else 0
 
     plans = schedule.plans_after(layer, view.valid_at)
-    for plan in islice(plans, _PLANS_OF_NOTES if layer.under else None):
+    for plan in islice(plans, None if layer.is_trusted else _PLANS_OF_NOTES):
         for fact in filter(shared, view.stand_ins(plan)):
             places = (n for n, other in enumerate(found) if shared(other) <= shared(fact))
             found.insert(next(places, len(found)), fact)

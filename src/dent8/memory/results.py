@@ -9,7 +9,7 @@ from dent8.core.body import Evidence, Provenance, Value
 from dent8.core.fact import Freshness, Kind, Lifecycle
 
 Label = Literal["trusted", "note", "proposal", "quarantined", "closed"]
-CitationState = Literal["holds", "text_gone", "file_gone", "unreadable"]
+CitationState = Literal["holds", "text_gone", "file_gone", "unreadable", "not_checked"]
 
 
 class Result(Struct, frozen=True, kw_only=True):

@@ -145,7 +145,7 @@ class _Sweep:
         return text
 
     def _with_new_block(self, path: str, text: str) -> str:
-        new = with_block(text, block_brief(self._memory).trusted_text)
+        new = with_block(text, block_brief(self._memory).text)
         write_whole(path, new.encode(errors="surrogateescape"))
         return new
 

@@ -11,8 +11,6 @@ from dent8 import home
 from dent8.core import events as ev
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
-from dent8.core.rows import walk
-from dent8.core.state import Table, decode, order_of
 from dent8.disk import sync_name
 from dent8.log import personal
 from dent8.log.local import LocalLog
@@ -180,11 +178,9 @@ def _erased_in(url: str, project: str) -> dict[str, str]:
         closing(LocalLog(open_store(url, project), HeldPin(Pin.of_founding(project)))) as log,
         log.snapshot() as snapshot,
     ):
-        for layer in snapshot.notes.layers:
-            for key, fact in walk(layer.rows, Table.ERASED):
-                position, index = order_of(key[1:])
-                write = Entry.parse(snapshot.reader.entries(position, 1)[0].data).message.write
-                erased[ev.body_of(write.events[index]) or ""] = decode(fact, str)
+        for position, index, fact_id in snapshot.erased_bodies():
+            write = Entry.parse(snapshot.reader.entries(position, 1)[0].data).message.write
+            erased[ev.body_of(write.events[index]) or ""] = fact_id
     return erased
 
 

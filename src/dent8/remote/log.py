@@ -1,11 +1,12 @@
 """A log behind a server, which is believed about notes and about nothing else."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from dent8.core.authority import UNSIGNED_PATHS
 from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refused, invalid
+from dent8.core.state import TrustedState
 from dent8.log.append import Appended, Door
 from dent8.log.base import Log
 from dent8.log.scanner import Scanner
@@ -16,6 +17,7 @@ from dent8.remote.reader import LONG_SECONDS, RemoteReader, Watched
 from dent8.store.protocol import PAGE
 from dent8.store.residue import Residue
 from dent8.trusted.pin import Pins
+from dent8.trusted.snapshot import TrustedSnapshot
 
 
 class RemoteLog(Log):
@@ -31,7 +33,12 @@ class RemoteLog(Log):
             pin, newest = self.chain.pins.read(), self.chain.last
             with self._snapshot(wire.Begin(chain_from=newest.seq if newest else 0)) as reader:
                 self.chain.follow(reader, pin)
-                yield Snapshot(reader, Watched(self.chain.rows, reader), self.clock())
+                reader.trusted_positions = self.chain.positions
+                trusted = TrustedState(Watched(self.chain.state.rows, reader))
+                yield Snapshot(reader, trusted, self.chain.positions, self.clock())
+
+    def trusted_snapshot(self) -> AbstractContextManager[TrustedSnapshot]:
+        return self.snapshot()
 
     @contextmanager
     def unchecked(self) -> Iterator[RemoteReader]:

@@ -5,7 +5,7 @@ ask next: the facts whose ids it has met, and the bodies and slots of the facts 
 """
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, count, islice
 from typing import TypeVar
@@ -29,6 +29,7 @@ class RemoteReader:
     def __init__(self, connection: Connection, path: str, begun: wire.Begun, guess: bool) -> None:
         self._connection, self._path, self._last, self._guess = connection, path, begun.last, guess
         self._known: dict[wire.Query, wire.Answer] = {}
+        self.trusted_positions: Mapping[int, int] = {}  # once the chain has been checked
         self._kept = 0
         self._page: dict[int, Stored] = {}
         self._named: dict[str, None] = {}
@@ -159,6 +160,8 @@ class RemoteReader:
             with suppress(Refused):
                 fact = decode(self._read.pop(), Fact)
                 slot, at = Table.LIVE + slot_key(fact.subject, fact.predicate), fact.origin.position
+                if at is None:
+                    at = self.trusted_positions.get(fact.origin.order, 0)
                 needs = wire.Body(at, fact.index), wire.Scan(slot, slot + END, FIRST_PAGE)
                 heapq.heappush(self._likely, (-fact.authority.rank, -at, next(self._turn), needs))
         while self._likely:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from dent8.core.body import Value
 from dent8.core.fact import MEMO_PREDICATES, Freshness, Lifecycle, short
+from dent8.core.fact_text import show_value
 from dent8.core.hidden import visible
 from dent8.core.times import show_time
-from dent8.memory.brief import show_value
 from dent8.memory.citations import doubt
 from dent8.memory.results import Conflicts, HistoryEvent, Listing, Receipt, Replay, Summary, Written
 

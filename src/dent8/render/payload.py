@@ -6,8 +6,8 @@ import msgspec
 
 from dent8.core.body import Value
 from dent8.core.errors import BAD_USAGE, Refused
+from dent8.core.fact_text import show_value
 from dent8.core.hidden import visible
-from dent8.memory.brief import show_value
 
 SCHEMA_VERSION = 1
 # Any other status is a refusal or a finding.

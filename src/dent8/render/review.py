@@ -8,10 +8,11 @@ from dent8.core.body import Evidence, Value
 from dent8.core.custody import Cause
 from dent8.core.errors import Code
 from dent8.core.fact import Lifecycle, short
+from dent8.core.fact_text import show_value
 from dent8.core.hidden import find_hidden, visible, without_invisible
 from dent8.core.state import Waiting
 from dent8.core.times import show_duration, show_time
-from dent8.memory.brief import show_value, show_waiting
+from dent8.memory.brief import show_waiting
 from dent8.memory.results import Summary
 from dent8.memory.review.decide import Decision, Judged
 from dent8.memory.review.inbox import Inbox, Item

@@ -138,6 +138,11 @@ class Operated(Protocol):
 PAGE = 512
 
 
+def log_size(reader: Reader) -> int:
+    last = reader.last()
+    return last.position + 1 if last else 0
+
+
 def all_entries(reader: Reader, start: int = 0) -> Iterator[Stored]:
     while page := reader.entries(start, PAGE):
         yield from page

@@ -13,7 +13,7 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
 from dent8.core.notes import alarms
 from dent8.core.rows import walk
-from dent8.core.state import Table, order_of
+from dent8.core.state import Table
 from dent8.log.append import Door
 from dent8.log.local import LocalLog
 from dent8.log.snapshot import Snapshot
@@ -100,8 +100,7 @@ class Exchange:
             Entry.parse(link.data) for link in whole_chain(snapshot.reader, self.record.count)
         )
         if any(isinstance(e, ev.Erased) for entry in writes for e in entry.message.write.events):
-            erased = {order_of(key[1:])[0] for key, _ in walk(snapshot.trusted.rows, Table.ERASED)}
-            seqs.update(snapshot.reader.entries(position, 1)[0].seq or 0 for position in erased)
+            seqs.update(seq for seq, _, _ in snapshot.trusted.erased())
         return files(snapshot, sorted(seqs))
 
     def publish(self, changed: Mapping[str, bytes], count: int) -> bool:

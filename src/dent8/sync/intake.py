@@ -11,12 +11,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dent8.core import events as ev
-from dent8.core.authority import WritePath
-from dent8.core.entry import Envelope, Stamp
+from dent8.core.entry import Envelope
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fold import fold_trusted
 from dent8.core.rows import Draft
-from dent8.core.state import State, Table, order_key
+from dent8.core.state import Table, order_key
 from dent8.log.append import Door
 from dent8.log.local import LocalLog
 from dent8.log.screen import screen
@@ -82,15 +81,13 @@ def take_in(local_log: LocalLog, branch: Branch, versions: Iterable[Changes]) ->
 
 def _sift(snapshot: Snapshot, versions: Iterable[tuple[int, Envelope]]) -> list[list[Envelope]]:
     """The writes that fold, in the smallest batches that hold each missing body's erasure."""
-    rows, last = Draft(snapshot.trusted.rows), snapshot.reader.last()
-    start, position = snapshot.head.seq + 1, last.position + 1 if last else 0
+    rows, start = Draft(snapshot.trusted.rows), snapshot.head.seq + 1
     sifted: list[_Sifted] = []
     erased_by: dict[str, int] = {}
     for seq, group in groupby(versions, key=lambda version: version[0]):
         if seq != start + len(sifted):
             break
-        stamp = Stamp(position + len(sifted), snapshot.now, RELAY.name, WritePath.AGENT_NOTE)
-        if (found := _first_sound(rows, (envelope for _, envelope in group), stamp)) is None:
+        if (found := _first_sound(rows, (envelope for _, envelope in group), seq)) is None:
             break
         write, changes = found
         for key, value in changes.items():
@@ -102,7 +99,7 @@ def _sift(snapshot: Snapshot, versions: Iterable[tuple[int, Envelope]]) -> list[
 
 
 def _first_sound(
-    rows: Draft, versions: Iterable[Envelope], stamp: Stamp
+    rows: Draft, versions: Iterable[Envelope], seq: int
 ) -> tuple[_Sifted, Mapping[str, bytes]] | None:
     found = None
     for envelope in versions:
@@ -114,9 +111,9 @@ def _first_sound(
             continue
         if found:
             found[0].envelope.bodies.update(envelope.bodies)
-        elif not isinstance(fold_trusted(State(step := Draft(rows)), message, stamp), Refusal):
+        elif not isinstance(fold_trusted(step := Draft(rows), message), Refusal):
             places = {
-                index: Table.ERASED + order_key(stamp.position, index)
+                index: Table.ERASED + order_key(seq, index)
                 for index, event in enumerate(message.write.events)
                 if ev.body_of(event)
             }

@@ -13,7 +13,6 @@ from msgspec import Meta, Raw
 from dent8.core import events as ev
 from dent8.core.entry import Entry, Envelope
 from dent8.core.errors import Code, Refused
-from dent8.core.state import Table, order_key
 from dent8.core.wire import Count, Hash, Wire
 from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import SALT_BYTES, canonical, commitment
@@ -72,9 +71,7 @@ def held(snapshot: Snapshot, seq: int) -> Envelope:
     (link,) = snapshot.reader.chain(seq, 1)
     message, bodies = Entry.parse(link.data).message, {}
     for index, committed in enumerate(map(ev.body_of, message.write.events)):
-        if committed and not snapshot.trusted.rows.get(
-            Table.ERASED + order_key(link.position, index)
-        ):
+        if committed and not snapshot.trusted.is_erased(seq, index):
             salted = snapshot.reader.body(link.position, index)
             if salted is None or commitment(salted) != committed:
                 damage = f"The stored text of trusted write {seq} is not the one that was written."

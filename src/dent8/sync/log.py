@@ -25,6 +25,7 @@ from dent8.store.protocol import Store
 from dent8.sync.moved_branch import as_proposal, check_seen
 from dent8.sync.record import RecordFile
 from dent8.trusted.pin import Pins
+from dent8.trusted.snapshot import TrustedSnapshot
 
 if TYPE_CHECKING:
     from dent8.sync.exchange import Exchange
@@ -75,6 +76,16 @@ class SyncedLog(LocalLog):
                 yield snapshot
                 return
             with self._preview_of(snapshot, news).over(snapshot) as ahead:
+                yield ahead
+
+    @contextmanager
+    def trusted_snapshot(self) -> Iterator[TrustedSnapshot]:
+        self.check_store()
+        if self._take_in_fetched() is None:
+            with super().trusted_snapshot() as trusted:
+                yield trusted
+        else:
+            with self.snapshot() as ahead:
                 yield ahead
 
     @contextmanager

@@ -54,7 +54,7 @@ def _successor(snapshot: Snapshot, fact: Fact) -> Fact | None:
 
 def _withdrawn_since(snapshot: Snapshot, proposal: Fact) -> Fact | None:
     for fact in facts_ever_in(snapshot, proposal.subject, proposal.predicate):
-        closed_later = fact.closed_by and fact.closed_by.position > proposal.origin.position
+        closed_later = fact.closed_by and snapshot.position(fact.closed_by) > proposal.origin.order
         if fact.trusted and closed_later and not fact.superseded_by:
             return fact
     return None

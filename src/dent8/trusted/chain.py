@@ -5,9 +5,10 @@ the store still holds, byte for byte, the entries that it was folded from.
 """
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import islice
+from types import MappingProxyType
 
 import msgspec
 
@@ -16,7 +17,7 @@ from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fold import fold_trusted
 from dent8.core.grants import Grant
 from dent8.core.rows import Draft, SortedRows
-from dent8.core.state import ROWS_VERSION, State, Table
+from dent8.core.state import ROWS_VERSION, Table, TrustedState
 from dent8.store.protocol import Reader, Stored, whole_chain
 from dent8.trusted.pin import HeldPin, Pin, Pins
 
@@ -41,7 +42,9 @@ class TrustedChain:
         self._reset()
 
     def _reset(self) -> None:
-        self.rows = SortedRows()
+        self._take(SortedRows())
+        self._positions: dict[int, int] = {}
+        self.pin_is_behind = False  # it could not be moved, as in a sandbox
         self.last: Stored | None = None
         self._ids: list[bytes] = []
         self._hashes: list[bytes] = []
@@ -50,6 +53,15 @@ class TrustedChain:
         self._cached = 0
         self._grant_changed = False  # since the cache was written
         self._guard_mode = ""
+
+    def _take(self, rows: SortedRows) -> None:
+        self._rows = rows
+        self.state = TrustedState(rows)  # which can only be read
+
+    @property
+    def positions(self) -> Mapping[int, int]:
+        """Where the store has each trusted write, by its place in the chain."""
+        return MappingProxyType(self._positions)
 
     def follow(self, reader: Reader, pin: Pin) -> None:
         """Catches up with the store. `pin` must have been read before the reader began."""
@@ -62,17 +74,7 @@ class TrustedChain:
             self._reset()
             raise
         if folded or pin.entry is None or pin.seq < len(self._ids) - 1 or not self._guard_mode:
-            self._remember(_CACHE_AT_REST if fresh else _CACHE_IN_USE)
-
-    def extend(self, links: Sequence[Stored], changes: Mapping[str, bytes]) -> None:
-        """Takes links that this process has just judged and committed."""
-        self._apply(changes)
-        for link in links:
-            self._add(link)
-        if not self._remember(_CACHE_IN_USE):
-            import logging
-
-            logging.getLogger("dent8").warning(_UNPINNED)
+            self.pin_is_behind = not self._remember(_CACHE_AT_REST if fresh else _CACHE_IN_USE)
 
     def close(self) -> None:
         if len(self._ids) - self._cached >= _CACHE_AT_REST:
@@ -94,7 +96,7 @@ class TrustedChain:
         with suppress(ValueError):
             cache = msgspec.msgpack.decode(self.pins.read_cache() or b"", type=_Cache)
             if cache.version == ROWS_VERSION:
-                return cache.links, list(State(Draft(SortedRows(cache.rows))).grants())
+                return cache.links, list(TrustedState(SortedRows(cache.rows)).grants())
         return 0, []
 
     def holds(self, write_id: str) -> bool:
@@ -121,7 +123,8 @@ class TrustedChain:
                 for link in islice(links, cache.links):
                     self._add(link)
                 if cache.version == ROWS_VERSION and cache.digest == self._digest.digest():
-                    self.rows, self._cached = SortedRows(cache.rows), cache.links
+                    self._take(SortedRows(cache.rows))
+                    self._cached = cache.links
                     return links
         self._reset()
         return whole_chain(reader)
@@ -138,8 +141,8 @@ class TrustedChain:
                 if error.code is Code.UPGRADE_REQUIRED:
                     raise
                 raise _broken(f"Trusted write {seq} cannot be read") from error
-            draft = Draft(self.rows)
-            outcome = fold_trusted(State(draft), entry.message, entry.stamp)
+            draft = Draft(self._rows)
+            outcome = fold_trusted(draft, entry.message)
             if isinstance(outcome, Refusal):
                 raise _broken(f"Trusted write {seq} does not verify ({outcome.code})")
             stated = (entry.verdict, entry.stamp.position, entry.message.id)
@@ -151,15 +154,16 @@ class TrustedChain:
 
     def _apply(self, changes: Mapping[str, bytes]) -> None:
         for key in changes:
-            if key.startswith(Table.GRANT) and key in self.rows.values:
+            if key.startswith(Table.GRANT) and key in self._rows.values:
                 self._grant_changed = True
-        self.rows.apply(changes)
+        self._rows.apply(changes)
 
     def _add(self, link: Stored) -> None:
         self._digest.update(
             b"%d %a %b %d " % (link.position, link.seq, link.write_id, len(link.data))
         )
         self._digest.update(link.data)
+        self._positions[len(self._ids)] = link.position
         self._ids.append(link.write_id)
         self._hashes.append(link.hash)
         self.last = link
@@ -187,7 +191,7 @@ class TrustedChain:
         except OSError:
             return False
         with suppress(OSError):
-            mode = State(Draft(self.rows)).policy.guard
+            mode = self.state.policy.guard
             if mode != self._guard_mode:
                 self._guard_mode = mode
                 self.pins.write_guard_mode(mode)
@@ -195,16 +199,11 @@ class TrustedChain:
             if self._grant_changed or len(self._ids) - self._cached >= worth_caching:
                 self._grant_changed = False
                 self._cached = len(self._ids)
-                cache = _Cache(ROWS_VERSION, self._cached, self._digest.digest(), self.rows.values)
+                cache = _Cache(ROWS_VERSION, self._cached, self._digest.digest(), self._rows.values)
                 self.pins.write_cache(msgspec.msgpack.encode(cache))
         return True
 
 
-# A teammate's write is taken in even so: refusing a retraction would keep its fact in the brief.
-_UNPINNED = (
-    "The write is stored, but this machine's pin cannot be moved, so a rollback of it would go "
-    "unseen. `dent8 doctor` says more."
-)
 _RECOVER = "If it was restored from a backup, an owner can accept the loss with `dent8 recover`."
 
 

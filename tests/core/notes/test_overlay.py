@@ -7,7 +7,7 @@ from support.world import refusal
 from dent8.core import events as ev
 from dent8.core.authority import WritePath
 from dent8.core.entry import Message, Stamp
-from dent8.core.fold import fold
+from dent8.core.notes.fold import fold
 
 DB, CACHE = ("repo:shop", "database"), ("repo:shop", "cache")
 
@@ -146,9 +146,8 @@ def test_reasserting_a_value_lifts_its_bar_and_a_note_cannot_lift_a_signers(worl
 def folded(view, forgery):
     envelope = forgery.envelope()
     message = Message.parse(envelope.write, envelope.signature)
-    return fold(
-        view.snapshot.notes, message, Stamp(99, view.snapshot.now, "test", WritePath.HUMAN_EDIT)
-    )
+    stamp = Stamp(99, view.snapshot.now, "test", WritePath.HUMAN_EDIT)
+    return fold(view.snapshot.draft().drafts, message, stamp)
 
 
 def test_a_write_cannot_supersede_what_it_asserts_itself(world):

@@ -76,7 +76,7 @@ class Shelf:
             for held in self.holders(prefix)
         )
         served = (held for held in in_force if self._serves(held.fact))
-        return sorted(served, key=lambda h: (not h.fact.trusted, -h.fact.origin.position))
+        return sorted(served, key=lambda h: (not h.fact.trusted, -h.fact.origin.order))
 
     def holders(self, prefix: Namespace) -> Iterator[Held]:
         subject = names.subject_of(self._kind, prefix)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from dent8.core.errors import Refused, invalid
-from dent8.memory.brief import NO_FACTS
+from dent8.trusted.decisions import NO_FACTS
 
 # The original dent8's sentinels, so that either program replaces the other's block.
 BEGIN = (

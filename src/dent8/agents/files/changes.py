@@ -142,7 +142,7 @@ class FileChanges:
 def _block_facts(memory: Caller) -> str | None:
     """None while a trusted value is damaged: files are still judged, and no block passes."""
     try:
-        return block_brief(memory).trusted_text
+        return block_brief(memory).text
     except Refused as error:
         if error.code is not Code.CORRUPT_EVENT:
             raise

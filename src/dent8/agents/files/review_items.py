@@ -55,7 +55,7 @@ def waiting_edits(snapshot: Snapshot) -> list[Fact]:
     waiting = (
         f for kind in (SHARED, PERSONAL) for f in snapshot.notes.listed(Table.PROPOSAL + kind)
     )
-    return sorted((f for f in waiting if f.predicate == ev.EDIT), key=lambda f: f.origin.position)
+    return sorted((f for f in waiting if f.predicate == ev.EDIT), key=lambda f: f.origin.order)
 
 
 def _change_item(survey: FileChanges, change: Change) -> FileItem:

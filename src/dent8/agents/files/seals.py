@@ -96,7 +96,7 @@ def read_seals(snapshot: Snapshot, root: str, machine: Machine) -> dict[str, Sea
     for sealed in _opened(snapshot, snapshot.notes.listed(Table.LIVE + PERSONAL), machine):
         if is_own(sealed.fact, sealed.seal, machine) and signed.hold(sealed.fact):
             found.append((unspelt(sealed.seal.path), sealed))
-    return dict(sorted(found, key=lambda pair: pair[1].fact.origin.position))
+    return dict(sorted(found, key=lambda pair: snapshot.log_order(pair[1].fact)))
 
 
 def last_on_branch(snapshot: Snapshot, sealed: Sealed, branch: str | None) -> Sealed | None:
@@ -118,7 +118,7 @@ def _opened(
 ) -> Iterator[Sealed]:
     """A seal that cannot be read is no seal, so its file shows as new."""
     for fact in facts:
-        body = snapshot.verified_body(fact.origin.position, fact.index, fact.body)
+        body = snapshot.verified_body(fact)
         if body and body.value and fact.predicate == PREDICATE and not fact.rival:
             seal = seal_in_clear(body.value)
             if seal is None and machine:
@@ -179,7 +179,7 @@ class _SignedWrites:
         self._writes: dict[int, ev.Write | None] = {}
 
     def hold(self, fact: Fact) -> bool:
-        position = fact.origin.position
+        position = self._view.position(fact.origin)
         if position not in self._writes:
             self._writes[position] = self._verified(position)
         write = self._writes[position]

@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
-from dent8.core.fact import Origin, Record
+from dent8.core.fact import Record
 from dent8.core.state import State, Table, Waiting
+from dent8.core.step import Step
 from dent8.proof.canonical import digest
 
 WINDOW = 10 * 60 * 1000
@@ -15,6 +16,7 @@ CONTENT = "content"
 BRANCH = "branch-"  # starts the cause of each alarm about the shared branch
 BRANCH_SOUND = "branch-sound"  # no alarm: it says that the others are over
 BRANCH_DOOR = "sync"  # the only door that has looked at the branch
+_BREACHES_ROW = Table.SINGLE + "breaches"
 
 
 class Alarm(Record, frozen=True):
@@ -27,40 +29,62 @@ class Alarm(Record, frozen=True):
     position: int
 
 
-def sound(state: State, origin: Origin, cause: str, about: str, since: int, count: int) -> None:
+def sound(step: Step, cause: str, about: str, since: int | None = None, count: int = 1) -> None:
     """Raises an alarm, or adds to the open one that has the same cause."""
-    # The position makes the id new each time, so that an old dismissal can never clear it.
-    key = f"{Table.ALARM}{cause} {about}"
-    if alarm := state.read(key, Alarm):
-        alarm = replace(alarm, count=alarm.count + count, at=origin.at, position=origin.position)
+    now, position = step.origin.at, step.origin.order
+    alarm = step.state.read(_key(cause, about), Alarm)
+    if alarm:
+        alarm = replace(alarm, count=alarm.count + count, at=now, position=position)
     else:
-        name = digest(b"dent8.alarm.v1", f"{cause} {about} {origin.position}".encode())
-        alarm = Alarm(name, cause, about, count, since, origin.at, origin.position)
-        state.count(Waiting.ALARM, +1)
-    state.put(key, alarm)
+        # The position makes the id new each time, so that an old dismissal can never clear it.
+        name = digest(b"dent8.alarm.v1", f"{cause} {about} {position}".encode())
+        alarm = Alarm(name, cause, about, count, now if since is None else since, now, position)
+        step.count(Waiting.ALARM, +1)
+    step.put(_key(cause, about), alarm)
 
 
-def count_breaches(state: State, origin: Origin, records: int) -> None:
+def count_breaches(step: Step, records: int) -> None:
     """Counts forged, broken and orphaned records. The window restarts when it sounds."""
-    key = Table.SINGLE + "breaches"
-    recent = [at for at in state.read(key, list[int]) or () if at > origin.at - WINDOW]
-    recent += [origin.at] * records
-    sounding = state.read(f"{Table.ALARM}{CUSTODY} ", Alarm)
-    if len(recent) > TOLERATED or (sounding and sounding.at > origin.at - WINDOW):
-        sound(state, origin, CUSTODY, "", recent[0], len(recent))
+    now = step.origin.at
+    earlier = step.state.read(_BREACHES_ROW, list[int]) or []
+    recent = [at for at in earlier if at > now - WINDOW] + [now] * records
+    alarm = step.state.read(_key(CUSTODY, ""), Alarm)
+    still_sounding = alarm is not None and alarm.at > now - WINDOW
+    if still_sounding or len(recent) > TOLERATED:
+        sound(step, CUSTODY, "", since=recent[0], count=len(recent))
         recent = []
-    state.put(key, recent)
+    step.put(_BREACHES_ROW, recent)
 
 
-def close_branch_alarms(state: State) -> None:
-    for alarm in list(state.each(Table.ALARM + BRANCH, Alarm)):
-        dismiss(state, alarm.id)
+def open_alarms(notes: State, cause: str = "") -> list[Alarm]:
+    """Those whose cause starts with `cause`."""
+    return list(notes.each(Table.ALARM + cause, Alarm))
 
 
-def dismiss(state: State, alarm_id: str) -> bool:
-    for alarm in state.each(Table.ALARM, Alarm):
+def close_branch_alarms(step: Step) -> None:
+    for alarm in open_alarms(step.state, BRANCH):
+        _close(step, alarm)
+
+
+def dismiss(step: Step, alarm_id: str) -> bool:
+    for alarm in open_alarms(step.state):
         if alarm.id == alarm_id:
-            state.rows.drop(f"{Table.ALARM}{alarm.cause} {alarm.about}")
-            state.count(Waiting.ALARM, -1)
+            _close(step, alarm)
             return True
     return False
+
+
+def redate(step: Step, now: int) -> None:
+    """Once the log's time is set back, no alarm is dated after `now`."""
+    for alarm in open_alarms(step.state):
+        redated = replace(alarm, since=min(alarm.since, now), at=min(alarm.at, now))
+        step.put(_key(alarm.cause, alarm.about), redated)
+
+
+def _close(step: Step, alarm: Alarm) -> None:
+    step.draft.drop(_key(alarm.cause, alarm.about))
+    step.count(Waiting.ALARM, -1)
+
+
+def _key(cause: str, about: str) -> str:
+    return f"{Table.ALARM}{cause} {about}"

@@ -31,7 +31,7 @@ def lay_over(step: Step, changes: Sequence[Change], twins: Sequence[str]) -> Non
         ):
             custody.flag_dependants(step, after, handed)
         if kind is Kind.ERASED:
-            mark_bodies_erased(step.state, after)
+            mark_bodies_erased(step, after)
 
 
 def _moves_slot(step: Step, change: Change, kind: Kind | None) -> bool:
@@ -51,7 +51,7 @@ def _close_notes(step: Step, fact: Fact) -> None:
     for note in list(state.listed(Table.LIVE + slot)):
         if not many or note.disputes == fact.id:
             slots.close_with(step, note.id, successor)
-    replaced = not many and fact.origin.position == step.origin.position
+    replaced = not many and fact.origin.seq == step.origin.seq
     for proposal in list(state.listed(Table.PROPOSAL + slot)):
         if _still_to_be_heard(step, proposal, successor):
             continue
@@ -86,7 +86,7 @@ def _settle_twins(step: Step, changes: Sequence[Change], twins: Sequence[str]) -
             continue
         if erasing:
             erased = step.cause(Kind.ERASED, twin)
-            mark_bodies_erased(state, twin)
+            mark_bodies_erased(step, twin)
             if twin.open:
                 slots.after_closing(step, twin, erased)
         elif twin.barred:

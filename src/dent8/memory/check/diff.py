@@ -156,12 +156,13 @@ def _aspects(view: AsOf, fact: Fact | None, served: set[str]) -> dict[str, Any] 
     if fact is None or not _admitted(fact):
         return None
     notes = view.snapshot.notes
+    backers = sum(layer.tally(fact.id).backers for layer in notes.layers)
     rivals = (name for layer in notes.layers for name in layer.each(Table.RIVAL + fact.id, str))
     return {
         "lifecycle": standing(view, fact),
         "superseded_by": fact.superseded_by,
         "contradicted_by": tuple(islice(rivals, SHOWN)),
-        "evidence_count": fact.evidence + notes.tally(fact.id).backers,
+        "evidence_count": fact.evidence + backers,
         "served": fact.believed and fact.id in served,
         "flagged": fact.believed and fact.flag is not None,
     }
@@ -177,5 +178,5 @@ def _diff(now: dict[str, Any] | None, then: dict[str, Any] | None) -> Diff | Non
 
 
 def _shown(view: AsOf, facts: deque[Fact]) -> tuple[Summary, ...]:
-    newest = sorted(list(facts)[-SHOWN:], key=lambda fact: (fact.origin.position, fact.index))
+    newest = sorted(list(facts)[-SHOWN:], key=view.snapshot.log_order)
     return tuple(summary(view, fact) for fact in newest)

@@ -77,7 +77,7 @@ def _admitted(snapshot: Snapshot) -> Iterator[Fact]:
 
 def _inherited(snapshot: Snapshot, bits: dict[str, int]) -> dict[str, int]:
     """For each derived fact, the sources of all its ancestors. A parent is always the older."""
-    derived = sorted((f.origin.position, f.index, f.id) for f in _admitted(snapshot) if f.basis)
+    derived = sorted((snapshot.log_order(f), f.id) for f in _admitted(snapshot) if f.basis)
     masks: dict[str, int] = {}
     for *_, name in derived:
         mask = 0

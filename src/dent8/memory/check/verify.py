@@ -15,9 +15,8 @@ from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, short
 from dent8.core.hidden import visible
 from dent8.core.rows import walk
-from dent8.core.state import Table, order_key, order_of
+from dent8.core.state import Table
 from dent8.core.times import show_time
-from dent8.log.append import is_erased
 from dent8.log.clocks import find_fault
 from dent8.log.indexes import indexed_size
 from dent8.log.replay import Refold
@@ -189,7 +188,7 @@ class _Audit:
         self.reader, self.refold, self.pin = reader, refold, pin
         self.findings, self.advisories = _Findings(), _Findings()
         self.size = 0
-        self._absent: list[tuple[int, int]] = []
+        self._absent: list[tuple[Stored, int]] = []
         self._pinned = False
 
     def guarded(self, code: Found, check: Callable[[], None]) -> None:
@@ -281,7 +280,7 @@ class _Audit:
             if (committed := ev.body_of(event)) is None:
                 continue
             if (salted := bodies.pop(index, None)) is None:
-                self._absent.append((position, index))
+                self._absent.append((stored._replace(data=b""), index))
             elif commitment(salted) != committed:
                 about = (
                     f"{event.subject} {event.predicate}" if isinstance(event, ev.Asserted) else ""
@@ -303,16 +302,13 @@ class _Audit:
 
     def _check_erasures(self) -> None:
         snapshot = self.refold.snapshot
-        for position, index in self._absent:
-            if not is_erased(snapshot, order_key(position, index)):
-                self.findings.add(
-                    Found.BODY_MISSING, "A body is gone, and was not erased.", position
-                )
-        for layer in snapshot.notes.layers:
-            for key, _ in walk(layer.rows, Table.ERASED):
-                position, index = order_of(key[1:])
-                if self.reader.body(position, index) is not None:
-                    self.findings.add(Found.BODY_UNEXPECTED, "An erased body is back.", position)
+        for stored, index in self._absent:
+            if not snapshot.is_erased(stored, index):
+                message = "A body is gone, and was not erased."
+                self.findings.add(Found.BODY_MISSING, message, stored.position)
+        for position, index, _ in snapshot.erased_bodies():
+            if self.reader.body(position, index) is not None:
+                self.findings.add(Found.BODY_UNEXPECTED, "An erased body is back.", position)
 
     def check_indexes(self, rebuilt: Reader) -> None:
         advice = "`dent8 verify --repair` rebuilds it."

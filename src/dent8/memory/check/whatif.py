@@ -8,11 +8,12 @@ from dent8.core import events as ev
 from dent8.core.authority import Authority
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
-from dent8.core.fold import fold_for_whatif
+from dent8.core.notes.fold import fold_for_whatif
+from dent8.core.notes.state import Drafts
 from dent8.core.rows import SortedRows
 from dent8.log.replay import ROWS_IN_MEMORY
 from dent8.log.same_value import facts_ever_in
-from dent8.log.snapshot import Snapshot
+from dent8.log.snapshot import DraftSnapshot, Snapshot
 from dent8.memory import arguments
 from dent8.memory.as_of import AsOf, nothing_known
 from dent8.memory.caller import Caller
@@ -20,7 +21,6 @@ from dent8.memory.check.diff import Counts, FactDiff, FoldComparison, SlotDiff, 
 from dent8.memory.check.verify import Progress
 from dent8.memory.results import Result, Summary
 from dent8.proof.canonical import entry_hash
-from dent8.proof.signatures import check_signature
 from dent8.store.protocol import Writer, all_entries
 
 
@@ -83,8 +83,9 @@ def whatif(
     ):
         if slot and next(facts_ever_in(real.snapshot, *slot), None) is None:
             raise nothing_known(*slot)
-        other = AsOf(Snapshot(real.snapshot.reader, SortedRows(), real.snapshot.now, notes=rows))
-        removed, unknown = _refold(real.snapshot, other.snapshot, rows, knobs, progress)
+        drafts = Drafts(SortedRows(), {}, rows)
+        other = AsOf(DraftSnapshot(real.snapshot.reader, drafts, real.snapshot.now))
+        removed, unknown = _refold(real.snapshot, drafts, rows, knobs, progress)
         survey = FoldComparison(real.snapshot, other.snapshot, room=limit + 1)
         compared = (compare(real, other, each) for each in ([slot] if slot else survey.slots))
         found = list(islice((each for each in compared if slot or each.changed), limit + 1))
@@ -121,10 +122,10 @@ def _knobs(distrust: str | Sequence[str], authority: str | None, confidence: int
 
 
 def _refold(
-    real: Snapshot, other: Snapshot, rows: Writer, knobs: Knobs, progress: Progress | None
+    real: Snapshot, other: Drafts, rows: Writer, knobs: Knobs, progress: Progress | None
 ) -> tuple[int, tuple[str, ...]]:
     """Returns how many writes were removed, and the distrusted sources that wrote none."""
-    previous, last, draft = None, real.reader.last(), other.notes.rows
+    previous, last, draft = None, real.reader.last(), other.note_rows
     removed, silent = 0, set(knobs.distrusted_sources)
     for position, stored in enumerate(all_entries(real.reader)):
         if stored.hash != entry_hash(stored.data, previous):
@@ -134,21 +135,17 @@ def _refold(
         if entry.verdict.status != "refused":
             gone = knobs.remove(entry.message.write)
             removed += gone
-            check = _proved_by_the_head if entry.trusted else check_signature
-            if entry.stamp.position != position or fold_for_whatif(other.notes, entry, gone, check):
+            if entry.stamp.position != position or fold_for_whatif(other, entry, gone):
                 raise _damaged(f"Entry {position} does not verify")
         if len(draft.changes) >= ROWS_IN_MEMORY:
             rows.apply(draft.changes)
             draft.clear()
         if progress and last:
             progress(position + 1, last.position + 1)
+    # Each link names the hash of the last, so a chain that ends at the verified head is signed.
     if other.trusted.head != real.head:
         raise _damaged("The log's trusted writes are not the ones that were verified")
     return removed, tuple(sorted(silent))
-
-
-def _proved_by_the_head(key: str, message: bytes, signature: str) -> None:
-    """Each link names the hash of the last, so a chain that ends at the verified head is signed."""
 
 
 def _damaged(what: str) -> Refused:

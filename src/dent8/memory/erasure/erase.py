@@ -273,13 +273,9 @@ def _named(snapshot: Snapshot, subject: str, predicate: str | None) -> list[Fact
 
 
 def _sought(snapshot: Snapshot, facts: list[Fact]) -> Sought:
-    places = (
-        place for fact in facts for layer in snapshot.notes.layers for place in layer.bodies(fact)
-    )
+    places = (place for fact in facts for place in snapshot.bodies_of(fact))
     stored = filter(None, (snapshot.reader.body(position, index) for position, index, _ in places))
-    bodies = filter(
-        None, (snapshot.verified_body(f.origin.position, f.index, f.body) for f in facts)
-    )
+    bodies = filter(None, (snapshot.verified_body(f) for f in facts))
     taken = {fact.id for fact in facts}
     records = {(fact.subject, fact.predicate) for fact in facts if fact.internal}
     return Sought(
@@ -298,7 +294,7 @@ def _sought(snapshot: Snapshot, facts: list[Fact]) -> Sought:
         personal=tuple(
             (
                 fact.subject,
-                snapshot.verified_body(fact.origin.position, fact.index, fact.body) or Body(),
+                snapshot.verified_body(fact) or Body(),
             )
             for fact in facts
             if fact.subject.startswith(PERSONAL)
@@ -324,7 +320,7 @@ def _searched_by(snapshot: Snapshot, facts: list[Fact]) -> Texts:
 
 def _texts(snapshot: Snapshot, facts: Iterable[Fact]) -> Iterator[str]:
     for fact in facts:
-        body = snapshot.verified_body(fact.origin.position, fact.index, fact.body)
+        body = snapshot.verified_body(fact)
         if body is None or body.value is None:
             continue
         yield body.value.text.rstrip().removesuffix(".")
@@ -340,7 +336,7 @@ def _identities(snapshot: Snapshot, facts: Iterable[Fact]) -> set[bytes]:
 
 
 def _is_intact(snapshot: Snapshot, fact: Fact) -> bool:
-    return snapshot.verified_body(fact.origin.position, fact.index, fact.body) is not None
+    return snapshot.verified_body(fact) is not None
 
 
 def _path_in(value: Value | None) -> str:

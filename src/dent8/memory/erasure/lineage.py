@@ -92,8 +92,8 @@ class Lineage:
         """An approval cites its note, in the fact's own body or in that of a reinforcement."""
         if not fact.trusted:
             return
-        for place in self._view.trusted.bodies(fact):
-            body = self._view.verified_body(*place)
+        for seq, index, committed in self._view.trusted.bodies(fact):
+            body = self._view.body_at(self._view.positions[seq], index, committed)
             for item in body.evidence if body else ():
                 if item.kind is EvidenceKind.DERIVED_FROM:
                     yield item.locator

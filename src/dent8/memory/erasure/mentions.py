@@ -45,7 +45,7 @@ def _owner(
     if not 0 <= index < len(write.events):
         return None
     event = write.events[index]
-    body = snapshot.verified_body(position, index, ev.body_of(event))
+    body = snapshot.body_at(position, index, ev.body_of(event))
     if body is None or not any(map(texts.found_in, body.strings())):
         return None
     own = snapshot.notes.fact(ev.fact_id(event, write.nonce, write.source, write.authority))

@@ -12,7 +12,7 @@ from dent8.core.governance import no_grant
 from dent8.core.grants import Grant
 from dent8.keys import Signer
 from dent8.log.base import rehearse
-from dent8.log.snapshot import Snapshot
+from dent8.log.snapshot import DraftSnapshot, Snapshot
 from dent8.memory import arguments
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
@@ -191,10 +191,9 @@ def replaceable(builder: WriteBuilder, source: str, given: Signer | str, key: st
     return old
 
 
-def foreseen(self: Caller, builder: WriteBuilder) -> Snapshot:
-    """Memory as the composed write will leave it. Its layers' `changes` are that write's."""
-    snapshot = builder.snapshot
-    after = Snapshot(snapshot.reader, snapshot.trusted.rows, snapshot.now, snapshot.notes.rows)
+def foreseen(self: Caller, builder: WriteBuilder) -> DraftSnapshot:
+    """Memory as the composed write will leave it. Its drafts' `changes` are that write's."""
+    after = builder.snapshot.draft()
     rehearse(after, builder.prepared(), signed=True, door=self.door)
     return after
 

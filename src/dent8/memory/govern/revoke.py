@@ -8,7 +8,7 @@ from dent8.core.fact import Fact
 from dent8.core.state import Table
 from dent8.core.times import parse_time
 from dent8.keys import Signer
-from dent8.log.snapshot import ID, Snapshot
+from dent8.log.snapshot import ID, DraftSnapshot, Snapshot
 from dent8.memory import arguments
 from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
@@ -92,11 +92,11 @@ def revoke(
         )
 
 
-def _changed(before: Snapshot, after: Snapshot) -> list[tuple[Fact, Fact]]:
-    keys = (key for layer in after.notes.layers for key in layer.rows.changes)
+def _changed(before: Snapshot, after: DraftSnapshot) -> list[tuple[Fact, Fact]]:
+    keys = (*after.drafts.trusted_rows.changes, *after.drafts.note_rows.changes)
     ids = [key.removeprefix(Table.FACT) for key in keys if key.startswith(Table.FACT)]
     pairs = [(before.require_fact(fact_id), after.require_fact(fact_id)) for fact_id in ids]
-    return sorted(pairs, key=lambda pair: (pair[0].origin.position, pair[0].index))
+    return sorted(pairs, key=lambda pair: before.log_order(pair[0]))
 
 
 def _place(snapshot: Snapshot, last_good: arguments.When) -> int:

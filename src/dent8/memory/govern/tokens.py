@@ -135,7 +135,7 @@ def _last_token(snapshot: Snapshot, source: str) -> Token | None:
     """The newest that a source was given, though it may have expired or been revoked."""
     ids = {event.fact for event in snapshot.trusted.each(Table.HISTORY + _KIND, FactEvent)}
     facts = sorted(
-        map(snapshot.require_fact, ids), key=lambda fact: fact.origin.position, reverse=True
+        map(snapshot.require_fact, ids), key=lambda fact: fact.origin.order, reverse=True
     )
     return next((token for _, token in _tokens(snapshot, facts) if token.source == source), None)
 

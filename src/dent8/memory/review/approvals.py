@@ -107,7 +107,7 @@ class Endorser:
     def _details(self, fact: Fact, unedited: bool) -> Details:
         """Its TTL starts again, and an end that has passed goes, as in a renewal."""
         now, term = self._composer.at, self._lasting_as_long(fact)
-        body = self._view.verified_body(fact.origin.position, fact.index, fact.body) or Body()
+        body = self._view.verified_body(fact) or Body()
         evidence = [item for item in body.evidence if _can_sign(item)]
         lapsed = (end := term.end(now)) is not None and end <= now
         overruled = fact.authority.trusted and NOT_A_SECRET in body.evidence
@@ -147,7 +147,7 @@ class Endorser:
 
 def check_against_log(snapshot: Snapshot, fact: Fact, writes: dict[int, ev.Write]) -> None:
     """The notes' index is only the store's word. The id is a hash of what was written."""
-    position = fact.origin.position
+    position = snapshot.position(fact.origin)
     if position not in writes:
         for stored in snapshot.reader.entries(position, 1):
             writes[position] = Entry.parse(stored.data).message.write

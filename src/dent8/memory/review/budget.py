@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Origin
+from dent8.core.fact_text import fact_line
 from dent8.memory.as_of import AsOf
-from dent8.memory.brief import brief_line, eligible_facts, fact_line, fitted
-from dent8.memory.read import Filter
+from dent8.trusted.decisions import candidates, decision_line, fitted
 
 
 class BriefBudget:
@@ -19,7 +19,7 @@ class BriefBudget:
 
     def __init__(self, view: AsOf) -> None:
         self._lens = view
-        eligible, _, self.stale = eligible_facts(view, Filter(None, None, None))
+        eligible, _, self.stale = candidates(view)
         self._facts = {pair[0].id: pair for pair in eligible}
         self._names = list(self._facts)
         self._ranks = [-fact.authority.rank for fact, _ in eligible]
@@ -46,9 +46,10 @@ class BriefBudget:
         return tuple(name for name in names if name in self._facts and name not in self.served)
 
     def _stored_line(self, name: str) -> str:
-        fact, disputed = self._facts[name]
+        candidate = self._facts[name]
+        fact = candidate.fact
         try:
-            return brief_line(self._lens, fact, disputed)
+            return decision_line(candidate, self._lens.body(fact), self._lens.valid_at)
         except Refused as error:
             # Review is where damage is dealt with, so it must not be stopped by any.
             if error.code is not Code.CORRUPT_EVENT:

@@ -115,7 +115,7 @@ class _DecisionBatch:
         case = self.cases[record.id] = _case(pending, record)
         if isinstance(given, Shown):
             _check_shown(case, given.value, given.holder, approving)
-        elif approving and _is_overtaken(case):
+        elif approving and _is_overtaken(pending.snapshot, case):
             raise _moved(case)
         if record.id not in self.repeats:
             self.repeats |= {fact.id: fact for fact in pending.group(record)}
@@ -228,14 +228,14 @@ def _check_shown(case: _Case, value: Value | None, holder: str | None, approving
         raise _moved(case)
 
 
-def _is_overtaken(case: _Case) -> bool:
+def _is_overtaken(snapshot: Snapshot, case: _Case) -> bool:
     """Whether the slot was taken after the item was written, so that its id alone is not enough.
 
     A decision that could not be pushed is meant to outlast a teammate's, and `sync` names both.
     """
     if case.holder is None or waits_to_be_pushed(case.fact):
         return False
-    return case.holder.origin.position > case.fact.origin.position
+    return snapshot.position(case.holder.origin) > snapshot.position(case.fact.origin)
 
 
 def _replaced(view: AsOf, case: _Case, decision: Decision) -> Decision:

@@ -24,15 +24,16 @@ from dent8.core.times import show_time
 from dent8.log.words import query_words, similarity
 from dent8.memory import arguments
 from dent8.memory.as_of import AsOf
-from dent8.memory.brief import count_waiting, trusted_holders, waits_as_stale
+from dent8.memory.brief import count_waiting
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
-from dent8.memory.read import MOST, SIMILAR, Filter
+from dent8.memory.read import MOST, SIMILAR
 from dent8.memory.results import Result, Summary, Valued
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.memory.review.budget import BriefBudget
 from dent8.memory.review.items import PendingItems, id_of, requested_action
 from dent8.store.protocol import Reader, Tier
+from dent8.trusted.decisions import trusted_holders, waits_as_stale
 
 _NEAREST = 5
 
@@ -125,7 +126,7 @@ def waiting(self: Caller) -> dict[str, int]:
 
 
 def _stale(view: AsOf) -> list[Fact]:
-    holders = (fact for fact, _ in trusted_holders(view, Filter(None, None, None)))
+    holders = (fact for fact, _ in trusted_holders(view))
     return [fact for fact in holders if waits_as_stale(fact, view.snapshot.now)]
 
 
@@ -159,7 +160,7 @@ class _InboxBuilder:
 
     def _fact(self, fact: Fact, tiers: list[Tier]) -> Item:
         snapshot, holder, wants = self.snapshot, self.pending.holder(fact), requested_action(fact)
-        intact = snapshot.verified_body(fact.origin.position, fact.index, fact.body)
+        intact = snapshot.verified_body(fact)
         body, value = intact or Body(), self.pending.value(fact)
         if fact.quarantined and self._for_agents:
             body, value = Body(), None
@@ -256,7 +257,7 @@ def _says(alarm: AlarmInfo) -> str:
 
 
 def _mark(fact: Fact) -> str:
-    return ("0" if fact.trusted else "1") + order_key(fact.origin.position, fact.index)
+    return ("0" if fact.trusted else "1") + order_key(fact.origin.order, fact.index)
 
 
 def _kinds(kind: str | None) -> list[Waiting]:

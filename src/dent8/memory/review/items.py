@@ -11,7 +11,7 @@ from dent8.core.notes.alarms import Alarm
 from dent8.core.set_aside import marked_target, waits_to_be_pushed
 from dent8.core.state import Table, Waiting, waits_as
 from dent8.log.snapshot import Snapshot, normal_id, wording_key_of
-from dent8.memory.brief import waits_as_stale
+from dent8.trusted.decisions import waits_as_stale
 
 WISHES = {Kind.RETRACTED: "retract", Kind.EXPIRED: "expire", Kind.REINFORCED: "reinforce"}
 

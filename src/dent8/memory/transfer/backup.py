@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from dent8.core import events as ev
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
-from dent8.core.state import order_key
-from dent8.log.append import is_erased
 from dent8.log.personal import require_private
 from dent8.log.snapshot import Snapshot
 from dent8.memory.caller import Caller
@@ -86,7 +84,7 @@ def sound_entries(
         labels = (seq if entry.trusted else None, entry.message.id, entry.stamp.position)
         if labels != (stored.seq, stored.write_id.hex(), position):
             raise _damaged(position)
-        if not _whole(snapshot, entry, bodies):
+        if not _whole(snapshot, stored, entry, bodies):
             raise _damaged(position)
         if entry.trusted:
             if entry.message.write.prev != head:
@@ -101,12 +99,12 @@ def sound_entries(
         raise _damaged(size - 1)
 
 
-def _whole(snapshot: Snapshot, entry: Entry, bodies: dict[int, bytes]) -> bool:
+def _whole(snapshot: Snapshot, stored: Stored, entry: Entry, bodies: dict[int, bytes]) -> bool:
     present = 0
     for index, event in enumerate(entry.message.write.events):
         if committed := ev.body_of(event):
             salted = bodies.get(index)
-            erased = is_erased(snapshot, order_key(entry.stamp.position, index))
+            erased = snapshot.is_erased(stored, index)
             if (salted and commitment(salted)) != (None if erased else committed):
                 return False
             present += salted is not None

@@ -109,12 +109,12 @@ class Plan:
             for fact in facts.values()
             if fact.hold and fact.hold.wants is Kind.EXPIRED and fact.barred
         }
-        in_order = sorted(facts.values(), key=lambda fact: (fact.origin.position, fact.index))
+        in_order = sorted(facts.values(), key=self._view.log_order)
         return [known for fact in in_order if (known := self._describe(fact))]
 
     def _describe(self, fact: Fact) -> _Known | None:
         snapshot = self._view
-        body = snapshot.verified_body(fact.origin.position, fact.index, fact.body)
+        body = snapshot.verified_body(fact)
         if not (body and body.value):
             return None
         span = imported_files(body).get(self._wanted.name)
@@ -227,7 +227,7 @@ class Plan:
         layer = self._view.trusted if fact.trusted else self._view.notes
         for event in layer.stream(fact):
             if event.kind is Kind.EXPIRED:
-                body = self._view.verified_body(event.origin.position, event.index, event.body)
+                body = self._view.verified_body(event)
                 return event.reason == "slot_moved_on" or bool(body and body.reason == REMOVED)
         return False
 

@@ -12,11 +12,9 @@ from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
 from dent8.core.grants import Grant
 from dent8.log.base import rehearse
-from dent8.log.snapshot import Snapshot
+from dent8.log.snapshot import DraftSnapshot, Snapshot
 from dent8.memory import arguments
-from dent8.memory.as_of import AsOf
 from dent8.memory.batches import write_or_nothing
-from dent8.memory.brief import Brief, compose_brief
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.refusal_texts import with_texts
@@ -24,6 +22,7 @@ from dent8.memory.results import Result, Valued
 from dent8.memory.transfer.import_plan import REMOVED, Plan, Step, Wanted
 from dent8.memory.write import Details, Statement, add_statement
 from dent8.proof.canonical import commitment
+from dent8.trusted.decisions import Decisions, team_decisions
 
 Action = Literal["added", "changed", "removed", "unchanged", "proposed", "left_out"]
 
@@ -67,7 +66,7 @@ def import_source(
         if dry_run and not caller.signer and (asked is None or asked.trusted):
             caller, name = caller.signing_with(_stand_in(snapshot)), None
         level = WriteBuilder(snapshot, caller.signer, caller.door, name, asked).authority
-        plan, before = Plan(snapshot, wanted, level), compose_brief(AsOf(snapshot))
+        plan, before = Plan(snapshot, wanted, level), team_decisions(snapshot)
         plan.skipped = [
             replace(each, reason=with_texts(snapshot, each.reason)) for each in plan.skipped
         ]
@@ -76,7 +75,7 @@ def import_source(
             return run.result(before, run.rehearse(snapshot), dry_run)
     run.write()
     with caller.log.snapshot() as snapshot:
-        return run.result(before, compose_brief(AsOf(snapshot)), dry_run)
+        return run.result(before, team_decisions(snapshot), dry_run)
 
 
 class _Run:
@@ -99,7 +98,7 @@ class _Run:
                 self._entries += made
         self._entries += map(self._propose, self._outranked)
 
-    def rehearse(self, snapshot: Snapshot) -> Brief:
+    def rehearse(self, snapshot: Snapshot) -> Decisions:
         scratch = _Scratch(snapshot)
         for level in self._levels:
             made: list[Entry] = []
@@ -112,7 +111,7 @@ class _Run:
                 raise Refused.of(refusal)
             self._entries += made
         self._entries += (_proposed(step) for step in self._outranked)
-        return compose_brief(AsOf(scratch))
+        return team_decisions(scratch)
 
     def _writer(self, level: Authority) -> tuple[Caller, str | None]:
         """The notes that come with a signed import need no signature, and ask for none."""
@@ -149,8 +148,8 @@ class _Run:
             return replace(_proposed(step), fact_id=error.proposal, code=error.code)
         return entry
 
-    def result(self, before: Brief, after: Brief, dry_run: bool) -> Imported:
-        shown = {fact.fact_id for fact in after.facts}
+    def result(self, before: Decisions, after: Decisions, dry_run: bool) -> Imported:
+        shown = {fact.id for fact, _ in after.served}
         entries = [
             replace(
                 entry,
@@ -161,7 +160,7 @@ class _Run:
         ]
         standing = [e for e in entries if e.action in ("added", "changed", "unchanged")]
         ours = {(entry.subject, entry.predicate) for entry in entries}
-        others = (f for f in before.facts if (f.subject, f.predicate) not in ours)
+        others = (f for f, _ in before.served if (f.subject, f.predicate) not in ours)
         entries += (
             Entry(
                 stored=None,
@@ -187,7 +186,7 @@ class _Run:
             over_budget=sum(
                 not e.in_brief for e in standing if e.authority and e.authority.trusted
             ),
-            displaced=sum(fact.fact_id not in shown for fact in others),
+            displaced=sum(fact.id not in shown for fact in others),
             chain_head=self._wanted.source.chain_head,
             entries=tuple(entries),
         )
@@ -211,16 +210,16 @@ def _proposed(step: Step) -> Entry:
     return replace(_entry(step), action="proposed", reason=None if step.item else REMOVED)
 
 
-class _Scratch(Snapshot):
+class _Scratch(DraftSnapshot):
     """A view that rehearsed writes are folded into, and that can serve their bodies."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        super().__init__(snapshot.reader, snapshot.trusted.rows, snapshot.now, snapshot.notes.rows)
+        super().__init__(snapshot.reader, snapshot.draft().drafts, snapshot.now)
         self.bodies: dict[str, bytes] = {}
 
-    def verified_body(self, position: int, index: int, committed: str | None) -> Body | None:
+    def body_at(self, position: int, index: int, committed: str | None) -> Body | None:
         salted = self.bodies.get(committed or "")
-        return Body.parse(salted) if salted else super().verified_body(position, index, committed)
+        return Body.parse(salted) if salted else super().body_at(position, index, committed)
 
 
 class _StandIn(NamedTuple):

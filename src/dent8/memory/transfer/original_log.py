@@ -230,12 +230,12 @@ def _item(fact: Fact, event: _Event, value: dict[Literal["Text", "Json"], str], 
         valid_to=fact.expires_at,  # so that its TTL does not start again
         provenance=Provenance(actor=event.provenance.source.strip() or None),
     )
-    line, stored = fact.origin.position, Value("text" if kind == "Text" else "json", text)
+    line, stored = fact.origin.order, Value("text" if kind == "Text" else "json", text)
     return Item(line, line, stored, slot=slot, ceiling=fact.authority, details=details)
 
 
 def _skip(origin: Origin, reason: str, code: Code | None = None) -> Skipped:
-    return Skipped(origin.position, origin.position, reason, code)
+    return Skipped(origin.order, origin.order, reason, code)
 
 
 def _damaged(fault: str) -> Refused:

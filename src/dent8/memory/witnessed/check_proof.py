@@ -8,15 +8,14 @@ from msgspec import Meta, Raw
 
 from dent8.core import events as ev
 from dent8.core import limits
-from dent8.core.admission import admit
+from dent8.core.admission import admit_trusted, check_signed
 from dent8.core.body import Body, check_body
 from dent8.core.entry import ACCEPTED, Entry
 from dent8.core.errors import Code, Refusal, Refused
-from dent8.core.fact import Origin
 from dent8.core.governance import govern
 from dent8.core.grants import Grant, in_scope
 from dent8.core.rows import Draft, SortedRows
-from dent8.core.state import Head, State, Table
+from dent8.core.state import HEAD_ROW, Head, State, TrustedState, encode
 from dent8.core.step import Step
 from dent8.core.wire import Count, Hash, Wire
 from dent8.memory.witnessed.prove import Cosigner, Proved
@@ -122,7 +121,8 @@ def _check(proof: TlogProof, project: str) -> Proved:
 
 def _replay(governance: list[Entry], fact: Entry, project: str) -> tuple[State, Grant]:
     """Runs the log's own rules over a chain with gaps. Returns the grant of the fact's write."""
-    state, grant = State(Draft(SortedRows())), None
+    draft = Draft(SortedRows())
+    state, grant = TrustedState(draft), None
     in_order = [entry for entry in governance if entry.message.id != fact.message.id]
     in_order.insert(sum(e.stamp.position < fact.stamp.position for e in in_order), fact)
     before: Entry | None = None
@@ -137,20 +137,21 @@ def _replay(governance: list[Entry], fact: Entry, project: str) -> tuple[State, 
                 raise _bad("its writes are out of order")
             # The writes in between are absent, so each is taken to follow the one that it names.
             head = Head(project, write.prev or "", seq - 1, before.message.write.at, ())
-            state.put(Table.SINGLE + "head", head)
+            draft.put(HEAD_ROW, encode(head))
         signer = state.grant(write.source)
-        origin = admit(state, entry.message, entry.stamp)
+        origin = admit_trusted(state, write, signed=entry.message.signature is not None)
         if isinstance(origin, Refusal):
             raise Refused.of(origin)
-        _govern(state, origin, write, signer)
+        if refusal := check_signed(state, entry.message):
+            raise Refused.of(refusal)
+        _govern(Step(state, draft, origin), write, signer)
         grant, before = signer if entry is fact else grant, entry
     if grant is None:
         raise _bad("the fact's signer has no grant in it")
     return state, grant
 
 
-def _govern(state: State, origin: Origin, write: ev.Write, signer: Grant | None) -> None:
-    step = Step(state, origin)
+def _govern(step: Step, write: ev.Write, signer: Grant | None) -> None:
     for index, event in enumerate(write.events):
         if isinstance(event, _REPLAYED) and (refusal := govern(step, event, index, signer)):
             raise Refused.of(refusal)

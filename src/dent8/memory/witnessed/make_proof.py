@@ -26,18 +26,18 @@ from dent8.witness.own_log import Heard
 def make_receipt(log: Log, fact_id: str) -> bytes:
     with log.stored_snapshot() as snapshot:
         fact = _provable(snapshot, fact_id)
-        positions = _governance(snapshot, fact)
+        own_position, positions = snapshot.position(fact.origin), _governance(snapshot, fact)
     witnesses = Witnesses(log)
     if (status := witnesses.send().status) != "ok":
         message = f"A witness reports {status}, so nothing is proved. See `dent8 witness status`."
         raise Refused(Code.CANNOT_VERIFY, message)
-    note = _most_cosigned(witnesses.own.heard().values(), max(*positions, fact.origin.position))
+    note = _most_cosigned(witnesses.own.heard().values(), max(*positions, own_position))
     note = note or witnesses.signed_head(Indexed(log))
     size = Checkpoint.parse(note.text).size
     with log.stored_snapshot() as snapshot:
         _provable(snapshot, fact.id)
-        salted = snapshot.reader.body(fact.origin.position, fact.index) or b""
-        own = _link(snapshot, fact.origin.position, size)
+        salted = snapshot.reader.body(own_position, fact.index) or b""
+        own = _link(snapshot, own_position, size)
         extra = Extra(
             v=FORMAT_VERSION,
             log_key=str(witnesses.own.key()),
@@ -48,7 +48,7 @@ def make_receipt(log: Log, fact_id: str) -> bytes:
             governance=tuple(_link(snapshot, position, size) for position in positions),
         )
     hashes = tuple(map(bytes.fromhex, own.proof))
-    return bytes(TlogProof(fact.origin.position, hashes, note, canonical(extra)))
+    return bytes(TlogProof(own_position, hashes, note, canonical(extra)))
 
 
 def _provable(snapshot: Snapshot, fact_id: str) -> Fact:
@@ -71,20 +71,21 @@ def _governance(snapshot: Snapshot, fact: Fact) -> list[int]:
             clock_sets.append(entry)
         if any(isinstance(e, ev.PolicySet) and e.policy == snapshot.trusted.policy for e in events):
             policy_set = entry
+    own_position = snapshot.position(fact.origin)
     # For each source, the position before which its grants matter.
-    needed, chosen = {fact.origin.source: fact.origin.position}, {0}
+    needed, chosen = {fact.origin.source: own_position}, {0}
 
     def take(entry: Entry) -> None:
         chosen.add(position := entry.stamp.position)
         for source in {entry.message.write.source, *_enrolled(entry)}:
             needed[source] = max(needed.get(source, 0), position)
 
-    take(Entry.parse(snapshot.reader.entries(fact.origin.position, 1)[0].data))
-    chosen.discard(fact.origin.position)
+    take(Entry.parse(snapshot.reader.entries(own_position, 1)[0].data))
+    chosen.discard(own_position)
     if policy_set:
         take(policy_set)
     # Without these, the dates of the other writes could run backwards.
-    newest = max(*chosen, fact.origin.position)
+    newest = max(*chosen, own_position)
     for entry in clock_sets:
         if entry.stamp.position < newest:
             take(entry)

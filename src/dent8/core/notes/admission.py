@@ -1,0 +1,40 @@
+"""What a write outside the trusted chain must show: a note, a proposal, or a verdict on those.
+
+Such a write takes its time, and with no grant its write path too, from what the log stamped on it.
+"""
+
+from dent8.core import events as ev
+from dent8.core.admission import check_form, needs_signature, signers_grant
+from dent8.core.authority import UNSIGNED_PATHS
+from dent8.core.custody import true_path
+from dent8.core.entry import Stamp
+from dent8.core.errors import Code, Refusal
+from dent8.core.fact import Origin
+from dent8.core.state import TrustedState
+
+
+def admit_note(
+    state: TrustedState, write: ev.Write, signed: bool, stamp: Stamp
+) -> Origin | Refusal:
+    refusal = check_form(state, write, signed)
+    if refusal:
+        return refusal
+    when, where = stamp.recorded_at, stamp.position
+    if not signed:
+        refusal = _check_unsigned(state, write, stamp)
+        return refusal or Origin(write.source, write.authority, when, where, stamp.path)
+    grant = signers_grant(state, write, when)
+    if isinstance(grant, Refusal):
+        return grant
+    path = true_path(write.path, grant.paths)
+    return Origin(write.source, write.authority, when, where, path, signed=True, scope=grant.scope)
+
+
+def _check_unsigned(state: TrustedState, write: ev.Write, stamp: Stamp) -> Refusal | None:
+    if state.grant(write.source):
+        return needs_signature(f"Writing as {write.source}, an enrolled source,")
+    if stamp.path not in UNSIGNED_PATHS:
+        return Refusal(Code.INVALID_EVENT, f"Only a grant gives the path {stamp.path}.")
+    if not write.proposed and any(map(ev.is_internal, write.events)):
+        return needs_signature(f"A predicate that starts with {ev.OWN_PREDICATES}")
+    return None
