@@ -1,6 +1,7 @@
 """The five promises, each over random histories, and the engine against an independent model."""
 
 import contextlib
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -34,8 +35,10 @@ from support.histories import (
 from support.model import LEVELS, Model, Move
 
 import dent8
+from dent8.core.entry import Entry
 from dent8.core.fact import Fact
-from dent8.core.state import decode, encode
+from dent8.core.state import ROWS_VERSION, decode, encode
+from dent8.home import Location
 from dent8.log.local import LocalLog
 from dent8.proof.canonical import entry_hash
 from dent8.store.sqlite import SqliteStore
@@ -56,7 +59,7 @@ def test_the_engine_agrees_with_the_model_on_verdicts_and_beliefs(rules, history
         assert team.beliefs() == model.beliefs()
 
 
-# Promise 1: notes cannot touch trusted memory.
+# Promise 1: nothing unsigned can remove, reorder or reword a team decision.
 
 
 @settings(max_examples=50)
@@ -98,6 +101,117 @@ def test_promise_1_the_same_commands_without_the_notes_give_the_same_beliefs(rul
                 assert verdict == alone
         without_notes.now = team.now
         assert team.beliefs(only="trusted") == without_notes.beliefs()
+
+
+CODE = "PORT = 5432\n"
+WORKING_TREES = {
+    "edited": lambda file: file.write_text("PORT = 1\n"),
+    "moved down": lambda file: file.write_text("\n" * 9 + CODE),
+    "padded": lambda file: file.write_text("\n" * 3_000_000),
+    "not text": lambda file: file.write_bytes(b"\xff\x00" * 99),
+    "deleted": Path.unlink,
+    "a folder": lambda file: (file.unlink(), file.mkdir()),
+    "a pipe": lambda file: (file.unlink(), os.mkfifo(file)),
+    "a link out": lambda file: (file.unlink(), file.symlink_to("/dev/zero")),
+}
+
+
+def fill_the_brief(team, **details):
+    """More decisions than fit, so that anything which took room would push one out."""
+    team.owner.set_policy("brief.budget", 1500)
+    for number in range(20):
+        team.owner.assert_fact(SUBJECT, f"rule{number}", "a rule of the usual length", **details)
+    assert team.agent.context().omitted["over_budget"]
+
+
+@pytest.mark.parametrize("tree", WORKING_TREES)
+@settings(max_examples=4)
+@given(history=histories(EVERY, longest=10))
+def test_promise_1_no_working_tree_changes_the_decisions(tree, history):
+    with tempfile.TemporaryDirectory() as folder:
+        team, file = Team(), Path(folder, "db.py")
+        team.owner.location = team.agent.location = Location(os.path.realpath(folder), None)
+        file.write_text(CODE)
+        for move in history:
+            team.play(move)
+        fill_the_brief(team, cite="db.py:1")
+        before = team.agent.context()
+
+        WORKING_TREES[tree](file)
+
+        after = team.agent.context()
+        assert after.trusted_text == before.trusted_text
+        assert after.text.startswith(before.trusted_text)
+        assert len(after.text.encode()) <= after.budget
+        assert ("## Warnings" in after.text) == (tree != "moved down")
+
+
+def damage_the_index(db, draw):
+    keys = [key for (key,) in db.execute("SELECT key FROM rows ORDER BY key")]
+    key, other = (keys[draw(st.integers(0, 9999)) % len(keys)] for _ in "ab")
+    edits = [
+        ("DELETE FROM rows WHERE key = ?", key),
+        ("UPDATE rows SET value = x'c1' WHERE key = ?", key),
+        (
+            "UPDATE rows SET value = (SELECT value FROM rows WHERE key = ?) WHERE key = ?",
+            other,
+            key,
+        ),
+        ("UPDATE rows SET value = 'junk' WHERE key GLOB ?", key[0] + "*"),
+        ("UPDATE rows SET value = ? WHERE key = 'sindexed'", encode((99, 1))),
+        ("UPDATE rows SET value = ? WHERE key = 'sindexed'", encode((ROWS_VERSION, 10**6))),
+        ("UPDATE rows SET value = ? WHERE key = 'swaiting'", encode({"note" * 999: 10**18})),
+        ("DROP TABLE rows",),
+        ("DROP TABLE search_trusted",),
+    ]
+    if draw(st.booleans()):
+        promote_notes(db, held=draw(st.booleans()))
+    statement, *values = draw(st.sampled_from(edits))
+    db.execute(statement, values)
+
+
+def edit_the_stamps(db, draw):
+    """Of any entry, whatever is not signed. Entries may also move, with their bodies."""
+    entries = db.execute("SELECT position, data FROM entries ORDER BY 1 DESC").fetchall()
+    first_moved = draw(st.integers(0, len(entries)))
+    shift = draw(st.sampled_from([1, 2**40 - 1 - first_moved, 2**44]))
+    for position, data in entries:
+        entry, moved = Entry.parse(data), position + shift * (position >= first_moved)
+        stamp = replace(
+            entry.stamp,
+            position=moved,
+            recorded_at=draw(st.sampled_from([0, entry.stamp.recorded_at, 2**42])),
+            door=draw(st.sampled_from(["cli", "sync"])),
+            path=draw(st.sampled_from(list(dent8.WritePath))),
+            hidden_text=draw(st.booleans()),
+            tainted=draw(st.sampled_from([(), (0, 1)])),
+        )
+        edit = (moved, replace(entry, stamp=stamp).encode(), position)
+        db.execute("UPDATE entries SET position = ?, data = ? WHERE position = ?", edit)
+        db.execute("UPDATE bodies SET position = ? WHERE position = ?", (moved, position))
+    rehash(db)
+
+
+@pytest.mark.parametrize("edit", [damage_the_index, edit_the_stamps])
+@settings(max_examples=12)
+@given(history=histories(EVERY, longest=12), data=st.data())
+def test_promise_1_no_edit_of_what_is_unsigned_changes_the_decisions(edit, history, data):
+    with on_disk() as (team, path):
+        team.owner.set_policy("brief.notes", "all")
+        for move in history:
+            team.play(move)
+        fill_the_brief(team)
+        # Between equals the older fact is served, so here the order of two writes decides.
+        team.owner.assert_fact(SUBJECT, "broker", "rabbit")
+        team.owner.contradict(SUBJECT, "broker", "kafka")
+        honest = team.agent.context().trusted_text
+        assert "rabbit" in honest
+
+        for attempt in range(4):
+            with raw(edited := copied(path, f"edited{attempt}.db")) as db:
+                edit(db, data.draw)
+            with reopened(team, edited) as memory:
+                assert memory.context().text.startswith(honest)
 
 
 # Promise 2: authority is proved, never claimed.

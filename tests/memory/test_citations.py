@@ -163,3 +163,22 @@ def test_a_line_of_an_ignored_file_cannot_be_guessed_from_the_log_and_is_still_c
     assert states() == ["text_gone"]
     os.remove(os.path.join(project_folder(repo.project), "seal-salt"))  # as on a teammate's machine
     assert states() == []
+
+
+def test_once_its_time_is_up_a_read_says_which_citations_it_did_not_check(world, file, monkeypatch):
+    world.owner.assert_fact("repo:shop", "port", "5432", cite="db.py:3")
+    world.owner.assert_fact("repo:shop", "host", "db.internal", cite="db.py:4")
+    monkeypatch.setattr(citations, "CHECK_SECONDS", 1e-9)
+
+    brief = world.agent.context()
+
+    assert [fact.citations[0].state for fact in brief.facts] == ["holds", "not_checked"]
+    assert "no time to check the cited file" in brief.text
+
+
+def test_a_file_of_too_many_lines_is_neither_cited_nor_searched(world, file):
+    world.owner.assert_fact("repo:shop", "port", "5432", cite="db.py:3")
+    file.write_text("\n" * citations.FILE_LINES + CODE)
+
+    assert seen(world) == [("unreadable", None)]
+    assert "250,000 lines" in refusal(world.owner.remember, "x", cite="db.py:1").message

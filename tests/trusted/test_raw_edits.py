@@ -1,12 +1,14 @@
 """Someone with SQL access edits the store. No wrong trusted fact is served; verify says why."""
 
 import contextlib
+import json
 
 import apsw
 import pytest
 from msgspec.structs import replace
 
 import dent8
+from dent8.core.entry import Entry
 from dent8.core.fact import Fact
 from dent8.core.state import decode, encode
 
@@ -109,7 +111,7 @@ def test_a_note_raised_in_the_index_is_not_served(edited, forged):
         raised = replace(note, origin=replace(note.origin, **forged))
         sql(edited, "UPDATE rows SET value = ? WHERE key = ?", encode(raised), key)
 
-    assert served_as_trusted(edited) <= {"postgres"}
+    assert served_as_trusted(edited) == {"postgres"}
     assert findings(edited) == {"index-mismatch"}
     assert findings(edited, "--repair") == set()
 
@@ -129,11 +131,44 @@ def test_a_note_raised_in_the_index_is_not_served(edited, forged):
 def test_an_edit_of_an_index_misleads_no_read_and_is_repaired(edited, edit, finding):
     sql(edited, edit)
 
-    assert served_as_trusted(edited) <= {"postgres"}
+    assert served_as_trusted(edited) == {"postgres"}
     assert finding in findings(edited)
     assert findings(edited, "--repair") == set()
     assert served_as_trusted(edited) == {"postgres"}
     assert edited("remember", "Writing works again").code == 0
+
+
+def test_with_a_damaged_index_the_brief_and_the_hook_say_what_is_missing(edited):
+    whole = edited.json("context")
+    sql(edited, "UPDATE rows SET value = x'c1'")
+
+    brief = edited.json("context")
+    told = json.loads(edited.process("hook", "session-start", input="{}").out)
+
+    assert (brief["trusted_text"], brief["count"]) == (whole["trusted_text"], whole["count"])
+    assert "verify --repair" in brief["incomplete"]
+    assert "what waits for review are missing" in brief["text"]
+    assert told["hookSpecificOutput"]["additionalContext"] == brief["text"]
+    assert "verify --repair" in told["systemMessage"]
+
+
+def test_a_rival_does_not_pass_its_holder_by_being_moved_in_the_log(repo):
+    repo.signed("assert", *SLOT, "postgres")
+    repo.signed("contradict", *SLOT, "mongo")
+
+    for position, data in sql(repo, "SELECT position, data FROM entries WHERE position > 0"):
+        moved, entry = 2**40 - 2 + position, Entry.parse(data)
+        data = replace(entry, stamp=replace(entry.stamp, position=moved)).encode()
+        sql(
+            repo,
+            "UPDATE entries SET position = ?, data = ? WHERE position = ?",
+            moved,
+            data,
+            position,
+        )
+        sql(repo, "UPDATE bodies SET position = ? WHERE position = ?", moved, position)
+
+    assert served_as_trusted(repo) == {"postgres"}
 
 
 def test_the_loss_of_the_newest_note_is_named(edited):

@@ -13,6 +13,7 @@ from dent8.doctor import protections
 from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.doctor.clients import check_clients
 from dent8.log import personal
+from dent8.log.beside_pin import Erasures
 from dent8.log.clocks import find_fault
 from dent8.log.local import LocalLog
 from dent8.log.scanner import Scanner
@@ -71,7 +72,7 @@ def examine(cwd: str | None = None) -> Diagnosis:
 def _pin(project: str) -> Iterator[Check]:
     pins, folder = PinFile(project), home.project_folder(project)
     pin = pins.read()
-    obstacle = pins.obstacle(erasing=True)
+    obstacle = pins.obstacle() or Erasures(pins).obstacle()
     if obstacle:
         yield fail("pin", f"{obstacle}, so a rollback could go unseen.", MAKE_WRITABLE)
     elif not os.access(folder, os.W_OK):

@@ -19,6 +19,7 @@ from dent8.core.events import Erased, Write
 from dent8.core.notes.fold import fold_before_signing
 from dent8.keys import Signer
 from dent8.log.append import Appended, Door
+from dent8.log.beside_pin import Erasures, GuardMode
 from dent8.log.scanner import Scanner
 from dent8.log.screen import scan, screen
 from dent8.log.snapshot import DraftSnapshot, Snapshot
@@ -26,7 +27,7 @@ from dent8.proof.canonical import WRITE_TAG, canonical, frame
 from dent8.store.protocol import Reader
 from dent8.store.residue import Residue
 from dent8.trusted.chain import TrustedChain
-from dent8.trusted.pin import Pins, require_movable
+from dent8.trusted.pin import PinFile, Pins, require_movable
 from dent8.trusted.snapshot import TrustedSnapshot
 
 ATTEMPTS = 50
@@ -64,7 +65,10 @@ class Log(ABC):
     def __init__(
         self, pins: Pins, scanner: Scanner | None = None, clock: Callable[[], int] = wall_clock
     ) -> None:
-        self.chain = TrustedChain(pins)
+        follow_mode = GuardMode(pins.project).follow if isinstance(pins, PinFile) else None
+        self.chain = TrustedChain(pins, on_change=follow_mode)
+        self.erasures = Erasures(pins)
+        self.moved = False  # this machine now keeps the project in another store
         self.scanner = scanner
         self.clock = clock
         self.observe: Callable[[], Observer] | None = None  # called when one is first needed
@@ -168,9 +172,10 @@ class Log(ABC):
 
     def _check_machine(self, write: Write) -> None:
         """What this machine must be fit for, before a write of its own is stored or sent."""
-        erasing = any(isinstance(event, Erased) for event in write.events)
-        if write.in_trusted_chain or erasing:
-            require_movable(self.chain.pins, erasing)
+        if any(isinstance(event, Erased) for event in write.events):
+            require_movable(self.chain.pins, also=self.erasures.obstacle())
+        elif write.in_trusted_chain:
+            require_movable(self.chain.pins)
 
     def _may_wait(self, signer: Signer | None) -> bool:
         return bool(self.scanner or (signer and not signer.instant))

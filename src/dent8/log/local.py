@@ -230,7 +230,7 @@ class LocalLog(Log):
             self._announce(trusted=bool(transaction.links))
         if transaction.erased:
             with suppress(OSError):  # as with the pin, a sandbox may forbid it
-                self.chain.pins.note_erased(transaction.destroyed)
+                self.erasures.add(transaction.destroyed)
             self.scrub()
 
     def _follow_own_write(self) -> None:

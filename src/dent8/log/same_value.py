@@ -170,8 +170,7 @@ def repeated(snapshot: Snapshot, screened: Screened, outcome: Outcome) -> Refusa
             if old.open
             and (old.origin.source, old.authority, old.hold)
             == (new.origin.source, new.authority, new.hold)
-            and marked_target(old, snapshot.verified_body(old.origin.position, old.index, old.body))
-            == marked_target(new, body)
+            and marked_target(old, snapshot.verified_body(old)) == marked_target(new, body)
         )
         if (first := next(same, None)) is None:
             return None

@@ -20,7 +20,7 @@ def stop_after_a_move(log: Log, project: str, url: str) -> None:
     log.check_store = watch.check
     if watch.moved_before:
         advice = f"This machine moved the project. Run `dent8 init --store {watch.moved_before}`."
-        log.chain.moved = True
+        log.moved = True
         log.chain.remedy = advice
         # Another URL of a database is often the same log, under another role or behind a server.
         if isinstance(log, SyncedLog) and not is_database(url):

@@ -13,6 +13,7 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.disk import sync_name
 from dent8.log import personal
+from dent8.log.beside_pin import Erasures
 from dent8.log.local import LocalLog
 from dent8.log.replay import fold_missing
 from dent8.log.scanner import Scanner
@@ -78,18 +79,18 @@ def restore(
             copy = Memory(LocalLog(scratch, HeldPin(Pin.of_founding(project)), scanner))
             before_sharing(held.enter_context(copy))
         backup = held.enter_context(scratch.reading())
-        erased = {**_erased_in(url, project), **pins.read_erased()}
+        erased = {**_erased_in(url, project), **Erasures(pins).read()}
         withheld: dict[str, str] = {}
         behind = (pin is not None and not holds(backup, pin)) or not _as_witnessed(backup, project)
         dropped = max(_size(url, project) - report.entries, 0)
         if dropped and not store and is_guest(location):
             _refuse_a_mounted_store(url, project)
         if pin is not None:
-            require_movable(pins, erasing=True)
+            require_movable(pins, also=Erasures(pins).obstacle())
         replaced = install(url, project, _without(backup, erased, withheld))
         pins.create()
         if withheld:
-            pins.note_erased(withheld)
+            Erasures(pins).add(withheld)
         behind = behind or bool(withheld)
         pins.move(replace(pins.read(), restored=behind))
     bind(location, project, url)

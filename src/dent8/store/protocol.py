@@ -39,17 +39,21 @@ class Document(NamedTuple):
     words: str  # separated by single spaces
 
 
-class Reader(Protocol):
+class ChainReader(Protocol):
+    """All that the trusted chain asks of a store."""
+
+    def chain(self, start: int, limit: int) -> list[Stored]:
+        """The trusted entries, from `seq` `start` on."""
+        ...
+
+
+class Reader(ChainReader, Protocol):
     """One consistent view of a store."""
 
     def last(self) -> Stored | None: ...
 
     def entries(self, start: int, limit: int) -> list[Stored]:
         """From position `start` on."""
-        ...
-
-    def chain(self, start: int, limit: int) -> list[Stored]:
-        """The trusted entries, from `seq` `start` on."""
         ...
 
     def find(self, write_id: bytes) -> Stored | None: ...
@@ -149,7 +153,7 @@ def all_entries(reader: Reader, start: int = 0) -> Iterator[Stored]:
         start = page[-1].position + 1
 
 
-def whole_chain(reader: Reader, start: int = 0) -> Iterator[Stored]:
+def whole_chain(reader: ChainReader, start: int = 0) -> Iterator[Stored]:
     while True:
         page = reader.chain(start, PAGE)
         yield from page

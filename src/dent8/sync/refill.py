@@ -71,6 +71,6 @@ def founding_of(branch: Branch, tip: str, project: str) -> Envelope:
 def _made_good(local_log: LocalLog, pins: Pins) -> bool:
     """Whether the branch has given back every trusted write and erasure that a restore lost."""
     with local_log.snapshot() as snapshot:
-        facts = map(snapshot.notes.fact, pins.read_erased().values())
+        facts = map(snapshot.notes.fact, local_log.erasures.read().values())
         whole = holds(snapshot.reader, replace(pins.read(), entry=None))
         return whole and all(fact is None or fact.erased for fact in facts)

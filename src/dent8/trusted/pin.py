@@ -1,4 +1,8 @@
-"""The pin: what this machine knows of a project's trusted chain, kept apart from the store.
+"""The pin: what this machine has seen of a project's trusted chain.
+
+Signatures prove who made each write, but not that none was cut off the end, nor that the log is the
+team's and not a stranger's. The pin proves those. It names the project's first write and the newest
+one that this machine has checked, and it lies in the user's state folder, apart from the store.
 
 A rollback is seen only as far as the pin has moved. So whoever makes a trusted write first asks
 `obstacle` whether the pin can follow it. A reader does not ask: a sandbox may forbid it to write.
@@ -7,7 +11,7 @@ A rollback is seen only as far as the pin has moved. So whoever makes a trusted 
 import fcntl
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -44,8 +48,8 @@ class Pins(Protocol):
         """Never moves it back, unless asked to."""
         ...
 
-    def obstacle(self, erasing: bool = False) -> str | None:
-        """Why the pin could not move now. With `erasing`, also why no erasure could be noted."""
+    def obstacle(self) -> str | None:
+        """Why the pin could not move now."""
         ...
 
     def clock(self) -> int | None:
@@ -58,21 +62,12 @@ class Pins(Protocol):
 
     def write_cache(self, cache: bytes) -> None: ...
 
-    def write_guard_mode(self, mode: str) -> None: ...
-
-    def note_erased(self, bodies: Mapping[str, str]) -> None:
-        """Keeps destroyed bodies' commitments, each with its fact's id, for a restore to heed."""
-        ...
-
-    def read_erased(self) -> dict[str, str]: ...
-
 
 class HeldPin:
     """A pin that lasts as long as its process."""
 
     def __init__(self, pin: Pin) -> None:
         self._pin = pin
-        self._erased: dict[str, str] = {}
 
     def read(self) -> Pin:
         return self._pin
@@ -81,7 +76,7 @@ class HeldPin:
         if back or pin.seq >= self._pin.seq:
             self._pin = pin
 
-    def obstacle(self, erasing: bool = False) -> str | None:
+    def obstacle(self) -> str | None:
         return None
 
     def clock(self) -> int | None:
@@ -93,15 +88,6 @@ class HeldPin:
     def write_cache(self, cache: bytes) -> None:
         """The process holds the fold already."""
 
-    def write_guard_mode(self, mode: str) -> None:
-        """No guard stands over such a project."""
-
-    def note_erased(self, bodies: Mapping[str, str]) -> None:
-        self._erased.update(bodies)
-
-    def read_erased(self) -> dict[str, str]:
-        return dict(self._erased)
-
 
 class PinFile:
     def __init__(self, project: str) -> None:
@@ -109,7 +95,6 @@ class PinFile:
         self._folder = home.project_folder(project)
         self._path = os.path.join(self._folder, "pin.json")
         self._cache = os.path.join(self._folder, "fold.cache")
-        self._erased = os.path.join(self._folder, "erased")
 
     def exists(self) -> bool:
         return os.path.exists(self._path)
@@ -139,18 +124,13 @@ class PinFile:
             if back or pin.seq >= old.seq:
                 os.pwrite(file, _encode(replace(pin, cache=None if back else old.cache)), 0)
 
-    def obstacle(self, erasing: bool = False) -> str | None:
+    def obstacle(self) -> str | None:
         # Only a real write meets a sandbox, a read-only mount, or a full disk that copies on write.
         try:
             with self._locked(os.O_RDWR, fcntl.LOCK_EX) as (file, pin):
                 os.pwrite(file, _encode(pin), 0)
         except OSError as error:
             return f"The pin {self._path} cannot be written ({error.strerror})"
-        try:
-            if erasing:
-                self.note_erased({})
-        except OSError as error:
-            return f"The list of erasures {self._erased} cannot be written ({error.strerror})"
         return None
 
     def clock(self) -> int | None:
@@ -173,26 +153,6 @@ class PinFile:
             with open(self._cache, "wb") as cached:
                 cached.write(cache)
             os.pwrite(file, _encode(replace(pin, cache=hashlib.sha256(cache).hexdigest())), 0)
-
-    def write_guard_mode(self, mode: str) -> None:
-        path = home.guard_mode_file(self.project)
-        if os.path.exists(path):
-            with open(path, "rb") as file:
-                if file.read() == mode.encode():
-                    return
-        write_whole(path, mode.encode())
-
-    def note_erased(self, bodies: Mapping[str, str]) -> None:
-        with open(self._erased, "ab") as file:
-            file.write("".join(f"\n{body} {fact}" for body, fact in bodies.items()).encode())
-            file.flush()
-            os.fsync(file.fileno())
-
-    def read_erased(self) -> dict[str, str]:
-        if not os.path.exists(self._erased):
-            return {}
-        with open(self._erased, encoding="ascii", errors="replace") as file:
-            return {pair[0]: pair[1] for pair in map(str.split, file) if len(pair) == 2}
 
     @contextmanager
     def _locked(self, flags: int, lock: int) -> Iterator[tuple[int, Pin]]:
@@ -220,9 +180,9 @@ class PinFile:
         )
 
 
-def require_movable(pins: Pins, erasing: bool = False) -> None:
-    """Refuses a write that this machine could not remember."""
-    obstacle = pins.obstacle(erasing)
+def require_movable(pins: Pins, also: str | None = None) -> None:
+    """Refuses a write that this machine could not remember. `also` is any other such obstacle."""
+    obstacle = pins.obstacle() or also
     if obstacle:
         message = f"Nothing was written. {obstacle}, so a rollback would go unseen. {MAKE_WRITABLE}"
         raise Refused(Code.COMMIT_FAILED, message)

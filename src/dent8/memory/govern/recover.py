@@ -10,6 +10,8 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.governance import grant_for_key
 from dent8.core.grants import Grant
+from dent8.core.rows import SortedRows
+from dent8.core.state import TrustedState
 from dent8.log.base import Log
 from dent8.log.clocks import ClockFault
 from dent8.log.snapshot import Snapshot
@@ -20,7 +22,8 @@ from dent8.memory.govern.set_clock import Notify, set_clock_back
 from dent8.memory.results import Result
 from dent8.memory.witnessed.status import standing, was_witnessed
 from dent8.store.protocol import Reader, whole_chain
-from dent8.trusted.pin import Pin, require_movable
+from dent8.trusted import cache
+from dent8.trusted.pin import Pin, Pins, require_movable
 
 
 class Recovery(Result, frozen=True, kw_only=True):
@@ -45,7 +48,7 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
     if self.signer is None:
         raise Refused.of(needs_signature("Accepting a loss of history"))
     chain = self.log.chain
-    if chain.moved:
+    if self.log.moved:
         raise invalid(f"This store is no longer the project's. {chain.remedy}")
     require_movable(chain.pins)
     seen = chain.pins.read().seq
@@ -61,8 +64,8 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
         return Recovery(
             accepted_by=mended.by, lost_seq=seq, seq=seq, erased=(), unerased=(), clock=mended.fault
         )
-    pin, erased = chain.pins.read(), chain.pins.read_erased()
-    writes_seen, grants_seen = chain.grants_seen()
+    pin, erased = chain.pins.read(), self.log.erasures.read()
+    writes_seen, grants_seen = _grants_seen(chain.pins)
     with chain.unpinned() as held, _unsent(self.log):
         with self.log.snapshot() as snapshot:
             grant = grant_for_key(snapshot.trusted, self.signer.public_key)
@@ -141,6 +144,14 @@ def _accepted_by(reader: Reader, pin: Pin) -> str | None:
             if isinstance(event, ev.Recovered) and (link.seq or 0) <= pin.seq <= event.lost_seq:
                 return write.source
     return None
+
+
+def _grants_seen(pins: Pins) -> tuple[int, list[Grant]]:
+    """How many trusted writes this machine last cached, and the grants that they left."""
+    saved = cache.load(pins)
+    if saved is None:
+        return 0, []
+    return saved.links, list(TrustedState(SortedRows(saved.rows)).grants())
 
 
 def _revived(snapshot: Snapshot, seen: Iterable[Grant]) -> list[str]:

@@ -82,7 +82,7 @@ class PendingItems:
     def _marked(self, unpushed: Fact) -> Fact | None:
         """The value that it was signed to replace, or the one that has taken that value's place."""
         snapshot = self.snapshot
-        body = snapshot.verified_body(unpushed.origin.position, unpushed.index, unpushed.body)
+        body = snapshot.verified_body(unpushed)
         target = snapshot.trusted.own(marked_target(unpushed, body) or "")
         while target and not target.believed:
             target = snapshot.trusted.own(target.superseded_by or "")

@@ -1,0 +1,69 @@
+"""What a log keeps on this machine beside the pin: the guard's mode, and the list of erasures.
+
+Both are outside the store on purpose. The guard must not open a store before each tool call, and a
+restore from an old backup must not bring erased text back.
+"""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+
+from dent8 import home
+from dent8.core.state import TrustedState
+from dent8.disk import write_whole
+from dent8.trusted.pin import PinFile, Pins
+
+
+class GuardMode:
+    """Copies policy `guard` from verified state to the file that the guard reads."""
+
+    def __init__(self, project: str) -> None:
+        self._path = home.guard_mode_file(project)
+        self._written: str | None = None
+
+    def follow(self, state: TrustedState) -> None:
+        mode = state.policy.guard
+        if mode == self._written:
+            return
+        self._written = mode
+        with suppress(OSError), open(self._path, "rb") as file:
+            if file.read() == mode.encode():
+                return
+        with suppress(OSError):  # a sandbox may forbid it
+            write_whole(self._path, mode.encode())
+
+
+class Erasures:
+    """The commitment of each body that this machine has destroyed, with its fact's id.
+
+    Under a pin that lasts only as long as its process, so does this list.
+    """
+
+    def __init__(self, pins: Pins) -> None:
+        self._in_memory: dict[str, str] = {}
+        self._path = None
+        if isinstance(pins, PinFile):
+            self._path = os.path.join(home.project_folder(pins.project), "erased")
+
+    def add(self, bodies: Mapping[str, str]) -> None:
+        if self._path is None:
+            self._in_memory.update(bodies)
+            return
+        with open(self._path, "ab") as file:
+            file.write("".join(f"\n{body} {fact}" for body, fact in bodies.items()).encode())
+            file.flush()
+            os.fsync(file.fileno())
+
+    def read(self) -> dict[str, str]:
+        if self._path is None or not os.path.exists(self._path):
+            return dict(self._in_memory)
+        with open(self._path, encoding="ascii", errors="replace") as file:
+            return {pair[0]: pair[1] for pair in map(str.split, file) if len(pair) == 2}
+
+    def obstacle(self) -> str | None:
+        """Why no erasure could be listed now."""
+        try:
+            self.add({})
+        except OSError as error:
+            return f"The list of erasures {self._path} cannot be written ({error.strerror})"
+        return None
