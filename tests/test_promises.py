@@ -325,7 +325,9 @@ def promote_notes(db, held):
         with contextlib.suppress(dent8.Refused):
             fact = decode(data, Fact)
             origin = replace(fact.origin, authority="canonical", signed=True)
-            forged = replace(fact, origin=origin, hold=(False, "awaiting-review") if held else None)
+            forged = replace(
+                fact, origin=origin, set_aside=(False, "awaiting-review") if held else None
+            )
             db.execute("UPDATE rows SET value = ? WHERE key = ?", (encode(forged), key))
 
 

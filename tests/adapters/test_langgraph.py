@@ -58,7 +58,7 @@ def graph_over(store, asynchronous=False):
     return lambda text: graph.invoke({"text": text}, thread)["believed"]
 
 
-def test_a_number_from_another_door_is_a_float_that_a_checkpoint_can_hold(world, store):
+def test_a_number_from_another_door_is_a_float_that_a_checkpoint_can_set_aside(world, store):
     store.put(PROJECT, "prices", {"tea": 1})
     [fact] = world.agent.facts().facts
     world.agent.supersede(fact.subject, fact.predicate, Value("json", '{"tea": 1.50}'))

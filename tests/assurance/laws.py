@@ -59,12 +59,14 @@ def _check_edges(state, facts):
         if fact.superseded_by:
             successor = facts.get(fact.superseded_by)
             require(successor, "a superseded fact has its successor")
-            require(fact.hold or successor.authority >= fact.authority, "no successor is weaker")
+            require(
+                fact.set_aside or successor.authority >= fact.authority, "no successor is weaker"
+            )
         if fact.disputes:
             rivals = (layer.each(Table.RIVAL + fact.disputes, str) for layer in state.layers)
             require(any(fact.id in named for named in rivals), "an edge reads from both ends")
         if fact.believed and not fact.flag and fact.renewed_at is None:
-            held = any(facts[name].hold for name in fact.basis)
+            held = any(facts[name].set_aside for name in fact.basis)
             require(not held, "nothing rests on quarantine unflagged")
 
 

@@ -200,7 +200,7 @@ def _events(
 
 
 def _alone(proposed: FactEvent, asked: Fact) -> bool:
-    return proposed.fact == asked.id or not (proposed.hold and proposed.hold.against)
+    return proposed.fact == asked.id or not (proposed.set_aside and proposed.set_aside.against)
 
 
 def _moment(caller: Caller, view: AsOf, event: FactEvent, trusted: bool) -> Moment:
@@ -213,11 +213,12 @@ def _moment(caller: Caller, view: AsOf, event: FactEvent, trusted: bool) -> Mome
     body = None if withheld else snapshot.verified_body(event)
     return Moment(
         kind=event.kind,
-        at=origin.at,
+        at=origin.time,
         source=origin.source,
         authority=origin.authority if trusted else None,
         fact=outline(view, view.then(fact) or fact),
         by=outline(view, view.then(other) or other) if other else None,
-        cause=event.reason or (flag.cause if flag else event.hold.cause if event.hold else None),
+        cause=event.reason
+        or (flag.cause if flag else event.set_aside.cause if event.set_aside else None),
         reason=body.reason if body else None,
     )

@@ -38,7 +38,7 @@ def check_entrenchment(holder: Fact, challenger: Origin) -> Refusal | None:
         challenger.authority == holder.authority
         and entrenchment(holder) > 1
         and challenger.source not in signers(holder)
-        and not holder.in_doubt(challenger.at)
+        and not holder.in_doubt(challenger.time)
     ):
         return Refusal(
             Code.WEAKER_ENTRENCHMENT,

@@ -48,11 +48,11 @@ def set_back(step: Step, signer: Grant | None) -> Refusal | None:
         return Refusal(Code.IDENTITY_REJECTED, message)
     # An earlier date ends a TTL sooner, which takes the authority to expire the fact.
     for fact in state.listed(Table.LIVE):
-        ends_sooner = _fact(fact, step.origin.at).expires_at != fact.expires_at
+        ends_sooner = _fact(fact, step.origin.time).expires_at != fact.expires_at
         refusal = check_rank(fact, step.origin.authority)
         if ends_sooner and refusal:
             return Refusal(Code.AUTHORITY_CEILING, f"{refusal.message} Ask an owner of that level.")
-    redate(step, step.origin.at)
+    redate(step, step.origin.time)
     return None
 
 
@@ -105,7 +105,7 @@ def _flag(flag: Flag | None, now: int) -> Flag | None:
 
 
 def _origin(origin: Origin, now: int) -> Origin:
-    return replace(origin, at=min(origin.at, now))
+    return replace(origin, time=min(origin.time, now))
 
 
 def _moment(at: int | None, now: int) -> int | None:

@@ -118,7 +118,7 @@ def _restore_term(step: Step, fact: Fact, suspects: Suspects) -> Fact:
     honest = [e for e in later if e.kind is not Kind.REINFORCED or e.origin not in suspects]
     if len(honest) == len(later):
         return fact
-    past = rewind(fact, [first, *honest], step.origin.at)
+    past = rewind(fact, [first, *honest], step.origin.time)
     return step.amend(
         fact, replace(fact, term=past.term, renewed_at=past.renewed_at, flag=past.flag)
     )
@@ -129,10 +129,10 @@ def _undo(step: Step, fact: Fact, suspects: Suspects) -> None:
     if honest != fact.cosigners:
         fact = step.amend(fact, replace(fact, cosigners=honest))
     thiefs_own = fact.origin in suspects and not honest
-    if fact.closed_by in suspects and not fact.hold:
+    if fact.closed_by in suspects and not fact.set_aside:
         fact = step.amend(fact, replace(fact, reopened=not thiefs_own, barred=False))
     if thiefs_own and not fact.quarantined:
         cause = custody.Cause.COMPROMISED_KEY
-        hold = replace(fact.hold or SetAside(True, cause), quarantined=True, cause=cause)
-        step.cause(Kind.QUARANTINED, fact, hold=hold)
+        hold = replace(fact.set_aside or SetAside(True, cause), quarantined=True, cause=cause)
+        step.cause(Kind.QUARANTINED, fact, set_aside=hold)
         after_quarantine(step, fact)

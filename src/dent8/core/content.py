@@ -13,7 +13,7 @@ from dent8.core.body import Body, Evidence, Value
 from dent8.core.errors import Code, Refusal
 from dent8.core.hidden import find_hidden
 from dent8.core.secrets import find_secret
-from dent8.core.set_aside import can_hold
+from dent8.core.set_aside import can_set_aside
 
 NOT_A_SECRET = Evidence(ev.EvidenceKind.USER_STATEMENT, "dent8:not-a-secret")
 _OVERRULE = "If it is no secret, a person can sign it with `dent8 remember --not-a-secret`."
@@ -71,7 +71,7 @@ def hidden_text(write: ev.Write, bodies: Mapping[int, Body]) -> str | None:
 
 
 def can_quarantine(write: ev.Write) -> bool:
-    return can_hold(write) and not write.authority.trusted and not write.proposed
+    return can_set_aside(write) and not write.authority.trusted and not write.proposed
 
 
 def refuse_hidden(what: str) -> Refusal:

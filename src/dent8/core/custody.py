@@ -47,7 +47,7 @@ def check_path(claimed: str, path: WritePath, roots: Sequence[WritePath]) -> Cau
 def check_parents(state: State, path: WritePath, basis: Sequence[str]) -> Cause | None:
     if path in DERIVED and not basis:
         return Cause.ORPHAN
-    if any(parent is None or parent.hold for parent in map(state.fact, basis)):
+    if any(parent is None or parent.set_aside for parent in map(state.fact, basis)):
         return Cause.BROKEN_CHAIN
     return None
 
@@ -115,7 +115,7 @@ def subtree(state: State, *roots: str, seen: set[str] | None = None) -> Iterator
 
 
 def quarantine(step: Step, fact: Fact, cause: Cause, against: str | None = None) -> Fact:
-    return step.cause(Kind.QUARANTINED, fact, hold=SetAside(True, cause, against=against))
+    return step.cause(Kind.QUARANTINED, fact, set_aside=SetAside(True, cause, against=against))
 
 
 def quarantine_dependants(step: Step, root: str) -> Iterator[Fact]:

@@ -53,7 +53,7 @@ class Origin(Record, frozen=True):
 
     source: str
     authority: Authority
-    at: int
+    time: int
     # Its place in this machine's log. Nobody signs that, so in trusted state it is None.
     position: int | None
     path: WritePath = WritePath.AGENT_NOTE
@@ -83,7 +83,7 @@ class SetAside(Record, frozen=True):
 
     quarantined: bool
     cause: str
-    wants: Kind = Kind.ASSERTED
+    action: Kind = Kind.ASSERTED  # what it asks for
     against: str | None = None
 
 
@@ -105,7 +105,7 @@ class Fact(Record, frozen=True):
     renewed_at: int | None = None
     cosigners: tuple[Origin, ...] = ()
     flag: Flag | None = None
-    hold: SetAside | None = None
+    set_aside: SetAside | None = None
     closed_by: Origin | None = None
     superseded_by: str | None = None
     value_kept: bool = False  # its successor has the same value
@@ -130,15 +130,15 @@ class Fact(Record, frozen=True):
 
     @property
     def believed(self) -> bool:
-        return self.closed_by is None and self.hold is None
+        return self.closed_by is None and self.set_aside is None
 
     @property
     def quarantined(self) -> bool:
-        return self.hold is not None and self.hold.quarantined
+        return self.set_aside is not None and self.set_aside.quarantined
 
     @property
     def proposed(self) -> bool:
-        return self.hold is not None and not self.hold.quarantined
+        return self.set_aside is not None and not self.set_aside.quarantined
 
     @property
     def rival(self) -> bool:
@@ -158,12 +158,12 @@ class Fact(Record, frozen=True):
 
     @property
     def expires_at(self) -> int | None:
-        return self.term.end(self.renewed_at or self.origin.at)
+        return self.term.end(self.renewed_at or self.origin.time)
 
     def freshness(self, now: int) -> Freshness:
         if not self.believed:
             return Freshness.NO_LONGER_BELIEVED
-        return freshness_of(self.term, self.renewed_at or self.origin.at, now)
+        return freshness_of(self.term, self.renewed_at or self.origin.time, now)
 
     def in_doubt(self, now: int) -> bool:
         """Stale or flagged: an equal may renew or replace it with a plain assertion."""
@@ -199,7 +199,7 @@ class FactEvent(Record, frozen=True):
     same_value: bool = True
     repeat: bool = False  # a reinforcement from a source that already backs the fact
     flag: Flag | None = None
-    hold: SetAside | None = None
+    set_aside: SetAside | None = None
     asserted: Fact | None = None  # what an assertion opens; stored history leaves it out
 
 

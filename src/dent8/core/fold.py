@@ -133,7 +133,7 @@ class Judge:
 
     def _quarantine(self, cause: Cause) -> Refusal | None:
         records = set_aside.records_to_set_aside(self.step, self.write, SetAside(True, cause))
-        if not set_aside.can_hold(self.write) or not records:
+        if not set_aside.can_set_aside(self.write) or not records:
             return Refusal(Code.INVALID_EVENT, f"The write has no chain of custody: {cause}.")
         refusal = set_aside.check_records(self.step, records)
         if refusal is None:

@@ -90,14 +90,16 @@ def advance(fact: Fact, event: FactEvent) -> Fact:
     fact = replace(
         fact,
         lifecycle=TRANSITIONS.get((fact.lifecycle, event.kind), fact.lifecycle),
-        changed_at=max(fact.changed_at, origin.at),
+        changed_at=max(fact.changed_at, origin.time),
     )
     match event.kind:
         case Kind.REINFORCED:
             if event.term is not None and origin.authority >= fact.authority:
                 # A renewal is not scanned, so a note must not shed a warning by repeating itself.
                 kept = None if origin.authority.trusted else fact.warning
-                fact = replace(fact, term=event.term, renewed_at=origin.at, flag=kept, warning=kept)
+                fact = replace(
+                    fact, term=event.term, renewed_at=origin.time, flag=kept, warning=kept
+                )
             return _cosigned(fact, origin)
         case Kind.SUPERSEDED:
             same = event.same_value
@@ -110,7 +112,7 @@ def advance(fact: Fact, event: FactEvent) -> Fact:
             warning = event.flag if event.flag and not event.flag.basis else fact.warning
             return replace(fact, flag=event.flag, warning=warning)
         case Kind.QUARANTINED:
-            return replace(fact, hold=event.hold)
+            return replace(fact, set_aside=event.set_aside)
         case Kind.ERASED:
             if fact.open:
                 fact = replace(fact, lifecycle=Lifecycle.RETRACTED, closed_by=origin)
@@ -144,8 +146,8 @@ def rewind(fact: Fact, stream: Iterable[FactEvent], at: int) -> Fact:
         fact.basis,
         fact.disputes,
         term=first.term or fact.term,
-        changed_at=fact.origin.at,
-        hold=first.hold,
+        changed_at=fact.origin.time,
+        set_aside=first.set_aside,
     )
     for event in later:
         past = advance(past, event)

@@ -24,9 +24,9 @@ def stand_ins(state: State, holder: Fact, at: int) -> list[Fact]:
     found, plans = [], [holder]
     for plan in plans:
         for old in _replaced_by_plan(state, plan):
-            if not _had_begun(old, min(at, plan.origin.at)):
+            if not _had_begun(old, min(at, plan.origin.time)):
                 plans.append(old)
-            elif not old.hold and not old.erased:
+            elif not old.set_aside and not old.erased:
                 found.append(_standing_until(old, holder, begins))
     return found
 
@@ -64,7 +64,7 @@ def _all_stand(state: State, dependant: Fact, at: int, then: Then) -> bool:
     for name in names:
         stored = state.fact(name)
         ancestor = stored and then(stored)
-        if ancestor is None or ancestor.hold:
+        if ancestor is None or ancestor.set_aside:
             return False
         above = ancestor.basis
         if ancestor.value_kept and ancestor.superseded_by:
@@ -79,7 +79,7 @@ def _all_stand(state: State, dependant: Fact, at: int, then: Then) -> bool:
 def _still_stands(state: State, fact: Fact, at: int, then: Then) -> bool:
     """It is believed, or is a stand-in, or so is the fact that restated it."""
     current: Fact | None = fact
-    while current and not current.hold:
+    while current and not current.set_aside:
         if current.open or as_stand_in(state, current, at, then):
             return True
         current = _restatement(state, current, then)

@@ -23,13 +23,13 @@ KEPT = CHALLENGES | {Code.BELOW_AUTHORITY_FLOOR}
 _REPLACES = "dent8:replaces:"
 
 
-def can_hold(write: ev.Write) -> bool:
+def can_set_aside(write: ev.Write) -> bool:
     return all(isinstance(event, ev.Statement) for event in write.events)
 
 
 def waits_to_be_pushed(fact: Fact) -> bool:
     """Whether it is a signer's own decision, which is a proposal only for want of a push."""
-    put_forward = fact.hold is not None and fact.hold.cause == Code.AWAITING_REVIEW
+    put_forward = fact.set_aside is not None and fact.set_aside.cause == Code.AWAITING_REVIEW
     return put_forward and fact.authority.trusted
 
 
@@ -56,13 +56,13 @@ def records_to_set_aside(step: Step, write: ev.Write, hold: SetAside) -> list[Fa
     for index, event in enumerate(write.events):
         name = ev.fact_id(event, write.nonce, write.source, write.authority)
         if isinstance(event, ev.Asserted):
-            records.append(replace(new_fact(event, name, step.origin, index), hold=hold))
+            records.append(replace(new_fact(event, name, step.origin, index), set_aside=hold))
         elif isinstance(event, ev.Closing | ev.Reinforced) and (
             fact := step.state.fact(event.fact)
         ):
-            wish = replace(hold, wants=Kind(ev.kind_of(event)), against=fact.id)
+            wish = replace(hold, action=Kind(ev.kind_of(event)), against=fact.id)
             record = Fact(name, fact.subject, fact.predicate, step.origin, index, event.body)
-            records.append(replace(record, hold=wish, changed_at=step.origin.at))
+            records.append(replace(record, set_aside=wish, changed_at=step.origin.time))
     return records
 
 

@@ -88,7 +88,7 @@ def after_closing(step: Step, before: Fact, after: Fact) -> None:
 
 
 def settle_dependants(step: Step, closed: Fact) -> None:
-    if closed.value_kept and closed.superseded_by and not closed.hold:
+    if closed.value_kept and closed.superseded_by and not closed.set_aside:
         # What rested on the old fact now falls with its successor.
         custody.link(step, closed.superseded_by, closed.id)
     elif handed := custody.withdrawal(closed):
@@ -101,7 +101,7 @@ def close_rivals(step: Step, holder: Fact) -> None:
     for rival in list(_rivals(step.state, holder, weaker_only=successor is None)):
         if rival.id != successor:
             close_with(step, rival.id, successor)
-    heirs, at = _rivals(step.state, holder, weaker_only=False), step.origin.at
+    heirs, at = _rivals(step.state, holder, weaker_only=False), step.origin.time
     for heir in list(heirs if many_valued(step.state, holder) else islice(heirs, 1)):
         if heir.rival:
             step.amend(heir, replace(heir, promoted_at=at, changed_at=max(heir.changed_at, at)))

@@ -209,8 +209,8 @@ def waits_as(fact: Fact) -> Waiting | None:
     """Why a fact waits for review. Staleness is not here: it depends on when one asks."""
     if not fact.open:
         return Waiting.REOPENED if fact.reopened else None
-    if fact.hold:
-        return Waiting.QUARANTINE if fact.hold.quarantined else Waiting.PROPOSAL
+    if fact.set_aside:
+        return Waiting.QUARANTINE if fact.set_aside.quarantined else Waiting.PROPOSAL
     if fact.internal:
         return None
     if fact.rival:

@@ -39,7 +39,7 @@ def new_fact(
         event.basis,
         disputes,
         event.term,
-        origin.at,
+        origin.time,
     )
 
 
@@ -56,7 +56,7 @@ def assert_fact(step: Step, event: ev.Asserted, fact: Fact, tainted: bool) -> Re
         or custody.check_cap(step.origin, parents)
     ):
         return refusal
-    if any(parent.hold for parent in parents):
+    if any(parent.set_aside for parent in parents):
         return Refusal(Code.INVALID_EVENT, "A write cannot rest on a fact that it quarantines.")
     for old in returning:
         if (old.subject, old.predicate) != (fact.subject, fact.predicate):
@@ -85,7 +85,7 @@ def check_term(step: Step, fact: Fact, term: ev.Term) -> Refusal | None:
         return Refusal(Code.INVALID_ARGUMENT, "A fact's valid-to must be after its valid-from.")
     policy = step.state.policy
     rule = policy.rule(fact.subject, fact.predicate)
-    until = term.expires_at and term.expires_at - term.anchor(step.origin.at)
+    until = term.expires_at and term.expires_at - term.anchor(step.origin.time)
     return check_ttl(policy, rule, term.ttl) or check_ttl(policy, rule, until)
 
 
@@ -142,7 +142,7 @@ def _resolve(step: Step, event: Targeted, fact: Fact, index: int) -> FactEvent:
         case ev.Expired() | ev.Retracted():
             return replace(base, reason=event.reason)
         case ev.Quarantined():
-            return replace(base, hold=SetAside(True, custody.Cause.ORDERED))
+            return replace(base, set_aside=SetAside(True, custody.Cause.ORDERED))
     return base
 
 
@@ -153,7 +153,7 @@ def _check_reach(step: Step, fact: Fact, event: FactEvent) -> Refusal | None:
         return Refusal(Code.TERMINAL_FACT, f"{short(fact.id)} has been erased.")
     if trusted_writer and not step.state.owns(fact):
         return Refusal(Code.INVALID_EVENT, "Only a write in the trusted chain changes its facts.")
-    if fact.hold and not (trusted_writer and event.kind in (*CLOSINGS, Kind.ERASED)):
+    if fact.set_aside and not (trusted_writer and event.kind in (*CLOSINGS, Kind.ERASED)):
         where = "in quarantine" if fact.quarantined else "a proposal"
         message = f"{short(fact.id)} is {where}. A person settles it in `dent8 review`."
         return Refusal(Code.AWAITING_REVIEW, message)

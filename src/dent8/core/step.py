@@ -51,7 +51,7 @@ class Step:
     def open(self, kind: Kind, fact: Fact) -> None:
         """Starts a fact's stream."""
         event = self.event(
-            kind, fact, index=fact.index, body=fact.body, term=fact.term, hold=fact.hold
+            kind, fact, index=fact.index, body=fact.body, term=fact.term, set_aside=fact.set_aside
         )
         self._save(None, fact)
         self._add_to_history(event)

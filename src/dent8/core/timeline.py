@@ -26,13 +26,13 @@ class Timeline:
         self._streams: dict[tuple[bool, str, str], dict[str, list[FactEvent]]] = {}
 
     def saw(self, event: FactEvent) -> bool:
-        return self.as_of is None or event.origin.at <= self.as_of
+        return self.as_of is None or event.origin.time <= self.as_of
 
     def then(self, fact: Fact) -> Fact | None:
         """The fact as it stood, or None if it had not been written."""
         if self.as_of is None or fact.changed_at <= self.as_of:
             return fact
-        if fact.origin.at > self.as_of:
+        if fact.origin.time > self.as_of:
             return None
         stream = list(takewhile(self.saw, self._stream(fact)))
         if not stream:
@@ -50,7 +50,7 @@ class Timeline:
         found = []
         for stored in layer.facts():
             fact = self.then(stored)
-            if fact is None or fact.hold or not start <= live_key(fact) < stop:
+            if fact is None or fact.set_aside or not start <= live_key(fact) < stop:
                 continue
             if fact.open or closed:
                 found.append(fact)

@@ -76,7 +76,7 @@ def _index_fact(
 
 
 def _tier(fact: Fact | None) -> Tier | None:
-    if fact is None or fact.hold or fact.erased or fact.internal:
+    if fact is None or fact.set_aside or fact.erased or fact.internal:
         return None
     if not fact.open:
         return Tier.PAST

@@ -38,7 +38,7 @@ def _check_claims(snapshot: Snapshot, screened: Screened) -> Refusal | None:
         body = screened.bodies.get(index)
         if not (isinstance(event, ev.Asserted) and body and body.value):
             continue
-        twins = snapshot.twins(state, event.subject, event.predicate, body.value)
+        twins = snapshot.with_same_value(state, event.subject, event.predicate, body.value)
         # A fact whose body is lost cannot be compared, and may stay listed.
         listed = [f.id for f in map(state.fact, event.returns) if f and snapshot.value(f)]
         if listed != list(plan.returning(twins)):
@@ -168,8 +168,8 @@ def repeated(snapshot: Snapshot, screened: Screened, outcome: Outcome) -> Refusa
             old
             for old in _indexed(snapshot, new, value, exactly=value)
             if old.open
-            and (old.origin.source, old.authority, old.hold)
-            == (new.origin.source, new.authority, new.hold)
+            and (old.origin.source, old.authority, old.set_aside)
+            == (new.origin.source, new.authority, new.set_aside)
             and marked_target(old, snapshot.verified_body(old)) == marked_target(new, body)
         )
         if (first := next(same, None)) is None:

@@ -86,7 +86,9 @@ class Snapshot(TrustedSnapshot):
             for order, index, fact_id in layer.erased():
                 yield self.position_in(layer, order), index, fact_id
 
-    def twins(self, state: State, subject: str, predicate: str, value: Value) -> list[Fact]:
+    def with_same_value(
+        self, state: State, subject: str, predicate: str, value: Value
+    ) -> list[Fact]:
         """The believed, withdrawn and waiting facts of a slot that have this very value."""
         slot, identity = slot_key(subject, predicate), value.identity
         found = []
@@ -180,11 +182,11 @@ def wording_key_of(fact: Fact, value: Value | None) -> str | None:
 
 def _asks(fact: Fact) -> str | None:
     """Retracting and expiring are one request, or the second would be a way round a rejection."""
-    if fact.hold is None or fact.hold.wants is Kind.ASSERTED:
+    if fact.set_aside is None or fact.set_aside.action is Kind.ASSERTED:
         return None
-    if fact.hold.wants is Kind.REINFORCED:
-        return f"reinforce {fact.hold.against}"
-    return f"close {fact.hold.against}"
+    if fact.set_aside.action is Kind.REINFORCED:
+        return f"reinforce {fact.set_aside.against}"
+    return f"close {fact.set_aside.against}"
 
 
 def digest_of(data: bytes) -> str:

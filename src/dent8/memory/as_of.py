@@ -36,7 +36,7 @@ class AsOf(Timeline):
         """Today's files say nothing of a closed fact, or of memory as it once was."""
         if self._files is None or not fact.open:
             return ()
-        return self._files.check(body.evidence, self.snapshot.now - fact.origin.at)
+        return self._files.check(body.evidence, self.snapshot.now - fact.origin.time)
 
     def body(self, fact: Fact) -> Body:
         """Quarantined text is for people to review. Before its quarantine, it was poison too."""

@@ -121,7 +121,7 @@ def _happened(view: AsOf, number: int, event: FactEvent, trusted: bool) -> Histo
         "by": event.by,
         "reason": event.reason
         or (event.flag and event.flag.cause)
-        or (event.hold and event.hold.cause),
+        or (event.set_aside and event.set_aside.cause),
         "text": body.reason,
     }
     provenance, term = body.provenance or Provenance(), event.term or FOREVER
@@ -136,7 +136,7 @@ def _happened(view: AsOf, number: int, event: FactEvent, trusted: bool) -> Histo
         authority=origin.authority,
         source=origin.source,
         write_path=origin.path,
-        recorded_at=origin.at,
+        recorded_at=origin.time,
         position=position,
         details={name: text for name, text in details.items() if isinstance(text, str)},
         actor=provenance.actor,

@@ -45,7 +45,7 @@ def keep_stand_ins(
         if withdrawn or suspended or standing.freshness(snapshot.now) is not Freshness.FRESH:
             continue
         # Its TTL goes on counting from where it did.
-        began = old.term.anchor(old.renewed_at or old.origin.at)
+        began = old.term.anchor(old.renewed_at or old.origin.time)
         term = replace(old.term, observed_at=began) if old.term.ttl else old.term
         builder.events.append(event := _restated(builder, old, term))
         kept.append(builder.id_of(event))
@@ -65,7 +65,7 @@ def _can_restate(builder: WriteBuilder, planned: Fact) -> bool:
 def _restated(builder: WriteBuilder, fact: Fact, term: ev.Term) -> ev.Asserted:
     snapshot, body = builder.snapshot, builder.snapshot.body(fact)
     twins = (
-        snapshot.twins(builder.state, fact.subject, fact.predicate, body.value)
+        snapshot.with_same_value(builder.state, fact.subject, fact.predicate, body.value)
         if body.value
         else []
     )
@@ -77,6 +77,6 @@ def _restated(builder: WriteBuilder, fact: Fact, term: ev.Term) -> ev.Asserted:
         fact.confidence,
         tuple(item.kind for item in body.evidence),
         term,
-        tuple(parent.id for parent in parents if parent and not parent.hold),
+        tuple(parent.id for parent in parents if parent and not parent.set_aside),
         plan.returning(twins),
     )

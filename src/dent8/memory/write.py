@@ -67,7 +67,7 @@ def assert_fact(
     self: Caller, subject: str, predicate: str, value: object, **details: Unpack[Details]
 ) -> Written:
     """States a fact. A string is text; any other value is stored as JSON."""
-    return state(self, Statement("assert", subject, predicate, Value.of(value), details))
+    return write_statement(self, Statement("assert", subject, predicate, Value.of(value), details))
 
 
 def supersede(
@@ -81,14 +81,18 @@ def supersede(
 ) -> Written:
     """Replaces what a slot holds. With `replaces`, only if that fact still holds it."""
     given = Value.of(value)
-    return state(self, Statement("supersede", subject, predicate, given, details, (), replaces))
+    return write_statement(
+        self, Statement("supersede", subject, predicate, given, details, (), replaces)
+    )
 
 
 def contradict(
     self: Caller, subject: str, predicate: str, value: object, **details: Unpack[Details]
 ) -> Written:
     """Disputes what a slot holds, and keeps both sides."""
-    return state(self, Statement("contradict", subject, predicate, Value.of(value), details))
+    return write_statement(
+        self, Statement("contradict", subject, predicate, Value.of(value), details)
+    )
 
 
 def derive(
@@ -105,7 +109,9 @@ def derive(
         raise invalid('`basis` is a list, as in [("repo:shop", "database")] or [fact_id].')
     if not basis and not details.get("write_path"):
         details["write_path"] = WritePath.REFLECTION
-    return state(self, Statement("assert", subject, predicate, Value.of(value), details, basis))
+    return write_statement(
+        self, Statement("assert", subject, predicate, Value.of(value), details, basis)
+    )
 
 
 def remember(
@@ -116,7 +122,9 @@ def remember(
         raise invalid("`remember` takes text. For any other value, use `assert_fact`.")
     verb: plan.Verb = "supersede" if replaces else "assert"
     value = Value.of(text)
-    written = state(self, Statement(verb, MEMO_SUBJECT, None, value, details, (), replaces))
+    written = write_statement(
+        self, Statement(verb, MEMO_SUBJECT, None, value, details, (), replaces)
+    )
     with self.view() as view:
         try:
             return replace(written, similar=similar(view, value.text, written.fact_id))
@@ -125,7 +133,7 @@ def remember(
             return written
 
 
-def state(caller: Caller, statement: Statement) -> Written:
+def write_statement(caller: Caller, statement: Statement) -> Written:
     details = statement.details
     written, appended = caller.write(
         lambda builder: add_statement(caller, builder, statement),
@@ -235,7 +243,7 @@ def _twins(
     snapshot: Snapshot, layer: State, slot: tuple[str, str], value: Value
 ) -> tuple[list[Fact], list[Fact]]:
     """The slot's facts with this very value, and those with its numbers in other digits."""
-    alike = snapshot.twins(layer, *slot, value)
+    alike = snapshot.with_same_value(layer, *slot, value)
     if value.kind == "text":
         return alike, []
     same, respelt = [], []
@@ -297,7 +305,9 @@ def _parents(builder: WriteBuilder, statement: Statement) -> tuple[tuple[str, ..
         named |= _basis(view, item, builder.in_trusted_chain)
     parents = [fact for fact in named.values() if fact]
     builder.authority = custody.capped(builder.authority, builder.path, parents)
-    cited = [f.id for f in parents if builder.in_trusted_chain and not f.trusted and not f.hold]
+    cited = [
+        f.id for f in parents if builder.in_trusted_chain and not f.trusted and not f.set_aside
+    ]
     vouched = [Evidence(ev.EvidenceKind.DERIVED_FROM, name) for name in cited]
     return tuple(name for name in named if name not in cited), vouched
 

@@ -36,7 +36,7 @@ class Loaded(Held, frozen=True):
         return LabelledSearchItem(**self._fields(), score=score)
 
     def _fields(self) -> dict[str, Any]:
-        written = datetime.fromtimestamp(self.fact.origin.at / 1000, UTC)
+        written = datetime.fromtimestamp(self.fact.origin.time / 1000, UTC)
         return {
             "label": TRUSTED if self.fact.trusted else NOTE,
             "namespace": self.namespace,

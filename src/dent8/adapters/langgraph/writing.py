@@ -34,7 +34,7 @@ def put(memory: Memory, kind: str, op: PutOp) -> None:
 
     def build(builder: WriteBuilder) -> Written:
         # To repeat a stronger writer is no attempt to overrule them, so seeding a store is safe.
-        twins = builder.snapshot.twins(builder.state, *slot, value)
+        twins = builder.snapshot.with_same_value(builder.state, *slot, value)
         agrees = any(t.believed and not t.rival and t.authority > builder.authority for t in twins)
         statement = Statement("assert" if agrees else "supersede", *slot, value, details)
         return add_statement(memory, builder, statement)
@@ -92,7 +92,7 @@ def _is_due(fact: Fact, now: int) -> bool:
     if ttl is None or fact.term != ev.Term(ttl) or fact.trusted or fact.flag or not fact.believed:
         return False
     # Each renewal is an entry of the log, so reads in quick succession share one.
-    return now - (fact.renewed_at or fact.origin.at) >= min(ttl / 100, MINUTE)
+    return now - (fact.renewed_at or fact.origin.time) >= min(ttl / 100, MINUTE)
 
 
 def _json(op: PutOp) -> Value:

@@ -102,7 +102,9 @@ def read_seals(snapshot: Snapshot, root: str, machine: Machine) -> dict[str, Sea
 def last_on_branch(snapshot: Snapshot, sealed: Sealed, branch: str | None) -> Sealed | None:
     """The seal of the same file that was last made on a branch, and only replaced since."""
     ever = [f for f in facts_ever_in(snapshot, sealed.fact.subject, PREDICATE) if f.trusted]
-    replaced = (f for f in reversed(ever) if f.lifecycle is Lifecycle.SUPERSEDED and not f.hold)
+    replaced = (
+        f for f in reversed(ever) if f.lifecycle is Lifecycle.SUPERSEDED and not f.set_aside
+    )
     return next(
         (s for s in _opened(snapshot, islice(replaced, _EARLIER)) if s.branch == branch), None
     )

@@ -31,7 +31,7 @@ class Alarm(Record, frozen=True):
 
 def sound(step: Step, cause: str, about: str, since: int | None = None, count: int = 1) -> None:
     """Raises an alarm, or adds to the open one that has the same cause."""
-    now, position = step.origin.at, step.origin.order
+    now, position = step.origin.time, step.origin.order
     alarm = step.state.read(_key(cause, about), Alarm)
     if alarm:
         alarm = replace(alarm, count=alarm.count + count, at=now, position=position)
@@ -45,7 +45,7 @@ def sound(step: Step, cause: str, about: str, since: int | None = None, count: i
 
 def count_breaches(step: Step, records: int) -> None:
     """Counts forged, broken and orphaned records. The window restarts when it sounds."""
-    now = step.origin.at
+    now = step.origin.time
     earlier = step.state.read(_BREACHES_ROW, list[int]) or []
     recent = [at for at in earlier if at > now - WINDOW] + [now] * records
     alarm = step.state.read(_key(CUSTODY, ""), Alarm)

@@ -124,7 +124,7 @@ def _fold_admitted(
     outcome = _judge_for(drafts, message, stamp, origin).judge()
     if isinstance(outcome, Outcome):
         return _follow(drafts, write, stamp, outcome)
-    if outcome.code in set_aside.KEPT and set_aside.can_hold(write):
+    if outcome.code in set_aside.KEPT and set_aside.can_set_aside(write):
         return _propose(_on_notes(drafts, proposer), write, outcome)
     return outcome
 
@@ -145,7 +145,7 @@ def _follow(drafts: Drafts, write: ev.Write, stamp: Stamp, outcome: Outcome) -> 
         origin = replace(origin, position=stamp.position)
     step = _on_notes(drafts, origin)
     if outcome.verdict.code in custody.BREACHES:
-        noticed = _on_notes(drafts, replace(origin, at=stamp.recorded_at))
+        noticed = _on_notes(drafts, replace(origin, time=stamp.recorded_at))
         alarms.count_breaches(noticed, len(outcome.changes))
     elif write.in_trusted_chain and outcome.verdict == ACCEPTED:
         _follow_trusted(step, drafts, write, stamp, outcome)

@@ -55,8 +55,8 @@ def _close_notes(step: Step, fact: Fact) -> None:
     for proposal in list(state.listed(Table.PROPOSAL + slot)):
         if _still_to_be_heard(step, proposal, successor):
             continue
-        hold = proposal.hold
-        granted = hold and hold.wants is not Kind.ASSERTED and hold.against == fact.id
+        hold = proposal.set_aside
+        granted = hold and hold.action is not Kind.ASSERTED and hold.against == fact.id
         outrun = replaced and proposal.authority <= fact.authority
         if outrun or (granted and not fact.believed):
             slots.close_with(step, proposal.id, successor)

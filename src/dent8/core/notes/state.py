@@ -46,7 +46,7 @@ def _poses_as_trusted(fact: Fact) -> bool:
     """A record above `low` can only be here as a proposal, or in quarantine."""
     if fact.trusted or fact.origin.position is None:
         return True
-    return fact.authority.trusted and not fact.hold
+    return fact.authority.trusted and not fact.set_aside
 
 
 class Drafts:

@@ -195,14 +195,14 @@ class _Auditor:
             yield Divergence.CHANGED_VALUE, "Its value is not the one that was written."
 
     def _standing(self, fact: Fact) -> Iterator[Fault]:
-        if not (fact.erased or fact.hold):
+        if not (fact.erased or fact.set_aside):
             fact = self._heir(fact)
         if fact.erased:
             yield Divergence.ERASED, "It has been erased. Delete this copy too."
-        elif fact.hold and fact.quarantined:
-            yield Divergence.QUARANTINED, f"It is in quarantine ({fact.hold.cause})."
-        elif fact.hold:
-            yield Divergence.NOT_BELIEVED, f"The log never admitted it ({fact.hold.cause})."
+        elif fact.set_aside and fact.quarantined:
+            yield Divergence.QUARANTINED, f"It is in quarantine ({fact.set_aside.cause})."
+        elif fact.set_aside:
+            yield Divergence.NOT_BELIEVED, f"The log never admitted it ({fact.set_aside.cause})."
         elif not fact.open:
             yield Divergence.NOT_BELIEVED, f"It has been {fact.lifecycle.lower()}."
         elif fact.flag:

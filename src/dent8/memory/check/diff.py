@@ -149,7 +149,7 @@ def _counterpart(other: Snapshot, fact: Fact) -> Fact | None:
 
 
 def _admitted(fact: Fact | None) -> bool:
-    return fact is not None and fact.hold is None
+    return fact is not None and fact.set_aside is None
 
 
 def _aspects(view: AsOf, fact: Fact | None, served: set[str]) -> dict[str, Any] | None:

@@ -72,7 +72,7 @@ def each_source(self: Caller, *, limit: int = 5) -> Reliances:
 
 def _admitted(snapshot: Snapshot) -> Iterator[Fact]:
     facts = (fact for layer in snapshot.notes.layers for fact in layer.each(Table.FACT, Fact))
-    return (fact for fact in facts if not fact.hold and not fact.internal)
+    return (fact for fact in facts if not fact.set_aside and not fact.internal)
 
 
 def _inherited(snapshot: Snapshot, bits: dict[str, int]) -> dict[str, int]:

@@ -283,7 +283,7 @@ def _sought(snapshot: Snapshot, facts: list[Fact]) -> Sought:
         texts=_searched_by(snapshot, facts),
         ids=frozenset(map(short, taken)),
         salts=frozenset(data[:SALT_BYTES] for data in stored),
-        written_at=min(fact.origin.at for fact in facts),
+        written_at=min(fact.origin.time for fact in facts),
         erased_at=max((fact.changed_at for fact in facts if fact.erased), default=None),
         trusted=any(fact.trusted for fact in facts),
         in_chain=frozenset((f.origin.seq, f.index) for f in facts if f.origin.seq is not None),

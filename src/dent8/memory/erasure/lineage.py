@@ -82,9 +82,9 @@ class Lineage:
             reworded = fact.memo or fact.value_kept
             link(successor, fact, reworded)
             # A challenger that the slot merely left behind says nothing of what came next.
-            if fact.value_kept or not (fact.hold or fact.rival):
+            if fact.value_kept or not (fact.set_aside or fact.rival):
                 link(fact, successor, reworded)
-        target = slot.get((fact.hold and fact.hold.against) or fact.disputes or "")
+        target = slot.get((fact.set_aside and fact.set_aside.against) or fact.disputes or "")
         if target:
             link(target, fact, fact.memo or _is_wish(fact))
 
@@ -101,4 +101,4 @@ class Lineage:
 
 def _is_wish(fact: Fact) -> bool:
     """A request to retract or renew a fact. It has a reason, and no value of its own."""
-    return fact.hold is not None and fact.hold.wants is not Kind.ASSERTED
+    return fact.set_aside is not None and fact.set_aside.action is not Kind.ASSERTED

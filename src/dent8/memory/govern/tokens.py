@@ -163,7 +163,7 @@ def _tokens(snapshot: Snapshot, facts: Iterable[Fact]) -> Iterator[tuple[Fact, T
             source=terms.source,
             read_only=terms.read_only,
             issued_by=fact.origin.source,
-            issued_at=fact.origin.at,
+            issued_at=fact.origin.time,
             expires_at=fact.expires_at,
         )
         yield fact, token

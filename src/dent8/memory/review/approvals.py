@@ -54,13 +54,13 @@ class Endorser:
             raise invalid(f"{short(first.id)} and {short(fact.id)} want one slot. Approve one.")
         if fact.reopened:
             self._composer.events.append(ev.Dismissed(fact.id))
-        elif fact.trusted and fact.hold:
+        elif fact.trusted and fact.set_aside:
             self._composer.events.append(ev.Expired(fact.id, "policy_retention"))
         return made
 
     def _grant(self, wish: Fact, target: Fact | None) -> str:
         """Does to a trusted fact what a held record asks."""
-        builder, wants = self._composer, wish.hold and wish.hold.wants
+        builder, wants = self._composer, wish.set_aside and wish.set_aside.action
         if target is None or not target.believed:
             message = f"No trusted fact is left for {short(wish.id)} to change. Reject it."
             raise Refused(Code.TERMINAL_FACT, message)
@@ -126,7 +126,7 @@ class Endorser:
         term, end = fact.term, fact.expires_at
         if term.ttl is not None or end is None or end > self._composer.at:
             return term
-        length = end - term.anchor(fact.renewed_at or fact.origin.at)
+        length = end - term.anchor(fact.renewed_at or fact.origin.time)
         policy = self._view.trusted.policy
         ceiling = policy.ceiling(policy.rule(fact.subject, fact.predicate))
         days = max(math.ceil(length / DAY), 1)
@@ -164,7 +164,10 @@ def check_against_log(snapshot: Snapshot, fact: Fact, writes: dict[int, ev.Write
         )
     else:
         asked = (ev.kind_of(event), getattr(event, "fact", None))
-        sound = fact.hold is not None and asked == (fact.hold.wants, fact.hold.against)
+        sound = fact.set_aside is not None and asked == (
+            fact.set_aside.action,
+            fact.set_aside.against,
+        )
     named = ev.fact_id(event, write.nonce, write.source, write.authority)
     if not sound or (named, ev.body_of(event)) != (fact.id, fact.body):
         raise damaged_index()

@@ -58,8 +58,8 @@ class PendingItems:
             return first if first and first.id != fact.id else None
         if waits_to_be_pushed(fact):
             return self._marked(fact)
-        if fact.hold and fact.proposed:
-            against = fact.hold.against
+        if fact.set_aside and fact.proposed:
+            against = fact.set_aside.against
         named = notes.fact(against) if against else None
         return named if named and named.believed else None
 
@@ -93,7 +93,7 @@ class PendingItems:
     def _asked_about(self, wish: Fact) -> Fact | None:
         """If a teammate has only restated the fact since, an unpushed wish is about that one."""
         notes = self.snapshot.notes
-        target = notes.fact(wish.hold.against or "") if wish.hold else None
+        target = notes.fact(wish.set_aside.against or "") if wish.set_aside else None
         while waits_to_be_pushed(wish) and target and target.trusted and target.value_kept:
             target = notes.fact(target.superseded_by or "")
         return target
@@ -128,4 +128,4 @@ def id_of(fact: Fact | None) -> str | None:
 
 def requested_action(fact: Fact) -> str | None:
     """What a held record asks to do to another fact, if it states no value of its own."""
-    return WISHES.get(fact.hold.wants) if fact.hold else None
+    return WISHES.get(fact.set_aside.action) if fact.set_aside else None

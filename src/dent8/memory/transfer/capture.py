@@ -26,7 +26,7 @@ from dent8.memory.results import Result, Written
 from dent8.memory.transfer import failed_lines
 from dent8.memory.transfer.jsonl import Input, read_records
 from dent8.memory.transfer.queue import Queue, open_queue
-from dent8.memory.write import Details, Statement, state
+from dent8.memory.write import Details, Statement, write_statement
 
 Status = Literal["accepted", "contested", "rejected", "invalid"]
 Fate = Literal["stored", "kept", "set_aside", "dropped"]  # of a line of a queue
@@ -254,7 +254,9 @@ class _Run:
                 valid_to=line.valid_to,
             )
             value = Value.of(line.value)
-            return state(self._caller, Statement(op, *slot, value, details, line.basis or ()))
+            return write_statement(
+                self._caller, Statement(op, *slot, value, details, line.basis or ())
+            )
         if op in _REVISING:
             return _REVISING[op](self._caller, *slot, authority=level, source=source)
         decision = line.decision or ""

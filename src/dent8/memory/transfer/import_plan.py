@@ -105,9 +105,9 @@ class Plan:
                     if event.fact not in facts and (fact := layer.own(event.fact)):
                         facts[fact.id] = fact
         self._declined = {
-            fact.hold.against
+            fact.set_aside.against
             for fact in facts.values()
-            if fact.hold and fact.hold.wants is Kind.EXPIRED and fact.barred
+            if fact.set_aside and fact.set_aside.action is Kind.EXPIRED and fact.barred
         }
         in_order = sorted(facts.values(), key=self._view.log_order)
         return [known for fact in in_order if (known := self._describe(fact))]
@@ -149,7 +149,7 @@ class Plan:
             past = max(records, key=self._weight, default=None)
             if past and not past.holds and (reason := self._why_not(past, item)):
                 self.skipped.append(Skipped(item.first, item.last, reason))
-                if past.fact.hold:
+                if past.fact.set_aside:
                     self._taken.add(past.slot)
             elif twin and twin.holds:
                 kept = twin.fact.authority >= self._level_of(item)
@@ -234,7 +234,10 @@ class Plan:
 
 def _is_ordered(fact: Fact) -> bool:
     """Whether a person put it in quarantine."""
-    return fact.hold is not None and fact.hold.cause in (Cause.ORDERED, Cause.COMPROMISED_KEY)
+    return fact.set_aside is not None and fact.set_aside.cause in (
+        Cause.ORDERED,
+        Cause.COMPROMISED_KEY,
+    )
 
 
 def _fault(body: Body, predicate: str | None) -> Refusal | None:

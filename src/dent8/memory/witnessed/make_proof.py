@@ -53,7 +53,7 @@ def make_receipt(log: Log, fact_id: str) -> bytes:
 
 def _provable(snapshot: Snapshot, fact_id: str) -> Fact:
     fact = snapshot.resolve(fact_id)
-    if not fact.trusted or fact.hold or fact.erased:
+    if not fact.trusted or fact.set_aside or fact.erased:
         state = "erased" if fact.erased else "in quarantine" if fact.quarantined else "not trusted"
         raise invalid(f"{short(fact.id)} is {state}. Only a trusted fact has a receipt.")
     snapshot.body(fact)
