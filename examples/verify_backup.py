@@ -18,6 +18,7 @@ from pathlib import Path
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
+FORMATS = (1, 2)
 LEVELS = ["unknown", "low", "medium", "high", "canonical"]
 
 
@@ -55,11 +56,16 @@ class Log:
     def __init__(self, project):
         self.project, self.size, self.link, self.head, self.at = project, 0, b"\0", None, 0
         self.grants, self.ids, self.awaited, self.missing = {}, set(), {}, set()
+        self.format = None
 
     def add_entry(self, line):
         entry, data = line["entry"], canonical(line["entry"])
         write, stamp, status = entry["write"], entry["stamp"], entry["verdict"]["status"]
-        need(entry["v"] == write["v"] == 1, "the version is unknown")
+        need(entry["v"] == write["v"] and write["v"] in FORMATS, "the format is unknown")
+        kinds = [event["kind"] for event in write["events"]] if status == "accepted" else []
+        if self.size == 0 or (kinds == ["project.upgraded"] and write["v"] > self.format):
+            self.format = write["v"]
+        need(write["v"] == self.format, "a write is not in the project's format")
         need(stamp["position"] == self.size, "an entry is out of place")
         digest = hashlib.sha256(b"\0\1" + len(data).to_bytes(8, "big") + data + self.link).digest()
         need(digest.hex() == line["hash"], "an entry's hash is wrong")
@@ -72,7 +78,10 @@ class Log:
             self.govern(write)
         self.check_signer(entry, message, write["at"] if chained else stamp["recorded_at"])
         if chained:
-            need(write.get("prev") == self.head and write["at"] >= self.at, "the chain is broken")
+            in_order = write["at"] >= self.at or (
+                self.format > 1 and kinds == ["project.clock_set"]
+            )
+            need(write.get("prev") == self.head and in_order, "the chain is broken")
             need(LEVELS.index(write["authority"]) > 1, "a low write is in the trusted chain")
             self.head, self.at = write_id, write["at"]
             if status == "accepted":

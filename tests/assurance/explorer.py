@@ -21,12 +21,12 @@ from dent8.core.entry import Message, Stamp
 from dent8.core.errors import Refusal
 from dent8.core.fact import Fact
 from dent8.core.fold import fold_trusted
+from dent8.core.formats import LATEST
 from dent8.core.notes.fold import fold
 from dent8.core.notes.state import Drafts
 from dent8.core.rows import Draft, SortedRows
 from dent8.core.state import Table
 from dent8.core.times import DAY
-from dent8.proof.canonical import FORMAT_VERSION
 from dent8.proof.signatures import BadSignature
 
 DB, CACHE, QUEUE = "database", "cache", "queue"
@@ -131,7 +131,7 @@ class Node:
         level, head = Authority(who.level), self.state().head
         in_trusted_chain = level.trusted if in_trusted_chain is None else in_trusted_chain
         path = WritePath.HUMAN_EDIT if who.signed else WritePath.AGENT_NOTE
-        write = ev.Write(FORMAT_VERSION, self.name(), self.now, who.source, level, path, events)
+        write = ev.Write(LATEST, self.name(), self.now, who.source, level, path, events)
         if head:
             write = replace(write, project=head.project, prev=head.id if in_trusted_chain else None)
         return Message(write, b"", key_of(who).public_key if who.signed else None, self.name())

@@ -20,7 +20,7 @@ def test_a_write_may_reach_its_limit_and_not_pass_it(world, monkeypatch):
 
 
 def test_an_entry_of_a_later_version_or_of_no_json_is_refused_by_name(world):
-    later = first_entry(world).replace(b'"v":1,"verdict"', b'"v":2,"verdict"')
+    later = first_entry(world).replace(b'"v":2,"verdict"', b'"v":3,"verdict"')
 
     assert refusal(Entry.parse, later).code == "upgrade-required"
     assert "not valid JSON" in refusal(Entry.parse, b"{").message

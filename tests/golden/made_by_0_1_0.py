@@ -14,6 +14,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from dent8.agents.file_changes import seal_all
+from dent8.project.creating import create_project
+from dent8.project.opening import open_memory
+from dent8.sync.starting import branch_of, start_syncing
 from golden import answers
 from golden.story import SHOP, Story, key_of
 from support.world import START, refusal
@@ -21,13 +25,9 @@ from support.world import START, refusal
 import dent8
 from dent8 import home
 from dent8.agents.edits import propose_edit
-from dent8.agents.file_changes import seal_all
 from dent8.agents.importing import import_file
 from dent8.core.body import Value
-from dent8.project.creating import create_project
-from dent8.project.opening import open_memory
 from dent8.sync import sharing
-from dent8.sync.starting import branch_of, start_syncing
 
 WORK = Path("/tmp/golden")  # the seal of a personal file holds its absolute path
 CHAPTERS = "identities policies statements custody review scanned files oddities reasons mishaps"

@@ -60,7 +60,7 @@ class Story:
     def __init__(self):
         self.now, key = START, key_of("user:owner")
         recovery = key_of("source:recovery").public_key
-        founding = founding_write(key, "user:owner", START, recovery_key=recovery)
+        founding = founding_write(key, "user:owner", START, recovery_key=recovery, format=1)
         pin = Pin.of_founding(Message.parse(founding.write, founding.signature).id)
         log = LocalLog(MemoryStore(), HeldPin(pin), clock=self.tick)
         log.found(founding, LIBRARY)

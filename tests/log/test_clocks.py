@@ -56,7 +56,7 @@ def clock_set(memory, at, *more):
         head, grant = view.snapshot.head, memory.source
     events = (ev.ClockSet(), *more)
     write = ev.Write(
-        1, "0" * 32, at, grant, dent8.Authority.HIGH, "human_edit", events, head.project, head.id
+        2, "0" * 32, at, grant, dent8.Authority.HIGH, "human_edit", events, head.project, head.id
     )
     return PlannedWrite(write, {}).sealed(memory.signer)
 

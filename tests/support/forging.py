@@ -10,7 +10,7 @@ from dent8.core.authority import Authority
 from dent8.core.body import Body, Evidence, Value
 from dent8.core.entry import Envelope
 from dent8.log.append import Door
-from dent8.proof.canonical import FORMAT_VERSION, WRITE_TAG, canonical, commitment, frame
+from dent8.proof.canonical import WRITE_TAG, canonical, commitment, frame
 
 WIRE = Door("test")
 RELAY = Door("test", relays=True)
@@ -27,7 +27,7 @@ class Forgery:
         level = Authority(authority)
         path = "human_edit" if memory.signer else "agent_note"
         nonce, prev = os.urandom(16).hex(), head.id if level.trusted else None
-        write = ev.Write(FORMAT_VERSION, nonce, now, source, level, path, (), head.project, prev)
+        write = ev.Write(head.format, nonce, now, source, level, path, (), head.project, prev)
         self.write = replace(write, **fields)
 
     def body(self, value=None, **fields):

@@ -72,7 +72,7 @@ def a_write_after_a_gap(team):
 
 
 def an_unsigned_claim_of_a_newer_format(team):
-    plant(team, NEXT, b'{"signature":null,"write":{"v":2}}\n')
+    plant(team, NEXT, b'{"signature":null,"write":{"v":3}}\n')
 
 
 def an_edited_value(team):
@@ -341,7 +341,7 @@ def test_nobody_rejoins_a_side_that_no_owner_chose(team):
 
 def test_a_members_write_in_a_newer_format_asks_for_an_upgrade_and_is_not_dropped(team):
     envelope = by_bob(team)
-    data = envelope.write.replace(b'"v":1', b'"v":2')
+    data = envelope.write.replace(b'"v":2', b'"v":3')
     signature = load_signer(team.bob.key).sign(frame(WRITE_TAG, data))
     plant(team, NEXT, replace(envelope, write=data, signature=signature))
 

@@ -120,10 +120,28 @@ def _check_place(state: TrustedState, write: ev.Write) -> Refusal | None:
     if write.project != head.project:
         return Refusal(Code.INVALID_EVENT, "The write was made for another project.")
     if not write.in_trusted_chain:
-        return None
+        return _check_format(write, head.format)
     if write.prev != head.id:
         return Refusal(Code.WRITE_CONFLICT, "Another trusted write came first. Sign again.")
-    return check_date(write, head.at)
+    return _check_format(write, head.format) or check_date(write, head.at)
+
+
+def _check_format(write: ev.Write, current: int) -> Refusal | None:
+    """A writer cannot choose its format, or it could choose the rules that it is judged by."""
+    if any(isinstance(event, ev.Upgraded) for event in write.events):
+        if len(write.events) > 1:
+            return Refusal(Code.INVALID_EVENT, "A write that upgrades does nothing else.")
+        if write.v <= current:
+            return Refusal(Code.INVALID_EVENT, f"The project is in format {current} already.")
+        return None
+    if write.v < current:
+        # It was made before the upgrade arrived. As after any lost race, its writer starts again.
+        message = f"The project has moved to format {current} since this write was made."
+        return Refusal(Code.WRITE_CONFLICT, f"{message} Make it again.")
+    if write.v > current:
+        message = f"The write is in format {write.v}, and the project in format {current}."
+        return Refusal(Code.INVALID_EVENT, f"{message} An owner can run `dent8 upgrade`.")
+    return None
 
 
 def _check_events(write: ev.Write, signed: bool) -> Refusal | None:

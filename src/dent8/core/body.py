@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from dent8.core import json_text, limits
+from dent8.core import formats, json_text, limits
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.events import EvidenceKind
 from dent8.core.wire import Wire
@@ -93,16 +93,22 @@ class Body(Wire, frozen=True):
     provenance: Provenance | None = None
 
     @classmethod
-    def parse(cls, salted: bytes) -> "Body":
+    def parse(cls, salted: bytes, version: int = formats.LATEST) -> "Body":
+        """`version` is the format of the body's write, for one that has not been let in yet."""
         if len(salted) > limits.BODY_BYTES:
             raise invalid(f"An event's text is over {limits.BODY_BYTES:,} bytes.")
+        data = salted[SALT_BYTES:]
         try:
-            body = _BODY.decode(salted[SALT_BYTES:])
+            body = _BODY.decode(data)
+        except msgspec.ValidationError as error:
+            formats.check_not_later(version, error)
+            body = None
         except (ValueError, RecursionError):
             body = None
         # Canonical form leaves no room for text that the content checks would not see.
-        if body is None or canonical(body) != salted[SALT_BYTES:]:
+        if body is None or canonical(body) != data:
             raise Refused(Code.INVALID_EVENT, "An event's body is malformed.")
+        formats.check_holds(version, body, data)
         return body
 
     def salted(self, salt: bytes) -> bytes:

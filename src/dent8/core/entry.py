@@ -1,16 +1,21 @@
-"""An entry of the log: a write as its writer sent it, and what the log stamped on it."""
+"""An entry of the log: a write as its writer sent it, and what the log stamped on it.
 
-from typing import Annotated, Any, Literal, TypeVar, get_args
+Parsing is strict. Bytes pass only if they are canonical, and hold nothing that came after their own
+format (`core/formats.py`). What a later release could have written is `upgrade-required`, and
+anything else that does not pass is `invalid-event`.
+"""
+
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from dent8.core import limits
+from dent8.core import formats, limits
 from dent8.core.authority import WritePath
 from dent8.core.errors import Code, Refused
-from dent8.core.events import Event, Write
+from dent8.core.events import Write
 from dent8.core.wire import Count, Hash, Time, Wire, Word
-from dent8.proof.canonical import FORMAT_VERSION, WRITE_TAG, canonical, digest
+from dent8.proof.canonical import WRITE_TAG, canonical, digest
 
 T = TypeVar("T")
 
@@ -28,8 +33,8 @@ class Message(Struct, frozen=True):
         if len(data) > limits.WRITE_BYTES:
             raise Refused(Code.INVALID_EVENT, f"A write is over {limits.WRITE_BYTES:,} bytes.")
         write = _strictly(_WRITE, data)
-        if write.v != FORMAT_VERSION:
-            raise _upgrade(f"format version {write.v}")
+        formats.check_known(write.v)
+        formats.check_holds(write.v, write, data)
         return cls(write, data, signature, digest(WRITE_TAG, data))
 
 
@@ -77,14 +82,19 @@ class Entry(Struct, frozen=True):
     @classmethod
     def parse(cls, data: bytes) -> "Entry":
         stored = _strictly(_STORED, data)
-        if stored.v != FORMAT_VERSION:
-            raise _upgrade(f"format version {stored.v}")
+        formats.check_known(stored.v)
         message = Message.parse(bytes(stored.write), stored.signature)
+        if stored.v != message.write.v:
+            raise Refused(Code.INVALID_EVENT, "An entry is in another format than its write.")
+        formats.check_holds(stored.v, stored, data)
         return cls(message, stored.stamp, stored.verdict)
 
     def encode(self) -> bytes:
         write, signature = Raw(self.message.data), self.message.signature
-        return canonical(_Stored(FORMAT_VERSION, write, self.stamp, self.verdict, signature))
+        stored = _Stored(self.message.write.v, write, self.stamp, self.verdict, signature)
+        data = canonical(stored)
+        formats.check_holds(stored.v, stored, data)
+        return data
 
     @property
     def trusted(self) -> bool:
@@ -94,7 +104,6 @@ class Entry(Struct, frozen=True):
 
 _WRITE = msgspec.json.Decoder(Write)
 _STORED = msgspec.json.Decoder(_Stored)
-_KINDS = [event.__struct_config__.tag for event in get_args(Event)]
 
 
 def _strictly(decoder: "msgspec.json.Decoder[T]", data: bytes) -> T:
@@ -102,8 +111,7 @@ def _strictly(decoder: "msgspec.json.Decoder[T]", data: bytes) -> T:
     try:
         parsed = decoder.decode(data)
     except msgspec.ValidationError as error:
-        if novelty := _novelty(data):
-            raise _upgrade(novelty) from None
+        formats.check_not_later(_version_of(data), error)
         raise Refused(Code.INVALID_EVENT, f"A write is malformed: {error!a:.200}") from None
     except (ValueError, RecursionError):
         raise Refused(Code.INVALID_EVENT, "A write is not valid JSON.") from None
@@ -112,22 +120,15 @@ def _strictly(decoder: "msgspec.json.Decoder[T]", data: bytes) -> T:
     return parsed
 
 
-class _Outline(Struct):
+class _Versioned(Struct):
+    """All that every format is sure to share."""
+
     v: int
-    events: list[dict[str, Any]] = []
 
 
-def _novelty(data: bytes) -> str | None:
-    """What, in bytes that did not parse, only a later release could have written."""
+def _version_of(data: bytes) -> int:
+    """The format that bytes claim, though they do not parse as a whole."""
     try:
-        outline = msgspec.json.decode(data, type=_Outline)
+        return msgspec.json.decode(data, type=_Versioned).v
     except (ValueError, RecursionError):
-        return None
-    if outline.v != FORMAT_VERSION:
-        return f"format version {outline.v}"
-    kinds = (event.get("kind") for event in outline.events)
-    return next((f"the event kind {kind!a:.60}" for kind in kinds if kind not in _KINDS), None)
-
-
-def _upgrade(what: str) -> Refused:
-    return Refused(Code.UPGRADE_REQUIRED, f"This dent8 does not know {what}. Upgrade dent8.")
+        return formats.FIRST

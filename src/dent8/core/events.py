@@ -158,6 +158,10 @@ class Recovered(_Event, frozen=True, tag="project.recovered"):
     lost_head: Hash
 
 
+class Upgraded(_Event, frozen=True, tag="project.upgraded"):
+    """An owner moves the project to the format of this write."""
+
+
 class ClockSet(_Event, frozen=True, tag="project.clock_set"):
     """An owner sets the chain's time back to that of this write."""
 
@@ -186,14 +190,14 @@ Closing = Expired | Retracted
 Audit = Retrieved | UsedInDecision
 Statement = Asserted | Reinforced | Contradicted | Superseded | Closing
 Ruling = Quarantined | Erased | Dismissed
-Governance = Founded | PolicySet | Recovered | ClockSet | Granted | Rotated | Revoked
+Governance = Founded | PolicySet | Recovered | Upgraded | ClockSet | Granted | Rotated | Revoked
 Event = Statement | Audit | Ruling | Alarmed | Governance
 
 
 class Write(Wire, frozen=True):
     """Events that apply together or not at all. Its canonical bytes are what a writer signs."""
 
-    v: int
+    v: int  # the format: see `core/formats.py`
     nonce: Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
     at: Time
     source: str

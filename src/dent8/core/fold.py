@@ -141,9 +141,9 @@ class Judge:
         return refusal
 
     def _advance_head(self) -> None:
-        write_id, first = self.message.id, self.write.events[0]
+        write, write_id, first = self.write, self.message.id, self.write.events[0]
         old, seq = self.step.state.head, self.step.origin.order
         if old:
-            self.step.put(HEAD_ROW, Head(old.project, write_id, seq, self.write.at, old.roots))
+            self.step.put(HEAD_ROW, Head(old.project, write_id, seq, write.at, old.roots, write.v))
         elif isinstance(first, ev.Founded):
-            self.step.put(HEAD_ROW, Head(write_id, write_id, seq, self.write.at, first.roots))
+            self.step.put(HEAD_ROW, Head(write_id, write_id, seq, write.at, first.roots, write.v))

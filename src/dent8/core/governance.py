@@ -60,6 +60,10 @@ def govern(step: Step, event: ev.Governance, index: int, signer: Grant | None) -
                 return _owners_only(signer, "change policy") or _set_policy(step, event, index)
             case ev.Recovered():
                 return _owners_only(signer, "accept a loss of history")
+            case ev.Upgraded():
+                if signer is None:
+                    return _no("A bad founding.")
+                return _owners_only(signer, "upgrade the project")
             case ev.ClockSet():
                 return _owners_only(signer, "set the log's time back") or set_back(step, signer)
     except (Refused, BadKey) as error:

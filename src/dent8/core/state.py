@@ -14,6 +14,7 @@ from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
+from dent8.core import formats
 from dent8.core.authority import WritePath
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, FactEvent, Record, Tally
@@ -80,6 +81,7 @@ class Head(Record, frozen=True):
     seq: int
     at: int
     roots: tuple[WritePath, ...]
+    format: int = formats.FIRST  # that of the project, and so of its next write
 
 
 class State:

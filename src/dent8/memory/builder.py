@@ -18,7 +18,7 @@ from dent8.log.append import Door
 from dent8.log.base import PlannedWrite
 from dent8.log.clocks import find_fault
 from dent8.log.snapshot import Snapshot
-from dent8.proof.canonical import FORMAT_VERSION, SALT_BYTES, commitment
+from dent8.proof.canonical import SALT_BYTES, commitment
 from dent8.proof.signatures import fingerprint
 
 
@@ -38,6 +38,7 @@ class WriteBuilder:
         self.nonce = os.urandom(16).hex()
         self.notes_only = False  # it only closes notes and proposals, so it stays out of the chain
         self.proposed = False
+        self.format = snapshot.head.format
         self._head = snapshot.head
         self._salted: dict[str, bytes] = {}
         self.grant = _enrolled(snapshot, signer, source) if signer else None
@@ -97,7 +98,7 @@ class WriteBuilder:
         if len(self.events) > limits.EVENTS_PER_WRITE:
             raise invalid(f"One write holds {limits.EVENTS_PER_WRITE:,} events at most. Split it.")
         write = ev.Write(
-            v=FORMAT_VERSION,
+            v=self.format,
             nonce=self.nonce,
             at=self.dated,
             source=self.source,

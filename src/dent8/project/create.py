@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 
 from dent8 import home
+from dent8.core import formats
 from dent8.core.entry import Message
 from dent8.core.errors import Refused
 from dent8.core.names import normal_source
@@ -28,9 +29,10 @@ def create_project(
     strict: bool = False,
     recovery_key: str | None = None,
     clock: Callable[[], int] = wall_clock,
+    format: int = formats.LATEST,
 ) -> str:
     """Returns the project id."""
-    founding = founding_write(signer, source, clock(), strict, recovery_key)
+    founding = founding_write(signer, source, clock(), strict, recovery_key, format)
     project = Message.parse(founding.write, founding.signature).id
     url = chosen_url(store, project)
     PinFile(project).create()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from dent8 import home
+from dent8.core import formats
 from dent8.core.authority import UNSIGNED_PATHS, WritePath
 from dent8.core.copies import Sought, Swept
 from dent8.core.entry import Message
@@ -128,12 +129,13 @@ def temporary(
     strict: bool = False,
     store: Store | None = None,
     clock: Callable[[], int] = wall_clock,
+    format: int = formats.LATEST,
 ) -> Memory:
     """A new project in memory, opened as its owner. `.signing_with(None)` is an agent's view."""
     from dent8.store.in_memory import MemoryStore
 
     owner = owner or KeySigner.generate()
-    founding = founding_write(owner, source, clock(), strict)
+    founding = founding_write(owner, source, clock(), strict, format=format)
     pin = Pin.of_founding(Message.parse(founding.write, founding.signature).id)
     local_log = LocalLog(store or MemoryStore(), HeldPin(pin), clock=clock)
     local_log.found(founding, LIBRARY)

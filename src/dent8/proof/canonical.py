@@ -5,7 +5,9 @@ import hmac
 
 import msgspec
 
-FORMAT_VERSION = 1
+# A byte of every entry's hash. It does not follow the log's format: an older dent8 can then check
+# the hash of a later entry, and tell a format that it does not know from damage.
+LEAF_VERSION = 1
 SALT_BYTES = 32
 
 WRITE_TAG = b"dent8.event-attestation.v1"
@@ -27,7 +29,7 @@ def digest(tag: bytes, data: bytes) -> str:
 def entry_hash(entry: bytes, previous: bytes | None) -> bytes:
     """Chains an entry to the one before it. The leading zero makes it an RFC 6962 leaf hash."""
     link = b"\0" if previous is None else b"\1" + previous
-    leaf = b"\0%c%b%b%b" % (FORMAT_VERSION, len(entry).to_bytes(8), entry, link)
+    leaf = b"\0%c%b%b%b" % (LEAF_VERSION, len(entry).to_bytes(8), entry, link)
     return hashlib.sha256(leaf).digest()
 
 

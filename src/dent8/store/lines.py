@@ -13,10 +13,11 @@ from msgspec import Raw, Struct
 from dent8.core import limits
 from dent8.core.errors import Code, Refused
 from dent8.core.wire import Count, Hash
-from dent8.proof.canonical import FORMAT_VERSION, SALT_BYTES
+from dent8.proof.canonical import SALT_BYTES
 from dent8.store.protocol import Stored
 
 Whole = tuple[Stored, Mapping[int, bytes]]  # an entry with its bodies
+FILE_VERSION = 1  # of the lines. The entries in them may be of any format.
 LONGEST_LINE = 2 * limits.WRITE_BYTES
 
 
@@ -67,7 +68,7 @@ _decode = msgspec.json.Decoder(_Header | _Entry | _Body | _End).decode
 
 def write_log(file: BinaryIO, entries: Iterable[Whole]) -> int:
     """Returns how many entries it wrote."""
-    file.write(_encode(_Header(FORMAT_VERSION)) + b"\n")
+    file.write(_encode(_Header(FILE_VERSION)) + b"\n")
     return write_commit(file, entries, 0)
 
 
@@ -132,7 +133,7 @@ def _parse(data: bytes, number: int, begun: bool) -> _Line | None:
             raise BadLine(f"line {number} is malformed ({str(fault)[:120]!a})") from None
     if not begun and not isinstance(line, _Header):
         raise BadLine("it does not start with the header of a dent8 log, in UTF-8")
-    if isinstance(line, _Header) and line.v != FORMAT_VERSION:
-        message = f"This dent8 does not know log format {line.v}. Upgrade dent8."
+    if isinstance(line, _Header) and line.v != FILE_VERSION:
+        message = f"This dent8 does not know version {line.v} of the log's file. Upgrade dent8."
         raise Refused(Code.UPGRADE_REQUIRED, message)
     return line

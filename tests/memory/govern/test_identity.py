@@ -10,7 +10,6 @@ from dent8.core.times import DAY
 from dent8.keys import KeySigner
 from dent8.log.append import Door
 from dent8.log.base import PlannedWrite
-from dent8.proof.canonical import FORMAT_VERSION
 
 SLOT = ("repo:shop", "database")
 
@@ -37,7 +36,7 @@ def dated(memory, at):
             grant_for_key(view.snapshot.trusted, memory.signer.public_key),
         )
     fields = (grant.source, grant.ceiling, "human_edit", (ev.Rotated(grant.source, new_key()),))
-    write = ev.Write(FORMAT_VERSION, "0" * 32, at, *fields, head.project, head.id)
+    write = ev.Write(head.format, "0" * 32, at, *fields, head.project, head.id)
     return PlannedWrite(write, {}).sealed(memory.signer)
 
 

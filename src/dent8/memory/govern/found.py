@@ -3,19 +3,28 @@
 import os
 
 from dent8.core import events as ev
+from dent8.core import formats
 from dent8.core.authority import GRANTED_ROOTS, ROOTS, Authority, WritePath
 from dent8.core.entry import Envelope
+from dent8.core.errors import invalid
 from dent8.core.policy import DEFAULT_POLICY
 from dent8.keys import Signer
 from dent8.log.base import PlannedWrite
-from dent8.proof.canonical import FORMAT_VERSION
 
 RECOVERY = "source:recovery"
 
 
 def founding_write(
-    signer: Signer, source: str, now: int, strict: bool = False, recovery_key: str | None = None
+    signer: Signer,
+    source: str,
+    now: int,
+    strict: bool = False,
+    recovery_key: str | None = None,
+    format: int = formats.LATEST,
 ) -> Envelope:
+    if type(format) is not int or format not in formats.KNOWN:
+        raise invalid(f"The log's format is a number from {formats.FIRST} to {formats.LATEST}.")
+
     def holds_all(name: str, key: str, role: ev.Role) -> ev.Granted:
         return ev.Granted(name, key, role, Authority.CANONICAL, tuple(WritePath))
 
@@ -28,6 +37,6 @@ def founding_write(
         events.append(holds_all(RECOVERY, recovery_key, ev.Role.RECOVERY))
     nonce = os.urandom(16).hex()
     write = ev.Write(
-        FORMAT_VERSION, nonce, now, source, Authority.CANONICAL, WritePath.HUMAN_EDIT, tuple(events)
+        format, nonce, now, source, Authority.CANONICAL, WritePath.HUMAN_EDIT, tuple(events)
     )
     return PlannedWrite(write, {}).sealed(signer)

@@ -19,7 +19,7 @@ from dent8.core.state import HEAD_ROW, Head, State, TrustedState, encode
 from dent8.core.step import Step
 from dent8.core.wire import Count, Hash, Wire
 from dent8.memory.witnessed.prove import Cosigner, Proved
-from dent8.proof.canonical import FORMAT_VERSION, commitment, entry_hash
+from dent8.proof.canonical import commitment, entry_hash
 from dent8.proof.checkpoint import LONGEST_PROOF, Checkpoint
 from dent8.proof.merkle import BadProof, check_inclusion
 from dent8.proof.note import BadNote, Role, VerifierKey
@@ -27,8 +27,9 @@ from dent8.proof.signatures import BadKey, fingerprint
 from dent8.proof.tlog_proof import TlogProof
 from dent8.witness.own_log import origin_of
 
+RECEIPT_VERSION = 1  # of `Extra`. The entries in it may be of any format.
 MOST_WRITES = 10_000
-_REPLAYED = (ev.Granted, ev.Rotated, ev.PolicySet, ev.ClockSet)
+_REPLAYED = (ev.Granted, ev.Rotated, ev.PolicySet, ev.Upgraded, ev.ClockSet)
 
 
 class Link(Wire, frozen=True):
@@ -55,6 +56,10 @@ class Extra(Wire, frozen=True):
     governance: Annotated[tuple[Link, ...], Meta(min_length=1, max_length=MOST_WRITES)]
 
 
+class _Versioned(msgspec.Struct):
+    v: int
+
+
 def check_receipt(data: bytes, project: str) -> Proved:
     try:
         return _check(TlogProof.parse(data), project)
@@ -69,9 +74,9 @@ def check_receipt(data: bytes, project: str) -> Proved:
 
 
 def _check(proof: TlogProof, project: str) -> Proved:
-    extra = msgspec.json.decode(proof.extra or b"{}", type=Extra)
-    if extra.v != FORMAT_VERSION:
+    if msgspec.json.decode(proof.extra or b"{}", type=_Versioned).v != RECEIPT_VERSION:
         raise Refused(Code.UPGRADE_REQUIRED, "A later dent8 made this receipt. Upgrade dent8.")
+    extra = msgspec.json.decode(proof.extra or b"{}", type=Extra)
     entry = Entry.parse(bytes(extra.fact.entry))
     governance = [Entry.parse(bytes(link.entry)) for link in extra.governance]
     # 1. It starts at the founding write of the project that was asked about.
@@ -84,7 +89,7 @@ def _check(proof: TlogProof, project: str) -> Proved:
     event = write.events[extra.event] if extra.event < len(write.events) else None
     if not isinstance(event, ev.Asserted) or event.body != commitment(salted):
         raise _bad("its value is not the one that was signed")
-    check_body(body := Body.parse(salted), limits.FILE_BYTES)
+    check_body(body := Body.parse(salted, write.v), limits.FILE_BYTES)
     if not in_scope(grant.scope, event.subject):
         raise _bad("the fact is outside its signer's scope")
     # 4. All the writes are under one checkpoint of one of the project's logs.
@@ -136,7 +141,8 @@ def _replay(governance: list[Entry], fact: Entry, project: str) -> tuple[State, 
             if entry.stamp.position <= before.stamp.position:
                 raise _bad("its writes are out of order")
             # The writes in between are absent, so each is taken to follow the one that it names.
-            head = Head(project, write.prev or "", seq - 1, before.message.write.at, ())
+            last = before.message.write
+            head = Head(project, write.prev or "", seq - 1, last.at, (), last.v)
             draft.put(HEAD_ROW, encode(head))
         signer = state.grant(write.source)
         origin = admit_trusted(state, write, signed=entry.message.signature is not None)

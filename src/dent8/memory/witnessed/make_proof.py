@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from msgspec import Raw
 
 from dent8.core import events as ev
-from dent8.core.clock import sets_clock
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
@@ -13,9 +12,9 @@ from dent8.log import tree
 from dent8.log.base import Log
 from dent8.log.snapshot import Snapshot
 from dent8.memory.govern.chain_writes import trusted_writes
-from dent8.memory.witnessed.check_proof import Extra, Link
+from dent8.memory.witnessed.check_proof import RECEIPT_VERSION, Extra, Link
 from dent8.memory.witnessed.send import Indexed, Witnesses
-from dent8.proof.canonical import FORMAT_VERSION, SALT_BYTES, canonical
+from dent8.proof.canonical import SALT_BYTES, canonical
 from dent8.proof.checkpoint import Checkpoint
 from dent8.proof.merkle import inclusion_proof
 from dent8.proof.note import SignedNote
@@ -39,7 +38,7 @@ def make_receipt(log: Log, fact_id: str) -> bytes:
         salted = snapshot.reader.body(own_position, fact.index) or b""
         own = _link(snapshot, own_position, size)
         extra = Extra(
-            v=FORMAT_VERSION,
+            v=RECEIPT_VERSION,
             log_key=str(witnesses.own.key()),
             fact=Link(own.entry, own.previous),
             event=fact.index,
@@ -62,13 +61,13 @@ def _provable(snapshot: Snapshot, fact_id: str) -> Fact:
 
 def _governance(snapshot: Snapshot, fact: Fact) -> list[int]:
     """The positions of the present policy, and of all that it and the fact's grant rest on."""
-    enrolling, clock_sets, policy_set = [], [], None
+    enrolling, turning_points, policy_set = [], [], None
     for entry in trusted_writes(snapshot):
         events = entry.message.write.events
         if _enrolled(entry):
             enrolling.append(entry)
-        if sets_clock(entry.message.write):
-            clock_sets.append(entry)
+        if any(isinstance(event, ev.ClockSet | ev.Upgraded) for event in events):
+            turning_points.append(entry)
         if any(isinstance(e, ev.PolicySet) and e.policy == snapshot.trusted.policy for e in events):
             policy_set = entry
     own_position = snapshot.position(fact.origin)
@@ -84,9 +83,9 @@ def _governance(snapshot: Snapshot, fact: Fact) -> list[int]:
     chosen.discard(own_position)
     if policy_set:
         take(policy_set)
-    # Without these, the dates of the other writes could run backwards.
+    # Without these, the dates of the other writes could run backwards, or their format change.
     newest = max(*chosen, own_position)
-    for entry in clock_sets:
+    for entry in turning_points:
         if entry.stamp.position < newest:
             take(entry)
     for entry in reversed(enrolling):
