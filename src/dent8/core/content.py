@@ -5,6 +5,7 @@ No check for secrets is always right, so a signer can overrule it for one event,
 stored unless its signature verifies. Names are always checked, because they cannot be erased.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 
 from dent8.core import events as ev
@@ -17,6 +18,12 @@ from dent8.core.set_aside import can_set_aside
 
 NOT_A_SECRET = Evidence(ev.EvidenceKind.USER_STATEMENT, "dent8:not-a-secret")
 _OVERRULE = "If it is no secret, a person can sign it with `dent8 remember --not-a-secret`."
+_QUOTES = r"\\\"'`\u2018\u2019\u201c\u201d"
+_JSON_STRING = r'"(?:[^"\\]|\\.){0,512}+"'
+_FIELD = (
+    rf"[{_QUOTES}]{{0,4}}\s{{0,24}}(?:=>|[:=])\s{{0,24}}"
+    rf"(?=(?P<json>{_JSON_STRING})|[{_QUOTES}]{{0,4}}(?P<loose>[^{_QUOTES}\s,}}]{{1,512}}))"
+)
 
 
 def check_secret(text: str) -> Refusal | None:
@@ -52,15 +59,28 @@ def readings(body: Body, predicate: str | None) -> Iterator[str]:
             yield f"{predicate}: {word}"
 
 
-def line_holds_secret(line: str) -> bool:
-    """Whether a queued write is unfit for any file. It need not be a valid write, or valid JSON."""
+def line_holds_secret(line: str, record: str) -> bool:
+    """Whether a queued line is unfit for any file. It need not be a valid write, or valid JSON.
+
+    `record` is the text that it is part of, which may name the predicate on another line.
+    """
     texts = [line, *json_text.strings(line)]
-    members = [(key.lower(), text) for key, text in json_text.string_members(line)]
-    predicate = dict(members).get("predicate")
-    for key, text in members:
-        if key == "value":
-            texts += readings(Body(Value("text", text)), predicate)
+    predicates = list(_fields("predicate", record))
+    for value in _fields("value", line):
+        texts.append(value)
+        for predicate in predicates:
+            texts += readings(Body(Value("text", value)), predicate)
     return any(map(find_secret, texts))
+
+
+def _fields(name: str, text: str) -> Iterator[str]:
+    """What each field of that name holds, as JSON, Python, YAML or a shell would write it."""
+    # A field that was left open swallows no later one, since each is sought from its own name.
+    for match in re.finditer(rf"\b{name}{_FIELD}", text, re.IGNORECASE):
+        if match["json"]:
+            yield next(json_text.strings(match["json"]), match["json"].strip('"'))
+        else:
+            yield match["loose"]
 
 
 def hidden_text(write: ev.Write, bodies: Mapping[int, Body]) -> str | None:

@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
-from itertools import pairwise
 from typing import Any
 
 from msgspec import Raw
@@ -69,17 +68,6 @@ def strings(text: str) -> Iterator[str]:
     for token in _STRING.findall(text):
         with suppress(ValueError):
             yield json.loads(token, strict=False)
-
-
-def string_members(text: str) -> Iterator[tuple[str, str]]:
-    """Each key whose value is a string, with that string. The text may be broken or cut short."""
-    for key, value in pairwise(_STRING.finditer(text)):
-        if text[key.end() : value.start()].strip() == ":":
-            yield _unquoted(key[0]), _unquoted(value[0])
-
-
-def _unquoted(token: str) -> str:
-    return next(strings(token), token.strip('"'))
 
 
 def _integer(text: str) -> int | float:

@@ -113,6 +113,33 @@ def test_a_line_with_a_secret_is_deleted_and_named(repo, queue, failed, line):
     assert held(queue) == [] and not failed.exists()
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        "{'subject':'repo:c','predicate':'password','value':'Gh7kLq92v'}",
+        "{'value': 'Gh7kLq92v', 'predicate': \"db_password\"",
+        "{subject: repo:c, predicate: password, value: Gh7kLq92v}",
+        '{predicate: "password", value: `Gh7kLq92v`}',
+        "{\u201cpredicate\u201d: \u201cpassword\u201d, \u201cvalue\u201d: \u201cGh7kLq92v\u201d}",
+        "subject=repo:c predicate=password value=Gh7kLq92v",
+        '{"predicate": "password", "value": "Gh7kLq92v',
+        json.dumps('{"predicate": "password", "value": "Gh7kLq92v"}'),
+        json.dumps({"predicate": "password", "value": "Gh7kLq92v"}, indent=2),
+        json.dumps({"value": "Gh7kLq92v", "predicate": "password"}, indent=2),
+    ],
+)
+def test_a_password_is_known_by_its_predicate_however_the_record_is_written(
+    world, queue, failed, record
+):
+    harmless = "{'predicate': 'build', 'value': 'Xk4mPz81w'}"
+
+    done = consume(world, queue, FINE, record, harmless)
+
+    assert sum(line.dropped for line in done.results) == 1
+    assert held(queue) == [] and harmless in held(failed)
+    assert "Gh7kLq92v" not in failed.read_text()
+
+
 def test_a_death_between_the_two_files_leaves_the_line_in_both(world, queue, failed):
     dies = mock.patch.object(queue_file.Queue, "take", side_effect=KeyboardInterrupt)
     with dies, pytest.raises(KeyboardInterrupt):

@@ -152,7 +152,9 @@ def _consume(run: "_Run", queue: Queue, path: str, keep_failed: bool) -> Capture
             return "kept"
         if judged.proposal:
             return "stored"
-        if line_holds_secret(queue.line(judged.line).decode(errors="replace")):
+        line = queue.line(judged.line).decode(errors="replace")
+        record = queue.record_around(judged.line).decode(errors="replace")
+        if line_holds_secret(line, record):
             return "dropped"
         # A scanner that is down or missing rejects every line, and the next run tries them again.
         if retrying or judged.code == Code.CONTENT_REJECTED:

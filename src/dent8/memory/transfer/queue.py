@@ -25,6 +25,7 @@ from dent8.disk import sync
 
 QUEUE_BYTES = 1024 * 1024 * 1024
 _SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+_RECORD_LINES = 20  # how far one object is followed, either way
 
 
 class Queue:
@@ -48,6 +49,16 @@ class Queue:
 
     def line(self, number: int) -> bytes:
         return self.data[self._starts[number - 1] : self._starts[number]]
+
+    def record_around(self, number: int) -> bytes:
+        """A line, with the rest of its object if that was spread over several lines."""
+        first = last = number
+        while first > max(1, number - _RECORD_LINES) and b"{" not in self.line(first):
+            first -= 1
+        end = min(len(self._starts) - 1, number + _RECORD_LINES)
+        while last < end and b"}" not in self.line(last) and b"{" not in self.line(last + 1):
+            last += 1
+        return self.data[self._starts[first - 1] : self._starts[last]]
 
     def add_new(self, lines: Iterable[bytes]) -> None:
         """Appends, durably, each of these lines that the file lacks."""
