@@ -20,10 +20,18 @@ _FRAMES = (
 _LABEL = re.compile(rf"\([a-z]+, [^\s,]+, ([0-9a-f]{{{SHORT_ID}}})(?:, [^()]*)?\)\Z")
 # The caution under a list, the rows that `explain` indents, and the events that `replay` lists.
 _DETAIL = re.compile(r"A \[note\] is an agent's word|  \S|[\d :-]+UTC  fact\.[a-z_]+ ")
+# JSON is known by its fields and not parsed, since it may have been cut short or put in a fence.
+_READS = "context|search|facts|explain|replay|conflicts|whatif|review|verify"
+_JSON_ANSWER = re.compile(
+    r'\s*(?:```\w*\s*)?\{\s*"schema_version":\s*\d+,\s*"status":\s*"\w+",'
+    rf'\s*"tool":\s*"(?:{_READS})\b'
+)
+_JSON_FACT_ID = re.compile(r'"fact_id":\s*"([0-9a-f]{64})"')
+_JSON_FACT_FIELDS = ('"predicate":', '"authority":', '"source":')
 
 
 def check_not_echo(snapshot: Snapshot, text: str) -> None:
-    if _is_brief(text) or _is_list_of_facts(snapshot, text):
+    if _is_brief(text) or _is_list_of_facts(snapshot, text) or _is_json_answer(snapshot, text):
         raise _echo()
 
 
@@ -40,9 +48,20 @@ def _is_list_of_facts(snapshot: Snapshot, text: str) -> bool:
 
 def _names_a_fact(snapshot: Snapshot, line: str) -> bool:
     label = _LABEL.search(line[-600:])
-    if label is None:
+    return label is not None and _is_known(snapshot, label[1])
+
+
+def _is_json_answer(snapshot: Snapshot, text: str) -> bool:
+    """Whether it is a read's whole answer, or holds the description of a fact that the log has."""
+    if _JSON_ANSWER.match(text):
+        return True
+    if not all(field in text for field in _JSON_FACT_FIELDS):
         return False
-    prefix = Table.FACT + label[1]
+    return any(_is_known(snapshot, fact_id) for fact_id in _JSON_FACT_ID.findall(text))
+
+
+def _is_known(snapshot: Snapshot, fact_id: str) -> bool:
+    prefix = Table.FACT + fact_id
     return any(any(walk(layer.rows, prefix)) for layer in snapshot.notes.layers)
 
 

@@ -1,5 +1,7 @@
 """Saying the same thing again, however it is typed, makes no more work for a person."""
 
+import json
+
 import pytest
 from support.world import refusal
 
@@ -155,6 +157,42 @@ def test_nor_is_the_answer_to_another_read(repo, read):
     repo("assert", *SLOT, "postgres")
 
     assert repo.json("remember", repo(*read).out)["code"] == "invalid-argument"
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        ["context"],
+        ["search", "postgres"],
+        ["search", "zebra"],
+        ["facts"],
+        ["conflicts"],
+        ["verify"],
+        ["explain", *SLOT],
+        ["replay", *SLOT],
+    ],
+)
+def test_nor_is_an_answer_in_json(repo, read):
+    repo("assert", *SLOT, "postgres")
+    answer = repo.json(*read)
+
+    for echo in (json.dumps(answer), f"```json\n{json.dumps(answer, indent=2)}\n```"):
+        assert "dent8's own output" in repo.json("remember", echo)["message"]
+    assert "own output" in repo("assert", "repo:shop", "seen", json.dumps(answer), "--json").err
+
+
+def test_nor_is_a_fact_that_was_picked_out_of_such_an_answer(repo):
+    repo("assert", *SLOT, "postgres")
+    (fact,) = repo.json("facts")["facts"]
+
+    assert "dent8's own output" in repo("remember", f"I found {json.dumps(fact)}").err
+
+
+def test_a_note_may_hold_other_json_and_name_a_fact_in_it(world):
+    fact_id = world.owner.remember("Use pnpm").fact_id
+
+    assert world.agent.remember('{"schema_version": 1, "status": "ok", "tool": "eslint"}').accepted
+    assert world.agent.remember(json.dumps({"fact_id": fact_id, "broken_by": "CI"})).accepted
 
 
 def test_a_note_may_speak_of_the_brief_or_of_a_fact(world):
