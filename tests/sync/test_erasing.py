@@ -41,6 +41,21 @@ def test_an_erasure_reaches_every_store_and_the_tip_of_the_branch(told):
         assert (member("verify").code, member.alarms()) == (0, [])
 
 
+def test_a_teammate_is_told_how_to_find_their_own_notes_that_quote_the_text(told):
+    quote = told.bob.json("remember", f"Post goes there, as {TEXT}")["fact_id"]
+    assert "may remain here" not in told.ada.signed("erase", told.fact).out
+    told.bob("sync")
+
+    said = told.bob("erase", told.fact).out
+
+    assert "Notes and files that quote the text may remain here" in said
+    (listing,) = re.findall(r"`dent8 ([^`]*) \| grep", said)
+    (found,) = [line for line in told.bob(*listing.split()).out.splitlines() if "Quince" in line]
+    assert quote[:12] in found
+    assert told.bob.signed("erase", quote).code == 0
+    assert b"quince" not in told.bob.stored_bytes().lower()
+
+
 def test_erased_text_that_is_put_back_on_the_branch_raises_an_alarm(told):
     before = at_the_tip(told)
     erases(told)

@@ -11,6 +11,11 @@ from dent8.render.facts import counted, ids, line
 
 _SPELT_OUT = 20
 _OUTRANK = "Flagged for review, as they are beyond this writer"
+_NOT_SEARCHED = (
+    "Notes and files that quote the text may remain here: it is gone, so they were not looked for. "
+    "To find such notes, run `dent8 facts --all --limit 100000 | grep -i WORD`, and read the "
+    "proposals in `dent8 review --list`. `dent8 erase ID` removes one, with a member's key."
+)
 
 
 def cascade(result: Cascade) -> str:
@@ -61,6 +66,8 @@ def erasure(result: Erasure) -> str:
         lines.append("`--output json` lists up to 100 of the facts that rest on it.")
     if result.damaged:
         lines.append("Its stored text is damaged, so copies cannot be found. Erase its slot too.")
+    if result.erased_before:
+        lines.append(_NOT_SEARCHED)
     if not preview:
         lines.append("Backups and exports that were moved or copied keep it. Names are permanent.")
     return "\n".join(lines)

@@ -52,6 +52,7 @@ class Erasure(Result, frozen=True, kw_only=True):
     imported_from: tuple[str, ...]  # files that it was read from
     truncated: bool  # one of the four lists of facts is longer
     damaged: bool  # a value could not be read, so its copies could not be looked for
+    erased_before: bool  # a text was gone already, so what quotes it could not be looked for
     in_git_history: bool  # the team's branch has carried the text
     cleared: tuple[str, ...]  # files outside the store that the text is taken out of
     copies: tuple[Copy, ...]  # all that is left, in the order in which to remove it
@@ -136,6 +137,7 @@ class _Reach:
         resting = (fact for fact in below if fact.open and fact.id not in lineage.taken)
         self.dependants = list(islice(resting, SHOWN + 1))
         self.damaged = any(fact.body and not _is_intact(snapshot, fact) for fact in self.doomed)
+        self.erased_before = any(fact.erased for fact in self.named)
         self.trusted = any(fact.trusted for fact in taken)
         self.sought = _sought(snapshot, taken)
         self.copies = [
@@ -246,6 +248,7 @@ def _report(caller: Caller, reach: _Reach, dry_run: bool) -> Erasure:
         imported_from=reach.sought.imported_from,
         truncated=any(len(one) > SHOWN for one in lists),
         damaged=reach.damaged,
+        erased_before=reach.erased_before,
         in_git_history=caller.log.in_git and reach.trusted,
         cleared=swept.cleared,
         copies=tuple(sorted(copies, key=lambda copy: _ORDER.index(copy.kind))),
