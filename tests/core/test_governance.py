@@ -8,7 +8,8 @@ from support.world import refusal
 from dent8.core import events as ev
 from dent8.core.authority import ROOTS, Authority, WritePath
 from dent8.core.governance import grant_for_key
-from dent8.core.grants import covers_scope, in_scope, normal_scope
+from dent8.core.grants import covers_scope, in_scope
+from dent8.core.names import normal_scope
 from dent8.keys import KeySigner
 
 

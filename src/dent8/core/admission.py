@@ -11,11 +11,11 @@ from dent8.core.authority import Authority
 from dent8.core.clock import check_date
 from dent8.core.custody import true_path
 from dent8.core.entry import Message
-from dent8.core.errors import Code, Refusal, Refused
+from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Origin
 from dent8.core.governance import grant_of
 from dent8.core.grants import Grant
-from dent8.core.names import normal_predicate, normal_source, normal_subject
+from dent8.core.name_form import NOT_NORMAL, is_predicate, is_source, is_subject
 from dent8.core.state import TrustedState
 from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.proof.signatures import BadKey, BadSignature, check_signature
@@ -177,13 +177,11 @@ def _not_allowed(write: ev.Write, event: ev.Event) -> Refusal:
 
 
 def _check_names(write: ev.Write) -> Refusal | None:
-    try:
-        normal = write.source == normal_source(write.source) and all(
-            (event.subject, event.predicate)
-            == (normal_subject(event.subject), normal_predicate(event.predicate))
-            for event in write.events
-            if isinstance(event, ev.Asserted)
-        )
-    except Refused as error:
-        return Refusal(Code.INVALID_EVENT, error.message)
-    return None if normal else Refusal(Code.INVALID_EVENT, "A name is not in its normal form.")
+    if not is_source(write.source):
+        return NOT_NORMAL
+    for event in write.events:
+        if not isinstance(event, ev.Asserted):
+            continue
+        if not is_subject(event.subject) or not is_predicate(event.predicate):
+            return NOT_NORMAL
+    return None

@@ -9,10 +9,9 @@ from dent8.core.authority import GRANTED_ROOTS, ROOTS
 from dent8.core.clock import set_back
 from dent8.core.compromise import PolicyChange, good_until, undo_compromise
 from dent8.core.errors import Code, Refusal, Refused
-from dent8.core.grants import AGENT, Grant, normal_scope
-from dent8.core.names import normal_predicate, normal_source, normal_subject
+from dent8.core.grants import AGENT, Grant
+from dent8.core.name_form import NOT_NORMAL, is_kind, is_predicate, is_scope, is_source
 from dent8.core.policy import Rule, check_policy
-from dent8.core.quoting import quoted
 from dent8.core.state import POLICY_ROW, State, Table, order_key
 from dent8.core.step import Step
 from dent8.proof.signatures import BadKey, material, parse_public_key
@@ -83,8 +82,8 @@ def check_governed(state: State) -> Refusal | None:
 def _grant(step: Step, event: ev.Granted, index: int, signer: Grant | None) -> Refusal | None:
     new = grant_of(event, step.origin.source, step.origin.seq or 0)
     old = step.state.grant(event.source)
-    if event.source != normal_source(event.source) or event.scope != normal_scope(event.scope):
-        return Refusal(Code.INVALID_EVENT, "A name is not in its normal form.")
+    if not is_source(event.source) or not is_scope(event.scope):
+        return NOT_NORMAL
     if new.source == AGENT:
         return _no(f"{AGENT} is the name of unsigned notes. Choose another, such as agent:codex.")
     if new.role is not ev.Role.MEMBER and (new.scope or not new.ceiling.trusted):
@@ -148,7 +147,7 @@ def _check_reach(step: Step, sources: Container[str]) -> Refusal | None:
 def _set_policy(step: Step, event: ev.PolicySet, index: int) -> Refusal | None:
     state = step.state
     if not all(map(_is_normal, event.policy.rules)):
-        return Refusal(Code.INVALID_EVENT, "A name is not in its normal form.")
+        return NOT_NORMAL
     if refusal := check_policy(event.policy):
         return refusal
     if step.origin.seq:
@@ -159,8 +158,7 @@ def _set_policy(step: Step, event: ev.PolicySet, index: int) -> Refusal | None:
 
 
 def _is_normal(rule: Rule) -> bool:
-    kind = None if rule.kind is None else normal_subject(f"{rule.kind}:any").partition(":")[0]
-    return (rule.kind, rule.predicate) == (kind, normal_predicate(rule.predicate))
+    return is_predicate(rule.predicate) and (rule.kind is None or is_kind(rule.kind))
 
 
 def _enrol(step: Step, old: Grant | None, grant: Grant, index: int) -> Refusal | None:
@@ -224,7 +222,9 @@ def _owners_only(signer: Grant | None, action: str) -> Refusal | None:
 
 
 def no_grant(source: str) -> Refusal:
-    message = f"{quoted(source)} has no grant in force. See `dent8 identity list`."
+    if not is_source(source):
+        return NOT_NORMAL  # and so not safe to repeat
+    message = f"'{source}' has no grant in force. See `dent8 identity list`."
     return Refusal(Code.NOT_FOUND, message)
 
 

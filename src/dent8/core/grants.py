@@ -1,13 +1,10 @@
 """Grants: which key speaks for which source, and how far."""
 
 import math
-from collections.abc import Iterable
 
 from dent8.core.authority import GRANTED_ROOTS, Authority, WritePath
-from dent8.core.errors import invalid
 from dent8.core.events import Role
 from dent8.core.fact import Fact, Origin, Record
-from dent8.core.names import normal_subject
 
 AGENT = "source:agent"  # the source of a note that names none
 
@@ -57,10 +54,3 @@ def covers_scope(wide: tuple[str, ...], narrow: tuple[str, ...]) -> bool:
 
 def could_retract(origin: Origin, fact: Fact) -> bool:
     return origin.authority >= fact.authority and in_scope(origin.scope, fact.subject)
-
-
-def normal_scope(patterns: Iterable[str]) -> tuple[str, ...]:
-    scope = {"*" if pattern.strip() == "*" else normal_subject(pattern) for pattern in patterns}
-    if any("*" in pattern[:-1] for pattern in scope):
-        raise invalid("A scope is a subject, or a prefix that ends in `*`, such as repo:*.")
-    return () if "*" in scope else tuple(sorted(scope))

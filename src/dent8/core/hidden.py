@@ -1,23 +1,29 @@
-"""Text that a model reads and a person does not see: finding it, and showing it."""
+"""Text that a model reads and a person does not see: finding it, and showing it.
+
+Invisible characters have honest uses: they join emoji, and Persian or Thai cannot be spelt without
+them. So each run of them is judged by the characters on either side, and a run that no emoji or
+script accounts for is "needless". `visible` spells out every needless run. `find_hidden` objects
+only to those that could carry a message or disguise a word.
+
+The ranges here are spelt out, so that the answers are the same on every Python. `isprintable`
+differs between Pythons, and is only a shortcut past searches that would find nothing.
+"""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 
-# Unicode's default-ignorable code points, and the format characters that draw nothing. They are
-# spelt out so that the answer does not depend on the interpreter's version of Unicode.
-INVISIBLE = (
-    r"\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
-    r"\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U00013430-\U0001343f"
-    r"\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
-)
+from dent8.core.name_form import INVISIBLE
+from dent8.core.unicode14 import is_latin_or_digit
+
 JOINERS = "\u200c\u200d"
 
 # Patterns stay strings until they are used: `re` compiles and caches them then.
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)"
+_STARTS_AN_ESCAPE = "\x1b\x9b\x9d"
 _OFF_THE_LINE = r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+"
 _RIGHT_TO_LEFT = r"[\u05d0-\u05f4\u0620-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _SELECTOR = r"[\ufe00-\ufe0f\U000e0100-\U000e01ef]"
+# What a needless run may hold, with its name. The first that matches is reported.
 _ALWAYS_HIDING = (
     (r"[\U000e0000-\U000e007f]", "Unicode tag characters"),
     (r"[\u202a-\u202e\u2066-\u2069]", "bidirectional overrides"),
@@ -26,6 +32,9 @@ _ALWAYS_HIDING = (
     (r"[\ufe00-\ufe0d\U000e0100-\U000e01ef]", "a variation selector that selects nothing"),
 )
 _DIRECTION_MARKS = "\u200e\u200f\u061c"
+_MONGOLIAN_SELECTORS = "\u180b\u180c\u180d\u180e\u180f"
+_KEYCAP = "\u20e3"
+# The flags of England, Scotland and Wales are a black flag, then tag characters.
 _BLACK_FLAG = "\U0001f3f4"
 _FLAG_TAGS = frozenset(
     "".join(chr(0xE0000 + ord(letter)) for letter in region + "\x7f")
@@ -37,8 +46,12 @@ _MOST_STRAYS = 16
 
 def find_hidden(text: str) -> str | None:
     """Name what hides text from a reader, if anything does."""
-    if not text.isprintable() and (control := re.search(_CONTROL, text)):
-        return "terminal escapes" if control[0] in "\x1b\x9b\x9d" else "control characters"
+    if not text.isprintable():
+        control = re.search(_CONTROL, text)
+        if control and control[0] in _STARTS_AN_ESCAPE:
+            return "terminal escapes"
+        if control:
+            return "control characters"
     if text.isascii():
         return None
     for count, (start, end) in enumerate(_needless_runs(text), 1):
@@ -66,7 +79,9 @@ def visible(text: str) -> str:
 
 
 def without_invisible(text: str) -> str:
-    return text if text.isascii() else re.sub(f"[{INVISIBLE}]+", "", text)
+    if text.isascii():
+        return text
+    return re.sub(f"[{INVISIBLE}]+", "", text)
 
 
 def takes_joiners(char: str) -> bool:
@@ -79,6 +94,7 @@ def takes_joiners(char: str) -> bool:
 
 
 def escaped(text: str) -> str:
+    """In ASCII, with escapes as Python writes them, but never the short one that names a byte."""
     return text.encode("unicode_escape").decode("ascii").replace("\\x", "\\u00")
 
 
@@ -93,9 +109,10 @@ def _needless_runs(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _in_emoji(before: str, run: str, after: str) -> bool:
-    if run in ("\ufe0e", "\ufe0f"):
-        return _is_pictograph(before) or (after == "\u20e3" and before in tuple("#*0123456789"))
-    if run in ("\u200d", "\ufe0f\u200d"):
+    if run in ("\ufe0e", "\ufe0f"):  # draw it as text, or in colour
+        is_keycap = after == _KEYCAP and before in tuple("#*0123456789")
+        return is_keycap or _is_pictograph(before)
+    if run in ("\u200d", "\ufe0f\u200d"):  # draw the two as one
         return _is_pictograph(before) and _is_pictograph(after)
     return before == _BLACK_FLAG and run in _FLAG_TAGS
 
@@ -103,17 +120,20 @@ def _in_emoji(before: str, run: str, after: str) -> bool:
 def _in_writing(before: str, run: str, after: str, right_to_left: bool) -> bool:
     if len(run) > 2:
         return False
-    if run == "\u00ad" or (run == "\ufeff" and not before):
+    if run == "\u00ad":  # a soft hyphen
         return True
+    if run == "\ufeff":  # a byte order mark, which only starts a text
+        return not before
     if len(run) == 1 and run in _DIRECTION_MARKS:
         return right_to_left and not _inside_latin_word(before, after)
-    if not run.strip(JOINERS + _DIRECTION_MARKS):
+    if set(run) <= set(JOINERS + _DIRECTION_MARKS):
         return takes_joiners(before) or takes_joiners(after)
-    if run in ("\u200b", "\u2060"):
+    if run in ("\u200b", "\u2060"):  # a line may break here, or may not
         return _is_unspaced(before) or _is_unspaced(after)
-    if re.fullmatch(_SELECTOR, run):
+    if re.fullmatch(_SELECTOR, run):  # one shape of an ideograph or a symbol
         return _is_han(before) or (run <= "\ufe02" and _is_pictograph(before))
-    return not run.strip("\u180b\u180c\u180d\u180e\u180f") and "\u1820" <= before <= "\u18af"
+    follows_mongolian = "\u1820" <= before <= "\u18af"
+    return follows_mongolian and set(run) <= set(_MONGOLIAN_SELECTORS)
 
 
 def _is_pictograph(char: str) -> bool:
@@ -144,7 +164,4 @@ def _is_unspaced(char: str) -> bool:
 
 
 def _inside_latin_word(before: str, after: str) -> bool:
-    return all(
-        char.isalnum() and (char.isascii() or "LATIN" in unicodedata.name(char, ""))
-        for char in (before, after)
-    )
+    return is_latin_or_digit(before) and is_latin_or_digit(after)

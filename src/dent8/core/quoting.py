@@ -5,6 +5,7 @@ import shlex
 
 from dent8.core.hidden import escaped, visible
 from dent8.core.secrets import find_secret
+from dent8.core.unicode14 import is_printable
 
 _LONGEST = 60
 
@@ -15,7 +16,7 @@ def quoted(text: str) -> str:
         return f"(text that holds {secret})"
     # Stricter than a brief: the one odd character may be the very thing that is refused.
     start = visible(text[: _LONGEST + 1])
-    shown = "".join(char if char.isprintable() else escaped(char) for char in start)
+    shown = "".join(char if is_printable(char) else escaped(char) for char in start)
     return f"'{shown}'" if len(shown) <= _LONGEST else f"'{shown[:_LONGEST]}...'"
 
 
@@ -25,7 +26,7 @@ def shell(*words: str) -> str:
 
 
 def _shell_word(word: str) -> str:
-    if not word.isprintable() or visible(word) != word:
+    if not is_printable(word) or visible(word) != word:
         # Spelt out, since a terminal would not show it, and a copy would lose it.
         return "$'" + "".join(map(_shell_byte, os.fsencode(word))) + "'"
     if "'" in word and set(word).isdisjoint('"$`\\!'):

@@ -7,6 +7,7 @@ from dent8.core import events as ev
 from dent8.core.body import Body, check_body
 from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refused
+from dent8.core.names import check_normal
 from dent8.log.scanner import Scanner
 from dent8.proof.canonical import commitment
 
@@ -42,6 +43,10 @@ def screen(envelope: Envelope, erased_later: bool = False) -> Screened:
         ):
             raise Refused(Code.INVALID_EVENT, "An assertion needs a value, and its evidence.")
     if not erased_later and (refusal := content.check_secrets(write, bodies)):
+        raise Refused.of(refusal)
+    # The fold's own rule for names is looser, so this is the one place that stops a look-alike.
+    refusal = check_normal(write)
+    if refusal:
         raise Refused.of(refusal)
     hidden = content.hidden_text(write, bodies)
     if hidden and not content.can_quarantine(write):

@@ -13,7 +13,8 @@ from dent8.core.content import check_secret
 from dent8.core.errors import Refused, invalid
 from dent8.core.events import OWN_PREDICATES
 from dent8.core.fact import MEMO_PREDICATES
-from dent8.core.names import MAX_NAME, normal_name
+from dent8.core.name_form import MAX_NAME
+from dent8.core.names import normal_name
 
 Namespace = tuple[str, ...]
 

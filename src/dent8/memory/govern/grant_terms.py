@@ -11,7 +11,8 @@ from dent8.core import content
 from dent8.core import events as ev
 from dent8.core.authority import DERIVED, GRANTED_ROOTS, Authority, WritePath
 from dent8.core.errors import Refused, invalid
-from dent8.core.grants import Grant, covers_scope, normal_scope
+from dent8.core.grants import Grant, covers_scope
+from dent8.core.names import normal_scope
 from dent8.core.state import State, Table
 from dent8.core.times import show_time
 from dent8.memory import arguments
