@@ -10,6 +10,7 @@ from dent8.cli.main import COMMANDS
 from dent8.core import limits, names, policy
 from dent8.core.custody import BREACHES
 from dent8.evals.corpus import load
+from dent8.log.walk import Damage
 from dent8.mcp.tools import TOOLS
 from dent8.memory.caller import Caller
 from dent8.memory.check.verify import Found
@@ -38,7 +39,7 @@ def test_every_command_has_an_example_of_itself():
     ("page", "wanted"),
     [
         ("errors.md", set(dent8.Code)),
-        ("concepts.md", {*Found, *BREACHES, *dent8.WritePath}),
+        ("concepts.md", {*Found, *Damage, *BREACHES, *dent8.WritePath}),
         ("policy.md", set(SETTINGS)),
         ("library.md", {name for name in dir(dent8.Memory) if name not in dir(Caller)}),
         ("limits.md", set(re.findall(r"\bDENT8_[A-Z_]+", SOURCE))),

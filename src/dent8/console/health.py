@@ -6,7 +6,8 @@ from dent8.console.state import Console, Notice
 from dent8.console.visit import Visit
 from dent8.core.errors import Refused
 from dent8.doctor.examining import examine
-from dent8.memory.check.verify import Progress, Verification
+from dent8.log.walk import Progress
+from dent8.memory.check.verify import Verification
 
 
 def health(visit: Visit) -> Response:

@@ -11,7 +11,7 @@ from dent8.console.visit import Visit
 from dent8.core.body import Value
 from dent8.core.errors import Refused, invalid
 from dent8.core.state import Waiting
-from dent8.memory.check.verify import Progress
+from dent8.log.walk import Progress
 from dent8.memory.review.inbox import Shown
 
 PAGE = 20

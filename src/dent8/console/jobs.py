@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from dent8.core.errors import Code, Refused
 from dent8.log.base import wall_clock
-from dent8.memory.check.verify import Progress
+from dent8.log.walk import Progress
 from dent8.server.records import failure, record
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from starlette.responses import Response
 from dent8.console.activity import recent_sources
 from dent8.console.browsing import outlines
 from dent8.console.visit import Visit
+from dent8.log.walk import Progress
 from dent8.memory.check.diff import Counts, Diff
-from dent8.memory.check.verify import Progress
 from dent8.memory.check.whatif import WhatIf
 
 _SLOTS = 50

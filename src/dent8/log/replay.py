@@ -1,18 +1,23 @@
-"""Folds stored entries again, to make the indexes: for a repair, a restore or a comparison."""
+"""Folds stored entries again, to make the indexes: for a repair, a restore or a comparison.
+
+`walk.py` checks that the entries are the ones that were stored. Folding them checks the rest: each
+signature, each grant, and that each stored verdict is the one that the rules give.
+"""
 
 from dent8.core.entry import Entry
-from dent8.core.errors import Code, Refusal, Refused
+from dent8.core.errors import Code, Refusal
 from dent8.core.fold import fold_trusted
 from dent8.core.notes.fold import fold
 from dent8.core.notes.state import Drafts
 from dent8.core.rows import SortedRows
 from dent8.log.indexes import index_entry
 from dent8.log.snapshot import DraftSnapshot
-from dent8.proof.canonical import entry_hash
-from dent8.store.protocol import Reader, Stored, Writer, all_entries, whole_chain
+from dent8.log.walk import Damage, Fault, chain_altered, walk, walk_chain
+from dent8.store.protocol import Reader, Stored, Writer
 from dent8.trusted.chain import TrustedChain
 
 ROWS_IN_MEMORY = 20_000
+_FORGED = (Code.IDENTITY_REJECTED, Code.UNAUTHENTICATED_WRITE)
 
 
 class Refold:
@@ -27,18 +32,18 @@ class Refold:
         self.snapshot = DraftSnapshot(source, self._drafts, now=0)
         self._target = target
 
-    def add(self, stored: Stored, entry: Entry) -> str | None:
+    def add(self, stored: Stored, entry: Entry) -> Fault | None:
         """Says what is wrong, if the entry is not what the fold would have stored."""
         outcome = fold(self._drafts, entry.message, entry.stamp)
         if isinstance(outcome, Refusal):
-            return f"{outcome.code}: {outcome.message}"
+            damage = Damage.SIGNATURE_INVALID if outcome.code in _FORGED else Damage.ENTRY_REFUSED
+            return Fault(damage, f"{outcome.code}: {outcome.message}", stored.position)
         index_entry(self.snapshot, self._target, stored.position, outcome.changes, {})
         self.flush(ROWS_IN_MEMORY)
-        if (outcome.verdict, outcome.origin.path) != (entry.verdict, entry.stamp.path):
-            return "Its stored verdict or write path is not the one that the rules give."
-        labels = (outcome.origin.seq, entry.message.id, entry.stamp.position)
-        if labels != (stored.seq, stored.write_id.hex(), stored.position):
-            return "It is stored under another position, id or place in the chain than its own."
+        as_folded = (outcome.verdict, outcome.origin.path, outcome.origin.seq)
+        if as_folded != (entry.verdict, entry.stamp.path, stored.seq):
+            message = "Its verdict, write path or place in the chain is not what the rules give."
+            return Fault(Damage.ENTRY_REFUSED, message, stored.position)
         return None
 
     def flush(self, least: int = 0) -> None:
@@ -60,29 +65,19 @@ def fold_missing(writer: Writer, start: int, verified: TrustedChain | None = Non
     else:
         before = _trusted_before(writer, start)
     refold = Refold(writer, writer, before)
-    previous = writer.entries(start - 1, 1)[0].hash if start else None
-    for position, stored in enumerate(all_entries(writer, start), start):
-        try:
-            linked = stored.position == position and stored.hash == entry_hash(
-                stored.data, previous
-            )
-            fault = refold.add(stored, Entry.parse(stored.data)) if linked else "Its hash is wrong."
-        except Refused as error:
-            if error.code is not Code.INVALID_EVENT:
-                raise
-            fault = error.message
+    for stored, entry, _ in walk(writer, start):
+        fault = refold.add(stored, entry)
         if fault:
-            message = f"Entry {position} is damaged. {fault} `dent8 verify` shows more."
-            raise Refused(Code.CORRUPT_EVENT, message)
-        previous = stored.hash
+            raise fault.refused()
     refold.flush()
 
 
 def _trusted_before(reader: Reader, position: int) -> Drafts:
     drafts = Drafts(SortedRows(), {}, SortedRows())
-    for seq, link in enumerate(whole_chain(reader)):
+    for seq, (link, entry) in enumerate(walk_chain(reader)):
         if link.position >= position:
             break
-        fold_trusted(drafts.trusted_rows, Entry.parse(link.data).message)
+        if isinstance(fold_trusted(drafts.trusted_rows, entry.message), Refusal):
+            raise chain_altered()
         drafts.new_positions[seq] = link.position
     return drafts

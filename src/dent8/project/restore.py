@@ -17,8 +17,9 @@ from dent8.log.beside_pin import Erasures
 from dent8.log.local import LocalLog
 from dent8.log.replay import fold_missing
 from dent8.log.scanner import Scanner
+from dent8.log.walk import Progress
 from dent8.memory.api import Memory
-from dent8.memory.check.verify import Progress, verify_log
+from dent8.memory.check.verify import verify_log
 from dent8.memory.govern.recover import holds
 from dent8.memory.results import Result
 from dent8.memory.witnessed.rehash import Rehashed

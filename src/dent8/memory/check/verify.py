@@ -1,4 +1,10 @@
-"""`verify`: reads the whole log as a stranger would, and believes nothing that the store says."""
+"""`verify`: reads the whole log as a stranger would, and believes nothing that the store says.
+
+Every entry is inspected (`log/walk.py`) and folded again into a scratch database (`log/replay.py`).
+The result is held against this machine's pin, the store's own indexes and the witnesses. A finding
+is something wrong, and fails the check. An advisory is something that a person should look at.
+Neither stops it: it goes on to the end of the log.
+"""
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +16,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from dent8.core import events as ev
-from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, short
 from dent8.core.hidden import visible
@@ -20,27 +25,37 @@ from dent8.core.times import show_time
 from dent8.log.clocks import find_fault
 from dent8.log.indexes import indexed_size
 from dent8.log.replay import Refold
+from dent8.log.walk import (
+    Damage,
+    Fault,
+    Inspected,
+    Progress,
+    absent_bodies,
+    body_back,
+    body_missing,
+    inspect,
+)
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result
 from dent8.memory.witnessed.status import Standing, alarm_of, standing
-from dent8.proof.canonical import commitment, entry_hash
-from dent8.store.protocol import PAGE, Reader, Stored, Tier, all_documents, entries_with_bodies
+from dent8.store.protocol import (
+    PAGE,
+    Reader,
+    Stored,
+    Tier,
+    all_documents,
+    log_size,
+)
 from dent8.trusted.pin import MAKE_WRITABLE, Pin, Pins
 
-Progress = Callable[[int, int], None]  # entries done, and entries in all
 _EACH_CODE = 20  # findings of one code that are spelt out
+_OUT_OF_THE_CHAIN = (Damage.SIGNATURE_INVALID, Damage.ENTRY_REFUSED)
 
 
 class Found(StrEnum):
+    """What can be wrong around the entries. `Damage` has what can be wrong with one."""
+
     STORE_DAMAGED = "store-damaged"
-    ENTRY_MISSING = "entry-missing"
-    HASH_MISMATCH = "hash-mismatch"
-    ENTRY_MALFORMED = "entry-malformed"
-    SIGNATURE_INVALID = "signature-invalid"
-    ENTRY_REFUSED = "entry-refused"
-    BODY_TAMPERED = "body-tampered"
-    BODY_MISSING = "body-missing"
-    BODY_UNEXPECTED = "body-unexpected"
     PIN_ROLLBACK = "pin-rollback"
     PIN_MISMATCH = "pin-mismatch"
     PIN_UNWRITABLE = "pin-unwritable"  # only an advisory while the pin is at the newest write
@@ -163,13 +178,16 @@ class _Findings:
         self.found: list[Finding] = []
         self._counts: dict[str, int] = {}
 
-    def add(self, code: Found, message: str, position: int | None = None) -> None:
+    def add(self, code: Found | Damage, message: str, position: int | None = None) -> None:
         self._counts[code] = self._counts.get(code, 0) + 1
         if self._counts[code] <= _EACH_CODE:
             where = "" if position is None else f"Entry {position}: "
             self.found.append(
                 Finding(code=code, message=visible(where + message), position=position)
             )
+
+    def add_fault(self, fault: Fault) -> None:
+        self.add(fault.damage, fault.message, fault.position)
 
     @property
     def total(self) -> int:
@@ -204,36 +222,30 @@ class _Audit:
             self.findings.add(Found.STORE_DAMAGED, line)
 
     def check_entries(self, rebuilt: Reader, progress: Progress | None) -> None:
-        previous, last, reach = None, self.reader.last(), self._reach()
-        for stored, bodies in entries_with_bodies(self.reader):
+        total, reach = log_size(self.reader), self._reach()
+        # 1. Each entry is the one that was stored, and its signature, grant and verdict hold.
+        for inspected in inspect(self.reader, bodies=True):
             # Indexes may lag, as a file store's do. They are compared where they stop.
             if self.size == reach and reach:
                 self._compare_indexes(rebuilt)
-            # 1. No entry is missing, and each hash follows from the bytes and the hash before.
-            if stored.position != self.size:
-                self.findings.add(Found.ENTRY_MISSING, "It is gone from the log.", self.size)
-            elif stored.hash != entry_hash(stored.data, previous):
-                self.findings.add(Found.HASH_MISMATCH, "Its bytes have changed.", stored.position)
-            previous, self.size = stored.hash, stored.position + 1
-            # 2. Its signature, grant and verdict hold, and its bodies are the committed ones.
-            self._check_entry(stored, bodies)
-            if progress and last:
-                progress(self.size, last.position + 1)
+            self.size = inspected.stored.position + 1
+            self._check_entry(inspected)
+            if progress:
+                progress(self.size, total)
         self.refold.flush()
-        for position in sorted(
-            {body.position for body in self.reader.bodies(self.size, self.size + PAGE)}
-        ):
-            self.findings.add(Found.ENTRY_MISSING, "It is gone, and its body is left.", position)
-        # 3. A body is gone if and only if it was erased.
+        left_behind = self.reader.bodies(self.size, self.size + PAGE)
+        for position in sorted({body.position for body in left_behind}):
+            self.findings.add(Damage.ENTRY_MISSING, "It is gone, and its body is left.", position)
+        # 2. A body is gone if and only if it was erased.
         self._check_erasures()
-        # 4. The chain still runs through the write that this machine pinned.
+        # 3. The chain still runs through the write that this machine pinned.
         if not self._pinned:
             message = f"The trusted chain stops short of write {self.pin.seq}, which was pinned."
             self.findings.add(Found.PIN_ROLLBACK, message)
         elif self.pin.restored:
             message = "A restore has lost history. An owner can accept that with `dent8 recover`."
             self.findings.add(Found.PIN_ROLLBACK, message)
-        # 5. The indexes are what the log folds to.
+        # 4. The indexes are what the log folds to.
         if reach is None or reach >= self.size:
             self._compare_indexes(rebuilt)
 
@@ -252,43 +264,33 @@ class _Audit:
             self.refold.flush()
             self.guarded(Found.INDEX_MISMATCH, lambda: self.check_indexes(rebuilt))
 
-    def _check_entry(self, stored: Stored, bodies: dict[int, bytes]) -> None:
-        position = stored.position
-        try:
-            entry = Entry.parse(stored.data)
-            fault = self.refold.add(stored, entry)
-        except Refused as error:
-            if error.code is not Code.INVALID_EVENT:
-                raise
-            self.findings.add(Found.ENTRY_MALFORMED, error.message, position)
+    def _check_entry(self, inspected: Inspected) -> None:
+        stored, entry, bodies, faults = inspected
+        if entry:
+            refusal = self.refold.add(stored, entry)
+            if refusal:
+                # The fold knows best why an entry does not belong where it is.
+                others = [fault for fault in faults if fault.damage is not Damage.ENTRY_REFUSED]
+                faults = [*others, refusal]
+        for fault in faults:
+            self.findings.add_fault(fault)
+        if entry is None:
             return
-        if fault:
-            forged = fault.startswith((Code.IDENTITY_REJECTED, Code.UNAUTHENTICATED_WRITE))
-            self.findings.add(
-                Found.SIGNATURE_INVALID if forged else Found.ENTRY_REFUSED, fault, position
-            )
-        elif entry.trusted and stored.seq in (0, self.pin.seq):
+        belongs = not any(fault.damage in _OUT_OF_THE_CHAIN for fault in faults)
+        if belongs and entry.trusted and stored.seq in (0, self.pin.seq):
             self._check_pin(stored)
-        for index, event in enumerate(entry.message.write.events):
+        self._advise_of_write(entry.message.write, stored.position)
+        for index in absent_bodies(entry, bodies):
+            self._absent.append((stored._replace(data=b""), index))
+
+    def _advise_of_write(self, write: ev.Write, position: int) -> None:
+        for event in write.events:
             if isinstance(event, ev.Recovered):
                 lost = f"An owner accepted the loss of trusted writes up to {event.lost_seq}."
                 self.advisories.add(Found.HISTORY_LOST, lost, position)
             if isinstance(event, ev.ClockSet):
-                write = entry.message.write
                 set_back = f"{write.source} set the log's time back to {show_time(write.at)}."
                 self.advisories.add(Found.CLOCK_SET, set_back, position)
-            if (committed := ev.body_of(event)) is None:
-                continue
-            if (salted := bodies.pop(index, None)) is None:
-                self._absent.append((stored._replace(data=b""), index))
-            elif commitment(salted) != committed:
-                about = (
-                    f"{event.subject} {event.predicate}" if isinstance(event, ev.Asserted) else ""
-                )
-                message = f"The stored text of {about or 'an event'} is not what was written."
-                self.findings.add(Found.BODY_TAMPERED, message, position)
-        if bodies:
-            self.findings.add(Found.BODY_UNEXPECTED, "It has a body that no event names.", position)
 
     def _check_pin(self, stored: Stored) -> None:
         pin, write_id = self.pin, stored.write_id.hex()
@@ -304,11 +306,10 @@ class _Audit:
         snapshot = self.refold.snapshot
         for stored, index in self._absent:
             if not snapshot.is_erased(stored, index):
-                message = "A body is gone, and was not erased."
-                self.findings.add(Found.BODY_MISSING, message, stored.position)
+                self.findings.add_fault(body_missing(stored.position))
         for position, index, _ in snapshot.erased_bodies():
             if self.reader.body(position, index) is not None:
-                self.findings.add(Found.BODY_UNEXPECTED, "An erased body is back.", position)
+                self.findings.add_fault(body_back(position))
 
     def check_indexes(self, rebuilt: Reader) -> None:
         advice = "`dent8 verify --repair` rebuilds it."

@@ -6,22 +6,20 @@ from itertools import islice
 
 from dent8.core import events as ev
 from dent8.core.authority import Authority
-from dent8.core.entry import Entry
-from dent8.core.errors import Code, Refused, invalid
+from dent8.core.errors import invalid
 from dent8.core.notes.fold import fold_for_whatif
 from dent8.core.notes.state import Drafts
 from dent8.core.rows import SortedRows
 from dent8.log.replay import ROWS_IN_MEMORY
 from dent8.log.same_value import facts_ever_in
 from dent8.log.snapshot import DraftSnapshot, Snapshot
+from dent8.log.walk import Damage, Fault, Progress, walk_verified
 from dent8.memory import arguments
 from dent8.memory.as_of import AsOf, nothing_known
 from dent8.memory.caller import Caller
 from dent8.memory.check.diff import Counts, FactDiff, FoldComparison, SlotDiff, compare
-from dent8.memory.check.verify import Progress
 from dent8.memory.results import Result, Summary
-from dent8.proof.canonical import entry_hash
-from dent8.store.protocol import Writer, all_entries
+from dent8.store.protocol import Writer
 
 
 class Knobs(Result, frozen=True, kw_only=True):
@@ -125,28 +123,18 @@ def _refold(
     real: Snapshot, other: Drafts, rows: Writer, knobs: Knobs, progress: Progress | None
 ) -> tuple[int, tuple[str, ...]]:
     """Returns how many writes were removed, and the distrusted sources that wrote none."""
-    previous, last, draft = None, real.reader.last(), other.note_rows
+    note_rows = other.note_rows
     removed, silent = 0, set(knobs.distrusted_sources)
-    for position, stored in enumerate(all_entries(real.reader)):
-        if stored.hash != entry_hash(stored.data, previous):
-            raise _damaged(f"Entry {position} has been altered")
-        entry, previous = Entry.parse(stored.data), stored.hash
+    for stored, entry, _ in walk_verified(real, progress):
         silent.discard(entry.message.write.source)
-        if entry.verdict.status != "refused":
-            gone = knobs.remove(entry.message.write)
-            removed += gone
-            if entry.stamp.position != position or fold_for_whatif(other, entry, gone):
-                raise _damaged(f"Entry {position} does not verify")
-        if len(draft.changes) >= ROWS_IN_MEMORY:
-            rows.apply(draft.changes)
-            draft.clear()
-        if progress and last:
-            progress(position + 1, last.position + 1)
-    # Each link names the hash of the last, so a chain that ends at the verified head is signed.
-    if other.trusted.head != real.head:
-        raise _damaged("The log's trusted writes are not the ones that were verified")
+        if entry.verdict.status == "refused":
+            continue
+        gone = knobs.remove(entry.message.write)
+        removed += gone
+        refusal = fold_for_whatif(other, entry, gone)
+        if refusal:
+            raise Fault(Damage.ENTRY_REFUSED, refusal.message, stored.position).refused()
+        if len(note_rows.changes) >= ROWS_IN_MEMORY:
+            rows.apply(note_rows.changes)
+            note_rows.clear()
     return removed, tuple(sorted(silent))
-
-
-def _damaged(what: str) -> Refused:
-    return Refused(Code.CORRUPT_EVENT, f"{what}. `dent8 verify` shows the damage.")

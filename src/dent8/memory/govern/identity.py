@@ -13,10 +13,11 @@ from dent8.core.grants import Grant
 from dent8.keys import Signer
 from dent8.log.base import rehearse
 from dent8.log.snapshot import DraftSnapshot, Snapshot
+from dent8.log.walk import trusted_writes
 from dent8.memory import arguments
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
-from dent8.memory.govern.chain_writes import govern, trusted_writes
+from dent8.memory.govern.chain_writes import govern
 from dent8.memory.govern.grant_terms import Asked, Widening, granted, parse_scope, widenings
 from dent8.memory.results import Result
 from dent8.proof.canonical import frame

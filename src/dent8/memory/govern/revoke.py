@@ -9,13 +9,14 @@ from dent8.core.state import Table
 from dent8.core.times import parse_time
 from dent8.keys import Signer
 from dent8.log.snapshot import ID, DraftSnapshot, Snapshot
+from dent8.log.walk import trusted_writes
 from dent8.memory import arguments
 from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import summary
 from dent8.memory.govern import identity
-from dent8.memory.govern.chain_writes import at_ceiling, govern, trusted_writes
+from dent8.memory.govern.chain_writes import at_ceiling, govern
 from dent8.memory.govern.policy import Changed, differences
 from dent8.memory.results import Result, Summary
 from dent8.proof.signatures import fingerprint

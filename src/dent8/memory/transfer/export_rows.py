@@ -8,7 +8,7 @@ from dent8.core import events as ev
 from dent8.core.body import Body
 from dent8.core.entry import Entry
 from dent8.log.snapshot import Snapshot
-from dent8.memory.check.verify import Progress
+from dent8.log.walk import Progress
 from dent8.memory.describe import label
 from dent8.memory.transfer.backup import sound_entries
 from dent8.proof.canonical import canonical

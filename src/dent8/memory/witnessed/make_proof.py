@@ -11,7 +11,7 @@ from dent8.core.fact import Fact, short
 from dent8.log import tree
 from dent8.log.base import Log
 from dent8.log.snapshot import Snapshot
-from dent8.memory.govern.chain_writes import trusted_writes
+from dent8.log.walk import trusted_writes
 from dent8.memory.witnessed.check_proof import RECEIPT_VERSION, Extra, Link
 from dent8.memory.witnessed.send import Indexed, Witnesses
 from dent8.proof.canonical import SALT_BYTES, canonical

@@ -1,11 +1,14 @@
-"""The Merkle tree made anew from the entries' bytes, for checks that must believe no index."""
+"""The Merkle tree made anew from the entries' bytes, for checks that must believe no index.
+
+Damage does not stop it. An altered entry gives another root, which a witness's head then shows.
+"""
 
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+from dent8.log.walk import rehash
 from dent8.proof import merkle
-from dent8.proof.canonical import entry_hash
 from dent8.store.protocol import PAGE, Reader
 
 
@@ -29,7 +32,7 @@ class Rehashed:
                 if not page:
                     return self._frontier.size
                 for stored in page:
-                    self._previous = leaf = entry_hash(stored.data, self._previous)
+                    self._previous = leaf = rehash(stored, self._previous)
                     self._levels[0] += leaf
                     for level, _, root in self._frontier.append(leaf):
                         self._levels[level] += root
