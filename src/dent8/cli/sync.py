@@ -16,6 +16,7 @@ from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.project import binding
 from dent8.render.facts import counted, statement
 from dent8.render.review import named_with_source
+from dent8.store.urls import without_password
 from dent8.sync import share
 from dent8.sync.log import SyncedLog
 from dent8.sync.record import RecordFile
@@ -48,9 +49,11 @@ def sync(
         _join_unless_joined(location, wanted, remote)
     project = binding.pinned_project(location)
     if not binding.syncs(project):
-        if repair or purge or rejoin:
+        if repair and not purge and _lives_in_a_database(location, project):
+            _require_an_owner(key)
+        elif repair or purge or rejoin:
             raise invalid("This project is not shared from this machine. `dent8 sync` shares it.")
-        result = _first_sync(location, project, remote, yes)
+        result = _first_sync(location, project, remote, yes, back_to_git=repair)
         invitation = f"Teammates join with: dent8 join {project}"
         answer(result, "\n".join([*synced_lines(result), invitation]))
         return
@@ -122,15 +125,20 @@ def _join_unless_joined(location: home.Location, project: str, remote: str | Non
         location.bound = location.project = project
 
 
-def _first_sync(location: home.Location, project: str, remote: str | None, yes: bool) -> Synced:
+def _first_sync(
+    location: home.Location, project: str, remote: str | None, yes: bool, back_to_git: bool
+) -> Synced:
     from dent8.project.join import is_published
     from dent8.sync.start import branch_of, start_syncing
 
     memory = opened()
     log = synced_log(memory)
     branch = branch_of(location, remote, online=True)
-    if not (is_published(branch, project) or yes):
-        _ask(memory, branch)
+    if not is_published(branch, project):
+        if _lives_in_a_database(location, project) and not back_to_git:
+            raise _in_a_database(binding.store_url(location, project))
+        if not yes:
+            _ask(memory, branch)
     start_syncing(branch, project)
     try:
         return share.sync(log)
@@ -139,6 +147,21 @@ def _first_sync(location: home.Location, project: str, remote: str | None, yes: 
         if error.code is not Code.PUSH_UNCONFIRMED and not file.read().published:
             file.remove()
         raise
+
+
+def _lives_in_a_database(location: home.Location, project: str) -> bool:
+    from dent8.project.create import lives_in_a_database
+
+    return lives_in_a_database(project, binding.store_url(location, project))
+
+
+def _require_an_owner(key: str | None) -> None:
+    from dent8.sync.repair import check_owner
+
+    memory = opened()
+    owner = cast("Signer", signed(key, memory).signer)
+    with memory.log.snapshot() as snapshot:
+        check_owner(snapshot, owner)
 
 
 def _ask(memory: Memory, branch: "Branch") -> None:
@@ -189,6 +212,13 @@ def _rejoin(memory: Memory, url: str) -> Synced:
     if aside:
         remark(f"The old store is kept as {visible(aside)}. No erasure reaches it: delete it soon.")
     return replace(share.sync(synced_log(opened())), dropped=dropped)
+
+
+def _in_a_database(url: str) -> Refused:
+    return invalid(
+        f"This project now lives in the database {without_password(url)}, so there is nothing to "
+        "sync. To share it through git as well, an owner runs `dent8 sync --repair`."
+    )
 
 
 def _behind_a_server(project: str) -> Refused:

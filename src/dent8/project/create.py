@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 
+from msgspec.structs import replace
+
 from dent8 import home
 from dent8.core import formats
 from dent8.core.entry import Message
@@ -12,13 +14,22 @@ from dent8.core.errors import Refused
 from dent8.core.names import normal_source
 from dent8.keys import Signer
 from dent8.log.append import Door
-from dent8.log.base import wall_clock
+from dent8.log.base import Log, wall_clock
 from dent8.memory.govern.found import founding_write
-from dent8.project.binding import bind, git, not_here, noted, shared_through_git, syncs
+from dent8.project.binding import bind, git, not_here, note, noted, shared_through_git, syncs
 from dent8.project.open import open_log
-from dent8.store.urls import absolute_url, default_url, has_default_store, is_database, is_server
+from dent8.store.urls import (
+    absolute_url,
+    default_url,
+    has_default_store,
+    is_database,
+    is_server,
+    without_password,
+)
 from dent8.sync.record import RecordFile
-from dent8.trusted.pin import PinFile
+from dent8.trusted.pin import PinFile, require_movable
+
+SHARED_STORE = "shared-store"  # notes the store that a machine uses in place of a branch
 
 
 def create_project(
@@ -56,6 +67,7 @@ def attach(location: home.Location, project: str, store: str | None = None) -> N
     pinned = pin.exists()
     if not pinned and url == default_url(project) and not has_default_store(project):
         raise not_here(location, project)
+    had_a_branch = syncs(project)
     leaves_git = is_server(url)
     if is_database(url):
         # Beside a branch, a database is one member's own store. With the branch gone, it is the
@@ -67,13 +79,38 @@ def attach(location: home.Location, project: str, store: str | None = None) -> N
         with (
             _leaving_git(project) if leaves_git else nullcontext(),
             closing(open_log(project, url)) as log,
-            log.snapshot(),
         ):
+            _pin_this_log(log, url, had_a_branch)
             bind(location, project, url)
+            if leaves_git:
+                note(project, SHARED_STORE, without_password(url))
     except BaseException:
         if not pinned:
             pin.remove()
         raise
+
+
+def _pin_this_log(log: Log, url: str, had_a_branch: bool) -> None:
+    """Checks the trusted chain. If the log is a teammate's, the pin covers its notes from now."""
+    from dent8.project import other_log
+
+    pins = log.chain.pins
+    with log.snapshot() as snapshot:
+        pin = pins.read()
+        is_shared = is_server(url) or is_database(url)
+        if had_a_branch and is_shared and _own_store_is_lost(pin.project):
+            is_another = other_log.differs_in_entries_alone(snapshot.reader, pin)
+        else:
+            is_another = other_log.is_a_teammates(snapshot.reader, pin)
+    if is_another:
+        require_movable(pins)
+        pins.move(replace(pins.read(), entry=None))
+        with log.snapshot():
+            pass  # which pins this log's entry
+
+
+def _own_store_is_lost(project: str) -> bool:
+    return not noted(project, "store") and not has_default_store(project)
 
 
 def _has_branch(location: home.Location, project: str) -> bool:
@@ -104,6 +141,11 @@ def _leaving_git(project: str) -> Iterator[None]:
     except BaseException:
         file.write(record)
         raise
+
+
+def lives_in_a_database(project: str, url: str) -> bool:
+    """Whether this machine was attached to that database with no branch beside it."""
+    return is_database(url) and noted(project, SHARED_STORE) == without_password(url)
 
 
 def chosen_url(given: str | None, project: str) -> str:

@@ -56,6 +56,7 @@ def join(location: home.Location, project: str, remote: str | None, online: bool
                 fill(local_log, branch, tip, founding)
             if leaves_a_server:
                 _require_all_that_was_seen(local_log, branch)
+                pin.move(replace(pin.read(), entry=None))  # that entry is in the server's log
     start_syncing(branch, project)
     bind(location, project, url)
 

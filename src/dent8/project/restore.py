@@ -25,6 +25,7 @@ from dent8.memory.results import Result
 from dent8.memory.witnessed.rehash import Rehashed
 from dent8.project.binding import bind, is_guest, left_behind, own_project, store_url
 from dent8.project.create import chosen_url
+from dent8.project.other_log import is_a_teammates
 from dent8.proof.canonical import commitment
 from dent8.store import lines
 from dent8.store.protocol import Reader, Store, Writer, entries_with_bodies
@@ -82,6 +83,8 @@ def restore(
         backup = held.enter_context(scratch.reading())
         erased = {**_erased_in(url, project), **Erasures(pins).read()}
         withheld: dict[str, str] = {}
+        if pin is not None and is_a_teammates(backup, pin):
+            pin = replace(pin, entry=None)
         behind = (pin is not None and not holds(backup, pin)) or not _as_witnessed(backup, project)
         dropped = max(_size(url, project) - report.entries, 0)
         if dropped and not store and is_guest(location):
@@ -93,6 +96,8 @@ def restore(
         if withheld:
             Erasures(pins).add(withheld)
         behind = behind or bool(withheld)
+        if pin is not None and pin.entry is None:
+            pins.move(pin)
         pins.move(replace(pins.read(), restored=behind))
     bind(location, project, url)
     if not behind:

@@ -27,7 +27,7 @@ def repair(log: SyncedLog, owner: Signer, purge: bool, drop_newer: bool) -> Sync
         with log.exchange() as exchange:
             standing = exchange.catch_up()
             with log.snapshot() as snapshot:
-                _check_owner(snapshot, owner)
+                check_owner(snapshot, owner)
             if standing.damage is Damage.NEWER and not drop_newer:
                 message = "That would drop writes of a newer dent8. Upgrade, or insist with --yes."
                 raise Refused(Code.UPGRADE_REQUIRED, message)
@@ -61,7 +61,7 @@ def _replace_tip(exchange: Exchange, found: Standing, owner: Signer, purge: bool
     return replace(report(exchange, head.seq + 1), rewritten=rewrite, dropped=dropped)
 
 
-def _check_owner(snapshot: Snapshot, signer: Signer) -> None:
+def check_owner(snapshot: Snapshot, signer: Signer) -> None:
     grant = grant_for_key(snapshot.trusted, signer.public_key)
     if grant is None or grant.role is not ev.Role.OWNER or not grant.active(snapshot.now):
         message = "Only an owner repairs the branch. `dent8 identity list` names the owners."
