@@ -24,7 +24,8 @@ from dent8.proof.note import (
 from dent8.proof.sshwire import Malformed, from_base64, to_base64
 
 LARGEST_NUMBER = 2**63 - 1
-LONGEST_PROOF = 63
+LONGEST_PROOF = 63  # hashes: one for each level of the largest tree
+_TIME_BYTES = 8  # a cosignature is the witness's time, and then its signature
 
 _NUMBER = re.compile(r"0|[1-9][0-9]{0,18}")
 
@@ -41,7 +42,8 @@ class Checkpoint:
         *lines, unfinished = text.split("\n")
         if unfinished or len(lines) < 3 or "" in lines:
             raise BadNote("a checkpoint has lines for origin, size and root, and no empty line")
-        return cls(lines[0], parse_number(lines[1], "size"), parse_hash(lines[2], "root"))
+        origin, size, root = lines[:3]
+        return cls(origin, parse_number(size, "size"), parse_hash(root, "root"))
 
     @property
     def text(self) -> str:
@@ -65,18 +67,22 @@ def verify_checkpoint(note: SignedNote, origin: str, keys: Iterable[VerifierKey]
 def cosign(note: SignedNote, name: str, signer: Signer, time: int) -> Signature:
     """A witness's line for this checkpoint. `time` is in Unix seconds."""
     key = VerifierKey.of(name, Role.WITNESS, signer.public_key)
-    return Signature(name, key.id, time.to_bytes(8) + bare_signature(signer, _cosigned(note, time)))
+    stated_time = time.to_bytes(_TIME_BYTES)
+    signature = bare_signature(signer, _cosigned(note, time))
+    return Signature(name, key.id, stated_time + signature)
 
 
 def cosigners(note: SignedNote, witnesses: Iterable[VerifierKey]) -> dict[VerifierKey, int]:
     """Which of these keys cosigned, and when. A bad line by one of them rejects the note."""
     times = {}
     for key in witnesses:
-        for line in note.by(key) if key.role is Role.WITNESS else ():
-            time = int.from_bytes(line.value[:8])
+        if key.role is not Role.WITNESS:
+            continue
+        for line in note.by(key):
+            time = int.from_bytes(line.value[:_TIME_BYTES])
             if time > LARGEST_NUMBER:
                 raise Unverified(f"the cosignature of {key.name!a} has a time out of range")
-            key.check(_cosigned(note, time), line.value[8:])
+            key.check(_cosigned(note, time), line.value[_TIME_BYTES:])
             times[key] = time
     return times
 
@@ -91,7 +97,8 @@ def check_quorum(
     """
     counted: dict[VerifierKey, int] = {}
     for key, time in cosigners(note, witnesses).items():
-        if not any(key.point == other.point or key.name == other.name for other in counted):
+        already_counted = any(key.point == one.point or key.name == one.name for one in counted)
+        if not already_counted:
             counted[key] = time
     if len(counted) < quorum:
         raise Unverified(f"only {len(counted)} of the {quorum} witnesses needed have cosigned")
@@ -118,7 +125,9 @@ def parse_hash_lines(text: str) -> tuple[bytes, ...]:
     """A Merkle proof, one hash to a line, with no final newline."""
     if text.count("\n") >= LONGEST_PROOF:
         raise BadNote(f"the proof has more than {LONGEST_PROOF} hashes")
-    lines = text.split("\n") if text else []
+    if not text:
+        return ()
+    lines = text.split("\n")
     return tuple(parse_hash(line, f"proof's hash {n}") for n, line in enumerate(lines, 1))
 
 
@@ -127,4 +136,5 @@ def hash_lines(proof: Iterable[bytes]) -> str:
 
 
 def _cosigned(note: SignedNote, time: int) -> bytes:
+    """The bytes that a witness signs."""
     return f"cosignature/v1\ntime {time}\n{note.text}".encode()

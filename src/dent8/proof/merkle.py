@@ -1,5 +1,13 @@
 """The RFC 6962 Merkle tree, over leaves that are already hashed.
 
+Each node is the hash of its two children, so the root stands for every leaf. The left child of a
+node is always a *complete* subtree: it has a power of two leaves. So any tree is a row of complete
+subtrees, its *peaks*, one for each bit that is set in its size. Seven leaves have peaks of 4, 2
+and 1. A *span* is a range of leaves, given as (start, end).
+
+A proof lists the roots of the spans beside a path up the tree, lowest first. The prover and the
+checker both work out those spans from the sizes alone, so a proof cannot choose its own shape.
+
 Provers read the tree through a `Node` and ask it for logarithmically many subtrees. Checkers need
 no tree at all. A proof does not authenticate a size: take sizes and roots from a signed checkpoint.
 """
@@ -20,6 +28,7 @@ class BadProof(ValueError):
 
 
 def node_hash(left: bytes, right: bytes) -> bytes:
+    """A leaf's hash starts from a zero byte, so a node can never pass for a leaf."""
     return sha256(b"\x01" + left + right).digest()
 
 
@@ -41,9 +50,14 @@ class Frontier:
     def append(self, leaf: bytes) -> list[tuple[int, int, bytes]]:
         """Add a leaf. Returns (level, index, root) of each subtree above it that it completes."""
         completed = []
-        level, index, top = 0, self.size, leaf
-        while index & 1:
-            level, index, top = level + 1, index >> 1, node_hash(self._peaks.pop(), top)
+        level = 0
+        index = self.size
+        top = leaf
+        # An odd index is a right child. With the peak on its left, it completes their parent.
+        while index % 2 == 1:
+            top = node_hash(self._peaks.pop(), top)
+            level += 1
+            index //= 2
             completed.append((level, index, top))
         self._peaks.append(top)
         self.size += 1
@@ -57,14 +71,14 @@ def root(size: int, node: Node) -> bytes:
     """The root over the first `size` leaves."""
     if size < 0:
         raise ValueError(f"a tree cannot have {size} leaves")
-    return _join(_peaks(0, size, node))
+    return _span_root(0, size, node)
 
 
 def inclusion_proof(index: int, size: int, node: Node) -> list[bytes]:
     """The hashes that lead from leaf `index` up to the root over `size` leaves."""
     if not 0 <= index < size:
         raise ValueError(f"a tree of {size} leaves has no leaf {index}")
-    return [_join(_peaks(start, end, node)) for start, end in _siblings(index, index + 1, size)]
+    return [_span_root(start, end, node) for start, end in _siblings(index, index + 1, size)]
 
 
 def consistency_proof(old: int, size: int, node: Node) -> list[bytes]:
@@ -73,7 +87,7 @@ def consistency_proof(old: int, size: int, node: Node) -> list[bytes]:
         raise ValueError(f"a tree of {size} leaves does not extend one of {old}")
     if old in (0, size):
         return []
-    return [_join(_peaks(start, end, node)) for start, end in _consistency_spans(old, size)]
+    return [_span_root(start, end, node) for start, end in _consistency_spans(old, size)]
 
 
 def check_inclusion(
@@ -86,7 +100,10 @@ def check_inclusion(
     _check_shape(proof, len(spans), leaf, root)
     reached = leaf
     for (start, _), sibling in zip(spans, proof, strict=True):
-        reached = node_hash(sibling, reached) if start < index else node_hash(reached, sibling)
+        if start < index:
+            reached = node_hash(sibling, reached)
+        else:
+            reached = node_hash(reached, sibling)
     if reached != root:
         raise BadProof("the proof does not lead from the leaf to the root")
 
@@ -110,15 +127,21 @@ def check_consistency(
     spans = _consistency_spans(old, size)
     _check_shape(proof, len(spans), old_root, root)
     steps = list(zip(spans, proof, strict=True))
-    before = after = old_root if old.bit_count() == 1 else steps.pop(0)[1]
+    # Both roots are rebuilt from the old tree's last peak. If it has only one, that is its root.
+    last_peak = old_root
+    if old.bit_count() > 1:
+        _, last_peak = steps.pop(0)
+    reached_old = reached_new = last_peak
     for (start, _), sibling in steps:
+        # What lies to the left is in both trees. What lies to the right is only in the new one.
         if start < old:
-            before, after = node_hash(sibling, before), node_hash(sibling, after)
+            reached_old = node_hash(sibling, reached_old)
+            reached_new = node_hash(sibling, reached_new)
         else:
-            after = node_hash(after, sibling)
-    if before != old_root:
+            reached_new = node_hash(reached_new, sibling)
+    if reached_old != old_root:
         raise BadProof("the proof does not lead to the old root")
-    if after != root:
+    if reached_new != root:
         raise BadProof("the proof does not lead to the new root")
 
 
@@ -135,7 +158,7 @@ def _siblings(start: int, end: int, size: int) -> list[tuple[int, int]]:
     spans = []
     low, high = 0, size
     while high - low > end - start:
-        middle = low + (1 << ((high - low - 1).bit_length() - 1))
+        middle = low + _largest_power_of_two_below(high - low)
         if start < middle:
             spans.append((middle, high))
             high = middle
@@ -145,22 +168,30 @@ def _siblings(start: int, end: int, size: int) -> list[tuple[int, int]]:
     return spans[::-1]
 
 
+def _largest_power_of_two_below(count: int) -> int:
+    return 1 << ((count - 1).bit_length() - 1)
+
+
 def _consistency_spans(old: int, size: int) -> list[tuple[int, int]]:
-    """The old tree's last complete subtree, unless that is all of it, and then its siblings."""
-    start = old & (old - 1)
-    return ([(start, old)] if start else []) + _siblings(start, old, size)
+    """The old tree's last peak, unless that is all of it, and then the spans beside its path."""
+    start = old & (old - 1)  # clears the lowest bit, which is the size of the last peak
+    siblings = _siblings(start, old, size)
+    if start == 0:
+        return siblings
+    return [(start, old), *siblings]
 
 
-def _peaks(start: int, end: int, node: Node) -> list[bytes]:
+def _span_root(start: int, end: int, node: Node) -> bytes:
     peaks = []
     while start < end:
-        level = (end - start).bit_length() - 1
+        level = (end - start).bit_length() - 1  # of the largest complete subtree that fits
         peaks.append(node(level, start >> level))
         start += 1 << level
-    return peaks
+    return _join(peaks)
 
 
 def _join(peaks: Sequence[bytes]) -> bytes:
+    """The root over a row of peaks, which are joined from the right."""
     if not peaks:
         return EMPTY_ROOT
     top = peaks[-1]

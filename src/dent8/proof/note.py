@@ -1,7 +1,10 @@
 """Signed notes and verifier keys (c2sp.org/signed-note), for Ed25519.
 
 This is the standard's "note": a text with signature lines under it. It has nothing to do with an
-agent's notes. Parsing accepts one spelling only, so `bytes(SignedNote.parse(data)) == data`.
+agent's notes. A line names its key by a name and a short id. Those only say which key to try: a
+reader brings the keys that it trusts, and passes over every other line.
+
+Parsing accepts one spelling only, so `bytes(SignedNote.parse(data)) == data`.
 """
 
 import re
@@ -20,6 +23,7 @@ LARGEST = 128 * 1024  # room for 32 post-quantum cosignatures, which are skipped
 MOST_SIGNATURES = 100
 LONGEST_NAME = 1024
 
+_ID_BYTES = 4
 _DASH = "\N{EM DASH} "
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f]")
 _NAME = re.compile(rf"[^\s+\x00-\x1f\ud800-\udfff]{{1,{LONGEST_NAME}}}")
@@ -59,7 +63,7 @@ class VerifierKey:
 
     def __post_init__(self) -> None:
         check_name(self.name)
-        self._decoded()
+        self._decoded()  # raises if the point is no usable key
 
     @classmethod
     def of(cls, name: str, role: Role, public_key: str) -> "VerifierKey":
@@ -88,7 +92,8 @@ class VerifierKey:
 
     @property
     def id(self) -> bytes:
-        return sha256(self.name.encode() + b"\n" + bytes([self.role]) + self.point).digest()[:4]
+        named_key = self.name.encode() + b"\n" + bytes([self.role]) + self.point
+        return sha256(named_key).digest()[:_ID_BYTES]
 
     def check(self, message: bytes, signature: bytes) -> None:
         try:
@@ -135,9 +140,8 @@ class SignedNote:
     def by(self, key: VerifierKey) -> list[Signature]:
         """The distinct lines that claim to be this key's."""
         claim = (key.name, key.id)
-        return [
-            line for line in dict.fromkeys(self.signatures) if (line.name, line.key_id) == claim
-        ]
+        distinct = dict.fromkeys(self.signatures)
+        return [line for line in distinct if (line.name, line.key_id) == claim]
 
     def adding(self, signatures: Iterable[Signature]) -> "SignedNote":
         """The note with these lines too. Each replaces any earlier line of its key."""
@@ -165,14 +169,17 @@ def sign_note(text: str, name: str, signer: Signer) -> SignedNote:
     if not _decode(text.encode()).endswith("\n"):
         raise BadNote("the text to sign does not end in a newline")
     key = VerifierKey.of(name, Role.LOG, signer.public_key)
-    return SignedNote(text, (Signature(name, key.id, bare_signature(signer, text.encode())),))
+    line = Signature(name, key.id, bare_signature(signer, text.encode()))
+    return SignedNote(text, (line,))
 
 
 def verify_note(note: SignedNote, keys: Iterable[VerifierKey]) -> SignedNote:
     """The note with only these log keys' lines. There must be one, and all must verify."""
     verified = []
     for key in keys:
-        for line in note.by(key) if key.role is Role.LOG else ():
+        if key.role is not Role.LOG:
+            continue
+        for line in note.by(key):
             key.check(note.text.encode(), line.value)
             verified.append(line)
     if not verified:
@@ -194,7 +201,8 @@ def _decode(data: bytes) -> str:
         text = data.decode()
     except UnicodeDecodeError:
         raise BadNote("the signed note is not UTF-8") from None
-    if control := _CONTROL.search(text):
+    control = _CONTROL.search(text)
+    if control:
         raise BadNote(f"the signed note holds the control character {control[0]!a}")
     return text
 
@@ -207,6 +215,6 @@ def _parse_signature(line: str) -> Signature:
         data = from_base64(encoded)
     except Malformed as fault:
         raise Unverified(f"the signature of {name!a} {fault}") from None
-    if len(data) <= 4:
+    if len(data) <= _ID_BYTES:
         raise Unverified(f"the signature of {name!a} is cut short")
-    return Signature(name, data[:4], data[4:])
+    return Signature(name, data[:_ID_BYTES], data[_ID_BYTES:])

@@ -2,6 +2,8 @@
 
 `ed25519:<base64>` is a bare signature over the message. `sshsig:<base64>` is the blob that
 `ssh-keygen -Y sign -n dent8` writes (OpenSSH's PROTOCOL.sshsig), which any accepted key can make.
+There the key signs a hash of the message together with a *namespace*, which names the purpose. So
+a signature that the same key made for git or for a login is worth nothing here.
 
 Anybody can turn one valid ECDSA signature into another, so a signature's text is no identity:
 compare signed messages instead.
@@ -39,7 +41,7 @@ _MAGIC = b"SSHSIG"
 _HEADER = _MAGIC + uint32(1)
 _HASHES = {b"sha256": hashlib.sha256, b"sha512": hashlib.sha512}
 _OUR_HASH = b"sha512"
-_TOUCHED = 0x01
+_TOUCHED = 0x01  # a hardware (FIDO) key sets this flag when a person touched it
 
 
 class BadSignature(ValueError):
@@ -75,7 +77,8 @@ def sshsig_payload(
     message: bytes, namespace: bytes = NAMESPACE, hash_name: bytes = _OUR_HASH
 ) -> bytes:
     """The bytes that a key signs in order to sign `message`."""
-    return _MAGIC + strings(namespace, b"", hash_name, _HASHES[hash_name](message).digest())
+    message_hash = _HASHES[hash_name](message).digest()
+    return _MAGIC + strings(namespace, b"", hash_name, message_hash)
 
 
 def sshsig_signature(public_key: str, ssh_signature: bytes) -> str:
@@ -95,8 +98,13 @@ def _check_sshsig(key: PublicKey, message: bytes, blob: bytes, namespace: bytes)
     reader = Reader(blob)
     if reader.take(len(_HEADER)) != _HEADER:
         raise BadSignature("the signature is not SSHSIG version 1")
-    signer, signed_for, reserved, hash_name, ssh_signature = (reader.string() for _ in range(5))
+    signer = reader.string()
+    signed_for = reader.string()
+    reserved = reader.string()
+    hash_name = reader.string()
+    ssh_signature = reader.string()
     reader.end()
+    # The blob names its own key and namespace. Neither is taken on its word.
     if signer != key.blob:
         raise BadSignature("the signature was made by another key")
     if signed_for != namespace:
@@ -115,7 +123,8 @@ def _check_ssh_signature(key: PublicKey, payload: bytes, ssh_signature: bytes) -
     raw = reader.string()
     if key.application is not None:
         # What a token signs is laid out in OpenSSH's PROTOCOL.u2f.
-        flags, counter = reader.take(1), reader.take(4)
+        flags = reader.take(1)
+        counter = reader.take(4)
         if not flags[0] & _TOUCHED:
             raise BadSignature("the security key signed without a touch")
         application = hashlib.sha256(key.application).digest()

@@ -1,4 +1,12 @@
-"""OpenSSH public keys: which are accepted, and the one spelling that the log holds."""
+"""OpenSSH public keys: which are accepted, and the one spelling that the log holds.
+
+A key is Ed25519 or ECDSA on P-256, either plain or held in a hardware (FIDO) token. Its *canonical*
+spelling is `<type> <base64>`, with no comment, so two keys are the same if their texts are. The
+base64 holds the *blob*, in SSH's wire encoding, and the blob holds the curve *point*.
+
+`parse_public_key` reads what a person gives. `decode_key` is the only way to a key that can verify
+anything, and it refuses a point under which somebody else could sign.
+"""
 
 import re
 from collections.abc import Callable
@@ -97,15 +105,25 @@ def decode_key(public_key: str) -> PublicKey:
     try:
         blob = from_base64(encoded)
         reader = Reader(blob)
-        if reader.string() != kind.encode() or (on_p256 and reader.string() != P256_CURVE):
-            raise BadKey(f"the key is labelled {kind} but holds another type")
+        _expect(reader, kind.encode(), kind)
+        if on_p256:
+            _expect(reader, P256_CURVE, kind)
         point = reader.string()
-        application = reader.string() if kind in (FIDO_ED25519, FIDO_P256) else None
+        application = None
+        if kind in (FIDO_ED25519, FIDO_P256):
+            application = reader.string()
         reader.end()
     except Malformed as fault:
         raise BadKey(f"the key {fault}; copy the whole line of the .pub file") from None
-    verify = _p256_verifier(point) if on_p256 else _ed25519_verifier(point)
-    return PublicKey(kind, blob, point, application, verify)
+    if on_p256:
+        return PublicKey(kind, blob, point, application, _p256_verifier(point))
+    return PublicKey(kind, blob, point, application, _ed25519_verifier(point))
+
+
+def _expect(reader: Reader, field: bytes, kind: str) -> None:
+    """The blob repeats the key's type, and must agree with the label before it."""
+    if reader.string() != field:
+        raise BadKey(f"the key is labelled {kind} but holds another type")
 
 
 def _check_kind(kind: str) -> None:
@@ -124,16 +142,19 @@ def _ed25519_verifier(point: bytes) -> Verify:
     y = int.from_bytes(point, "little") % 2**255  # the top bit is the sign of x
     if y >= _PRIME:
         raise BadKey("the key's Ed25519 point is non-canonical")
+    # The curve's equation, solved for x².
     x_squared = (y * y - 1) * pow(_D * y * y + 1, -1, _PRIME) % _PRIME
     # Orders 1 and 2 have x = 0, order 4 has y = 0, and order 8 doubles to a point with y = 0.
     if x_squared == 0 or y == 0 or (x_squared + y * y) % _PRIME == 0:
         raise BadKey("the key is a small-order Ed25519 point, for which anybody can sign")
-    if pow(x_squared, (_PRIME - 1) // 2, _PRIME) != 1:
+    has_square_root = pow(x_squared, (_PRIME - 1) // 2, _PRIME) == 1  # Euler's criterion
+    if not has_square_root:
         raise BadKey("the key's point is not on the Ed25519 curve")
     return Ed25519PublicKey.from_public_bytes(point).verify
 
 
 def _p256_verifier(point: bytes) -> Verify:
+    # Imported here, so that a project with only Ed25519 keys does not pay for them at start-up.
     from cryptography.hazmat.primitives.asymmetric import ec
     from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
     from cryptography.hazmat.primitives.hashes import SHA256
@@ -147,7 +168,8 @@ def _p256_verifier(point: bytes) -> Verify:
 
     def verify(signature: bytes, data: bytes) -> None:
         reader = Reader(signature)
-        r, s = reader.positive_mpint(), reader.positive_mpint()
+        r = reader.positive_mpint()
+        s = reader.positive_mpint()
         reader.end()
         key.verify(encode_dss_signature(r, s), data, ec.ECDSA(SHA256()))
 

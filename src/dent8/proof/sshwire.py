@@ -1,4 +1,8 @@
-"""The SSH wire encoding (RFC 4251, section 5), in which keys and signatures are written."""
+"""The SSH wire encoding (RFC 4251, section 5), in which keys and signatures are written.
+
+A *string* is four bytes of length and then that many bytes. An *mpint* is a whole number of any
+size, written as a string. Reading is strict: each value has one spelling, and any other is refused.
+"""
 
 from base64 import b64decode, b64encode
 
@@ -36,12 +40,15 @@ def from_base64(text: str) -> bytes:
 
 
 class Reader:
+    """Reads fields from the front of some bytes. Call `end` last, so that nothing hides behind."""
+
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._position = 0
 
     def take(self, count: int) -> bytes:
-        start, self._position = self._position, self._position + count
+        start = self._position
+        self._position += count
         if self._position > len(self._data):
             raise Malformed("is cut short")
         return self._data[start : self._position]
