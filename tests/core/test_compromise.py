@@ -14,8 +14,8 @@ def test_a_theft_lies_strictly_between_the_last_good_write_and_the_revocation():
     theft = Theft("user:grace", 2, 1, origin(None, seq=5))
     positions, between = {1: 10, 5: 20}, [False, True, True, False]
 
-    assert [theft.holds(origin(None, seq), {}) for seq in (2, 3, 4, 5)] == between
-    assert [theft.holds(origin(place), positions) for place in (10, 11, 19, 20)] == between
+    assert [theft.covers(origin(None, seq), {}) for seq in (2, 3, 4, 5)] == between
+    assert [theft.covers(origin(place), positions) for place in (10, 11, 19, 20)] == between
 
 
 def test_signed_notes_fall_from_the_last_good_fact_on(world):

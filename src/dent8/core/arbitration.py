@@ -1,4 +1,12 @@
-"""Layer 2 of arbitration, which looks behind an event's label, and the entrenchment gate."""
+"""Arbitration: whether an event may change a fact. There are two checks, and one that is optional.
+
+The first, in `lifecycle.py`, compares the authority of the event's writer with the fact's. That is
+not enough for a supersession, since a strong writer could name a weak fact as the replacement and
+so lend it a rank that it never had. The second check, here, looks at the replacement itself.
+
+Policy can add the *entrenchment gate*: a fact that several sources have signed does not yield to
+one newcomer of the same authority.
+"""
 
 from collections.abc import Callable
 
@@ -8,11 +16,16 @@ from dent8.core.lifecycle import apply_event, signers
 
 
 def arbitrate(event: FactEvent, find: Callable[[str], Fact | None]) -> Fact | Refusal:
-    """Both layers. They need nothing but a way to find a fact by its id."""
+    """The fact after the event, if both checks pass. `find` gives a fact by its id."""
     holder = find(event.fact)
     result = apply_event(holder, event)
-    if holder and event.kind is Kind.SUPERSEDED and not isinstance(result, Refusal):
-        return check_backing(holder, find(event.by) if event.by else None) or result
+    if isinstance(result, Refusal):
+        return result
+    if holder and event.kind is Kind.SUPERSEDED:
+        successor = find(event.by) if event.by else None
+        refusal = check_backing(holder, successor)
+        if refusal:
+            return refusal
     return result
 
 
@@ -34,16 +47,15 @@ def entrenchment(fact: Fact) -> int:
 
 def check_entrenchment(holder: Fact, challenger: Origin) -> Refusal | None:
     """Between equals, one newcomer does not outweigh several signers."""
-    if (
-        challenger.authority == holder.authority
-        and entrenchment(holder) > 1
-        and challenger.source not in signers(holder)
-        and not holder.in_doubt(challenger.time)
-    ):
-        return Refusal(
-            Code.WEAKER_ENTRENCHMENT,
-            f"{holder.describe()} is backed by {entrenchment(holder)} signers. "
-            "One of them, or a stronger source, can change it.",
-            holder.id,
-        )
-    return None
+    if challenger.authority != holder.authority or entrenchment(holder) <= 1:
+        return None
+    if challenger.source in signers(holder):
+        return None
+    if holder.in_doubt(challenger.time):
+        return None
+    return Refusal(
+        Code.WEAKER_ENTRENCHMENT,
+        f"{holder.describe()} is backed by {entrenchment(holder)} signers. "
+        "One of them, or a stronger source, can change it.",
+        holder.id,
+    )

@@ -1,4 +1,12 @@
-"""The two closed sets that say how far a write is trusted: its authority and its write path."""
+"""The two closed sets that say how far a write is trusted: its authority and its write path.
+
+*Authority* is the writer's rank, and decides who may overrule whom. Anything above `low` must be
+proved by a signature and a grant (`admission.py`).
+
+The *write path* says how the writer came by the value. A *root* path stands by itself: a person
+typed the value, a verified tool gave it, or an agent noted it. A *derived* path needs parents that
+lead back to a root. A bare `tool_result` is neither, and is quarantined (`custody.py`).
+"""
 
 from enum import StrEnum
 
@@ -45,7 +53,7 @@ class WritePath(StrEnum):
     TOOL_RESULT = "tool_result"
 
 
-GRANTED_ROOTS = (WritePath.HUMAN_EDIT, WritePath.TOOL_RESULT_VERIFIED)
+GRANTED_ROOTS = (WritePath.HUMAN_EDIT, WritePath.TOOL_RESULT_VERIFIED)  # only a grant gives these
 ROOTS = (*GRANTED_ROOTS, WritePath.AGENT_NOTE)
 DERIVED = (WritePath.REFLECTION, WritePath.CACHE_PROMOTION)
 # What a door allows without a grant. The first of such a list is the writer's true path.

@@ -1,11 +1,21 @@
-"""What follows when a key is revoked as compromised, from its last good write on."""
+"""What follows when a key is revoked as compromised, from its last good write on.
+
+The revocation names the last place in the trusted chain at which the key was still its owner's.
+Every write by that source between there and the revocation is *suspect*, and so is every write by
+a source that the thief gave a key or more power. The entries stay in the log. Their effects go:
+
+- A fact that a suspect asserted is quarantined, unless an honest cosigner stands behind it.
+- A fact that a suspect closed stays closed, but loses its bar and waits for review.
+- A suspect's cosignatures, renewals and changes of policy no longer count.
+- The source's keys can never be enrolled again.
+"""
 
 from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
 from dent8.core import custody
-from dent8.core.fact import Fact, Kind, Origin, Record, SetAside
+from dent8.core.fact import Fact, FactEvent, Kind, Origin, Record, SetAside
 from dent8.core.grants import Grant
 from dent8.core.lifecycle import rewind
 from dent8.core.policy import Policy, check_policy, rebased
@@ -13,6 +23,8 @@ from dent8.core.rows import walk
 from dent8.core.state import POLICY_ROW, SEP, State, Table, decode
 from dent8.core.statements import after_quarantine
 from dent8.core.step import Step
+
+STOLEN = ""  # stands where a key's source would be, so that the key is never enrolled again
 
 
 class PolicyChange(Record, frozen=True):
@@ -30,14 +42,18 @@ class Theft(Record, frozen=True):
     notes_after: int
     revoked_by: Origin
 
-    def holds(self, origin: Origin, positions: Mapping[int, int]) -> bool:
+    def covers(self, origin: Origin, positions: Mapping[int, int]) -> bool:
+        """`positions` gives each trusted write's place in this log, by its place in the chain."""
         if origin.seq is not None:
             return self.last_good < origin.seq < self.revoked_by.order
-        first, last = positions[self.notes_after], positions[self.revoked_by.order]
+        first = positions[self.notes_after]
+        last = positions[self.revoked_by.order]
         return origin.signed and first < origin.order < last
 
 
 class Suspects:
+    """`origin in suspects` says whether a thief may have made that write."""
+
     def __init__(self, thefts: Iterable[Theft], positions: Mapping[int, int]) -> None:
         """`positions` is only needed to ask about a write that is outside the chain."""
         self._by_source: dict[str, list[Theft]] = {}
@@ -48,30 +64,33 @@ class Suspects:
                 self._by_source.setdefault(theft.source, []).append(theft)
 
     def __contains__(self, origin: Origin | None) -> bool:
-        return origin is not None and any(
-            theft.holds(origin, self._positions) for theft in self._by_source.get(origin.source, ())
-        )
+        if origin is None:
+            return False
+        thefts = self._by_source.get(origin.source, ())
+        return any(theft.covers(origin, self._positions) for theft in thefts)
 
 
 def good_until(state: State, source: str, last_good: int) -> dict[str, int]:
     """The last good place of a source, and of every source that it gave a key or a power since."""
     places = {source: last_good}
     for grant in state.each(Table.ISSUED, Grant):
-        if grant.seq > places.get(grant.issuer, grant.seq):
+        issued_by_a_suspect = grant.issuer in places and grant.seq > places[grant.issuer]
+        if issued_by_a_suspect:
             places.setdefault(grant.source, grant.seq)
     return places
 
 
 def undo_compromise(step: Step, source: str, places: dict[str, int]) -> None:
+    """Records the theft of a source's key, and undoes it. `places` is from `good_until`."""
     state = step.state
-    origins = (fact.origin for fact in state.each(Table.FACT, Fact))
-    notes_after = max((o.order for o in origins if o.order <= places[source]), default=0)
+    written_at = (fact.origin.order for fact in state.each(Table.FACT, Fact))
+    notes_after = max((place for place in written_at if place <= places[source]), default=0)
     for name, last_good in places.items():
         key = f"{_thefts_of(step.origin)}{name}{SEP}{last_good}"
         step.put(key, Theft(name, last_good, notes_after, step.origin))
     for key, data in list(walk(state.rows, Table.KEY)):
         if decode(data, str) == source:
-            step.put(key, "")
+            step.put(key, STOLEN)
     _restore_policy(step)
     undo_thefts(step, positions={})
 
@@ -80,17 +99,26 @@ def undo_thefts(step: Step, positions: Mapping[int, int]) -> None:
     """Undoes, in the step's layer, the thefts that its write declares."""
     state = step.state
     suspects = Suspects(state.trusted.each(_thefts_of(step.origin), Theft), positions)
-    ever = Suspects(state.trusted.each(Table.THEFT, Theft), positions)
+    # Replaying a fact's renewals must not bring back those of an earlier thief.
+    suspects_ever = Suspects(state.trusted.each(Table.THEFT, Theft), positions)
     touched = [
         (fact.origin.order, fact.index, fact.id)
         for fact in state.each(Table.FACT, Fact)
-        if fact.renewed_at
-        or any(origin in suspects for origin in (fact.origin, fact.closed_by, *fact.cosigners))
+        if _may_be_touched(fact, suspects)
     ]
     # Newest first, so that a suspect rival is gone before it could inherit its slot.
-    for *_, fact_id in sorted(touched, reverse=True):
-        if fact := state.own(fact_id):
-            _undo(step, _restore_term(step, fact, ever), suspects)
+    for _, _, fact_id in sorted(touched, reverse=True):
+        # Read afresh, since undoing a newer fact may have changed this one.
+        fact = state.own(fact_id)
+        if fact:
+            fact = _restore_term(step, fact, suspects_ever)
+            _undo(step, fact, suspects)
+
+
+def _may_be_touched(fact: Fact, suspects: Suspects) -> bool:
+    if fact.renewed_at:
+        return True  # only its history says who renewed it
+    return any(origin in suspects for origin in (fact.origin, fact.closed_by, *fact.cosigners))
 
 
 def _thefts_of(revoker: Origin) -> str:
@@ -102,10 +130,12 @@ def _restore_policy(step: Step) -> None:
     state = step.state
     suspects = Suspects(state.each(Table.THEFT, Theft), positions={})
     changes = list(state.each(Table.POLICY, PolicyChange))
-    policy = changes[0].before if changes else state.policy
+    policy = state.policy
+    if changes:
+        policy = changes[0].before
     for change in changes:
         changed = rebased(policy, change.before, change.after)
-        if change.by not in suspects and not check_policy(changed):
+        if change.by not in suspects and check_policy(changed) is None:
             policy = changed
     step.put(POLICY_ROW, policy)
 
@@ -115,13 +145,16 @@ def _restore_term(step: Step, fact: Fact, suspects: Suspects) -> Fact:
     if not (fact.renewed_at and fact.believed):
         return fact
     first, *later = step.state.stream(fact)
-    honest = [e for e in later if e.kind is not Kind.REINFORCED or e.origin not in suspects]
+    honest = [event for event in later if not _reinforced_by(suspects, event)]
     if len(honest) == len(later):
         return fact
     past = rewind(fact, [first, *honest], step.origin.time)
-    return step.amend(
-        fact, replace(fact, term=past.term, renewed_at=past.renewed_at, flag=past.flag)
-    )
+    restored = replace(fact, term=past.term, renewed_at=past.renewed_at, flag=past.flag)
+    return step.amend(fact, restored)
+
+
+def _reinforced_by(suspects: Suspects, event: FactEvent) -> bool:
+    return event.kind is Kind.REINFORCED and event.origin in suspects
 
 
 def _undo(step: Step, fact: Fact, suspects: Suspects) -> None:
@@ -130,9 +163,13 @@ def _undo(step: Step, fact: Fact, suspects: Suspects) -> None:
         fact = step.amend(fact, replace(fact, cosigners=honest))
     thiefs_own = fact.origin in suspects and not honest
     if fact.closed_by in suspects and not fact.set_aside:
+        # A person decides whether it comes back: the slot may have moved on since.
         fact = step.amend(fact, replace(fact, reopened=not thiefs_own, barred=False))
     if thiefs_own and not fact.quarantined:
         cause = custody.Cause.COMPROMISED_KEY
-        hold = replace(fact.set_aside or SetAside(True, cause), quarantined=True, cause=cause)
-        step.cause(Kind.QUARANTINED, fact, set_aside=hold)
+        set_aside = SetAside(quarantined=True, cause=cause)
+        if fact.set_aside:
+            # A proposal still shows what it asked for.
+            set_aside = replace(fact.set_aside, quarantined=True, cause=cause)
+        step.cause(Kind.QUARANTINED, fact, set_aside=set_aside)
         after_quarantine(step, fact)

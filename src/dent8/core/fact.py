@@ -1,4 +1,12 @@
-"""A fact as the fold knows it, and the events of its stream. Neither holds a value."""
+"""A fact as the fold knows it, and the events of its stream. Neither holds a value.
+
+A `Fact` is one assertion and all that has become of it. Its *stream* is the list of `FactEvent`s
+that made it so: those that writers signed, and those that followed from them, such as a flag.
+`lifecycle.py` says what each does. Proposals and quarantined writes are kept as `Fact`s too, with
+`set_aside` filled in.
+
+These types are folded state. They are never signed or hashed, and can be rebuilt from the log.
+"""
 
 from enum import StrEnum
 
@@ -45,7 +53,7 @@ class Freshness(StrEnum):
 
 
 class Record(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
-    """A row of folded state."""
+    """A row of folded state. It is stored by position: after any change, raise `ROWS_VERSION`."""
 
 
 class Origin(Record, frozen=True):
@@ -59,7 +67,7 @@ class Origin(Record, frozen=True):
     path: WritePath = WritePath.AGENT_NOTE
     signed: bool = False
     seq: int | None = None  # its place in the trusted chain
-    scope: tuple[str, ...] = ()
+    scope: tuple[str, ...] = ()  # the subjects that its grant covers; empty is all
 
     @property
     def order(self) -> int:
@@ -74,7 +82,7 @@ class Flag(Record, frozen=True):
 
     cause: str  # basis_withdrawn, basis_quarantined or content
     by: Origin
-    basis: str | None = None
+    basis: str | None = None  # the fact that fell; None for a scanner's flag
     suspends: bool = False  # it leaves the brief
 
 
@@ -84,7 +92,7 @@ class SetAside(Record, frozen=True):
     quarantined: bool
     cause: str
     action: Kind = Kind.ASSERTED  # what it asks for
-    against: str | None = None
+    against: str | None = None  # the fact that it would change, or whose quarantine took it
 
 
 class Fact(Record, frozen=True):
@@ -93,9 +101,9 @@ class Fact(Record, frozen=True):
     predicate: str
     origin: Origin
     index: int = 0  # of its event in the write: with its origin, where its body is
-    body: str | None = None
-    confidence: int = 0
-    evidence: int = 0
+    body: str | None = None  # the hash that its body must match
+    confidence: int = 0  # in thousandths; no rule consults it
+    evidence: int = 0  # how many pieces
     basis: tuple[str, ...] = ()
     disputes: str | None = None  # the fact that it was asserted against
     # Events change the fields from here on.
@@ -103,7 +111,7 @@ class Fact(Record, frozen=True):
     changed_at: int = 0
     lifecycle: Lifecycle = Lifecycle.ACTIVE
     renewed_at: int | None = None
-    cosigners: tuple[Origin, ...] = ()
+    cosigners: tuple[Origin, ...] = ()  # other sources that signed it, at its authority or above
     flag: Flag | None = None
     set_aside: SetAside | None = None
     closed_by: Origin | None = None
@@ -117,11 +125,16 @@ class Fact(Record, frozen=True):
     warning: Flag | None = None  # the scanner's flag, which only a trusted write clears
 
     @property
+    def slot(self) -> tuple[str, str]:
+        return self.subject, self.predicate
+
+    @property
     def authority(self) -> Authority:
         return self.origin.authority
 
     @property
     def trusted(self) -> bool:
+        """Whether a write of the trusted chain made it. A proposal is not, whatever it claims."""
         return self.origin.seq is not None
 
     @property
@@ -142,10 +155,16 @@ class Fact(Record, frozen=True):
 
     @property
     def rival(self) -> bool:
+        """Whether it was asserted against a holder, and has not taken that holder's place."""
         return self.disputes is not None and self.promoted_at is None
 
     @property
+    def holds_slot(self) -> bool:
+        return self.believed and not self.rival
+
+    @property
     def internal(self) -> bool:
+        """Whether it is one of dent8's own records, such as a file's seal."""
         return self.predicate.startswith(OWN_PREDICATES)
 
     @property
@@ -176,7 +195,8 @@ class Fact(Record, frozen=True):
 def freshness_of(term: Term, written: int, now: int) -> Freshness:
     if term == FOREVER:
         return Freshness.FRESH
-    if (end := term.end(written)) is not None and now >= end:
+    end = term.end(written)
+    if end is not None and now >= end:
         return Freshness.STALE
     if term.valid_from is not None and now < term.valid_from:
         return Freshness.NOT_YET_VALID
@@ -194,7 +214,7 @@ class FactEvent(Record, frozen=True):
     index: int = 0
     body: str | None = None
     term: Term | None = None
-    by: str | None = None
+    by: str | None = None  # the other fact: a successor, a rival or a proposal
     reason: str | None = None
     same_value: bool = True
     repeat: bool = False  # a reinforcement from a source that already backs the fact
@@ -223,13 +243,18 @@ class Tally(Record, frozen=True):
 
     @classmethod
     def of(cls, event: FactEvent) -> "Tally":
-        return cls(
-            int(event.kind is Kind.REINFORCED and not event.repeat),
-            int(event.kind is Kind.CHALLENGE_REJECTED),
-            int(event.kind is Kind.RETRIEVED),
-            int(event.kind is Kind.USED_IN_DECISION),
-            event.origin.order,
-        )
+        """What one event adds."""
+        order = event.origin.order
+        match event.kind:
+            case Kind.REINFORCED if not event.repeat:
+                return cls(backers=1, last=order)
+            case Kind.CHALLENGE_REJECTED:
+                return cls(challenges=1, last=order)
+            case Kind.RETRIEVED:
+                return cls(retrievals=1, last=order)
+            case Kind.USED_IN_DECISION:
+                return cls(uses=1, last=order)
+        return cls(last=order)
 
 
 def short(full_id: str) -> str:

@@ -1,4 +1,13 @@
-"""Layer 1 of arbitration: one event against one fact, judged on the event's own authority."""
+"""One event against one fact: whether it may happen, and what the fact is afterwards.
+
+A fact starts active, is contested once a rival disputes it, and *closes* when it is superseded,
+expired or retracted. A closed fact never opens again: its value can only return as a new fact.
+`TRANSITIONS` is that whole state machine.
+
+`check_event` decides. Its main rule is `check_rank`: to close, quarantine or erase a fact, a writer
+must be at least its equal. `advance` then applies the event and decides nothing, so it also serves
+to replay a fact's history. This is the first of the two checks in `arbitration.py`.
+"""
 
 from collections.abc import Iterable
 
@@ -6,7 +15,7 @@ from msgspec.structs import replace
 
 from dent8.core.authority import Authority
 from dent8.core.errors import Code, Refusal
-from dent8.core.fact import Fact, FactEvent, Kind, Lifecycle, Origin, short
+from dent8.core.fact import Fact, FactEvent, Flag, Kind, Lifecycle, Origin, short
 
 # A pair that is missing here is refused. No pair starts from a terminal state.
 TRANSITIONS: dict[tuple[Lifecycle, Kind], Lifecycle] = {
@@ -25,16 +34,22 @@ TRANSITIONS: dict[tuple[Lifecycle, Kind], Lifecycle] = {
 }
 CLOSINGS = (Kind.SUPERSEDED, Kind.EXPIRED, Kind.RETRACTED)
 AUDITS = (Kind.RETRIEVED, Kind.USED_IN_DECISION)
+REMOVALS = (*CLOSINGS, Kind.QUARANTINED, Kind.ERASED)  # every way out of a slot
 _ANY_STATE = (*AUDITS, Kind.FLAGGED, Kind.QUARANTINED, Kind.ERASED)
+_ONLY_RECORDED = (*AUDITS, Kind.CHALLENGE_REJECTED)
 
 
 def apply_event(fact: Fact | None, event: FactEvent) -> Fact | Refusal:
+    """The fact after the event. `fact` is None if nothing has that id yet."""
     if fact is None:
         if event.asserted is None:
             message = f"No fact {short(event.fact)} has been asserted."
             return Refusal(Code.MISSING_INITIAL_ASSERTION, message)
         return event.asserted
-    return check_event(fact, event) or advance(fact, event)
+    refusal = check_event(fact, event)
+    if refusal:
+        return refusal
+    return advance(fact, event)
 
 
 def check_event(fact: Fact, event: FactEvent) -> Refusal | None:
@@ -51,7 +66,7 @@ def check_event(fact: Fact, event: FactEvent) -> Refusal | None:
         return value_mismatch(fact)
     if event.kind is Kind.CONTRADICTED and fact.authority is Authority.CANONICAL:
         return hard_alarm(fact)
-    if event.kind in (*CLOSINGS, Kind.QUARANTINED, Kind.ERASED):
+    if event.kind in REMOVALS:
         return check_rank(fact, event.origin.authority)
     return None
 
@@ -74,6 +89,7 @@ def value_mismatch(fact: Fact) -> Refusal:
 
 
 def hard_alarm(holder: Fact) -> Refusal:
+    """Refuses to dispute a fact that is canonical, or that policy guards. An alarm follows."""
     return Refusal(
         Code.CANONICAL_CONTRADICTION,
         f"{holder.subject} {holder.predicate} is held by {holder.describe()}, "
@@ -84,9 +100,9 @@ def hard_alarm(holder: Fact) -> Refusal:
 
 def advance(fact: Fact, event: FactEvent) -> Fact:
     """The fact after an event that has been admitted."""
-    origin = event.origin
-    if event.kind in (*AUDITS, Kind.CHALLENGE_REJECTED):
+    if event.kind in _ONLY_RECORDED:
         return fact
+    origin = event.origin
     fact = replace(
         fact,
         lifecycle=TRANSITIONS.get((fact.lifecycle, event.kind), fact.lifecycle),
@@ -94,13 +110,7 @@ def advance(fact: Fact, event: FactEvent) -> Fact:
     )
     match event.kind:
         case Kind.REINFORCED:
-            if event.term is not None and origin.authority >= fact.authority:
-                # A renewal is not scanned, so a note must not shed a warning by repeating itself.
-                kept = None if origin.authority.trusted else fact.warning
-                fact = replace(
-                    fact, term=event.term, renewed_at=origin.time, flag=kept, warning=kept
-                )
-            return _cosigned(fact, origin)
+            return _cosigned(_renewed(fact, event), origin)
         case Kind.SUPERSEDED:
             same = event.same_value
             return replace(fact, closed_by=origin, superseded_by=event.by, value_kept=same)
@@ -109,20 +119,39 @@ def advance(fact: Fact, event: FactEvent) -> Fact:
         case Kind.RETRACTED:
             return replace(fact, closed_by=origin, barred=True)
         case Kind.FLAGGED:
-            warning = event.flag if event.flag and not event.flag.basis else fact.warning
-            return replace(fact, flag=event.flag, warning=warning)
+            return _flagged(fact, event.flag)
         case Kind.QUARANTINED:
             return replace(fact, set_aside=event.set_aside)
         case Kind.ERASED:
             if fact.open:
                 fact = replace(fact, lifecycle=Lifecycle.RETRACTED, closed_by=origin)
+            # With the value gone, there is nothing left to bar or to review.
             return replace(fact, erased=True, barred=False, reopened=False)
     return fact
 
 
+def _renewed(fact: Fact, event: FactEvent) -> Fact:
+    """A reinforcement with a term, by an equal or better, restarts the term and clears the flag."""
+    origin = event.origin
+    if event.term is None or origin.authority < fact.authority:
+        return fact
+    # A renewal is not scanned, so a note must not shed a warning by repeating itself.
+    warning = None if origin.authority.trusted else fact.warning
+    return replace(fact, term=event.term, renewed_at=origin.time, flag=warning, warning=warning)
+
+
+def _flagged(fact: Fact, flag: Flag | None) -> Fact:
+    """A scanner's flag is also kept apart, so that a later flag does not wipe it out."""
+    if flag and not flag.basis:
+        return replace(fact, flag=flag, warning=flag)
+    return replace(fact, flag=flag)
+
+
 def _cosigned(fact: Fact, origin: Origin) -> Fact:
     """Keeps each signer's first reinforcement at the fact's level or above."""
-    if not origin.signed or origin.authority < fact.authority or origin.source in signers(fact):
+    if not origin.signed or origin.authority < fact.authority:
+        return fact
+    if origin.source in signers(fact):
         return fact
     return replace(fact, cosigners=(*fact.cosigners, origin))
 
@@ -151,5 +180,8 @@ def rewind(fact: Fact, stream: Iterable[FactEvent], at: int) -> Fact:
     )
     for event in later:
         past = advance(past, event)
-    promoted = fact.promoted_at is not None and fact.promoted_at <= at
-    return replace(past, erased=fact.erased, promoted_at=fact.promoted_at if promoted else None)
+    # A rival's promotion is no event of its stream.
+    if fact.promoted_at is not None and fact.promoted_at <= at:
+        past = replace(past, promoted_at=fact.promoted_at)
+    # An erasure reaches into the past too.
+    return replace(past, erased=fact.erased)

@@ -1,4 +1,12 @@
-"""Keeps a write that takes no effect: whole, as proposals or in quarantine."""
+"""Keeps a write that takes no effect: whole, as proposals or in quarantine.
+
+A write that is refused only for being too weak is worth a person's look, and one with no chain of
+custody is evidence. So each stays in the log, and each of its events becomes a record: a `Fact`
+whose `set_aside` says why, and what action it asked for. Such a record holds no slot and cannot be
+cited. It is never let in later: to approve a proposal is to sign a new write with the same text.
+
+A signer's own decision also waits as a proposal when it could not be pushed to the team's branch.
+"""
 
 from msgspec.structs import replace
 
@@ -19,7 +27,7 @@ CHALLENGES = frozenset(
         Code.WEAKER_ENTRENCHMENT,
     }
 )
-KEPT = CHALLENGES | {Code.BELOW_AUTHORITY_FLOOR}
+KEPT = CHALLENGES | {Code.BELOW_AUTHORITY_FLOOR}  # the refusals that leave a proposal
 _REPLACES = "dent8:replaces:"
 
 
@@ -46,37 +54,49 @@ def marked_target(fact: Fact, body: Body | None) -> str | None:
     """The mark counts only under a signature, so a note cannot aim its approval at a fact."""
     if body is None or not waits_to_be_pushed(fact):
         return None
-    marks = filter(is_target_mark, reversed(body.evidence))
-    return next((mark.locator.removeprefix(_REPLACES) for mark in marks), None)
+    for item in reversed(body.evidence):
+        if is_target_mark(item):
+            return item.locator.removeprefix(_REPLACES)
+    return None
 
 
-def records_to_set_aside(step: Step, write: ev.Write, hold: SetAside) -> list[Fact]:
-    """One record for each event that says something of its own, so that every body has an owner."""
+def records_to_set_aside(step: Step, write: ev.Write, set_aside: SetAside) -> list[Fact]:
+    """One record for each event that says something of its own, so that every body has an owner.
+
+    A supersession or a contradiction says nothing beyond the assertion that comes with it.
+    """
     records = []
     for index, event in enumerate(write.events):
-        name = ev.fact_id(event, write.nonce, write.source, write.authority)
+        record_id = ev.fact_id(event, write.nonce, write.source, write.authority)
         if isinstance(event, ev.Asserted):
-            records.append(replace(new_fact(event, name, step.origin, index), set_aside=hold))
-        elif isinstance(event, ev.Closing | ev.Reinforced) and (
-            fact := step.state.fact(event.fact)
-        ):
-            wish = replace(hold, action=Kind(ev.kind_of(event)), against=fact.id)
-            record = Fact(name, fact.subject, fact.predicate, step.origin, index, event.body)
-            records.append(replace(record, set_aside=wish, changed_at=step.origin.time))
+            record = new_fact(event, record_id, step.origin, index)
+            records.append(replace(record, set_aside=set_aside))
+        elif isinstance(event, ev.Closing | ev.Reinforced):
+            target = step.state.fact(event.fact)
+            if target is None:
+                continue
+            action = replace(set_aside, action=Kind(ev.kind_of(event)), against=target.id)
+            record = Fact(record_id, *target.slot, step.origin, index, event.body)
+            records.append(replace(record, set_aside=action, changed_at=step.origin.time))
     return records
 
 
 def check_records(step: Step, records: list[Fact]) -> Refusal | None:
-    """Being held is no way round a grant's scope."""
-    names = {record.id for record in records}
-    if len(names) < len(records) or any(map(step.state.fact, names)):
+    """Being set aside is no way to reuse an id, or to get round a grant's scope."""
+    ids = {record.id for record in records}
+    if len(ids) < len(records) or any(step.state.fact(record_id) for record_id in ids):
         return Refusal(Code.DUPLICATE_ASSERTION, "The write repeats an event that is stored.")
-    return next(filter(None, (check_scope(step.origin, r.subject) for r in records)), None)
+    for record in records:
+        refusal = check_scope(step.origin, record.subject)
+        if refusal:
+            return refusal
+    return None
 
 
 def keep(step: Step, records: list[Fact]) -> None:
     for record in records:
-        step.open(Kind.QUARANTINED if record.quarantined else Kind.PROPOSED, record)
+        kind = Kind.QUARANTINED if record.quarantined else Kind.PROPOSED
+        step.open(kind, record)
         for parent in record.basis:
             if step.state.fact(parent):
                 custody.link(step, parent, record.id)

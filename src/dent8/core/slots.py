@@ -1,4 +1,13 @@
-"""The slot rules: who holds a slot, and what else closes when a holder does."""
+"""The slot rules: who holds a slot, and what else closes when a holder does.
+
+A slot's believed facts are listed strongest first, and among equals oldest first. The first is the
+holder, and the others are its rivals. If policy makes the predicate many-valued, each fact holds
+the slot unless it disputes another that is still believed.
+
+When a holder is superseded, all its rivals close: the dispute is settled. When it leaves in any
+other way, its weaker rivals close and an equal one takes over. So removing a fact never hands its
+slot to a weaker writer.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -41,6 +50,7 @@ def check_floor(rule: Rule, authority: Authority) -> Refusal | None:
 
 
 def check_return(withdrawn: Fact, authority: Authority) -> Refusal | None:
+    """A barred value returns only at the authority that withdrew it, or above."""
     closer = withdrawn.closed_by
     if withdrawn.barred and closer and authority < closer.authority:
         return Refusal(
@@ -53,7 +63,9 @@ def check_return(withdrawn: Fact, authority: Authority) -> Refusal | None:
 
 def check_erasure(fact: Fact, authority: Authority) -> Refusal | None:
     """Erasing lifts a bar, so it is no way round one for a writer whom the bar binds."""
-    closer, binds = fact.closed_by, fact.trusted or not authority.trusted
+    closer = fact.closed_by
+    # A rejected note bars its value from notes only.
+    binds = fact.trusted or not authority.trusted
     if fact.barred and binds and closer and authority < closer.authority:
         return Refusal(
             Code.INSUFFICIENT_AUTHORITY,
@@ -67,12 +79,13 @@ def check_unique(state: State, new: Fact) -> Refusal | None:
     """Once a write's events are applied, a new fact stands alone in its slot or is a rival."""
     if new.disputes or many_valued(state, new):
         return None
-    for holder in state.live(new.subject, new.predicate):
-        if new.id not in (holder.id, holder.disputes):
-            break
-    else:
+    holder = _other_holder(state, new)
+    if holder is None:
         return None
-    return check_rank(holder, new.authority) or Refusal(
+    too_weak = check_rank(holder, new.authority)
+    if too_weak:
+        return too_weak
+    return Refusal(
         Code.UNIQUENESS_VIOLATION,
         f"{new.subject} {new.predicate} is already held by {holder.describe()}. "
         "Use `supersede` to replace it, or `contradict` to dispute it.",
@@ -80,9 +93,17 @@ def check_unique(state: State, new: Fact) -> Refusal | None:
     )
 
 
+def _other_holder(state: State, new: Fact) -> Fact | None:
+    """The strongest believed fact in the slot that is neither `new` nor a rival of it."""
+    for fact in state.live(new.subject, new.predicate):
+        if fact.id != new.id and fact.disputes != new.id:
+            return fact
+    return None
+
+
 def after_closing(step: Step, before: Fact, after: Fact) -> None:
     """Everything that follows in this layer when a believed fact leaves its slot."""
-    if before.believed and not before.rival:
+    if before.holds_slot:
         close_rivals(step, after)
     settle_dependants(step, after)
 
@@ -91,7 +112,9 @@ def settle_dependants(step: Step, closed: Fact) -> None:
     if closed.value_kept and closed.superseded_by and not closed.set_aside:
         # What rested on the old fact now falls with its successor.
         custody.link(step, closed.superseded_by, closed.id)
-    elif handed := custody.withdrawal(closed):
+        return
+    handed = custody.withdrawal(closed)
+    if handed:
         custody.flag_dependants(step, closed, handed)
 
 
@@ -101,10 +124,18 @@ def close_rivals(step: Step, holder: Fact) -> None:
     for rival in list(_rivals(step.state, holder, weaker_only=successor is None)):
         if rival.id != successor:
             close_with(step, rival.id, successor)
-    heirs, at = _rivals(step.state, holder, weaker_only=False), step.origin.time
-    for heir in list(heirs if many_valued(step.state, holder) else islice(heirs, 1)):
+    _promote_heirs(step, holder)
+
+
+def _promote_heirs(step: Step, holder: Fact) -> None:
+    """The oldest rival that is left takes the slot. A many-valued slot has room for them all."""
+    heirs = _rivals(step.state, holder, weaker_only=False)
+    if not many_valued(step.state, holder):
+        heirs = islice(heirs, 1)
+    now = step.origin.time
+    for heir in list(heirs):
         if heir.rival:
-            step.amend(heir, replace(heir, promoted_at=at, changed_at=max(heir.changed_at, at)))
+            step.amend(heir, replace(heir, promoted_at=now, changed_at=max(heir.changed_at, now)))
 
 
 def close_with(step: Step, fact_id: str, successor: str | None, same_value: bool = False) -> None:
@@ -118,8 +149,12 @@ def close_with(step: Step, fact_id: str, successor: str | None, same_value: bool
 
 
 def _rivals(state: State, holder: Fact, weaker_only: bool) -> Iterator[Fact]:
+    """This layer's believed facts that stood behind a holder, strongest first."""
     slot = Table.LIVE + slot_key(holder.subject, holder.predicate)
-    facts = state.listed(f"{slot}{strength_key(holder) + weaker_only:x}", slot + END)
+    strength = strength_key(holder)
+    if weaker_only:
+        strength += 1  # a weaker fact has a higher key
+    facts = state.listed(f"{slot}{strength:x}", slot + END)
     if many_valued(state, holder):
         return (fact for fact in facts if fact.disputes == holder.id)
     return facts

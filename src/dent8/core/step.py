@@ -29,6 +29,12 @@ class Change(Struct, frozen=True, gc=False):
     after: Fact
     event: FactEvent | None  # None for bookkeeping that is no part of the fact's stream
 
+    @property
+    def kind(self) -> Kind | None:
+        if self.event is None:
+            return None
+        return self.event.kind
+
 
 class Step:
     def __init__(self, state: State, draft: Draft, origin: Origin) -> None:

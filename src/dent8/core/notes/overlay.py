@@ -1,4 +1,13 @@
-"""What a trusted write does to the notes. Nothing here can reach back into trusted state."""
+"""What a trusted write does to the notes. Nothing here can reach back into trusted state.
+
+A trusted write is judged as if no note existed, so it never names one. The notes are brought into
+line afterwards, from the list of what the write changed:
+
+- Notes in a slot that it decided close, and so do the proposals that it answered.
+- Notes that rest on a fact that it withdrew are flagged, or quarantined along with that fact.
+- Notes with the very value that it signed close, and those with a value that it erased are erased.
+  The fold sees no values, so the log lists those notes in the write's stamp.
+"""
 
 from collections.abc import Sequence
 
@@ -12,54 +21,81 @@ from dent8.core.statements import mark_bodies_erased
 from dent8.core.step import Change, Step
 
 
-def lay_over(step: Step, changes: Sequence[Change], twins: Sequence[str]) -> None:
-    """`twins` are the notes and proposals whose value the write signed or erased."""
-    _settle_twins(step, changes, twins)
+def lay_over(step: Step, changes: Sequence[Change], same_value: Sequence[str]) -> None:
+    """`same_value` are the ids of notes and proposals whose value the write signed or erased."""
+    _settle_same_value(step, changes, same_value)
     for change in changes:
-        before, after = change.before, change.after
-        kind = change.event.kind if change.event else None
-        if _moves_slot(step, change, kind):
-            _close_notes(step, after)
-        if kind is Kind.QUARANTINED:
-            for taken in custody.quarantine_dependants(step, after.id):
-                if taken.believed and not taken.rival:
-                    slots.close_rivals(step, taken)
-        elif (
-            (handed := custody.withdrawal(after))
-            and before
-            and handed != custody.withdrawal(before)
-        ):
-            custody.flag_dependants(step, after, handed)
-        if kind is Kind.ERASED:
-            mark_bodies_erased(step, after)
+        if _moves_slot(step, change):
+            _close_notes(step, change.after)
+            _close_proposals(step, change.after)
+        if change.kind is Kind.QUARANTINED:
+            _quarantine_dependants(step, change.after)
+        else:
+            _flag_dependants(step, change)
+        if change.kind is Kind.ERASED:
+            mark_bodies_erased(step, change.after)
 
 
-def _moves_slot(step: Step, change: Change, kind: Kind | None) -> bool:
+def _moves_slot(step: Step, change: Change) -> bool:
+    """Whether a holder arrived, was confirmed by an equal or better, or left."""
     before, after = change.before, change.after
     if before is None:
-        return after.believed and not after.rival
-    if kind is Kind.REINFORCED:
+        return after.holds_slot
+    if change.kind is Kind.REINFORCED:
         return step.origin.authority >= after.authority and not after.rival
-    return before.believed and not after.believed and not before.rival
+    return before.holds_slot and not after.believed
+
+
+def _quarantine_dependants(step: Step, fact: Fact) -> None:
+    for taken in custody.quarantine_dependants(step, fact.id):
+        if taken.holds_slot:
+            slots.close_rivals(step, taken)
+
+
+def _flag_dependants(step: Step, change: Change) -> None:
+    """Hands down a flag only if this change gave rise to it."""
+    handed = custody.withdrawal(change.after)
+    if handed is None or change.before is None:
+        return
+    if handed != custody.withdrawal(change.before):
+        custody.flag_dependants(step, change.after, handed)
+
+
+def _successor(fact: Fact) -> str | None:
+    """The id of what stands in a trusted fact's place now: itself, its replacement, or nothing."""
+    if fact.believed:
+        return fact.id
+    return fact.superseded_by
 
 
 def _close_notes(step: Step, fact: Fact) -> None:
     """A many-valued slot keeps its notes, but for those that dispute this very fact."""
-    state, slot = step.state, slot_key(fact.subject, fact.predicate)
-    many = slots.many_valued(state, fact)
-    successor = fact.id if fact.believed else fact.superseded_by
-    for note in list(state.listed(Table.LIVE + slot)):
+    many = slots.many_valued(step.state, fact)
+    for note in list(step.state.listed(Table.LIVE + slot_key(*fact.slot))):
         if not many or note.disputes == fact.id:
-            slots.close_with(step, note.id, successor)
-    replaced = not many and fact.origin.seq == step.origin.seq
-    for proposal in list(state.listed(Table.PROPOSAL + slot)):
+            slots.close_with(step, note.id, _successor(fact))
+
+
+def _close_proposals(step: Step, fact: Fact) -> None:
+    """A proposal closes once an equal or better has filled its slot anew, or it has had its way."""
+    successor = _successor(fact)
+    asserted_now = fact.origin.seq == step.origin.seq
+    filled_anew = asserted_now and not slots.many_valued(step.state, fact)
+    for proposal in list(step.state.listed(Table.PROPOSAL + slot_key(*fact.slot))):
         if _still_to_be_heard(step, proposal, successor):
             continue
-        hold = proposal.set_aside
-        granted = hold and hold.action is not Kind.ASSERTED and hold.against == fact.id
-        outrun = replaced and proposal.authority <= fact.authority
-        if outrun or (granted and not fact.believed):
+        overtaken = filled_anew and proposal.authority <= fact.authority
+        target_gone = _asks_to_change(proposal, fact) and not fact.believed
+        if overtaken or target_gone:
             slots.close_with(step, proposal.id, successor)
+
+
+def _asks_to_change(proposal: Fact, fact: Fact) -> bool:
+    """Whether it asks to close or reinforce this fact, and offers no value of its own."""
+    set_aside = proposal.set_aside
+    if set_aside is None or set_aside.action is Kind.ASSERTED:
+        return False
+    return set_aside.against == fact.id
 
 
 def _still_to_be_heard(step: Step, proposal: Fact, successor: str | None) -> bool:
@@ -71,31 +107,40 @@ def _still_to_be_heard(step: Step, proposal: Fact, successor: str | None) -> boo
     return waits_to_be_pushed(proposal) and by_a_teammate and successor is not None
 
 
-def _settle_twins(step: Step, changes: Sequence[Change], twins: Sequence[str]) -> None:
-    state = step.state
-    erasing = any(change.event and change.event.kind is Kind.ERASED for change in changes)
-    signed = {
-        (change.after.subject, change.after.predicate): change.after.id
+def _settle_same_value(step: Step, changes: Sequence[Change], same_value: Sequence[str]) -> None:
+    erasing = any(change.kind is Kind.ERASED for change in changes)
+    signed_by_slot = {
+        change.after.slot: change.after.id
         for change in changes
         if change.after.believed and change.event and change.event.body
     }
-    touched = {(change.after.subject, change.after.predicate) for change in changes}
-    for twin_id in twins:
-        twin = state.own(twin_id)
-        if twin is None or twin.erased:
+    touched_slots = {change.after.slot for change in changes}
+    for note_id in same_value:
+        note = step.state.own(note_id)
+        if note is None or note.erased:
             continue
         if erasing:
-            erased = step.cause(Kind.ERASED, twin)
-            mark_bodies_erased(step, twin)
-            if twin.open:
-                slots.after_closing(step, twin, erased)
-        elif twin.barred:
-            step.amend(twin, replace(twin, barred=False))
-        elif successor := signed.get((twin.subject, twin.predicate)):
-            slots.close_with(step, twin.id, successor, same_value=True)
-            if twin.believed and not twin.rival and slots.many_valued(state, twin):
-                # No other rule reaches its rivals there, which would dispute nothing for ever.
-                slots.close_rivals(step, replace(twin, superseded_by=successor))
-        elif (twin.subject, twin.predicate) not in touched and twin.believed and not twin.rival:
+            _erase(step, note)
+        elif note.barred:
+            # A person has now signed the value that was once rejected.
+            step.amend(note, replace(note, barred=False))
+        elif note.slot in signed_by_slot:
+            _give_way(step, note, signed_by_slot[note.slot])
+        elif note.slot not in touched_slots and note.holds_slot:
             # The signed text, noted under another opaque name.
-            slots.close_with(step, twin.id, None)
+            slots.close_with(step, note.id, None)
+
+
+def _erase(step: Step, note: Fact) -> None:
+    erased = step.cause(Kind.ERASED, note)
+    mark_bodies_erased(step, note)
+    if note.open:
+        slots.after_closing(step, note, erased)
+
+
+def _give_way(step: Step, note: Fact, successor: str) -> None:
+    """The signed fact takes the note's place. What rested on the note is not flagged."""
+    slots.close_with(step, note.id, successor, same_value=True)
+    if note.holds_slot and slots.many_valued(step.state, note):
+        # No other rule reaches its rivals there, which would dispute nothing for ever.
+        slots.close_rivals(step, replace(note, superseded_by=successor))
