@@ -260,7 +260,9 @@ def test_a_slow_clock_that_the_file_system_contradicts_cannot_set_the_time_back(
     assert refused.code == 1 and "the file system's clock says" in refused.err
 
 
-def test_recover_warns_of_the_upgrade_first_and_a_person_can_decline(repo):
+def test_recover_warns_of_the_upgrade_first_and_a_person_can_decline(home):
+    repo = Repo.made(home / "shop")
+    assert repo.signed("init", "--format", 1).code == 0
     with machine_ahead():
         repo.signed("assert", *FREEZE, "no deploys")
     assert "[fail] clock" in " ".join(repo("doctor").out.split())
@@ -268,9 +270,11 @@ def test_recover_warns_of_the_upgrade_first_and_a_person_can_decline(repo):
     with mock.patch("dent8.cli.backups.why_no_person", lambda: None):
         declined = repo.signed("recover", stdin="n\n")
     assert "must upgrade" in declined.err and repo("verify").code == 1
+    assert "log format 1" in repo("doctor").out
 
     done = repo.signed("recover")
     assert "must upgrade" in done.err and "time is set back" in done.out
+    assert "now in log format 2" in done.out
     assert repo("verify").code == 0
 
 

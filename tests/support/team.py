@@ -9,6 +9,7 @@ from unittest import mock
 from support.shell import Repo
 
 import dent8
+from dent8.core.formats import LATEST
 from dent8.core.notes.alarms import Alarm
 from dent8.core.state import Table
 from dent8.keys import create_key, read_public_key
@@ -130,7 +131,7 @@ class Member(Repo):
 class Team:
     """Ada has founded a project and signed one decision. Nothing is published yet."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, format=LATEST):
         self.folder = Path(folder)
         self.remote = self.folder / "shop.git"
         git(
@@ -146,7 +147,9 @@ class Team:
         self.ada.git("checkout", "--quiet", "-B", "main")
         self.ada.git("commit", "--quiet", "--allow-empty", "-m", "Start")
         self.ada.git("push", "--quiet", "origin", "main")
-        founded = self.ada.signs("init", "--source", self.ada.source, "--agent", "none")
+        founded = self.ada.signs(
+            "init", "--source", self.ada.source, "--agent", "none", "--format", format
+        )
         self.project = founded["project_id"]
         self.ada.decides("database", "postgres")
 

@@ -10,6 +10,7 @@ from dent8.cli.output import answer, command
 from dent8.cli.owner_key import lasting, owner_key, recovery_key
 from dent8.cli.signing import key_option, opened, why_no_person
 from dent8.cli.wiring import agent_option, chosen_clients, dry_run_option, wired_lines
+from dent8.core import formats
 from dent8.core.errors import Refused, invalid
 from dent8.core.hidden import find_hidden, visible
 from dent8.keys import Signer, read_public_key
@@ -40,6 +41,13 @@ class Initialised(Result, frozen=True, kw_only=True):
 @click.option("-s", "--source", metavar="ID", help="Your name in the log. By default, from git.")
 @click.option("--store", "--store-url", metavar="URL", help="Keep the log somewhere else.")
 @click.option("--strict", is_flag=True, help="Quarantine agents' notes that cite no fact.")
+@click.option(
+    "--format",
+    "log_format",
+    type=click.IntRange(formats.FIRST, formats.LATEST),
+    metavar="N",
+    help="Found it in an earlier log format: 1 if teammates are on dent8 0.1.0.",
+)
 @click.option("--recovery-key", "recovery", metavar="PATH", help="Make or enrol an offline key.")
 @click.option("--project", metavar="ID", help="Attach this folder to a project that exists.")
 @click.option("--new", is_flag=True, help="Start afresh, though this machine knows the repository.")
@@ -51,6 +59,7 @@ def init(
     source: str | None,
     store: str | None,
     strict: bool,
+    log_format: int | None,
     recovery: str | None,
     project: str | None,
     new: bool,
@@ -70,6 +79,8 @@ def init(
             raise invalid(
                 "--strict, --source and --recovery-key are fixed when a project is founded."
             )
+        if log_format:
+            raise invalid("--format is for a new project. `dent8 upgrade` moves this one on.")
         if key:
             read_public_key(key)
             binding.note(existing, "key", lasting(key))
@@ -82,7 +93,9 @@ def init(
         name = arguments.source(source) or create.own_source(location)
         reference, signer = owner_key(key, no_passphrase)
         spare = recovery_key(recovery, offer=not (key or no_passphrase or why_no_person()))
-        founded = create.create_project(location, signer, name, store, strict, spare)
+        founded = create.create_project(
+            location, signer, name, store, strict, spare, format=log_format or formats.LATEST
+        )
         binding.note(founded, "key", reference)
         sealed, said = _seal(signer)
         result = Initialised(

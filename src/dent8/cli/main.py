@@ -44,6 +44,7 @@ SECTIONS = {
     "Govern": {
         "identity": "identity:identity",
         "policy": "policy:policy",
+        "upgrade": "upgrade:upgrade",
     },
     "Check and keep": {
         "doctor": "doctor:doctor",

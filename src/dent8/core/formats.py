@@ -64,6 +64,11 @@ _UNKNOWN_FIELD = re.compile(r"Object contains unknown field `(.*?)`", re.DOTALL)
 _UNKNOWN_WORD = re.compile(r"Invalid (?:enum )?value '(.*?)'", re.DOTALL)
 
 
+def holds(version: int, name: str) -> bool:
+    """Whether a format has a line of the table. An operation asks this before it uses one."""
+    return any(name in ADDED[earlier] for earlier in range(FIRST, version + 1))
+
+
 def check_known(version: int) -> None:
     if version > LATEST:
         raise upgrade_required(f"log format {version}")

@@ -8,6 +8,7 @@ from typing import Literal
 
 from dent8 import home
 from dent8.agents.files.changes import FileChanges
+from dent8.core import formats
 from dent8.core.errors import Code, Refused
 from dent8.doctor import protections
 from dent8.doctor.checks import Check, fail, ok, tried, warn
@@ -61,6 +62,7 @@ def examine(cwd: str | None = None) -> Diagnosis:
         checks += tried("scanner", "Correct DENT8_CONTENT_CHECK.", lambda: _scanner(memory))
         checks += check_clients(location, store_works=memory is not None)
         if memory:
+            checks += tried("format", "Run `dent8 verify`.", lambda: _format(memory))
             checks += tried("clock", "Run `dent8 verify`.", lambda: _clock(memory))
             checks += tried("seals", "Run `dent8 verify`.", lambda: _seals(memory))
             checks += protections.check_protections(memory, url)
@@ -84,6 +86,19 @@ def _pin(project: str) -> Iterator[Check]:
 def _chain(memory: Memory) -> Check:
     facts = counted(memory.context().count, "fact")
     return ok("store", f"The trusted chain verifies against the pin, and the brief has {facts}.")
+
+
+def _format(memory: Memory) -> Iterator[Check]:
+    with memory.log.snapshot() as snapshot:
+        current = snapshot.head.format
+    if current == formats.LATEST:
+        yield ok("format", f"The project is in log format {current}, the newest.")
+    else:
+        yield ok(
+            "format",
+            f"The project is in log format {current}, which dent8 0.1.0 reads too. Once nobody "
+            f"uses that, an owner can move it to format {formats.LATEST} with `dent8 upgrade`.",
+        )
 
 
 def _clock(memory: Memory) -> Iterator[Check]:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dent8.memory.govern import policy as policies
     from dent8.memory.govern import recover as recovering
     from dent8.memory.govern import revoke as revoking
+    from dent8.memory.govern import upgrade as upgrading
     from dent8.memory.review import cascade, decide
     from dent8.memory.review import inbox as reviewing
     from dent8.memory.transfer import backup as copying
@@ -42,6 +43,7 @@ else:
     write = Later("write")
     cascade = Later("review.cascade")
     tokens = Later("govern.tokens")
+    upgrading = Later("govern.upgrade")
     verifying = Later("check.verify")
     operations = Later("witnessed.operations")
 
@@ -103,6 +105,7 @@ class Memory(Caller):
     export = copying.export
     prove = proving.prove
     recover = recovering.recover
+    upgrade = upgrading.upgrade
 
     add_witness = operations.add_witness
     remove_witness = operations.remove_witness

@@ -4,15 +4,18 @@ from contextlib import closing, suppress
 
 from msgspec.structs import replace
 
-from dent8.core.entry import Entry, Envelope
+from dent8.core import formats
+from dent8.core.entry import Entry, Envelope, Message
 from dent8.core.errors import Code, Refused, invalid
 from dent8.log.append import Door
 from dent8.log.local import LocalLog
 from dent8.project.restore import install
+from dent8.proof.canonical import canonical
 from dent8.store.protocol import entries_with_bodies
 from dent8.store.sqlite import SqliteStore
 from dent8.sync.audit import Damage
 from dent8.sync.exchange import Exchange
+from dent8.sync.intake import RELAY
 from dent8.sync.layout import held
 from dent8.sync.log import SyncedLog
 from dent8.sync.marks import marks
@@ -28,7 +31,7 @@ def rejoin(log: SyncedLog, url: str) -> tuple[tuple[str, ...], str | None]:
     """
     project, pins = log.record.project, log.chain.pins
     start = Pin.of_founding(project)
-    scratch = LocalLog(SqliteStore("", create=True), HeldPin(start))
+    scratch = _scratch_log(project)
     with closing(scratch), log.exchange() as exchange:
         if (standing := exchange.catch_up()).damage is not Damage.FORKED or not standing.tip:
             raise invalid("This machine is on no fork of the branch. Run `dent8 sync`.")
@@ -50,22 +53,56 @@ def _move_over(exchange: Exchange, tip: str, new: LocalLog) -> tuple[str, ...]:
         owners = [grant for grant in old.trusted.grants() if grant.active(old.now)]
         marked = (bytes.fromhex(mark.head) for mark in marks(exchange.branch, None, tip, owners))
         chosen = [head for head in marked if not old.reader.find(head)]
-    fill(new, exchange.branch, tip, ours[0])
-    with new.snapshot() as snapshot:
-        if not any(map(snapshot.reader.find, chosen)):
-            message = "No owner has chosen the branch's side. Ask one to run `dent8 sync --repair`."
-            raise Refused(Code.BRANCH_DAMAGED, message)
-        lost = stranded(snapshot, enumerate(ours))
-    _carry_notes(exchange.local_log, new)
+    with closing(_scratch_log(new.chain.pins.read().project)) as theirs:
+        fill(theirs, exchange.branch, tip, ours[0])
+        with theirs.snapshot() as snapshot:
+            if not any(map(snapshot.reader.find, chosen)):
+                message = (
+                    "No owner has chosen the branch's side. Ask one to run `dent8 sync --repair`."
+                )
+                raise Refused(Code.BRANCH_DAMAGED, message)
+            lost = stranded(snapshot, enumerate(ours))
+            chain = [held(snapshot, seq) for seq in range(snapshot.head.seq + 1)]
+    _rebuild(exchange.local_log, new, chain)
     return salvage(new, lost.values())
 
 
-def _carry_notes(old: LocalLog, new: LocalLog) -> None:
-    """Each is judged again. One that rested on the fork stays behind, in the old store."""
-    with old.snapshot() as snapshot, new.writing():
+def _scratch_log(project: str) -> LocalLog:
+    return LocalLog(SqliteStore("", create=True), HeldPin(Pin.of_founding(project)))
+
+
+def _rebuild(old: LocalLog, new: LocalLog, chain: list[Envelope]) -> None:
+    """A note can only be stored while the project is in its format, so it goes in at that point."""
+    founding, *later = chain
+    new.found(founding, RELAY)
+    current = _format_of(founding)
+    with new.writing():
+        for envelope in later:
+            if _format_of(envelope) > current:
+                _carry_notes(old, new, range(current, current + 1))
+                current = _format_of(envelope)
+            new.submit(envelope, RELAY)
+        # This side may have had an upgrade that the other lacks.
+        _carry_notes(old, new, range(current, formats.LATEST + 1))
+
+
+def _format_of(envelope: Envelope) -> int:
+    return Message.parse(envelope.write, envelope.signature).write.v
+
+
+def _carry_notes(old: LocalLog, new: LocalLog, written_in: range) -> None:
+    """Each is judged again, in the first of these formats.
+
+    One that rested on the fork stays behind, in the old store. So does one that was signed in a
+    format which the new chain has not reached.
+    """
+    with old.snapshot() as snapshot:
         for stored, bodies in entries_with_bodies(snapshot.reader):
             entry = Entry.parse(stored.data)
-            if not (message := entry.message).write.in_trusted_chain:
-                door = Door(entry.stamp.door, (entry.stamp.path,))
-                with suppress(Refused):
-                    new.submit(Envelope(message.data, message.signature, bodies), door)
+            write = entry.message.write
+            if write.in_trusted_chain or write.v not in written_in:
+                continue
+            data = canonical(replace(write, v=written_in.start))
+            door = Door(entry.stamp.door, (entry.stamp.path,))
+            with suppress(Refused):
+                new.submit(Envelope(data, entry.message.signature, bodies), door)

@@ -12,6 +12,7 @@ from dent8.core.rows import Row
 from dent8.store.protocol import Document, Reader, Stored, StoredBody, Tier
 from dent8.store.residue import Residue
 
+WIRE_VERSION = 1  # of these messages. The entries in them may be of any format.
 LARGEST_WRITE = 2 * limits.WRITE_BYTES  # with its bodies, as it is sent
 LARGEST_REPLY = 3 * limits.WRITE_BYTES
 MOST_QUERIES = 1024
@@ -23,7 +24,7 @@ Key = Annotated[str, Meta(max_length=8192)]
 
 
 def project_path(project: str) -> str:
-    return f"/v1/projects/{project}"
+    return f"/v{WIRE_VERSION}/projects/{project}"
 
 
 class Answer(Struct, omit_defaults=True):

@@ -1,5 +1,6 @@
 """Backups, restores and recoveries as text."""
 
+from dent8.core import formats
 from dent8.core.fact import short
 from dent8.core.hidden import visible
 from dent8.core.times import show_time
@@ -25,6 +26,8 @@ def moved_from(store: str) -> str:
 
 
 def recovery(done: Recovery) -> str:
+    if done.clock and done.upgraded:
+        return f"The project is now in log format {formats.LATEST}.\n{_clock_set(done.clock)}"
     if done.clock:
         return _clock_set(done.clock)
     came_back = f"{counted(done.refilled, 'trusted write')} came back from your team's branch."
@@ -47,6 +50,11 @@ def recovery(done: Recovery) -> str:
         for source in done.unrevoked
     )
     lines.append("A revocation that this machine never saw is lost: check `dent8 identity list`.")
+    if done.format and done.format < formats.LATEST:
+        lines.append(
+            f"The restored log is in format {done.format}. If the project had been upgraded, "
+            "run `dent8 upgrade` again."
+        )
     if done.erased:
         lines.append(f"Erased again: {counted(len(done.erased), 'fact')}.")
     lines += (

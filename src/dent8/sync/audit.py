@@ -44,9 +44,17 @@ def audit(snapshot: Snapshot, branch: Branch, changes: Changes | None, before: i
     odd = sorted((seq, blob) for seq, blob in blobs.items() if blob and not expected(seq, blob))
     if any(blob not in sizes for _, blob in odd):
         return Audit(count, Damage.FORGED)
+    found = None
     for (seq, _), data in zip(odd, branch.read([blob for _, blob in odd], sizes), strict=True):
-        if damage := _judge(snapshot, seq, decode(data), behind=count < known):
+        if found and seq != known:
+            continue
+        damage = _judge(snapshot, seq, decode(data), behind=count < known)
+        # A later release may have erased text from earlier files, which then only look forged.
+        if damage is Damage.NEWER:
             return Audit(count, damage)
+        found = found or damage
+    if found:
+        return Audit(count, found)
     if len(blobs) < len(changes) or max(present, default=-1) >= count:
         return Audit(count, Damage.FORGED)
     return Audit(count)

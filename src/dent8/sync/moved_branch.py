@@ -76,6 +76,8 @@ def as_proposal(snapshot: Snapshot, prepared: PlannedWrite, why: Refused) -> Pla
     # A nonce of its own, or it would share its facts' ids with a push that may yet arrive.
     write = replace(prepared.write, nonce=os.urandom(16).hex(), prev=None, proposed=True)
     write = replace(write, events=tuple(events[index] for index in kept))
+    # The project may have been upgraded since the push was tried.
+    write = replace(write, v=snapshot.head.format)
     bodies = {new: texts[old] for new, old in enumerate(kept) if old in texts}
     return PlannedWrite(write, bodies)
 

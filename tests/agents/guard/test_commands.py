@@ -208,6 +208,7 @@ tmux send-keys 'dent8 approve 1a2b' Enter
 dent8 erase repo:shop database
 dent8 quarantine 1a2b
 dent8 recover
+dent8 upgrade --yes
 dent8 restore backup.db
 dent8 ui &
 dent8 identity grant source:me

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from dent8.agents.guard.scripts import Shell
 
 PERSONS_VERBS = {"init", "join", "uninstall", "approve", "reject", "erase", "quarantine"}
-PERSONS_VERBS |= {"recover", "restore", "ui", "serve", "keep-private"}
+PERSONS_VERBS |= {"recover", "restore", "ui", "serve", "keep-private", "upgrade"}
 # In these groups whatever is not known to read counts as a change.
 TRUST_GROUPS = {"identity", "policy", "witness", "token"}
 GROUP_READS = {"list", "writes", "show", "status", "verify-published", "key", "logs", "evidence"}

@@ -18,7 +18,8 @@ from dent8.log.snapshot import Snapshot
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.govern.revoke import revoke
-from dent8.memory.govern.set_clock import Notify, set_clock_back
+from dent8.memory.govern.set_clock import set_clock_back
+from dent8.memory.govern.upgrade import Notify
 from dent8.memory.results import Result
 from dent8.memory.witnessed.status import standing, was_witnessed
 from dent8.store.protocol import Reader, whole_chain
@@ -37,13 +38,15 @@ class Recovery(Result, frozen=True, kw_only=True):
     log_key: str | None = None  # if the log has witnesses: what they must now follow
     clock: ClockFault | None = None  # if nothing was lost, and the log's time was set back
     refilled: int = 0  # trusted writes that came back from the team's branch
+    upgraded: bool = False  # the project was moved to the newest format, to set its time back
+    format: int | None = None  # after a loss: the restored log's, which may predate an upgrade
 
 
 def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
     """Signs for the loss, or follows the owner who has. The pin moves only after that.
 
-    In a log that is dated over a day ahead, it sets the time back instead. `notify` is first told
-    what that means for teammates, and may raise to stop it.
+    In a log that is dated over a day ahead, it sets the time back instead, and for that upgrades a
+    project in format 1. `notify` is first told of both, and may raise to stop it.
     """
     if self.signer is None:
         raise Refused.of(needs_signature("Accepting a loss of history"))
@@ -62,7 +65,13 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
     if mended:
         seq = chain.pins.read().seq
         return Recovery(
-            accepted_by=mended.by, lost_seq=seq, seq=seq, erased=(), unerased=(), clock=mended.fault
+            accepted_by=mended.by,
+            lost_seq=seq,
+            seq=seq,
+            erased=(),
+            unerased=(),
+            clock=mended.fault,
+            upgraded=mended.upgraded,
         )
     pin, erased = chain.pins.read(), self.log.erasures.read()
     writes_seen, grants_seen = _grants_seen(chain.pins)
@@ -70,6 +79,7 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
         with self.log.snapshot() as snapshot:
             grant = grant_for_key(snapshot.trusted, self.signer.public_key)
             revived = _revived(snapshot, grants_seen) if writes_seen > snapshot.head.seq + 1 else []
+            restored_format = snapshot.head.format
             parted = not holds(snapshot.reader, pin)
             owner = _accepted_by(snapshot.reader, pin) if parted else None
         if grant is None or not grant.active(snapshot.now):
@@ -94,6 +104,7 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
         unrevoked=unrevoked,
         log_key=log_key,
         refilled=refilled or 0,
+        format=restored_format,
     )
 
 

@@ -1,10 +1,10 @@
 """The part of `recover` that sets the log's time back. `core/clock.py` has the rule."""
 
 import logging
-from collections.abc import Callable
 from typing import NamedTuple
 
 from dent8.core import events as ev
+from dent8.core import formats
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.times import show_time
 from dent8.log.clocks import ClockFault, find_fault
@@ -12,14 +12,13 @@ from dent8.log.snapshot import Snapshot
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.govern.chain_writes import govern
-
-# Is told what is about to be signed, and may raise to stop it.
-Notify = Callable[[str], None]
+from dent8.memory.govern.upgrade import NOTICE, Notify, sign_upgrade
 
 
 class Mended(NamedTuple):
     by: str
     fault: ClockFault
+    upgraded: bool = False
 
 
 def set_clock_back(self: Caller, notify: Notify | None) -> Mended | None:
@@ -27,6 +26,7 @@ def set_clock_back(self: Caller, notify: Notify | None) -> Mended | None:
     try:
         with self.log.snapshot() as snapshot:
             fault = _lasting_fault(snapshot)
+            upgrades = not formats.holds(snapshot.head.format, "project.clock_set")
     except Refused as error:
         if error.code is not Code.CHAIN_BROKEN:
             raise
@@ -34,12 +34,17 @@ def set_clock_back(self: Caller, notify: Notify | None) -> Mended | None:
     if fault is None:
         return None
     notify = notify or logging.getLogger("dent8").warning
-    notify(
+    notice = (
         f"This sets the log's time back from {show_time(fault.log_time)} to "
-        f"{show_time(fault.now)}, so make sure that this machine's date is right. "
-        "dent8 0.1.0 cannot read the log after that: every teammate and server must upgrade."
+        f"{show_time(fault.now)}, so make sure that this machine's date is right."
     )
-    return govern(self, "Setting the log's time back", _add_clock_set)
+    if upgrades:
+        notify(f"{notice} The project is upgraded first. {NOTICE}")
+        sign_upgrade(self)
+    else:
+        notify(notice)
+    mended = govern(self, "Setting the log's time back", _add_clock_set)
+    return mended._replace(upgraded=upgrades)
 
 
 def _add_clock_set(builder: WriteBuilder) -> Mended:

@@ -1,0 +1,37 @@
+"""`dent8 upgrade`."""
+
+import click
+
+from dent8.cli.output import answer, command, remark
+from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
+from dent8.core import formats
+from dent8.core.errors import Code, Refused
+
+
+@command("upgrade", example="dent8 upgrade")
+@key_option
+@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+def upgrade(key: str | None, yes: bool) -> None:
+    """Move a project that an earlier dent8 founded to the newest log format.
+
+    An owner signs one write, and no entry changes. Teammates and servers must then upgrade dent8.
+    """
+
+    def ask_first(notice: str) -> None:
+        remark(notice)
+        if yes or why_no_person():
+            return
+        if not confirm("Upgrade the project?"):
+            raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing was written.")
+
+    memory = opened()
+    with memory.log.snapshot() as snapshot:
+        needs_a_key = snapshot.head.format < formats.LATEST
+    if needs_a_key:
+        memory = signed(key)
+    done = memory.upgrade(notify=ask_first)
+    if done.upgraded:
+        text = f"The project is now in log format {done.format}. Tell your team to upgrade dent8."
+    else:
+        text = f"The project is in log format {done.format} already. Nothing was written."
+    answer(done, text)
