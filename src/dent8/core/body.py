@@ -1,4 +1,10 @@
-"""An event's body: all of its free text, kept outside the hashed bytes so that it can be erased."""
+"""An event's body: all of its free text, kept outside the hashed bytes so that it can be erased.
+
+A body has the value, the evidence and the reason. It is stored behind a random salt, and the signed
+event carries only a hash of the two, its *commitment*. So a reader can tell that a body is the one
+that was signed, and once body and salt are destroyed the commitment gives nothing away. The fold
+never reads a body, so erasing one changes no verdict.
+"""
 
 import json
 from collections.abc import Iterator
@@ -45,12 +51,16 @@ class Value(Wire, frozen=True):
     @property
     def native(self) -> Any:
         """A string for text, and the parsed value for JSON, whose numbers print as written."""
-        return self.text if self.kind == "text" else json_text.parse(self.text)
+        if self.kind == "text":
+            return self.text
+        return json_text.parse(self.text)
 
     @property
     def plain(self) -> Any:
         """As `native`, but in built-in types alone, so `3.10` is the float 3.1."""
-        return self.text if self.kind == "text" else msgspec.json.decode(self.text)
+        if self.kind == "text":
+            return self.text
+        return msgspec.json.decode(self.text)
 
     @property
     def exact(self) -> bytes:
@@ -62,7 +72,9 @@ class Value(Wire, frozen=True):
     @property
     def identity(self) -> bytes:
         """As `exact`, but numbers are compared as floats. Format 1 logs this comparison."""
-        return b"t" + self.text.encode() if self.kind == "text" else b"j" + canonical(self.plain)
+        if self.kind == "text":
+            return b"t" + self.text.encode()
+        return b"j" + canonical(self.plain)
 
     def strings(self) -> Iterator[str]:
         """The text as stored, and every string inside JSON with its escapes undone."""
@@ -142,16 +154,20 @@ def check_body(body: Body, value_limit: int = limits.VALUE_BYTES) -> None:
         _check_text(text, "A reason or a piece of evidence", limits.DETAIL_BYTES)
     if body.value:
         _check_text(body.value.text, "The value", value_limit)
-    if body.value and body.value.kind == "json":
-        try:
-            plain = body.value.plain
-        except RecursionError:
-            raise _too_deep() from None
-        except ValueError as error:
-            raise invalid(f"The value is not valid JSON: {error}.") from None
-        if any(depth > limits.JSON_DEPTH for _, depth in _nodes(plain)):
-            raise _too_deep()
-        json.loads(body.value.text, object_pairs_hook=_check_keys)
+        if body.value.kind == "json":
+            _check_json(body.value)
+
+
+def _check_json(value: Value) -> None:
+    try:
+        plain = value.plain
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        raise invalid(f"The value is not valid JSON: {error}.") from None
+    if any(depth > limits.JSON_DEPTH for _, depth in _nodes(plain)):
+        raise _too_deep()
+    json.loads(value.text, object_pairs_hook=_check_keys)
 
 
 def _check_keys(pairs: list[tuple[str, object]]) -> None:
@@ -172,13 +188,15 @@ def _check_text(text: str, what: str, limit: int) -> None:
 
 
 def _nodes(root: object) -> Iterator[tuple[object, int]]:
+    """Every key and value in parsed JSON, with how many objects and lists deep it reaches."""
     pending = [(root, 0)]
     while pending:
         node, depth = pending.pop()
         if isinstance(node, dict | list):
             depth += 1
-            children = [*node, *node.values()] if isinstance(node, dict) else node
-            pending += ((child, depth) for child in children)
+            pending += ((child, depth) for child in node)
+        if isinstance(node, dict):
+            pending += ((child, depth) for child in node.values())
         yield node, depth
 
 

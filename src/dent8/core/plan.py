@@ -1,11 +1,23 @@
-"""From what a writer asks to the events that say it: the table for writing into a held slot.
+"""From what a writer asks to the events that say it.
 
-A plan grants nothing. The fold judges its events like any others.
+What "assert this value" should mean depends on who holds the slot, and with what value:
+
+    the writer is   the same value           another value
+    stronger        supersedes               supersedes
+    equal           reinforces or renews     is refused, unless the holder is stale or flagged
+    weaker          reinforces               is refused, and kept as a proposal
+
+`supersede` always tries to replace the holder, and `contradict` adds a rival unless the writer is
+stronger. In an empty slot all three only assert.
+
+A plan grants nothing. The fold judges its events like any others, so where the table says
+"refused" the plan is a bare assertion, and it is the fold that refuses it.
 """
 
 from collections.abc import Collection, Sequence
 from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dent8.core import events as ev
@@ -18,14 +30,14 @@ from dent8.core.state import State
 Verb = Literal["assert", "supersede", "contradict"]
 
 
-def returning(twins: Collection[Fact]) -> tuple[str, ...]:
+def returning(same_value: Collection[Fact]) -> tuple[str, ...]:
     """Of the facts with a new assertion's value, the withdrawn ones; the highest bars first."""
     barred = sorted(
-        (-twin.closed_by.authority.rank, twin.id)
-        for twin in twins
-        if twin.barred and twin.closed_by
+        (-fact.closed_by.authority.rank, fact.id)
+        for fact in same_value
+        if fact.barred and fact.closed_by
     )
-    return tuple(name for _, name in barred[: limits.PARENTS_PER_FACT])
+    return tuple(fact_id for _, fact_id in barred[: limits.PARENTS_PER_FACT])
 
 
 def plan_statement(
@@ -35,77 +47,124 @@ def plan_statement(
     new_id: str,
     authority: Authority,
     at: int,
-    twins: Collection[Fact],
+    same_value: Collection[Fact],
     replaces: Fact | None = None,
     term_given: bool = False,
     respelt: Collection[Fact] = (),
 ) -> list[ev.Event] | Refusal:
-    """`state` is the layer that the write is judged in, and `twins` its facts of the same value.
+    """`state` is the layer that the write is judged in, and `same_value` its facts with this value.
 
     `respelt` are those whose numbers are the same floats in other digits, like 3.1 for 3.10. They
     are other values, but format 1 requires an event that replaces one to call it the same.
     """
     many = state.policy.rule(new.subject, new.predicate).many_valued
-    held = slots.pick_holders(state.live(new.subject, new.predicate), many)
-    same = {twin.id for twin in twins if twin.believed}
-    logged_same = same | {fact.id for fact in respelt}
-
-    def supersede(olds: Sequence[Fact]) -> list[ev.Event]:
-        # A rival that had this value is named too, or what rests on it would be flagged.
-        alike = [t for t in twins if olds and t.believed and t.authority <= authority]
-        named = {old.id: old for old in (*closing_order(alike), *olds)}.values()
-        return [new, *(_superseded(old, new_id, authority, old.id in logged_same) for old in named)]
-
-    def reinforce(fact: Fact) -> list[ev.Event]:
-        return [reinforced(fact, new.body, authority, at, new.term if term_given else None)]
-
+    holders = slots.pick_holders(state.live(new.subject, new.predicate), many)
     if replaces is not None:
-        if refusal := _check_unmoved(state, replaces, held, many):
-            return refusal
-        held = [fact for fact in held if fact.id == replaces.id]
-    if verb == "supersede" or not held:
-        return supersede(held)
+        if not _can_replace(state, replaces, holders, many):
+            return _slot_has_moved_on(replaces, holders)
+        holders = [fact for fact in holders if fact.id == replaces.id]
+    if not holders:
+        return [new]
 
-    holder = next((fact for fact in held if fact.id in same), held[0])
+    agreeing = {fact.id: fact for fact in same_value if fact.believed}
+    planner = _Planner(new, new_id, authority, at, term_given, agreeing, respelt)
+    if verb == "supersede":
+        return planner.supersede(holders)
+    # Of several holders, the write is about the one that has its value, or else the first.
+    holder = next((fact for fact in holders if fact.id in agreeing), holders[0])
     if verb == "contradict":
-        if authority > holder.authority:
-            return supersede([holder])
-        if holder.id in same:
+        return planner.contradict(holder)
+    if holder.id in agreeing:
+        return planner.restate(holder)
+    if many:
+        return [new]
+    return planner.challenge(holder)
+
+
+class _Planner(Struct, frozen=True):
+    """One new assertion, and the events for each thing that it can do to a holder."""
+
+    new: ev.Asserted
+    new_id: str
+    authority: Authority
+    at: int
+    term_given: bool
+    agreeing: dict[str, Fact]  # the slot's believed facts that have its value, by id
+    respelt: Collection[Fact]
+
+    def supersede(self, holders: Sequence[Fact]) -> list[ev.Event]:
+        # A rival that had this value is named too, or what rests on it would be flagged.
+        alike = [fact for fact in self.agreeing.values() if fact.authority <= self.authority]
+        replaced = {fact.id: fact for fact in (*closing_order(alike), *holders)}
+        logged_as_same = {*self.agreeing, *(fact.id for fact in self.respelt)}
+        events: list[ev.Event] = [self.new]
+        for old in replaced.values():
+            events.append(_superseded(old, self.new_id, self.authority, old.id in logged_as_same))
+        return events
+
+    def contradict(self, holder: Fact) -> list[ev.Event] | Refusal:
+        if self.authority > holder.authority:
+            return self.supersede([holder])
+        if holder.id in self.agreeing:
             message = f"That is the value of {holder.describe()}. Give the value that disputes it."
             return Refusal(Code.INVALID_ARGUMENT, message, holder.id)
-        rival = next((t for t in twins if t.believed and t.authority >= authority), None)
-        if rival:
-            return reinforce(rival)
-        return [new, ev.Contradicted(holder.id, new_id, "same_predicate_different_value")]
+        for rival in self.agreeing.values():
+            if rival.authority >= self.authority:
+                return self._reinforce(rival)
+        return [self.new, ev.Contradicted(holder.id, self.new_id, "same_predicate_different_value")]
 
-    if holder.id in same:
+    def restate(self, holder: Fact) -> list[ev.Event]:
+        """The holder has this very value. A reinforcement says so, if that loses nothing."""
+        if self.authority > holder.authority:
+            return self.supersede([holder])
         # A reinforcement has no parents, so only a new fact can rest on the new basis.
-        regrounds = authority == holder.authority and holder.flag and new.basis
+        gives_new_basis = holder.flag and self.new.basis
         # A renewal with a later start would empty the slot until then.
-        starts_later = authority == holder.authority and (new.term.valid_from or 0) > at
-        if authority > holder.authority or regrounds or starts_later:
-            return supersede([holder])
-        return reinforce(holder)
-    replaceable = authority == holder.authority and holder.in_doubt(at)
-    if not many and (authority > holder.authority or replaceable):
-        return supersede([holder])
-    return [new]
+        starts_later = _if_still_ahead(self.new.term.valid_from, self.at) is not None
+        if self.authority == holder.authority and (gives_new_basis or starts_later):
+            return self.supersede([holder])
+        return self._reinforce(holder)
+
+    def challenge(self, holder: Fact) -> list[ev.Event]:
+        """The holder has another value, and the slot has room for one."""
+        if self.authority > holder.authority:
+            return self.supersede([holder])
+        if self.authority == holder.authority and holder.in_doubt(self.at):
+            return self.supersede([holder])
+        return [self.new]
+
+    def _reinforce(self, fact: Fact) -> list[ev.Event]:
+        term = self.new.term if self.term_given else None
+        return [reinforced(fact, self.new.body, self.authority, self.at, term)]
 
 
 def reinforced(
     fact: Fact, body: str | None, authority: Authority, at: int, term: ev.Term | None = None
 ) -> ev.Reinforced:
-    """An equal renews a fact in doubt: its TTL starts again, and ends that have passed go."""
+    """An equal's reinforcement of a stale or flagged fact renews it, even with no term given."""
     if term is None and authority >= fact.authority and fact.in_doubt(at):
-        old = fact.term
-        anchors_ttl = old.ttl is not None and (old.valid_from or 0) <= at
-        term = ev.Term(
-            old.ttl,
-            old.expires_at if (old.expires_at or 0) > at else None,
-            valid_from=None if anchors_ttl else old.valid_from,
-            valid_to=old.valid_to if (old.valid_to or 0) > at else None,
-        )
+        term = _renewed_term(fact.term, at)
     return ev.Reinforced(fact.id, body, term)
+
+
+def _renewed_term(old: ev.Term, at: int) -> ev.Term:
+    """The TTL starts again, and ends that have passed go."""
+    valid_from = old.valid_from
+    if old.ttl is not None:
+        # A TTL counts from the start, so a start in the past would keep it from running anew.
+        valid_from = _if_still_ahead(valid_from, at)
+    return ev.Term(
+        old.ttl,
+        expires_at=_if_still_ahead(old.expires_at, at),
+        valid_from=valid_from,
+        valid_to=_if_still_ahead(old.valid_to, at),
+    )
+
+
+def _if_still_ahead(moment: int | None, now: int) -> int | None:
+    if moment is not None and moment > now:
+        return moment
+    return None
 
 
 def with_default_ttl(state: State, subject: str, predicate: str, term: ev.Term) -> ev.Term:
@@ -143,15 +202,21 @@ def _superseded(old: Fact, by: str, authority: Authority, same_value: bool) -> e
     return ev.Superseded(old.id, by, "newer_observation", same_value)
 
 
-def _check_unmoved(state: State, replaces: Fact, held: list[Fact], many: bool) -> Refusal | None:
-    # A trusted write does not see notes, so to it a note's slot is still an empty one.
-    unseen = state.is_trusted and not replaces.trusted
-    if replaces.believed and (many or not held if unseen else replaces.id in {f.id for f in held}):
-        return None
-    now = f"It is now held by {held[0].describe()}" if held else "Nothing holds it now"
-    return Refusal(
-        Code.WRITE_CONFLICT,
-        f"{short(replaces.id)} does not hold {replaces.subject} {replaces.predicate}. "
-        f"{now}. Read it again before you replace it.",
-        held[0].id if held else None,
-    )
+def _can_replace(state: State, target: Fact, holders: list[Fact], many_valued: bool) -> bool:
+    """Whether the slot is still as the writer saw it."""
+    if not target.believed:
+        return False
+    if state.is_trusted and not target.trusted:
+        # A trusted write cannot see notes, so it only needs the slot to have room.
+        return many_valued or not holders
+    return any(holder.id == target.id for holder in holders)
+
+
+def _slot_has_moved_on(target: Fact, holders: list[Fact]) -> Refusal:
+    lost = f"{short(target.id)} does not hold {target.subject} {target.predicate}."
+    advice = "Read it again before you replace it."
+    if not holders:
+        return Refusal(Code.WRITE_CONFLICT, f"{lost} Nothing holds it now. {advice}")
+    holder = holders[0]
+    message = f"{lost} It is now held by {holder.describe()}. {advice}"
+    return Refusal(Code.WRITE_CONFLICT, message, holder.id)

@@ -1,4 +1,11 @@
-"""A project's policy. It is logged whole, so a fold never reads today's defaults."""
+"""A project's policy: the settings that an owner signs, and the limits that follow from them.
+
+Some settings hold for the whole project. A `Rule` holds for one predicate, either for every subject
+or for those of one *kind*, which is the part before the colon: `repo` in `repo:shop`.
+
+Each change logs the whole policy. So a write is always judged by the policy of its own day, and a
+later release can change `DEFAULT_POLICY` without changing a verdict.
+"""
 
 from typing import Annotated, Literal, TypeVar
 
@@ -19,12 +26,12 @@ class Rule(Wire, frozen=True):
 
     predicate: str
     kind: str | None = None
-    floor: Authority = Authority.UNKNOWN
+    floor: Authority = Authority.UNKNOWN  # the least authority that may hold the slot
     default_ttl: Duration | None = None
-    volatile: bool = False
+    volatile: bool = False  # it takes the policy's `volatile_ttl_ceiling`
     ttl_ceiling: Duration | None = None
     many_valued: bool = False
-    alarm_on_dissent: bool = False
+    alarm_on_dissent: bool = False  # to dispute it is refused, as if it were canonical
 
     @property
     def key(self) -> tuple[str, str]:
@@ -46,7 +53,7 @@ class Policy(Wire, frozen=True):
     brief_budget: Annotated[int, Meta(ge=LEAST_BUDGET, le=MOST_BUDGET)]
     guard: Literal["block", "ask", "watch"]
     witnesses: Annotated[tuple[Witness, ...], Meta(max_length=32)]
-    quorum: Count
+    quorum: Count  # how many of the witnesses must cosign a checkpoint
 
     def rule(self, subject: str, predicate: str) -> Rule:
         """A rule for the subject's kind wins over one for any kind."""
@@ -61,12 +68,18 @@ class Policy(Wire, frozen=True):
 
     def with_rule(self, key: tuple[str, str], new: Rule | None) -> "Policy":
         """With one rule set or removed."""
-        rules = [rule for rule in self.rules if rule.key != key] + ([new] if new else [])
+        rules = [rule for rule in self.rules if rule.key != key]
+        if new:
+            rules.append(new)
         return replace(self, rules=tuple(sorted(rules, key=lambda rule: rule.key)))
 
     def ceiling(self, rule: Rule) -> int:
-        general = self.volatile_ttl_ceiling if rule.volatile else self.ttl_ceiling
-        return rule.ttl_ceiling or general
+        """The longest TTL that a fact under this rule may have."""
+        if rule.ttl_ceiling:
+            return rule.ttl_ceiling
+        if rule.volatile:
+            return self.volatile_ttl_ceiling
+        return self.ttl_ceiling
 
 
 Settings = TypeVar("Settings", Policy, Rule)
@@ -99,28 +112,51 @@ def check_ttl(policy: Policy, rule: Rule, ttl: int | None) -> Refusal | None:
 
 
 def rebased(policy: Policy, before: Policy, after: Policy) -> Policy:
-    """`policy`, with just those settings changed that differ between `before` and `after`."""
+    """`policy`, with just those settings changed that differ between `before` and `after`.
+
+    This makes an honest change again, once a thief's earlier change has been left out.
+    """
     if policy == before:
         return after
+    witnesses = _rebased_witnesses(policy, before, after)
+    new = _changed(policy, before, after)
+    return replace(
+        new,
+        rules=_rebased_rules(policy, before, after),
+        witnesses=witnesses,
+        quorum=min(new.quorum, len(witnesses)),
+    )
+
+
+def _rebased_witnesses(policy: Policy, before: Policy, after: Policy) -> tuple[Witness, ...]:
     dropped = set(before.witnesses) - set(after.witnesses)
     added = [witness for witness in after.witnesses if witness not in before.witnesses]
-    witnesses = tuple(w for w in dict.fromkeys([*policy.witnesses, *added]) if w not in dropped)
-    new = replace(_changed(policy, before, after), rules=policy.rules, witnesses=witnesses)
-    old, now = ({rule.key: rule for rule in one.rules} for one in (before, after))
-    for key in old.keys() - now.keys():
+    each_once = dict.fromkeys([*policy.witnesses, *added])
+    return tuple(witness for witness in each_once if witness not in dropped)
+
+
+def _rebased_rules(policy: Policy, before: Policy, after: Policy) -> tuple[Rule, ...]:
+    rules_before = {rule.key: rule for rule in before.rules}
+    rules_after = {rule.key: rule for rule in after.rules}
+    new = policy
+    for key in rules_before.keys() - rules_after.keys():
         new = new.with_rule(key, None)
-    for key, rule in now.items():
-        if rule != old.get(key):
-            # A kind's rule starts as a copy of the general one, which may be what is left out.
-            start, kept = (one.rule(f"{key[1]}:", key[0]) for one in (before, policy))
-            base = replace(kept, predicate=rule.predicate, kind=rule.kind)
-            new = new.with_rule(key, _changed(base, start, rule))
-    return replace(new, quorum=min(new.quorum, len(witnesses)))
+    for key, rule in rules_after.items():
+        if rule == rules_before.get(key):
+            continue
+        # A kind's rule starts as a copy of the general one, which may be what is left out.
+        predicate, kind = key
+        start = before.rule(f"{kind}:", predicate)
+        kept = policy.rule(f"{kind}:", predicate)
+        base = replace(kept, predicate=rule.predicate, kind=rule.kind)
+        new = new.with_rule(key, _changed(base, start, rule))
+    return new.rules
 
 
 def _changed(base: Settings, before: Settings, after: Settings) -> Settings:
     was = asdict(before)
-    return replace(base, **{name: new for name, new in asdict(after).items() if new != was[name]})
+    differences = {name: value for name, value in asdict(after).items() if value != was[name]}
+    return replace(base, **differences)
 
 
 def check_policy(policy: Policy) -> Refusal | None:
@@ -131,6 +167,7 @@ def check_policy(policy: Policy) -> Refusal | None:
     if policy.quorum > len(policy.witnesses):
         return Refusal(Code.INVALID_ARGUMENT, "The quorum is more than the number of witnesses.")
     for rule in policy.rules:
-        if refusal := check_ttl(policy, rule, rule.default_ttl):
+        refusal = check_ttl(policy, rule, rule.default_ttl)
+        if refusal:
             return Refusal(refusal.code, f"The default TTL of {rule.predicate}: {refusal.message}")
     return None

@@ -1,4 +1,11 @@
-"""Ordered keys and values: the one shape that folded state has, in memory or in a store."""
+"""Ordered keys and values: the one shape that folded state has, in memory or in a store.
+
+`Rows` can do two things: get a key, and scan a range of keys in order. The rules ask for nothing
+more, so the same rules run over a dict, SQLite or PostgreSQL. `state.py` says what the keys are.
+
+A `Draft` is the only thing here that the fold writes to. It keeps its changes to itself, so a write
+that is refused half-way is undone by forgetting them.
+"""
 
 import heapq
 from bisect import bisect_left, insort
@@ -8,7 +15,9 @@ from typing import Protocol
 
 END = "\U0010ffff"  # sorts after every key
 GONE = b""  # in a set of changes, a deleted row; no real row is empty
-FIRST_PAGE = 4
+FIRST_PAGE = 4  # most walks want only a slot's first row or two
+_PAGE_GROWTH = 8
+_LARGEST_PAGE = 2048
 
 Row = tuple[str, bytes]
 
@@ -23,18 +32,26 @@ class Rows(Protocol):
 
 def walk(rows: Rows, start: str, stop: str | None = None, reverse: bool = False) -> Iterator[Row]:
     """The rows of a range, or of a prefix, fetched in pages that start small and grow."""
-    stop = start + END if stop is None else stop
+    if stop is None:
+        stop = start + END
     page = rows.scan(start, stop, FIRST_PAGE, reverse)
-    return iter(page) if len(page) < FIRST_PAGE else _pages(rows, page, start, stop, reverse)
+    if len(page) < FIRST_PAGE:
+        return iter(page)
+    return _pages(rows, page, start, stop, reverse)
 
 
 def _pages(rows: Rows, page: list[Row], start: str, stop: str, reverse: bool) -> Iterator[Row]:
     size = FIRST_PAGE
     yield from page
     while len(page) == size:
-        start, stop = (start, page[-1][0]) if reverse else (page[-1][0] + "\1", stop)
-        size = min(size * 8, 2048)
-        yield from (page := rows.scan(start, stop, size, reverse))
+        last_key, _ = page[-1]
+        if reverse:
+            stop = last_key
+        else:
+            start = last_key + "\1"  # the next possible key, since none holds a NUL
+        size = min(size * _PAGE_GROWTH, _LARGEST_PAGE)
+        page = rows.scan(start, stop, size, reverse)
+        yield from page
 
 
 class SortedRows:
@@ -64,13 +81,16 @@ class SortedRows:
         return [(key, self.values[key]) for key in found]
 
     def set(self, key: str, value: bytes | None) -> None:
-        keys = self._sorted.get(key[0])
+        """A value of None deletes the row."""
+        keys = self._sorted.get(key[0])  # None until its table is first scanned
         if value is not None:
             if keys is not None and key not in self.values:
                 insort(keys, key)
             self.values[key] = value
-        elif self.values.pop(key, None) is not None and keys is not None:
-            del keys[bisect_left(keys, key)]
+        elif key in self.values:
+            del self.values[key]
+            if keys is not None:
+                del keys[bisect_left(keys, key)]
 
     def apply(self, changes: Mapping[str, bytes]) -> None:
         for key, value in changes.items():
@@ -81,7 +101,8 @@ class ReadOnlyRows:
     """The reading half of some rows, so that whoever holds it cannot change them."""
 
     def __init__(self, rows: Rows) -> None:
-        self._get, self._scan = rows.get, rows.scan
+        self._get = rows.get
+        self._scan = rows.scan
 
     def get(self, key: str) -> bytes | None:
         return self._get(key)
@@ -106,7 +127,8 @@ class CachedRows:
     def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]:
         if (start, stop) in self._empty:
             return []
-        if not (found := self._rows.scan(start, stop, limit, reverse)):
+        found = self._rows.scan(start, stop, limit, reverse)
+        if not found:
             self._empty.add((start, stop))
         return found
 
@@ -125,18 +147,24 @@ class Draft:
 
     def get(self, key: str) -> bytes | None:
         own = self._own.values.get(key)
-        return self._base.get(key) if own is None else own or None
+        if own is None:
+            return self._base.get(key)
+        if own == GONE:
+            return None
+        return own
 
     def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]:
         changed = self._own.values
-        own = self._own.scan(start, stop, limit, reverse) if changed else None
+        if not changed:
+            return self._base.scan(start, stop, limit, reverse)
+        own = self._own.scan(start, stop, limit, reverse)
         base = self._base.scan(start, stop, limit, reverse)
         if not own:
             return base
         if not base:
-            return own
+            return own  # none is GONE, since only a row of the base can be
         kept = (row for row in walk(self._base, start, stop, reverse) if row[0] not in changed)
-        added = (row for row in walk(self._own, start, stop, reverse) if row[1])
+        added = (row for row in walk(self._own, start, stop, reverse) if row[1] != GONE)
         return list(islice(heapq.merge(kept, added, reverse=reverse), limit))
 
     def put(self, key: str, value: bytes) -> None:
@@ -144,9 +172,12 @@ class Draft:
         self._own.set(key, value)
 
     def drop(self, key: str) -> None:
-        # A row that only ever lived in the draft leaves no marker for scans to step over.
         self._undo.setdefault(key, self._own.get(key))
-        self._own.set(key, None if self._base.get(key) is None else GONE)
+        if self._base.get(key) is None:
+            # A row that only ever lived in the draft leaves no marker for scans to step over.
+            self._own.set(key, None)
+        else:
+            self._own.set(key, GONE)
 
     def mark(self) -> None:
         self._undo = {}

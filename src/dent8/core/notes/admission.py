@@ -19,10 +19,13 @@ def admit_note(
     refusal = check_form(state, write, signed)
     if refusal:
         return refusal
-    when, where = stamp.recorded_at, stamp.position
+    when = stamp.recorded_at
+    where = stamp.position
     if not signed:
         refusal = _check_unsigned(state, write, stamp)
-        return refusal or Origin(write.source, write.authority, when, where, stamp.path)
+        if refusal:
+            return refusal
+        return Origin(write.source, write.authority, when, where, stamp.path)
     grant = signers_grant(state, write, when)
     if isinstance(grant, Refusal):
         return grant

@@ -1,4 +1,8 @@
-"""Alarms: what a person should hear of at once. They live with the notes and decide nothing."""
+"""Alarms: what a person should hear of at once. They live with the notes and decide nothing.
+
+An alarm has a cause and says what it is about. While it is open, a repeat only adds to its count.
+It closes when a person dismisses it, or, for the shared branch, once that is found sound.
+"""
 
 from msgspec.structs import replace
 
@@ -10,9 +14,9 @@ from dent8.proof.canonical import digest
 WINDOW = 10 * 60 * 1000
 TOLERATED = 3  # this many breaches of custody in one window are noise
 
-CUSTODY = "custody"
-DISSENT = "dissent"
-CONTENT = "content"
+CUSTODY = "custody"  # too many forged, broken or orphaned records
+DISSENT = "dissent"  # somebody tried to dispute a fact that may not be disputed
+CONTENT = "content"  # the log's scanner warned of a trusted fact's text
 BRANCH = "branch-"  # starts the cause of each alarm about the shared branch
 BRANCH_SOUND = "branch-sound"  # no alarm: it says that the others are over
 BRANCH_DOOR = "sync"  # the only door that has looked at the branch
@@ -31,14 +35,17 @@ class Alarm(Record, frozen=True):
 
 def sound(step: Step, cause: str, about: str, since: int | None = None, count: int = 1) -> None:
     """Raises an alarm, or adds to the open one that has the same cause."""
-    now, position = step.origin.time, step.origin.order
+    now = step.origin.time
+    position = step.origin.order
+    if since is None:
+        since = now
     alarm = step.state.read(_key(cause, about), Alarm)
     if alarm:
         alarm = replace(alarm, count=alarm.count + count, at=now, position=position)
     else:
         # The position makes the id new each time, so that an old dismissal can never clear it.
         name = digest(b"dent8.alarm.v1", f"{cause} {about} {position}".encode())
-        alarm = Alarm(name, cause, about, count, now if since is None else since, now, position)
+        alarm = Alarm(name, cause, about, count, since, now, position)
         step.count(Waiting.ALARM, +1)
     step.put(_key(cause, about), alarm)
 

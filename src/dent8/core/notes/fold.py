@@ -31,8 +31,11 @@ def fold(drafts: Drafts, message: Message, stamp: Stamp) -> Outcome | Refusal:
     origin = _admit(drafts, message.write, signed, stamp)
     if isinstance(origin, Refusal):
         return origin
-    refusal = check_signed(drafts.trusted, message) if signed else None
-    return refusal or _fold_admitted(drafts, message, stamp, origin)
+    if signed:
+        refusal = check_signed(drafts.trusted, message)
+        if refusal:
+            return refusal
+    return _fold_admitted(drafts, message, stamp, origin)
 
 
 def fold_before_signing(
@@ -130,6 +133,7 @@ def _fold_admitted(
 
 
 def _judge_leniently(judge: Judge) -> Outcome | Refusal:
+    """Applies each event that still can be, and passes over the refusals of the rest."""
     if judge.cause_for_quarantine():
         return judge.judge()
     for index, event in enumerate(judge.write.events):
@@ -182,11 +186,14 @@ def _finds_the_branch_sound(write: ev.Write, stamp: Stamp) -> bool:
 
 
 def _propose(step: Step, write: ev.Write, refusal: Refusal) -> Outcome | Refusal:
+    """Keeps a refused write for review, and records the challenge against the fact that won."""
     holder = step.state.fact(refusal.holder) if refusal.holder else None
-    waiting = SetAside(False, refusal.code, against=refusal.holder)
+    waiting = SetAside(quarantined=False, cause=refusal.code, against=refusal.holder)
     records = set_aside.records_to_set_aside(step, write, waiting)
-    if not records or (holder and not holder.believed):
+    if not records:
         return refusal
+    if holder and not holder.believed:
+        return refusal  # there is nothing left to challenge
     obstacle = set_aside.check_records(step, records)
     if obstacle:
         return obstacle
