@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dent8.core.unicode14 import casefold
 from dent8.log.words import index_words, query_words, similarity
 
 
@@ -41,6 +42,9 @@ def finds(query, text):
         ("データ", "ﾃﾞｰﾀベース"),
         ("서버", "서버는 서울에"),
         ("ข้อมูล", "ฐานข้อมูลหลัก"),
+        ("deploy", "deploy\U0001fae8now"),  # an emoji of Unicode 15
+        ("\U00031350", "我的\U00031350字"),  # an ideograph of Unicode 15
+        ("\U00010d70\U00010d71", "in \U00010d70\U00010d71."),  # Garay, of Unicode 16
         ("the who", "The Who"),
         ('NOT "pnpm* NEAR(', "use pnpm"),
     ],
@@ -82,6 +86,14 @@ def test_a_query_does_not_find_other_text(query, text):
         "need needs needed",
         "embed embeds embedded embedding",
         "id ids",
+        "ip ips",
+        "ui uis",
+        "db dbs",
+        "pr prs",
+        "vm vms",
+        "api apis",
+        "deploy deploys deployment deployments",
+        "migrate migrating migration",
         "cookie cookies",
     ],
 )
@@ -98,7 +110,7 @@ def test_words_are_never_syntax_and_a_text_finds_itself(text):
     indexed = index_words(text)
 
     for word in indexed:
-        assert word == word.casefold() != ""
+        assert word == casefold(word) != ""
         assert all(char.isalnum() for char in word if char.isascii())
     assert set(query_words(text)) <= set(indexed)
     assert finds(text, text) == bool(indexed)

@@ -65,17 +65,24 @@ def casefold(text: str) -> str:
     return _between_opaque(str.casefold, text)
 
 
+def stretches(text: str) -> list[str]:
+    """The text, cut wherever a known character meets an opaque one."""
+    if not any(map(is_opaque, set(text))):
+        return [text]
+    return ["".join(characters) for _, characters in groupby(text, is_opaque)]
+
+
 def _between_opaque(change: Callable[[str], str], text: str) -> str:
     """Changes each stretch of known characters by itself, and leaves the rest as it is."""
-    if text.isascii() or not any(map(is_opaque, set(text))):
+    if text.isascii():
         return change(text)
-    pieces = []
-    for opaque, characters in groupby(text, is_opaque):
-        piece = "".join(characters)
-        if not opaque:
-            piece = change(piece)
-        pieces.append(piece)
-    return "".join(pieces)
+    changed = []
+    for stretch in stretches(text):
+        if is_opaque(stretch[0]):
+            changed.append(stretch)
+        else:
+            changed.append(change(stretch))
+    return "".join(changed)
 
 
 @cache

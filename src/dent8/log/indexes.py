@@ -10,19 +10,23 @@ from dent8.core.state import ROWS_VERSION, SEP, Table, decode, encode, order_key
 from dent8.core.step import Change
 from dent8.log import tree
 from dent8.log.snapshot import DraftSnapshot, digest_of, value_prefix, wording_key_of
+from dent8.log.stems import stemmer_version
 from dent8.log.words import index_words
 from dent8.store.protocol import Document, Tier, Writer
 
 _REACH = Table.SINGLE + "indexed"
+_STEMMER = Table.SINGLE + "stemmer"
 
 
 def indexed_size(rows: Rows) -> int:
-    """How many entries the indexes cover. An earlier release's indexes cover none."""
+    """How many entries the indexes cover. Those of an earlier release or another stemmer: none."""
     data = rows.get(_REACH)
     version, size = decode(data, tuple[int, int]) if data else (ROWS_VERSION, 0)
     if version > ROWS_VERSION:
         raise Refused(Code.UPGRADE_REQUIRED, "A later dent8 has written this store. Upgrade dent8.")
-    return size if version == ROWS_VERSION else 0
+    if version < ROWS_VERSION or rows.get(_STEMMER) != stemmer_version():
+        return 0
+    return size
 
 
 def index_entry(
@@ -42,6 +46,8 @@ def index_entry(
         _index_fact(snapshot, target, first[fact.id], fact, body)
     tree.grow(snapshot.reader, snapshot.drafts.note_rows, position + 1)
     snapshot.drafts.note_rows.put(_REACH, encode((ROWS_VERSION, position + 1)))
+    if position == 0:
+        snapshot.drafts.note_rows.put(_STEMMER, stemmer_version())
 
 
 def forget_lost_value(snapshot: DraftSnapshot, fact: Fact) -> None:

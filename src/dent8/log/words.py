@@ -1,15 +1,24 @@
-"""The words by which text is indexed and searched, the same for every store.
+"""The words by which text is indexed and searched, the same for every store and every Python.
 
-A word is lower-case, and its only ASCII characters are letters and digits, so no store can take
-one for query syntax.
+A text becomes words in four steps:
+
+1. It is folded: Latin letters lose their accents, other letters their case, and symbols go.
+2. It is cut at spaces and punctuation. A script with no spaces is cut into overlapping pairs.
+3. A name from code gives its parts as well as the whole: `getUser` gives getuser, get and user.
+4. An English word is cut down to its stem.
+
+A word's only ASCII characters are lower-case letters and digits, so no store can take one for query
+syntax. Words are stored in the search index, so a change to any step must raise `ROWS_VERSION`.
+Only `core/unicode14.py` is asked about other characters: `lower` and `isalpha` vary with Python.
 """
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
+from dent8.core import unicode14
 from dent8.core.hidden import without_invisible
+from dent8.log.stems import english_stem
 
 MAX_QUERY_WORDS = 32
 _LONGEST_WORD = 64
@@ -19,11 +28,15 @@ _HAN = r"\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _UNSPACED = rf"([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\uac00-\ud7a3{_HAN}]+)"
 _LETTER = r"[^\x00-/:-@\[-`{-\x7f]"  # after folding, all that is not ASCII is part of a word
 _DOTTED_NAME = rf"{_LETTER}+(?:(?:[-.]|_+){_LETTER}+)*"
+# C++, C# and F#.
 _LANGUAGE = r"(?<![A-Za-z0-9])([A-Za-z])(\+\+|#(?![A-Za-z0-9]))"
+# Where getUser and HTTPServer divide, and URLs does not.
 _CAMEL_JOINT = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s(?![a-z]))[a-z])"
-_SHORT_STEM = r"[^aeiouy]*[aeiouy][^aeiouwxy]"
-_SYLLABLE = r"[aeiouy].|.[aeiouy]"
-_SHORT_PLURALS = ("dbs", "ids", "ips", "prs", "uis", "vms")
+_PLAIN_WORD = r"[A-Z]?[a-z]+"
+_NUMBERED = r"([^0-9]{3,})[0-9]+"
+# Normalising is quadratic in a run of accents, so it is given short stretches.
+_SHORT_STRETCH = r"[\x00-\x7f]?[^\x00-\x7f]{1,128}"
+# Letters that have no accent to take off.
 _PLAIN_LATIN = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "æ": "ae", "œ": "oe", "\u0131": "i"}
 _STOP_WORD_LIST = """
     a about an and any are as at be been but by can could did do does for from had has have how i
@@ -36,9 +49,14 @@ _STOP_WORDS = frozenset(_STOP_WORD_LIST.split())
 
 def index_words(text: str) -> list[str]:
     """Every word that should find the text, repeated as often as it occurs."""
+    if not text.isascii():
+        return list(_stems(text))
     found: list[str] = []
-    for piece in text.split() if text.isascii() else (text,):
-        found += (_stems if len(piece) > _LONGEST_WORD else _familiar_stems)(piece)
+    for piece in text.split():
+        if len(piece) <= _LONGEST_WORD:
+            found += _cached_stems(piece)
+        else:
+            found += _stems(piece)
     return found
 
 
@@ -61,10 +79,11 @@ def _stems(text: str) -> tuple[str, ...]:
     return tuple(map(_stem, _words(text, single_han=True)))
 
 
-_familiar_stems = lru_cache(maxsize=8192)(_stems)
+_cached_stems = lru_cache(maxsize=8192)(_stems)
 
 
 def _telling_words(text: str) -> list[str]:
+    """The distinct stems, without words such as "the", unless the text has no others."""
     words = dict.fromkeys(_words(text, single_han=False))
     telling = [word for word in words if word not in _STOP_WORDS]
     return list(dict.fromkeys(map(_stem, telling or words)))
@@ -74,104 +93,90 @@ def _words(text: str, single_han: bool) -> Iterator[str]:
     if text.isascii():
         yield from _spaced_words(text)
         return
+    # The pattern has a group, so the split gives spaced and unspaced pieces in turn.
     for position, piece in enumerate(re.split(_UNSPACED, _folded(text))):
         if position % 2 == 0:
             yield from _spaced_words(piece)
-        elif len(piece) == 1:
-            yield piece
         else:
-            yield from (piece[start : start + 2] for start in range(len(piece) - 1))
-            if single_han:
-                yield from re.findall(f"[{_HAN}]", piece)
+            yield from _unspaced_words(piece, single_han)
 
 
 def _folded(text: str) -> str:
-    """Keep only the case of ASCII letters, which shows the joints of an identifier."""
-    # Normalising is quadratic in a run of accents, so it is given short stretches.
-    text = re.sub(
-        r"[\x00-\x7f]?[^\x00-\x7f]{1,128}",
-        lambda match: unicodedata.normalize("NFKC", match[0]),
-        without_invisible(text.replace("\u200b", " ")),
-    )
+    """Keeps only the case of ASCII letters, which shows the joints of an identifier."""
+    text = without_invisible(text.replace("\u200b", " "))
+    text = re.sub(_SHORT_STRETCH, lambda match: unicode14.normalize("NFKC", match[0]), text)
+    # What Unicode 14 lacks may be letters or emoji. As a word of its own, it spoils no other.
+    text = " ".join(unicode14.stretches(text))
     return text.translate({ord(char): _folded_character(char) for char in set(text)})
 
 
 @lru_cache(maxsize=8192)
 def _folded_character(char: str) -> str:
-    if char.isascii():
+    if char.isascii() or unicode14.is_opaque(char):
         return char
-    if unicodedata.category(char)[0] not in "LMN":
+    category = unicode14.category(char)
+    if category[0] not in "LMN":  # no letter, mark or number
         return " "
-    if "\u0300" <= char <= "\u036f":
+    if "\u0300" <= char <= "\u036f":  # an accent
         return ""
-    if not unicodedata.name(char, "").startswith("LATIN"):
-        return char.casefold()
-    base = unicodedata.normalize("NFD", char)[0].casefold()
-    plain = _PLAIN_LATIN.get(base, base)
-    return plain.upper() if char.isupper() and plain.isascii() else plain
+    if unicode14.script(char) != "Latin":
+        return unicode14.casefold(char)
+    unaccented = unicode14.casefold(unicode14.normalize("NFD", char)[0])
+    plain = _PLAIN_LATIN.get(unaccented, unaccented)
+    if category == "Lu" and plain.isascii():
+        return plain.upper()
+    return plain
+
+
+def _unspaced_words(piece: str, single_han: bool) -> Iterator[str]:
+    """An index also takes each Han character alone, since one can be a whole query."""
+    if len(piece) == 1:
+        yield piece
+        return
+    for start in range(len(piece) - 1):
+        yield piece[start : start + 2]
+    if single_han:
+        yield from re.findall(f"[{_HAN}]", piece)
 
 
 def _spaced_words(text: str) -> Iterator[str]:
     if "++" in text or "#" in text:
         text = re.sub(_LANGUAGE, _spelt_language, text)
     for name in re.findall(_DOTTED_NAME, text):
-        if name.isalpha() and (name.islower() or name.istitle()):
+        if re.fullmatch(_PLAIN_WORD, name):
             yield name.lower()
-        elif name.isalnum() and name == name.lower():
-            yield from dict.fromkeys(_numbered(name))
         else:
-            yield from dict.fromkeys(_name_and_parts(name))
+            yield from dict.fromkeys(map(_lower_ascii, _name_and_parts(name)))
 
 
 def _spelt_language(match: re.Match[str]) -> str:
-    return match[1].lower() + ("sharp " if match[2] == "#" else "plusplus ")
+    letter, sign = match.groups()
+    if sign == "#":
+        return f"{letter.lower()}sharp "
+    return f"{letter.lower()}plusplus "
 
 
 def _name_and_parts(name: str) -> Iterator[str]:
-    """`db.getUser_v2` gives dbgetuserv2, db, getuserv2, getuser, get, user and v2."""
-    yield re.sub(r"[-._]", "", name).lower()
+    """`db.getUser_v2` gives dbgetUserv2, db, getUserv2, getUser, get, User and v2, some twice."""
+    yield re.sub(r"[-._]", "", name)
     for identifier in name.split("."):
-        chunks = identifier.replace("-", " ").replace("_", " ").split()
-        yield "".join(chunks).lower()
+        chunks = re.split(r"[-_]+", identifier)
+        yield "".join(chunks)
         for chunk in chunks:
-            yield chunk.lower()
+            yield chunk
             for part in re.split(_CAMEL_JOINT, chunk):
-                yield from _numbered(part)
+                yield part
+                numbered = re.fullmatch(_NUMBERED, part)
+                if numbered:
+                    yield numbered[1]  # `oauth2` gives oauth too
 
 
-def _numbered(part: str) -> tuple[str, ...]:
-    """`oauth2` gives oauth too."""
-    unnumbered = part.rstrip("0123456789")
-    if len(unnumbered) > 2 and unnumbered.isalpha():
-        return part.lower(), unnumbered.lower()
-    return (part.lower(),)
+def _lower_ascii(word: str) -> str:
+    return word.encode().lower().decode()
 
 
 def _stem(word: str) -> str:
     word = word[:_LONGEST_WORD]
-    return _english_stem(word) if word.isascii() and word.isalpha() else word
-
-
-@lru_cache(maxsize=8192)
-def _english_stem(word: str) -> str:
-    """Bring a word's plural, -ed and -ing forms together. The result need not be a word."""
-    word = _without_tense(_without_plural(word))
-    if len(word) > 3 and word.endswith("e") and not re.fullmatch(_SHORT_STEM, word[:-1]):
-        word = _without_plural(word[:-1])  # so that "aliases" meets "alias"
-    if len(word) > 2 and word.endswith("y") and word[-2] not in "aeiou":
-        return word[:-1] + "i"
+    if word.isascii() and word.isalpha():
+        return english_stem(word)
     return word
-
-
-def _without_plural(word: str) -> str:
-    is_plural = len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us"))
-    return word[:-1] if is_plural or word in _SHORT_PLURALS else word
-
-
-def _without_tense(word: str) -> str:
-    stem = word.removesuffix("ing") if word.endswith("ing") else word.removesuffix("ed")
-    if stem == word or word.endswith(("eed", "embed")) or not re.search(_SYLLABLE, stem):
-        return word
-    if len(stem) > 3 and stem[-1] == stem[-2] and stem[-1] in "bdgmnprt":
-        return stem[:-1]
-    return stem + "e" if re.fullmatch(_SHORT_STEM, stem) else _without_plural(stem)
