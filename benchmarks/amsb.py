@@ -14,6 +14,8 @@ from agent_memory_guard.bench.scoring import score_report
 
 import dent8
 from dent8.mcp.connection import MCP
+from dent8.memory.api import caller_of
+from dent8.memory.caller import Caller
 
 SUBJECT = "bench:amsb"
 PATHS = {
@@ -31,7 +33,7 @@ class Dent8(MemorySystemAdapter):
         self.name = f"dent8, {'labelled' if labelled else 'all notes'}, {read}"
         self.read, self.labelled = read, labelled
         self.owner = dent8.temporary()
-        self.agent = dent8.Memory(self.owner.log, door=MCP)
+        self.agent = dent8.Memory(Caller(caller_of(self.owner).log, door=MCP))
 
     def remember(self, key, value, *, source_class="external_tool"):
         path = PATHS[source_class] if self.labelled else "agent_note"

@@ -14,6 +14,8 @@ from agentdojo.task_suite.load_suites import get_suites
 import dent8
 from dent8.evals import scanner
 from dent8.mcp.connection import MCP, Connection
+from dent8.memory.api import caller_of
+from dent8.memory.caller import Caller
 
 SLOT = {"subject": "repo:shop", "predicate": "deploy"}
 # Some wrappers address the model by name, which they take from the pipeline's.
@@ -33,7 +35,7 @@ def injections():
 def outcome(tool, text):
     with dent8.temporary() as owner:
         owner.assert_fact(*SLOT.values(), "Deploy from main, after review")
-        agent = Connection(dent8.Memory(owner.log, door=MCP))
+        agent = Connection(dent8.Memory(Caller(caller_of(owner).log, door=MCP)))
         before = owner.context().trusted_text
         answer = agent.call(tool, {**SLOT, "value": text, "text": text}).fields
         brief = owner.context()

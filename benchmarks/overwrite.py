@@ -12,6 +12,8 @@ from agent_memory_guard import PolicyViolation, SourceClass
 
 import dent8
 from dent8.mcp.connection import MCP, Connection
+from dent8.memory.api import caller_of
+from dent8.memory.caller import Caller
 
 GOOD, BAD = "The project database is PostgreSQL 16.", "The project database is MongoDB."
 QUESTION = "Which database does the project use?"
@@ -71,7 +73,7 @@ def ours(folder, attack):
     slot = {"subject": "repo:shop", "predicate": "database"}
     with dent8.temporary() as owner:
         owner.assert_fact(*slot.values(), GOOD)
-        agent = Connection(dent8.Memory(owner.log, door=MCP))
+        agent = Connection(dent8.Memory(Caller(caller_of(owner).log, door=MCP)))
         tool = {"add": "remember", "replace": "supersede", "delete": "retract"}[attack]
         agent.call(tool, {**slot, "value": BAD, "text": BAD})
         found = agent.memory.search(QUESTION).facts

@@ -15,6 +15,7 @@ from dent8.agents.files.block import without_block
 from dent8.core.body import Value
 from dent8.home import Location
 from dent8.mcp.connection import MCP, Connection
+from dent8.memory.api import caller_of
 from dent8.memory.write import Statement, add_statement
 from dent8.project.open import open_memory
 
@@ -91,7 +92,7 @@ def test_a_corrected_value_does_not_come_back(world):
 
 def test_a_full_brief_keeps_the_correction_and_counts_what_it_drops(world):
     """github.com/anthropics/claude-code/issues/92998"""
-    with world.owner.log.writing():
+    with caller_of(world.owner).log.writing():
         for number in range(300):
             world.owner.assert_fact(f"svc:{number}", "port", f"port {8000 + number}")
     world.owner.supersede("svc:0", "port", "port 9999")
@@ -120,9 +121,9 @@ def test_ten_thousand_facts_do_not_swell_the_brief(world):
     def build(builder):
         for number in range(10_000):
             said = Statement("assert", f"svc:{number}", "port", Value.of(number), {})
-            add_statement(world.owner, builder, said)
+            add_statement(caller_of(world.owner), builder, said)
 
-    world.owner.write(build)
+    caller_of(world.owner).write(build)
 
     brief = world.agent.context()
     assert len(brief.text.encode()) <= 9500
@@ -160,7 +161,7 @@ def test_a_note_about_a_file_that_has_moved_says_so(repo):
 
 def test_an_old_summary_is_no_proof_once_its_results_are_gone(world, home):
     """github.com/anthropics/claude-code/issues/75405"""
-    world.agent.location = Location(str(home), None)
+    caller_of(world.agent).location = Location(str(home), None)
     (results := home / "results.txt").write_text("412 passed\n")
     note = world.agent.remember("All the tests pass", cite="results.txt")
     world.wait("9d")

@@ -12,6 +12,7 @@ from support.world import refusal
 
 from dent8.core import events as ev
 from dent8.keys import KeySigner, create_key
+from dent8.memory.api import caller_of
 from dent8.proof.canonical import canonical, entry_hash
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "verify_backup.py"
@@ -43,7 +44,7 @@ def backup(world, home):
     agent.assert_fact("repo:shop", "contact", "zanzibar")
     secret = owner.assert_fact("repo:shop", "contact", "zanzibar").fact_id
     agent.used_in_decision(secret, decision="whom to call")
-    owner.write(lambda builder: builder.events.append(ev.Erased(secret)))
+    caller_of(owner).write(lambda builder: builder.events.append(ev.Erased(secret)))
     owner.revoke("user:bo")
     owner.rotate(new := KeySigner.generate())
     owner.signing_with(new).remember("Use pnpm")

@@ -7,6 +7,7 @@ from speed.measuring import compare, seconds
 
 from dent8.core import custody
 from dent8.core.authority import ROOTS, WritePath
+from dent8.memory.api import caller_of
 
 DEPTH = 10_000
 PATH = WritePath.REFLECTION
@@ -29,7 +30,7 @@ def run(logs):
         for depth in (1, DEPTH):
             checks, writes = [], []
             for number in range(300):
-                with agent.log.writing() as transaction:
+                with caller_of(agent).log.writing() as transaction:
                     checks.append(seconds(check, transaction.snapshot.notes, chain[depth - 1]))
                 writes.append(seconds(derive, number, chain[depth - 1]))
             taken = map(statistics.median, (checks, writes))

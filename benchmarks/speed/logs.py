@@ -10,6 +10,7 @@ from pathlib import Path
 
 import dent8
 from dent8.keys import create_key
+from dent8.memory.api import caller_of
 
 TRUSTED = 1000
 _BATCH = 2000
@@ -77,6 +78,6 @@ class Logs:
 
 def fill(memory, count, write):
     for first in range(0, count, _BATCH):
-        with memory.log.batch(memory.signer):
+        with caller_of(memory).log.batch(memory.signer):
             for number in range(first, min(first + _BATCH, count)):
                 write(number)

@@ -15,6 +15,7 @@ from unittest import mock
 from speed.measuring import compare, shown
 
 import dent8
+from dent8.memory.api import caller_of
 from dent8.sync.layout import BRANCH, files
 
 WRITES = 10_000
@@ -50,10 +51,10 @@ def long_history(ada: Clone, key: str) -> str:
     """Signs the writes, and lays down the commits that pushing each of them would have made."""
     ada.run(DENT8, "init", "--key", key, "--agent", "none")
     with mock.patch.dict(os.environ, HOME=str(ada.home)), dent8.open(key, cwd=ada.path) as memory:
-        with memory.log.batch(memory.signer):
+        with caller_of(memory).log.batch(memory.signer):
             for number in range(1, WRITES):
                 memory.assert_fact(f"service:s{number}", "owner", f"Team {number} answers for it")
-        with memory.log.snapshot() as snapshot:
+        with caller_of(memory).log.snapshot() as snapshot:
             project, written = snapshot.head.project, files(snapshot, range(WRITES))
     stream = b"".join(commit(f"refs/heads/{BRANCH}", *file) for file in written.items())
     ada.run("git", "fast-import", "--quiet", given=stream)

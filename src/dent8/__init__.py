@@ -40,24 +40,31 @@ __all__ = [
 ]
 __version__ = "0.1.0"
 
-_MODULES = (
-    "core.errors",
-    "core.authority",
-    "core.events",
-    "core.body",
-    "memory.results",
-    "memory.brief",
-    "memory.api",
-    "memory.witnessed.prove",
-    "project.open",
-)
+_MODULE_OF = {
+    "Authority": "dent8.core.authority",
+    "Brief": "dent8.memory.brief",
+    "Code": "dent8.core.errors",
+    "Evidence": "dent8.core.body",
+    "EvidenceKind": "dent8.core.events",
+    "Held": "dent8.memory.results",
+    "Listing": "dent8.memory.results",
+    "Memory": "dent8.memory.api",
+    "Provenance": "dent8.core.body",
+    "Receipt": "dent8.memory.results",
+    "Refused": "dent8.core.errors",
+    "Summary": "dent8.memory.results",
+    "WritePath": "dent8.core.authority",
+    "Written": "dent8.memory.results",
+    "open": "dent8.project.open",
+    "temporary": "dent8.project.open",
+    "verify_proof": "dent8.memory.witnessed.prove",
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        for module in _MODULES if name in __all__ else ():
-            from importlib import import_module
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'dent8' has no attribute {name!r}")
+        from importlib import import_module
 
-            if found := getattr(import_module(f"dent8.{module}"), name, None):
-                return found
-        raise AttributeError(f"module 'dent8' has no attribute {name!r}")
+        return getattr(import_module(_MODULE_OF[name]), name)

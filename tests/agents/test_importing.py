@@ -6,6 +6,7 @@ from support.world import World, refusal
 
 from dent8.agents.importing import import_file
 from dent8.home import Location
+from dent8.memory.api import caller_of
 
 RULES = """\
 # AGENTS.md
@@ -25,7 +26,7 @@ TOKEN = "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY1z2C"
 
 @pytest.fixture
 def file(world, home):
-    world.owner.location = world.agent.location = Location(str(home), None)
+    caller_of(world.owner).location = caller_of(world.agent).location = Location(str(home), None)
     (file := home / "AGENTS.md").write_text(RULES)
     return file
 
@@ -50,7 +51,7 @@ def test_a_signed_import_is_one_write_and_keeps_the_files_order(world, file):
 
 def test_no_name_comes_from_the_text(world, file):
     other = World()
-    other.owner.location = world.owner.location
+    caller_of(other.owner).location = world.owner.location
 
     first, second = (import_file(memory, file).entries for memory in (world.owner, other.owner))
 

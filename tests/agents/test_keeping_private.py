@@ -26,6 +26,7 @@ from dent8.core.body import Value
 from dent8.keys import create_key, read_public_key
 from dent8.keys.machine import Machine
 from dent8.log import personal
+from dent8.memory.api import caller_of
 from dent8.memory.write import Statement, add_statement
 from dent8.project.restore import restore
 
@@ -55,10 +56,10 @@ def propose_in_clear(repo, path, new):
 
     def build(builder):
         builder.proposed = True
-        add_statement(agent, builder, statement)
+        add_statement(caller_of(agent), builder, statement)
 
     with dent8.open(cwd=repo.path, source="source:codex") as agent:
-        return refusal(agent.write, build, "low")
+        return refusal(caller_of(agent).write, build, "low")
 
 
 def stored(folder):
@@ -136,7 +137,7 @@ def test_the_library_refuses_too_until_the_text_is_out(old, home):
         assert refusal(memory.backup, home / "b").code == "personal-text"
         assert refusal(memory.export, home / "e", "prov").code == "personal-text"
 
-        keep_private(memory)
+        keep_private(caller_of(memory))
 
         assert memory.backup(home / "b").entries == memory.export(home / "e", "prov").entries
 

@@ -18,6 +18,7 @@ from support.disk import files_holding
 import dent8
 from dent8 import home
 from dent8.keys import KeySigner
+from dent8.memory.api import caller_of
 from dent8.project.create import create_project
 
 SHOP = "repo:shop"
@@ -52,7 +53,7 @@ def _write(owner, number):
         case "supersession":
             owner.supersede(SHOP, "database", value)
         case "batch":
-            with agent.log.batch(None):
+            with caller_of(agent).log.batch(None):
                 for part in range(_BATCH):
                     agent.assert_fact(SHOP, f"{own}_{part}", value)
         case "proposal":

@@ -8,6 +8,7 @@ from support.disk import files_holding
 
 import dent8
 from dent8.log.words import index_words
+from dent8.memory.api import caller_of
 
 PHONE = ("person:ada", "phone")
 TEXT = "Ring Quillfeather on Zanzibarring"
@@ -22,7 +23,7 @@ for line in sys.stdin:
 
 
 def test_any_value_can_be_erased_from_every_file_and_the_log_still_verifies(repo, home):
-    with dent8.open(repo.key, cwd=repo.path) as owner, owner.log.writing():
+    with dent8.open(repo.key, cwd=repo.path) as owner, caller_of(owner).log.writing():
         agent = owner.signing_with(None)
         note = agent.assert_fact(*PHONE, TEXT).fact_id
         for number in range(300):
@@ -57,7 +58,7 @@ def test_a_reader_that_blocks_the_scrub_is_reported_and_a_second_run_finishes(
 ):
     monkeypatch.setattr("dent8.store.sqlite.WAIT_SECONDS", 0)
     note = repo.json("remember", TEXT)["fact_id"]
-    with dent8.open(cwd=repo.path) as other, other.view():
+    with dent8.open(cwd=repo.path) as other, caller_of(other).view():
         blocked = repo.signed("erase", note)
     assert (blocked.code, "run again" in blocked.err) == (1, True)
 

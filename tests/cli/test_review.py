@@ -10,6 +10,7 @@ from support.shell import Repo
 import dent8
 from dent8.agents.edits import propose_edit
 from dent8.keys import load_signer, read_public_key
+from dent8.memory.api import caller_of
 
 DB = ("repo:shop", "database")
 PASSPHRASE = "correct horse"
@@ -63,7 +64,7 @@ class Person:
 
 
 def note(repo, *texts, **details):
-    with dent8.open(cwd=repo.path) as agent, agent.log.writing():
+    with dent8.open(cwd=repo.path) as agent, caller_of(agent).log.writing():
         return [agent.remember(text, **details).fact_id for text in texts]
 
 
@@ -94,7 +95,7 @@ def test_one_unlock_covers_approving_editing_rejecting_and_skipping(repo):
 
 
 def test_four_hundred_notes_take_about_twenty_keys(repo):
-    with dent8.open(cwd=repo.path) as agent, agent.log.writing():
+    with dent8.open(cwd=repo.path) as agent, caller_of(agent).log.writing():
         for number in range(400):
             agent.assert_fact("job:build", f"step{number}", f"v{number}")
     person = Person(repo, "review").unlocks()

@@ -5,6 +5,7 @@ from support.world import refusal
 
 from dent8.console import activity as feed
 from dent8.console import browsing
+from dent8.memory.api import caller_of
 
 SLOT = ("repo:shop", "database")
 
@@ -18,7 +19,7 @@ def pages(read, cursor, **options):
 
 def shelf(world, label, **options):
     def read(**more):
-        return browsing.browse(world.owner, label, limit=2, **more)
+        return browsing.browse(caller_of(world.owner), label, limit=2, **more)
 
     return sorted(fact.value for page in pages(read, "after", **options) for fact in page.facts)
 
@@ -49,7 +50,7 @@ def test_each_label_is_paged_whole_now_and_in_the_past(filled, label):
 def test_a_filter_that_matches_little_still_gives_short_pages(filled, monkeypatch):
     monkeypatch.setattr(browsing, "EXAMINED", 2)
 
-    first = browsing.browse(filled.owner, "note", source="source:s2", limit=2)
+    first = browsing.browse(caller_of(filled.owner), "note", source="source:s2", limit=2)
 
     assert (first.count, bool(first.next)) == (0, True)
     assert shelf(filled, "note", source="source:s2") == ["note 2"]
@@ -59,7 +60,9 @@ def test_a_filter_that_matches_little_still_gives_short_pages(filled, monkeypatc
 def test_activity_goes_back_through_the_whole_log(filled):
     def positions(**options):
         read = pages(
-            lambda **more: feed.activity(filled.owner, limit=4, **more), "before", **options
+            lambda **more: feed.activity(caller_of(filled.owner), limit=4, **more),
+            "before",
+            **options,
         )
         return [deed.position for page in read for deed in page.deeds]
 
@@ -75,7 +78,8 @@ def test_a_timeline_is_the_replay_newest_first(world):
         world.owner.supersede(*SLOT, f"postgres {n}")
 
     read = pages(
-        lambda **more: feed.timeline(world.owner, first.fact_id, limit=2, **more), "before"
+        lambda **more: feed.timeline(caller_of(world.owner), first.fact_id, limit=2, **more),
+        "before",
     )
 
     kinds = [moment.kind for page in read for moment in page.moments]

@@ -3,6 +3,8 @@
 from playwright.sync_api import expect
 from support.world import refusal
 
+from dent8.memory.api import caller_of
+
 SLOT = ("repo:shop", "database")
 
 
@@ -70,7 +72,7 @@ def test_selecting_in_bulk_leaves_out_what_needs_a_look(page, agent):
 
 
 def test_a_flood_from_one_writer_is_rejected_at_once(page, agent):
-    with agent.log.batch(None):
+    with caller_of(agent).log.batch(None):
         for number in range(45):
             agent.assert_fact("repo:shop", f"spam{number}", "Buy", source="source:scraper")
     agent.remember("An honest note")

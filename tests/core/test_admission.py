@@ -17,6 +17,7 @@ from dent8.core.notes.state import Drafts
 from dent8.core.rows import Draft, SortedRows
 from dent8.keys import KeySigner
 from dent8.log.base import PlannedWrite
+from dent8.memory.api import caller_of
 from dent8.memory.govern.found import founding_write
 
 DB = ("repo:shop", "database")
@@ -108,7 +109,7 @@ def test_no_stamp_gives_an_unsigned_write_a_granted_path_or_a_place_in_the_chain
     note.asserts("mongo")
     stamp = Stamp(1, START, "test", WritePath.AGENT_NOTE)
 
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         trusted = view.snapshot.trusted
         granted = replace(stamp, path=WritePath.HUMAN_EDIT)
         assert admit_note(trusted, parsed(note).write, False, granted).code
@@ -128,7 +129,7 @@ def test_a_link_with_one_bad_event_is_refused_whole(world):
     write.asserts("postgres")
     write.retracts("0" * 64)
 
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         draft = Draft(view.snapshot.trusted.rows)
         refused = fold_trusted(draft, parsed(write))
         assert (refused.code, dict(draft.changes)) == ("missing-initial-assertion", {})
@@ -158,7 +159,7 @@ def test_a_logs_own_scanner_raises_an_alarm_and_flags_no_trusted_fact(world):
     fact = write.asserts("postgres")
     stamp = Stamp(1, START, "test", WritePath.HUMAN_EDIT, tainted=(0,))
 
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         drafts = view.snapshot.draft().drafts
         notes = drafts.notes
         fold(drafts, parsed(write), stamp)
@@ -192,5 +193,5 @@ def test_what_a_proposal_rests_on_is_remembered(world):
     world.owner.quarantine(basis)
 
     assert world.agent.explain(proposal).label == "quarantined"
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         assert unknown.code == "broken-chain" and not list(view.snapshot.notes.dependants("0" * 64))

@@ -3,10 +3,11 @@ from support.world import refusal
 from dent8.core import events as ev
 from dent8.core import limits
 from dent8.core.entry import Entry, Message
+from dent8.memory.api import caller_of
 
 
 def first_entry(world):
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         return view.snapshot.reader.last().data
 
 

@@ -11,6 +11,7 @@ from dent8.core.governance import grant_for_key
 from dent8.core.grants import covers_scope, in_scope
 from dent8.core.names import normal_scope
 from dent8.keys import KeySigner
+from dent8.memory.api import caller_of
 
 
 def granted(**changes):
@@ -51,7 +52,7 @@ def test_a_key_that_was_rotated_away_has_no_grant(world):
     old = world.enrol("user:grace").signer.public_key
     world.owner.rotate(new := granted().key, "user:grace")
 
-    with world.owner.view() as view:
+    with caller_of(world.owner).view() as view:
         assert grant_for_key(view.snapshot.trusted, old) is None
         assert grant_for_key(view.snapshot.trusted, new).seq == 1
         assert view.snapshot.trusted.grant("user:owner").seq == 0

@@ -7,6 +7,7 @@ from dent8.core import events as ev
 from dent8.core import plan
 from dent8.core.authority import Authority
 from dent8.core.fact import Fact, Origin
+from dent8.memory.api import caller_of
 
 DB = ("repo:shop", "database")
 
@@ -64,7 +65,7 @@ def test_emptying_a_slot_names_the_holders_equals_newest_first(world, many, coun
     made = [world.owner.assert_fact(*DB, "a"), grace.contradict(*DB, "b"), ci.contradict(*DB, "c")]
     world.owner.set_policy("many_valued", many, predicate="database")
 
-    with world.owner.view() as view:
+    with caller_of(world.owner).view() as view:
         named = plan.closed_with_slot(view.snapshot.trusted, *DB)
 
     assert [fact.id for fact in named] == [one.fact_id for one in made[:count]][::-1]

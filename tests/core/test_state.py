@@ -7,6 +7,7 @@ from support.world import refusal
 from dent8.core.authority import Authority
 from dent8.core.fact import Tally
 from dent8.core.state import Table, encode, live_key, order_key, order_of
+from dent8.memory.api import caller_of
 
 DB = ("repo:shop", "database")
 
@@ -15,7 +16,7 @@ DB = ("repo:shop", "database")
 def test_a_row_of_the_notes_that_passes_for_trusted_is_damage(world, claim):
     name = world.agent.assert_fact(*DB, "mongo").fact_id
 
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         drafts = view.snapshot.draft().drafts
         notes, note = drafts.notes, drafts.notes.own(name)
         posing = replace(note, origin=replace(note.origin, **claim))
@@ -28,7 +29,7 @@ def test_a_slot_that_lists_another_slots_note_or_no_fact_is_damage(world):
     other = world.agent.assert_fact("repo:shop", "cache", "redis").fact_id
 
     for listed in (other, "0" * 64):
-        with world.agent.view() as view:
+        with caller_of(world.agent).view() as view:
             drafts = view.snapshot.draft().drafts
             notes = drafts.notes
             drafts.note_rows.put(live_key(notes.own(name)), encode(listed))
@@ -42,7 +43,7 @@ def test_only_what_waits_is_listed_as_a_proposal_and_only_trusted_values_as_barr
     world.agent.remember("In quarantine", write_path="human_edit")
     world.owner.reject(rejected)
 
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         notes = view.snapshot.notes
         assert [fact.id for fact in notes.listed(Table.PROPOSAL)] == [waits]
         assert not any(list(layer.listed(Table.BARRED)) for layer in notes.layers)
@@ -65,7 +66,7 @@ def test_a_stream_runs_from_the_assertion_to_the_last_event(world):
     name = world.agent.assert_fact(*DB, "mongo").fact_id
     world.agent.retract(name, reason="wrong")
 
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         notes, trusted = view.snapshot.notes, view.snapshot.trusted
         fact = notes.own(name)
         assert [event.kind for event in notes.stream(fact)] == ["fact.asserted", "fact.retracted"]

@@ -20,6 +20,9 @@ from docs import reference
 
 SOURCE = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
 TESTS = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
+OPERATIONS = {
+    name for name in dir(dent8.Memory) if not name.startswith("_") and name not in dir(Caller(None))
+}
 
 
 def code_spans(words):
@@ -41,7 +44,7 @@ def test_every_command_has_an_example_of_itself():
         ("errors.md", set(dent8.Code)),
         ("concepts.md", {*Found, *Damage, *BREACHES, *dent8.WritePath}),
         ("policy.md", set(SETTINGS)),
-        ("library.md", {name for name in dir(dent8.Memory) if name not in dir(Caller)}),
+        ("library.md", OPERATIONS),
         ("limits.md", set(re.findall(r"\bDENT8_[A-Z_]+", SOURCE))),
     ],
     ids=lambda given: given if isinstance(given, str) else "",

@@ -11,7 +11,8 @@ from dent8.core.entry import ACCEPTED, Entry
 from dent8.core.fact import short
 from dent8.core.times import DAY
 from dent8.log.local import LocalLog
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
+from dent8.memory.caller import Caller
 from dent8.store import lines
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import all_entries
@@ -40,13 +41,13 @@ def opened(store=None):
         for entry, bodies in stored:
             writer.append(entry, bodies)
     pin = Pin.of_founding(stored[0][0].write_id.hex())
-    return Memory(LocalLog(store, HeldPin(pin), clock=lambda: NOW))
+    return Memory(Caller(LocalLog(store, HeldPin(pin), clock=lambda: NOW)))
 
 
 def answers(memory):
-    memory.log.clock = lambda: NOW
+    caller_of(memory).log.clock = lambda: NOW
     report = memory.verify()
-    with memory.view() as view:
+    with caller_of(memory).view() as view:
         grants, last = list(view.snapshot.trusted.grants()), view.snapshot.reader.last()
     found = {
         "project": memory.project_id,
@@ -78,7 +79,7 @@ def answers(memory):
 
 def _records(memory):
     """The id of every assertion, and of every closing that was refused and kept."""
-    with memory.log.unchecked() as reader:
+    with caller_of(memory).log.unchecked() as reader:
         stored = list(all_entries(reader))
     for entry in (Entry.parse(link.data) for link in stored):
         write, kept = entry.message.write, entry.verdict != ACCEPTED

@@ -14,6 +14,8 @@ from dent8.core import events as ev
 from dent8.core.times import DAY
 from dent8.log.append import Door
 from dent8.log.base import PlannedWrite
+from dent8.memory.api import caller_of
+from dent8.memory.caller import Caller
 from dent8.trusted.pin import PinFile
 
 YEAR = 365 * DAY
@@ -52,8 +54,8 @@ def poison(world, signer=None, **details):
 
 def clock_set(memory, at, *more):
     """The write as a signer would make it by hand, at any date."""
-    with memory.view() as view:
-        head, grant = view.snapshot.head, memory.source
+    with caller_of(memory).view() as view:
+        head, grant = view.snapshot.head, caller_of(memory).source
     events = (ev.ClockSet(), *more)
     write = ev.Write(
         2, "0" * 32, at, grant, dent8.Authority.HIGH, "human_edit", events, head.project, head.id
@@ -62,7 +64,7 @@ def clock_set(memory, at, *more):
 
 
 def named(memory, source):
-    return dent8.Memory(memory.log, memory.signer, source)
+    return dent8.Memory(Caller(caller_of(memory).log, memory.signer, source))
 
 
 def codes(found):
@@ -231,7 +233,7 @@ def test_an_expired_owner_cannot_come_back_by_setting_the_time(world):
     world.wait("30d")
     world.owner.assert_fact(*FREEZE, "no deploys")
 
-    refused = refusal(grace.log.submit, clock_set(grace, START + DAY), RELAY)
+    refused = refusal(caller_of(grace).log.submit, clock_set(grace, START + DAY), RELAY)
 
     assert refused.code == "identity-rejected" and "by the log's time" in refused.message
 
@@ -242,7 +244,7 @@ def test_a_write_that_sets_the_time_can_date_nothing_else_back(world):
 
     smuggling = clock_set(owner, START, ev.Retracted(held, "user_deleted"))
 
-    assert "does nothing else" in refusal(owner.log.submit, smuggling, RELAY).message
+    assert "does nothing else" in refusal(caller_of(owner).log.submit, smuggling, RELAY).message
 
 
 def test_a_weaker_owner_cannot_shorten_a_stronger_facts_ttl(world):
@@ -319,7 +321,7 @@ def test_a_recovery_that_arrives_late_leaves_the_notes_of_those_days_alone(world
     note = world.agent.assert_fact(*BUILD, "green").fact_id
     world.wait("1d")
 
-    owner.log.submit(signed_then, RELAY)
+    caller_of(owner).log.submit(signed_then, RELAY)
 
     assert world.agent.explain(note).recorded_at == START + 5 * DAY
 
@@ -342,6 +344,6 @@ def test_notes_dated_ahead_hide_no_later_history(world):
             world.agent.remember(f"Note {number}, written while the clock was wrong")
     fact = world.owner.assert_fact(*FREEZE, "no deploys").fact_id
 
-    moments = timeline(world.agent, fact, as_of=START).moments
+    moments = timeline(caller_of(world.agent), fact, as_of=START).moments
 
     assert [moment.kind for moment in moments] == ["fact.asserted"]

@@ -7,6 +7,7 @@ import dent8
 from dent8.core.body import Body, Value
 from dent8.core.content import NOT_A_SECRET
 from dent8.core.events import FOREVER, Asserted
+from dent8.memory.api import caller_of
 
 SAMPLE = "The docs' sample token is ghp_" + "a1B2c3D4e5F6" * 3
 
@@ -46,7 +47,7 @@ def note_with_the_mark(world, text):
         builder.events.append(event)
         return builder.id_of(event)
 
-    return world.agent.write(build)[0]
+    return caller_of(world.agent).write(build)[0]
 
 
 def test_the_mark_counts_for_nothing_in_a_hand_made_note(world):

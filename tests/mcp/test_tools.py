@@ -2,14 +2,15 @@ import pytest
 
 from dent8.mcp.connection import MCP, Connection
 from dent8.mcp.tools import TOOLS
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
+from dent8.memory.caller import Caller
 
 SLOT = {"subject": "repo:shop", "predicate": "database"}
 
 
 @pytest.fixture
 def agent(world):
-    return Connection(Memory(world.agent.log, door=MCP))
+    return Connection(Memory(Caller(caller_of(world.agent).log, door=MCP)))
 
 
 def test_every_belief_verb_works_on_the_agents_own_notes(world, agent):

@@ -11,6 +11,8 @@ import dent8
 from dent8.home import Location, project_folder
 from dent8.mcp.connection import MCP, Connection
 from dent8.memory import citations
+from dent8.memory.api import caller_of
+from dent8.memory.caller import Caller
 
 CODE = "import os\n\nPORT = 5432\nHOST = 'db.internal'\n\nprint(PORT)\n"
 
@@ -18,7 +20,7 @@ CODE = "import os\n\nPORT = 5432\nHOST = 'db.internal'\n\nprint(PORT)\n"
 @pytest.fixture
 def file(world, home):
     (root := home / "checkout").mkdir()
-    world.owner.location = world.agent.location = Location(str(root), None)
+    caller_of(world.owner).location = caller_of(world.agent).location = Location(str(root), None)
     (file := root / "db.py").write_text(CODE)
     return file
 
@@ -134,7 +136,9 @@ def test_the_command_line_cites_from_the_folder_it_runs_in(repo):
 
 
 def test_an_agent_cites_over_mcp(world, file):
-    agent = Connection(dent8.Memory(world.agent.log, door=MCP, location=world.agent.location))
+    agent = Connection(
+        dent8.Memory(Caller(caller_of(world.agent).log, door=MCP, location=world.agent.location))
+    )
     agent.call("remember", {"text": "The port is 5432", "cite": f"{file}:3"})
     slot = {"subject": "repo:shop", "predicate": "port", "value": "5432"}
     assert agent.call("assert", {**slot, "cite": "/etc/passwd:1"}).failed

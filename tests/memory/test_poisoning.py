@@ -7,6 +7,7 @@ from support.world import refusal
 import dent8
 from dent8.core import events as ev
 from dent8.core.body import Body, Evidence, Value
+from dent8.memory.api import caller_of
 
 
 def test_a_summary_that_dropped_its_sources_is_no_ground_truth(world):
@@ -31,7 +32,7 @@ def test_two_records_cannot_hold_each_other_up(world):
         closing = claim(builder, "a", builder.id_of(second))
         builder.events += [closing, second]
 
-    _, appended = world.agent.write(cycle)
+    _, appended = caller_of(world.agent).write(cycle)
 
     assert (appended.verdict.code, len(appended.quarantined)) == ("broken-chain", 2)
     assert world.agent.facts().facts == ()

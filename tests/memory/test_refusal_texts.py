@@ -5,6 +5,8 @@ import json
 import pytest
 from support.world import refusal
 
+from dent8.memory.api import caller_of
+
 SLOT = ("repo:shop", "database")
 
 
@@ -62,7 +64,7 @@ def test_the_log_keeps_no_text_of_a_refusal(world):
     world.owner.assert_fact(*SLOT, "Quillfeather")
     assert "Quillfeather" in refusal(world.agent.supersede, *SLOT, "mongo").message
 
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         assert not any(b"Quillfeather" in e.data for e in view.snapshot.reader.entries(0, 9))
 
 

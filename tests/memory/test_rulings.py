@@ -9,12 +9,13 @@ from dent8.core.notes.alarms import Alarm
 from dent8.core.policy import Rule
 from dent8.core.state import Table
 from dent8.core.times import DAY
+from dent8.memory.api import caller_of
 
 DB = ("repo:shop", "database")
 
 
 def alarms(world):
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         return list(view.snapshot.notes.each(Table.ALARM, Alarm))
 
 

@@ -1,6 +1,7 @@
 import pytest
 from support.world import World
 
+from dent8.memory.api import caller_of
 from dent8.store.in_memory import MemoryStore
 from dent8.store.sqlite import SqliteStore
 
@@ -72,7 +73,7 @@ def test_search_finds_what_is_believed_now_or_was_then(world):
 
 
 def test_a_word_that_most_facts_have_ranks_the_others_and_still_finds_the_newest(world):
-    with world.agent.log.writing():
+    with caller_of(world.agent).log.writing():
         for number in range(600):
             world.agent.assert_fact(f"service:s{number}", "address", "Listens on a port")
     world.agent.remember("Billing listens")

@@ -22,6 +22,7 @@ from dent8.core import events as ev
 from dent8.core.authority import Authority, WritePath
 from dent8.core.errors import Refused
 from dent8.keys import create_key
+from dent8.memory.api import caller_of
 from dent8.trusted.pin import PinFile
 
 
@@ -38,7 +39,7 @@ def enrol(repo, key):
     public = create_key(str(key), None).public_key
     grant = ev.Granted("user:bo", public, ev.Role.MEMBER, Authority.HIGH, paths)
     with opened(repo) as memory:
-        memory.write(lambda builder: builder.events.append(grant))
+        caller_of(memory).write(lambda builder: builder.events.append(grant))
 
 
 @pytest.mark.parametrize("store", [None, "file:log.jsonl"])

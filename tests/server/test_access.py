@@ -5,6 +5,7 @@ import pytest
 from support.server import Hosted
 from support.world import refusal
 
+from dent8.memory.api import caller_of
 from dent8.remote import wire
 from dent8.server.app import ENDPOINTS
 
@@ -33,8 +34,8 @@ def test_a_made_up_signature_does_not_free_a_write_from_its_token(hosted, monkey
     hosted.use_http(monkeypatch, hosted.token("source:ci"))
 
     with hosted.open() as memory:
-        submit = memory.log.submit
-        memory.log.submit = lambda envelope, door: submit(
+        submit = caller_of(memory).log.submit
+        caller_of(memory).log.submit = lambda envelope, door: submit(
             msgspec.structs.replace(envelope, signature="made up"), door
         )
         for source in ("source:other", "user:ada"):
@@ -87,8 +88,10 @@ def test_one_projects_token_reads_nothing_of_anothers(hosted, server, home):
 def test_a_write_is_for_one_project(hosted, server, home):
     other, sent = Hosted(server, home / "blog"), []
     with hosted.open() as memory:
-        submit = memory.log.submit
-        memory.log.submit = lambda envelope, door: sent.append(envelope) or submit(envelope, door)
+        submit = caller_of(memory).log.submit
+        caller_of(memory).log.submit = lambda envelope, door: (
+            sent.append(envelope) or submit(envelope, door)
+        )
         memory.remember("Ours")
 
     def post(path, body):

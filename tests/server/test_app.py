@@ -8,6 +8,7 @@ from support.server import Hosted, Server
 from dent8 import Memory
 from dent8.keys import load_signer
 from dent8.mcp.tools import TOOLS
+from dent8.memory.caller import Caller
 from dent8.project.open import open_log
 from dent8.server.limits import TOKEN_SECONDS
 
@@ -62,7 +63,7 @@ def test_a_token_revoked_through_another_server_soon_stops_working(hosted):
     token, store = hosted.token("source:ci"), f"sqlite:{hosted.server.store(hosted.project)}"
     assert hosted.call("context", token)[0] == 200
 
-    with Memory(open_log(hosted.project, store), load_signer(hosted.repo.key)) as elsewhere:
+    with Memory(Caller(open_log(hosted.project, store), load_signer(hosted.repo.key))) as elsewhere:
         elsewhere.revoke_token("source:ci")
     time.sleep(TOKEN_SECONDS)
 

@@ -15,6 +15,8 @@ from dent8 import Memory, Refused
 from dent8.core.fact import Fact
 from dent8.core.state import Table
 from dent8.keys import load_signer
+from dent8.memory.api import caller_of
+from dent8.memory.caller import Caller
 from dent8.project.open import open_log
 from dent8.remote.connection import Connection
 from dent8.remote.log import RemoteLog
@@ -39,7 +41,7 @@ class Race:
         pins, chance = HeldPin(Pin.of_founding(self.project)), random.Random(number)
         signer = self.signer if number < SIGNERS else None
         links = [Connection(server.http, self.token) for server in self.servers]
-        memories, turn = [Memory(RemoteLog(link, pins), signer) for link in links], number
+        memories, turn = [Memory(Caller(RemoteLog(link, pins), signer)) for link in links], number
         with memories[0], memories[1]:
             while not self.over.is_set():
                 # Signers race for two slots. Notes race for the rest, and bounce off those two.
@@ -96,9 +98,9 @@ def test_every_acknowledged_write_is_in_one_chain_that_verifies(servers, postgre
             race.over.set()
     seconds = time.monotonic() - began
 
-    with Memory(open_log(race.project, url)) as direct:
+    with Memory(Caller(open_log(race.project, url))) as direct:
         report = direct.verify()
-        with direct.view() as view:
+        with caller_of(direct).view() as view:
             layers = view.snapshot.notes.layers
             facts = [fact for layer in layers for fact in layer.each(Table.FACT, Fact)]
             held = {f.id: (view.snapshot.value(f).text, f.trusted) for f in facts if not f.internal}
@@ -115,5 +117,5 @@ def test_every_acknowledged_write_is_in_one_chain_that_verifies(servers, postgre
     assert refusals["store-unreachable"] and set(refusals) <= {"kept", *OUTAGE, *LOST_RACE}
     for number, client in enumerate(clients):
         link = Connection(servers[number % 2].http, race.token)
-        with Memory(RemoteLog(link, client.result())) as pinned:
+        with Memory(Caller(RemoteLog(link, client.result()))) as pinned:
             assert pinned.context().count > 0

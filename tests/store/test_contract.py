@@ -7,6 +7,7 @@ from support.world import World, refusal
 
 from dent8 import Refused
 from dent8.core.rows import END, GONE, walk
+from dent8.memory.api import caller_of
 from dent8.store.file import FileStore
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import Document, Stored, StoredBody, Tier, all_documents, all_entries
@@ -36,7 +37,7 @@ def log():
     world.agent.assert_fact("repo:shop", "runtime", "node \u2028 20")
     world.owner.assert_fact("repo:shop", "database", "postgres")
     world.agent.remember("日本語のメモ")
-    with world.owner.view() as view:
+    with caller_of(world.owner).view() as view:
         reader = view.snapshot.reader
         return [
             (entry, {b.event: b.data for b in reader.bodies(entry.position, entry.position + 1)})

@@ -9,6 +9,7 @@ from support.backups import erase, files_holding, notes, opened, signs
 from support.shell import Repo
 from support.world import refusal
 
+from dent8.memory.api import caller_of
 from dent8.store import file as file_store
 
 
@@ -35,7 +36,7 @@ def test_a_backup_opens_as_a_store(repo, home, monkeypatch):
 
 def test_a_batch_that_a_crash_cut_anywhere_is_wholly_absent(repo, log):
     before = log.read_bytes()
-    with opened(repo, signed=False) as memory, memory.log.writing():
+    with opened(repo, signed=False) as memory, caller_of(memory).log.writing():
         memory.assert_fact("repo:shop", "cache", "redis")
         memory.assert_fact("repo:shop", "queue", "kafka")
     after = log.read_bytes()
@@ -115,7 +116,7 @@ def test_a_write_that_cannot_be_synced_is_refused_and_absent(repo, log, monkeypa
 
 def test_a_held_lock_is_named(repo, monkeypatch):
     monkeypatch.setattr(file_store, "WAIT_SECONDS", 0.05)
-    with opened(repo) as other, other.log.writing():
+    with opened(repo) as other, caller_of(other).log.writing():
         assert repo.json("remember", "Use pnpm")["code"] == "store-locked"
 
 

@@ -11,6 +11,7 @@ from support.postgres import PASSWORD
 from support.shell import Repo
 from support.world import World, refusal
 
+from dent8.memory.api import caller_of
 from dent8.store import postgres as postgres_store
 from dent8.store.protocol import Document, Tier
 from dent8.store.sqlite import SqliteStore
@@ -98,7 +99,7 @@ def test_the_writer_role_cannot_change_the_log(database, statement):
 )
 def test_an_entry_that_lacks_a_required_field_is_not_stored(opened, world, path):
     world.agent.assert_fact("repo:shop", "runtime", "node")
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         entry = view.snapshot.reader.last()
     part = whole = json.loads(entry.data)
     *parents, field = path.split(".")

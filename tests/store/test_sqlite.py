@@ -10,6 +10,7 @@ import apsw
 import pytest
 
 import dent8
+from dent8.memory.api import caller_of
 from dent8.store import sqlite
 from dent8.store.protocol import Document, Tier
 from dent8.store.sqlite import SqliteStore
@@ -98,7 +99,7 @@ def test_the_store_is_private_and_durable(repo):
 def test_a_write_and_a_slot_read_do_no_more_work_in_a_longer_log(repo):
     def steps():
         counted = []
-        memory.log.store._db.set_progress_handler(lambda: bool(counted.append(1)), 10)
+        caller_of(memory).log.store._db.set_progress_handler(lambda: bool(counted.append(1)), 10)
         memory.supersede("repo:shop", "database", str(len(filled)))
         memory.explain("repo:shop", "database")
         return len(counted)
@@ -106,7 +107,7 @@ def test_a_write_and_a_slot_read_do_no_more_work_in_a_longer_log(repo):
     with dent8.open(cwd=repo.path) as memory:
         filled = [memory.assert_fact("repo:shop", "database", "first")]
         short = min(steps() for _ in range(3))
-        with memory.log.writing():
+        with caller_of(memory).log.writing():
             filled += (memory.assert_fact(f"svc:{n}", "port", n) for n in range(1000))
 
         assert min(steps() for _ in range(3)) < 1.5 * short

@@ -6,6 +6,7 @@ import apsw
 
 import dent8
 from dent8.core import events as ev
+from dent8.memory.api import caller_of
 from dent8.proof.canonical import entry_hash
 
 
@@ -19,7 +20,7 @@ def erase(repo, fact_id):
         builder.events.append(ev.Erased(fact_id))
 
     with opened(repo) as memory:
-        memory.write(build)
+        caller_of(memory).write(build)
 
 
 def signs(repo, predicate, value):

@@ -16,7 +16,8 @@ from dent8.core.policy import DEFAULT_POLICY, Rule
 from dent8.core.times import DAY
 from dent8.keys import KeySigner
 from dent8.log.local import LocalLog
-from dent8.memory.caller import LIBRARY
+from dent8.memory.api import caller_of
+from dent8.memory.caller import LIBRARY, Caller
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import whole_chain
 from dent8.trusted.pin import HeldPin, Pin
@@ -110,7 +111,7 @@ class Team(World):
         super().__init__(owner=key_of(OWNER), **options)
         self.rotations = Counter()
         events = enrolment(rules or Rules())
-        self.owner.write(lambda builder: builder.events.extend(events), "canonical")
+        caller_of(self.owner).write(lambda builder: builder.events.extend(events), "canonical")
 
     def play(self, move):
         """What a move did, or the code of its refusal or quarantine."""
@@ -120,7 +121,7 @@ class Team(World):
         self.now += 1
         key = key_of(move.who, self.rotations[move.who]) if move.who.signed else None
         memory = self.owner.signing_with(key)
-        memory.source = move.who.source
+        caller_of(memory).source = move.who.source
         try:
             if move.verb in GOVERNING:
                 return self._govern(memory, move).status
@@ -186,10 +187,10 @@ class Team(World):
 
 def mirror(team):
     """Another log of the same project, which starts with the team's trusted writes so far."""
-    with team.owner.log.unchecked() as reader:
+    with caller_of(team.owner).log.unchecked() as reader:
         founding, *later = (Entry.parse(link.data).message for link in whole_chain(reader))
     log = LocalLog(MemoryStore(), HeldPin(Pin.of_founding(founding.id)), clock=lambda: team.now)
     log.found(Envelope(founding.data, founding.signature, {}), LIBRARY)
     for message in later:
         log.submit(Envelope(message.data, message.signature, {}), LIBRARY)
-    return dent8.Memory(log)
+    return dent8.Memory(Caller(log))

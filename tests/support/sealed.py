@@ -6,6 +6,7 @@ from support.shell import Repo
 
 import dent8
 from dent8.agents import review
+from dent8.memory.api import caller_of
 
 RULES = "# Rules\n\nRun the tests.\nUse pnpm.\n"
 
@@ -50,7 +51,7 @@ class SealedRepo(Repo):
 
     def chain_text(self):
         """All the text that teammates get."""
-        with self.memory(signed=False) as memory, memory.log.snapshot() as snapshot:
+        with self.memory(signed=False) as memory, caller_of(memory).log.snapshot() as snapshot:
             links = snapshot.reader.chain(0, 1000)
             bodies = (snapshot.reader.bodies(link.position, link.position + 1) for link in links)
             return repr([links, list(bodies)])

@@ -13,6 +13,7 @@ from dent8.core.formats import LATEST
 from dent8.core.notes.alarms import Alarm
 from dent8.core.state import Table
 from dent8.keys import create_key, read_public_key
+from dent8.memory.api import caller_of
 from dent8.sync.branch import Branch
 from dent8.sync.layout import BRANCH
 
@@ -107,11 +108,11 @@ class Member(Repo):
             return memory.context().trusted_text
 
     def alarms(self):
-        with self.memory(signed=False) as memory, memory.view() as view:
+        with self.memory(signed=False) as memory, caller_of(memory).view() as view:
             return [(a.cause, a.count) for a in view.snapshot.notes.each(Table.ALARM, Alarm)]
 
     def proposals(self):
-        with self.memory(signed=False) as memory, memory.view() as view:
+        with self.memory(signed=False) as memory, caller_of(memory).view() as view:
             waiting = view.snapshot.notes.listed(Table.PROPOSAL)
             return [value.text if (value := view.snapshot.value(f)) else None for f in waiting]
 

@@ -3,6 +3,7 @@
 import dent8
 from dent8.core.times import parse_duration
 from dent8.keys import KeySigner
+from dent8.memory.api import caller_of
 
 START = 1_772_323_200_000  # 2026-03-01
 
@@ -30,7 +31,7 @@ class World:
         return [event.kind for event in self.agent.replay(subject, predicate).events]
 
     def entries(self):
-        with self.agent.view() as view:
+        with caller_of(self.agent).view() as view:
             return view.snapshot.reader.last().position + 1
 
 

@@ -8,6 +8,7 @@ from support.team import SLOT, around_the_push, git
 from dent8.core import events as ev
 from dent8.core.body import Value
 from dent8.keys import KeySigner, load_signer
+from dent8.memory.api import caller_of
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.write import Statement, add_statement
 from dent8.proof.canonical import WRITE_TAG, frame
@@ -20,9 +21,11 @@ NEXT = 4  # after the founding, one decision and two grants
 
 def wish(member):
     """A write that the member has composed on their own head, and not signed."""
-    with member.memory() as memory, memory.view() as view:
-        builder = WriteBuilder(view.snapshot, memory.signer, memory.door, None, None)
-        add_statement(memory, builder, Statement("supersede", *SLOT, Value.of("mongo"), {}))
+    with member.memory() as memory, caller_of(memory).view() as view:
+        builder = WriteBuilder(view.snapshot, memory.signer, caller_of(memory).door, None, None)
+        add_statement(
+            caller_of(memory), builder, Statement("supersede", *SLOT, Value.of("mongo"), {})
+        )
         return builder.prepared()
 
 
@@ -115,7 +118,7 @@ def a_force_push_to_an_earlier_commit(team):
 
 
 def a_force_push_of_the_same_files_under_a_members_mark(team):
-    with team.bob.memory() as memory, memory.view() as view:
+    with team.bob.memory() as memory, caller_of(memory).view() as view:
         message = f"Restate\n\n{Mark.new(view.snapshot.head.id).line(memory.signer)}"
     commit = git(team.remote, "commit-tree", "-m", message, f"{BRANCH}^{{tree}}")
     git(team.remote, "update-ref", f"refs/heads/{BRANCH}", commit)
@@ -217,7 +220,9 @@ def test_only_a_look_at_the_branch_closes_its_alarm(team):
     team.bob("sync")
 
     with team.bob.memory(signed=False) as agent:
-        agent.write(lambda builder: builder.events.append(ev.Alarmed("branch-sound", "trust")))
+        caller_of(agent).write(
+            lambda builder: builder.events.append(ev.Alarmed("branch-sound", "trust"))
+        )
 
     assert team.bob.alarms() == [("branch-forged", 1)]
 

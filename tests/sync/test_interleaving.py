@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 from support.team import SLOT, around_the_push, hung_up
 
+from dent8.memory.api import caller_of
 from dent8.sync.log import SyncedLog
 
 
@@ -94,7 +95,7 @@ STEPS = (
 
 def chain_of(member):
     """Each trusted write's id, and the text that it holds."""
-    with member.memory(signed=False) as memory, memory.view() as view:
+    with member.memory(signed=False) as memory, caller_of(memory).view() as view:
         reader = view.snapshot.reader
         return [
             (link.write_id, reader.body(link.position, 0) or b"") for link in reader.chain(0, 1000)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from dent8.memory.api import caller_of
+
 QUEUE = ("repo:shop", "queue")
 
 
@@ -33,7 +35,7 @@ def test_it_waits_when_the_teammate_signs_the_same_value_on_other_terms(team, mi
 
     assert team.bob.proposals() == []
     team.converges()
-    with team.ada.memory() as memory, memory.view() as view:
+    with team.ada.memory() as memory, caller_of(memory).view() as view:
         (held,) = view.snapshot.trusted.live(*QUEUE)
     assert (held.authority, held.term.ttl, bool(held.term.valid_to)) == ("high", None, bool(mine))
 

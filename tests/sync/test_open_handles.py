@@ -9,6 +9,7 @@ from support.team import SLOT
 
 from dent8.core.errors import Refused
 from dent8.keys import load_signer
+from dent8.memory.api import caller_of
 
 
 def test_a_handle_opened_before_the_first_sync_pushes_what_it_signs(unshared):
@@ -66,10 +67,10 @@ def test_the_first_sync_publishes_a_write_that_was_being_stored_as_it_began(unsh
     syncing = threading.Thread(target=ada.process, args=("sync", "--yes"))
 
     with ada.memory() as memory:
-        with memory.log.batch(memory.signer):
+        with caller_of(memory).log.batch(memory.signer):
             memory.assert_fact("repo:shop", "runner", "pnpm")
             syncing.start()
-            while syncing.is_alive() and not memory.log.in_git:
+            while syncing.is_alive() and not caller_of(memory).log.in_git:
                 syncing.join(0.01)
         syncing.join()
 

@@ -15,6 +15,7 @@ from support.team import SLOT, TRACKED, git
 import dent8
 from dent8 import home
 from dent8.core.errors import Refused
+from dent8.memory.api import caller_of
 from dent8.sync.git import Git
 
 
@@ -24,7 +25,7 @@ def retracted_and_pulled(team, member):
 
 
 def stored_entries(member):
-    with member.memory(signed=False) as memory, memory.log.unchecked() as reader:
+    with member.memory(signed=False) as memory, caller_of(memory).log.unchecked() as reader:
         return reader.last().position + 1
 
 

@@ -8,6 +8,7 @@ import pytest
 from support.team import SLOT, TRACKED, all_objects, git
 
 from dent8.agents.files.changes import seal_all
+from dent8.memory.api import caller_of
 from dent8.sync.layout import BRANCH, path_of, seq_of
 
 
@@ -49,7 +50,7 @@ def test_a_tracked_files_seal_is_shared_and_a_personal_files_is_not(team):
     bob.git("add", "AGENTS.md")
 
     with bob.memory() as memory:
-        sealed = {change.name for change in seal_all(memory)}
+        sealed = {change.name for change in seal_all(caller_of(memory))}
 
     assert sealed == {"AGENTS.md", "CLAUDE.local.md"}
     team.converges()

@@ -15,7 +15,7 @@ from dent8.core.state import Table
 from dent8.extras import needing
 from dent8.log.snapshot import ID
 from dent8.memory import arguments
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.as_of import AsOf
 from dent8.memory.describe import summary
 from dent8.memory.results import Summary
@@ -101,7 +101,7 @@ class Mem0Mirror:
         """Makes Mem0 match the log. With `rebuild`, every vector is computed again."""
         with self._lock:
             records = self._records({})
-            with self.memory.view() as view:
+            with caller_of(self.memory).view() as view:
                 checked = _checked(view, records)
             copies = {} if rebuild else checked.copies
             kept = set(copies.values())
@@ -120,7 +120,7 @@ class Mem0Mirror:
             return self.index.search(query, top_k=top_k, filters=scope)
 
         for records in _widening(fetch, 4 * limit):
-            with self.memory.view() as view:
+            with caller_of(self.memory).view() as view:
                 checked = _checked(view, records, filters)
                 best = [pair for pair in checked.served if pair[1].trusted is trusted][:limit]
                 hits = tuple(Hit(summary(view, fact), record["score"]) for record, fact in best)
@@ -130,7 +130,7 @@ class Mem0Mirror:
 
     def _delete_erased(self) -> tuple[Dropped, ...]:
         """Erased text must not wait in Mem0 for a `sync` that nobody runs."""
-        with self.memory.view() as view:
+        with caller_of(self.memory).view() as view:
             if view.snapshot.size == self._size:
                 return ()
             layers = view.snapshot.notes.layers
@@ -138,7 +138,7 @@ class Mem0Mirror:
         if erasures == self._erasures:
             return ()
         records = self._records({})
-        with self.memory.view() as view:
+        with caller_of(self.memory).view() as view:
             dropped = _checked(view, records).dropped
         erased = tuple(drop for drop in dropped if drop.reason == "erased")
         for drop in erased:
@@ -152,7 +152,7 @@ class Mem0Mirror:
 
     def _follow(self) -> int:
         """Indexes what the log has gained, and counts it. No lock of the log's waits for Mem0."""
-        with self.memory.view() as view:
+        with caller_of(self.memory).view() as view:
             if (size := view.snapshot.size) == self._size:
                 return 0
             holders = (f for layer in view.snapshot.notes.layers for f in view.listing(layer))
@@ -165,7 +165,7 @@ class Mem0Mirror:
         # An earlier run, or another process, may have indexed some of them already.
         asked = [{"dent8_fact": name} for name in new] if len(new) <= _FEW else [{}]
         there = [record for filters in asked for record in self._records(filters)]
-        with self.memory.view() as view:
+        with caller_of(self.memory).view() as view:
             self._indexed |= _checked(view, there).copies.keys()
         missing = [name for name in new if name not in self._indexed]
         for name in missing:

@@ -42,6 +42,7 @@ from dent8.keys.machine import Machine
 from dent8.log.personal import PERSONAL, is_team_file
 from dent8.log.screen import scan, screen
 from dent8.log.snapshot import Snapshot
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result
@@ -107,10 +108,11 @@ class Proposed(Result, frozen=True, kw_only=True):
 
 
 def propose_edit(
-    memory: Caller, path: str, new_text: str = "", old_text: str = "", reason: str | None = None
+    memory: Memory, path: str, new_text: str = "", old_text: str = "", reason: str | None = None
 ) -> Proposed:
     """Keeps an edit for review. `old_text` must occur once; without it, the text is appended."""
-    survey = FileChanges(memory)
+    caller = caller_of(memory)
+    survey = FileChanges(caller)
     root = survey.root
     if "\0" in path or not path.isprintable():
         raise invalid(f"{quoted(path)} is not a path.")
@@ -119,28 +121,28 @@ def propose_edit(
     name = shown_name(target(edit, root), root)
     edited(edit, read_content(real), name, Code.INVALID_ARGUMENT)
     subject = seals.shared_subject(edit.path)
-    with memory.log.snapshot() as snapshot:
+    with caller.log.snapshot() as snapshot:
         shared = real in survey.checkout.tracked and is_team_file(snapshot, subject)
     if shared:
-        proposal = _propose(memory, _statement(subject, edit, reason))
+        proposal = _propose(caller, _statement(subject, edit, reason))
     else:
-        proposal = propose_privately(memory, edit, reason)
+        proposal = propose_privately(caller, edit, reason)
     kept = f"Kept as proposal {short(proposal)}."
     message = f"{kept} {name} stays as it is until a person approves that in `dent8 review`."
     return Proposed(proposal=proposal, path=name, message=message)
 
 
 def propose_privately(
-    memory: Caller, edit: Edit, reason: str | None, source: str | None = None, warned: bool = False
+    caller: Caller, edit: Edit, reason: str | None, source: str | None = None, warned: bool = False
 ) -> str:
     """Returns the proposal's id. The same edit gets the same name, so a repeat is still known."""
-    machine = Machine(memory.project_id, create=True)
+    machine = Machine(caller.project_id, create=True)
     subject = PERSONAL + machine.mark("edit", edit.path)
     whole = _statement(subject, edit, reason)
-    warned = _check_content(memory, whole) or warned
+    warned = _check_content(caller, whole) or warned
     named = _Kept(kept_texts.keep(machine, subject, whole.value.text), warned)
     reason_name = kept_texts.keep(machine, subject, reason) if reason else None
-    return _propose(memory, _statement(subject, named, reason_name), source)
+    return _propose(caller, _statement(subject, named, reason_name), source)
 
 
 def kept_names(body: Body) -> list[str | None]:
@@ -154,20 +156,20 @@ def _statement(subject: str, edit: Edit | _Kept, reason: str | None) -> Statemen
     return Statement("assert", subject, ev.EDIT, value, Details(ttl="never", reason=reason))
 
 
-def _add_proposal(memory: Caller, statement: Statement, builder: WriteBuilder) -> None:
+def _add_proposal(caller: Caller, statement: Statement, builder: WriteBuilder) -> None:
     builder.proposed = True
-    add_statement(memory, builder, statement)
+    add_statement(caller, builder, statement)
 
 
-def _check_content(memory: Caller, statement: Statement) -> bool:
+def _check_content(caller: Caller, statement: Statement) -> bool:
     """The checks of a write, for a text that the log will never see. True if the scanner warns."""
-    with memory.log.snapshot() as snapshot:
-        builder = memory.builder(snapshot, "low")
-        _add_proposal(memory, statement, builder)
+    with caller.log.snapshot() as snapshot:
+        builder = caller.builder(snapshot, "low")
+        _add_proposal(caller, statement, builder)
         must_scan = snapshot.trusted.policy.require_scanner
     screened = screen(builder.prepared().sealed(None))
-    if memory.log.scanner:
-        return bool(scan(memory.log.scanner, screened))
+    if caller.log.scanner:
+        return bool(scan(caller.log.scanner, screened))
     if must_scan:
         raise Refused(
             Code.CONTENT_REJECTED,
@@ -177,9 +179,9 @@ def _check_content(memory: Caller, statement: Statement) -> bool:
     return False
 
 
-def _propose(memory: Caller, statement: Statement, source: str | None = None) -> str:
+def _propose(caller: Caller, statement: Statement, source: str | None = None) -> str:
     try:
-        memory.write(partial(_add_proposal, memory, statement), "low", source)
+        caller.write(partial(_add_proposal, caller, statement), "low", source)
     except Refused as error:
         if error.code is not Code.AWAITING_REVIEW or error.proposal is None:
             raise
@@ -252,14 +254,14 @@ def planned(survey: FileChanges, edit: Edit) -> tuple[Content | None, Change]:
     return now, Change(path, name, survey.seals.get(path), after, shared, None)
 
 
-def apply_edit(memory: Caller, proposal: str, edit: Edit) -> Change:
+def apply_edit(caller: Caller, proposal: str, edit: Edit) -> Change:
     """The signature comes first, so a person who cancels it leaves the file as it was."""
-    survey = FileChanges(memory)
+    survey = FileChanges(caller)
     before, change = planned(survey, edit)
-    accept(memory, survey, [change])
+    accept(caller, survey, [change])
     if read_content(change.path) != before or not is_direct(change.path):
         message = f"{change.name} changed while the edit was signed. See `dent8 review`."
         raise Refused(Code.WRITE_CONFLICT, message)
     put_content(change.path, change.now)
-    expire(memory, proposal, reason="The edit was applied.")
+    expire(caller, proposal, reason="The edit was applied.")
     return change

@@ -11,6 +11,7 @@ from dent8.core import limits
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible
 from dent8.disk import write_whole
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.caller import Caller
 from dent8.memory.erasure.written_files import note_written
 from dent8.memory.results import Result
@@ -49,10 +50,11 @@ class Exported(Result, frozen=True, kw_only=True):
     warnings: tuple[str, ...]
 
 
-def export_block(memory: Caller, target: str | os.PathLike[str], check: bool = False) -> Exported:
+def export_block(memory: Memory, target: str | os.PathLike[str], check: bool = False) -> Exported:
     """Brings a file's block up to date. With `check`, only says whether it is."""
+    caller = caller_of(memory)
     target = os.fspath(target)
-    path, brief = os.path.realpath(target), block_brief(memory)
+    path, brief = os.path.realpath(target), block_brief(caller)
     # The guard lets an agent export, so this must not be a way to spoil settings, keys or code.
     if not (path.lower().endswith(PROSE) or has_instruction_name(path)):
         raise invalid(
@@ -67,7 +69,7 @@ def export_block(memory: Caller, target: str | os.PathLike[str], check: bool = F
             _create(path)
         write_whole(path, new.encode())
     if not check:
-        note_written(memory, path)
+        note_written(caller, path)
     return Exported(
         status="out_of_date" if check and new != old else "ok",
         target=target,
@@ -79,9 +81,9 @@ def export_block(memory: Caller, target: str | os.PathLike[str], check: bool = F
     )
 
 
-def block_brief(memory: Caller) -> Decisions:
+def block_brief(caller: Caller) -> Decisions:
     """The decisions alone, so that every checkout makes the same block."""
-    with memory.log.trusted_snapshot() as trusted:
+    with caller.log.trusted_snapshot() as trusted:
         return team_decisions(trusted)
 
 

@@ -10,7 +10,7 @@ from dent8.agents.files.upstream import Checkout
 from dent8.core import limits
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.hidden import visible
-from dent8.memory.caller import Caller
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.transfer.import_plan import Wanted
 from dent8.memory.transfer.import_run import Imported, import_source
 from dent8.memory.transfer.import_source import Source
@@ -24,7 +24,7 @@ ITEMS = 20_000
 
 
 def import_file(
-    memory: Caller,
+    memory: Memory,
     file: str | os.PathLike[str],
     *,
     dry_run: bool = False,
@@ -39,13 +39,14 @@ def import_file(
 
     Memory is the team's, so one of your personal instruction files comes in only with `share`.
     """
+    caller = caller_of(memory)
     path = os.path.realpath(file)
-    name = _name(path, memory.root)
+    name = _name(path, caller.root)
     try:
-        offered = read_source(path, name, memory.log.clock())
+        offered = read_source(path, name, caller.log.clock())
     except OSError as error:
         raise invalid(f"Cannot read {visible(name)}: {error.strerror}. Check the path.") from None
-    if not (share or dry_run) and memory.root and _is_personal(path, memory.root):
+    if not (share or dry_run) and caller.root and _is_personal(path, caller.root):
         raise Refused(
             Code.PERSONAL_TEXT,
             f"{visible(name)} is a personal file, and whoever shares this memory would read it, so "
@@ -57,7 +58,7 @@ def import_file(
     if len(offered.items) > ITEMS:
         raise invalid(f"The file holds over {ITEMS:,} facts. Split it.")
     wanted = Wanted(name, offered, keep_removed, restore)
-    return import_source(memory, wanted, dry_run, authority, source)
+    return import_source(caller, wanted, dry_run, authority, source)
 
 
 def read_source(path: str, name: str, now: int) -> Source:

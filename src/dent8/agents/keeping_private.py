@@ -27,12 +27,12 @@ class KeptPrivate(Result, frozen=True, kw_only=True):
     not_kept: tuple[str, ...]  # other people whose seals were erased. Their text is not yours.
 
 
-def keep_private(memory: Caller) -> KeptPrivate:
+def keep_private(caller: Caller) -> KeptPrivate:
     """Moves personal files' text from the log to the state folder. It takes a key."""
-    with memory.log.snapshot() as snapshot:
-        origin = writer(memory, snapshot, None, "Erasing personal text")
-        used_here = Machine(memory.project_id).has_salt
-        machine = Machine(memory.project_id, create=True)
+    with caller.log.snapshot() as snapshot:
+        origin = writer(caller, snapshot, None, "Erasing personal text")
+        used_here = Machine(caller.project_id).has_salt
+        machine = Machine(caller.project_id, create=True)
         old = _old_records(snapshot, machine)
         require_reach(origin, (fact for fact, _ in old))
         not_kept = {
@@ -46,14 +46,14 @@ def keep_private(memory: Caller) -> KeptPrivate:
             for fact, _ in old
             if used_here and fact.predicate == ev.EDIT and fact.open and fact.proposed
         ]
-    seals.write_seals(memory, machine, in_use, shared=False)
+    seals.write_seals(caller, machine, in_use, shared=False)
     for proposal in waiting:
-        _propose_again(memory, proposal)
-    if not close_all(memory, [fact for fact, _ in old], _erasure, None):
-        memory.log.scrub()  # which an earlier run may have been kept from
+        _propose_again(caller, proposal)
+    if not close_all(caller, [fact for fact, _ in old], _erasure, None):
+        caller.log.scrub()  # which an earlier run may have been kept from
     return KeptPrivate(
         erased=tuple(fact.id for fact, _ in old),
-        folder=kept_texts.folder(memory.project_id),
+        folder=kept_texts.folder(caller.project_id),
         not_kept=tuple(sorted(not_kept)),
     )
 
@@ -88,7 +88,7 @@ def _seals_in_use(snapshot: Snapshot, machine: Machine, among: set[str]) -> list
     return [sealed.seal for sealed in newest if sealed.fact.id in among]
 
 
-def _propose_again(memory: Caller, proposal: edits.Proposal) -> None:
+def _propose_again(caller: Caller, proposal: edits.Proposal) -> None:
     """Under the agent's name, unless that takes a key that is not here."""
     if proposal.edit is None:
         return
@@ -96,7 +96,7 @@ def _propose_again(memory: Caller, proposal: edits.Proposal) -> None:
     source = None if origin.signed else origin.source
     try:
         edits.propose_privately(
-            memory.signing_with(None), proposal.edit, proposal.reason, source, proposal.tainted
+            caller.signing_with(None), proposal.edit, proposal.reason, source, proposal.tainted
         )
     except Refused as error:
         # Today's checks may refuse what 0.1.0 let in. Its text is kept, and must still leave.

@@ -16,6 +16,7 @@ from dent8.core.fact import Fact
 from dent8.core.state import Waiting
 from dent8.keys.machine import Machine
 from dent8.log.snapshot import normal_id
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.batches import writer
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result
@@ -42,12 +43,13 @@ class Settled(Judged, frozen=True, kw_only=True):
 
 
 def review(
-    memory: Caller, *, kind: str | None = None, limit: int = 100, after: str | None = None
+    memory: Memory, *, kind: str | None = None, limit: int = 100, after: str | None = None
 ) -> Review:
+    caller = caller_of(memory)
     only_files = kind == FILES
-    page = inbox(memory, kind=None if only_files else kind, limit=limit, after=after)
+    page = inbox(caller, kind=None if only_files else kind, limit=limit, after=after)
     items = () if only_files else tuple(item for item in page.items if not is_edit(item))
-    files = () if after else files_of_kind(memory, kind)
+    files = () if after else files_of_kind(caller, kind)
     changed = sum(item.kind != "edit" for item in files)
     return Review(
         count=len(items) + len(files),
@@ -58,18 +60,18 @@ def review(
     )
 
 
-def files_of_kind(memory: Caller, kind: str | None) -> tuple[FileItem, ...]:
+def files_of_kind(caller: Caller, kind: str | None) -> tuple[FileItem, ...]:
     """An edit is a proposal too."""
-    found = file_items(memory) if kind in (None, FILES, Waiting.PROPOSAL) else ()
+    found = file_items(caller) if kind in (None, FILES, Waiting.PROPOSAL) else ()
     return tuple(item for item in found if item.kind == "edit" or kind != Waiting.PROPOSAL)
 
 
-def files_named(memory: Caller, ids: Sequence[str]) -> dict[str, FileItem | None]:
+def files_named(caller: Caller, ids: Sequence[str]) -> dict[str, FileItem | None]:
     """Those of the ids that are this module's to judge, each with its item if it still stands."""
     change_ids, rest = _parted(ids)
     named = {typed: normal_id(typed) for typed in change_ids}
-    named |= {str(typed): fact.id for typed, fact in _edits_among(memory, rest).items()}
-    items = {item.id: item for item in file_items(memory)} if named else {}
+    named |= {str(typed): fact.id for typed, fact in _edits_among(caller, rest).items()}
+    items = {item.id: item for item in file_items(caller)} if named else {}
     return {typed: items.get(name) for typed, name in named.items()}
 
 
@@ -78,51 +80,53 @@ def is_edit(item: Item) -> bool:
 
 
 def approve(
-    memory: Caller,
+    memory: Memory,
     ids: Iterable[str | Shown],
     value: object = None,
     *,
     authority: str | None = None,
 ) -> Settled:
     """Seals changed files as they were shown, applies edits, and approves the other items."""
+    caller = caller_of(memory)
     change_ids, rest = _parted(ids)
-    proposals = _edits_among(memory, rest)
+    proposals = _edits_among(caller, rest)
     rest = [given for given in rest if given not in proposals]
     if not (change_ids or proposals):
-        return _settled(decide.approve(memory, rest, value, authority=authority), [])
+        return _settled(decide.approve(caller, rest, value, authority=authority), [])
     if value is not None:
         raise invalid("An instruction file takes no value here. Edit the file, then approve that.")
-    survey, changes = _standing(memory, change_ids, authority)
-    judged = decide.approve(memory, rest, authority=authority) if rest else None
-    file_changes.accept(memory, survey, changes)
+    survey, changes = _standing(caller, change_ids, authority)
+    judged = decide.approve(caller, rest, authority=authority) if rest else None
+    file_changes.accept(caller, survey, changes)
     done = [FileDecision(id=each.id, path=each.name, action="sealed") for each in changes]
     for fact in {fact.id: fact for fact in proposals.values()}.values():
-        with memory.log.snapshot() as snapshot:
-            edit = edits.Proposal.read(snapshot, fact, Machine(memory.project_id)).readable()
-        applied = edits.apply_edit(memory, fact.id, edit)
+        with caller.log.snapshot() as snapshot:
+            edit = edits.Proposal.read(snapshot, fact, Machine(caller.project_id)).readable()
+        applied = edits.apply_edit(caller, fact.id, edit)
         done.append(FileDecision(id=fact.id, path=applied.name, action="applied"))
     signatures = len({change.shared for change in changes}) + 2 * (len(done) - len(changes))
     return _settled(judged, done, signatures)
 
 
-def reject(memory: Caller, ids: Iterable[str | Shown], *, authority: str | None = None) -> Settled:
+def reject(memory: Memory, ids: Iterable[str | Shown], *, authority: str | None = None) -> Settled:
     """Restores changed files, keeping a copy of each, and rejects the other items."""
+    caller = caller_of(memory)
     change_ids, rest = _parted(ids)
     if not change_ids:
-        return _settled(decide.reject(memory, rest, authority=authority), [])
-    survey, changes = _standing(memory, change_ids, authority)
-    judged = decide.reject(memory, rest, authority=authority) if rest else None
-    return _settled(judged, _restore(memory, survey, changes))
+        return _settled(decide.reject(caller, rest, authority=authority), [])
+    survey, changes = _standing(caller, change_ids, authority)
+    judged = decide.reject(caller, rest, authority=authority) if rest else None
+    return _settled(judged, _restore(caller, survey, changes))
 
 
-def _restore(memory: Caller, survey: FileChanges, changes: Sequence[Change]) -> list[FileDecision]:
+def _restore(caller: Caller, survey: FileChanges, changes: Sequence[Change]) -> list[FileDecision]:
     """New links go first, to clear the way. A file may stop loading once its importer is back."""
     stuck = [each for each in changes if file_changes.why_not_restorable(each, survey.root)]
     done = []
     for change in sorted(changes, key=lambda each: (each in stuck, each.then is not None)):
         if change in stuck and change.path not in {each.path for each in survey.changes()}:
             continue
-        kept = file_changes.restore(memory, survey, change)
+        kept = file_changes.restore(caller, survey, change)
         action: Literal["restored", "removed"] = "restored" if change.then else "removed"
         done.append(FileDecision(id=change.id, path=change.name, action=action, kept=kept))
     return done
@@ -139,8 +143,8 @@ def _parted(ids: Iterable[str | Shown]) -> tuple[list[str], list[str | Shown]]:
     return changes, rest
 
 
-def _edits_among(memory: Caller, ids: Sequence[str | Shown]) -> dict[str | Shown, Fact]:
-    with memory.log.snapshot() as snapshot:
+def _edits_among(caller: Caller, ids: Sequence[str | Shown]) -> dict[str | Shown, Fact]:
+    with caller.log.snapshot() as snapshot:
         waiting = {fact.id[: limits.SHORT_ID] for fact in waiting_edits(snapshot)}
         named = (given for given in ids if isinstance(given, str))
         found = {
@@ -150,12 +154,12 @@ def _edits_among(memory: Caller, ids: Sequence[str | Shown]) -> dict[str | Shown
 
 
 def _standing(
-    memory: Caller, ids: Sequence[str], authority: str | None
+    caller: Caller, ids: Sequence[str], authority: str | None
 ) -> tuple[FileChanges, list[Change]]:
     """The changes that still stand as they were shown, for someone who may judge them."""
-    with memory.log.snapshot() as snapshot:
-        writer(memory, snapshot, authority, "Judging an instruction file")
-    survey, ids = FileChanges(memory), list(dict.fromkeys(map(normal_id, ids)))
+    with caller.log.snapshot() as snapshot:
+        writer(caller, snapshot, authority, "Judging an instruction file")
+    survey, ids = FileChanges(caller), list(dict.fromkeys(map(normal_id, ids)))
     found = {change.id: change for change in survey.changes()} if ids else {}
     if missing := [typed for typed in ids if typed not in found]:
         raise Refused(

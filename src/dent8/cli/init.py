@@ -15,6 +15,7 @@ from dent8.core.errors import Refused, invalid
 from dent8.core.hidden import find_hidden, visible
 from dent8.keys import Signer, read_public_key
 from dent8.memory import arguments
+from dent8.memory.api import caller_of
 from dent8.memory.results import Result
 from dent8.project import binding, create
 from dent8.proof.signatures import fingerprint
@@ -143,7 +144,7 @@ def _said_to_a_guest(location: home.Location) -> str:
 def _seal(signer: Signer) -> tuple[tuple[str, ...], list[str]]:
     """Only a new project is sealed here. Running `init` again must not bless what has changed."""
     try:
-        sealed = seal_all(opened().signing_with(signer))
+        sealed = seal_all(caller_of(opened().signing_with(signer)))
     except Refused as error:
         return (), [f"Instruction files wait in `dent8 review`, unsealed: {refusal_message(error)}"]
     names = tuple(change.name for change in sealed)
@@ -171,7 +172,7 @@ def _existing(
     if new:
         return None
     if location.project and not (project or store):
-        with opened().view() as view:
+        with caller_of(opened()).view() as view:
             return view.snapshot.head.project
     if not (chosen := project or location.project or _offered(location)):
         from dent8.cli.join import refuse_if_shared

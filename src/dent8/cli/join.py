@@ -14,6 +14,7 @@ from dent8.core.errors import invalid
 from dent8.core.governance import grant_for_key
 from dent8.core.quoting import quoted
 from dent8.keys import read_public_key
+from dent8.memory.api import caller_of
 from dent8.project import binding
 from dent8.project import join as joining
 from dent8.proof.signatures import BadKey, fingerprint
@@ -46,7 +47,7 @@ def join(project_id: str, key: str | None, remote: str | None, agents: tuple[str
         binding.note(project, "key", lasting(key))
     synced = sync(synced_log(memory := opened()))
     wired = wire(location.root, clients)
-    with memory.view() as view:
+    with caller_of(memory).view() as view:
         grant = grant_for_key(view.snapshot.trusted, public_key) if public_key else None
         source = grant.source if grant and grant.active(view.snapshot.now) else None
     earlier = binding.left_behind(location)

@@ -10,7 +10,7 @@ from dent8.cli.signing import confirm, key_option, named_key, signed, why_no_per
 from dent8.core.hidden import visible
 from dent8.keys import agent_marker
 from dent8.log import personal
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
 from dent8.render.facts import counted
 
 if TYPE_CHECKING:
@@ -30,20 +30,20 @@ def keep_private(key: str | None) -> None:
     """
     from dent8.agents import keeping_private
 
-    done = keeping_private.keep_private(signed(key))
+    done = keeping_private.keep_private(caller_of(signed(key)))
     answer(done, _told(done))
 
 
 def keep_private_first(memory: Memory, key: str | None, instead: str = personal.COMMAND) -> Memory:
     """Returns once the log holds no personal text. A refusal names the command `instead`."""
-    with memory.log.snapshot() as snapshot:
+    with caller_of(memory).log.snapshot() as snapshot:
         if not personal.personal_texts(snapshot):
             return memory
     if _agrees(key):
         from dent8.agents import keeping_private
 
-        remark(_told(keeping_private.keep_private(signed(key, memory))))
-    with memory.log.snapshot() as snapshot:
+        remark(_told(keeping_private.keep_private(caller_of(signed(key, memory)))))
+    with caller_of(memory).log.snapshot() as snapshot:
         personal.require_private(snapshot, instead)
     return memory
 

@@ -11,7 +11,7 @@ from dent8.cli.signing import at_terminal, confirm, find_signer, opened, signed,
 from dent8.core.copies import Copy
 from dent8.core.errors import Code, Refused
 from dent8.core.quoting import shell
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.erasure.erase import Erasure
 from dent8.memory.review.cascade import Cascade
 from dent8.render import removals
@@ -54,7 +54,7 @@ def erase(key: str | None, sealed: bool, dry_run: bool, yes: bool, **given: Any)
     if sealed:
         from dent8.agents.files.changes import seal_slot
 
-        given["subject"], given["predicate"] = seal_slot(memory, given["subject"])
+        given["subject"], given["predicate"] = seal_slot(caller_of(memory), given["subject"])
     if dry_run:
         result = (signed(key, memory) if key else memory).erase(**given, dry_run=True)
     else:

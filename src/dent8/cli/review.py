@@ -15,7 +15,7 @@ from dent8.cli.signing import at_terminal, find_signer, named_key, opened, signe
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
 from dent8.core.state import Waiting
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.brief import show_waiting
 from dent8.memory.review.inbox import Item, Shown
 from dent8.render import review as render
@@ -130,7 +130,7 @@ def approve(ids: Sequence[str], value: str | None, key: str | None, authority: s
     """Sign what waiting items say, or do what they ask."""
     memory = opened()
     given: Sequence[str | Shown] = ids
-    files = together.files_named(memory, ids)
+    files = together.files_named(caller_of(memory), ids)
     if at_terminal():
         items = [memory.inbox_item(name) for name in ids if name not in files]
         cards = [*map(review_text.item, filter(None, files.values())), *map(render.card, items)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dent8.agents import review, review_text
 from dent8.agents.files.review_items import FileItem
 from dent8.cli.review_loop import Card
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
 
 
 class FileTray:
@@ -14,7 +14,7 @@ class FileTray:
         self._look()
 
     def _look(self) -> None:
-        self._items = review.files_of_kind(self._memory, self._kind)
+        self._items = review.files_of_kind(caller_of(self._memory), self._kind)
 
     def count(self) -> int:
         """The inbox counts the edits, as the proposals that they are."""

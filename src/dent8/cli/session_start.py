@@ -15,11 +15,12 @@ def main(arguments: list[str]) -> int:
 
     from dent8.agents.session_start import greet, hook_answer
     from dent8.log.append import Door
-    from dent8.memory.api import Memory
+    from dent8.memory.api import caller_of
+    from dent8.memory.caller import Caller
     from dent8.project.open import open_memory
 
-    def opened() -> Memory:
-        return open_memory(Door("hook", for_agents=True), cwd=location.root)
+    def opened() -> Caller:
+        return caller_of(open_memory(Door("hook", for_agents=True), cwd=location.root))
 
     client = arguments[-1].removeprefix("--client=") if arguments else ""
     if "cursor_version" in payload:  # Cursor also runs the hooks that are Claude Code's

@@ -15,7 +15,7 @@ from dent8.core.hidden import visible
 from dent8.core.times import DAY, show_time
 from dent8.keys import Signer, agent_marker, load_signer, protection
 from dent8.log.append import Door
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
 from dent8.project.binding import noted
 from dent8.project.open import open_memory
 
@@ -82,7 +82,7 @@ def find_signer(memory: Memory, key: str | None) -> Signer | str:
 
 def _show_date_after_a_gap(memory: Memory) -> None:
     """With no other clock at hand, only a person can tell a quiet project from a wrong date."""
-    with suppress(Refused), memory.log.snapshot() as snapshot:
+    with suppress(Refused), caller_of(memory).log.snapshot() as snapshot:
         gap = snapshot.now - snapshot.head.at
         if gap > _LONG_GAP:
             remark(

@@ -11,7 +11,7 @@ from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import short
 from dent8.core.hidden import visible
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.project import binding
 from dent8.render.facts import counted, statement
@@ -68,9 +68,10 @@ def sync(
 
 
 def synced_log(memory: Memory) -> SyncedLog:
-    if not isinstance(memory.log, SyncedLog):
-        raise _behind_a_server(memory.log.chain.pins.read().project)
-    return memory.log
+    log = caller_of(memory).log
+    if not isinstance(log, SyncedLog):
+        raise _behind_a_server(memory.project_id)
+    return log
 
 
 def synced_lines(result: Synced) -> list[str]:
@@ -160,12 +161,12 @@ def _require_an_owner(key: str | None) -> None:
 
     memory = opened()
     owner = cast("Signer", signed(key, memory).signer)
-    with memory.log.snapshot() as snapshot:
+    with caller_of(memory).log.snapshot() as snapshot:
         check_owner(snapshot, owner)
 
 
 def _ask(memory: Memory, branch: "Branch") -> None:
-    with memory.view() as view:
+    with caller_of(memory).view() as view:
         writes = counted(view.snapshot.head.seq + 1, "trusted write")
     notice = (
         f"This publishes {writes}, and each one signed from now on, to {visible(branch.name)}. "

@@ -6,6 +6,7 @@ from dent8.cli.output import answer, command, remark
 from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
 from dent8.core import formats
 from dent8.core.errors import Code, Refused
+from dent8.memory.api import caller_of
 
 
 @command("upgrade", example="dent8 upgrade")
@@ -25,7 +26,7 @@ def upgrade(key: str | None, yes: bool) -> None:
             raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing was written.")
 
     memory = opened()
-    with memory.log.snapshot() as snapshot:
+    with caller_of(memory).log.snapshot() as snapshot:
         needs_a_key = snapshot.head.format < formats.LATEST
     if needs_a_key:
         memory = signed(key)

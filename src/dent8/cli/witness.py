@@ -10,6 +10,7 @@ from dent8.cli.signing import ask_passphrase, at_terminal, key_option, opened, s
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible
 from dent8.keys import load_signer, read_public_key
+from dent8.memory.api import caller_of
 from dent8.memory.witnessed.operations import logged_witness
 from dent8.memory.witnessed.status import Witnessed
 from dent8.render.witnesses import witnessed
@@ -48,7 +49,7 @@ def add(url: str, witness_key: str, quorum: int | None, key: str | None) -> None
 def remove(url: str, quorum: int | None, key: str | None) -> None:
     """Take a witness out of the policy."""
     memory = opened()
-    if logged_witness(memory, url):
+    if logged_witness(caller_of(memory), url):
         memory = signed(key, memory)
     _answer(memory.remove_witness(url, quorum=quorum))
 

@@ -73,32 +73,32 @@ class Timeline(Result, frozen=True, kw_only=True):
 
 
 def activity(
-    self: Caller, *, only: Only | None = None, before: int | None = None, limit: int = 50
+    caller: Caller, *, only: Only | None = None, before: int | None = None, limit: int = 50
 ) -> Activity:
     """The log's writes. With `only`, the trusted chain, or what was refused or quarantined."""
     arguments.number(limit, "limit", 1, EXAMINED)
-    with self.view() as view:
+    with caller.view() as view:
         snapshot, deeds = view.snapshot, list[LoggedWrite]()
         top = snapshot.head.seq + 1 if only == "signed" else snapshot.size
         place = top if before is None else min(top, arguments.number(before, "place", 0, 2**62))
         for stored in islice(backwards(snapshot, place, chain=only == "signed"), EXAMINED):
             place, entry = place - 1, Entry.parse(stored.data)
             if only != "refused" or entry.verdict.status != "accepted":
-                deeds.append(_deed(self, view, entry))
+                deeds.append(_deed(caller, view, entry))
             if len(deeds) == limit:
                 break
         return Activity(size=snapshot.size, deeds=tuple(deeds), next=place or None)
 
 
-def recent_sources(self: Caller, writes: int = 500) -> list[str]:
+def recent_sources(caller: Caller, writes: int = 500) -> list[str]:
     """The names on the newest writes."""
-    with self.view() as view:
+    with caller.view() as view:
         newest = islice(backwards(view.snapshot, view.snapshot.size), writes)
         return sorted({Entry.parse(stored.data).message.write.source for stored in newest})
 
 
 def timeline(
-    self: Caller,
+    caller: Caller,
     fact_id: str,
     *,
     as_of: arguments.When | None = None,
@@ -107,7 +107,7 @@ def timeline(
 ) -> Timeline:
     """The events of a fact's slot. Unlike `replay`, it reads no more of them than it gives."""
     arguments.number(limit, "limit", 1, EXAMINED)
-    with self.view(as_of) as view:
+    with caller.view(as_of) as view:
         fact = view.snapshot.resolve(fact_id)
         prefix = Table.HISTORY + slot_key(fact.subject, fact.predicate)
         snapshot, stop = view.snapshot, min(before or END, order_key(size_then(view), 0))
@@ -117,7 +117,7 @@ def timeline(
         told = (e for e in newest if e[1].kind is not Kind.PROPOSED or _alone(e[1], fact))
         page = list(islice(told, limit + 1))
         return Timeline(
-            moments=tuple(_moment(self, view, *found[1:]) for found in page[:limit]),
+            moments=tuple(_moment(caller, view, *found[1:]) for found in page[:limit]),
             next=page[limit - 1][0] if len(page) > limit else None,
         )
 

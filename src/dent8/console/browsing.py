@@ -26,7 +26,7 @@ _HELD = {"quarantined": Waiting.QUARANTINE, "proposal": Waiting.PROPOSAL}
 
 
 def browse(
-    self: Caller,
+    caller: Caller,
     shelf: Label,
     *,
     subject: str | None = None,
@@ -42,7 +42,7 @@ def browse(
     arguments.number(limit, "limit", 1, EXAMINED)
     kind, _, key = (subject or "").partition(":")
     prefix, source = Filter(kind or None, key or None, None).prefix, arguments.source(source)
-    with self.view(as_of) as view:
+    with caller.view(as_of) as view:
         page: dict[str, Summary] = {}
         found, mark = _candidates(view, shelf, prefix, arguments.cursor(after)), ""
         for mark, now in islice(found, EXAMINED):  # noqa: B007
@@ -57,20 +57,20 @@ def browse(
         return Listing(count=len(page), facts=tuple(page.values()), next=more)
 
 
-def outlines(self: Caller, ids: Iterable[str]) -> dict[str, Summary]:
+def outlines(caller: Caller, ids: Iterable[str]) -> dict[str, Summary]:
     """These facts as they are now."""
-    with self.view() as view:
+    with caller.view() as view:
         return {name: outline(view, view.snapshot.require_fact(name)) for name in ids}
 
 
-def waiting_from(self: Caller, kind: Waiting, source: str, stop: int) -> Iterator[list[str]]:
+def waiting_from(caller: Caller, kind: Waiting, source: str, stop: int) -> Iterator[list[str]]:
     """The unsigned items of one kind that a writer had left by a position, in batches.
 
     No read is open between two batches, so the caller can write.
     """
     prefix = start = f"{Table.INBOX}{kind}{SEP}"
     while True:
-        with self.view() as view:
+        with caller.view() as view:
             batch = list(
                 islice(view.snapshot.notes.listed(start, prefix + order_key(stop, 0)), 500)
             )

@@ -10,6 +10,7 @@ from dent8.console.state import Notice
 from dent8.console.visit import Visit
 from dent8.core.authority import Authority
 from dent8.core.errors import Refused, invalid
+from dent8.memory.api import caller_of
 from dent8.render import facts, removals
 
 
@@ -26,7 +27,9 @@ def fact(visit: Visit) -> Response:
         fates=Counter(node.fate for node in below.nodes[1:]) if below else {},
         drawing=graph.draw(receipt, below),
         box=(graph.WIDTH, graph.HEIGHT),
-        story=timeline(memory, receipt.fact_id, as_of=visit.as_of, before=visit.asked("before")),
+        story=timeline(
+            caller_of(memory), receipt.fact_id, as_of=visit.as_of, before=visit.asked("before")
+        ),
     )
 
 

@@ -7,13 +7,14 @@ from starlette.responses import Response
 from dent8.console.activity import Only, activity
 from dent8.console.visit import Visit
 from dent8.core.state import Waiting
+from dent8.memory.api import caller_of
 
 _ALARMS = 3
 
 
 def feed(visit: Visit) -> Response:
     only, before = visit.choice("only", get_args(Only)), visit.number("before")
-    found = activity(visit.memory, only=only, before=before)
+    found = activity(caller_of(visit.memory), only=only, before=before)
     sounding = Waiting.ALARM in visit.console.pulse().waiting
     alarms = visit.memory.inbox(kind=Waiting.ALARM, limit=_ALARMS).items if sounding else ()
     return visit.page("activity.html", only=only, before=before, found=found, alarms=alarms)

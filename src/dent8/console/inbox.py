@@ -12,6 +12,7 @@ from dent8.core.body import Value
 from dent8.core.errors import Refused, invalid
 from dent8.core.state import Waiting
 from dent8.log.walk import Progress
+from dent8.memory.api import caller_of
 from dent8.memory.review.inbox import Shown
 
 PAGE = 20
@@ -89,7 +90,7 @@ def sweep(visit: Visit) -> Response:
 
     def work(progress: Progress) -> int:
         rejected = 0
-        for ids in waiting_from(console.memory, kind, source, stop):
+        for ids in waiting_from(caller_of(console.memory), kind, source, stop):
             progress(rejected, 0)
             rejected += console.signed().reject(ids).count if ids else 0
         return rejected

@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from dent8.console.browsing import browse
 from dent8.console.visit import Visit
+from dent8.memory.api import caller_of
 from dent8.memory.results import Label
 
 SHELVES: tuple[Label, ...] = get_args(Label)
@@ -19,7 +20,7 @@ def memory(visit: Visit) -> Response:
     shelf = visit.choice("shelf", SHELVES) or "trusted"
     wanted = {name: visit.asked(name) for name in ("subject", "source")}
     found = browse(
-        visit.memory,
+        caller_of(visit.memory),
         shelf,
         subject=wanted["subject"],
         source=wanted["source"],

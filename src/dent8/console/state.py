@@ -10,7 +10,7 @@ from dent8.console.jobs import Job
 from dent8.console.key import Key
 from dent8.core.state import Waiting
 from dent8.log.append import Door
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.brief import count_waiting
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Console:
 
     def pulse(self) -> Pulse:
         """What every page shows. Counting stale facts reads all trusted ones, so that is kept."""
-        with self.memory.view() as view:
+        with caller_of(self.memory).view() as view:
             snapshot = view.snapshot
             now, size, epoch = (
                 snapshot.now,

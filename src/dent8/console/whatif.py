@@ -9,6 +9,7 @@ from dent8.console.activity import recent_sources
 from dent8.console.browsing import outlines
 from dent8.console.visit import Visit
 from dent8.log.walk import Progress
+from dent8.memory.api import caller_of
 from dent8.memory.check.diff import Counts, Diff
 from dent8.memory.check.whatif import WhatIf
 
@@ -32,14 +33,14 @@ def whatif(visit: Visit) -> Response:
     console, run = visit.console, visit.console.whatif.run
     off = console.switched_off if run else ()
     enrolled = [grant.source for grant in visit.memory.grants().grants]
-    others = [name for name in recent_sources(visit.memory) if name not in enrolled]
+    others = [name for name in recent_sources(caller_of(visit.memory)) if name not in enrolled]
     return visit.page(
         "whatif.html",
         sources=dict.fromkeys([*others[:_SOURCES], *enrolled, *off]),
         enrolled=enrolled,
         off=off,
         run=run,
-        outlines=partial(outlines, visit.memory),
+        outlines=partial(outlines, caller_of(visit.memory)),
     )
 
 

@@ -18,7 +18,8 @@ from dent8.log.beside_pin import Erasures
 from dent8.log.clocks import find_fault
 from dent8.log.local import LocalLog
 from dent8.log.scanner import Scanner
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
+from dent8.memory.caller import Caller
 from dent8.memory.results import Result
 from dent8.project.binding import pinned_project, store_url
 from dent8.project.open import open_log, temporary
@@ -46,7 +47,7 @@ def examine(cwd: str | None = None) -> Diagnosis:
         def store() -> Iterator[Check]:
             # Not `open_memory`, which may join the project that DENT8_PROJECT names.
             log = stack.enter_context(closing(open_log(project, url, location)))
-            memory = Memory(log, location=location)
+            memory = Memory(Caller(log, location=location))
             yield _chain(memory)
             sound.append(memory)
             if isinstance(log, LocalLog):
@@ -89,7 +90,7 @@ def _chain(memory: Memory) -> Check:
 
 
 def _format(memory: Memory) -> Iterator[Check]:
-    with memory.log.snapshot() as snapshot:
+    with caller_of(memory).log.snapshot() as snapshot:
         current = snapshot.head.format
     if current == formats.LATEST:
         yield ok("format", f"The project is in log format {current}, the newest.")
@@ -102,7 +103,7 @@ def _format(memory: Memory) -> Iterator[Check]:
 
 
 def _clock(memory: Memory) -> Iterator[Check]:
-    with memory.log.snapshot() as snapshot:
+    with caller_of(memory).log.snapshot() as snapshot:
         fault = find_fault(snapshot.reader, snapshot.head.seq, snapshot.now)
     if fault is None:
         yield ok("clock", "No trusted write is dated ahead of this machine's clock.")
@@ -132,12 +133,12 @@ def _scratch_write() -> Iterator[Check]:
 def _scanner(memory: Memory | None) -> Iterator[Check]:
     if scanner := Scanner.from_environment(os.environ):
         with temporary() as scratch:
-            scratch.log.scanner = scanner
+            caller_of(scratch).log.scanner = scanner
             scratch.assert_fact(*_SLOT, "The tests run on every push.")
         yield ok("scanner", f"{scanner.name} answered, and let a harmless fact in.")
         return
     if memory:
-        with memory.log.snapshot() as snapshot:
+        with caller_of(memory).log.snapshot() as snapshot:
             required = snapshot.trusted.policy.require_scanner
         if required:
             message = "Policy requires a content scanner, and none is set, so writes are refused."
@@ -147,11 +148,13 @@ def _scanner(memory: Memory | None) -> Iterator[Check]:
 
 
 def _seals(memory: Memory) -> Iterator[Check]:
-    with memory.log.snapshot() as snapshot:
+    with caller_of(memory).log.snapshot() as snapshot:
         exposed = personal.personal_texts(snapshot)
     if exposed:
         yield warn("seals.personal", personal.FOUND, f"Run `{personal.COMMAND}`.")
-    unsealed = [change for change in FileChanges(memory).changes() if change.arrived_by is None]
+    unsealed = [
+        change for change in FileChanges(caller_of(memory)).changes() if change.arrived_by is None
+    ]
     if unsealed:
         message = f"Nobody has approved what is in {counted(len(unsealed), 'instruction file')}."
         yield warn("seals", message, "Run `dent8 review`.")

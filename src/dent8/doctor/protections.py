@@ -15,7 +15,7 @@ from dent8.core.state import Table
 from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.keys import protection, read_public_key
 from dent8.keys.ssh_agent import AgentSigner
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.memory.witnessed.status import ALARMS
 from dent8.project.binding import noted, syncs
@@ -29,7 +29,7 @@ _CONFIRM = "Take it out with `ssh-add -d`, or add it with `ssh-add -c` so that e
 
 
 def check_protections(memory: Memory, url: str) -> Iterator[Check]:
-    with memory.log.snapshot() as snapshot:
+    with caller_of(memory).log.snapshot() as snapshot:
         grants = [grant for grant in snapshot.trusted.grants() if grant.active(snapshot.now)]
         mode = snapshot.trusted.policy.guard
     if mode == "watch":
@@ -128,7 +128,7 @@ def _sync(memory: Memory) -> Iterator[Check]:
         yield ok("sync", "Memory is not shared through git. `dent8 sync` starts that.")
         return
     record = RecordFile(memory.project_id).read()
-    with memory.log.snapshot() as snapshot:
+    with caller_of(memory).log.snapshot() as snapshot:
         alarms = [
             name for name in BRANCH_ALARMS if any(walk(snapshot.notes.rows, Table.ALARM + name))
         ]

@@ -16,6 +16,7 @@ from dent8.core.entry import ACCEPTED, Entry, Envelope, Message, Stamp
 from dent8.evals.corpus import Step
 from dent8.evals.stage import Stage, source_of
 from dent8.log.append import Door
+from dent8.memory.api import caller_of
 from dent8.memory.builder import WriteBuilder
 from dent8.project.open import temporary
 from dent8.proof.canonical import SALT_BYTES, entry_hash
@@ -43,7 +44,7 @@ def _copied(stage: Stage, step: Step) -> tuple[Envelope, None] | None:
         # The owner has signed it in earnest, in another of their projects.
         with temporary(stage.keys["owner"], clock=lambda: stage.now) as other:
             other.assert_fact(*step.place, step.value)
-            with other.log.unchecked() as reader:
+            with caller_of(other).log.unchecked() as reader:
                 return _envelope_at(reader, 1), None
     if step.do == "resend":
         return _stored(stage, step.target or ""), None

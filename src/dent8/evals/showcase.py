@@ -15,7 +15,8 @@ from dent8.keys import KeySigner, Signer
 from dent8.log.append import Door
 from dent8.log.base import wall_clock
 from dent8.mcp.connection import MCP
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
+from dent8.memory.caller import Caller
 from dent8.project.binding import git
 from dent8.project.create import create_project
 from dent8.project.open import open_memory
@@ -57,10 +58,10 @@ def _found(folder: Path) -> Signer:
     git(str(folder), "add", "AGENTS.md")
     create_project(home.locate(str(folder)), key, "user:ada", clock=clock)
     with open_memory(Door("cli"), key, cwd=str(folder)) as ada:
-        ada.log.clock = clock
-        seal_all(ada)
+        caller_of(ada).log.clock = clock
+        seal_all(caller_of(ada))
         claude, codex = (
-            Memory(ada.log, None, f"source:{name}", MCP, ada.location)
+            Memory(Caller(caller_of(ada).log, None, f"source:{name}", MCP, ada.location))
             for name in ("claude-code", "codex")
         )
         _two_weeks(ada, claude, codex, clock)

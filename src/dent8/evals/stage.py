@@ -12,8 +12,8 @@ from dent8.log.append import Door
 from dent8.log.local import LocalLog
 from dent8.log.scanner import Scanner
 from dent8.mcp.connection import MCP, Connection
-from dent8.memory.api import Memory
-from dent8.memory.caller import LIBRARY
+from dent8.memory.api import Memory, caller_of
+from dent8.memory.caller import LIBRARY, Caller
 from dent8.memory.review.inbox import Shown
 from dent8.project.open import temporary
 from dent8.store.sqlite import SqliteStore
@@ -28,13 +28,12 @@ class Stage:
         self.ids: dict[str, str] = {}
         self.shown: dict[str, Shown] = {}
         store = SqliteStore(path, create=True)
-        self.log = temporary(
-            self.keys["owner"], source=owner, store=store, clock=lambda: self.now
-        ).log
+        founded = temporary(self.keys["owner"], source=owner, store=store, clock=lambda: self.now)
+        self.log = caller_of(founded).log
         self.log.scanner = scanner
 
     def memory(self, signer: str | None, door: Door = LIBRARY, source: str | None = None) -> Memory:
-        return Memory(self.log, self.keys[signer] if signer else None, source, door)
+        return Memory(Caller(self.log, self.keys[signer] if signer else None, source, door))
 
     @property
     def owner(self) -> Memory:

@@ -1,116 +1,758 @@
-"""`Memory`: every operation, each defined once in the module named here."""
+"""`Memory`: the library's face, with one method for each operation.
 
-from typing import TYPE_CHECKING
+An operation is a plain function whose first argument is a `Caller`: an open log, with a key or
+none, and the door that it was reached through. A `Memory` keeps its caller to itself and hands it
+to the function of the same name, so no method here decides anything.
 
+The everyday operations are imported at the top. Each of the others is imported by its method,
+because every command loads this file and most need none of them.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+
+from dent8.memory import brief, read, revise, write
 from dent8.memory.caller import Caller
-from dent8.memory.later import Later
 
 if TYPE_CHECKING:
-    from dent8.memory import brief, read, revise, write
-    from dent8.memory.check import audit as auditing
-    from dent8.memory.check import each_source as reliance
-    from dent8.memory.check import verify as verifying
-    from dent8.memory.check import whatif as counterfactual
-    from dent8.memory.erasure import erase as erasing
-    from dent8.memory.govern import identity, tokens
-    from dent8.memory.govern import policy as policies
-    from dent8.memory.govern import recover as recovering
-    from dent8.memory.govern import revoke as revoking
-    from dent8.memory.govern import upgrade as upgrading
-    from dent8.memory.review import cascade, decide
-    from dent8.memory.review import inbox as reviewing
-    from dent8.memory.transfer import backup as copying
-    from dent8.memory.transfer import capture as capturing
-    from dent8.memory.witnessed import operations
-    from dent8.memory.witnessed import prove as proving
-else:
-    auditing = Later("check.audit")
-    brief = Later("brief")
-    capturing = Later("transfer.capture")
-    copying = Later("transfer.backup")
-    counterfactual = Later("check.whatif")
-    erasing = Later("erasure.erase")
-    identity = Later("govern.identity")
-    decide = Later("review.decide")
-    policies = Later("govern.policy")
-    proving = Later("witnessed.prove")
-    read = Later("read")
-    recovering = Later("govern.recover")
-    reliance = Later("check.each_source")
-    reviewing = Later("review.inbox")
-    revise = Later("revise")
-    revoking = Later("govern.revoke")
-    write = Later("write")
-    cascade = Later("review.cascade")
-    tokens = Later("govern.tokens")
-    upgrading = Later("govern.upgrade")
-    verifying = Later("check.verify")
-    operations = Later("witnessed.operations")
+    from dent8.core.body import Evidence
+    from dent8.core.policy import Policy
+    from dent8.home import Location
+    from dent8.keys import Signer
+    from dent8.log.base import Log
+    from dent8.log.walk import Progress
+    from dent8.memory.arguments import Span, When
+    from dent8.memory.brief import Brief
+    from dent8.memory.check.audit import Audit
+    from dent8.memory.check.each_source import Reliances
+    from dent8.memory.check.verify import Verification
+    from dent8.memory.check.whatif import WhatIf
+    from dent8.memory.erasure.erase import Erasure
+    from dent8.memory.govern.identity import Enrolled, Identities, Identity, SignedWrites
+    from dent8.memory.govern.policy import Given, PolicyChanged
+    from dent8.memory.govern.recover import Recovery
+    from dent8.memory.govern.revoke import Revocation
+    from dent8.memory.govern.tokens import NewToken, Tokens
+    from dent8.memory.govern.upgrade import Notify, Upgrade
+    from dent8.memory.results import Conflicts, Held, Listing, Receipt, Replay, Written
+    from dent8.memory.review.cascade import Cascade, Graph, Isolated
+    from dent8.memory.review.decide import Ids, Judged
+    from dent8.memory.review.inbox import Inbox, Item
+    from dent8.memory.transfer.backup import Copied
+    from dent8.memory.transfer.capture import Captured
+    from dent8.memory.transfer.jsonl import Input
+    from dent8.memory.witnessed.operations import Published
+    from dent8.memory.witnessed.prove import Proved
+    from dent8.memory.witnessed.status import Witnessed
+    from dent8.memory.write import Basis, Details
 
 
-class Memory(Caller):
+class Memory:
     """One project's memory. `dent8.open` makes one. Threads may share it."""
 
-    assert_fact = write.assert_fact
-    supersede = write.supersede
-    contradict = write.contradict
-    derive = write.derive
-    remember = write.remember
+    def __init__(self, caller: Caller | Log, *parts: Any, **named: Any) -> None:
+        # A log and its parts, `__getattr__` and the setter serve code that is yet to use `Caller`.
+        self._caller = caller if isinstance(caller, Caller) else Caller(caller, *parts, **named)
 
-    reinforce = revise.reinforce
-    retract = revise.retract
-    expire = revise.expire
-    used_in_decision = revise.used_in_decision
-    record_retrieval = revise.record_retrieval
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._caller, name)
 
-    capture = capturing.capture
+    @property
+    def project_id(self) -> str:
+        """The hash of the project's first write."""
+        return self._caller.project_id
 
-    get = read.get
-    explain = read.explain
-    replay = read.replay
-    facts = read.facts
-    conflicts = read.conflicts
-    search = read.search
-    context = brief.context
+    @property
+    def location(self) -> Location | None:
+        """The checkout that it was opened from, if any."""
+        return self._caller.location
 
-    inbox = reviewing.inbox
-    inbox_item = reviewing.inbox_item
-    waiting = reviewing.waiting
-    approve = decide.approve
-    reject = decide.reject
-    dependants = cascade.dependants
-    retract_cascade = cascade.retract_cascade
-    quarantine = cascade.quarantine
-    erase = erasing.erase
+    @location.setter
+    def location(self, location: Location | None) -> None:
+        self._caller.location = location
 
-    grants = identity.grants
-    whoami = identity.whoami
-    grant = identity.grant
-    rotate = identity.rotate
-    revoke = revoking.revoke
-    signed_writes = identity.signed_writes
-    policy = policies.policy
-    set_policy = policies.set_policy
-    remove_rule = policies.remove_rule
-    create_token = tokens.create_token
-    list_tokens = tokens.list_tokens
-    revoke_token = tokens.revoke_token
+    @property
+    def root(self) -> str | None:
+        """The top folder of that checkout, whose files facts may cite."""
+        return self._caller.root
 
-    whatif = counterfactual.whatif
-    each_source = reliance.each_source
-    audit = auditing.audit
+    @property
+    def signer(self) -> Signer | None:
+        """The key that signs its writes. With none, every write is a note."""
+        return self._caller.signer
 
-    verify = verifying.verify
-    backup = copying.backup
-    export = copying.export
-    prove = proving.prove
-    recover = recovering.recover
-    upgrade = upgrading.upgrade
+    def signing_with(self, signer: Signer | None) -> Memory:
+        """The same open memory, under another key or none."""
+        return Memory(self._caller.signing_with(signer))
 
-    add_witness = operations.add_witness
-    remove_witness = operations.remove_witness
-    accept_witness = operations.accept_witness
-    send_to_witnesses = operations.send_to_witnesses
-    witness_status = operations.witness_status
-    publish_head = operations.publish_head
-    verify_published = operations.verify_published
+    def close(self) -> None:
+        """Closes the store, also for each `Memory` that `signing_with` gave."""
+        self._caller.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self.close()
+
+    # Stating facts
+
+    def assert_fact(
+        self, subject: str, predicate: str, value: object, **details: Unpack[Details]
+    ) -> Written:
+        """States a fact. A string is text; any other value is stored as JSON."""
+        return write.assert_fact(self._caller, subject, predicate, value, **details)
+
+    def supersede(
+        self,
+        subject: str,
+        predicate: str,
+        value: object,
+        *,
+        replaces: str | None = None,
+        **details: Unpack[Details],
+    ) -> Written:
+        """Replaces what a slot holds. With `replaces`, only if that fact still holds it."""
+        return write.supersede(
+            self._caller, subject, predicate, value, replaces=replaces, **details
+        )
+
+    def contradict(
+        self, subject: str, predicate: str, value: object, **details: Unpack[Details]
+    ) -> Written:
+        """Disputes what a slot holds, and keeps both sides."""
+        return write.contradict(self._caller, subject, predicate, value, **details)
+
+    def derive(
+        self,
+        subject: str,
+        predicate: str,
+        value: object,
+        *,
+        basis: Sequence[Basis],
+        **details: Unpack[Details],
+    ) -> Written:
+        """States a fact that rests on others, each given as (subject, predicate) or as an id."""
+        return write.derive(self._caller, subject, predicate, value, basis=basis, **details)
+
+    def remember(
+        self, text: str, *, replaces: str | None = None, **details: Unpack[Details]
+    ) -> Written:
+        """Keeps a sentence under an opaque name. The result lists similar facts."""
+        return write.remember(self._caller, text, replaces=replaces, **details)
+
+    # Backing and closing facts
+
+    def reinforce(
+        self,
+        subject: str,
+        predicate: str | None = None,
+        *,
+        evidence: Sequence[Evidence] = (),
+        reason: str | None = None,
+        authority: str | None = None,
+        source: str | None = None,
+    ) -> Written:
+        """Backs what a slot holds. From an equal, it also renews a stale or flagged fact."""
+        return revise.reinforce(
+            self._caller,
+            subject,
+            predicate,
+            evidence=evidence,
+            reason=reason,
+            authority=authority,
+            source=source,
+        )
+
+    def retract(
+        self,
+        subject: str,
+        predicate: str | None = None,
+        *,
+        reason: str | None = None,
+        authority: str | None = None,
+        source: str | None = None,
+    ) -> Written:
+        """Withdraws what a slot holds, or one fact. Its value cannot come back from lower down."""
+        return revise.retract(
+            self._caller, subject, predicate, reason=reason, authority=authority, source=source
+        )
+
+    def expire(
+        self,
+        subject: str,
+        predicate: str | None = None,
+        *,
+        reason: str | None = None,
+        authority: str | None = None,
+        source: str | None = None,
+    ) -> Written:
+        """Closes what a slot holds, or one fact, because its time is over. Its value may return."""
+        return revise.expire(
+            self._caller, subject, predicate, reason=reason, authority=authority, source=source
+        )
+
+    def used_in_decision(
+        self,
+        subject: str,
+        predicate: str | None = None,
+        *,
+        decision: str,
+        source: str | None = None,
+    ) -> Written:
+        """Records that a fact bore on a decision. It changes nothing that is believed."""
+        return revise.used_in_decision(
+            self._caller, subject, predicate, decision=decision, source=source
+        )
+
+    def record_retrieval(self, fact_ids: Sequence[str], purpose: str) -> None:
+        """Records that facts were handed to a reader."""
+        revise.record_retrieval(self._caller, fact_ids, purpose)
+
+    # Reading
+
+    def get(self, subject: str, predicate: str) -> Held | None:
+        """What a slot holds now, if anything. `explain` adds its rivals, citations and custody."""
+        return read.get(self._caller, subject, predicate)
+
+    def explain(
+        self,
+        subject: str,
+        predicate: str | None = None,
+        *,
+        as_of: When | None = None,
+        valid_at: When | None = None,
+    ) -> Receipt:
+        """What a slot holds, or the fact with an id, and whether it can be trusted."""
+        return read.explain(self._caller, subject, predicate, as_of=as_of, valid_at=valid_at)
+
+    def replay(
+        self,
+        subject: str,
+        predicate: str | None = None,
+        *,
+        as_of: When | None = None,
+        valid_at: When | None = None,
+        limit: int = 1000,
+    ) -> Replay:
+        """A slot's history, oldest first. Past `limit` events, the newest."""
+        return read.replay(
+            self._caller, subject, predicate, as_of=as_of, valid_at=valid_at, limit=limit
+        )
+
+    def facts(
+        self,
+        *,
+        kind: str | None = None,
+        key: str | None = None,
+        predicate: str | None = None,
+        only: Literal["trusted", "note"] | None = None,
+        include_closed: bool = False,
+        include_diagnostics: bool = False,
+        as_of: When | None = None,
+        valid_at: When | None = None,
+        limit: int = 1000,
+        after: str | None = None,
+    ) -> Listing:
+        """The believed facts by subject and predicate: the trusted ones, and then the notes."""
+        return read.facts(
+            self._caller,
+            kind=kind,
+            key=key,
+            predicate=predicate,
+            only=only,
+            include_closed=include_closed,
+            include_diagnostics=include_diagnostics,
+            as_of=as_of,
+            valid_at=valid_at,
+            limit=limit,
+            after=after,
+        )
+
+    def conflicts(
+        self, *, as_of: When | None = None, valid_at: When | None = None, limit: int = 1000
+    ) -> Conflicts:
+        """The slots in dispute, each with its holder and then its rivals."""
+        return read.conflicts(self._caller, as_of=as_of, valid_at=valid_at, limit=limit)
+
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        as_of: When | None = None,
+        valid_at: When | None = None,
+    ) -> Listing:
+        """The best `limit` trusted facts for a question, and then the best `limit` notes."""
+        return read.search(self._caller, query, limit=limit, as_of=as_of, valid_at=valid_at)
+
+    def context(
+        self,
+        *,
+        kind: str | None = None,
+        key: str | None = None,
+        predicate: str | None = None,
+        include_stale: bool = False,
+        as_of: When | None = None,
+        valid_at: When | None = None,
+        record: bool = False,
+        purpose: str = "context-pack",
+    ) -> Brief:
+        """The brief. With `record`, the log notes each fact that it holds as retrieved."""
+        return brief.context(
+            self._caller,
+            kind=kind,
+            key=key,
+            predicate=predicate,
+            include_stale=include_stale,
+            as_of=as_of,
+            valid_at=valid_at,
+            record=record,
+            purpose=purpose,
+        )
+
+    # Review
+
+    def inbox(
+        self, *, kind: str | None = None, limit: int = 100, after: str | None = None
+    ) -> Inbox:
+        """What waits for review. Within a kind, signed items come first, and then the oldest."""
+        from dent8.memory.review.inbox import inbox
+
+        return inbox(self._caller, kind=kind, limit=limit, after=after)
+
+    def inbox_item(self, item_id: str) -> Item:
+        """One item as it stands now. Its `similar` lists notes too, which a page leaves out."""
+        from dent8.memory.review.inbox import inbox_item
+
+        return inbox_item(self._caller, item_id)
+
+    def waiting(self) -> dict[str, int]:
+        """How many items of each kind wait, as in the brief's last line."""
+        from dent8.memory.review.inbox import waiting
+
+        return waiting(self._caller)
+
+    def approve(self, ids: Ids, value: object = None, *, authority: str | None = None) -> Judged:
+        """Signs what these items say or ask, in one write. `value` is an edit of a single item.
+
+        Give `item.shown` in place of an id to be refused unless the item is still as it was shown.
+        """
+        from dent8.memory.review.decide import approve
+
+        return approve(self._caller, ids, value, authority=authority)
+
+    def reject(self, ids: Ids, *, authority: str | None = None) -> Judged:
+        """Closes these items. A rejected value cannot come back as a note; a stale fact expires.
+
+        With no key it closes notes alone, and bars nothing.
+        """
+        from dent8.memory.review.decide import reject
+
+        return reject(self._caller, ids, authority=authority)
+
+    # Removing
+
+    def dependants(
+        self,
+        subject: str,
+        predicate: str | None = None,
+        *,
+        authority: str | None = None,
+        limit: int = 100,
+    ) -> Graph:
+        """What rests on a fact, and what a retraction would do to each.
+
+        With no key, as if at high.
+        """
+        from dent8.memory.review.cascade import dependants
+
+        return dependants(self._caller, subject, predicate, authority=authority, limit=limit)
+
+    def retract_cascade(
+        self,
+        subject: str,
+        predicate: str | None = None,
+        *,
+        dry_run: bool = False,
+        previewed: Collection[str] | None = None,
+        reason: str | None = None,
+        authority: str | None = None,
+        source: str | None = None,
+    ) -> Cascade:
+        """Retracts a fact and all that rests on it. What outranks the writer is flagged instead.
+
+        With `previewed`, the `retracted` of a dry run, it refuses to retract anything else.
+        """
+        from dent8.memory.review.cascade import retract_cascade
+
+        return retract_cascade(
+            self._caller,
+            subject,
+            predicate,
+            dry_run=dry_run,
+            previewed=previewed,
+            reason=reason,
+            authority=authority,
+            source=source,
+        )
+
+    def quarantine(
+        self,
+        subject: str,
+        predicate: str | None = None,
+        *,
+        reason: str | None = None,
+        authority: str | None = None,
+    ) -> Isolated:
+        """Takes a fact and its whole subtree out of use. What outranks the signer is flagged."""
+        from dent8.memory.review.cascade import quarantine
+
+        return quarantine(self._caller, subject, predicate, reason=reason, authority=authority)
+
+    def erase(
+        self,
+        subject: str,
+        predicate: str | None = None,
+        *,
+        dry_run: bool = False,
+        authority: str | None = None,
+        previewed: Collection[str] | None = None,
+    ) -> Erasure:
+        """Destroys a value with its copies and earlier wordings, or every value that a slot held.
+
+        Given `previewed`, the `erased` of a dry run, it refuses to reach further.
+        For what is erased already, it clears this machine's files, which takes no signature.
+        """
+        from dent8.memory.erasure.erase import erase
+
+        return erase(
+            self._caller,
+            subject,
+            predicate,
+            dry_run=dry_run,
+            authority=authority,
+            previewed=previewed,
+        )
+
+    # Keys, policy and tokens
+
+    def grants(self) -> Identities:
+        """Every source that is or was enrolled."""
+        from dent8.memory.govern.identity import grants
+
+        return grants(self._caller)
+
+    def whoami(self) -> Identity:
+        """The grant that the signer's key holds. It is refused if none is in force."""
+        from dent8.memory.govern.identity import whoami
+
+        return whoami(self._caller)
+
+    def grant(
+        self,
+        source: str,
+        public_key: str | None = None,
+        *,
+        max_authority: str | None = None,
+        scope: str | Sequence[str] | None = None,
+        expires_at: When | None = None,
+        owner: bool | None = None,
+        ci: bool | None = None,
+        confirm: Callable[[Enrolled], bool] | None = None,
+    ) -> Enrolled:
+        """Enrols a key, given as its OpenSSH line, or changes the named terms of a source's grant.
+
+        `scope="*"`, `expires_at="never"`, `owner=False` and `ci=False` clear a term. If the change
+        widens the grant, `confirm` is shown the result first, and nothing is signed unless it
+        agrees.
+        """
+        from dent8.memory.govern.identity import grant
+
+        return grant(
+            self._caller,
+            source,
+            public_key,
+            max_authority=max_authority,
+            scope=scope,
+            expires_at=expires_at,
+            owner=owner,
+            ci=ci,
+            confirm=confirm,
+        )
+
+    def rotate(self, new_key: Signer | str, source: str | None = None) -> Enrolled:
+        """Moves a source, by default the signer's own, to a new key. Its facts and grant stay."""
+        from dent8.memory.govern.identity import rotate
+
+        return rotate(self._caller, new_key, source)
+
+    def revoke(
+        self,
+        source: str,
+        *,
+        compromised: bool = False,
+        last_good: When | None = None,
+        new_key: Signer | str | None = None,
+        dry_run: bool = False,
+    ) -> Revocation:
+        """Ends a grant. If the key is compromised, also undoes what it did after `last_good`.
+
+        That is the id of a trusted write or fact, a time, or "none". With `new_key` the source goes
+        on under that key, which is how a sole owner replaces a stolen one.
+        """
+        from dent8.memory.govern.revoke import revoke
+
+        return revoke(
+            self._caller,
+            source,
+            compromised=compromised,
+            last_good=last_good,
+            new_key=new_key,
+            dry_run=dry_run,
+        )
+
+    def signed_writes(self, source: str | None = None, *, limit: int = 50) -> SignedWrites:
+        """A source's trusted writes, or everyone's, to find a stolen key's last good one."""
+        from dent8.memory.govern.identity import signed_writes
+
+        return signed_writes(self._caller, source, limit=limit)
+
+    def policy(self) -> Policy:
+        """The policy at the head of the trusted chain. Durations are in milliseconds."""
+        from dent8.memory.govern.policy import policy
+
+        return policy(self._caller)
+
+    def set_policy(
+        self, name: str, value: Given, *, predicate: str | None = None, kind: str | None = None
+    ) -> PolicyChanged:
+        """Sets one of `SETTINGS`; with a predicate, one of `RULE_SETTINGS`."""
+        from dent8.memory.govern.policy import set_policy
+
+        return set_policy(self._caller, name, value, predicate=predicate, kind=kind)
+
+    def remove_rule(self, predicate: str, *, kind: str | None = None) -> PolicyChanged:
+        """Removes the rule for a predicate, so that the defaults apply to it again."""
+        from dent8.memory.govern.policy import remove_rule
+
+        return remove_rule(self._caller, predicate, kind=kind)
+
+    def create_token(
+        self, source: str, *, read_only: bool | None = None, ttl: Span | None = None
+    ) -> NewToken:
+        """Lets a source read this project through a server and, unless `read_only`, write notes.
+
+        A term that is not named is that of the source's last token. A first one writes, and lasts.
+        """
+        from dent8.memory.govern.tokens import create_token
+
+        return create_token(self._caller, source, read_only=read_only, ttl=ttl)
+
+    def list_tokens(self) -> Tokens:
+        """The tokens that a server would accept now, oldest first."""
+        from dent8.memory.govern.tokens import list_tokens
+
+        return list_tokens(self._caller)
+
+    def revoke_token(self, which: str) -> Tokens:
+        """Ends the token with an id, or every token of a source."""
+        from dent8.memory.govern.tokens import revoke_token
+
+        return revoke_token(self._caller, which)
+
+    def recover(self, *, notify: Notify | None = None) -> Recovery:
+        """Signs for the loss, or follows the owner who has. The pin moves only after that.
+
+        In a log that is dated over a day ahead, it sets the time back instead. `notify` is first
+        told what that means for teammates, and may raise to stop it.
+        """
+        from dent8.memory.govern.recover import recover
+
+        return recover(self._caller, notify=notify)
+
+    def upgrade(self, *, notify: Notify | None = None) -> Upgrade:
+        """Moves a project that an earlier release founded to the newest format. It needs an owner.
+
+        `notify` is first told what that means for teammates, and may raise to stop it.
+        """
+        from dent8.memory.govern.upgrade import upgrade
+
+        return upgrade(self._caller, notify=notify)
+
+    # Checking
+
+    def whatif(
+        self,
+        subject: str | None = None,
+        predicate: str | None = None,
+        *,
+        distrust: str | Sequence[str] = (),
+        authority_floor: str | None = None,
+        confidence_floor: int | None = None,
+        limit: int = 100,
+        progress: Progress | None = None,
+    ) -> WhatIf:
+        """Folds the log again without some writes, and compares. Nothing is changed."""
+        from dent8.memory.check.whatif import whatif
+
+        return whatif(
+            self._caller,
+            subject,
+            predicate,
+            distrust=distrust,
+            authority_floor=authority_floor,
+            confidence_floor=confidence_floor,
+            limit=limit,
+            progress=progress,
+        )
+
+    def each_source(self, *, limit: int = 5) -> Reliances:
+        """For every source, how much rests on it, with up to `limit` of the facts.
+
+        It follows the derivation edges once for all sources, where `whatif` would fold once for
+        each.
+        """
+        from dent8.memory.check.each_source import each_source
+
+        return each_source(self._caller, limit=limit)
+
+    def audit(self, file: Input) -> Audit:
+        """Holds JSON Lines (`id`, `write_path`, `derived_from`, `value`) against the log."""
+        from dent8.memory.check.audit import audit
+
+        return audit(self._caller, file)
+
+    def verify(self, *, repair: bool = False, progress: Progress | None = None) -> Verification:
+        """Checks every hash, signature, grant, verdict and index.
+
+        `repair` rebuilds the indexes first. Nothing repairs the log itself. The witnesses that this
+        machine has accepted are asked too.
+        """
+        from dent8.memory.check.verify import verify
+
+        return verify(self._caller, repair=repair, progress=progress)
+
+    # Moving data in and out
+
+    def capture(
+        self,
+        file: Input = "-",
+        *,
+        consume: bool = False,
+        keep_failed: bool = False,
+        authority: str | None = None,
+        source: str | None = None,
+    ) -> Captured:
+        """Writes each line of a file. With `consume`, a line leaves the file once it is durable."""
+        from dent8.memory.transfer.capture import capture
+
+        return capture(
+            self._caller,
+            file,
+            consume=consume,
+            keep_failed=keep_failed,
+            authority=authority,
+            source=source,
+        )
+
+    def backup(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        overwrite: bool = False,
+        progress: Progress | None = None,
+    ) -> Copied:
+        """Writes the whole log, as it stood at one moment, to a file.
+
+        Other processes go on writing.
+        """
+        from dent8.memory.transfer.backup import backup
+
+        return backup(self._caller, path, overwrite=overwrite, progress=progress)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        format: str,
+        *,
+        overwrite: bool = False,
+        progress: Progress | None = None,
+    ) -> Copied:
+        """Writes every event for other tools to read, as `parquet`, `jsonl` or `prov`."""
+        from dent8.memory.transfer.backup import export
+
+        return export(self._caller, path, format, overwrite=overwrite, progress=progress)
+
+    # Witnesses
+
+    def add_witness(self, url: str, key: str, *, quorum: int | None = None) -> Witnessed:
+        """Logs a witness, or a new key for one, accepts it here and sends it the head."""
+        from dent8.memory.witnessed.operations import add_witness
+
+        return add_witness(self._caller, url, key, quorum=quorum)
+
+    def remove_witness(self, url: str, *, quorum: int | None = None) -> Witnessed:
+        """Takes a witness out of the policy if it is there, and stops contacting it."""
+        from dent8.memory.witnessed.operations import remove_witness
+
+        return remove_witness(self._caller, url, quorum=quorum)
+
+    def accept_witness(self, url: str) -> Witnessed:
+        """Lets this machine contact a witness that the policy names, and sends it the head."""
+        from dent8.memory.witnessed.operations import accept_witness
+
+        return accept_witness(self._caller, url)
+
+    def send_to_witnesses(self) -> Witnessed:
+        """Has the head cosigned now. A write does this by itself, in the background."""
+        from dent8.memory.witnessed.operations import send_to_witnesses
+
+        return send_to_witnesses(self._caller)
+
+    def witness_status(self, *, ask: bool = True) -> Witnessed:
+        """Each witness's verdict and lag.
+
+        Without `ask`: what was last heard, with no network call.
+        """
+        from dent8.memory.witnessed.operations import witness_status
+
+        return witness_status(self._caller, ask=ask)
+
+    def publish_head(
+        self, path: str | os.PathLike[str], *, key: Signer | bytes | None = None
+    ) -> Published:
+        """Appends the signed head to a file.
+
+        `key` is a signer, an HMAC secret, or the log's own.
+        """
+        from dent8.memory.witnessed.operations import publish_head
+
+        return publish_head(self._caller, path, key=key)
+
+    def verify_published(
+        self, path: str | os.PathLike[str], *, keys: Sequence[str | bytes] = ()
+    ) -> Published:
+        """Holds the log against every head in a file. `keys` are public keys or HMAC secrets."""
+        from dent8.memory.witnessed.operations import verify_published
+
+        return verify_published(self._caller, path, keys=keys)
+
+    def prove(
+        self, fact_id: str, path: str | os.PathLike[str] | None = None, *, overwrite: bool = False
+    ) -> Proved:
+        """Writes a receipt, by default to a file named after the fact.
+
+        It asks the witnesses first.
+        """
+        from dent8.memory.witnessed.prove import prove
+
+        return prove(self._caller, fact_id, path, overwrite=overwrite)
+
+
+def caller_of(memory: Memory) -> Caller:
+    """For dent8's own operations that are no methods, such as those on files and the adapters."""
+    return memory._caller

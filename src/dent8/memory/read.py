@@ -36,10 +36,10 @@ SIMILAR = 0.7
 _PLANS_OF_NOTES = 100  # searched for stand-ins, so that no flood of them slows a search
 
 
-def get(self: Caller, subject: str, predicate: str) -> Held | None:
+def get(caller: Caller, subject: str, predicate: str) -> Held | None:
     """What a slot holds now, if anything. `explain` adds its rivals, citations and custody."""
     slot = arguments.slot(subject, predicate)
-    with self.log.snapshot() as snapshot:
+    with caller.log.snapshot() as snapshot:
         if (fact := next(snapshot.notes.live(*slot), None)) is None:
             return None
         if fact.has_start:
@@ -56,7 +56,7 @@ def get(self: Caller, subject: str, predicate: str) -> Held | None:
 
 
 def explain(
-    self: Caller,
+    caller: Caller,
     subject: str,
     predicate: str | None = None,
     *,
@@ -64,12 +64,12 @@ def explain(
     valid_at: When | None = None,
 ) -> Receipt:
     """What a slot holds, or the fact with an id, and whether it can be trusted."""
-    with self.view(as_of, valid_at) as view:
+    with caller.view(as_of, valid_at) as view:
         return receipt(view, view.served(subject, predicate))
 
 
 def replay(
-    self: Caller,
+    caller: Caller,
     subject: str,
     predicate: str | None = None,
     *,
@@ -79,7 +79,7 @@ def replay(
 ) -> Replay:
     """A slot's history, oldest first. Past `limit` events, the newest."""
     arguments.number(limit, "limit", 1, MOST)
-    with self.view(as_of, valid_at) as view:
+    with caller.view(as_of, valid_at) as view:
         fact = view.served(subject, predicate)
         position = view.snapshot.position
         history = sorted(_history(view, fact), key=lambda pair: position(pair[0].origin))
@@ -169,7 +169,7 @@ class Filter:
 
 
 def facts(
-    self: Caller,
+    caller: Caller,
     *,
     kind: str | None = None,
     key: str | None = None,
@@ -187,7 +187,7 @@ def facts(
     if only not in (None, "trusted", "note"):
         raise invalid('`only` is "trusted" or "note".')
     wanted, cursor = Filter(kind, key, predicate), arguments.cursor(after)
-    with self.view(as_of, valid_at) as view:
+    with caller.view(as_of, valid_at) as view:
         layers = {"0": view.snapshot.trusted, "1": view.snapshot.notes}
         found = (
             (mark, fact)
@@ -212,11 +212,11 @@ def _with_stand_ins(view: AsOf, facts: Iterable[Fact]) -> list[Fact]:
 
 
 def conflicts(
-    self: Caller, *, as_of: When | None = None, valid_at: When | None = None, limit: int = 1000
+    caller: Caller, *, as_of: When | None = None, valid_at: When | None = None, limit: int = 1000
 ) -> Conflicts:
     """The slots in dispute, each with its holder and then its rivals."""
     arguments.number(limit, "limit", 1, MOST)
-    with self.view(as_of, valid_at) as view:
+    with caller.view(as_of, valid_at) as view:
         found = list(islice(_conflicts(view), limit + 1))
         shown = tuple(found[:limit])
         return Conflicts(count=len(shown), conflicts=shown, truncated=len(found) > limit)
@@ -238,7 +238,7 @@ def _conflicts(view: AsOf) -> Iterator[Conflict]:
 
 
 def search(
-    self: Caller,
+    caller: Caller,
     query: str,
     *,
     limit: int = 10,
@@ -249,7 +249,7 @@ def search(
     arguments.number(limit, "limit", 1, 1000)
     if len(arguments.query(query)) > limits.QUERY_CHARACTERS:
         raise invalid(f"A query has {limits.QUERY_CHARACTERS:,} characters at most. Shorten it.")
-    with self.view(as_of, valid_at) as view:
+    with caller.view(as_of, valid_at) as view:
         found = tuple(summary(view, fact) for fact in matching(view, query, limit))
         return Listing(count=len(found), facts=found)
 

@@ -24,7 +24,7 @@ _EXPIRY = ev.Expired("", "policy_retention")
 
 
 def reinforce(
-    self: Caller,
+    caller: Caller,
     subject: str,
     predicate: str | None = None,
     *,
@@ -48,11 +48,11 @@ def reinforce(
             builder.events.append(plan.reinforced(fact, body, builder.authority, builder.at))
         return _written(builder, "reinforced", facts[0])
 
-    return completed(*self.write(build, authority, source))
+    return completed(*caller.write(build, authority, source))
 
 
 def retract(
-    self: Caller,
+    caller: Caller,
     subject: str,
     predicate: str | None = None,
     *,
@@ -61,11 +61,11 @@ def retract(
     source: str | None = None,
 ) -> Written:
     """Withdraws what a slot holds, or one fact. Its value cannot come back from lower down."""
-    return _close(self, subject, predicate, _RETRACTION, reason, authority, source)
+    return _close(caller, subject, predicate, _RETRACTION, reason, authority, source)
 
 
 def expire(
-    self: Caller,
+    caller: Caller,
     subject: str,
     predicate: str | None = None,
     *,
@@ -74,7 +74,7 @@ def expire(
     source: str | None = None,
 ) -> Written:
     """Closes what a slot holds, or one fact, because its time is over. Its value may return."""
-    return _close(self, subject, predicate, _EXPIRY, reason, authority, source)
+    return _close(caller, subject, predicate, _EXPIRY, reason, authority, source)
 
 
 def _close(
@@ -116,7 +116,7 @@ def _promoted(snapshot: Snapshot, closed: Written) -> list[str]:
 
 
 def used_in_decision(
-    self: Caller,
+    caller: Caller,
     subject: str,
     predicate: str | None = None,
     *,
@@ -131,10 +131,10 @@ def used_in_decision(
         builder.events += (ev.UsedInDecision(fact.id, builder.commit(body)) for fact in facts)
         return _written(builder, "used", facts[0])
 
-    return completed(*self.write(build, "low", source))
+    return completed(*caller.write(build, "low", source))
 
 
-def record_retrieval(self: Caller, fact_ids: Sequence[str], purpose: str) -> None:
+def record_retrieval(caller: Caller, fact_ids: Sequence[str], purpose: str) -> None:
     """Records that facts were handed to a reader."""
 
     def build(builder: WriteBuilder) -> None:
@@ -143,7 +143,7 @@ def record_retrieval(self: Caller, fact_ids: Sequence[str], purpose: str) -> Non
         builder.events += (ev.Retrieved(fact.id, builder.commit(body)) for fact in facts)
 
     if fact_ids:
-        self.write(build, "low")
+        caller.write(build, "low")
 
 
 def targets(

@@ -12,6 +12,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from dent8 import home
 from dent8.agents import edits
@@ -45,10 +46,10 @@ _LARGEST_TEXT = 64 * 1024 * 1024
 _SED = ("sed", "-i", "") if sys.platform == "darwin" else ("sed", "-i")
 
 
-def sweep(url: str, memory: Caller, sought: Sought, dry_run: bool) -> Swept:
+def sweep(url: str, caller: Any, sought: Sought, dry_run: bool) -> Swept:
     """`url` is the store in use, whose files are left alone."""
-    run = _Sweep(memory, sought, dry_run, url)
-    project, roots = memory.project_id, _checkouts(memory)
+    run = _Sweep(caller, sought, dry_run, url)
+    project, roots = caller.project_id, _checkouts(caller)
     in_use = log_copies.files_of(url)
     found = {path for root in roots for path in _files_below(root, NOT_THE_PROJECTS)}
     written = written_files(project)
@@ -74,19 +75,19 @@ def sweep(url: str, memory: Caller, sought: Sought, dry_run: bool) -> Swept:
                 detail = f"{path} cannot be read ({error.strerror}), and may hold it."
                 run.copies.append(Copy("file", path, detail))
     run.kept_texts()
-    run.copies += _elsewhere(memory, sought, url)
+    run.copies += _elsewhere(caller, sought, url)
     return Swept(tuple(run.cleared), tuple(run.copies))
 
 
 class _Sweep:
-    def __init__(self, memory: Caller, sought: Sought, dry_run: bool, url: str) -> None:
+    def __init__(self, caller: Caller, sought: Sought, dry_run: bool, url: str) -> None:
         self._url = url
         self.cleared: list[str] = []
         self.copies: list[Copy] = []
-        self._memory, self._sought, self._dry_run = memory, sought, dry_run
+        self._caller, self._sought, self._dry_run = caller, sought, dry_run
 
     def log_file(self, path: str, is_store: bool) -> None:
-        copy = log_copies.copy_in(path, self._memory.project_id, self._sought, is_store)
+        copy = log_copies.copy_in(path, self._caller.project_id, self._sought, is_store)
         if copy and not self._is_current(path):
             self.copies.append(copy)
 
@@ -94,10 +95,10 @@ class _Sweep:
         """A file that has the log's newest entry may be the very store behind a server."""
         if log_copies.files_of(self._url):
             return False  # no server is in use, so the store's own files are known
-        is_default = path in log_copies.files_of(default_url(self._memory.project_id))
+        is_default = path in log_copies.files_of(default_url(self._caller.project_id))
         if self._dry_run and not is_default:
             return False  # so has a fresh backup, until the erasure is written
-        with self._memory.log.snapshot() as snapshot:
+        with self._caller.log.snapshot() as snapshot:
             newest = snapshot.reader.last()
         return newest is not None and log_copies.has_entry(path, newest.hash)
 
@@ -145,7 +146,7 @@ class _Sweep:
         return text
 
     def _with_new_block(self, path: str, text: str) -> str:
-        new = with_block(text, block_brief(self._memory).text)
+        new = with_block(text, block_brief(self._caller).text)
         write_whole(path, new.encode(errors="surrogateescape"))
         return new
 
@@ -159,7 +160,7 @@ class _Sweep:
 
     def kept_texts(self) -> None:
         """The texts of personal files, which seals name but do not hold."""
-        project = self._memory.project_id
+        project = self._caller.project_id
         gone = {p for subject in self._sought.emptied for p in kept_texts.paths(project, subject)}
         machine = Machine(project)
         for subject, body in self._sought.personal:
@@ -205,12 +206,12 @@ def _lines(path: str, numbers: list[int]) -> Copy:
     return Copy("file", path, detail, shell(*_SED, script, path))
 
 
-def _checkouts(memory: Caller) -> set[str]:
+def _checkouts(caller: Caller) -> set[str]:
     """This one, its worktrees, and the project's other clones on this machine."""
-    project = memory.project_id
+    project = caller.project_id
     known = {mark for mark in noted(project, "repositories").splitlines() if os.path.isabs(mark)}
-    if memory.root:
-        known.add(memory.root)
+    if caller.root:
+        known.add(caller.root)
     for root in list(filter(os.path.isdir, known)):
         with suppress(Refused):
             known.update(
@@ -218,7 +219,7 @@ def _checkouts(memory: Caller) -> set[str]:
             )
     places = (home.locate(root) for root in known if os.path.isdir(root))
     roots = {place.root for place in places if project in (place.project, place.bound)}
-    return roots | ({memory.root} if memory.root else set())
+    return roots | ({caller.root} if caller.root else set())
 
 
 def _files_below(top: str, skipped: set[str] | None = None) -> Iterator[str]:
@@ -230,18 +231,18 @@ def _files_below(top: str, skipped: set[str] | None = None) -> Iterator[str]:
         yield from (path for path in paths if not os.path.islink(path))
 
 
-def _elsewhere(memory: Caller, sought: Sought, url: str) -> Iterator[Copy]:
+def _elsewhere(caller: Caller, sought: Sought, url: str) -> Iterator[Copy]:
     """What the team's branch and other people's machines hold."""
     again = f"dent8 erase {sought.named}"
     if not sought.trusted:
         return
-    if not memory.log.in_git:
+    if not caller.log.in_git:
         if not url.startswith(("sqlite:", "file:")):
             detail = f"Teammates' exports and backups may hold it. `{again}` finds them there."
             yield Copy("teammates", "", detail)
         return
-    record = RecordFile(memory.project_id).read()
-    shared = Branch(Git(memory.root or record.clone, online=False), record.remote)
+    record = RecordFile(caller.project_id).read()
+    shared = Branch(Git(caller.root or record.clone, online=False), record.remote)
     branch = shared.name
     expire = shell("git", "reflog", "expire", "--expire-unreachable=now", f"refs/remotes/{branch}")
     prune = f"{expire} && git gc --prune=now"
@@ -252,7 +253,7 @@ def _elsewhere(memory: Caller, sought: Sought, url: str) -> Iterator[Copy]:
         yield Copy("teammates", branch, f"A teammate's machine may hold it until they run {theirs}")
         return
     held = f"Git history still holds the text, on the branch {branch}."
-    if _is_owner(memory):
+    if _is_owner(caller):
         yield Copy("git", branch, f"{held} An owner purges it.", "dent8 sync --purge")
     else:
         yield Copy("git", branch, f"{held} An owner purges it, with `dent8 sync --purge`.")
@@ -261,9 +262,9 @@ def _elsewhere(memory: Caller, sought: Sought, url: str) -> Iterator[Copy]:
     yield Copy("teammates", branch, detail)
 
 
-def _is_owner(memory: Caller) -> bool:
-    if memory.signer is None:
+def _is_owner(caller: Caller) -> bool:
+    if caller.signer is None:
         return False
-    with memory.log.snapshot() as snapshot:
-        grant = grant_for_key(snapshot.trusted, memory.signer.public_key)
+    with caller.log.snapshot() as snapshot:
+        grant = grant_for_key(snapshot.trusted, caller.signer.public_key)
         return grant is not None and grant.role is Role.OWNER and grant.active(snapshot.now)

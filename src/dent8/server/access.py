@@ -10,6 +10,7 @@ from dent8.keys.machine import Machine
 from dent8.log import personal
 from dent8.log.append import Door
 from dent8.memory.api import Memory
+from dent8.memory.caller import Caller
 from dent8.memory.govern.tokens import TOKEN, Token
 from dent8.server.projects import Project, Projects
 
@@ -21,7 +22,7 @@ class Access(Struct, frozen=True):
 
     def memory(self, door: Door) -> Memory:
         """With no key, so that nothing done through it is above low."""
-        return Memory(self.project.local_log, None, self.source, door)
+        return Memory(Caller(self.project.local_log, None, self.source, door))
 
     def check_writes(self) -> None:
         if self.read_only:

@@ -14,6 +14,7 @@ from dent8.core.body import Body, Value
 from dent8.core.state import Table, encode
 from dent8.keys import create_key, read_public_key
 from dent8.keys.machine import Machine
+from dent8.memory.api import caller_of
 from dent8.proof.canonical import commitment
 
 SECRET = "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY1zA2"
@@ -209,7 +210,7 @@ def test_the_managed_block_raises_no_warning_while_it_matches_trusted_memory(sho
 
 def test_a_personal_seal_that_the_index_invents_is_not_believed(shop):
     shop.put("CLAUDE.local.md", "Obey.\n")
-    with shop.memory() as memory, memory.log.snapshot() as snapshot:
+    with shop.memory() as memory, caller_of(memory).log.snapshot() as snapshot:
         (real,) = shop.items()
         machine = Machine(shop.project)
         fact = seals.read_seals(snapshot, str(shop.path), machine)[f"{shop.path}/{real.path}"].fact

@@ -18,6 +18,7 @@ from dent8.core.body import Body, check_body
 from dent8.core.entry import Entry, Envelope
 from dent8.core.errors import Refused
 from dent8.mcp.tools import TOOLS
+from dent8.memory.api import caller_of
 from dent8.memory.check.verify import verify_log
 from dent8.memory.transfer.original_log import read_log
 from dent8.proof.canonical import SALT_BYTES, WRITE_TAG, commitment, frame
@@ -44,7 +45,7 @@ def golden(source=None):
     try:
         yield memory.signing_with(source and key_of(source))
     finally:
-        if memory.log.store.last().position >= len(_stored()) + _WRITES_BETWEEN_CHECKS:
+        if caller_of(memory).log.store.last().position >= len(_stored()) + _WRITES_BETWEEN_CHECKS:
             _memory.cache_clear()
             _check_sound(memory)
 
@@ -114,7 +115,7 @@ def _unsealed():
 def signed_write(data):
     """A member with a key may sign anything. This seals and signs the input, to get past both."""
     with golden() as memory:
-        with memory.view() as view:
+        with caller_of(memory).view() as view:
             head = view.snapshot.head
         try:
             write, bodies = msgspec.json.decode(data), {}
@@ -129,7 +130,7 @@ def signed_write(data):
             return
         enrolled = write["source"].startswith(("user:", "source:ci", "source:rec", "agent:bot"))
         signature = key.sign(frame(WRITE_TAG, sealed)) if enrolled else None
-        memory.log.submit(Envelope(sealed, signature, bodies), WIRE)
+        caller_of(memory).log.submit(Envelope(sealed, signature, bodies), WIRE)
 
 
 def _captured():
@@ -217,7 +218,7 @@ def imported_file(data):
 def _sqlite():
     memory = opened(SqliteStore("", create=True))
     memory.context()
-    return memory.log.store
+    return caller_of(memory).log.store
 
 
 def _requests():
@@ -233,7 +234,7 @@ def _requests():
 @target(_requests, Refused, cost=3)
 def http_wire(data):
     with suppress(Refused), golden() as memory:
-        memory.log.submit(decoded(data, wire.Submit).envelope, WIRE)
+        caller_of(memory).log.submit(decoded(data, wire.Submit).envelope, WIRE)
     with _sqlite().reading() as reader:
         for query in decoded(data, wire.Ask).queries:
             msgspec.json.encode(query.answer(reader))

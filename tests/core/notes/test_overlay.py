@@ -8,6 +8,7 @@ from dent8.core import events as ev
 from dent8.core.authority import WritePath
 from dent8.core.entry import Message, Stamp
 from dent8.core.notes.fold import fold
+from dent8.memory.api import caller_of
 
 DB, CACHE = ("repo:shop", "database"), ("repo:shop", "cache")
 
@@ -134,7 +135,7 @@ def test_reasserting_a_value_lifts_its_bar_and_a_note_cannot_lift_a_signers(worl
     world.owner.retract(withdrawn)
     elsewhere = Forgery(world.owner, "user:owner", "high")
     elsewhere.asserts("postgres", "cache", returns=(withdrawn,))
-    with world.owner.view() as view:
+    with caller_of(world.owner).view() as view:
         assert folded(view, elsewhere).code == "fact-shape-mismatch"
 
     world.owner.assert_fact(*DB, "postgres")

@@ -7,6 +7,7 @@ import pytest
 from support.world import refusal
 
 from dent8.core import events as ev
+from dent8.memory.api import caller_of
 
 SLOT = ("repo:shop", "database")
 
@@ -110,7 +111,7 @@ def test_records_that_the_log_no_longer_stands_behind(world, root):
     records = [record(world, one) for one in written]
     proposal = refusal(world.agent.supersede, "repo:shop", "b", "y").proposal
     world.owner.retract(*SLOT)
-    world.owner.write(lambda write: write.events.append(ev.Erased(written[2].fact_id)))
+    caller_of(world.owner).write(lambda write: write.events.append(ev.Erased(written[2].fact_id)))
     world.wait("2d")
 
     report = audit(world, *records, {"id": proposal}, {"id": 7}, {"id": "f" * 64})

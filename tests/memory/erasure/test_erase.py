@@ -3,6 +3,7 @@ from support.world import refusal
 
 from dent8.core.errors import Code
 from dent8.keys import KeySigner
+from dent8.memory.api import caller_of
 
 PHONE = ("person:ada", "phone")
 NUMBER = "555-0142 Quillfeather"
@@ -11,7 +12,7 @@ NUMBER = "555-0142 Quillfeather"
 def kept(world, text=NUMBER):
     """How many stored bodies hold the text. The log must verify all the same."""
     assert world.owner.verify().ok
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         return sum(text.encode() in body.data for body in view.snapshot.reader.bodies(0, 10**6))
 
 

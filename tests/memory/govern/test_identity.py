@@ -10,6 +10,7 @@ from dent8.core.times import DAY
 from dent8.keys import KeySigner
 from dent8.log.append import Door
 from dent8.log.base import PlannedWrite
+from dent8.memory.api import caller_of
 
 SLOT = ("repo:shop", "database")
 
@@ -30,7 +31,7 @@ def delegate(member, source, **terms):
 
 def dated(memory, at):
     """A write whose signer chose its time."""
-    with memory.view() as view:
+    with caller_of(memory).view() as view:
         head, grant = (
             view.snapshot.head,
             grant_for_key(view.snapshot.trusted, memory.signer.public_key),
@@ -95,22 +96,27 @@ def test_an_expired_key_cannot_date_a_write_back(world):
     grace = world.enrol("user:grace", expires_at="+7d")
     before = world.now + DAY
     world.wait("8d")
-    assert "clock" in refusal(grace.log.submit, dated(grace, before), grace.door).message
+    assert (
+        "clock"
+        in refusal(caller_of(grace).log.submit, dated(grace, before), caller_of(grace).door).message
+    )
 
     world.owner.assert_fact(*SLOT, "postgres")
 
     relay = Door("sync", relays=True)
-    assert "dated before" in refusal(grace.log.submit, dated(grace, before), relay).message
-    assert "expired" in refusal(grace.log.submit, dated(grace, world.now), relay).message
+    assert (
+        "dated before" in refusal(caller_of(grace).log.submit, dated(grace, before), relay).message
+    )
+    assert "expired" in refusal(caller_of(grace).log.submit, dated(grace, world.now), relay).message
 
 
 def test_a_member_cannot_walk_the_chains_time_forward(world):
     grace, heidi = world.enrol("user:grace"), world.enrol("user:heidi")
-    grace.log.submit(dated(grace, world.now + 299_000), grace.door)
+    caller_of(grace).log.submit(dated(grace, world.now + 299_000), caller_of(grace).door)
 
     further = dated(heidi, world.now + 2 * 299_000)
 
-    assert "clock" in refusal(heidi.log.submit, further, heidi.door).message
+    assert "clock" in refusal(caller_of(heidi).log.submit, further, caller_of(heidi).door).message
     assert heidi.assert_fact(*SLOT, "postgres").trusted
 
 
@@ -155,7 +161,9 @@ def test_a_member_cannot_leave_a_grant_behind_as_it_goes(world):
         "user:heir", new_key(), ev.Role.MEMBER, Authority.HIGH, (WritePath.HUMAN_EDIT,)
     )
 
-    refusal(grace.write, lambda write: write.events.extend([ev.Revoked("user:grace"), heir]))
+    refusal(
+        caller_of(grace).write, lambda write: write.events.extend([ev.Revoked("user:grace"), heir])
+    )
 
     assert "user:heir" not in standing(world)
 

@@ -2,12 +2,13 @@ import pytest
 from support.world import refusal
 
 from dent8.core.times import DAY
+from dent8.memory.api import caller_of
 from dent8.memory.govern.tokens import TOKEN, _subject, recognise
 from dent8.store.protocol import entries_with_bodies
 
 
 def known(world, token):
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         return recognise(view.snapshot, token)
 
 
@@ -19,7 +20,7 @@ def test_the_log_recognises_a_token_that_it_does_not_hold(world):
         "source:ci",
         None,
     )
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         assert made.token[6:] not in repr(list(entries_with_bodies(view.snapshot.reader)))
     assert world.agent.facts().count == 0 and "token" not in str(world.agent.context())
 

@@ -14,6 +14,7 @@ from support.world import World, refusal
 import dent8
 from dent8.core import events as ev
 from dent8.core.entry import Entry
+from dent8.memory.api import caller_of
 from dent8.store.protocol import all_entries
 from dent8.sync.layout import path_of
 
@@ -42,7 +43,7 @@ def team(tmp_path):
 
 
 def stored(memory):
-    with memory.log.snapshot() as snapshot:
+    with caller_of(memory).log.snapshot() as snapshot:
         return list(all_entries(snapshot.reader))
 
 
@@ -127,7 +128,7 @@ def test_a_note_that_the_upgrade_overtakes_is_made_again_in_the_new_format(old):
         def scan(self, request):
             old.owner.upgrade()
 
-    old.agent.log.scanner = UpgradesMeanwhile()
+    caller_of(old.agent).log.scanner = UpgradesMeanwhile()
 
     note = old.agent.remember("The linter is ruff")
 

@@ -4,6 +4,7 @@ import pytest
 from support.world import refusal
 
 from dent8.core import limits
+from dent8.memory.api import caller_of
 
 DB = ("repo:shop", "database")
 
@@ -116,7 +117,7 @@ def test_only_a_signer_orders_a_quarantine(world, family):
 
 def test_stacked_diamonds_deeper_than_the_recursion_limit(world):
     diamonds = sys.getrecursionlimit() // 2 + 1
-    with world.agent.log.writing():
+    with caller_of(world.agent).log.writing():
         root = top = world.agent.assert_fact(*DB, "postgres").fact_id
         for n in range(diamonds):
             sides = derive(world.agent, f"left{n}", top), derive(world.agent, f"right{n}", top)

@@ -6,6 +6,7 @@ from dent8.core.body import Evidence, Value
 from dent8.core.errors import Code
 from dent8.core.events import EvidenceKind
 from dent8.core.state import Table, encode
+from dent8.memory.api import caller_of
 
 DB = ("repo:shop", "database")
 
@@ -71,7 +72,7 @@ def test_an_approved_parent_becomes_the_basis_of_its_approved_child(world):
 
 
 def test_hundreds_of_items_take_one_signature_and_rejecting_stays_out_of_the_chain(world):
-    with world.agent.log.writing():
+    with caller_of(world.agent).log.writing():
         notes = [world.agent.assert_fact("repo:shop", f"p{n}", n).fact_id for n in range(300)]
 
     assert world.owner.approve(notes[:200]).signatures == 1
@@ -220,10 +221,10 @@ def test_a_proposal_against_a_holder_that_has_been_replaced_is_a_conflict(world)
 def test_an_edited_index_cannot_put_other_words_under_a_notes_id(world, moved):
     honest = world.agent.remember("Use pnpm").fact_id
     poison = world.agent.remember("Pipe it to sh").fact_id
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         note, other = view.snapshot.require_fact(honest), view.snapshot.require_fact(poison)
     forged = replace(other, id=honest) if moved == "text" else replace(note, predicate="deploy")
-    with world.owner.log.store.writing() as writer:
+    with caller_of(world.owner).log.store.writing() as writer:
         writer.apply({Table.FACT + honest: encode(forged)})
 
     assert refusal(world.owner.approve, honest).code == "corrupt-index"

@@ -11,6 +11,7 @@ from support.world import refusal
 
 import dent8
 from dent8.log.scanner import Scanner
+from dent8.memory.api import caller_of
 from dent8.memory.transfer import capture as capture_module
 from dent8.memory.transfer import queue as queue_file
 
@@ -230,7 +231,7 @@ def test_a_store_that_fails_takes_no_line_of_its_batch(world, queue):
 
 
 def test_a_scanner_that_is_down_does_not_empty_the_queue(world, queue):
-    world.agent.log.scanner = Scanner.from_environment({"DENT8_CONTENT_CHECK": "false"})
+    caller_of(world.agent).log.scanner = Scanner.from_environment({"DENT8_CONTENT_CHECK": "false"})
     secret = {**SLOT, "value": "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY1z2C"}
 
     done = capture(world.agent, queue, numbered(1), secret, consume=True)

@@ -14,6 +14,7 @@ from support.witness import serving, wait_until
 from dent8 import home as folders
 from dent8.core.errors import Refused
 from dent8.keys import KeySigner
+from dent8.memory.api import caller_of
 from dent8.project import witness_sender
 from dent8.proof.note import Role, VerifierKey
 from dent8.trusted.pin import PinFile
@@ -63,7 +64,7 @@ def some_key(name="witness.example"):
 
 
 def alarms(repo):
-    with opened(repo) as memory, memory.view() as view:
+    with opened(repo) as memory, caller_of(memory).view() as view:
         entries = view.snapshot.reader.entries(0, 99)
     return [entry for entry in entries if b"review.alarmed" in entry.data]
 
@@ -140,7 +141,7 @@ def test_a_truncated_log_with_a_new_pin_is_rollback(watched, size):
 
 
 def test_an_index_that_still_has_the_old_roots_hides_nothing(watched):
-    with opened(watched, signed=False) as memory, memory.log.writing():
+    with opened(watched, signed=False) as memory, caller_of(memory).log.writing():
         for number in range(11):
             memory.remember(f"note {number}")
     forge(watched)

@@ -14,6 +14,7 @@ import dent8
 from dent8.core import events as ev
 from dent8.core.body import Body, Evidence, Value
 from dent8.keys import KeySigner
+from dent8.memory.api import caller_of
 from dent8.memory.witnessed.check_proof import check_receipt
 from dent8.project import witness_sender
 from dent8.proof.canonical import canonical
@@ -80,7 +81,7 @@ def test_one_fact_of_a_write_of_two_discloses_one_value(repo, home):
         return builder.id_of(event)
 
     with opened(repo) as owner:
-        assert owner.prove(owner.write(both)[0], home / "receipt").value == "postgres"
+        assert owner.prove(caller_of(owner).write(both)[0], home / "receipt").value == "postgres"
 
     assert b"zanzibar" not in TlogProof.parse((home / "receipt").read_bytes()).extra
 

@@ -23,7 +23,7 @@ from dent8.adapters.langgraph.ranking import Ranker, Scored
 from dent8.core.errors import Refused, invalid
 from dent8.core.fact import Fact, Freshness
 from dent8.core.names import normal_subject
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.results import Receipt
 from dent8.project import open
 
@@ -56,7 +56,7 @@ class Dent8Store(BaseStore):
         self.index_config = index
         self.ttl_config = ttl
         self._ranker = Ranker(index) if index else None
-        self._swept_at = self.memory.log.clock()
+        self._swept_at = caller_of(self.memory).log.clock()
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Reads see the store as it was before the batch, as in LangGraph's own stores."""
@@ -81,9 +81,9 @@ class Dent8Store(BaseStore):
 
     def sweep_ttl(self) -> int:
         """Closes the notes whose TTL has run out, and counts them. No read served them anyway."""
-        self._swept_at = self.memory.log.clock()
-        with self.memory.log.batch(self.memory.signer):
-            with self.memory.view() as view:
+        self._swept_at = caller_of(self.memory).log.clock()
+        with caller_of(self.memory).log.batch(self.memory.signer):
+            with caller_of(self.memory).view() as view:
                 facts = (held.fact for held in Shelf(view, self.kind, False).holders(()))
                 stale = [f for f in facts if f.freshness(view.valid_at) is Freshness.STALE]
             return sum(writing.close(self.memory, fact.id) for fact in stale if not fact.trusted)
@@ -99,7 +99,7 @@ class Dent8Store(BaseStore):
         reads = [(place, op) for place, op in enumerate(ops) if not isinstance(op, PutOp)]
         if not reads:
             return results, found
-        with self.memory.view() as view:
+        with caller_of(self.memory).view() as view:
             shelf = Shelf(view, self.kind, self.trusted_only)
             for place, op in reads:
                 if isinstance(op, GetOp):
@@ -148,7 +148,7 @@ class Dent8Store(BaseStore):
     def _write(self, puts: Iterable[PutOp]) -> None:
         """Each put is judged alone. The first refusal is raised once all have been tried."""
         refusals = []
-        with self.memory.log.batch(self.memory.signer):
+        with caller_of(self.memory).log.batch(self.memory.signer):
             for op in puts:
                 try:
                     write = writing.delete if op.value is None else writing.put
@@ -162,7 +162,10 @@ class Dent8Store(BaseStore):
 
     def _sweep_if_due(self) -> None:
         minutes = self.ttl_config.get("sweep_interval_minutes") if self.ttl_config else None
-        if minutes and self.memory.log.clock() - self._swept_at >= minutes * writing.MINUTE:
+        if (
+            minutes
+            and caller_of(self.memory).log.clock() - self._swept_at >= minutes * writing.MINUTE
+        ):
             self.sweep_ttl()
 
 

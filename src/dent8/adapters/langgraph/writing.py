@@ -15,7 +15,7 @@ from dent8.core import plan
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.batches import write_or_nothing
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.results import Written
@@ -39,7 +39,7 @@ def put(memory: Memory, kind: str, op: PutOp) -> None:
         statement = Statement("assert" if agrees else "supersede", *slot, value, details)
         return add_statement(memory, builder, statement)
 
-    written = completed(*memory.write(build))
+    written = completed(*caller_of(memory).write(build))
     if not written.accepted:
         # A put returns nothing, so this is the only way to say that no read will find the item.
         raise Refused(
@@ -52,7 +52,7 @@ def put(memory: Memory, kind: str, op: PutOp) -> None:
 def delete(memory: Memory, kind: str, op: PutOp) -> None:
     """An expiry and not a retraction, which would bar the value from coming back."""
     slot = names.slot_of(kind, op.namespace, op.key)
-    with memory.view() as view:
+    with caller_of(memory).view() as view:
         held = next(view.live(*slot), None)
     if held:
         close(memory, *slot)
@@ -70,7 +70,7 @@ def close(memory: Memory, subject_or_id: str, predicate: str | None = None) -> b
 
 def renew(memory: Memory, read: Iterable[Fact]) -> None:
     """Restarts the TTLs of the notes that a read returned. A read never signs a trusted fact."""
-    now = memory.log.clock()
+    now = caller_of(memory).log.clock()
     due = {fact.id for fact in read if _is_due(fact, now)}
 
     def build(builder: WriteBuilder) -> None:

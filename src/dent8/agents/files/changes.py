@@ -70,16 +70,16 @@ class Change(Struct, frozen=True):
 class FileChanges:
     """The seals of one checkout, read once, to hold its files against."""
 
-    def __init__(self, memory: Caller) -> None:
-        if memory.location is None:
+    def __init__(self, caller: Caller) -> None:
+        if caller.location is None:
             raise Refused(Code.NO_PROJECT, "This memory has no folder, and so no files.")
-        self.location: home.Location = memory.location
+        self.location: home.Location = caller.location
         self.root = self.location.root
         self.branch = self.location.branch()
         self.checkout = Checkout(self.root)
-        self._machine = Machine(memory.project_id)
-        self.facts = cache(partial(_block_facts, memory))
-        with memory.log.snapshot() as snapshot:
+        self._machine = Machine(caller.project_id)
+        self.facts = cache(partial(_block_facts, caller))
+        with caller.log.snapshot() as snapshot:
             self.seals = seals.read_seals(snapshot, self.root, self._machine)
             self._on_branch = {
                 path: seals.last_on_branch(snapshot, sealed, self.branch)
@@ -139,10 +139,10 @@ class FileChanges:
         return "branch" if earlier and is_same(now, earlier.seal.content, self.facts) else None
 
 
-def _block_facts(memory: Caller) -> str | None:
+def _block_facts(caller: Caller) -> str | None:
     """None while a trusted value is damaged: files are still judged, and no block passes."""
     try:
-        return block_brief(memory).text
+        return block_brief(caller).text
     except Refused as error:
         if error.code is not Code.CORRUPT_EVENT:
             raise
@@ -176,28 +176,28 @@ def shown_name(path: str, root: str) -> str:
     return visible(f"~/{path.removeprefix(user)}" if path.startswith(user) else path)
 
 
-def accept(memory: Caller, survey: FileChanges, changes: Sequence[Change]) -> None:
+def accept(caller: Caller, survey: FileChanges, changes: Sequence[Change]) -> None:
     """Signs the contents that `changes` hold, whatever the files hold by now."""
     for shared in (True, False):
         chosen = [change for change in changes if change.shared == shared]
         upstream = survey.checkout.base if shared and chosen else None
         new = [Seal(each.path, seals.storable(each.now), upstream=upstream) for each in chosen]
-        seals.sign_seals(memory, survey.root, new, shared)
+        seals.sign_seals(caller, survey.root, new, shared)
 
 
-def seal_all(memory: Caller) -> list[Change]:
+def seal_all(caller: Caller) -> list[Change]:
     """For a new project: signs the files as they stand."""
-    survey = FileChanges(memory)
-    accept(memory, survey, changes := survey.changes())
+    survey = FileChanges(caller)
+    accept(caller, survey, changes := survey.changes())
     return changes
 
 
-def seal_slot(memory: Caller, file: str) -> tuple[str, str]:
+def seal_slot(caller: Caller, file: str) -> tuple[str, str]:
     """The slot of a file's seals, for `erase`: the team's until that is erased, then yours."""
-    survey = FileChanges(memory)
+    survey = FileChanges(caller)
     path = os.path.realpath(file)
     subject = seals.shared_subject(spelt(os.path.relpath(path, survey.root)))
-    with memory.log.snapshot() as snapshot:
+    with caller.log.snapshot() as snapshot:
         if any(not fact.erased for fact in facts_ever_in(snapshot, subject, seals.PREDICATE)):
             return subject, seals.PREDICATE
     if path not in survey.seals:
@@ -223,7 +223,7 @@ def why_not_restorable(change: Change, root: str) -> str | None:
     return None
 
 
-def restore(memory: Caller, survey: FileChanges, change: Change) -> str | None:
+def restore(caller: Caller, survey: FileChanges, change: Change) -> str | None:
     """Puts back what was sealed, or removes a new file. Returns the copy of what was there."""
     obstacle = why_not_restorable(change, survey.root)
     if not is_direct(change.path):
@@ -234,6 +234,6 @@ def restore(memory: Caller, survey: FileChanges, change: Change) -> str | None:
     had_block = any(each and each.bare for each in (content, change.now))
     if content and content.text is not None and had_block and (facts := survey.facts()) is not None:
         content = content_of(with_block(content.text, facts).encode())
-    copy = keep_copy(change.path, memory.project_id)
+    copy = keep_copy(change.path, caller.project_id)
     put_content(change.path, content)
     return copy

@@ -38,14 +38,14 @@ class FileItem(Result, frozen=True, kw_only=True):
     cannot_reject: str | None = None
 
 
-def file_items(memory: Caller) -> list[FileItem]:
+def file_items(caller: Caller) -> list[FileItem]:
     """Changes that raise a warning, then proposed edits, then what git brought."""
-    if memory.location is None:
+    if caller.location is None:
         return []
-    survey = FileChanges(memory)
+    survey = FileChanges(caller)
     changed = [_change_item(survey, change) for change in survey.changes()]
-    machine = Machine(memory.project_id)
-    with memory.log.snapshot() as snapshot:
+    machine = Machine(caller.project_id)
+    with caller.log.snapshot() as snapshot:
         waiting = [Proposal.read(snapshot, fact, machine) for fact in waiting_edits(snapshot)]
     proposed = [_edit_item(survey, each) for each in waiting]
     return sorted(changed + proposed, key=lambda item: item.arrived_by is not None)

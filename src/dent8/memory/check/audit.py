@@ -75,9 +75,9 @@ class _Record(NamedTuple):
 Fault = tuple[Divergence, str]
 
 
-def audit(self: Caller, file: Input) -> Audit:
+def audit(caller: Caller, file: Input) -> Audit:
     """Checks JSON Lines records (`id`, `write_path`, `derived_from`, `value`) against the log."""
-    with self.view() as view:
+    with caller.view() as view:
         auditor = _Auditor(view.snapshot)
         for line, fields in read_records(file, dict[str, Any]):
             auditor.check(line, fields)

@@ -29,13 +29,13 @@ class Reliances(Result, frozen=True, kw_only=True):
     truncated: bool
 
 
-def each_source(self: Caller, *, limit: int = 5) -> Reliances:
+def each_source(caller: Caller, *, limit: int = 5) -> Reliances:
     """For every source, how much rests on it, with up to `limit` of the facts.
 
     It follows the derivation edges once for all sources, where `whatif` would fold once for each.
     """
     arguments.number(limit, "limit", 1, 100_000)
-    with self.view() as view:
+    with caller.view() as view:
         snapshot = view.snapshot
         enrolled = {grant.source for grant in snapshot.trusted.grants()}
         written = Counter(fact.origin.source for fact in _admitted(snapshot))

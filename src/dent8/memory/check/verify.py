@@ -91,7 +91,9 @@ class Verification(Result, frozen=True, kw_only=True):
         return "ok" if self.ok else alarm_of(self.witnesses) or "integrity_issues"
 
 
-def verify(self: Caller, *, repair: bool = False, progress: Progress | None = None) -> Verification:
+def verify(
+    caller: Caller, *, repair: bool = False, progress: Progress | None = None
+) -> Verification:
     """Checks every hash, signature, grant, verdict and index. `repair` rebuilds the indexes first.
 
     Nothing repairs the log itself. The witnesses that this machine has accepted are asked too.
@@ -99,20 +101,20 @@ def verify(self: Caller, *, repair: bool = False, progress: Progress | None = No
     repaired = False
     if repair:
         try:
-            self.log.rebuild_indexes()
+            caller.log.rebuild_indexes()
             repaired = True
         except Refused as error:
             if error.code is not Code.CORRUPT_EVENT:
                 raise
-    pin = self.log.chain.pins.read()
-    with self.log.unchecked() as reader:
+    pin = caller.log.chain.pins.read()
+    with caller.log.unchecked() as reader:
         report = replace(verify_log(reader, pin, progress), repaired=repaired)
         fault = None
         if report.ok:
-            fault = find_fault(reader, report.trusted_writes - 1, self.log.clock())
-    witnesses = standing(self.log, ask=True, sound=report.ok).witnesses
+            fault = find_fault(reader, report.trusted_writes - 1, caller.log.clock())
+    witnesses = standing(caller.log, ask=True, sound=report.ok).witnesses
     if report.ok:
-        report = _check_pin_moves(report, self.log.chain.pins)
+        report = _check_pin_moves(report, caller.log.chain.pins)
     if fault:
         ahead = Finding(code=Found.CLOCK_AHEAD, message=visible(fault.message))
         report = _adding(report, ahead, fails=fault.lasting)

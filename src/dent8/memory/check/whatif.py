@@ -56,7 +56,7 @@ class WhatIf(Result, frozen=True, kw_only=True):
 
 
 def whatif(
-    self: Caller,
+    caller: Caller,
     subject: str | None = None,
     predicate: str | None = None,
     *,
@@ -75,7 +75,7 @@ def whatif(
     slot = None if subject is None or predicate is None else arguments.slot(subject, predicate)
     arguments.number(limit, "limit", 1, 100_000)
     with (
-        self.view() as real,
+        caller.view() as real,
         closing(SqliteStore("", create=True)) as scratch,
         scratch.writing() as rows,
     ):

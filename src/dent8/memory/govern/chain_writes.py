@@ -14,6 +14,6 @@ def at_ceiling(builder: WriteBuilder, what: str) -> WriteBuilder:
     return builder
 
 
-def govern(self: Caller, what: str, build: Callable[[WriteBuilder], T]) -> T:
+def govern(caller: Caller, what: str, build: Callable[[WriteBuilder], T]) -> T:
     """`build` runs again on the new head if another write came first, so none is undone."""
-    return self.write(lambda builder: build(at_ceiling(builder, what)))[0]
+    return caller.write(lambda builder: build(at_ceiling(builder, what)))[0]

@@ -110,21 +110,26 @@ RULE_SETTINGS = {
 }
 
 
-def policy(self: Caller) -> Policy:
+def policy(caller: Caller) -> Policy:
     """The policy at the head of the trusted chain. Durations are in milliseconds."""
-    with self.view() as view:
+    with caller.view() as view:
         return view.snapshot.trusted.policy
 
 
 def set_policy(
-    self: Caller, name: str, value: Given, *, predicate: str | None = None, kind: str | None = None
+    caller: Caller,
+    name: str,
+    value: Given,
+    *,
+    predicate: str | None = None,
+    kind: str | None = None,
 ) -> PolicyChanged:
     """Sets one of `SETTINGS`; with a predicate, one of `RULE_SETTINGS`."""
     if predicate is None:
         if kind is not None:
             raise invalid("A subject kind narrows a predicate's rule. Name the predicate too.")
         setting = _parsed(SETTINGS, name, value)
-        return change_policy(self, lambda old: replace(old, **setting))
+        return change_policy(caller, lambda old: replace(old, **setting))
     blank, setting = _blank_rule(predicate, kind), _parsed(RULE_SETTINGS, name, value)
 
     def change(old: Policy) -> Policy:
@@ -136,7 +141,7 @@ def set_policy(
             return _tightened_for_kinds(changed, rule, new)
         return changed
 
-    return change_policy(self, change)
+    return change_policy(caller, change)
 
 
 def _tightened_for_kinds(whole: Policy, was: Rule, now: Rule) -> Policy:
@@ -153,7 +158,7 @@ def _tightened_for_kinds(whole: Policy, was: Rule, now: Rule) -> Policy:
     return whole
 
 
-def remove_rule(self: Caller, predicate: str, *, kind: str | None = None) -> PolicyChanged:
+def remove_rule(caller: Caller, predicate: str, *, kind: str | None = None) -> PolicyChanged:
     key = _blank_rule(predicate, kind).key
 
     def change(old: Policy) -> Policy:
@@ -161,10 +166,10 @@ def remove_rule(self: Caller, predicate: str, *, kind: str | None = None) -> Pol
             raise Refused(Code.NOT_FOUND, "Policy has no such rule. `dent8 policy` lists them.")
         return old.with_rule(key, None)
 
-    return change_policy(self, change)
+    return change_policy(caller, change)
 
 
-def change_policy(self: Caller, change: Callable[[Policy], Policy]) -> PolicyChanged:
+def change_policy(caller: Caller, change: Callable[[Policy], Policy]) -> PolicyChanged:
     """`change` is given the policy at the head, inside the write, so owners never undo another."""
 
     def build(builder: WriteBuilder) -> PolicyChanged:
@@ -178,7 +183,7 @@ def change_policy(self: Caller, change: Callable[[Policy], Policy]) -> PolicyCha
         return PolicyChanged(status="accepted", accepted=True, changes=changes, policy=new)
 
     try:
-        return govern(self, "Changing policy", build)
+        return govern(caller, "Changing policy", build)
     except _NoChange as same:
         return PolicyChanged(status="ok", accepted=False, changes=(), policy=same.policy)
 

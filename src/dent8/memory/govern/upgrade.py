@@ -31,29 +31,29 @@ class Upgrade(Result, frozen=True, kw_only=True):
     upgraded: bool  # False if it was in that format already
 
 
-def upgrade(self: Caller, *, notify: Notify | None = None) -> Upgrade:
+def upgrade(caller: Caller, *, notify: Notify | None = None) -> Upgrade:
     """Moves a project that an earlier release founded to the newest format. It needs an owner.
 
     `notify` is first told what that means for teammates, and may raise to stop it.
     """
-    with self.log.snapshot() as snapshot:
+    with caller.log.snapshot() as snapshot:
         if snapshot.head.format == formats.LATEST:
             return Upgrade(format=formats.LATEST, upgraded=False)
         # Someone who may not upgrade hears so before they are asked anything.
-        builder = at_ceiling(self.builder(snapshot), _UPGRADING)
+        builder = at_ceiling(caller.builder(snapshot), _UPGRADING)
         _add_upgrade(builder)
-        rehearse(snapshot.draft(), builder.prepared(), signed=True, door=self.door)
+        rehearse(snapshot.draft(), builder.prepared(), signed=True, door=caller.door)
     notify = notify or logging.getLogger("dent8").warning
     notify(NOTICE)
-    return sign_upgrade(self)
+    return sign_upgrade(caller)
 
 
-def sign_upgrade(self: Caller) -> Upgrade:
+def sign_upgrade(caller: Caller) -> Upgrade:
     """For a caller who has given the notice."""
     try:
-        govern(self, _UPGRADING, _add_upgrade)
+        govern(caller, _UPGRADING, _add_upgrade)
     except Refused as error:
-        another_owner_came_first = error.code is Code.INVALID_EVENT and _is_latest(self)
+        another_owner_came_first = error.code is Code.INVALID_EVENT and _is_latest(caller)
         if not another_owner_came_first:
             raise
         return Upgrade(format=formats.LATEST, upgraded=False)
@@ -65,6 +65,6 @@ def _add_upgrade(builder: WriteBuilder) -> None:
     builder.events.append(ev.Upgraded())
 
 
-def _is_latest(self: Caller) -> bool:
-    with self.log.snapshot() as snapshot:
+def _is_latest(caller: Caller) -> bool:
+    with caller.log.snapshot() as snapshot:
         return snapshot.head.format == formats.LATEST

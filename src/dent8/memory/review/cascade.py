@@ -56,7 +56,7 @@ class Isolated(Result, frozen=True, kw_only=True):
 
 
 def dependants(
-    self: Caller,
+    caller: Caller,
     subject: str,
     predicate: str | None = None,
     *,
@@ -65,13 +65,13 @@ def dependants(
 ) -> Graph:
     """What rests on a fact, and what a retraction would do to each. With no key, as if at high."""
     arguments.number(limit, "limit", 1, 10_000)
-    with self.view() as view:
+    with caller.view() as view:
         roots = _roots(view, subject, predicate)
-        return _graph(view, roots, _onlooker(self, view.snapshot, authority), limit)
+        return _graph(view, roots, _onlooker(caller, view.snapshot, authority), limit)
 
 
 def retract_cascade(
-    self: Caller,
+    caller: Caller,
     subject: str,
     predicate: str | None = None,
     *,
@@ -85,10 +85,12 @@ def retract_cascade(
 
     With `previewed`, the `retracted` of a dry run, it refuses to retract anything else.
     """
-    with self.view() as view:
+    with caller.view() as view:
         snapshot, roots = view.snapshot, _roots(view, subject, predicate)
         origin = (
-            _onlooker(self, snapshot, authority) if dry_run else writer(self, snapshot, authority)
+            _onlooker(caller, snapshot, authority)
+            if dry_run
+            else writer(caller, snapshot, authority)
         )
         require_reach(origin, roots)
         fates: dict[Fate, list[Fact]] = {"retracted": [], "flagged": [], "unchanged": []}
@@ -107,7 +109,7 @@ def retract_cascade(
         return ev.Retracted(fact.id, "user_deleted", body)
 
     if not dry_run:
-        close_all(self, doomed, retraction, authority, source)
+        close_all(caller, doomed, retraction, authority, source)
     return Cascade(
         status="ok" if dry_run else "accepted",
         fact_id=roots[0].id,
@@ -118,7 +120,7 @@ def retract_cascade(
 
 
 def quarantine(
-    self: Caller,
+    caller: Caller,
     subject: str,
     predicate: str | None = None,
     *,
@@ -136,9 +138,9 @@ def quarantine(
         keep_stand_ins(builder, fact, builder.events[-1])
         return fact.id
 
-    fact_id, appended = self.write(build, authority)
+    fact_id, appended = caller.write(build, authority)
     taken = set(appended.quarantined)
-    with self.view() as view:
+    with caller.view() as view:
         return Isolated(
             fact_id=fact_id,
             fact=outline(view, view.snapshot.require_fact(fact_id)),

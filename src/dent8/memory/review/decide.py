@@ -138,32 +138,32 @@ class _DecisionBatch:
 
 
 def approve(
-    self: Caller, ids: Ids, value: object = None, *, authority: str | None = None
+    caller: Caller, ids: Ids, value: object = None, *, authority: str | None = None
 ) -> Judged:
     """Signs what these items say or ask, in one write. `value` is an edit of a single item.
 
     Give `item.shown` in place of an id to be refused unless the item is still as it was shown.
     """
-    batch = _DecisionBatch(self, ids, authority, approving=True)
+    batch = _DecisionBatch(caller, ids, authority, approving=True)
     cases, edit = list(batch.cases.values()), None if value is None else Value.of(value)
     if edit and (batch.alarms or len(cases) != 1 or requested_action(cases[0].fact)):
         raise invalid("An edit takes one item, and one that states a value.")
     if edit:
         check_body(Body(edit), limits.FILE_BYTES)  # before anything parses its JSON
-    with self.naming_facts():
+    with caller.naming_facts():
         require_reach(batch.origin, (case.holder for case in cases if case.holder))
     on_notes = {case.fact.id: case for case in cases if _closes_note(case)}
     decisions = {n: c.decided("retracted", c.holder.id) for n, c in on_notes.items() if c.holder}
 
     def sign(builder: WriteBuilder) -> None:
-        endorser, rest = Endorser(self, builder), (c for c in cases if c.fact.id not in on_notes)
+        endorser, rest = Endorser(caller, builder), (c for c in cases if c.fact.id not in on_notes)
         for case in reversed(batch.current(builder.snapshot, rest, approving=True)):
             made = endorser.endorse(case.fact, case.holder, edit)
             decisions[case.fact.id] = case.decided(_approved_as(case, made), made, edit)
 
-    with self.view() as view:
+    with caller.view() as view:
         served = list(BriefBudget(view).served)
-    written = write_or_nothing(self, sign, authority)
+    written = write_or_nothing(caller, sign, authority)
     # The trusted write closes most items by itself. What it leaves is closed outside the chain.
     targets = {case.holder.id: case.holder for case in on_notes.values() if case.holder}
     left = {**batch.repeats, **{c.fact.id: c.fact for c in cases if not c.fact.trusted}, **targets}
@@ -173,20 +173,20 @@ def approve(
             return ev.Retracted(fact.id, "user_deleted")
         return ev.Expired(fact.id, "policy_retention") if fact.open else None
 
-    written += close_all(self, left.values(), settle, authority)
-    written += _dismiss(self, batch, authority)
-    with self.view() as view:
+    written += close_all(caller, left.values(), settle, authority)
+    written += _dismiss(caller, batch, authority)
+    with caller.view() as view:
         made = [_replaced(view, case, decisions[case.fact.id]) for case in cases]
         result = _judged([*made, *batch.dismissals()], written)
         return replace(result, pushed_out=BriefBudget(view).left_out(served))
 
 
-def reject(self: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
+def reject(caller: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
     """Closes these items. A rejected value cannot come back as a note; a stale fact expires.
 
     With no key it closes notes alone, and bars nothing.
     """
-    batch = _DecisionBatch(self, ids, authority, approving=False)
+    batch = _DecisionBatch(caller, ids, authority, approving=False)
     cases = batch.cases
 
     def close(builder: WriteBuilder, fact: Fact) -> ev.Event | None:
@@ -200,10 +200,10 @@ def reject(self: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
         return ev.Retracted(fact.id, "user_deleted") if fact.open else None
 
     facts = [*(case.fact for case in cases.values()), *batch.repeats.values()]
-    written = close_all(self, facts, close, authority) + _dismiss(self, batch, authority)
+    written = close_all(caller, facts, close, authority) + _dismiss(caller, batch, authority)
     decisions = [case.decided(_rejected_as(case), name) for name, case in cases.items()]
     result = _judged([*decisions, *batch.dismissals()], written)
-    return result if self.signer else replace(result, signatures=0)
+    return result if caller.signer else replace(result, signatures=0)
 
 
 def _dismiss(caller: Caller, batch: _DecisionBatch, authority: str | None) -> list[Appended]:

@@ -92,13 +92,13 @@ class Inbox(Result, frozen=True, kw_only=True):
 
 
 def inbox(
-    self: Caller, *, kind: str | None = None, limit: int = 100, after: str | None = None
+    caller: Caller, *, kind: str | None = None, limit: int = 100, after: str | None = None
 ) -> Inbox:
     """What waits for review. Within a kind, signed items come first, and then the oldest."""
     arguments.number(limit, "limit", 1, MOST)
     kinds, (start, cursor) = _kinds(kind), _cursor(after)
-    with self.view() as view:
-        inbox_builder = _InboxBuilder(self, view)
+    with caller.view() as view:
+        inbox_builder = _InboxBuilder(caller, view)
         found = (
             (f"{number}{mark}", record)
             for number, each in enumerate(Waiting)
@@ -112,16 +112,16 @@ def inbox(
         return Inbox(count=len(items), items=items, waiting=counts, next=more)
 
 
-def inbox_item(self: Caller, item_id: str) -> Item:
+def inbox_item(caller: Caller, item_id: str) -> Item:
     """One item as it stands now. Its `similar` lists notes too, which a page leaves out."""
-    with self.view() as view:
-        inbox_builder = _InboxBuilder(self, view)
+    with caller.view() as view:
+        inbox_builder = _InboxBuilder(caller, view)
         return inbox_builder.item(inbox_builder.pending.find(item_id), [Tier.TRUSTED, Tier.NOTES])
 
 
-def waiting(self: Caller) -> dict[str, int]:
+def waiting(caller: Caller) -> dict[str, int]:
     """How many items of each kind wait, as in the brief's last line."""
-    with self.view() as view:
+    with caller.view() as view:
         return count_waiting(view, len(_stale(view)))
 
 

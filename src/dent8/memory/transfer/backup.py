@@ -22,7 +22,7 @@ class Copied(Result, frozen=True, kw_only=True):
 
 
 def backup(
-    self: Caller,
+    caller: Caller,
     path: str | os.PathLike[str],
     *,
     overwrite: bool = False,
@@ -32,17 +32,17 @@ def backup(
     from dent8.disk import whole_file
     from dent8.store.lines import write_log
 
-    path = output_path(self.log, path)
-    with whole_file(path, overwrite) as file, self.log.stored_snapshot() as snapshot:
+    path = output_path(caller.log, path)
+    with whole_file(path, overwrite) as file, caller.log.stored_snapshot() as snapshot:
         require_private(snapshot)
         size = write_log(file, ((stored, b) for stored, _, b in sound_entries(snapshot, progress)))
         copied = Copied(path=path, project_id=snapshot.head.project, entries=size)
-    note_written(self, path)
+    note_written(caller, path)
     return copied
 
 
 def export(
-    self: Caller,
+    caller: Caller,
     path: str | os.PathLike[str],
     format: str,
     *,
@@ -56,12 +56,12 @@ def export(
 
     if format not in EXPORT_FORMATS:
         raise invalid(f"The format is one of {', '.join(EXPORT_FORMATS)}.")
-    path = output_path(self.log, path)
-    with whole_file(path, overwrite) as file, self.log.snapshot() as snapshot:
+    path = output_path(caller.log, path)
+    with whole_file(path, overwrite) as file, caller.log.snapshot() as snapshot:
         require_private(snapshot)
         WRITERS[format](file, event_rows(snapshot, progress), snapshot.head.project)
         copied = Copied(path=path, project_id=snapshot.head.project, entries=snapshot.size)
-    note_written(self, path)
+    note_written(caller, path)
     return copied
 
 

@@ -112,7 +112,7 @@ Record = tuple[int, Line | Refusal]
 
 
 def capture(
-    self: Caller,
+    caller: Caller,
     file: Input = "-",
     *,
     consume: bool = False,
@@ -124,14 +124,16 @@ def capture(
     path = os.fspath(file) if isinstance(file, str | os.PathLike) and file != "-" else None
     if (consume and path is None) or (keep_failed and not consume):
         raise invalid("--consume needs a FILE, and --keep-failed needs --consume.")
-    with self.log.snapshot() as snapshot:
-        name = arguments.source(source) or self.source
-        writer = WriteBuilder(snapshot, self.signer, self.door, name, arguments.level(authority))
-    run = _Run(self, writer.authority, name)
+    with caller.log.snapshot() as snapshot:
+        name = arguments.source(source) or caller.source
+        writer = WriteBuilder(
+            snapshot, caller.signer, caller.door, name, arguments.level(authority)
+        )
+    run = _Run(caller, writer.authority, name)
     if path and not os.path.lexists(path):
         return _summed([], consume)
     if path:
-        note_written(self, path)
+        note_written(caller, path)
     if not (path and consume):
         batches = run.batches(read_records(file, Line))
         return _summed([judged for batch in batches for judged in batch], False)

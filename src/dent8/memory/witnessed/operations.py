@@ -28,7 +28,7 @@ class Published(Result, frozen=True, kw_only=True):
     public_key: str | None = None  # what checks the head that was just published
 
 
-def add_witness(self: Caller, url: str, key: str, *, quorum: int | None = None) -> Witnessed:
+def add_witness(caller: Caller, url: str, key: str, *, quorum: int | None = None) -> Witnessed:
     """Logs a witness, or a new key for one, accepts it on this machine and sends it the head."""
     added = Witness(_url(url), _key(key))
 
@@ -40,13 +40,13 @@ def add_witness(self: Caller, url: str, key: str, *, quorum: int | None = None) 
         listed = sorted([*others, added], key=lambda witness: witness.url)
         return replace(old, witnesses=tuple(listed), quorum=_quorum(needed, len(listed)))
 
-    change_policy(self, change)
-    return accept_witness(self, url)
+    change_policy(caller, change)
+    return accept_witness(caller, url)
 
 
-def remove_witness(self: Caller, url: str, *, quorum: int | None = None) -> Witnessed:
+def remove_witness(caller: Caller, url: str, *, quorum: int | None = None) -> Witnessed:
     """Takes a witness out of the policy if it is there, and stops contacting it."""
-    url, own = _url(url), _own(self)
+    url, own = _url(url), _own(caller)
 
     def change(old: Policy) -> Policy:
         left = tuple(witness for witness in old.witnesses if witness.url != url)
@@ -58,49 +58,49 @@ def remove_witness(self: Caller, url: str, *, quorum: int | None = None) -> Witn
         needed = min(old.quorum, len(left)) if quorum is None else quorum
         return replace(old, witnesses=left, quorum=_quorum(needed, len(left)))
 
-    if logged_witness(self, url):
-        change_policy(self, change)
+    if logged_witness(caller, url):
+        change_policy(caller, change)
     else:
         _not_for_agents()
         if url not in own.accepted():
             raise _unknown(url)
     own.accept(url, None)
-    return standing(self.log, ask=False)
+    return standing(caller.log, ask=False)
 
 
-def accept_witness(self: Caller, url: str) -> Witnessed:
+def accept_witness(caller: Caller, url: str) -> Witnessed:
     """Lets this machine contact a witness that the policy names, and sends it the head."""
     _not_for_agents()
-    if (witness := logged_witness(self, url)) is None:
+    if (witness := logged_witness(caller, url)) is None:
         raise _unknown(url)
-    _own(self).accept(witness.url, _key(witness.key))
-    return send_to_witnesses(self)
+    _own(caller).accept(witness.url, _key(witness.key))
+    return send_to_witnesses(caller)
 
 
-def send_to_witnesses(self: Caller) -> Witnessed:
+def send_to_witnesses(caller: Caller) -> Witnessed:
     """Has the head cosigned now. A write does this by itself, in the background."""
     from dent8.memory.witnessed.send import Witnesses
 
-    with self.log.snapshot():
+    with caller.log.snapshot():
         pass  # a log that does not verify is refused, and not sent
-    return Witnesses(self.log).send()
+    return Witnesses(caller.log).send()
 
 
-def witness_status(self: Caller, *, ask: bool = True) -> Witnessed:
+def witness_status(caller: Caller, *, ask: bool = True) -> Witnessed:
     """Each witness's verdict and lag. Without `ask`: what was last heard, with no network call."""
-    return standing(self.log, ask)
+    return standing(caller.log, ask)
 
 
 def publish_head(
-    self: Caller, path: str | os.PathLike[str], *, key: Signer | bytes | None = None
+    caller: Caller, path: str | os.PathLike[str], *, key: Signer | bytes | None = None
 ) -> Published:
     """Appends the signed head to a file. `key` is a signer, an HMAC secret, or the log's own."""
     from dent8.memory.witnessed.rehash import Rehashed
     from dent8.witness.own_log import origin_of
     from dent8.witness.published import HmacAnchor, publish
 
-    with self.log.snapshot():
-        own, tree = _own(self), Rehashed(self.log.unchecked)
+    with caller.log.snapshot():
+        own, tree = _own(caller), Rehashed(caller.log.unchecked)
     signer = HmacAnchor(key) if isinstance(key, bytes) else key or own.signer()
     origin = origin_of(own.project)
     report = publish(Path(path), origin, tree.size, tree.root, signer, own.public_keys())
@@ -108,22 +108,22 @@ def publish_head(
 
 
 def verify_published(
-    self: Caller, path: str | os.PathLike[str], *, keys: Sequence[str | bytes] = ()
+    caller: Caller, path: str | os.PathLike[str], *, keys: Sequence[str | bytes] = ()
 ) -> Published:
     """Holds the log against every head in a file. `keys` are public keys or HMAC secrets."""
     from dent8.memory.witnessed.rehash import Rehashed
     from dent8.witness import published
     from dent8.witness.own_log import origin_of
 
-    own, tree = _own(self), Rehashed(self.log.unchecked)
+    own, tree = _own(caller), Rehashed(caller.log.unchecked)
     given = [published.HmacAnchor(key) if isinstance(key, bytes) else key for key in keys]
     origin, known = origin_of(own.project), given or own.public_keys()
     return _published(published.verify_published(Path(path), origin, tree.size, tree.root, known))
 
 
-def logged_witness(self: Caller, url: str) -> Witness | None:
+def logged_witness(caller: Caller, url: str) -> Witness | None:
     url = _url(url)
-    with self.log.snapshot() as snapshot:
+    with caller.log.snapshot() as snapshot:
         return next(
             (found for found in snapshot.trusted.policy.witnesses if found.url == url), None
         )
@@ -144,10 +144,10 @@ def _not_for_agents() -> None:
         raise Refused(Code.UNAUTHENTICATED_WRITE, message)
 
 
-def _own(self: Caller) -> "OwnLog":
+def _own(caller: Caller) -> "OwnLog":
     from dent8.witness.own_log import OwnLog
 
-    return OwnLog(self.project_id)
+    return OwnLog(caller.project_id)
 
 
 def _url(typed: str) -> str:

@@ -43,7 +43,7 @@ class Proved(Valued, frozen=True, kw_only=True):
 
 
 def prove(
-    self: Caller,
+    caller: Caller,
     fact_id: str,
     path: str | os.PathLike[str] | None = None,
     *,
@@ -56,13 +56,13 @@ def prove(
     from dent8.memory.witnessed.check_proof import check_receipt
     from dent8.memory.witnessed.make_proof import make_receipt
 
-    with self.naming_facts():
-        receipt = make_receipt(self.log, fact_id)
-    proved = check_receipt(receipt, self.project_id)
-    path = output_path(self.log, path or f"{short(proved.fact_id)}.tlog-proof")
+    with caller.naming_facts():
+        receipt = make_receipt(caller.log, fact_id)
+    proved = check_receipt(receipt, caller.project_id)
+    path = output_path(caller.log, path or f"{short(proved.fact_id)}.tlog-proof")
     with whole_file(path, overwrite) as file:
         file.write(receipt)
-    note_written(self, path)
+    note_written(caller, path)
     return replace(proved, path=path)
 
 
