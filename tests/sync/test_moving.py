@@ -8,6 +8,7 @@ import pytest
 from support.backups import rewrite, sql
 from support.server import Server
 from support.shell import Repo
+from support.witness import serving
 
 from dent8.core.errors import Refused
 
@@ -153,6 +154,21 @@ def test_everyone_verifies_after_a_move_whoever_made_the_backup(team, postgres, 
     team.bob.decides("runner", "pnpm")
 
     assert list(map(findings, team.members)) == [[], [], []]
+
+
+def test_a_witness_does_not_take_a_teammates_log_for_a_fork(team, tmp_path):
+    with serving(tmp_path / "witness") as served:
+        served.watches(team.ada)
+        has_a_pinned_note(team, team.bob)
+        assert team.ada.json("witness", "send")["witnesses"][0]["lag"] == 0
+
+        team.ada("init", "--store", f"sqlite:{copy_of_the_log(team, team.bob)}")
+
+        assert team.ada("verify").code == 0
+        assert "witness add-log" in team.ada("witness", "status").out
+        served("add-log", team.ada.json("witness", "status")["log_key"])
+        (witness,) = team.ada.json("witness", "send")["witnesses"]
+        assert (witness["status"], witness["lag"]) == ("ok", 0)
 
 
 def test_a_member_restores_a_teammates_backup_and_has_lost_nothing(team):

@@ -5,8 +5,6 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 
-from msgspec.structs import replace
-
 from dent8 import home
 from dent8.core import formats
 from dent8.core.entry import Message
@@ -104,7 +102,7 @@ def _pin_this_log(log: Log, url: str, had_a_branch: bool) -> None:
             is_another = other_log.is_a_teammates(snapshot.reader, pin)
     if is_another:
         require_movable(pins)
-        pins.move(replace(pins.read(), entry=None))
+        other_log.let_go(pins)
         with log.snapshot():
             pass  # which pins this log's entry
 

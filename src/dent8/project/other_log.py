@@ -5,22 +5,26 @@ with its own notes and stamps. The pin holds the hash of one entry, which covers
 up to there. A teammate's log cannot match that hash, and neither can a log whose notes were
 rewritten. So the pin lets go of the hash only when both of these hold:
 
-1. The store that is being left still has the pinned entry, so nothing that it showed is hidden.
+1. The store that is being left still has the pinned entry and all that was witnessed.
 2. The new log received some trusted write at another time or by another way. A copy did not.
 """
 
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 
 from msgspec.structs import replace
 
 from dent8.core.entry import Entry
 from dent8.core.errors import Refused
 from dent8.memory.govern.recover import holds
+from dent8.memory.witnessed.rehash import Rehashed
 from dent8.project.binding import noted
+from dent8.proof.checkpoint import Checkpoint
 from dent8.store.protocol import Reader, Stored, whole_chain
 from dent8.store.urls import default_url, is_server, open_store
 from dent8.sync.intake import RELAY
-from dent8.trusted.pin import Pin
+from dent8.trusted.pin import Pin, Pins
+from dent8.witness.own_log import OwnLog
+from dent8.witness.verdict import Verdict, compare
 
 
 def differs_in_entries_alone(new: Reader, pin: Pin) -> bool:
@@ -43,8 +47,27 @@ def is_a_teammates(new: Reader, pin: Pin) -> bool:
             store.reading() as old,
         ):
             if any(link.hash.hex() == pin.entry for link in whole_chain(old)):
-                return _were_kept_apart(old, new)
+                return _were_kept_apart(old, new) and is_as_witnessed(old, pin.project)
     return False
+
+
+def let_go(pins: Pins) -> None:
+    """The next read pins the new log. Witnesses would take it for a fork under the old origin."""
+    pin = pins.read()
+    if _cosigned(pin.project):
+        OwnLog(pin.project).start_anew()
+    pins.move(replace(pin, entry=None))
+
+
+def is_as_witnessed(log: Reader, project: str) -> bool:
+    """Whether a log holds all that this machine has had cosigned."""
+    tree = Rehashed(lambda: nullcontext(log))
+    return all(compare(head, tree.size(), tree.root) is Verdict.OK for head in _cosigned(project))
+
+
+def _cosigned(project: str) -> list[Checkpoint]:
+    answers = OwnLog(project).heard().values()
+    return [heard.checkpoint for heard in answers if heard.checkpoint]
 
 
 def _were_kept_apart(old: Reader, new: Reader) -> bool:

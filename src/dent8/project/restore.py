@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, nullcontext, suppress
+from contextlib import ExitStack, closing, suppress
 
 from msgspec.structs import replace
 
@@ -22,18 +22,15 @@ from dent8.memory.api import Memory
 from dent8.memory.check.verify import verify_log
 from dent8.memory.govern.recover import holds
 from dent8.memory.results import Result
-from dent8.memory.witnessed.rehash import Rehashed
 from dent8.project.binding import bind, is_guest, left_behind, own_project, store_url
 from dent8.project.create import chosen_url
-from dent8.project.other_log import is_a_teammates
+from dent8.project.other_log import is_a_teammates, is_as_witnessed, let_go
 from dent8.proof.canonical import commitment
 from dent8.store import lines
 from dent8.store.protocol import Reader, Store, Writer, entries_with_bodies
 from dent8.store.sqlite import SqliteStore
 from dent8.store.urls import default_url, is_database, open_or_create_store, open_store
 from dent8.trusted.pin import HeldPin, Pin, PinFile, require_movable
-from dent8.witness.own_log import OwnLog
-from dent8.witness.verdict import Verdict, compare
 
 _SIDE_FILES = ("", "-wal", "-shm")
 
@@ -83,9 +80,9 @@ def restore(
         backup = held.enter_context(scratch.reading())
         erased = {**_erased_in(url, project), **Erasures(pins).read()}
         withheld: dict[str, str] = {}
-        if pin is not None and is_a_teammates(backup, pin):
-            pin = replace(pin, entry=None)
-        behind = (pin is not None and not holds(backup, pin)) or not _as_witnessed(backup, project)
+        teammates = pin is not None and is_a_teammates(backup, pin)
+        holds_the_pin = pin is None or holds(backup, pin)
+        behind = not (teammates or (holds_the_pin and is_as_witnessed(backup, project)))
         dropped = max(_size(url, project) - report.entries, 0)
         if dropped and not store and is_guest(location):
             _refuse_a_mounted_store(url, project)
@@ -96,8 +93,8 @@ def restore(
         if withheld:
             Erasures(pins).add(withheld)
         behind = behind or bool(withheld)
-        if pin is not None and pin.entry is None:
-            pins.move(pin)
+        if teammates:
+            let_go(pins)
         pins.move(replace(pins.read(), restored=behind))
     bind(location, project, url)
     if not behind:
@@ -157,13 +154,6 @@ def _refuse_a_mounted_store(url: str, project: str) -> None:
             "another home folder, such as a container's host. Restore it from there, or name "
             "the store to replace with --store."
         )
-
-
-def _as_witnessed(backup: Reader, project: str) -> bool:
-    """Whether the backup holds all that this machine has had cosigned."""
-    tree = Rehashed(lambda: nullcontext(backup))
-    heads = filter(None, (heard.checkpoint for heard in OwnLog(project).heard().values()))
-    return all(compare(head, tree.size(), tree.root) is Verdict.OK for head in heads)
 
 
 def _bad(path: str, what: str) -> Refused:
