@@ -304,6 +304,8 @@ COLUMNS = {"entries": "data", "bodies": "data", "rows": "value"}
 
 
 def edit_one_row(db, draw):
+    """Returns whether the row was part of a trusted write."""
+    trusted = {at for (at,) in db.execute("SELECT position FROM entries WHERE seq IS NOT NULL")}
     table = draw(st.sampled_from(list(COLUMNS)))
     column, key = COLUMNS[table], "key" if table == "rows" else "position"
     rows = db.execute(f"SELECT {key}, {column} FROM {table} ORDER BY 1").fetchall()
@@ -318,6 +320,7 @@ def edit_one_row(db, draw):
         flipped = data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
         data = {"swap": data.replace(old, new), "copy": other, "flip": flipped}[how]
         db.execute(f"UPDATE {table} SET {column} = ? WHERE {key} = ?", (data, name))
+    return how != "promote" and table != "rows" and name in trusted
 
 
 def promote_notes(db, held):
@@ -362,16 +365,18 @@ def test_promise_2_no_raw_edit_makes_a_read_serve_what_was_not_signed(history, d
         for move in [Move(ADA, "assert", "database", "postgres"), *history]:
             team.play(move)
         honest = served_above_low(team.agent)
+        assert {"brief", "facts", "search", "conflicts", "database"} <= set(honest)
 
         for attempt in range(6):
             with raw(edited := copied(path, f"edited{attempt}.db")) as db:
-                edit_one_row(db, data.draw)
+                hit_a_trusted_write = edit_one_row(db, data.draw)
                 if data.draw(st.booleans()):
                     rehash(db)
             with reopened(team, edited) as memory:
                 served = served_above_low(memory)
 
-            assert served.get("brief") in (None, honest["brief"])
+            if "brief" in served or not hit_a_trusted_write:
+                assert served.get("brief") == honest["brief"]
             assert set().union(*served.values()) <= set().union(*honest.values())
 
 

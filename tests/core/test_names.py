@@ -110,5 +110,5 @@ def test_a_name_may_reach_its_limits():
 def test_a_joiner_is_judged_by_its_nearest_neighbours_alone():
     assert normal_predicate("1\u200c\u0628") == "1\u0628"
     for text in ("1\u200c1\u0628", "\u06281\u200c1", "a\ufdef"):
-        with pytest.raises(Refused):
+        with pytest.raises(Refused, match=r"U\+(200C|FDEF)"):
             normal_predicate(text)

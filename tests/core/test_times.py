@@ -1,4 +1,3 @@
-from contextlib import suppress
 from datetime import date, datetime, timedelta, timezone
 
 import pytest
@@ -101,8 +100,12 @@ def test_what_is_shown_can_be_typed_back(ms):
 
 @given(st.text("0129-+/:. TZdmago", max_size=25) | st.text())
 def test_any_text_is_a_time_in_range_or_a_refusal(typed):
-    with suppress(Refused):
-        assert 0 <= parse_time(typed, NOW) <= MAX_TIME
+    try:
+        time = parse_time(typed, NOW)
+    except Refused as refused:
+        assert refused.code == "invalid-argument"
+    else:
+        assert 0 <= time <= MAX_TIME
 
 
 def test_the_limits_of_a_time_and_a_duration_can_be_reached():
@@ -112,6 +115,7 @@ def test_the_limits_of_a_time_and_a_duration_can_be_reached():
 
 
 def test_one_unknown_unit_or_a_bare_first_year_is_refused():
-    for parse in (lambda: parse_duration("1d 2parsecs"), lambda: parse_time("1970", 0)):
-        with pytest.raises(Refused):
-            parse()
+    with pytest.raises(Refused, match="2parsecs"):
+        parse_duration("1d 2parsecs")
+    with pytest.raises(Refused, match="1970"):
+        parse_time("1970", 0)

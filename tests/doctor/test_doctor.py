@@ -150,4 +150,5 @@ def test_it_reads_what_git_has_fetched_and_fetches_nothing_itself(tmp_path, no_h
     assert "[ok]   gemini.brief" in ran.out
     assert "[ok]   sync" in ran.out
     assert "the brief has 2 facts" in ran.out
-    assert "redis" not in bob("context").out
+    for told in (bob("context").out, bob("hook", "session-start").out):
+        assert "kafka" in told and "redis" not in told

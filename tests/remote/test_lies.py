@@ -79,7 +79,9 @@ def test_another_value_for_a_trusted_fact_is_not_served(pinned, relay):
     relay.answer = answer
 
     assert pinned.json("explain", "repo:shop", "database")["code"] == "corrupt-event"
-    assert "mongodb" not in pinned("context").out
+    brief = pinned("context")
+    assert "mongodb" not in brief.out + brief.err
+    assert brief.code == 1 and "corrupt-event" in brief.err
 
 
 @pytest.mark.parametrize("status", ["accepted", "refused"])

@@ -117,6 +117,7 @@ def test_a_partial_clone_is_filled_by_sync_and_never_at_session_start(team):
 
     told = starts_a_session(dan)
     assert "postgres" not in told  # what cannot be read might retract it
+    assert "pnpm" not in told
     assert "partial clone lacks the files" in told
     assert dan.json("sync")["received"] == 1
     assert dan.alarms() == []

@@ -1,7 +1,5 @@
 """Only the chain's own fold changes trusted state."""
 
-from contextlib import suppress
-
 import pytest
 
 import dent8
@@ -62,7 +60,7 @@ def test_a_long_fold_that_is_cut_short_goes_on_from_where_it_was_saved(repo, hom
 
     monkeypatch.setattr(chain, "_SAVE_MIDWAY", 5)
     monkeypatch.setattr(chain, "fold_trusted", six_at_most)
-    with suppress(TimeoutError), dent8.open(cwd=repo.path) as memory:
+    with pytest.raises(TimeoutError), dent8.open(cwd=repo.path) as memory:
         memory.context()
 
     with dent8.open(cwd=repo.path) as memory:

@@ -114,7 +114,8 @@ def test_a_pin_that_goes_missing_under_an_open_memory_stops_its_writes(decided):
         with pytest.raises(dent8.Refused, match=r"pin\.json cannot be read"):
             memory.retract(*DEPLOY)
 
-    assert decided("verify").code != 0 and decided("doctor").code != 0
+    for ran in (decided("verify"), decided("doctor")):
+        assert ran.code != 0 and f"dent8 init --project {decided.project}" in ran.out + ran.err
 
 
 def test_a_restore_that_the_pin_could_not_record_leaves_the_store_alone(decided, home):

@@ -166,6 +166,8 @@ def random_history(seed):
             else:
                 more = {"basis": [choose(slots)]} if verb == "derive" else {}
                 getattr(writer, verb)(*slot, value, **more)
+    kinds = {fact.trusted for fact in world.agent.facts(include_closed=True).facts}
+    assert kinds == {True, False}, "nearly every write was refused"
     return world
 
 
