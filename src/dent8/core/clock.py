@@ -37,7 +37,8 @@ def check_date(write: ev.Write, head_at: int) -> Refusal | None:
 
 def set_back(step: Step, signer: Grant | None) -> Refusal | None:
     """Applies `project.clock_set` to trusted state. Admission has checked the new time."""
-    state, head = step.state, step.state.head
+    state = step.state
+    head = state.head
     if head is None or signer is None:
         return Refusal(Code.INVALID_EVENT, "A log starts with its founding.")
     if not signer.active(head.at):
@@ -72,6 +73,8 @@ def _amend(step: Step, key: str, before: object, after: object) -> None:
 
 
 def _fact(fact: Fact, now: int) -> Fact:
+    if fact.closed_by:
+        fact = replace(fact, closed_by=_origin(fact.closed_by, now))
     return replace(
         fact,
         origin=_origin(fact.origin, now),
@@ -80,19 +83,15 @@ def _fact(fact: Fact, now: int) -> Fact:
         renewed_at=_moment(fact.renewed_at, now),
         promoted_at=_moment(fact.promoted_at, now),
         cosigners=tuple(_origin(origin, now) for origin in fact.cosigners),
-        closed_by=fact.closed_by and _origin(fact.closed_by, now),
         flag=_flag(fact.flag, now),
         warning=_flag(fact.warning, now),
     )
 
 
 def _event(event: FactEvent, now: int) -> FactEvent:
-    return replace(
-        event,
-        origin=_origin(event.origin, now),
-        term=event.term and _term(event.term, now),
-        flag=_flag(event.flag, now),
-    )
+    if event.term:
+        event = replace(event, term=_term(event.term, now))
+    return replace(event, origin=_origin(event.origin, now), flag=_flag(event.flag, now))
 
 
 def _term(term: ev.Term, now: int) -> ev.Term:
@@ -101,7 +100,9 @@ def _term(term: ev.Term, now: int) -> ev.Term:
 
 
 def _flag(flag: Flag | None, now: int) -> Flag | None:
-    return flag and replace(flag, by=_origin(flag.by, now))
+    if flag is None:
+        return None
+    return replace(flag, by=_origin(flag.by, now))
 
 
 def _origin(origin: Origin, now: int) -> Origin:
@@ -109,4 +110,6 @@ def _origin(origin: Origin, now: int) -> Origin:
 
 
 def _moment(at: int | None, now: int) -> int | None:
-    return None if at is None else min(at, now)
+    if at is None:
+        return None
+    return min(at, now)

@@ -27,7 +27,8 @@ _FIELD = (
 
 
 def check_secret(text: str) -> Refusal | None:
-    if secret := find_secret(text):
+    secret = find_secret(text)
+    if secret:
         return Refusal(
             Code.CONTENT_REJECTED,
             f"The write holds what looks like {secret}, so nothing was stored. "
@@ -38,7 +39,8 @@ def check_secret(text: str) -> Refusal | None:
 
 def check_secrets(write: ev.Write, bodies: Mapping[int, Body]) -> Refusal | None:
     for name in _names(write):
-        if refusal := check_secret(name):
+        refusal = check_secret(name)
+        if refusal:
             return refusal
     for index, body in bodies.items():
         if write.authority.trusted and NOT_A_SECRET in body.evidence:
@@ -46,7 +48,8 @@ def check_secrets(write: ev.Write, bodies: Mapping[int, Body]) -> Refusal | None
         event = write.events[index]
         predicate = event.predicate if isinstance(event, ev.Asserted) else None
         for text in readings(body, predicate):
-            if refusal := check_secret(text):
+            refusal = check_secret(text)
+            if refusal:
                 return Refusal(refusal.code, f"{refusal.message} {_OVERRULE}")
     return None
 
@@ -55,8 +58,9 @@ def readings(body: Body, predicate: str | None) -> Iterator[str]:
     """Each text of a body. Only its predicate may show that a value is a password."""
     yield from body.strings()
     if predicate and body.value and body.value.kind == "text":
-        for word in body.value.text.split(maxsplit=1)[:1]:
-            yield f"{predicate}: {word}"
+        words = body.value.text.split(maxsplit=1)
+        if words:
+            yield f"{predicate}: {words[0]}"
 
 
 def line_holds_secret(line: str, record: str) -> bool:
@@ -85,9 +89,14 @@ def _fields(name: str, text: str) -> Iterator[str]:
 
 def hidden_text(write: ev.Write, bodies: Mapping[int, Body]) -> str | None:
     """A seal records a file as it stands, and is never served to an agent, so it is exempt."""
-    shown = (body for index, body in bodies.items() if not ev.is_unscanned(write.events[index]))
-    texts = (text for body in shown for text in body.strings())
-    return next(filter(None, map(find_hidden, texts)), None)
+    for index, body in bodies.items():
+        if ev.is_unscanned(write.events[index]):
+            continue
+        for text in body.strings():
+            hidden = find_hidden(text)
+            if hidden:
+                return hidden
+    return None
 
 
 def can_quarantine(write: ev.Write) -> bool:

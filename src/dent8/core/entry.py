@@ -47,18 +47,20 @@ class Envelope(Struct, frozen=True):
 
 
 class Stamp(Wire, frozen=True):
-    """What a writer must not choose."""
+    """What a writer must not choose. It is the log's word and unsigned, so only notes use it."""
 
     position: Count
     recorded_at: Time
-    door: Word
-    path: WritePath
-    hidden_text: bool = False
+    door: Word  # how it came in: by the CLI, MCP, an import and so on
+    path: WritePath  # the write path that the door allows, whatever the writer claimed
+    hidden_text: bool = False  # it holds characters that a person would not see
     tainted: tuple[Count, ...] = ()  # the events that the log's own scanner let in with a warning
     twins: tuple[Hash, ...] = ()  # notes and proposals with a value that this write signs or erases
 
 
 class Verdict(Wire, frozen=True):
+    """What the fold made of a write. Readers work it out again, and do not take its word."""
+
     status: Literal["accepted", "quarantined", "refused"]
     code: Word | None = None
 
@@ -90,8 +92,9 @@ class Entry(Struct, frozen=True):
         return cls(message, stored.stamp, stored.verdict)
 
     def encode(self) -> bytes:
-        write, signature = Raw(self.message.data), self.message.signature
-        stored = _Stored(self.message.write.v, write, self.stamp, self.verdict, signature)
+        message = self.message
+        write = Raw(message.data)  # the very bytes that were signed
+        stored = _Stored(message.write.v, write, self.stamp, self.verdict, message.signature)
         data = canonical(stored)
         formats.check_holds(stored.v, stored, data)
         return data

@@ -1,6 +1,11 @@
 """The events that a writer can sign, and the write that carries them.
 
-No event holds a value or other free text: that sits in a body, and the event commits to it.
+These types are the log's format: a write's canonical JSON is what is signed and hashed. A released
+type never changes, and anything new is listed in `formats.py`.
+
+No event holds a value or other free text. That sits in a body (`body.py`), and the event's `body`
+field is a hash of it. So whatever a rule must know about values, such as that two are the same, is
+written into the event, and the log checks that word when the write arrives.
 """
 
 from enum import StrEnum
@@ -44,12 +49,19 @@ class Term(Wire, frozen=True):
     valid_to: Time | None = None
 
     def anchor(self, written: int) -> int:
-        return next(at for at in (self.valid_from, self.observed_at, written) if at is not None)
+        """When the TTL starts to run."""
+        if self.valid_from is not None:
+            return self.valid_from
+        if self.observed_at is not None:
+            return self.observed_at
+        return written
 
     def end(self, written: int) -> int | None:
-        by_ttl = None if self.ttl is None else self.anchor(written) + self.ttl
-        ends = (by_ttl, self.expires_at, self.valid_to)
-        return min((end for end in ends if end is not None), default=None)
+        """When the fact goes stale: at the earliest of its ends, if it has any."""
+        ends = [end for end in (self.expires_at, self.valid_to) if end is not None]
+        if self.ttl is not None:
+            ends.append(self.anchor(written) + self.ttl)
+        return min(ends, default=None)
 
 
 FOREVER = Term()
@@ -71,7 +83,7 @@ class Asserted(_Event, frozen=True, tag="fact.asserted"):
     confidence: Annotated[int, Meta(ge=0, le=1000)]
     evidence: EvidenceKinds
     term: Term
-    basis: Ids = ()
+    basis: Ids = ()  # the facts that it was derived from
     returns: Ids = ()  # withdrawn facts that had this very value
 
 
@@ -96,7 +108,7 @@ class Superseded(_Event, frozen=True, tag="fact.superseded"):
     fact: Hash
     by: Hash
     reason: Literal["newer_observation", "higher_authority", "user_correction", "schema_migration"]
-    same_value: bool = False
+    same_value: bool = False  # so what rests on the old fact is not flagged
 
 
 class Expired(_Event, frozen=True, tag="fact.expired"):
@@ -144,7 +156,7 @@ class Alarmed(_Event, frozen=True, tag="review.alarmed"):
 
 
 class Founded(_Event, frozen=True, tag="project.founded"):
-    roots: tuple[WritePath, ...]
+    roots: tuple[WritePath, ...]  # the write paths that need no parents, for the project's life
 
 
 class PolicySet(_Event, frozen=True, tag="project.policy_set"):
@@ -186,6 +198,7 @@ class Revoked(_Event, frozen=True, tag="identity.revoked"):
     last_good: Count | None = None  # if the key is compromised: its last good place in the chain
 
 
+# Which groups a write may hold depends on its authority: see `admission.py`.
 Closing = Expired | Retracted
 Audit = Retrieved | UsedInDecision
 Statement = Asserted | Reinforced | Contradicted | Superseded | Closing

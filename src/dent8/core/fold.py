@@ -36,7 +36,8 @@ class Outcome(Struct, frozen=True):
 
 def fold_trusted(draft: Draft, message: Message) -> Outcome | Refusal:
     """Folds the chain's next write into a draft of trusted state. A refusal changes nothing."""
-    state, write = TrustedState(draft), message.write
+    state = TrustedState(draft)
+    write = message.write
     if not write.in_trusted_chain:
         return Refusal(Code.INVALID_EVENT, "The write is no part of the trusted chain.")
     # 1. It follows the last trusted write, and a grant allows it.
@@ -71,9 +72,11 @@ class Judge:
         step.draft.mark()
         cause = self.cause_for_quarantine()
         if cause:
-            verdict, refusal = Verdict("quarantined", cause.value), self._quarantine(cause)
+            verdict = Verdict("quarantined", cause.value)
+            refusal = self._quarantine(cause)
         else:
-            verdict, refusal = ACCEPTED, self._apply_events()
+            verdict = ACCEPTED
+            refusal = self._apply_events()
         if refusal:
             step.draft.undo()
             return refusal
@@ -86,12 +89,14 @@ class Judge:
 
     def cause_for_quarantine(self) -> Cause | None:
         """Why the write has no chain of custody, if it has none."""
-        state, path, events = self.step.state, self.step.origin.path, self.write.events
+        state = self.step.state
+        path = self.step.origin.path
         head = state.head
-        if head is None or not any(isinstance(event, ev.Statement) for event in events):
+        states_something = any(isinstance(event, ev.Statement) for event in self.write.events)
+        if head is None or not states_something:
             return None
         cause = custody.check_path(self.write.path, path, head.roots)
-        for event in events:
+        for event in self.write.events:
             if cause is None and isinstance(event, ev.Asserted):
                 cause = custody.check_parents(state, path, event.basis)
         return cause
@@ -125,14 +130,16 @@ class Judge:
         return None
 
     def _assert(self, index: int, event: ev.Asserted) -> Refusal | None:
-        write, origin = self.write, self.step.origin
+        write = self.write
         fact_id = ev.fact_id(event, write.nonce, write.source, write.authority)
-        fact = statements.new_fact(event, fact_id, origin, index, self._disputed_by.get(fact_id))
+        disputes = self._disputed_by.get(fact_id)
+        fact = statements.new_fact(event, fact_id, self.step.origin, index, disputes)
         self._asserted.append(fact)
         return statements.assert_fact(self.step, event, fact, index in self._warned)
 
     def _quarantine(self, cause: Cause) -> Refusal | None:
-        records = set_aside.records_to_set_aside(self.step, self.write, SetAside(True, cause))
+        in_quarantine = SetAside(quarantined=True, cause=cause)
+        records = set_aside.records_to_set_aside(self.step, self.write, in_quarantine)
         if not set_aside.can_set_aside(self.write) or not records:
             return Refusal(Code.INVALID_EVENT, f"The write has no chain of custody: {cause}.")
         refusal = set_aside.check_records(self.step, records)
@@ -141,9 +148,15 @@ class Judge:
         return refusal
 
     def _advance_head(self) -> None:
-        write, write_id, first = self.write, self.message.id, self.write.events[0]
-        old, seq = self.step.state.head, self.step.origin.order
+        """Makes this write the one that the next must name."""
+        write = self.write
+        old = self.step.state.head
+        first = write.events[0]
         if old:
-            self.step.put(HEAD_ROW, Head(old.project, write_id, seq, write.at, old.roots, write.v))
+            project, roots = old.project, old.roots
         elif isinstance(first, ev.Founded):
-            self.step.put(HEAD_ROW, Head(write_id, write_id, seq, write.at, first.roots, write.v))
+            project, roots = self.message.id, first.roots
+        else:
+            return
+        seq = self.step.origin.order
+        self.step.put(HEAD_ROW, Head(project, self.message.id, seq, write.at, roots, write.v))

@@ -1,4 +1,15 @@
-"""Who is trusted, and under what policy: the events that only the trusted chain carries."""
+"""Who is trusted, and under what policy: the events that only the trusted chain carries.
+
+The first write *founds* the project: it sets a policy and enrols the first owner. After that, each
+of these events is judged by the role of its signer's grant (`grants.py`):
+
+    owner     sets policy, declares a key stolen, and controls members and the owners it covers
+    member    may hand on a part of its own grant, which ends when its own does
+    recovery  a key kept offline, which can replace the owners, and which none of them can revoke
+
+Three things always hold. Nobody grants more than they have. A key speaks for one source, for ever.
+And no write leaves the project without an owner whose grant has no end.
+"""
 
 from collections.abc import Container
 
@@ -7,7 +18,7 @@ from msgspec.structs import replace
 from dent8.core import events as ev
 from dent8.core.authority import GRANTED_ROOTS, ROOTS
 from dent8.core.clock import set_back
-from dent8.core.compromise import PolicyChange, good_until, undo_compromise
+from dent8.core.compromise import STOLEN, PolicyChange, good_until, undo_compromise
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.grants import AGENT, Grant
 from dent8.core.name_form import NOT_NORMAL, is_kind, is_predicate, is_scope, is_source
@@ -33,40 +44,58 @@ def grant_of(event: ev.Granted, issuer: str, seq: int) -> Grant:
 
 def grant_for_key(state: State, public_key: str) -> Grant | None:
     """The grant whose present key this is."""
-    source = state.trusted.read(Table.KEY + material(public_key).hex(), str)
-    grant = state.grant(source) if source else None
-    return grant if grant and grant.key == public_key else None
+    source = state.trusted.read(_key_row(public_key), str)
+    if not source:
+        return None
+    grant = state.grant(source)
+    if grant is None or grant.key != public_key:
+        return None
+    return grant
 
 
 def govern(step: Step, event: ev.Governance, index: int, signer: Grant | None) -> Refusal | None:
     """`signer` is the grant as it stood before the write: None in the founding write."""
     # After revoking itself an owner may enrol its new key. A member's grants would outlive it.
-    present = signer and step.state.grant(signer.source)
-    if signer and signer.role is ev.Role.MEMBER and present and present.revoked:
-        return no_grant(signer.source)
+    if signer and signer.role is ev.Role.MEMBER:
+        present = step.state.grant(signer.source)
+        if present and present.revoked:
+            return no_grant(signer.source)
     try:
-        match event:
-            case ev.Founded():
-                sound = set(GRANTED_ROOTS) <= set(event.roots) <= set(ROOTS)
-                return None if sound and not signer and index == 0 else _no("A bad founding.")
-            case ev.Granted():
-                return _grant(step, event, index, signer)
-            case ev.Rotated():
-                return _rotate(step, event, index, signer)
-            case ev.Revoked():
-                return _revoke(step, event, signer)
-            case ev.PolicySet():
-                return _owners_only(signer, "change policy") or _set_policy(step, event, index)
-            case ev.Recovered():
-                return _owners_only(signer, "accept a loss of history")
-            case ev.Upgraded():
-                if signer is None:
-                    return _no("A bad founding.")
-                return _owners_only(signer, "upgrade the project")
-            case ev.ClockSet():
-                return _owners_only(signer, "set the log's time back") or set_back(step, signer)
-    except (Refused, BadKey) as error:
-        return Refusal(Code.INVALID_EVENT, getattr(error, "message", str(error)))
+        return _apply(step, event, index, signer)
+    except Refused as error:
+        return Refusal(Code.INVALID_EVENT, error.message)
+    except BadKey as error:
+        return Refusal(Code.INVALID_EVENT, str(error))
+
+
+def _apply(step: Step, event: ev.Governance, index: int, signer: Grant | None) -> Refusal | None:
+    match event:
+        case ev.Founded():
+            return _check_founding(event, index, signer)
+        case ev.Granted():
+            return _grant(step, event, index, signer)
+        case ev.Rotated():
+            return _rotate(step, event, index, signer)
+        case ev.Revoked():
+            return _revoke(step, event, signer)
+        case ev.PolicySet():
+            return _set_policy(step, event, index, signer)
+        case ev.Recovered():
+            return _owners_only(signer, "accept a loss of history")
+        case ev.Upgraded():
+            if signer is None:
+                return _no("A bad founding.")
+            return _owners_only(signer, "upgrade the project")
+        case ev.ClockSet():
+            return _owners_only(signer, "set the log's time back") or set_back(step, signer)
+
+
+def _check_founding(event: ev.Founded, index: int, signer: Grant | None) -> Refusal | None:
+    opens_the_log = signer is None and index == 0
+    roots_are_sound = set(GRANTED_ROOTS) <= set(event.roots) <= set(ROOTS)
+    if opens_the_log and roots_are_sound:
+        return None
+    return _no("A bad founding.")
 
 
 def check_governed(state: State) -> Refusal | None:
@@ -74,7 +103,7 @@ def check_governed(state: State) -> Refusal | None:
     if state.rows.get(POLICY_ROW) is None:
         return Refusal(Code.INVALID_EVENT, "The founding write sets no policy.")
     owners = (grant for grant in state.grants() if grant.role is ev.Role.OWNER)
-    if not any(not owner.revoked and owner.expires_at is None for owner in owners):
+    if all(owner.revoked or owner.expires_at is not None for owner in owners):
         return _no("That would leave the project with no lasting owner. Grant another first.")
     return None
 
@@ -89,15 +118,27 @@ def _grant(step: Step, event: ev.Granted, index: int, signer: Grant | None) -> R
     if new.role is not ev.Role.MEMBER and (new.scope or not new.ceiling.trusted):
         return _no("An owner covers every subject, at more than low.")
     if signer is not None:
-        if new.role is ev.Role.RECOVERY:
-            return _no("A recovery key is enrolled when the project is founded, and never after.")
-        if refusal := _check_covers(signer, new) or (old and _check_control(signer, old)):
+        refusal = _check_issuer(signer, old, new)
+        if refusal:
             return refusal
         new = replace(new, delegated=signer.role is ev.Role.MEMBER)
-    if refusal := _enrol(step, old, new, index):
+    refusal = _enrol(step, old, new, index)
+    if refusal:
         return refusal
     if old:
         _end_delegations(step, new)
+    return None
+
+
+def _check_issuer(signer: Grant, old: Grant | None, new: Grant) -> Refusal | None:
+    """The signer has all that the new grant gives, and a say over the one that it replaces."""
+    if new.role is ev.Role.RECOVERY:
+        return _no("A recovery key is enrolled when the project is founded, and never after.")
+    refusal = _check_covers(signer, new)
+    if refusal:
+        return refusal
+    if old:
+        return _check_control(signer, old)
     return None
 
 
@@ -105,34 +146,63 @@ def _rotate(step: Step, event: ev.Rotated, index: int, signer: Grant | None) -> 
     old = step.state.grant(event.source)
     if old is None or old.revoked or signer is None:
         return no_grant(event.source)
-    # Whoever chooses a source's key can use all of its grant.
-    if old.source != signer.source and (
-        refusal := _check_control(signer, old) or _check_covers(signer, old)
-    ):
-        return refusal
+    if old.source != signer.source:
+        # Whoever chooses a source's key can use all of its grant.
+        refusal = _check_control(signer, old) or _check_covers(signer, old)
+        if refusal:
+            return refusal
     return _enrol(step, old, replace(old, key=event.key), index)
 
 
 def _revoke(step: Step, event: ev.Revoked, signer: Grant | None) -> Refusal | None:
-    state = step.state
-    old = state.grant(event.source)
-    if old is None or signer is None or (old.revoked and event.last_good is None):
+    old = step.state.grant(event.source)
+    if old is None or signer is None:
+        return no_grant(event.source)
+    # A key that is revoked already can still turn out to have been stolen.
+    if old.revoked and event.last_good is None:
         return no_grant(event.source)
     if old.role is ev.Role.RECOVERY:
         return _no("The recovery key cannot be revoked. It can rotate itself.")
-    places = {} if event.last_good is None else good_until(state, old.source, event.last_good)
-    ended = list(filter(None, map(state.grant, places))) or [old]
-    for grant in ended:
-        if grant.source != signer.source and (refusal := _check_control(signer, grant)):
-            return refusal
-    if places:
-        if refusal := _owners_only(signer, "declare a key stolen") or _check_reach(step, places):
-            return refusal
-        undo_compromise(step, old.source, places)
-    for grant in ended:
-        step.put(Table.GRANT + grant.source, revoked := replace(grant, revoked=True))
-        _end_delegations(step, revoked)
+    if event.last_good is not None:
+        return _revoke_as_stolen(step, old.source, event.last_good, signer)
+    refusal = _check_may_end(signer, [old])
+    if refusal:
+        return refusal
+    _end(step, [old])
     return None
+
+
+def _revoke_as_stolen(step: Step, source: str, last_good: int, signer: Grant) -> Refusal | None:
+    """Ends the source's grant and those that the thief issued, and undoes what they all wrote."""
+    places = good_until(step.state, source, last_good)
+    grants = [grant for grant in map(step.state.grant, places) if grant]
+    refusal = (
+        _check_may_end(signer, grants)
+        or _owners_only(signer, "declare a key stolen")
+        or _check_reach(step, places)
+    )
+    if refusal:
+        return refusal
+    undo_compromise(step, source, places)
+    _end(step, grants)
+    return None
+
+
+def _check_may_end(signer: Grant, grants: list[Grant]) -> Refusal | None:
+    for grant in grants:
+        if grant.source == signer.source:
+            continue  # anyone may give up their own
+        refusal = _check_control(signer, grant)
+        if refusal:
+            return refusal
+    return None
+
+
+def _end(step: Step, grants: list[Grant]) -> None:
+    for grant in grants:
+        revoked = replace(grant, revoked=True)
+        step.put(Table.GRANT + grant.source, revoked)
+        _end_delegations(step, revoked)
 
 
 def _check_reach(step: Step, sources: Container[str]) -> Refusal | None:
@@ -144,14 +214,20 @@ def _check_reach(step: Step, sources: Container[str]) -> Refusal | None:
     return None
 
 
-def _set_policy(step: Step, event: ev.PolicySet, index: int) -> Refusal | None:
-    state = step.state
-    if not all(map(_is_normal, event.policy.rules)):
+def _set_policy(
+    step: Step, event: ev.PolicySet, index: int, signer: Grant | None
+) -> Refusal | None:
+    refusal = _owners_only(signer, "change policy")
+    if refusal:
+        return refusal
+    if not all(_is_normal(rule) for rule in event.policy.rules):
         return NOT_NORMAL
-    if refusal := check_policy(event.policy):
+    refusal = check_policy(event.policy)
+    if refusal:
         return refusal
     if step.origin.seq:
-        change = PolicyChange(step.origin, state.policy, event.policy)
+        # Each change after the founding is kept, so that a thief's can be left out later.
+        change = PolicyChange(step.origin, step.state.policy, event.policy)
         step.put(Table.POLICY + order_key(step.origin.order, index), change)
     step.put(POLICY_ROW, event.policy)
     return None
@@ -162,22 +238,33 @@ def _is_normal(rule: Rule) -> bool:
 
 
 def _enrol(step: Step, old: Grant | None, grant: Grant, index: int) -> Refusal | None:
-    state = step.state
+    """Stores a grant, unless its key is stolen or is another source's."""
     if grant.key != parse_public_key(grant.key):
         return Refusal(Code.INVALID_EVENT, "A public key is not in its normal form.")
-    key = Table.KEY + material(grant.key).hex()
-    holder = state.read(key, str)
-    if holder == "":
+    key_row = _key_row(grant.key)
+    speaks_for = step.state.read(key_row, str)
+    if speaks_for == STOLEN:
         return _no("That key was revoked as compromised. Make a new one.")
-    if holder not in (None, grant.source):
-        return _no(f"That key already speaks for {holder}. Each source needs its own.")
-    step.put(key, grant.source)
+    if speaks_for not in (None, grant.source):
+        return _no(f"That key already speaks for {speaks_for}. Each source needs its own.")
+    step.put(key_row, grant.source)
     step.put(Table.GRANT + grant.source, grant)
-    # Restating or narrowing a grant casts no doubt on its holder, even if a thief does it.
-    if old is None or old.revoked or old.key != grant.key or not old.covers(grant):
+    # Restating or narrowing a grant casts no doubt on its source, even if a thief does it.
+    if _gives_something_new(old, grant):
         issued = replace(grant, issuer=step.origin.source, seq=step.origin.seq or 0)
         step.put(Table.ISSUED + order_key(step.origin.order, index), issued)
     return None
+
+
+def _gives_something_new(old: Grant | None, new: Grant) -> bool:
+    if old is None or old.revoked:
+        return True
+    return old.key != new.key or not old.covers(new)
+
+
+def _key_row(public_key: str) -> str:
+    """By its curve point, so that one key cannot be enrolled twice under two type names."""
+    return Table.KEY + material(public_key).hex()
 
 
 def _end_delegations(step: Step, changed: Grant) -> None:
@@ -187,11 +274,12 @@ def _end_delegations(step: Step, changed: Grant) -> None:
         if grant.delegated and not grant.revoked:
             handed.setdefault(grant.issuer, []).append(grant)
     pending = [changed]
-    for issuer in pending:
+    for issuer in pending:  # it grows, since each grant that ends may have been handed on too
         for grant in handed.pop(issuer.source, ()):
             if issuer.revoked or not issuer.covers(grant):
-                pending.append(replace(grant, revoked=True))
-                step.put(Table.GRANT + grant.source, pending[-1])
+                revoked = replace(grant, revoked=True)
+                step.put(Table.GRANT + grant.source, revoked)
+                pending.append(revoked)
 
 
 def _check_covers(signer: Grant, grant: Grant) -> Refusal | None:
@@ -205,17 +293,22 @@ def _check_covers(signer: Grant, grant: Grant) -> Refusal | None:
 
 
 def _check_control(signer: Grant, grant: Grant) -> Refusal | None:
-    """A member controls what it handed on. An owner: members up to its level, owners it covers."""
-    if signer.role is ev.Role.MEMBER:
-        in_charge = grant.delegated and grant.issuer == signer.source
-    else:
-        in_charge = grant.role is ev.Role.MEMBER or signer.covers(grant)
-    if in_charge and grant.role is not ev.Role.RECOVERY and signer.ceiling >= grant.ceiling:
+    if _controls(signer, grant):
         return None
     return _no(f"{signer.source} has no say over the grant of {grant.source}. Ask an owner.")
 
 
+def _controls(signer: Grant, grant: Grant) -> bool:
+    """Whether a signer may change or end another source's grant."""
+    if grant.role is ev.Role.RECOVERY or signer.ceiling < grant.ceiling:
+        return False
+    if signer.role is ev.Role.MEMBER:
+        return grant.delegated and grant.issuer == signer.source
+    return grant.role is ev.Role.MEMBER or signer.covers(grant)
+
+
 def _owners_only(signer: Grant | None, action: str) -> Refusal | None:
+    """The founding write and the recovery key pass too. Admission limits what the latter signs."""
     if signer and signer.role is ev.Role.MEMBER:
         return _no(f"Only an owner can {action}. `dent8 identity list` names the owners.")
     return None

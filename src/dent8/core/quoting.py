@@ -12,12 +12,15 @@ _LONGEST = 60
 
 def quoted(text: str) -> str:
     """The start of the text in quotes, with nothing hidden in it and never a secret."""
-    if secret := find_secret(text):
+    secret = find_secret(text)
+    if secret:
         return f"(text that holds {secret})"
     # Stricter than a brief: the one odd character may be the very thing that is refused.
     start = visible(text[: _LONGEST + 1])
     shown = "".join(char if is_printable(char) else escaped(char) for char in start)
-    return f"'{shown}'" if len(shown) <= _LONGEST else f"'{shown[:_LONGEST]}...'"
+    if len(shown) > _LONGEST:
+        return f"'{shown[:_LONGEST]}...'"
+    return f"'{shown}'"
 
 
 def shell(*words: str) -> str:

@@ -12,17 +12,20 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from dent8.core.fact import Fact, FactEvent, Kind, Lifecycle
+from dent8.core.rows import END
 from dent8.core.state import State, Table
 
 Then = Callable[[Fact], Fact | None]  # a fact as it stood at the time that the reader asks about
 
 
 def stand_ins(state: State, holder: Fact, at: int) -> list[Fact]:
+    """The facts that are served in a holder's place at this time. None, once it has begun."""
     begins = holder.term.valid_from
     if begins is None or at >= begins:
         return []
-    found, plans = [], [holder]
-    for plan in plans:
+    found = []
+    plans = [holder]
+    for plan in plans:  # it grows: a plan that never began hands on what it replaced
         for old in _replaced_by_plan(state, plan):
             if not _had_begun(old, min(at, plan.origin.time)):
                 plans.append(old)
@@ -43,27 +46,30 @@ def as_stand_in(state: State, closed: Fact, at: int, then: Then) -> Fact | None:
 def as_dependant(state: State, fact: Fact, at: int, then: Then) -> Fact:
     """A fact as readers are served it, if it was flagged only because a change was planned."""
     flag = fact.flag
-    blamed = state.fact(flag.basis) if flag and flag.basis else None
-    if flag is None or blamed is None or not blamed.superseded_by:
+    if flag is None or not flag.basis:
+        return fact
+    blamed = state.fact(flag.basis)
+    if blamed is None or not blamed.superseded_by:
         return fact
     if not _still_stands(state, blamed, at, then) or not _all_stand(state, fact, at, then):
         return fact
-    planned = as_stand_in(state, blamed, at, then)
-    cause = "basis_to_be_replaced" if planned else "basis_restated"
+    cause = "basis_restated"
+    if as_stand_in(state, blamed, at, then):
+        cause = "basis_to_be_replaced"
     return replace(fact, flag=replace(flag, cause=cause, suspends=False))
 
 
 def plans_after(state: State, at: int) -> Iterator[Fact]:
     """This layer's believed plans that have not begun, soonest first."""
-    return state.listed(f"{Table.PLAN}{max(at + 1, 0):012x}", Table.PLAN + "g")
+    return state.listed(f"{Table.PLAN}{max(at + 1, 0):012x}", Table.PLAN + END)
 
 
 def _all_stand(state: State, dependant: Fact, at: int, then: Then) -> bool:
     """A fact bears one flag, however many of its ancestors have fallen, so all are looked at."""
-    names, seen = list(dependant.basis), set(dependant.basis)
-    for name in names:
-        stored = state.fact(name)
-        ancestor = stored and then(stored)
+    pending = list(dependant.basis)
+    seen = set(dependant.basis)
+    for fact_id in pending:
+        ancestor = _as_it_stood(state, fact_id, then)
         if ancestor is None or ancestor.set_aside:
             return False
         above = ancestor.basis
@@ -71,7 +77,7 @@ def _all_stand(state: State, dependant: Fact, at: int, then: Then) -> bool:
             above = (ancestor.superseded_by,)
         elif not _still_stands(state, ancestor, at, then):
             return False
-        names += (parent for parent in above if parent not in seen)
+        pending += (parent for parent in above if parent not in seen)
         seen.update(above)
     return True
 
@@ -95,16 +101,24 @@ def _restatement(state: State, closed: Fact, then: Then) -> Fact | None:
     for event in _written_with(state, plan, plan.closed_by.order):
         # With the plan's own date it is the plan that was stated again, and not its stand-in.
         if event.kind is Kind.ASSERTED and _start(event) != plan.term.valid_from:
-            restated = state.fact(event.fact)
-            return restated and then(restated)
+            return _as_it_stood(state, event.fact, then)
     return None
+
+
+def _as_it_stood(state: State, fact_id: str, then: Then) -> Fact | None:
+    stored = state.fact(fact_id)
+    if stored is None:
+        return None
+    return then(stored)
 
 
 def _last_plan(state: State, closed: Fact, then: Then) -> Fact | None:
     """Follows a fact's successors for as long as each has a starting date."""
-    last, successor = None, _successor(state, closed, then)
+    last = None
+    successor = _successor(state, closed, then)
     while successor and successor.has_start:
-        last, successor = successor, _successor(state, successor, then)
+        last = successor
+        successor = _successor(state, last, then)
     return last
 
 
@@ -132,7 +146,9 @@ def _written_with(state: State, fact: Fact, order: int) -> list[FactEvent]:
 
 
 def _start(event: FactEvent) -> int | None:
-    return event.term.valid_from if event.term else None
+    if event.term is None:
+        return None
+    return event.term.valid_from
 
 
 def _standing_until(old: Fact, plan: Fact, begins: int) -> Fact:
@@ -146,7 +162,10 @@ def _standing_until(old: Fact, plan: Fact, begins: int) -> Fact:
 
 
 def _successor(state: State, closed: Fact, then: Then) -> Fact | None:
-    successor = state.fact(closed.superseded_by) if closed.superseded_by else None
+    """The fact of the same layer that replaced it."""
+    if not closed.superseded_by:
+        return None
+    successor = state.fact(closed.superseded_by)
     if successor is None or successor.trusted != closed.trusted:
         return None
     return then(successor)

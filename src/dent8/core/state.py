@@ -144,6 +144,7 @@ class State:
             yield fact
 
     def _belongs_under(self, fact: Fact, key: str) -> bool:
+        """Trusted rows are folded here and need no check. The notes' come from a store, and do."""
         return True
 
     def live(self, subject: str, predicate: str) -> Iterator[Fact]:
@@ -210,21 +211,27 @@ class TrustedState(State):
 def waits_as(fact: Fact) -> Waiting | None:
     """Why a fact waits for review. Staleness is not here: it depends on when one asks."""
     if not fact.open:
-        return Waiting.REOPENED if fact.reopened else None
+        if fact.reopened:
+            return Waiting.REOPENED
+        return None
     if fact.set_aside:
-        return Waiting.QUARANTINE if fact.set_aside.quarantined else Waiting.PROPOSAL
+        if fact.set_aside.quarantined:
+            return Waiting.QUARANTINE
+        return Waiting.PROPOSAL
     if fact.internal:
         return None
     if fact.rival:
         return Waiting.DISPUTE
     if not fact.trusted:
         return Waiting.NOTE
-    return Waiting.FLAGGED if fact.flag else None
+    if fact.flag:
+        return Waiting.FLAGGED
+    return None
 
 
 def listings(fact: Fact) -> set[str]:
     """The keys of the rows that list a fact, as it stands."""
-    slot, order = slot_key(fact.subject, fact.predicate), order_key(fact.origin.order, fact.index)
+    slot = slot_key(fact.subject, fact.predicate)
     keys = set()
     if fact.believed:
         keys.add(live_key(fact))
@@ -234,8 +241,9 @@ def listings(fact: Fact) -> set[str]:
         keys.add(Table.PROPOSAL + slot + fact.id)
     if fact.barred and fact.trusted:
         keys.add(Table.BARRED + slot + fact.id)
-    if kind := waits_as(fact):
-        keys.add(f"{Table.INBOX}{kind}{SEP}{order}")
+    waits = waits_as(fact)
+    if waits:
+        keys.add(f"{Table.INBOX}{waits}{SEP}{order_key(fact.origin.order, fact.index)}")
     return keys
 
 
@@ -244,11 +252,14 @@ def slot_key(subject: str, predicate: str) -> str:
 
 
 def live_key(fact: Fact) -> str:
-    slot, order = slot_key(fact.subject, fact.predicate), order_key(fact.origin.order, fact.index)
+    """Sorts a slot's believed facts so that its holder is first: by strength, then by age."""
+    slot = slot_key(fact.subject, fact.predicate)
+    order = order_key(fact.origin.order, fact.index)
     return f"{Table.LIVE}{slot}{strength_key(fact)}{order}"
 
 
 def strength_key(fact: Fact) -> int:
+    """One digit, which is lower for a stronger fact."""
     return 9 - fact.authority.rank
 
 
@@ -263,6 +274,7 @@ def write_key(order: int) -> str:
 
 
 def order_of(key: str) -> tuple[int, int]:
+    """Undoes `order_key`."""
     return int(key[:10], 16), int(key[10:], 16)
 
 
@@ -284,7 +296,9 @@ def decode(data: bytes, kind: type[T]) -> T:
 
 @lru_cache(maxsize=16)
 def _head(data: bytes | None) -> Head | None:
-    return None if data is None else decode(data, Head)
+    if data is None:
+        return None
+    return decode(data, Head)
 
 
 @lru_cache(maxsize=16)

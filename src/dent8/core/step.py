@@ -64,7 +64,10 @@ class Step:
         self.changes.append(Change(None, fact, event))
 
     def apply(self, fact: Fact, event: FactEvent) -> Fact:
-        """A low write's event on a trusted fact joins the notes' history and changes nothing."""
+        """Stores an event that has passed the rules, and returns the fact after it.
+
+        A low write's event on a trusted fact joins the notes' history and changes nothing.
+        """
         after = fact
         if self.state.owns(fact):
             after = advance(fact, event)
@@ -80,6 +83,7 @@ class Step:
         return self.apply(fact, self.event(kind, fact, **details))
 
     def amend(self, before: Fact, after: Fact) -> Fact:
+        """Changes a fact with no event in its stream."""
         self._save(before, after)
         self.changes.append(Change(before, after, None))
         return after
@@ -101,8 +105,10 @@ class Step:
         old: set[str] = set()
         waited = None
         if before:
-            old, waited = listings(before), waits_as(before)
-        new, waits = listings(after), waits_as(after)
+            old = listings(before)
+            waited = waits_as(before)
+        new = listings(after)
+        waits = waits_as(after)
         for key in old - new:
             self.draft.drop(key)
         for key in new - old:

@@ -22,7 +22,9 @@ class Timeline:
     ) -> None:
         self.state = state
         self.as_of = as_of
-        self.valid_at = next(at for at in (valid_at, as_of, now) if at is not None)
+        if valid_at is None:
+            valid_at = now if as_of is None else as_of
+        self.valid_at = valid_at
         self._streams: dict[tuple[bool, str, str], dict[str, list[FactEvent]]] = {}
 
     def saw(self, event: FactEvent) -> bool:

@@ -1,4 +1,9 @@
-"""The bytes that are hashed and signed. docs/format.md states the same in prose."""
+"""The bytes that are hashed and signed. docs/format.md states the same in prose.
+
+A value has one *canonical* spelling: JSON with sorted keys and no spaces. Before bytes are hashed
+or signed they are *framed* with a tag that names their purpose, and with their length. So the hash
+of a fact can never pass for the hash of a write, nor a signature on one for a signature on another.
+"""
 
 import hashlib
 import hmac
@@ -28,11 +33,15 @@ def digest(tag: bytes, data: bytes) -> str:
 
 def entry_hash(entry: bytes, previous: bytes | None) -> bytes:
     """Chains an entry to the one before it. The leading zero makes it an RFC 6962 leaf hash."""
-    link = b"\0" if previous is None else b"\1" + previous
+    link = b"\0"
+    if previous is not None:
+        link = b"\1" + previous
     leaf = b"\0%c%b%b%b" % (LEAF_VERSION, len(entry).to_bytes(8), entry, link)
     return hashlib.sha256(leaf).digest()
 
 
 def commitment(salted: bytes) -> str:
     """Binds a body, given as its salt and then its bytes. Without the salt it reveals nothing."""
-    return hmac.digest(salted[:SALT_BYTES], frame(BODY_TAG, salted[SALT_BYTES:]), "sha256").hex()
+    salt = salted[:SALT_BYTES]
+    body = salted[SALT_BYTES:]
+    return hmac.digest(salt, frame(BODY_TAG, body), "sha256").hex()

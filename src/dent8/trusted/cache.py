@@ -43,7 +43,9 @@ def load(pins: Pins) -> SavedFold | None:
         saved = msgspec.msgpack.decode(pins.read_cache() or b"", type=SavedFold)
     except ValueError:
         return None
-    return saved if saved.version == ROWS_VERSION else None
+    if saved.version != ROWS_VERSION:
+        return None
+    return saved
 
 
 def save(pins: Pins, links: int, digest: LinksDigest, rows: dict[str, bytes]) -> None:

@@ -99,6 +99,7 @@ def candidates(timeline: Timeline, wanted: Wanted = EVERYTHING) -> Candidates:
     for holder, disputed in trusted_holders(timeline, wanted):
         if waits_as_stale(holder, timeline.valid_at):
             stale += 1
+        # A holder that is valid from a later date is not fresh yet, and what it replaced is.
         for fact in (*timeline.stand_ins(holder), timeline.as_read(holder)):
             freshness = fact.freshness(timeline.valid_at)
             if fact.flag and fact.flag.suspends:
@@ -117,7 +118,7 @@ def trusted_holders(timeline: Timeline, wanted: Wanted = EVERYTHING) -> Iterator
     policy = trusted.policy
     believed = timeline.listing(trusted, wanted.prefix)
     shown = (fact for fact in believed if wanted.passes(fact) and not fact.internal)
-    for slot, group in groupby(shown, key=lambda fact: (fact.subject, fact.predicate)):
+    for slot, group in groupby(shown, key=lambda fact: fact.slot):
         live = list(group)
         if policy.rule(*slot).many_valued:
             disputed = {fact.disputes for fact in live}
@@ -133,7 +134,8 @@ def waits_as_stale(holder: Fact, now: int) -> bool:
 
 
 def decision_line(candidate: Candidate, body: Body, now: int) -> str:
-    fact, marks = candidate.fact, []
+    fact = candidate.fact
+    marks = []
     if candidate.disputed:
         marks.append("disputed")
     if fact.flag:
@@ -149,6 +151,7 @@ def fitted(fact_ids: Sequence[str], line_of: Callable[[str], str], budget: int) 
     room = budget - size(HEADING) - CLOSING_BYTES
     lines = _fit(fact_ids, line_of, room)
     if len(lines) < len(fact_ids):
+        # Some are left out, so make room for the line that says which.
         lines = _fit(fact_ids, line_of, room - _LEFT_OUT_BYTES)
     return lines
 
@@ -164,7 +167,8 @@ def _place_in_brief(candidate: Candidate) -> tuple[int, int, int]:
 
 
 def _fit(fact_ids: Sequence[str], line_of: Callable[[str], str], room: int) -> dict[str, str]:
-    lines, misses = {}, 0
+    lines = {}
+    misses = 0
     for fact_id in fact_ids:
         line = line_of(fact_id)
         if size(line) <= room:

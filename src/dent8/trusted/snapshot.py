@@ -71,4 +71,6 @@ class TrustedSnapshot:
     def value(self, fact: Fact) -> Value | None:
         """A fact's value, to be compared. A lost one equals nothing, so it can be replaced."""
         body = self.verified_body(fact)
-        return body.value if body else None
+        if body is None:
+            return None
+        return body.value
