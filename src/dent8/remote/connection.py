@@ -1,19 +1,16 @@
-"""One kept-alive connection to a server. Every wait and every reply is bounded."""
+"""Requests to a dent8 server: JSON both ways, sent again while that may help, refused by name."""
 
-import http.client
-import io
 import random
-import select
-import socket
 import time
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
 
 from dent8.core.errors import Code, Refused, invalid
-from dent8.net import is_loopback
+from dent8.net import Reply, Unanswered, is_loopback
+from dent8.net.client import HttpClient
 from dent8.remote.wire import LARGEST_REPLY, Failure
 
 T = TypeVar("T")
@@ -24,18 +21,11 @@ _SLOWEST = 64 * 1024  # bytes a second
 _PASSING = (Code.RATE_LIMITED, Code.SERVER_BUSY)
 
 
-class _Unanswered(Exception):
-    def __init__(self, error: Exception, sent: bool) -> None:
-        self.why = getattr(error, "strerror", None) or f"{error!s:.200}" or type(error).__name__
-        self.sent = sent
-        self.late = isinstance(error, TimeoutError)
-
-
 class Connection:
     def __init__(self, url: str, token: str | None = None) -> None:
         self.url = url
         self._headers = {"content-type": "application/json"}
-        self._http, self._prefix = _unconnected(url)
+        self._http = _client(url)
         if token:
             if url.startswith("http:") and not is_loopback(self._http.host):
                 raise invalid(f"A token is not sent in the clear to {url}. Use https.")
@@ -50,7 +40,7 @@ class Connection:
         while True:
             try:
                 return self._parsed(*self._exchange(method, path, body, seconds), kind)
-            except _Unanswered as lost:
+            except Unanswered as lost:
                 self.close()
                 sent |= lost.sent
                 if not sent or lost.late or patience <= 0:
@@ -64,42 +54,23 @@ class Connection:
     def tell(self, method: str, path: str) -> None:
         """Once, and only if still connected: for what the server does anyway in time."""
         try:
-            if self._http.sock:
+            if self._http.connected:
                 self._exchange(method, path, b"", CONNECT_SECONDS)
-        except _Unanswered:
+        except Unanswered:
             self.close()
 
     def close(self) -> None:
         self._http.close()
 
-    def _exchange(self, method: str, path: str, body: bytes, seconds: float) -> tuple[int, bytes]:
-        link, sent = self._http, False
-        try:
-            if link.sock and _has_ended(link.sock):
-                link.close()
-            if link.sock is None:
-                link.connect()
-            seconds += len(body) / _SLOWEST
-            link.sock.settimeout(seconds)
-            _Reply.deadline_for(link, time.monotonic() + seconds)
-            sent = True
-            # A server that refuses at once may close first. Its reply is still there to be read.
-            with suppress(BrokenPipeError, ConnectionResetError):
-                link.request(method, self._prefix + path, body, self._headers)
-            with link.getresponse() as response:
-                if (response.length or 0) > LARGEST_REPLY:
-                    raise ValueError("its reply is too large")
-                data = response.read(response.length or LARGEST_REPLY)
-                if response.length or response.read(1):
-                    raise ValueError("its reply broke off, or is too large")
-                if response.status in (502, 504):
-                    raise ValueError(f"its proxy answers {response.status}")
-                return response.status, data
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            raise _Unanswered(error, sent) from None
-        except BaseException:
-            link.close()
-            raise
+    def _exchange(self, method: str, path: str, body: bytes, seconds: float) -> Reply:
+        reply = self._http.exchange(
+            method, path, body, seconds=seconds, largest=LARGEST_REPLY, headers=self._headers
+        )
+        if len(reply.body) > LARGEST_REPLY:
+            raise Unanswered("its reply is too large", sent=True)
+        if reply.status in (502, 504):
+            raise Unanswered(f"its proxy answers {reply.status}", sent=True)
+        return reply
 
     def _parsed(self, status: int, data: bytes, kind: type[T]) -> T:
         try:
@@ -124,67 +95,16 @@ class Connection:
         return Refused(Code.STORE_UNREACHABLE, f"{message} {advice}")
 
 
-def _unconnected(url: str) -> tuple[http.client.HTTPConnection, str]:
-    if url.startswith("unix:"):
-        return _UnixConnection(url.removeprefix("unix:")), ""
-    try:
-        parts = urlsplit(url)
-        plain = url.isascii() and url.isprintable() and not set(url) & set(" @?#")
-        if plain and parts.hostname and parts.port != 0:
-            secure = parts.scheme == "https"
-            kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
-            return kind(parts.netloc, timeout=CONNECT_SECONDS), parts.path.rstrip("/")
-    except (ValueError, http.client.InvalidURL):
-        pass
+def _client(url: str) -> HttpClient:
+    with suppress(ValueError):
+        if url.startswith("unix:") or _is_plain(url):
+            return HttpClient(url, CONNECT_SECONDS, _SLOWEST)
     # The URL is not quoted: it may hold a password.
     raise invalid("A server's URL is like https://dent8.example.com, with no user or query.")
 
 
-class _UnixConnection(http.client.HTTPConnection):
-    def __init__(self, path: str) -> None:
-        super().__init__("localhost")
-        self._path = path
-
-    def connect(self) -> None:
-        self.sock = socket.socket(socket.AF_UNIX)
-        self.sock.settimeout(CONNECT_SECONDS)
-        self.sock.connect(self._path)
-
-
-def _has_ended(idle: socket.socket) -> bool:
-    """A server has nothing to say between requests but goodbye."""
-    poll = select.poll()
-    poll.register(idle, select.POLLIN)
-    return bool(poll.poll(0))
-
-
-class _Reply(io.RawIOBase):
-    """A socket's own timeout starts afresh with each byte, so it would never end a trickle."""
-
-    def __init__(self, sock: socket.socket, deadline: float) -> None:
-        self._sock, self._file, self._deadline = sock, sock.makefile("rb", 0), deadline
-
-    @classmethod
-    def deadline_for(cls, link: Any, deadline: float) -> None:
-        link.response_class = lambda sock, method: http.client.HTTPResponse(
-            cls(sock, deadline),  # type: ignore[arg-type]
-            method=method,
-        )
-
-    def makefile(self, mode: str) -> io.BufferedReader:
-        return io.BufferedReader(self)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int | None:
-        if (left := self._deadline - time.monotonic()) <= 0:
-            raise TimeoutError("timed out")
-        self._sock.settimeout(left)
-        count = self._file.readinto(buffer)
-        self._deadline += (count or 0) / _SLOWEST
-        return count
-
-    def close(self) -> None:
-        self._file.close()
-        super().close()
+def _is_plain(url: str) -> bool:
+    if not (url.isascii() and url.isprintable()) or set(url) & set(" @?#"):
+        return False
+    parts = urlsplit(url)
+    return bool(parts.hostname) and parts.port != 0

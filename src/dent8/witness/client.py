@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from dent8.core.errors import invalid
+from dent8.net import Reply
 from dent8.proof.checkpoint import Checkpoint, cosigners, parse_number, verify_checkpoint
 from dent8.proof.note import BadNote, Role, SignedNote, Unverified, VerifierKey, parse_signatures
 from dent8.witness.protocol import Request, origin_hash
-from dent8.witness.transport import Reply, Unreachable, exchange, witness_url
+from dent8.witness.transport import Unreachable, exchange, witness_url
 
 TIME_LIMIT = 3.0  # seconds, for all the requests of one call
 _MOST_REQUESTS = 8
