@@ -2,9 +2,9 @@
 
 A store is not believed. Each entry that it gives is checked, with no key and no rule of the fold:
 
-1. It is of a format that this release knows. If not, the walk ends with `upgrade-required`,
-   because nothing more can be said of it: a later format may be hashed in another way.
-2. It is in the next position, and its hash follows from its bytes and the hash before it.
+1. It is in the next position, and its hash follows from its bytes and the hash before it.
+2. It can be parsed. Every format is hashed alike, so an entry with the right hash and an unknown
+   format is a later release's and no damage: the walk ends there with `upgrade-required`.
 3. The labels that the store keeps beside it are its own, and a trusted write follows the last one.
 4. If bodies are asked for, each is the one that its event committed to.
 
@@ -86,8 +86,9 @@ def inspect(reader: Reader, start: int = 0, *, bodies: bool = False) -> Iterator
     position, previous = start, _hash_before(reader, start)
     last_link = _BEFORE_THE_FOUNDING if start == 0 else None
     for stored, its_bodies in _read(reader, start, bodies):
-        parsed = _parse(stored)
         faults = list(_check_hash(stored, position, previous))
+        altered = any(fault.damage is Damage.HASH_MISMATCH for fault in faults)
+        parsed = _parse(stored, altered)
         if isinstance(parsed, Fault):
             entry = None
             faults.append(parsed)
@@ -159,14 +160,6 @@ def trusted_writes(snapshot: Snapshot) -> Iterator[Entry]:
     raise chain_altered()
 
 
-def rehash(stored: Stored, previous: bytes | None) -> bytes:
-    """The hash that an entry's bytes give, whatever the store says that it is."""
-    computed = entry_hash(stored.data, previous)
-    if computed != stored.hash:
-        _parse(stored)  # a later format is no damage
-    return computed
-
-
 def absent_bodies(entry: Entry, bodies: dict[int, bytes]) -> Iterator[int]:
     """The events that committed to a body which is not there. Each must have been erased."""
     for index, event in enumerate(entry.message.write.events):
@@ -199,11 +192,13 @@ def _hash_before(reader: Reader, position: int) -> bytes | None:
     return next((stored.hash for stored in reader.entries(position - 1, 1)), None)
 
 
-def _parse(stored: Stored) -> Entry | Fault:
-    """Raises `upgrade-required` for an entry of a later format."""
+def _parse(stored: Stored, altered: bool = False) -> Entry | Fault:
+    """Raises `upgrade-required` for an entry of a later format, unless damage made it so."""
     try:
         return Entry.parse(stored.data)
     except Refused as error:
+        if error.code is Code.UPGRADE_REQUIRED and altered:
+            return Fault(Damage.ENTRY_MALFORMED, "It cannot be read.", stored.position)
         if error.code is not Code.INVALID_EVENT:
             raise
         return Fault(Damage.ENTRY_MALFORMED, error.message, stored.position)

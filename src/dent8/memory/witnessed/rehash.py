@@ -1,14 +1,15 @@
 """The Merkle tree made anew from the entries' bytes, for checks that must believe no index.
 
-Damage does not stop it. An altered entry gives another root, which a witness's head then shows.
+Unlike `log/walk.py`, it checks nothing and parses nothing, so neither damage nor a later format
+stops it. An altered entry gives another root, which a witness's head then shows.
 """
 
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-from dent8.log.walk import rehash
 from dent8.proof import merkle
+from dent8.proof.canonical import entry_hash
 from dent8.store.protocol import PAGE, Reader
 
 
@@ -32,7 +33,7 @@ class Rehashed:
                 if not page:
                     return self._frontier.size
                 for stored in page:
-                    self._previous = leaf = rehash(stored, self._previous)
+                    self._previous = leaf = entry_hash(stored.data, self._previous)
                     self._levels[0] += leaf
                     for level, _, root in self._frontier.append(leaf):
                         self._levels[level] += root
