@@ -16,9 +16,10 @@ from dent8.core.fact import Origin
 from dent8.core.governance import grant_of
 from dent8.core.grants import Grant
 from dent8.core.name_form import NOT_NORMAL, is_predicate, is_source, is_subject
-from dent8.core.state import TrustedState
+from dent8.core.state import Table, TrustedState
 from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.proof.signatures import BadKey, BadSignature, check_signature
+from dent8.proof.sshkeys import material
 
 _IN_THE_CHAIN = (*ev.Statement.__args__, *ev.Ruling.__args__, *ev.Governance.__args__)
 _IN_A_PROPOSAL = (ev.Asserted, ev.Expired, ev.Retracted)
@@ -52,7 +53,29 @@ def admit_trusted(state: TrustedState, write: ev.Write, signed: bool) -> Origin 
 
 def check_signed(state: TrustedState, message: Message) -> Refusal | None:
     """The key that the source's grant names has signed these very bytes."""
-    source, grant = message.write.source, _grant_behind(state, message.write)
+    return _check_signed_under(_grant_behind(state, message.write), message)
+
+
+def was_signed(state: TrustedState, message: Message, at: int) -> bool:
+    """Whether a write that the log took at that time was signed under a grant that allowed it.
+
+    The key may since have been rotated or revoked. It counts unless it was declared stolen.
+    """
+    write = message.write
+    if state.head is None or write.project != state.head.project:
+        return False
+    for grant in state.each(Table.ISSUED, Grant):
+        # A stolen key speaks for no source any more.
+        speaks_for = state.read(Table.KEY + material(grant.key).hex(), str)
+        if speaks_for != write.source or _check_allows(grant, write, at):
+            continue
+        if _check_signed_under(grant, message) is None:
+            return True
+    return False
+
+
+def _check_signed_under(grant: Grant | None, message: Message) -> Refusal | None:
+    source = message.write.source
     if grant is None or message.signature is None:
         return needs_signature(f"Writing as {source}")
     try:
@@ -71,13 +94,17 @@ def signers_grant(state: TrustedState, write: ev.Write, at: int) -> Grant | Refu
     grant = _grant_behind(state, write)
     if grant is None:
         return Refusal(Code.IDENTITY_REJECTED, f"{write.source} is not enrolled in this project.")
+    return _check_allows(grant, write, at) or grant
+
+
+def _check_allows(grant: Grant, write: ev.Write, at: int) -> Refusal | None:
     refusal = check_grant(grant, write.authority, at)
     if refusal:
         return refusal
     only_recovers = all(isinstance(event, _OF_A_RECOVERY_KEY) for event in write.events)
     if grant.role is ev.Role.RECOVERY and not only_recovers:
         return Refusal(Code.IDENTITY_REJECTED, "The recovery key only grants and revokes.")
-    return grant
+    return None
 
 
 def check_grant(grant: Grant, authority: Authority, at: int) -> Refusal | None:

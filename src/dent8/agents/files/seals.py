@@ -8,7 +8,6 @@ subject is this machine's mark, its path and digests are boxed (`keys.machine`),
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,11 +19,11 @@ from dent8.agents.files import kept_texts
 from dent8.agents.files.content import Content, spelt, unspelt
 from dent8.core import events as ev
 from dent8.core import limits
+from dent8.core.admission import was_signed
 from dent8.core.body import Value
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Lifecycle
-from dent8.core.grants import Grant
 from dent8.core.secrets import find_secret
 from dent8.core.state import Table
 from dent8.keys.machine import Machine, hashed
@@ -34,9 +33,6 @@ from dent8.log.snapshot import Snapshot
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.write import Statement, add_statement
-from dent8.proof.canonical import WRITE_TAG, frame
-from dent8.proof.signatures import BadKey, BadSignature, check_signature
-from dent8.proof.sshkeys import material
 
 PREDICATE = SEAL
 TEXT_LOST = "has lost the copy that was kept of it"  # as `Content.withheld`
@@ -177,11 +173,11 @@ class _SignedWrites:
     """The notes' index is only the store's word, so a personal seal is checked against the log."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._view = snapshot
+        self._snapshot = snapshot
         self._writes: dict[int, ev.Write | None] = {}
 
     def hold(self, fact: Fact) -> bool:
-        position = self._view.position(fact.origin)
+        position = self._snapshot.position(fact.origin)
         if position not in self._writes:
             self._writes[position] = self._verified(position)
         write = self._writes[position]
@@ -194,20 +190,11 @@ class _SignedWrites:
         )
 
     def _verified(self, position: int) -> ev.Write | None:
-        trusted = self._view.trusted
-        for stored in self._view.reader.entries(position, 1):
-            message = Entry.parse(stored.data).message
-            write = message.write
-            if write.proposed or write.project != self._view.head.project or not message.signature:
-                return None
-            for grant in trusted.each(Table.ISSUED, Grant):
-                # A key that was revoked as compromised belongs to no source any more.
-                if trusted.read(Table.KEY + material(grant.key).hex(), str) == write.source:
-                    with suppress(BadKey, BadSignature):
-                        check_signature(
-                            grant.key, frame(WRITE_TAG, message.data), message.signature
-                        )
-                        return write
+        for stored in self._snapshot.reader.entries(position, 1):
+            entry = Entry.parse(stored.data)
+            signed = was_signed(self._snapshot.trusted, entry.message, entry.stamp.recorded_at)
+            if signed and not entry.message.write.proposed:
+                return entry.message.write
         return None
 
 
