@@ -1,14 +1,21 @@
-"""Writes files so that a reader, or a crash, meets all of it or none."""
+"""Writes files so that a reader, or a crash, meets all of it or none, and locks them.
+
+A file is written under another name, synced, and then renamed. A lock is the kernel's `flock`, so
+it ends with the process that held it, and is never left behind.
+"""
 
 import fcntl
 import os
 import re
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 
 from dent8.core.errors import Code, Refused, invalid
+
+_POLL_SECONDS = 0.002
 
 
 @contextmanager
@@ -19,7 +26,7 @@ def whole_file(path: str, overwrite: bool = False) -> Iterator[BinaryIO]:
     try:
         with _partial(target) as file:
             # A file store's next writer must wait until the new name is durable too.
-            fcntl.flock(file, fcntl.LOCK_EX)
+            lock(file)
             yield file
             file.flush()
             sync(file.fileno())
@@ -62,6 +69,42 @@ def remove_partials(path: str) -> None:
         if re.fullmatch(rf"{re.escape(name)}\.[0-9a-f]{{8}}\.partial", left):
             with suppress(FileNotFoundError):
                 os.remove(os.path.join(folder, left))
+
+
+def lock(file: IO[Any] | int, shared: bool = False, seconds: float | None = None) -> None:
+    """Locks an open file or folder until it is closed or unlocked.
+
+    It waits for its turn: for ever, or for `seconds`, after which it raises `BlockingIOError`.
+    """
+    kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+    if seconds is None:
+        fcntl.flock(file, kind)
+        return
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            fcntl.flock(file, kind | fcntl.LOCK_NB)
+            return
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                raise
+        time.sleep(_POLL_SECONDS)
+
+
+def unlock(file: IO[Any] | int) -> None:
+    fcntl.flock(file, fcntl.LOCK_UN)
+
+
+@contextmanager
+def lock_beside(path: str, seconds: float | None = None) -> Iterator[None]:
+    """Locks a file that is replaced whenever it is written, through another that never is."""
+    # It is private, since whoever can open a lock can hold it.
+    descriptor = os.open(f"{path}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
+    try:
+        lock(descriptor, seconds=seconds)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def sync(descriptor: int) -> None:

@@ -1,6 +1,5 @@
 """What this machine knows of the branch, kept beside the pin. A project syncs if it has one."""
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ import msgspec
 
 from dent8 import __version__, home
 from dent8.core.errors import Code, Refused
-from dent8.disk import write_whole
+from dent8.disk import lock_beside, write_whole
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -61,8 +60,7 @@ class RecordFile:
         """One process at a time deals with the branch. Reads and notes never wait for this."""
         os.makedirs(home.state_folder(), mode=0o700, exist_ok=True)
         os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
-        with open(f"{self._path}.lock", "ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with lock_beside(self._path, seconds=None if wait else 0):
             yield
 
 

@@ -8,7 +8,6 @@ A rollback is seen only as far as the pin has moved. So whoever makes a trusted 
 `obstacle` whether the pin can follow it. A reader does not ask: a sandbox may forbid it to write.
 """
 
-import fcntl
 import hashlib
 import os
 from collections.abc import Iterator
@@ -20,7 +19,7 @@ from msgspec.structs import replace
 
 from dent8 import home
 from dent8.core.errors import Code, Refused
-from dent8.disk import write_whole
+from dent8.disk import lock, write_whole
 
 # The pin is overwritten in place and fits one disk sector, so a crash leaves the old or the new.
 _PIN_BYTES = 512
@@ -112,7 +111,7 @@ class PinFile:
         try:
             file = os.open(self._path, os.O_RDONLY)
             try:
-                return self._read_locked(file, fcntl.LOCK_SH)
+                return self._read_locked(file, shared=True)
             finally:
                 os.close(file)
         except OSError as error:
@@ -120,14 +119,14 @@ class PinFile:
 
     def move(self, pin: Pin, back: bool = False) -> None:
         # Not synced: a pin that a power cut left behind is moved on by the next read.
-        with self._locked(os.O_RDWR, fcntl.LOCK_EX) as (file, old):
+        with self._locked(os.O_RDWR) as (file, old):
             if back or pin.seq >= old.seq:
                 os.pwrite(file, _encode(replace(pin, cache=None if back else old.cache)), 0)
 
     def obstacle(self) -> str | None:
         # Only a real write meets a sandbox, a read-only mount, or a full disk that copies on write.
         try:
-            with self._locked(os.O_RDWR, fcntl.LOCK_EX) as (file, pin):
+            with self._locked(os.O_RDWR) as (file, pin):
                 os.pwrite(file, _encode(pin), 0)
         except OSError as error:
             return f"The pin {self._path} cannot be written ({error.strerror})"
@@ -142,28 +141,28 @@ class PinFile:
 
     def read_cache(self) -> bytes | None:
         try:
-            with self._locked(os.O_RDONLY, fcntl.LOCK_SH) as (_, pin), open(self._cache, "rb") as f:
+            with self._locked(os.O_RDONLY) as (_, pin), open(self._cache, "rb") as f:
                 cache = f.read()
         except OSError:
             return None
         return cache if hashlib.sha256(cache).hexdigest() == pin.cache else None
 
     def write_cache(self, cache: bytes) -> None:
-        with self._locked(os.O_RDWR, fcntl.LOCK_EX) as (file, pin):
+        with self._locked(os.O_RDWR) as (file, pin):
             with open(self._cache, "wb") as cached:
                 cached.write(cache)
             os.pwrite(file, _encode(replace(pin, cache=hashlib.sha256(cache).hexdigest())), 0)
 
     @contextmanager
-    def _locked(self, flags: int, lock: int) -> Iterator[tuple[int, Pin]]:
+    def _locked(self, flags: int) -> Iterator[tuple[int, Pin]]:
         file = os.open(self._path, flags)
         try:
-            yield file, self._read_locked(file, lock)
+            yield file, self._read_locked(file, shared=flags == os.O_RDONLY)
         finally:
             os.close(file)
 
-    def _read_locked(self, file: int, lock: int) -> Pin:
-        fcntl.flock(file, lock)
+    def _read_locked(self, file: int, shared: bool) -> Pin:
+        lock(file, shared)
         try:
             pin = _DECODE(os.read(file, _PIN_BYTES))
         except ValueError:

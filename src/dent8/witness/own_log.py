@@ -4,7 +4,6 @@ The log's key and the accepted witnesses are in the config folder, so that losin
 store does not lose them. What each witness last cosigned and said is beside the pin.
 """
 
-import fcntl
 import hashlib
 import os
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ import msgspec
 
 from dent8 import home
 from dent8.core.errors import Code, Refused
-from dent8.disk import whole_file
+from dent8.disk import lock, whole_file
 from dent8.keys import Signer, create_key, load_signer, read_public_key
 from dent8.proof.checkpoint import Checkpoint
 from dent8.proof.note import Role, SignedNote, VerifierKey
@@ -119,7 +118,7 @@ class OwnLog:
         self._folder.mkdir(0o700, parents=True, exist_ok=True)
         folder = os.open(self._folder, os.O_RDONLY)
         try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
+            lock(folder)
             yield
         finally:
             os.close(folder)

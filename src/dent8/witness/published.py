@@ -4,11 +4,9 @@ Each line is a JSON object with `origin`, `size`, `root` and a `signature` over 
 text. The file protects a log only if it is kept where the log's writer cannot shorten it.
 """
 
-import fcntl
 import hmac
 import os
 import stat
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -18,7 +16,7 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from dent8.core.errors import Code, Refused, invalid
-from dent8.disk import sync_name
+from dent8.disk import lock, sync_name
 from dent8.proof.checkpoint import Checkpoint, parse_hash, parse_number
 from dent8.proof.note import Signer
 from dent8.proof.signatures import BadSignature, check_signature
@@ -200,21 +198,18 @@ def _locked(path: Path, *, write: bool) -> Iterator[BinaryIO]:
         with open(path, "rb", opener=lambda name, _: os.open(name, flags, 0o666)) as file:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 raise invalid(f"{path} is not a regular file; name one")
-            _lock(file, path, fcntl.LOCK_EX if write else fcntl.LOCK_SH)
+            _lock(file, path, shared=not write)
             yield file
     except OSError as error:
         code, verb = (Code.COMMIT_FAILED, "write") if write else (Code.CANNOT_VERIFY, "read")
         raise Refused(code, f"cannot {verb} {path}: {error.strerror}; check the path") from None
 
 
-def _lock(file: BinaryIO, path: Path, kind: int) -> None:
-    deadline = time.monotonic() + LOCK_WAIT
-    while time.monotonic() < deadline:
-        with suppress(BlockingIOError):
-            fcntl.flock(file, kind | fcntl.LOCK_NB)
-            return
-        time.sleep(0.01)
-    raise Refused(Code.STORE_LOCKED, f"another process holds {path}; try again")
+def _lock(file: BinaryIO, path: Path, shared: bool) -> None:
+    try:
+        lock(file, shared, seconds=LOCK_WAIT)
+    except BlockingIOError:
+        raise Refused(Code.STORE_LOCKED, f"another process holds {path}; try again") from None
 
 
 def _cannot_verify(message: str) -> Refused:

@@ -4,7 +4,6 @@ The wiring is the user's and serves all their projects, so a ledger says which f
 A container may mount its host's settings. Wiring found in those is the host's, and is left alone.
 """
 
-import fcntl
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -23,7 +22,7 @@ from dent8.agents.files.known import (
     record_instruction_files,
 )
 from dent8.core.errors import Code, Refused
-from dent8.disk import write_whole
+from dent8.disk import lock_beside, write_whole
 
 
 class FileChange(Struct, frozen=True):
@@ -165,9 +164,7 @@ def _editing(dry_run: bool) -> Iterator[_Edit]:
         yield _Edit(path)
         return
     os.makedirs(home.state_folder(), mode=0o700, exist_ok=True)
-    # Whoever can open a lock can hold it.
-    with open(os.open(f"{path}.lock", os.O_WRONLY | os.O_CREAT, 0o600), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with lock_beside(path):
         edit = _Edit(path)
         yield edit
         edit.save()

@@ -21,7 +21,7 @@ import msgspec
 
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible
-from dent8.disk import sync
+from dent8.disk import lock, sync
 
 QUEUE_BYTES = 1024 * 1024 * 1024
 _SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
@@ -126,7 +126,7 @@ def open_queue(path: str, create: bool = False) -> Iterator[Queue]:
     try:
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):
             raise unfit
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        lock(descriptor)
         yield Queue(descriptor)
     finally:
         os.close(descriptor)
