@@ -102,16 +102,11 @@ def _evidence(root: str, span: str) -> Evidence:
 
 
 def _is_ignored(root: str, path: str) -> bool:
-    import subprocess
+    from dent8.git import run_git
 
-    command = ["git", "-c", "core.fsmonitor=false", "-C", root, "check-ignore", "-q", "--", path]
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=5)
-    except FileNotFoundError:
-        return False
-    except subprocess.TimeoutExpired:
-        return True  # which gives nothing away
-    return done.returncode == 0
+    done = run_git(root, "check-ignore", "-q", "--", path, seconds=5)
+    # To take a file for ignored gives nothing away.
+    return done.ok or done.cut_short
 
 
 def _machine(root: str, create: bool = False) -> Machine | None:

@@ -252,16 +252,15 @@ def noted(project: str, name: str) -> str:
 
 
 def git(folder: str, *arguments: str) -> str:
-    import subprocess
+    from dent8.git import run_git
 
-    try:
-        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=True)
-    except FileNotFoundError:
-        raise Refused(Code.OPERATION_FAILED, "git is not on the PATH. Install it.") from None
-    except subprocess.CalledProcessError as error:
-        said = quoted(os.fsdecode(error.stderr).strip())
-        raise Refused(Code.OPERATION_FAILED, f"`git {arguments[0]}` failed: {said}") from None
-    return os.fsdecode(done.stdout)
+    done = run_git(folder, *arguments)
+    if done.ok:
+        return os.fsdecode(done.out)
+    if done.code is None:
+        raise Refused(Code.OPERATION_FAILED, f"{done.said}. Check that git is on the PATH.")
+    why = "it took too long" if done.cut_short else quoted(done.said.strip())
+    raise Refused(Code.OPERATION_FAILED, f"`git {arguments[0]}` failed: {why}")
 
 
 def _sync_if_shared(location: home.Location, project: str) -> None:

@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-import subprocess
 from typing import Any
 
 from dent8 import home
@@ -11,6 +10,7 @@ from dent8.agents.clients.settings import open_settings
 from dent8.agents.files import known
 from dent8.agents.files.known import FOLDERS, has_instruction_name, is_within, user_path
 from dent8.core.errors import Refused
+from dent8.git import run_git
 
 CLIENT_FOLDERS = {folder.rstrip("/") for folder in known.CLIENT_FOLDERS}
 # Where there is no git to say what is ignored.
@@ -44,12 +44,10 @@ def _listed_by_git(root: str) -> list[str] | None:
         ["--others", "--exclude-standard"],
         ["--others", "--exclude-standard", "--ignored", "--directory"],
     ):
-        command = ["git", "-c", "core.fsmonitor=false", "-C", root, "ls-files", "-z", *options]
-        try:
-            listed = subprocess.run(command, capture_output=True, check=True).stdout
-        except (OSError, subprocess.CalledProcessError):
+        listed = run_git(root, "ls-files", "-z", *options)
+        if not listed.ok:
             return None
-        files += os.fsdecode(listed).split("\0")
+        files += os.fsdecode(listed.out).split("\0")
     for path in files[:]:
         if path.endswith("/") and os.path.basename(path[:-1]) in CLIENT_FOLDERS:
             files += [path + inner for inner in _walk(os.path.join(root, path))]

@@ -6,12 +6,12 @@ loudly a change is shown, and never that a change is sealed.
 
 import os
 import re
-import subprocess
 from functools import cached_property
 from typing import NamedTuple
 
 from dent8.agents.files.content import Content, content_of, link_content
 from dent8.core import limits
+from dent8.git import run_git
 
 _MOVES = 200  # of the default branch, the newest that are looked at
 # A push logs "update by push", and a fetch that names its own target has a colon in its arguments.
@@ -106,14 +106,6 @@ class Checkout:
         return os.fsdecode(self._git(*arguments)).strip()
 
     def _git(self, *arguments: str, feed: str = "") -> bytes:
-        """Empty if git fails. A partial clone would fetch what it lacks, were that allowed."""
-        quiet = ("-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
-        command = ["git", "--no-replace-objects", *quiet, "-C", self.root, *arguments]
-        offline = {**os.environ, "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
-        try:
-            done = subprocess.run(
-                command, input=os.fsencode(feed), env=offline, capture_output=True, timeout=30
-            )
-        except (OSError, subprocess.TimeoutExpired):
-            return b""
-        return done.stdout if done.returncode == 0 else b""
+        """Empty if git fails."""
+        done = run_git(self.root, *arguments, given=os.fsencode(feed), seconds=30)
+        return done.out if done.ok else b""

@@ -98,17 +98,13 @@ def _mode(project: str) -> str:
 
 def _is_tracked(path: str) -> bool:
     """Whether a change to the file shows in this project's own `git diff`."""
-    import subprocess
+    from dent8.git import run_git
 
     folder, name = os.path.split(path)
     if not (folder and home.locate(folder).project):
         return False
-    git = ["git", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-C", folder]
-    try:
-        listed = subprocess.run([*git, "ls-files", "--", name], capture_output=True, timeout=5)
-    except (OSError, subprocess.TimeoutExpired):
-        return False
-    return bool(listed.stdout)
+    listed = run_git(folder, "--literal-pathspecs", "ls-files", "--", name, seconds=5)
+    return listed.ok and bool(listed.out)
 
 
 def _shown(path: str, root: str) -> str:

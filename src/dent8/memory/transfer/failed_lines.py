@@ -5,16 +5,15 @@ never in neither. The file is a queue itself: a person mends its lines and consu
 """
 
 import os
-import subprocess
 from collections.abc import Sequence
 
 from dent8.core.errors import Refused
 from dent8.disk import sync_name
+from dent8.git import run_git
 from dent8.memory.transfer.queue import open_queue
 
 SUFFIX = ".dent8-failed"
 _GIT_SECONDS = 10
-_ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE")  # set in a git hook, for a folder that may be another
 
 
 def set_aside(path: str, lines: Sequence[bytes]) -> bool:
@@ -24,7 +23,7 @@ def set_aside(path: str, lines: Sequence[bytes]) -> bool:
         with open_queue(path, create=True) as failed:
             failed.add_new(lines)
         sync_name(path)
-    except (OSError, Refused, subprocess.SubprocessError):
+    except (OSError, Refused):
         return False
     return True
 
@@ -32,27 +31,16 @@ def set_aside(path: str, lines: Sequence[bytes]) -> bool:
 def _hide_from_git(path: str) -> None:
     """A rule that names the queue misses this file, which `git add -A` would then publish."""
     folder, name = os.path.split(os.path.abspath(path))
-    try:
-        ignored = _git(folder, "check-ignore", "--quiet", "--no-index", "--", f"./{name}")
-    except FileNotFoundError:
-        return  # git is not installed
-    if ignored.returncode != 1:
-        return  # it is ignored already, or outside any repository
-    found = _git(folder, "rev-parse", "--git-path", "info/exclude")
-    found.check_returncode()
-    exclude = os.path.join(folder, os.fsdecode(found.stdout.removesuffix(b"\n")))
+    question = ("check-ignore", "--quiet", "--no-index", "--", f"./{name}")
+    ignored = run_git(folder, *question, seconds=_GIT_SECONDS)
+    if ignored.cut_short:
+        raise TimeoutError("git took too long")
+    if ignored.code != 1:
+        return  # it is ignored already, or there is no repository or no git
+    found = run_git(folder, "rev-parse", "--git-path", "info/exclude", seconds=_GIT_SECONDS)
+    if not found.ok:
+        raise OSError("git names no file for its rules")
+    exclude = os.path.join(folder, os.fsdecode(found.out.removesuffix(b"\n")))
     os.makedirs(os.path.dirname(exclude), exist_ok=True)
     with open_queue(exclude, create=True) as rules:
         rules.add_new([f"*{SUFFIX}".encode()])
-
-
-def _git(folder: str, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
-    # An agent may have made the repository, so its settings must not run a program.
-    return subprocess.run(
-        ["git", "-c", "core.fsmonitor=false", *arguments],
-        cwd=folder,
-        env={name: value for name, value in os.environ.items() if name not in _ELSEWHERE},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        timeout=_GIT_SECONDS,
-    )
