@@ -64,7 +64,7 @@ def was_signed(state: TrustedState, message: Message, at: int) -> bool:
     write = message.write
     if state.head is None or write.project != state.head.project:
         return False
-    for grant in state.each(Table.ISSUED, Grant):
+    for grant in state.issued():
         # A stolen key speaks for no source any more.
         speaks_for = state.read(Table.KEY + material(grant.key).hex(), str)
         if speaks_for != write.source or _check_allows(grant, write, at):

@@ -48,7 +48,7 @@ def set_back(step: Step, signer: Grant | None) -> Refusal | None:
         )
         return Refusal(Code.IDENTITY_REJECTED, message)
     # An earlier date ends a TTL sooner, which takes the authority to expire the fact.
-    for fact in state.listed(Table.LIVE):
+    for fact in state.believed():
         ends_sooner = _fact(fact, step.origin.time).expires_at != fact.expires_at
         refusal = check_rank(fact, step.origin.authority)
         if ends_sooner and refusal:

@@ -16,7 +16,6 @@ from msgspec.structs import replace
 
 from dent8.core import custody
 from dent8.core.fact import Fact, FactEvent, Kind, Origin, Record, SetAside
-from dent8.core.grants import Grant
 from dent8.core.lifecycle import rewind
 from dent8.core.policy import Policy, check_policy, rebased
 from dent8.core.rows import walk
@@ -73,7 +72,7 @@ class Suspects:
 def good_until(state: State, source: str, last_good: int) -> dict[str, int]:
     """The last good place of a source, and of every source that it gave a key or a power since."""
     places = {source: last_good}
-    for grant in state.each(Table.ISSUED, Grant):
+    for grant in state.issued():
         issued_by_a_suspect = grant.issuer in places and grant.seq > places[grant.issuer]
         if issued_by_a_suspect:
             places.setdefault(grant.source, grant.seq)

@@ -117,6 +117,10 @@ class State:
     def grants(self) -> Iterator[Grant]:
         return self.trusted.each(Table.GRANT, Grant)
 
+    def issued(self, newest_first: bool = False) -> Iterator[Grant]:
+        """Every grant that ever gave a source a new key or more power, in force or not."""
+        return self.trusted.each(Table.ISSUED, Grant, newest_first)
+
     def own(self, fact_id: str) -> Fact | None:
         """A fact of this layer."""
         return self.read(Table.FACT + fact_id, Fact)
@@ -150,6 +154,22 @@ class State:
     def live(self, subject: str, predicate: str) -> Iterator[Fact]:
         """A slot's believed facts: strongest first, and among equals the incumbent first."""
         return self.listed(Table.LIVE + slot_key(subject, predicate))
+
+    def believed(self, prefix: str = "") -> Iterator[Fact]:
+        """This layer's believed facts, by slot, in the slots whose keys start with `prefix`."""
+        return self.listed(Table.LIVE + prefix)
+
+    def waiting_as(self, kind: Waiting, newest_first: bool = False) -> Iterator[Fact]:
+        """This layer's records that wait for review for one reason."""
+        return self.listed(f"{Table.INBOX}{kind}{SEP}", reverse=newest_first)
+
+    def rival_ids(self, fact_id: str) -> Iterator[str]:
+        """This layer's facts that ever contradicted a fact, though they may have closed since."""
+        return self.each(Table.RIVAL + fact_id, str)
+
+    def history(self, prefix: str, newest_first: bool = False) -> Iterator[FactEvent]:
+        """This layer's events, by slot, in the slots whose keys start with `prefix`."""
+        return self.each(Table.HISTORY + prefix, FactEvent, newest_first)
 
     def dependants(self, fact_id: str) -> Iterator[Fact]:
         """This layer's facts that rest directly on a fact."""

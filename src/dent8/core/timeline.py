@@ -88,7 +88,7 @@ class Timeline:
         key = (fact.trusted, fact.subject, fact.predicate)
         if key not in self._streams:
             streams = self._streams[key] = {}
-            history = Table.HISTORY + slot_key(fact.subject, fact.predicate)
-            for event in self._layer(fact).each(history, FactEvent):
+            slot = slot_key(fact.subject, fact.predicate)
+            for event in self._layer(fact).history(slot):
                 streams.setdefault(event.fact, []).append(event)
         return self._streams[key].get(fact.id, [])

@@ -9,7 +9,6 @@ from dent8.core.arbitration import entrenchment
 from dent8.core.body import Body
 from dent8.core.events import EvidenceKind
 from dent8.core.fact import Fact, Flag, Freshness, Kind, Lifecycle, Tally, short
-from dent8.core.state import Table
 from dent8.memory.as_of import AsOf
 from dent8.memory.citations import doubt
 from dent8.memory.results import Custody, Flagged, Label, Receipt, Summary
@@ -150,7 +149,7 @@ def _tally(view: AsOf, fact: Fact) -> tuple[Tally, int]:
 
 def _contradicted_by(view: AsOf, fact: Fact) -> Iterator[str]:
     for layer in view.snapshot.notes.layers:
-        for name in layer.each(Table.RIVAL + fact.id, str):
+        for name in layer.rival_ids(fact.id):
             if view.as_of is None or view.then(view.snapshot.require_fact(name)):
                 yield name
 

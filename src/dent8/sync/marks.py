@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from dent8.core.events import Role
 from dent8.core.grants import Grant
-from dent8.core.state import Table
 from dent8.keys import Signer
 from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import frame
@@ -49,7 +48,7 @@ def marks(branch: Branch, base: str | None, tip: str, by: Iterable[Grant]) -> It
 
 
 def ever_granted(snapshot: Snapshot) -> Iterator[Grant]:
-    return snapshot.trusted.each(Table.ISSUED, Grant)
+    return snapshot.trusted.issued()
 
 
 def signed_by(keys: Iterable[str], data: bytes, signature: str | None) -> bool:

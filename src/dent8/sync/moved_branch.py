@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from dent8.core import events as ev
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
-from dent8.core.fact import FactEvent, Kind
+from dent8.core.fact import Kind
 from dent8.core.set_aside import target_mark
-from dent8.core.state import Table, slot_key
+from dent8.core.state import slot_key
 from dent8.log.base import PlannedWrite
 from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import SALT_BYTES, commitment
@@ -22,9 +22,7 @@ def check_seen(snapshot: Snapshot, prepared: PlannedWrite, seen: int) -> None:
     if snapshot.head.seq == seen or not prepared.write.in_trusted_chain:
         return
     for subject, predicate in dict.fromkeys(_slots_acted_on(snapshot, prepared)):
-        history = snapshot.trusted.each(
-            Table.HISTORY + slot_key(subject, predicate), FactEvent, True
-        )
+        history = snapshot.trusted.history(slot_key(subject, predicate), newest_first=True)
         unseen = takewhile(lambda event: (event.origin.seq or 0) > seen, history)
         if change := next((event for event in unseen if event.kind is not Kind.REINFORCED), None):
             holder = next(snapshot.trusted.live(subject, predicate), None)

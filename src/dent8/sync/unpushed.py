@@ -2,7 +2,7 @@
 
 from dent8.core.fact import Fact
 from dent8.core.set_aside import waits_to_be_pushed
-from dent8.core.state import SEP, Table, Waiting
+from dent8.core.state import Waiting
 from dent8.log.same_value import facts_ever_in
 from dent8.log.snapshot import Snapshot
 from dent8.memory.as_of import AsOf
@@ -21,7 +21,7 @@ class Unpushed(Result, frozen=True, kw_only=True):
 
 
 def unpushed(snapshot: Snapshot) -> list[Fact]:
-    proposals = snapshot.notes.listed(f"{Table.INBOX}{Waiting.PROPOSAL}{SEP}")
+    proposals = snapshot.notes.waiting_as(Waiting.PROPOSAL)
     return [proposal for proposal in proposals if waits_to_be_pushed(proposal)]
 
 

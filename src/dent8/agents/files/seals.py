@@ -25,7 +25,6 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Lifecycle
 from dent8.core.secrets import find_secret
-from dent8.core.state import Table
 from dent8.keys.machine import Machine, hashed
 from dent8.log.personal import PERSONAL, SEAL, SHARED
 from dent8.log.same_value import facts_ever_in
@@ -84,12 +83,12 @@ def path_below(root: str, name: str) -> str | None:
 def read_seals(snapshot: Snapshot, root: str, machine: Machine) -> dict[str, Sealed]:
     """The newest seal of each file, by its absolute path here."""
     found = []
-    for sealed in _opened(snapshot, snapshot.trusted.listed(Table.LIVE + SHARED)):
+    for sealed in _opened(snapshot, snapshot.trusted.believed(SHARED)):
         path = path_below(root, sealed.seal.path)
         if path and sealed.fact.subject == shared_subject(sealed.seal.path):
             found.append((path, sealed))
     signed = _SignedWrites(snapshot)
-    for sealed in _opened(snapshot, snapshot.notes.listed(Table.LIVE + PERSONAL), machine):
+    for sealed in _opened(snapshot, snapshot.notes.believed(PERSONAL), machine):
         if is_own(sealed.fact, sealed.seal, machine) and signed.hold(sealed.fact):
             found.append((unspelt(sealed.seal.path), sealed))
     return dict(sorted(found, key=lambda pair: snapshot.log_order(pair[1].fact)))

@@ -71,7 +71,7 @@ def _successor(fact: Fact) -> str | None:
 def _close_notes(step: Step, fact: Fact) -> None:
     """A many-valued slot keeps its notes, but for those that dispute this very fact."""
     many = slots.many_valued(step.state, fact)
-    for note in list(step.state.listed(Table.LIVE + slot_key(*fact.slot))):
+    for note in list(step.state.believed(slot_key(*fact.slot))):
         if not many or note.disputes == fact.id:
             slots.close_with(step, note.id, _successor(fact))
 

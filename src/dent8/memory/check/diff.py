@@ -157,7 +157,7 @@ def _aspects(view: AsOf, fact: Fact | None, served: set[str]) -> dict[str, Any] 
         return None
     notes = view.snapshot.notes
     backers = sum(layer.tally(fact.id).backers for layer in notes.layers)
-    rivals = (name for layer in notes.layers for name in layer.each(Table.RIVAL + fact.id, str))
+    rivals = (name for layer in notes.layers for name in layer.rival_ids(fact.id))
     return {
         "lifecycle": standing(view, fact),
         "superseded_by": fact.superseded_by,

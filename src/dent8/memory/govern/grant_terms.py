@@ -13,7 +13,7 @@ from dent8.core.authority import DERIVED, GRANTED_ROOTS, Authority, WritePath
 from dent8.core.errors import Refused, invalid
 from dent8.core.grants import Grant, covers_scope
 from dent8.core.names import normal_scope
-from dent8.core.state import State, Table
+from dent8.core.state import State
 from dent8.core.times import show_time
 from dent8.memory import arguments
 from dent8.memory.builder import WriteBuilder
@@ -105,7 +105,7 @@ def _is_ci(state: State, source: str) -> bool:
     present = state.grant(source)
     if present is None:
         return False
-    earlier = (one for one in state.each(Table.ISSUED, Grant, reverse=True) if one.source == source)
+    earlier = (one for one in state.issued(newest_first=True) if one.source == source)
     for grant in (present, *earlier):
         if grant.ceiling.trusted:
             return grant.paths[0] is WritePath.TOOL_RESULT_VERIFIED

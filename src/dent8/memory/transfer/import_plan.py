@@ -14,10 +14,10 @@ from dent8.core.content import readings
 from dent8.core.custody import Cause
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.events import EvidenceKind
-from dent8.core.fact import MEMO_PREDICATES, Fact, FactEvent, Kind, Lifecycle, short
+from dent8.core.fact import MEMO_PREDICATES, Fact, Kind, Lifecycle, short
 from dent8.core.hidden import find_hidden
 from dent8.core.secrets import find_secret
-from dent8.core.state import SEP, Table, slot_key
+from dent8.core.state import SEP, slot_key
 from dent8.log.snapshot import Snapshot
 from dent8.log.words import index_words
 from dent8.memory import arguments
@@ -101,7 +101,7 @@ class Plan:
         facts = {}
         for prefix in names or [self._subject + SEP + MEMO_PREDICATES]:
             for layer in self._view.notes.layers:
-                for event in layer.each(Table.HISTORY + prefix, FactEvent):
+                for event in layer.history(prefix):
                     if event.fact not in facts and (fact := layer.own(event.fact)):
                         facts[fact.id] = fact
         self._declined = {
