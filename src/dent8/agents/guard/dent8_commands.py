@@ -3,12 +3,11 @@
 import os
 
 from dent8.agents.guard.effects import PERSONS_ONLY, WRITE
-from dent8.agents.guard.programs import operands, values
-from dent8.agents.guard.shell import UNKNOWN, Command
+from dent8.agents.guard.shell import UNKNOWN, Command, operands, option_values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from dent8.agents.guard.scripts import Shell
+    from dent8.agents.guard.protocol import Shell
 
 PERSONS_VERBS = {"init", "join", "uninstall", "approve", "reject", "erase", "quarantine"}
 PERSONS_VERBS |= {"recover", "restore", "ui", "serve", "keep-private", "upgrade"}
@@ -57,9 +56,12 @@ def apply_dent8(shell: "Shell", name: str, arguments: list[str], command: Comman
 def _for_a_person(
     shell: "Shell", verb: str, rest: list[str], options: list[str], command: Command
 ) -> str | None:
-    if values(options, "", "--key") and verb not in NARROW_BY_KEY:
+    if option_values(options, "", "--key") and verb not in NARROW_BY_KEY:
         return "Signing with `dent8 --key`"
-    if {level.lower() for level in values(options, "-a", "--authority")} - {"low", "unknown"}:
+    if {level.lower() for level in option_values(options, "-a", "--authority")} - {
+        "low",
+        "unknown",
+    }:
         return "Writing above `--authority low`"
     emptied = [name for name, set_to in shell.variables.items() if set_to in ([], [""], [UNKNOWN])]
     if shell.cleared or any(name.startswith(MARKERS) for name in emptied):
@@ -72,7 +74,7 @@ def _for_a_person(
         return "Publishing memory, or changing its branch,"
     if verb in TRUST_GROUPS:
         return f"Changing `dent8 {verb}`" if rest and rest[0] not in GROUP_READS else None
-    json = "json" in values(options, "-o", "--output")
+    json = "json" in option_values(options, "-o", "--output")
     only_lists = command.piped or command.writes or json or "--list" in options
     if verb == "review" and (shell.in_terminal or not only_lists):
         return "`dent8 review` at a terminal (`dent8 review --list` only lists)"

@@ -5,11 +5,11 @@ import os
 from dent8.agents.files.known import NAMES
 from dent8.agents.files.known import read_text as read_text
 from dent8.agents.guard.effects import PERSONS_ONLY, READ, READ_TREE, REPLACE, WRITE
-from dent8.agents.guard.shell import WILD, Command
+from dent8.agents.guard.shell import WILD, Command, has_flag, operands, option_values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from dent8.agents.guard.scripts import Shell
+    from dent8.agents.guard.protocol import Shell
 
 OPEN_NOTHING = {"echo", "printf", "ls", "stat", "test", WILD + "[", "du", "which", "realpath"}
 WRITE_OPERANDS = {"tee", "touch", "truncate", "shred", "sponge", "unlink", "dos2unix", "unix2dos"}
@@ -66,43 +66,15 @@ def apply(shell: "Shell", name: str, arguments: list[str], command: Command) -> 
         shell.effects.append((PERSONS_ONLY, "Changing dent8's MCP server"))
 
 
-def operands(arguments: list[str]) -> list[str]:
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    return [word for word in arguments[:end] if not word.startswith("-")] + arguments[end + 1 :]
-
-
 def _files(name: str, arguments: list[str]) -> list[str]:
     """The operands, less a pattern or script, which may look much like a path."""
     given = operands(arguments)
     if name not in SCRIPT_FIRST:
         return given
-    scripts = values(arguments, "-e", "--expression")
+    scripts = option_values(arguments, "-e", "--expression")
     if scripts or any(word.startswith(("-f", "--file")) for word in arguments):
         return [word for word in given if word not in scripts]
     return list(filter(None, given))[1:]
-
-
-def has_flag(arguments: list[str], letters: str, long: str) -> bool:
-    return any(
-        word.startswith(long)
-        if word.startswith("--")
-        else word.startswith("-") and not set(letters).isdisjoint(word.partition(".")[0])
-        for word in arguments
-    )
-
-
-def values(arguments: list[str], short: str, long: str) -> list[str]:
-    """What an option is given, however it is spelled: `-o x`, `-so x`, `-ox` or `--out=x`."""
-    found = []
-    for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
-        bundled = word.startswith("-") and word[1:].isalpha() and word[-1] == short[1:]
-        if word.startswith(f"{long}="):
-            found.append(word[len(long) + 1 :])
-        elif short and word.startswith(short) and word != short:
-            found.append(word[2:])
-        elif word == long or bundled:
-            found.append(following)
-    return found
 
 
 def found_by_name(arguments: list[str], folder: str) -> list[str]:
@@ -130,8 +102,10 @@ def _edits_in_place(name: str, arguments: list[str]) -> bool:
 
 
 def _copy(shell: "Shell", name: str, arguments: list[str]) -> None:
-    skipped = values(arguments, *(("-m", "--mode") if name == "install" else ("", "--exclude")))
-    into = [] if name == "rsync" else values(arguments, "-t", "--target-directory")
+    skipped = option_values(
+        arguments, *(("-m", "--mode") if name == "install" else ("", "--exclude"))
+    )
+    into = [] if name == "rsync" else option_values(arguments, "-t", "--target-directory")
     given = shell.paths([word for word in operands(arguments) if word not in into + skipped])
     if name == "ln" and len(given) == 1:
         into = ["."]
@@ -153,7 +127,7 @@ def _copy(shell: "Shell", name: str, arguments: list[str]) -> None:
 
 
 def _download(shell: "Shell", name: str, arguments: list[str]) -> None:
-    outputs = values(arguments, *OUTPUT_OPTIONS[name])
+    outputs = option_values(arguments, *OUTPUT_OPTIONS[name])
     if (name == "wget" and not outputs) or (
         name == "curl" and has_flag(arguments, "O", "--remote-name")
     ):
@@ -196,13 +170,13 @@ def _git(shell: "Shell", arguments: list[str], command: Command) -> None:
     elif verb == "checkout" and "--" in rest[1:] and given[:1] != ["HEAD"]:
         # Taking one named file from another commit is an edit; undoing changes is not.
         shell.add(WRITE, given[1:] if operands(rest[: rest.index("--")]) else [])
-    elif verb == "restore" and set(values(rest, "-s", "--source")) - {"HEAD"}:
+    elif verb == "restore" and set(option_values(rest, "-s", "--source")) - {"HEAD"}:
         shell.add(WRITE, given)
     shell.folder = outer
 
 
 def _git_config(shell: "Shell", arguments: list[str]) -> None:
-    files = values(arguments, "-f", "--file")
+    files = option_values(arguments, "-f", "--file")
     given = [word.lower() for word in operands(arguments) if word not in files]
     verbs = {word.lstrip("-").partition("-")[0] for word in arguments}
     if not verbs.isdisjoint(("unset", "remove", "rename")) or (
@@ -223,7 +197,7 @@ def _patch(shell: "Shell", name: str, arguments: list[str], command: Command) ->
     if "--dry-run" in arguments:
         return
     given = operands(arguments)
-    files = given if name == "git" else values(arguments, "-i", "--input") + given[1:]
+    files = given if name == "git" else option_values(arguments, "-i", "--input") + given[1:]
     texts = shell.input_of(command) + list(map(read_text, shell.paths(files)))
     if name == "patch":
         shell.add(WRITE, given[:1])
@@ -232,7 +206,9 @@ def _patch(shell: "Shell", name: str, arguments: list[str], command: Command) ->
 
 
 def _interpret(shell: "Shell", arguments: list[str], command: Command) -> None:
-    inline = [word for flag in ("-c", "-e", "-r") for word in values(arguments, flag, "--eval")]
+    inline = [
+        word for flag in ("-c", "-e", "-r") for word in option_values(arguments, flag, "--eval")
+    ]
     for code in inline + command.texts + (command.feeder.texts if command.feeder else []):
         from dent8.agents.guard.embedded import files_in_code
 

@@ -4,7 +4,17 @@ import os
 
 from dent8.agents.guard import programs
 from dent8.agents.guard.effects import PERSONS_ONLY, READ, REPLACE, WRITE, Effect
-from dent8.agents.guard.shell import TOP_LEVEL, UNKNOWN, VARIABLE, WILD, Command, parse
+from dent8.agents.guard.shell import (
+    TOP_LEVEL,
+    UNKNOWN,
+    VARIABLE,
+    WILD,
+    Command,
+    has_flag,
+    operands,
+    option_values,
+    parse,
+)
 
 SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "fish"}
 KEYWORDS = {"if", "then", "elif", "else", "while", "until", "do", "!", WILD + "{"}
@@ -125,7 +135,7 @@ class Shell:
         if (feeder := command.feeder) and feeder.words:
             texts = texts + feeder.texts
             if feeder.words[0] in ("echo", "printf"):
-                printed = " ".join(programs.operands(self.expand(feeder.words[1:])))
+                printed = " ".join(operands(self.expand(feeder.words[1:])))
                 texts.append(printed.replace("\\n", "\n").replace(WILD, ""))
             elif feeder.words[0] == "cat":
                 files = files + feeder.words[1:]
@@ -156,11 +166,11 @@ class Shell:
         if name == "popd" or (name == "cd" and arguments == ["-"]):
             self.folder, self.last_folder = self.last_folder, self.folder
         elif name in ("cd", "pushd"):
-            target = (programs.operands(arguments) or [os.path.expanduser("~")])[0]
+            target = (operands(arguments) or [os.path.expanduser("~")])[0]
             self.last_folder = self.folder
             self.folder = os.path.normpath((self.paths([target]) or [self.folder])[0])
         elif name in ("export", "declare", "typeset", "local", "readonly", "unset"):
-            for word in programs.operands(arguments):
+            for word in operands(arguments):
                 if not self._assign(word) and (name == "unset" or arguments[0] in ("-n", "+x")):
                     self.variables[word] = []
         elif name == "for" and arguments:
@@ -194,8 +204,8 @@ class Shell:
     def _subshell(self, arguments: list[str], command: Command) -> None:
         folder = self.folder
         for at, word in enumerate(arguments):
-            if programs.has_flag([word], "c", "--command"):
-                script, *given = programs.operands(arguments[at + 1 :]) or [""]
+            if has_flag([word], "c", "--command"):
+                script, *given = operands(arguments[at + 1 :]) or [""]
                 self.variables.update({str(n): [value] for n, value in enumerate(given)})
                 self.run(script)
                 break
@@ -218,8 +228,8 @@ class Shell:
         options = arguments[: len(arguments) - len(words)]
         outer = self.folder, dict(self.variables), self.cleared
         self.cleared |= not {"-", "-i", "--ignore-environment"}.isdisjoint(options)
-        self.variables.update({name: [] for name in programs.values(options, "-u", "--unset")})
-        for folder in programs.values(options, "-C", "--chdir"):
+        self.variables.update({name: [] for name in option_values(options, "-u", "--unset")})
+        for folder in option_values(options, "-C", "--chdir"):
             self.folder = os.path.join(self.folder, folder)
         self.call(words, command)
         self.folder, self.variables, self.cleared = outer
@@ -227,7 +237,7 @@ class Shell:
     def _fed(self, words: list[str], feeder: Command | None) -> list[str]:
         """What `xargs` runs, with the files that the command before it names."""
         name, *arguments = self.expand(feeder.words if feeder else []) or [""]
-        listed = programs.operands(arguments) if name in ("echo", "printf", "ls") else []
+        listed = operands(arguments) if name in ("echo", "printf", "ls") else []
         if name == "find":
             listed = programs.found_by_name(arguments, self.folder)
         at = words.index(WILD + "{}") if WILD + "{}" in words else len(words)

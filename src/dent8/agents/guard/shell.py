@@ -213,3 +213,31 @@ class _Parser:
             case ["which" | "echo" | "realpath", word] | ["command", "-v", word]:
                 return word
         return UNKNOWN
+
+
+def operands(arguments: list[str]) -> list[str]:
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    return [word for word in arguments[:end] if not word.startswith("-")] + arguments[end + 1 :]
+
+
+def has_flag(arguments: list[str], letters: str, long: str) -> bool:
+    return any(
+        word.startswith(long)
+        if word.startswith("--")
+        else word.startswith("-") and not set(letters).isdisjoint(word.partition(".")[0])
+        for word in arguments
+    )
+
+
+def option_values(arguments: list[str], short: str, long: str) -> list[str]:
+    """What an option is given, however it is spelled: `-o x`, `-so x`, `-ox` or `--out=x`."""
+    found = []
+    for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        bundled = word.startswith("-") and word[1:].isalpha() and word[-1] == short[1:]
+        if word.startswith(f"{long}="):
+            found.append(word[len(long) + 1 :])
+        elif short and word.startswith(short) and word != short:
+            found.append(word[2:])
+        elif word == long or bundled:
+            found.append(following)
+    return found

@@ -59,7 +59,8 @@ def export(
     path = output_path(caller.log, path)
     with whole_file(path, overwrite) as file, caller.log.snapshot() as snapshot:
         require_private(snapshot)
-        WRITERS[format](file, event_rows(snapshot, progress), snapshot.head.project)
+        rows = event_rows(snapshot, sound_entries(snapshot, progress))
+        WRITERS[format](file, rows, snapshot.head.project)
         copied = Copied(path=path, project_id=snapshot.head.project, entries=snapshot.size)
     note_written(caller, path)
     return copied

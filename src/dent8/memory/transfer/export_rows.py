@@ -1,6 +1,6 @@
 """The log as one table, with a row for each event, for tools that do not run dent8."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -8,9 +8,8 @@ from dent8.core import events as ev
 from dent8.core.body import Body
 from dent8.core.entry import Entry
 from dent8.log.snapshot import Snapshot
-from dent8.log.walk import Progress
+from dent8.log.walk import Sound
 from dent8.memory.describe import label
-from dent8.memory.transfer.backup import sound_entries
 from dent8.proof.canonical import canonical
 
 
@@ -42,9 +41,9 @@ class EventRow(Struct, kw_only=True, gc=False):
     event_json: str
 
 
-def event_rows(snapshot: Snapshot, progress: Progress | None) -> Iterator[EventRow]:
+def event_rows(snapshot: Snapshot, entries: Iterable[Sound]) -> Iterator[EventRow]:
     """Read it to its end before using any row: only then is `trusted` vouched for."""
-    for _, entry, bodies in sound_entries(snapshot, progress):
+    for _, entry, bodies in entries:
         for index in range(len(entry.message.write.events)):
             yield _row(snapshot, entry, index, bodies.get(index))
 

@@ -1,0 +1,34 @@
+"""What the rules for one program ask of the shell that runs it, which is `scripts.Shell`.
+
+Only the type checker imports this, so the guard does not pay for `typing`.
+"""
+
+from typing import Protocol
+
+from dent8.agents.guard.effects import Effect
+from dent8.agents.guard.shell import Command
+
+
+class Shell(Protocol):
+    folder: str
+    variables: dict[str, list[str]]
+    effects: list[Effect]
+    links: dict[str, str]
+    cleared: bool
+    in_terminal: bool
+
+    def paths(self, words: list[str]) -> list[str]:
+        """The files that these words name, with wildcards expanded."""
+        ...
+
+    def add(self, kind: str, words: list[str]) -> None:
+        """Records an effect on each of those files."""
+        ...
+
+    def input_of(self, command: Command) -> list[str]:
+        """The texts that reach a command's standard input."""
+        ...
+
+    def call(self, words: list[str], command: Command) -> None:
+        """Follows a command that the program runs."""
+        ...
