@@ -55,6 +55,11 @@ class Policy(Wire, frozen=True):
     witnesses: Annotated[tuple[Witness, ...], Meta(max_length=32)]
     quorum: Count  # how many of the witnesses must cosign a checkpoint
 
+    @property
+    def cosigners_needed(self) -> int:
+        """A log may hold a quorum of 0 beside witnesses, which has always counted as 1."""
+        return max(self.quorum, min(len(self.witnesses), 1))
+
     def rule(self, subject: str, predicate: str) -> Rule:
         """A rule for the subject's kind wins over one for any kind."""
         found = _NO_RULE
@@ -159,13 +164,22 @@ def _changed(base: Settings, before: Settings, after: Settings) -> Settings:
     return replace(base, **differences)
 
 
+def check_quorum(quorum: int, witnesses: int) -> Refusal | None:
+    """At least one witness must cosign, if there is any, and no more than there are."""
+    if min(witnesses, 1) <= quorum <= witnesses:
+        return None
+    message = f"The quorum is from 1 to the number of witnesses, which is {witnesses}."
+    return Refusal(Code.INVALID_ARGUMENT, message)
+
+
 def check_policy(policy: Policy) -> Refusal | None:
     if len(policy.rules) > MOST_RULES:
         return Refusal(Code.INVALID_ARGUMENT, f"Policy holds {MOST_RULES:,} rules. Remove one.")
     if len({rule.key for rule in policy.rules}) < len(policy.rules):
         return Refusal(Code.INVALID_ARGUMENT, "Policy has two rules for one predicate.")
-    if policy.quorum > len(policy.witnesses):
-        return Refusal(Code.INVALID_ARGUMENT, "The quorum is more than the number of witnesses.")
+    refusal = check_quorum(policy.cosigners_needed, len(policy.witnesses))
+    if refusal:
+        return refusal
     for rule in policy.rules:
         refusal = check_ttl(policy, rule, rule.default_ttl)
         if refusal:

@@ -118,7 +118,7 @@ def _check(proof: TlogProof, project: str) -> Proved:
         signed_at=write.at,
         position=proof.index,
         log_size=checkpoint.size,
-        witnessed=len(cosigned) >= max(quorum, 1),
+        witnessed=bool(cosigned) and len(cosigned) >= state.policy.cosigners_needed,
         quorum=quorum,
         cosigners=tuple(Cosigner(key=str(key), at=at * 1000) for key, at in cosigned.items()),
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from dent8.core.errors import Code, Refused, invalid
-from dent8.core.policy import Policy, Witness
+from dent8.core.policy import Policy, Witness, check_quorum
 from dent8.keys import Signer, agent_marker
 from dent8.memory.caller import Caller
 from dent8.memory.govern.policy import change_policy
@@ -174,8 +174,9 @@ def _same_witness(one: str, other: str) -> bool:
 
 
 def _quorum(needed: int, witnesses: int) -> int:
-    if not min(witnesses, 1) <= needed <= witnesses:
-        raise invalid(f"The quorum is from 1 to the number of witnesses, which is {witnesses}.")
+    refusal = check_quorum(needed, witnesses)
+    if refusal:
+        raise Refused.of(refusal)
     return needed
 
 
