@@ -7,7 +7,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check 
 UV_INSTALL := $(BIN)/uv pip install --quiet -c constraints.txt
 
 .PHONY: install demo test lint format docs constraints
-.PHONY: test-adapters test-original test-wheel test-agents test-litewitness test-race
+.PHONY: test-adapters test-original test-released test-wheel test-agents test-litewitness test-race
 .PHONY: explore mutants fuzz crashes bench yardsticks
 
 # Every day
@@ -72,6 +72,20 @@ test-original: install .venv/original/installed
 .venv/original/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(UV_INSTALL) --python $(@D)/bin/python --group original
+	touch $@
+
+# Release 0.1.0, from this repository's history, as a teammate of today's code.
+RELEASE := bd1643e26272e8e610798f986898151259ec9b96
+test-released: install .venv/released/installed
+	PYTEST_RELEASED=$(CURDIR)/.venv/released/bin $(BIN)/pytest tests/released $(ARGS)
+
+.venv/released/installed: | $(BIN)/uv
+	git cat-file -e $(RELEASE) || git fetch --quiet origin $(RELEASE)
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	mkdir -p $(@D)/source
+	git archive $(RELEASE) | tar -x -C $(@D)/source
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D)/bin/python \
+		-c $(@D)/source/constraints.txt $(@D)/source
 	touch $@
 
 # Builds the wheel, installs it outside the checkout, and uses it there.

@@ -355,6 +355,19 @@ def test_a_members_write_in_a_newer_format_asks_for_an_upgrade_and_is_not_droppe
     assert team.ada.signs("sync", "--repair", "--yes")["status"] == "ok"
 
 
+def test_text_that_a_newer_write_may_have_erased_is_not_called_a_forgery(team):
+    envelope = by_bob(team)
+    data = envelope.write.replace(b'"v":2', b'"v":3')
+    signature = load_signer(team.bob.key).sign(frame(WRITE_TAG, data))
+    plant(team, NEXT, replace(envelope, write=data, signature=signature))
+    with team.by_hand() as folder:
+        first_decision = folder / path_of(1)
+        first_decision.write_bytes(encode(replace(decode(first_decision.read_bytes()), bodies={})))
+
+    assert team.cai.json("sync")["alarm"] == "branch-newer"
+    assert "postgres" in team.cai.brief()
+
+
 def test_a_store_that_has_lost_text_does_not_spread_the_loss(team):
     tip = team.tip
     with team.ada.at_home():

@@ -14,13 +14,13 @@ from dent8.log.stems import stemmer_version
 from dent8.log.words import index_words
 from dent8.store.protocol import Document, Tier, Writer
 
-_REACH = Table.SINGLE + "indexed"
+REACH_ROW = Table.SINGLE + "indexed"
 _STEMMER = Table.SINGLE + "stemmer"
 
 
 def indexed_size(rows: Rows) -> int:
     """How many entries the indexes cover. Those of an earlier release or another stemmer: none."""
-    data = rows.get(_REACH)
+    data = rows.get(REACH_ROW)
     version, size = decode(data, tuple[int, int]) if data else (ROWS_VERSION, 0)
     if version > ROWS_VERSION:
         raise Refused(Code.UPGRADE_REQUIRED, "A later dent8 has written this store. Upgrade dent8.")
@@ -45,7 +45,7 @@ def index_entry(
         body = bodies.get(fact.index) if snapshot.position(fact.origin) == position else None
         _index_fact(snapshot, target, first[fact.id], fact, body)
     tree.grow(snapshot.reader, snapshot.drafts.note_rows, position + 1)
-    snapshot.drafts.note_rows.put(_REACH, encode((ROWS_VERSION, position + 1)))
+    snapshot.drafts.note_rows.put(REACH_ROW, encode((ROWS_VERSION, position + 1)))
     if position == 0:
         snapshot.drafts.note_rows.put(_STEMMER, stemmer_version())
 

@@ -9,6 +9,7 @@ from dent8.core.authority import WritePath
 from dent8.core.entry import Envelope
 from dent8.core.errors import Code
 from dent8.core.rows import Row
+from dent8.core.state import ROWS_VERSION
 from dent8.store.protocol import Document, Reader, Stored, StoredBody, Tier
 from dent8.store.residue import Residue
 
@@ -128,6 +129,13 @@ class Ask(Struct):
     """The first query is answered. The others are, in order, while the reply stays small."""
 
     queries: Annotated[list[Query], Meta(max_length=MOST_QUERIES)]
+    rows_version: int = ROWS_VERSION  # the shape of the rows that the client reads
+
+
+class Asked(Ask):
+    """As the server parses it. A client on 0.1.0 names no version."""
+
+    rows_version: int = 1
 
 
 class Answers(Struct):

@@ -14,6 +14,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.log.append import Appended, Door
 from dent8.net.serving import read_body
 from dent8.remote import wire
+from dent8.server import first_rows
 from dent8.server.access import Access, admit, need_socket, on_socket
 from dent8.server.endpoints import PROJECT, Endpoint
 from dent8.server.limits import LARGE_WRITES, LARGEST_REQUEST
@@ -33,7 +34,7 @@ async def _begin(request: Request) -> Response:
 
 async def _ask(request: Request) -> Response:
     snapshot = _own_snapshot(request)
-    ask = await parsed(request, wire.Ask)
+    ask = await parsed(request, wire.Asked)
     return await _snapshots(request).use(snapshot, lambda: _answers(snapshot.reader, ask))
 
 
@@ -41,7 +42,10 @@ def _answers(reader: Reader, ask: wire.Ask) -> Response:
     answers: list[msgspec.Raw] = []
     size = 0
     for query in ask.queries:
-        answer = msgspec.json.encode(query.answer(reader))
+        if ask.rows_version == 1:
+            answer = msgspec.json.encode(first_rows.answer(query, reader))
+        else:
+            answer = msgspec.json.encode(query.answer(reader))
         size += len(answer)
         if answers and size > _SMALL_REPLY:
             break
