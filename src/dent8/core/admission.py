@@ -21,9 +21,10 @@ from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.proof.signatures import BadKey, BadSignature, check_signature
 from dent8.proof.sshkeys import material
 
+# The events that each sort of write may hold.
 _IN_THE_CHAIN = (*ev.Statement.__args__, *ev.Ruling.__args__, *ev.Governance.__args__)
 _IN_A_PROPOSAL = (ev.Asserted, ev.Expired, ev.Retracted)
-_ABOUT_NOTES = (*ev.Closing.__args__, *ev.Ruling.__args__)
+_ABOUT_NOTES = (*ev.Closing.__args__, *ev.Ruling.__args__)  # above low, but outside the chain
 _AT_LOW = (*ev.Statement.__args__, *ev.Audit.__args__, ev.Erased, ev.Alarmed)
 _OF_A_RECOVERY_KEY = ev.Granted | ev.Rotated | ev.Revoked | ev.Recovered
 
@@ -39,6 +40,9 @@ def admit_trusted(state: TrustedState, write: ev.Write, signed: bool) -> Origin 
     if isinstance(grant, Refusal):
         return grant
     head = state.head
+    seq = 0
+    if head:
+        seq = head.seq + 1
     return Origin(
         write.source,
         write.authority,
@@ -46,7 +50,7 @@ def admit_trusted(state: TrustedState, write: ev.Write, signed: bool) -> Origin 
         position=None,
         path=true_path(write.path, grant.paths),
         signed=True,
-        seq=head.seq + 1 if head else 0,
+        seq=seq,
         scope=grant.scope,
     )
 
@@ -86,6 +90,7 @@ def _check_signed_under(grant: Grant | None, message: Message) -> Refusal | None
 
 
 def check_form(state: TrustedState, write: ev.Write, signed: bool) -> Refusal | None:
+    """What every write must pass, signed or not. The first of these to refuse gives the reason."""
     return _check_place(state, write) or _check_events(write, signed) or _check_names(write)
 
 
@@ -138,6 +143,7 @@ def _grant_behind(state: TrustedState, write: ev.Write) -> Grant | None:
 
 
 def _check_place(state: TrustedState, write: ev.Write) -> Refusal | None:
+    """It was made for this project, and for this very place in the chain if it asks for one."""
     head = state.head
     if head is None:
         follows_nothing = write.project is None and write.prev is None
@@ -204,6 +210,7 @@ def _not_allowed(write: ev.Write, event: ev.Event) -> Refusal:
 
 
 def _check_names(write: ev.Write) -> Refusal | None:
+    """Each name has one spelling, so that look-alikes cannot have two slots or two grants."""
     if not is_source(write.source):
         return NOT_NORMAL
     for event in write.events:

@@ -206,7 +206,7 @@ def _end(step: Step, grants: list[Grant]) -> None:
 
 
 def _check_reach(step: Step, sources: Container[str]) -> Refusal | None:
-    """Undoing a source's writes takes the highest authority that it ever held."""
+    """Undoing a source's writes takes the highest authority that it ever had."""
     for grant in step.state.issued():
         if grant.source in sources and grant.ceiling > step.origin.authority:
             message = f"{grant.source} has held {grant.ceiling}. Ask an owner of that level."
