@@ -120,8 +120,11 @@ class PinFile:
     def move(self, pin: Pin, back: bool = False) -> None:
         # Not synced: a pin that a power cut left behind is moved on by the next read.
         with self._locked(os.O_RDWR) as (file, old):
-            if back or pin.seq >= old.seq:
-                os.pwrite(file, _encode(replace(pin, cache=None if back else old.cache)), 0)
+            if back:
+                # The cached fold is of the history that is being given up.
+                os.pwrite(file, _encode(replace(pin, cache=None)), 0)
+            elif pin.seq >= old.seq:
+                os.pwrite(file, _encode(replace(pin, cache=old.cache)), 0)
 
     def obstacle(self) -> str | None:
         # Only a real write meets a sandbox, a read-only mount, or a full disk that copies on write.
@@ -145,7 +148,9 @@ class PinFile:
                 cache = f.read()
         except OSError:
             return None
-        return cache if hashlib.sha256(cache).hexdigest() == pin.cache else None
+        if hashlib.sha256(cache).hexdigest() != pin.cache:
+            return None
+        return cache
 
     def write_cache(self, cache: bytes) -> None:
         with self._locked(os.O_RDWR) as (file, pin):

@@ -85,16 +85,24 @@ def _named(match: Match, is_real_password: Callable[[str], bool] = is_password) 
     if re.search(_NOT_SECRET, words):
         return None
     if re.search(_NAMES_A_PASSWORD, words):
-        return "a password" if is_real_password(value) else None
+        if is_real_password(value):
+            return "a password"
+        return None
     is_variable = match["name"].isupper()
     if words.endswith("secret") or (is_variable and words.endswith(" auth")):
-        return "a secret value" if is_password(value) else None
+        if is_password(value):
+            return "a secret value"
+        return None
     if re.search(_NAMES_A_TOKEN, words) or (is_variable and words.endswith(" key")):
-        return "a key or token" if is_token(value) else None
+        if is_token(value):
+            return "a key or token"
+        return None
     if re.search(_ABOUT_A_VALUE, words):
         return None
     if is_variable or re.search(rf"\b(?:{_PASSWORD_WORDS}|{_TOKEN_WORDS})\b", words):
-        return "a key or token" if is_long_noise(value) else None
+        if is_long_noise(value):
+            return "a key or token"
+        return None
     return None
 
 
@@ -127,11 +135,15 @@ def _said(match: Match) -> str | None:
 
 
 def _password(match: Match) -> str | None:
-    return "a password" if is_password(_value(match)) else None
+    if is_password(_value(match)):
+        return "a password"
+    return None
 
 
 def _token(match: Match) -> str | None:
-    return "a key or token" if is_token(_value(match)) else None
+    if is_token(_value(match)):
+        return "a key or token"
+    return None
 
 
 def _basic(match: Match) -> str | None:
@@ -142,7 +154,9 @@ def _basic(match: Match) -> str | None:
         return None
     user, _, password = login.partition(":")
     is_real = is_literal_password(password) or is_token(user)
-    return "a password" if ":" in login and is_real else None
+    if ":" in login and is_real:
+        return "a password"
+    return None
 
 
 def _in_url(match: Match) -> str | None:
@@ -154,16 +168,22 @@ def _in_url(match: Match) -> str | None:
     is_local = re.match(r"(?:localhost|127\.0\.0\.1)(?![\w.-])", host)
     if is_local and re.fullmatch(r"[a-z_-]{1,15}\d{0,4}", password):
         return None
-    return "a URL with a password" if is_literal_password(password) else None
+    if is_literal_password(password):
+        return "a URL with a password"
+    return None
 
 
 def _in_oracle_url(match: Match) -> str | None:
-    return "a URL with a password" if is_password(match["password"]) else None
+    if is_password(match["password"]):
+        return "a URL with a password"
+    return None
 
 
 def _as_url_user(match: Match) -> str | None:
     is_real = is_token(match["user"]) and "sentry" not in match["host"]  # a Sentry DSN is public
-    return "a URL with a token" if is_real else None
+    if is_real:
+        return "a URL with a token"
+    return None
 
 
 class _Place(NamedTuple):
