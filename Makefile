@@ -1,5 +1,5 @@
 # The first Python here that is new enough.
-PYTHON ?= $(or $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
+PYTHON ?= $(or $(shell for name in python3 python3.15 python3.14 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; \
 	done),$(error dent8 needs Python 3.11 or later. Name one, as in make PYTHON=/path/to/python))
 BIN := .venv/bin
@@ -7,7 +7,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check 
 UV_INSTALL := $(BIN)/uv pip install --quiet -c constraints.txt
 
 .PHONY: install demo test lint format docs constraints
-.PHONY: test-adapters test-original test-released test-wheel test-agents test-litewitness test-race
+.PHONY: test-adapters test-original test-released test-wheel test-python test-agents test-litewitness test-race
 .PHONY: explore mutants fuzz crashes bench yardsticks
 
 # Every day
@@ -92,6 +92,23 @@ test-released: install .venv/released/installed
 # FROM=git+file:///a/clone installs that instead, and ON=/path/to/python picks the Python.
 test-wheel: install
 	PYTEST_FROM='$(FROM)' PYTEST_ON='$(ON)' $(BIN)/pytest tests/installed $(ARGS)
+
+# What must come out the same on every Python, run on one: the newest supported, or VERSION=3.12.
+# That Python is taken from the PATH, or else from conda-forge with micromamba.
+VERSION := 3.15
+ON_EVERY_PYTHON := tests/golden tests/test_promises.py tests/core/test_unicode14.py \
+	tests/core/test_names.py tests/core/test_hidden.py tests/log/test_words.py tests/log/test_stems.py
+test-python: .venv/python$(VERSION)/installed
+	.venv/python$(VERSION)/bin/pytest -n auto $(ON_EVERY_PYTHON) $(ARGS)
+
+.venv/python$(VERSION)/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	python=python$(VERSION); \
+	if ! $$python -c '' 2>/dev/null; then \
+		prefix=$(CURDIR)/.venv/conda$(VERSION); python=$$prefix/bin/python; \
+		test -x $$python || micromamba create --quiet --yes -p $$prefix -c conda-forge python=$(VERSION); \
+	fi && $(BIN)/uv venv --quiet --allow-existing --python $$python $(@D)
+	$(UV_INSTALL) --python $(@D)/bin/python -e . hypothesis pytest pytest-xdist
+	touch $@
 
 # Drives the real coding agents against a scripted model. Needs Linux, Node 20 and iproute2.
 CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0
