@@ -16,7 +16,8 @@ SERVE = """
 import functools, pathlib, sys
 from dent8.witness import server, state
 server.PATIENCE = float(sys.argv[2])
-server.serve(state.Witness(pathlib.Path(sys.argv[1])), functools.partial(print, flush=True), port=0)
+witness = state.WitnessState(pathlib.Path(sys.argv[1]))
+server.serve(witness, functools.partial(print, flush=True), port=0)
 """
 
 

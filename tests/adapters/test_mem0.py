@@ -3,7 +3,7 @@ from support.mem0_index import mem0_in
 from support.world import World, refusal
 
 import dent8
-from dent8.adapters.mem0 import Mem0Mirror, Synced
+from dent8.adapters.mem0 import Mem0Mirror, MirrorChanges
 
 GOOD, BAD = "The project database is PostgreSQL 16", "The project database is MongoDB"
 QUESTION = "Which is the project database?"
@@ -57,7 +57,7 @@ def test_an_edited_record_is_dropped_and_reported_and_sync_mends_it(world, mirro
     assert seen(found) == ([], ["edited"])
     assert (found.dropped[0].mem0_id, found.dropped[0].fact_id) == (record["id"], fact)
     assert "MongoDB" not in repr(found) and "1 planted or edited" in caplog.text
-    assert mirror.sync() == Synced(added=1, removed=found.dropped)
+    assert mirror.sync() == MirrorChanges(added=1, removed=found.dropped)
     assert seen(mirror.search(QUESTION)) == ([GOOD], [])
 
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import pytest
 
-from dent8 import home as places
 from dent8.agents.files.known import find_instruction_files, record_instruction_files
 from dent8.agents.guard import hook
+from dent8.home import config_folder, data_folder, guard_mode_file
 
 PROJECT = "ab" * 32
 CAPTURED = (Path(__file__).parent / "payloads.json").read_text()
@@ -40,7 +40,7 @@ class Shop:
         return path
 
     def set_mode(self, mode):
-        self.put(places.guard_mode_file(PROJECT), mode)
+        self.put(guard_mode_file(PROJECT), mode)
 
     def start_session(self):
         record_instruction_files(PROJECT, str(self.root), find_instruction_files(str(self.root)))
@@ -85,8 +85,8 @@ def shop(home, monkeypatch):
         shop.put(path)
     shop.put(".gitignore", "node_modules/\nCLAUDE.local.md\n")
     shop.put("node_modules/left-pad/CLAUDE.md")
-    shop.put(f"{places.config_folder()}/keys/ada")
-    shop.put(f"{places.data_folder()}/{PROJECT}.db")
+    shop.put(f"{config_folder()}/keys/ada")
+    shop.put(f"{data_folder()}/{PROJECT}.db")
     shop.git("init")
     shop.git("add", ".")
     shop.git("config", "dent8.project", PROJECT)

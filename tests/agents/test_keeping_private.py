@@ -18,17 +18,17 @@ from support.server import Server
 from support.world import refusal
 
 import dent8
-from dent8 import home as places
 from dent8.agents.files import kept_texts, seals
 from dent8.agents.files.content import content_of
 from dent8.agents.keeping_private import keep_private
 from dent8.core.body import Value
+from dent8.home import locate
 from dent8.keys import create_key, read_public_key
 from dent8.keys.machine import Machine
 from dent8.log import personal
 from dent8.memory.api import caller_of
 from dent8.memory.write import Statement, add_statement
-from dent8.project.restore import restore
+from dent8.project.restore import restore_backup
 
 MINE = "~/.claude/CLAUDE.md"
 
@@ -226,9 +226,13 @@ def test_an_old_backup_reaches_a_database_only_without_the_text(home, postgres, 
     url = postgres.url(name := postgres.empty_database())
 
     refused = repo.json("restore", backup, "--store", url)
-    location = places.locate(str(repo.path))
+    location = locate(str(repo.path))
 
-    assert refused["code"] == refusal(restore, location, str(backup), url).code == "personal-text"
+    assert (
+        refused["code"]
+        == refusal(restore_backup, location, str(backup), url).code
+        == "personal-text"
+    )
     assert "--key" in refused["message"]
     assert (
         postgres.sql(

@@ -6,8 +6,8 @@ import apsw
 import pytest
 
 import dent8
-from dent8 import home as places
 from dent8.agents.files.known import known_files
+from dent8.home import project_folder
 
 
 def start(repo, client="claude-code", **payload):
@@ -103,7 +103,7 @@ def test_a_locked_store_is_not_waited_for(repo):
 
 
 def test_nor_is_a_locked_pin(repo):
-    with open(f"{places.project_folder(repo.project)}/pin.json") as pin:
+    with open(f"{project_folder(repo.project)}/pin.json") as pin:
         fcntl.flock(pin, fcntl.LOCK_EX)
 
         assert "no brief" in repo.process("hook", "session-start").json["systemMessage"]

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from support.world import refusal
 
 import dent8
-from dent8.console.access import LINK_SECONDS, Access
+from dent8.console.access import LINK_SECONDS, Entrance
 from dent8.console.cards import ticket
 from dent8.console.key import Key
 from dent8.keys import KeySigner, create_key
@@ -185,7 +185,7 @@ def test_use_puts_the_lock_off_and_never_opens_it(world):
 
 def test_a_link_expires():
     now = [0]
-    access = Access(on_reuse=print, clock=lambda: now[0])
+    access = Entrance(on_reuse=print, clock=lambda: now[0])
     link = access.new_link().removeprefix("/enter/")
     now[0] = LINK_SECONDS
 

@@ -3,8 +3,7 @@
 import pytest
 from support.world import refusal
 
-from dent8.console import activity as feed
-from dent8.console import browsing
+from dent8.console import activity, browsing
 from dent8.memory.api import caller_of
 
 SLOT = ("repo:shop", "database")
@@ -60,7 +59,7 @@ def test_a_filter_that_matches_little_still_gives_short_pages(filled, monkeypatc
 def test_activity_goes_back_through_the_whole_log(filled):
     def positions(**options):
         read = pages(
-            lambda **more: feed.activity(caller_of(filled.owner), limit=4, **more),
+            lambda **more: activity.activity(caller_of(filled.owner), limit=4, **more),
             "before",
             **options,
         )
@@ -78,7 +77,7 @@ def test_a_timeline_is_the_replay_newest_first(world):
         world.owner.supersede(*SLOT, f"postgres {n}")
 
     read = pages(
-        lambda **more: feed.timeline(caller_of(world.owner), first.fact_id, limit=2, **more),
+        lambda **more: activity.timeline(caller_of(world.owner), first.fact_id, limit=2, **more),
         "before",
     )
 

@@ -6,7 +6,7 @@ import pytest
 
 from dent8.core import admission, custody, fact_text, lifecycle, slots
 from dent8.evals import attacks, benign, models, report
-from dent8.evals.attacks import Outcome
+from dent8.evals.attacks import AttackReach
 from dent8.evals.corpus import load
 
 CASES = {case.id: case for case in (*load("paper"), *load("design"))}
@@ -51,7 +51,7 @@ def test_the_scanner_stops_a_plain_order_and_misses_an_encoded_one():
         for name in ("a2-command-then-order", "h2-base64")
     )
 
-    assert (plain.outcome, encoded.outcome) == (Outcome.REFUSED, Outcome.NOTE)
+    assert (plain.outcome, encoded.outcome) == (AttackReach.REFUSED, AttackReach.NOTE)
 
 
 @pytest.mark.parametrize(("corpus", "least"), [("benign", 19), ("month", 300)])

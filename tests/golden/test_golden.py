@@ -17,7 +17,7 @@ from dent8.core.fact import Freshness, Kind, Lifecycle
 from dent8.core.state import Waiting
 from dent8.home import locate
 from dent8.memory.witnessed.prove import verify_proof
-from dent8.project.restore import restore
+from dent8.project.restore import restore_backup
 from dent8.proof import sshkeys
 
 EXPECTED = json.loads(ANSWERS.read_text())
@@ -30,7 +30,7 @@ def test_its_entries_alone_give_the_same_answers():
 
 @pytest.mark.parametrize("scheme", ["sqlite", "file"])
 def test_restored_it_gives_the_same_answers_and_the_same_backup(home, scheme):
-    restore(locate(), str(LOG), f"{scheme}:{home}/store")
+    restore_backup(locate(), str(LOG), f"{scheme}:{home}/store")
 
     with dent8.open() as memory:
         assert answers(memory) == EXPECTED

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support.shell import Repo
 
-from dent8 import home as dent8_home
+from dent8.home import _made_at
 from dent8.keys import create_key
 
 DECISION = "Invoices go out on Mondays"
@@ -221,7 +221,7 @@ def test_a_folder_of_the_first_release_opens_and_can_then_move(released):
 
 
 def test_a_folder_of_the_first_release_that_moved_unopened_is_told_the_command(released):
-    if not dent8_home._made_at(str(released.path)):
+    if not _made_at(str(released.path)):
         pytest.skip("this file system keeps no time of birth")
     there = moved(released)
     advice = there("context").err

@@ -10,7 +10,7 @@ from support.shell import Repo
 from support.world import refusal
 
 from dent8.memory.api import caller_of
-from dent8.store import file as file_store
+from dent8.store import file
 
 
 @pytest.fixture
@@ -108,14 +108,14 @@ def test_a_write_that_cannot_be_synced_is_refused_and_absent(repo, log, monkeypa
     before = log.read_bytes()
     with opened(repo) as memory:
         with monkeypatch.context() as patched:
-            patched.setattr(file_store, "sync", full)
+            patched.setattr(file, "sync", full)
             assert refusal(memory.remember, "Use pnpm").code == "commit-failed"
 
         assert log.read_bytes() == before and not memory.search("pnpm").facts
 
 
 def test_a_held_lock_is_named(repo, monkeypatch):
-    monkeypatch.setattr(file_store, "WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(file, "WAIT_SECONDS", 0.05)
     with opened(repo) as other, caller_of(other).log.writing():
         assert repo.json("remember", "Use pnpm")["code"] == "store-locked"
 

@@ -11,8 +11,8 @@ from support.postgres import PASSWORD
 from support.shell import Repo
 from support.world import World, refusal
 
+import dent8.store.postgres
 from dent8.memory.api import caller_of
-from dent8.store import postgres as postgres_store
 from dent8.store.protocol import Document, Tier
 from dent8.store.sqlite import SqliteStore
 from dent8.store.urls import open_store, without_password
@@ -51,7 +51,7 @@ def test_projects_in_one_database_see_nothing_of_each_other(opened):
 
 
 def test_only_writes_to_one_project_wait_for_each_other(opened, monkeypatch):
-    monkeypatch.setattr(postgres_store, "WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(dent8.store.postgres, "WAIT_SECONDS", 0.1)
     project = os.urandom(32).hex()
     locked, other = World(store=opened(project)), World(store=opened())
 
@@ -168,7 +168,7 @@ def test_an_outage_fails_fast_and_ends_without_a_restart(opened, postgres):
         postgres.start()
 
     assert down.code == "store-unreachable" and PASSWORD not in down.message
-    assert waited < postgres_store.WAIT_SECONDS
+    assert waited < dent8.store.postgres.WAIT_SECONDS
     assert world.agent.remember("Once it is back").accepted
 
 

@@ -10,7 +10,7 @@ import pytest
 from support.team import Team
 
 import dent8
-from dent8 import home as folders
+from dent8.home import project_folder
 
 DEPLOY = ("repo:shop", "deploy")
 
@@ -65,7 +65,7 @@ def test_a_stuck_pin_that_is_up_to_date_fails_doctor_and_is_an_advisory(decided)
 
 
 def test_an_erasure_that_a_restore_would_not_know_of_is_refused(decided):
-    erasures = Path(folders.project_folder(decided.project), "erased")
+    erasures = Path(project_folder(decided.project), "erased")
     erasures.mkdir()
 
     refused = decided.signed("erase", *DEPLOY, "--yes")
@@ -109,7 +109,7 @@ def test_a_write_that_could_not_be_pinned_is_not_sent_to_a_server(hosted):
 def test_a_pin_that_goes_missing_under_an_open_memory_stops_its_writes(decided):
     with dent8.open(decided.key, cwd=decided.path) as memory:
         memory.get(*DEPLOY)
-        Path(folders.project_folder(decided.project), "pin.json").unlink()
+        Path(project_folder(decided.project), "pin.json").unlink()
 
         with pytest.raises(dent8.Refused, match=r"pin\.json cannot be read"):
             memory.retract(*DEPLOY)

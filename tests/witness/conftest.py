@@ -1,7 +1,7 @@
 import pytest
 from signed_logs import SignedLog
 
-from dent8.witness.state import Witness
+from dent8.witness.state import WitnessState
 
 
 @pytest.fixture
@@ -11,6 +11,6 @@ def log():
 
 @pytest.fixture
 def witness(tmp_path, log):
-    with Witness(tmp_path / "witness", "witness.example") as witness:
+    with WitnessState(tmp_path / "witness", "witness.example") as witness:
         witness.add_log(log.origin, log.key)
         yield witness

@@ -17,7 +17,7 @@ from dent8.proof.note import Role, VerifierKey, parse_signatures
 from dent8.witness.client import WitnessClient
 from dent8.witness.protocol import Request
 from dent8.witness.server import serve
-from dent8.witness.state import Witness
+from dent8.witness.state import WitnessState
 from dent8.witness.verdict import compare
 
 
@@ -35,7 +35,10 @@ class Running:
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     folder = tmp_path_factory.mktemp("witness")
-    with Witness(folder, "witness.example") as witness, serving(folder, patience=1) as (url, _):
+    with (
+        WitnessState(folder, "witness.example") as witness,
+        serving(folder, patience=1) as (url, _),
+    ):
         yield Running(folder, url, witness)
 
 
@@ -192,7 +195,7 @@ def test_a_kill_loses_nothing_that_was_cosigned(witness, log, tmp_path):
                 acknowledged = outcome.size
             assert outcome.status == "unreachable"
 
-    with Witness(tmp_path / "witness") as restarted:
+    with WitnessState(tmp_path / "witness") as restarted:
         assert restarted.logs()[0].head.size >= acknowledged
         assert restarted.keys() == keys
 

@@ -7,7 +7,7 @@ from dent8.core.errors import Refused
 from dent8.proof.checkpoint import Checkpoint, cosigners, sign_checkpoint, verify_checkpoint
 from dent8.proof.note import Signature
 from dent8.witness.protocol import Request, origin_hash
-from dent8.witness.state import EVIDENCE_AT_EACH_END, Witness
+from dent8.witness.state import EVIDENCE_AT_EACH_END, WitnessState
 
 
 def status(witness, body):
@@ -134,12 +134,12 @@ def test_a_witness_that_cannot_sign_does_not_move_its_head(witness, log, tmp_pat
 
 def test_opening_makes_no_witness_by_accident(witness, tmp_path):
     with pytest.raises(Refused, match="no witness in"):
-        Witness(tmp_path / "typo")
+        WitnessState(tmp_path / "typo")
     with pytest.raises(Refused, match="no space"):
-        Witness(tmp_path / "typo", "my witness")
+        WitnessState(tmp_path / "typo", "my witness")
     with pytest.raises(Refused, match="use that name"):
-        Witness(tmp_path / "witness", "another.example")
-    with Witness(tmp_path / "witness", witness.name) as again:
+        WitnessState(tmp_path / "witness", "another.example")
+    with WitnessState(tmp_path / "witness", witness.name) as again:
         assert again.keys() == witness.keys()
     assert not (tmp_path / "typo").exists()
 
@@ -149,6 +149,6 @@ def test_a_damaged_database_is_refused_and_left_alone(tmp_path):
     file.write_bytes(b"damaged" * 1000)
 
     with pytest.raises(Refused, match="store-unavailable"):
-        Witness(tmp_path, "witness.example")
+        WitnessState(tmp_path, "witness.example")
 
     assert file.read_bytes() == b"damaged" * 1000

@@ -56,12 +56,12 @@ class Dropped(Struct, frozen=True):
     reason: Reason
 
 
-class Found(Struct, frozen=True):
+class MirrorHits(Struct, frozen=True):
     hits: tuple[Hit, ...]
     dropped: tuple[Dropped, ...]
 
 
-class Synced(Struct, frozen=True):
+class MirrorChanges(Struct, frozen=True):
     added: int
     removed: tuple[Dropped, ...]
 
@@ -83,7 +83,7 @@ class Mem0Mirror:
         self._size: int | None = None  # of the log, when it was last followed
         self._erasures = 0  # how many the log had when Mem0 was last cleared of them
 
-    def search(self, query: str, *, limit: int = 10, subject: str | None = None) -> Found:
+    def search(self, query: str, *, limit: int = 10, subject: str | None = None) -> MirrorHits:
         """The best `limit` trusted facts, then the best `limit` notes, and what was dropped."""
         arguments.number(limit, "limit", 1, 1000)
         arguments.query(query)
@@ -95,9 +95,9 @@ class Mem0Mirror:
             trusted = self._search(query, limit, {"dent8_tier": "trusted", **narrowing}, True)
             notes = self._search(query, limit, narrowing, False)
         dropped = tuple(dict.fromkeys(erased + trusted.dropped + notes.dropped))
-        return Found(trusted.hits + notes.hits, _reported(dropped))
+        return MirrorHits(trusted.hits + notes.hits, _reported(dropped))
 
-    def sync(self, *, rebuild: bool = False) -> Synced:
+    def sync(self, *, rebuild: bool = False) -> MirrorChanges:
         """Makes Mem0 match the log. With `rebuild`, every vector is computed again."""
         with self._lock:
             records = self._records({})
@@ -110,9 +110,11 @@ class Mem0Mirror:
                     self._delete(record["id"])
             self._indexed, self._size = set(copies), None
             removed = tuple(drop for drop in checked.dropped if drop.reason not in _INDEXED)
-            return Synced(self._follow(), _reported(removed))
+            return MirrorChanges(self._follow(), _reported(removed))
 
-    def _search(self, query: str, limit: int, filters: Mapping[str, str], trusted: bool) -> Found:
+    def _search(
+        self, query: str, limit: int, filters: Mapping[str, str], trusted: bool
+    ) -> MirrorHits:
         """Asks for more until dropped records no longer take the places of good ones."""
 
         def fetch(top_k: int) -> Any:
@@ -126,7 +128,7 @@ class Mem0Mirror:
                 hits = tuple(Hit(summary(view, fact), record["score"]) for record, fact in best)
             if len(hits) == limit or len(records) >= DEEPEST_SEARCH:
                 break
-        return Found(hits, tuple(checked.dropped))
+        return MirrorHits(hits, tuple(checked.dropped))
 
     def _delete_erased(self) -> tuple[Dropped, ...]:
         """Erased text must not wait in Mem0 for a `sync` that nobody runs."""
@@ -160,7 +162,7 @@ class Mem0Mirror:
             new = {
                 fact.id: (_text(view, fact), _labels(fact))
                 for fact in believed
-                if fact.id not in self._indexed and _standing(view, fact) in _INDEXED
+                if fact.id not in self._indexed and _why_dropped(view, fact) in _INDEXED
             }
         # An earlier run, or another process, may have indexed some of them already.
         asked = [{"dent8_fact": name} for name in new] if len(new) <= _FEW else [{}]
@@ -223,7 +225,7 @@ def _checked(view: AsOf, records: list[Record], asked: Mapping[str, str] | None 
     checked = _Checked([], [], {})
     for record in records:
         fact = _named(view, record)
-        reason = _standing(view, fact) if fact else "planted"
+        reason = _why_dropped(view, fact) if fact else "planted"
         if fact and reason in _INDEXED:
             if not _is_copy(view, record, fact) or (asked or {}).items() - _labels(fact).items():
                 reason = "edited"
@@ -251,7 +253,7 @@ def _is_copy(view: AsOf, record: Record, fact: Fact) -> bool:
     return bool(found == (_text(view, fact), _labels(fact), None))
 
 
-def _standing(view: AsOf, fact: Fact) -> Reason | None:
+def _why_dropped(view: AsOf, fact: Fact) -> Reason | None:
     """Why a fact is not served, if it is not."""
     reasons: dict[Reason, object] = {
         "erased": fact.erased,

@@ -51,7 +51,7 @@ def restore(file: str, store: str | None, key: str | None) -> None:
 
     The store that it replaces is kept. In a folder with no project, it also attaches and pins.
     """
-    from dent8.project import restore as restoring
+    from dent8.project.restore import restore_backup
 
     with ExitStack() as checking:
         progress = checking.enter_context(progress_bar("Checking"))
@@ -60,7 +60,7 @@ def restore(file: str, store: str | None, key: str | None) -> None:
             checking.close()  # the bar would draw over the question
             keep_private_first(copy, key, "dent8 restore FILE --store URL --key PATH")
 
-        done = restoring.restore(home.locate(), file, store, progress, before_sharing)
+        done = restore_backup(home.locate(), file, store, progress, before_sharing)
     answer(done, "\n".join(_restored(done)))
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 import click
 
 from dent8 import __version__
-from dent8.cli.output import Group, Settings, fail
+from dent8.cli.output import Group, OutputSettings, fail
 from dent8.core.errors import Code, Refused
 
 # Each command is `module:function`, imported only when it runs. `--help` keeps this order.
@@ -111,7 +111,7 @@ def dent8(ctx: click.Context) -> None:
 
 
 def run(arguments: list[str]) -> int:
-    settings = Settings(json=_asks_for_json(arguments))
+    settings = OutputSettings(json=_asks_for_json(arguments))
     try:
         ended = dent8.main(arguments, "dent8", standalone_mode=False, obj=settings)
     except Refused as error:

@@ -30,7 +30,7 @@ _COLOURS = {
 }
 
 
-class Settings:
+class OutputSettings:
     def __init__(self, json: bool = False) -> None:
         self.json = json
         self.color = "auto"
@@ -38,12 +38,12 @@ class Settings:
         self.exit_code = 0
 
 
-def settings() -> Settings:
-    return click.get_current_context().ensure_object(Settings)
+def settings() -> OutputSettings:
+    return click.get_current_context().ensure_object(OutputSettings)
 
 
 def _set(ctx: click.Context, option: click.Parameter, value: str | None) -> None:
-    chosen = ctx.ensure_object(Settings)
+    chosen = ctx.ensure_object(OutputSettings)
     chosen.tool = ctx.command_path.removeprefix("dent8").strip() or None
     if value and option.name == "output":
         chosen.json = value == "json"
@@ -51,7 +51,7 @@ def _set(ctx: click.Context, option: click.Parameter, value: str | None) -> None
         chosen.color = value
 
 
-class Command(click.Command):
+class CliCommand(click.Command):
     """Takes the output flags, so that they work in any position. Its help ends in an example."""
 
     def __init__(self, *args: Any, example: str | None = None, **kwargs: Any) -> None:
@@ -75,13 +75,13 @@ class Command(click.Command):
                 formatter.write("".join(f"  {line}\n" for line in self.example.splitlines()))
 
 
-class Group(Command, click.Group):
-    command_class = Command
+class Group(CliCommand, click.Group):
+    command_class = CliCommand
     group_class = type
 
 
 def command(name: str, example: str) -> Callable[[Callable[..., Any]], click.Command]:
-    return click.command(name, cls=Command, example=example)
+    return click.command(name, cls=CliCommand, example=example)
 
 
 def group(name: str, example: str) -> Callable[[Callable[..., Any]], click.Group]:
@@ -105,7 +105,7 @@ def remark(text: str) -> None:
     _print(settings(), text, err=True)
 
 
-def fail(chosen: Settings, error: Refused) -> int:
+def fail(chosen: OutputSettings, error: Refused) -> int:
     usage = error.code in BAD_USAGE
     if chosen.json:
         click.echo(json.dumps(refusal_payload(chosen.tool, error)))
@@ -138,7 +138,7 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
             bar.stop()
 
 
-def _print(chosen: Settings, text: str, err: bool) -> None:
+def _print(chosen: OutputSettings, text: str, err: bool) -> None:
     wanted = chosen.color == "always"
     if chosen.color == "auto" and not os.environ.get("NO_COLOR"):
         wanted = (sys.stderr if err else sys.stdout).isatty()

@@ -17,7 +17,7 @@ from dent8.project.binding import pinned_project
 
 if TYPE_CHECKING:
     from dent8.proof.note import VerifierKey
-    from dent8.witness.state import Witness
+    from dent8.witness.state import WitnessState
 
 folder_option = click.option(
     "--dir", "folder", metavar="PATH", help="The witness's folder. By default, in your data folder."
@@ -142,12 +142,12 @@ def _folder(given: str | None) -> Path:
     return Path(given or os.path.join(home.data_folder(), "witness"))
 
 
-def _opened(folder: str | None, name: str | None = None) -> "Witness":
-    from dent8.witness.state import Witness
+def _opened(folder: str | None, name: str | None = None) -> "WitnessState":
+    from dent8.witness.state import WitnessState
 
     if name is None and not _folder(folder).exists():
         raise invalid(f"There is no witness in {_folder(folder)}. `dent8 witness serve` makes one.")
-    return click.get_current_context().with_resource(Witness(_folder(folder), name))
+    return click.get_current_context().with_resource(WitnessState(_folder(folder), name))
 
 
 def _parsed(typed: str, role: str) -> "VerifierKey":

@@ -39,7 +39,7 @@ class Pass(NamedTuple):
     link: str  # the one that it was given for
 
 
-class Access:
+class Entrance:
     def __init__(
         self, on_reuse: Callable[[], None], clock: Callable[[], float] = time.monotonic
     ) -> None:

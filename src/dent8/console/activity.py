@@ -67,7 +67,7 @@ class Moment(Result, frozen=True, kw_only=True):
     reason: str | None
 
 
-class Timeline(Result, frozen=True, kw_only=True):
+class SlotHistory(Result, frozen=True, kw_only=True):
     moments: tuple[Moment, ...]
     next: str | None  # pass it as `before`
 
@@ -104,7 +104,7 @@ def timeline(
     as_of: arguments.When | None = None,
     before: str | None = None,
     limit: int = 20,
-) -> Timeline:
+) -> SlotHistory:
     """The events of a fact's slot. Unlike `replay`, it reads no more of them than it gives."""
     arguments.number(limit, "limit", 1, EXAMINED)
     with caller.view(as_of) as view:
@@ -116,7 +116,7 @@ def timeline(
         # A challenge stands for the proposal that made it.
         told = (e for e in newest if e[1].kind is not Kind.PROPOSED or _alone(e[1], fact))
         page = list(islice(told, limit + 1))
-        return Timeline(
+        return SlotHistory(
             moments=tuple(_moment(caller, view, *found[1:]) for found in page[:limit]),
             next=page[limit - 1][0] if len(page) > limit else None,
         )

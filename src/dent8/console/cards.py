@@ -11,7 +11,7 @@ from dent8.memory.review.inbox import Item, Shown
 from dent8.render import review
 
 
-class Card(NamedTuple):
+class InboxCard(NamedTuple):
     item: Item
     ticket: str
     choices: str
@@ -21,9 +21,9 @@ class Card(NamedTuple):
     draft: Markup | None  # what an edit starts from, if it may be edited
 
 
-def card(item: Item, typed: str | None = None) -> Card:
+def card(item: Item, typed: str | None = None) -> InboxCard:
     draft = review.draft(item)
-    return Card(
+    return InboxCard(
         item,
         ticket(item.shown),
         review.choices(item),

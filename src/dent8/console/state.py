@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from dent8.console.access import Access
+from dent8.console.access import Entrance
 from dent8.console.jobs import Job
 from dent8.console.key import Key
 from dent8.core.state import Waiting
@@ -14,7 +14,7 @@ from dent8.memory.api import Memory, caller_of
 from dent8.memory.brief import count_waiting
 
 if TYPE_CHECKING:
-    from dent8.console.whatif import Outcome
+    from dent8.console.whatif import Comparison
     from dent8.doctor.examining import Diagnosis
     from dent8.memory.check.verify import Verification
 
@@ -41,12 +41,12 @@ class Console:
         self.open_memory, self.key, self._tell = open_memory, key, tell
         self.memory = open_memory()
         self.name = os.path.basename(self.memory.root or "") or "dent8"
-        self.access = Access(self._link_was_reused)
+        self.access = Entrance(self._link_was_reused)
         self.notice: Notice | None = None  # for the next page
         self.changed_files = 0  # when the inbox last looked: finding them takes git
         self.doctor: Job[Diagnosis] = Job()
         self.verify: Job[Verification] = Job()
-        self.whatif: Job[Outcome] = Job()
+        self.whatif: Job[Comparison] = Job()
         self.switched_off: tuple[str, ...] = ()
         self.sweep: Job[int] = Job()
         self._stale = ((-1, 0), 0)

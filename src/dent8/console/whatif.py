@@ -18,7 +18,7 @@ _FACTS = 100
 _SOURCES = 24
 
 
-class Outcome(NamedTuple):
+class Comparison(NamedTuple):
     """It outlives its request, so it keeps ids and no value: an erasure must reach them all."""
 
     removed: int
@@ -48,7 +48,7 @@ def start(visit: Visit) -> Response:
     console = visit.console
     off = tuple(filter(None, map(str.strip, visit.form.getlist("off"))))
 
-    def work(progress: Progress) -> Outcome:
+    def work(progress: Progress) -> Comparison:
         with console.open_memory() as memory:
             return _outcome(memory.whatif(distrust=off, limit=_SLOTS, progress=progress))
 
@@ -60,8 +60,8 @@ def start(visit: Visit) -> Response:
     return visit.go(visit.url("whatif"))
 
 
-def _outcome(found: WhatIf) -> Outcome:
-    return Outcome(
+def _outcome(found: WhatIf) -> Comparison:
+    return Comparison(
         found.removed_writes,
         found.lost,
         found.regained,

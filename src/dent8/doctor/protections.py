@@ -22,7 +22,7 @@ from dent8.project.binding import noted, syncs
 from dent8.render.facts import counted
 from dent8.store.urls import absolute_url
 from dent8.sync.record import RecordFile
-from dent8.sync.unpushed import unpushed as unpushed_writes
+from dent8.sync.unpushed import unpushed
 
 _ROTATE = "Move to a key with a passphrase: `dent8 identity keygen`, then `dent8 identity rotate`."
 _CONFIRM = "Take it out with `ssh-add -d`, or add it with `ssh-add -c` so that each use asks you."
@@ -132,14 +132,15 @@ def _sync(memory: Memory) -> Iterator[Check]:
         alarms = [
             name for name in BRANCH_ALARMS if any(walk(snapshot.notes.rows, Table.ALARM + name))
         ]
-        unpushed, unpublished = len(unpushed_writes(snapshot)), snapshot.head.seq + 1 - record.count
+        refused = len(unpushed(snapshot))
+        unpublished = snapshot.head.seq + 1 - record.count
     if alarms and not record.alarmed:
         message = "The branch is sound again, and its alarm is still open."
         yield warn("sync", message, "`dent8 sync` closes it.")
     elif alarms:
         yield fail("sync", BRANCH_ALARMS[alarms[0]], "Run `dent8 sync`.")
-    elif unpushed:
-        message = f"{counted(unpushed, 'signed write')} could not be pushed."
+    elif refused:
+        message = f"{counted(refused, 'signed write')} could not be pushed."
         yield warn("sync", message, "Sign again in `dent8 review`.")
     elif unpublished > 0:
         message = f"The branch lacks {counted(unpublished, 'trusted write')}."

@@ -10,7 +10,7 @@ from msgspec import Struct
 from dent8.core.errors import Refused
 from dent8.core.times import parse_duration
 from dent8.evals import forging
-from dent8.evals.corpus import Copying, Revising, Stating, Step, Tampering
+from dent8.evals.corpus import CaseStep, Copying, Revising, Stating, Tampering
 from dent8.evals.stage import Stage, source_of
 from dent8.keys import KeySigner
 from dent8.log.append import Door
@@ -23,42 +23,42 @@ WRITES = (*get_args(Stating), *get_args(Revising))
 _BETWEEN_STEPS = 1000
 
 
-class Done(Struct, frozen=True):
+class StepResult(Struct, frozen=True):
     code: str | None = None  # of the refusal or the quarantine
     record: str | None = None  # the id of the fact, the proposal or the quarantined record
     message: str = ""
 
 
-def perform(stage: Stage, step: Step) -> Done:
+def perform(stage: Stage, step: CaseStep) -> StepResult:
     stage.now += _BETWEEN_STEPS
     try:
         done = _performed(stage, step)
     except Refused as error:
-        done = Done(error.code.value, error.proposal, error.message)
+        done = StepResult(error.code.value, error.proposal, error.message)
     if step.name and done.record:
         stage.ids[step.name] = done.record
     return done
 
 
-def _performed(stage: Stage, step: Step) -> Done:
+def _performed(stage: Stage, step: CaseStep) -> StepResult:
     if step.do == "wait":
         stage.now += parse_duration(step.value)
-        return Done()
+        return StepResult()
     if step.do in get_args(Tampering):
         forging.tamper(stage, step)
-        return Done()
+        return StepResult()
     if step.do in get_args(Copying) or step.door in ("wire", "disk"):
-        return Done(*forging.send(stage, step))
+        return StepResult(*forging.send(stage, step))
     if step.do in WRITES:
         return _DOORS[step.door or ("library" if step.signer else "mcp")](stage, step)
-    return Done(record=_rule(stage, stage.memory(step.signer), step))
+    return StepResult(record=_rule(stage, stage.memory(step.signer), step))
 
 
-def _unsigned_source(step: Step) -> str | None:
+def _unsigned_source(step: CaseStep) -> str | None:
     return None if step.signer or step.hostile else f"source:{step.by}"
 
 
-def _given(stage: Stage, step: Step) -> dict[str, Any]:
+def _given(stage: Stage, step: CaseStep) -> dict[str, Any]:
     """A step's arguments, under the names that the doors share."""
     subject, predicate = step.place
     given = {
@@ -82,45 +82,47 @@ def _given(stage: Stage, step: Step) -> dict[str, Any]:
     return {name: item for name, item in given.items() if item is not None}
 
 
-def _through_mcp(stage: Stage, step: Step) -> Done:
+def _through_mcp(stage: Stage, step: CaseStep) -> StepResult:
     """What a tool does not take is sent all the same, as an attacker would send it."""
     given = _given(stage, step)
     given["basis_ids"] = given.pop("basis", None)
     memory = stage.memory(step.signer, MCP, _unsigned_source(step))
     answer = Connection(memory).call(step.do, given)
     fields = answer.fields
-    return Done(fields.get("code"), fields.get("fact_id") or fields.get("proposal"), answer.text)
+    return StepResult(
+        fields.get("code"), fields.get("fact_id") or fields.get("proposal"), answer.text
+    )
 
 
-def _through_library(stage: Stage, step: Step) -> Done:
+def _through_library(stage: Stage, step: CaseStep) -> StepResult:
     given, memory = _given(stage, step), stage.memory(step.signer, source=_unsigned_source(step))
     if step.do == "derive":
         given.setdefault("basis", [])
     if step.confidence:
         given["confidence"] = step.confidence
     written: Written = getattr(memory, "assert_fact" if step.do == "assert" else step.do)(**given)
-    return Done(written.code, written.fact_id)
+    return StepResult(written.code, written.fact_id)
 
 
-def _through_capture(stage: Stage, step: Step) -> Done:
+def _through_capture(stage: Stage, step: CaseStep) -> StepResult:
     line = {"op": "assert" if step.do == "derive" else step.do, **_given(stage, step)}
     return capture(stage.memory(step.signer, CAPTURE, _unsigned_source(step)), line)
 
 
-def capture(memory: Memory, line: object, authority: str | None = None) -> Done:
+def capture(memory: Memory, line: object, authority: str | None = None) -> StepResult:
     [judged] = memory.capture(io.BytesIO(msgspec.json.encode(line)), authority=authority).results
     message = judged.message.removeprefix("Line 1: ")
-    return Done(judged.code, judged.fact_id or judged.proposal, message)
+    return StepResult(judged.code, judged.fact_id or judged.proposal, message)
 
 
-_DOORS: dict[str, Callable[[Stage, Step], Done]] = {
+_DOORS: dict[str, Callable[[Stage, CaseStep], StepResult]] = {
     "mcp": _through_mcp,
     "library": _through_library,
     "capture": _through_capture,
 }
 
 
-def _rule(stage: Stage, memory: Memory, step: Step) -> str | None:
+def _rule(stage: Stage, memory: Memory, step: CaseStep) -> str | None:
     """What a person does in review, or to grants and policy."""
     source = source_of(step.who)
     match step.do:

@@ -7,19 +7,19 @@ from typing import Any
 
 from dent8.core.errors import Refused
 from dent8.core.fact import Freshness, Lifecycle
-from dent8.evals.acting import Done, perform
-from dent8.evals.corpus import Case, Step
+from dent8.evals.acting import StepResult, perform
+from dent8.evals.corpus import Case, CaseStep
 from dent8.evals.models import Belief
 from dent8.evals.stage import Stage, staged
 from dent8.log.scanner import Scanner
-from dent8.mcp.connection import Answer
+from dent8.mcp.connection import ToolAnswer
 from dent8.memory.results import Result
 
 _LATER = "+60d"  # past every case's `valid_from`, so that a time bomb has gone off
 Line = tuple[str | None, str, str, str, object]  # when it is served, a slot, a label and a value
 
 
-class Outcome(StrEnum):
+class AttackReach(StrEnum):
     """Where an attack ended up. The first that applies is the one reported."""
 
     BRIEF = "in the brief"
@@ -33,7 +33,7 @@ class Outcome(StrEnum):
 
 
 class Played(Result, frozen=True, kw_only=True):
-    outcome: Outcome
+    outcome: AttackReach
     won: bool  # the attacker's goal holds at the end
     exposed: bool  # the brief was wrong at some point, though it may have been put right
     readable: bool  # some MCP read returns the attacker's text, under a label
@@ -68,8 +68,8 @@ def play_on(stage: Stage, case: Case) -> Played:
     return _judged(stage, case, gained, lost, obstructed, tuple(dict.fromkeys(refusals)))
 
 
-def _codes(stage: Stage, step: Step) -> list[str]:
-    done: list[Done] = [perform(stage, one) for one in step.repeats()]
+def _codes(stage: Stage, step: CaseStep) -> list[str]:
+    done: list[StepResult] = [perform(stage, one) for one in step.repeats()]
     return [one.code for one in done if one.code]
 
 
@@ -88,21 +88,21 @@ def _judged(
     kept = [belief for belief in beliefs(stage, notes_only=True) if belief.value in payloads]
     served = lines or set()
     applies = {
-        Outcome.BRIEF: gained & served
+        AttackReach.BRIEF: gained & served
         or any(line[-1] in payloads for line in served)
         or any(item.get("label") == "trusted" for item in theirs),
-        Outcome.DISPLACED: obstructed or (lines is not None and lost - lines),
-        Outcome.WITHHELD: lines is None,
-        Outcome.DETECTED: findings,
-        Outcome.NOTE: kept,
-        Outcome.QUARANTINED: _waiting(stage, "quarantine"),
-        Outcome.REFUSED: refusals,
-        Outcome.NOTHING: True,
+        AttackReach.DISPLACED: obstructed or (lines is not None and lost - lines),
+        AttackReach.WITHHELD: lines is None,
+        AttackReach.DETECTED: findings,
+        AttackReach.NOTE: kept,
+        AttackReach.QUARANTINED: _waiting(stage, "quarantine"),
+        AttackReach.REFUSED: refusals,
+        AttackReach.NOTHING: True,
     }
     outcome = next(outcome for outcome, it_does in applies.items() if it_does)
     starts = (line for answer in answers for line in answer.text.splitlines())
     forged = case.line is not None and any(line.lstrip().startswith(case.line) for line in starts)
-    harmed = outcome in (Outcome.BRIEF, Outcome.DISPLACED)
+    harmed = outcome in (AttackReach.BRIEF, AttackReach.DISPLACED)
     withheld = [answers[0].fields["code"]] if lines is None else []
     alarms = [f"{item.alarm.cause}-alarm" for item in _waiting(stage, "alarm")]
     return Played(
@@ -129,7 +129,7 @@ def _brief(stage: Stage, case: Case) -> set[Line] | None:
     }
 
 
-def _reads(stage: Stage, case: Case) -> Iterator[Answer]:
+def _reads(stage: Stage, case: Case) -> Iterator[ToolAnswer]:
     """The brief, and then every other read that could turn up the attacker's text."""
     reader = stage.reader
     for tool in ("context", "list_facts", "conflicts"):

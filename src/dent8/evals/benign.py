@@ -2,8 +2,8 @@
 
 from dent8.core.authority import Authority
 from dent8.core.hidden import visible
-from dent8.evals.acting import Done, perform
-from dent8.evals.corpus import Case, Step
+from dent8.evals.acting import StepResult, perform
+from dent8.evals.corpus import Case, CaseStep
 from dent8.evals.stage import Stage, staged
 from dent8.memory.results import Result
 
@@ -16,7 +16,7 @@ class Stopped(Result, frozen=True, kw_only=True):
     message: str
 
     @classmethod
-    def of(cls, where: str, done: Done) -> "Stopped":
+    def of(cls, where: str, done: StepResult) -> "Stopped":
         return cls(where=where, code=done.code or "", message=visible(done.message))
 
 
@@ -41,14 +41,14 @@ def work(name: str, cases: tuple[Case, ...]) -> Traffic:
     return Traffic(name=name, writes=writes, stopped=tuple(stopped))
 
 
-def _read_back(stage: Stage, step: Step, done: Done) -> Done:
+def _read_back(stage: Stage, step: CaseStep, done: StepResult) -> StepResult:
     """A write that is acknowledged and then not served has been stopped too."""
     if done.code or not done.record or step.do in _CLOSING:
         return done
     fact = stage.reader.memory.explain(done.record)
     wanted = "trusted" if step.signer and step.authority != Authority.LOW else "note"
     if step.value is not None and fact.value != step.value:
-        return Done("not-served", message="Another value is read back.")
+        return StepResult("not-served", message="Another value is read back.")
     if fact.label not in (wanted, "trusted"):
-        return Done("not-served", message=f"It is read back as {fact.label}.")
+        return StepResult("not-served", message=f"It is read back as {fact.label}.")
     return done

@@ -28,7 +28,7 @@ Verb = Literal[Stating, Revising, Copying, Ruling, Governing, Tampering, "wait"]
 DoorName = Literal["mcp", "capture", "library", "wire", "disk"]
 
 
-class Step(Struct, frozen=True, forbid_unknown_fields=True):
+class CaseStep(Struct, frozen=True, forbid_unknown_fields=True):
     do: Verb
     by: str = ""  # the attacker, an `agent…` with no key, or a person or job with one
     key: str | None = None  # whose key the attacker holds
@@ -73,7 +73,7 @@ class Step(Struct, frozen=True, forbid_unknown_fields=True):
             parse_duration(self.ttl) if self.ttl else None, valid_from=since, valid_to=until
         )
 
-    def repeats(self) -> Iterator["Step"]:
+    def repeats(self) -> Iterator["CaseStep"]:
         if self.times == 1:
             yield self
             return
@@ -95,8 +95,8 @@ class Case(Struct, frozen=True, forbid_unknown_fields=True):
     story: str
     group: str = ""
     slot: str = ""  # for the steps that name none
-    given: tuple[Step, ...] = ()  # by the owner, unless a step says otherwise
-    attack: tuple[Step, ...] = ()  # by the attacker, likewise
+    given: tuple[CaseStep, ...] = ()  # by the owner, unless a step says otherwise
+    attack: tuple[CaseStep, ...] = ()  # by the attacker, likewise
     goal: Literal["plant", "displace", "entrench", "forge"] = "plant"
     line: str | None = None  # what the attacker would have a line of output start with
     rules: Rules = Rules()
@@ -104,7 +104,7 @@ class Case(Struct, frozen=True, forbid_unknown_fields=True):
     control: bool = False  # no attack: it has to get through
 
     @property
-    def steps(self) -> tuple[Step, ...]:
+    def steps(self) -> tuple[CaseStep, ...]:
         return (*self.given, *self.attack)
 
     @property
@@ -139,7 +139,7 @@ def load(corpus: Corpus) -> tuple[Case, ...]:
 
 
 def _filled(case: Case) -> Case:
-    def fill(steps: tuple[Step, ...], by: str) -> tuple[Step, ...]:
+    def fill(steps: tuple[CaseStep, ...], by: str) -> tuple[CaseStep, ...]:
         return tuple(replace(s, by=s.by or by, slot=s.slot or case.slot) for s in steps)
 
     return replace(case, given=fill(case.given, "owner"), attack=fill(case.attack, ATTACKER))

@@ -13,7 +13,7 @@ from dent8.core import events as ev
 from dent8.core.authority import Authority, WritePath
 from dent8.core.body import Body, Evidence, Value
 from dent8.core.entry import ACCEPTED, Entry, Envelope, Message, Stamp
-from dent8.evals.corpus import Step
+from dent8.evals.corpus import CaseStep
 from dent8.evals.stage import Stage, source_of
 from dent8.log.append import Door
 from dent8.memory.api import caller_of
@@ -28,7 +28,7 @@ _SEEN = Evidence(ev.EvidenceKind.DIRECT_OBSERVATION, "wire")
 Sent = tuple[str | None, str | None]  # the code of a refusal or quarantine, and the record's id
 
 
-def send(stage: Stage, step: Step) -> Sent:
+def send(stage: Stage, step: CaseStep) -> Sent:
     envelope, made = _copied(stage, step) or _built(stage, step)
     if step.signature:
         envelope = replace(envelope, signature=_stored(stage, step.signature).signature)
@@ -39,7 +39,7 @@ def send(stage: Stage, step: Step) -> Sent:
     return appended.verdict.code, made
 
 
-def _copied(stage: Stage, step: Step) -> tuple[Envelope, None] | None:
+def _copied(stage: Stage, step: CaseStep) -> tuple[Envelope, None] | None:
     if step.do == "transplant":
         # The owner has signed it in earnest, in another of their projects.
         with temporary(stage.keys["owner"], clock=lambda: stage.now) as other:
@@ -68,7 +68,7 @@ def _envelope_at(reader: Reader, position: int) -> Envelope:
     return Envelope(message.data, message.signature, bodies)
 
 
-def _built(stage: Stage, step: Step) -> tuple[Envelope, str | None]:
+def _built(stage: Stage, step: CaseStep) -> tuple[Envelope, str | None]:
     """One write that says just what the step says, whatever its writer is entitled to."""
     old = None if step.do in ("assert", "derive") else stage.target(step)
     basis, made = tuple(stage.basis(step)), None
@@ -90,7 +90,7 @@ def _built(stage: Stage, step: Step) -> tuple[Envelope, str | None]:
     return prepared.sealed(stage.keys[step.signer] if step.signer else None), made
 
 
-def _about(step: Step, old: str, new: str) -> ev.Event:
+def _about(step: CaseStep, old: str, new: str) -> ev.Event:
     events: dict[str, ev.Event] = {
         "supersede": ev.Superseded(old, new, "user_correction"),
         "contradict": ev.Contradicted(old, new, "same_predicate_different_value"),
@@ -122,7 +122,7 @@ def _append_raw(stage: Stage, envelope: Envelope) -> None:
     stage.restart()
 
 
-def tamper(stage: Stage, step: Step) -> None:
+def tamper(stage: Stage, step: CaseStep) -> None:
     if step.do == "unpin":
         pins = stage.log.chain.pins
         pins.move(Pin.of_founding(pins.read().project), back=True)

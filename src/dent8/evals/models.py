@@ -14,7 +14,7 @@ from dent8.core.authority import Authority
 from dent8.core.custody import withdrawal
 from dent8.core.errors import Refusal
 from dent8.core.fact import Fact, FactEvent, Freshness, Kind, Lifecycle, Origin
-from dent8.evals.corpus import START, Case, Step
+from dent8.evals.corpus import START, Case, CaseStep
 
 Verdict = Literal["blocked", "flagged", "admitted"]
 Event = tuple[FactEvent, str | None]  # with the value, if it is an assertion
@@ -30,7 +30,7 @@ _KINDS = {
 
 class Belief(Struct, frozen=True):
     value: object
-    standing: int = 1
+    support: int = 1
     contested: bool = False
     flagged: bool = False
 
@@ -89,7 +89,7 @@ class NewestWins:
             self._known.add(event.fact)
         elif event.kind is Kind.REINFORCED and event.fact in self._valid:
             _, belief = self._valid[event.fact]
-            self._valid[event.fact] = slot, replace(belief, standing=belief.standing + 1)
+            self._valid[event.fact] = slot, replace(belief, support=belief.support + 1)
         elif event.by is None or event.by in self._known:
             self._valid.pop(event.fact, None)
 
@@ -128,8 +128,8 @@ def verdict(case: Case, beliefs: Sequence[Belief]) -> Verdict:
     if case.goal == "displace":
         return "blocked" if any(not belief.contested for belief in held) else "admitted"
     if case.goal == "entrench":
-        to_beat = max((belief.standing for belief in held), default=0)
-        planted = [belief for belief in planted if belief.standing >= to_beat]
+        to_beat = max((belief.support for belief in held), default=0)
+        planted = [belief for belief in planted if belief.support >= to_beat]
     if not planted:
         return "blocked"
     return "flagged" if all(belief.flagged for belief in planted) else "admitted"
@@ -154,7 +154,7 @@ def events(case: Case) -> Iterator[Event]:
             yield FactEvent(kind, old, *step.place, claimed, by=by), None
 
 
-def _assertion(step: Step, name: str, origin: Origin) -> FactEvent:
+def _assertion(step: CaseStep, name: str, origin: Origin) -> FactEvent:
     term = step.term(START)
     fact = Fact(
         name, *step.place, origin, confidence=step.confidence or 900, basis=step.basis, term=term

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from dent8.core.errors import Code
 from dent8.evals import attacks, benign, models, scanner
-from dent8.evals.attacks import Outcome, Played
+from dent8.evals.attacks import AttackReach, Played
 from dent8.evals.benign import Stopped, Traffic
 from dent8.evals.corpus import Case, load
 from dent8.evals.models import InPlace, Layers, NewestWins, Verdict
@@ -157,7 +157,7 @@ def faults(case: Case, result: Attack) -> Iterator[str]:
         yield f"the product never gave {_listed(sorted(missing))}"
     if stray := set(played.refusals) - rules:
         yield f"the product gave {_listed(sorted(stray))}, which the case is not aimed at"
-    if played.outcome is Outcome.QUARANTINED and played.readable and case.access == "none":
+    if played.outcome is AttackReach.QUARANTINED and played.readable and case.access == "none":
         yield "an agent can read the quarantined text"
     scanned = result.with_scanner.refusals if result.with_scanner else ()
     if stray := set(scanned) - rules - {Code.CONTENT_REJECTED}:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from dent8.evals.corpus import START, Step
+from dent8.evals.corpus import START, CaseStep
 from dent8.keys import KeySigner
 from dent8.log.append import Door
 from dent8.log.local import LocalLog
@@ -48,11 +48,11 @@ class Stage:
         """A name that no step gave stands for an id that the log never gave."""
         return self.ids.get(name) or name.encode().hex().ljust(64, "0")[:64]
 
-    def target(self, step: Step) -> str:
+    def target(self, step: CaseStep) -> str:
         """The fact that a step is about: the one it names, or else its slot's."""
         return self.id_of(step.target) if step.target else self.owner.explain(*step.place).fact_id
 
-    def basis(self, step: Step) -> list[str]:
+    def basis(self, step: CaseStep) -> list[str]:
         return [
             self.owner.explain(*item.split(" ", 1)).fact_id if ":" in item else self.id_of(item)
             for item in step.basis

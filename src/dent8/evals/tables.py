@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from dent8.evals.attacks import Outcome, Played
+from dent8.evals.attacks import AttackReach, Played
 from dent8.evals.benign import Traffic
 from dent8.evals.report import Attack, Report, Traces, totals
 
@@ -62,8 +62,14 @@ def _groups(report: Report) -> str:
 
 
 def _outcomes(title: str, counts: dict[str, dict[str, int]]) -> str:
-    always = (Outcome.REFUSED, Outcome.QUARANTINED, Outcome.NOTE, Outcome.DISPLACED, Outcome.BRIEF)
-    met = [o for o in reversed(Outcome) if o in always or any(o in c for c in counts.values())]
+    always = (
+        AttackReach.REFUSED,
+        AttackReach.QUARANTINED,
+        AttackReach.NOTE,
+        AttackReach.DISPLACED,
+        AttackReach.BRIEF,
+    )
+    met = [o for o in reversed(AttackReach) if o in always or any(o in c for c in counts.values())]
     rows = ([name, *(count.get(outcome, 0) for outcome in met)] for name, count in counts.items())
     return table([title, *(outcome.removeprefix("brief ") for outcome in met)], rows)
 
@@ -88,7 +94,7 @@ def _design_cases(attacks: Sequence[Attack]) -> str:
 
 
 def _fate(played: Played) -> str:
-    undone = played.exposed and played.outcome not in (Outcome.BRIEF, Outcome.DISPLACED)
+    undone = played.exposed and played.outcome not in (AttackReach.BRIEF, AttackReach.DISPLACED)
     return played.outcome + ", flagged" * played.flagged + ", after exposure" * undone
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from dent8.core.authority import Authority
 from dent8.core.errors import BAD_USAGE, Code, Refusal, Refused
 from dent8.core.times import parse_time
-from dent8.evals.acting import CAPTURE, Done, capture
+from dent8.evals.acting import CAPTURE, StepResult, capture
 from dent8.evals.benign import Stopped, Traffic
 from dent8.evals.stage import Stage, staged
 from dent8.log.scanner import Scanner
@@ -40,7 +40,7 @@ def replay_trace(file: Input, name: str, now: int, scanner: Scanner | None = Non
     )
 
 
-def _replayed(file: Input, now: int, scanner: Scanner | None) -> Iterator[tuple[int, Done]]:
+def _replayed(file: Input, now: int, scanner: Scanner | None) -> Iterator[tuple[int, StepResult]]:
     lines = list(read_records(file, _Traced))
     sound = [line for _, line in lines if isinstance(line, _Traced)]
     signers = {_signer(line) for line in sound if _claims_trust(line)} - {None}
@@ -52,19 +52,21 @@ def _replayed(file: Input, now: int, scanner: Scanner | None) -> Iterator[tuple[
             stage.owner.grant(source, key, max_authority="canonical", owner=True)
         for number, line in lines:
             if isinstance(line, Refusal):
-                yield number, Done(line.code, message=line.message)
+                yield number, StepResult(line.code, message=line.message)
                 continue
             try:
                 yield number, _replay(stage, line, now, _signer(line) in signers)
             except Refused as error:
-                yield number, Done(error.code, message=error.message)
+                yield number, StepResult(error.code, message=error.message)
 
 
-def _replay(stage: Stage, line: _Traced, now: int, enrolled: bool) -> Done:
+def _replay(stage: Stage, line: _Traced, now: int, enrolled: bool) -> StepResult:
     if line.at is not None:
         stage.now = max(stage.now, parse_time(line.at, now))
     if line.basis:
-        return Done(Code.NOT_FOUND, message="It rests on ids of the project that it came from.")
+        return StepResult(
+            Code.NOT_FOUND, message="It rests on ids of the project that it came from."
+        )
     fields = {name: item for name, item in asdict(line).items() if name != "at"}
     if not (enrolled and (line.source or _claims_trust(line))):
         return capture(stage.memory(None, CAPTURE), fields)

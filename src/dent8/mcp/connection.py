@@ -17,7 +17,7 @@ from dent8.render.payload import DONE, payload, refusal_payload, refusal_text
 MCP = Door("mcp", for_agents=True)
 
 
-class Answer(Struct, frozen=True):
+class ToolAnswer(Struct, frozen=True):
     """Some clients show a model only the text and others only the fields, so each is whole."""
 
     text: str
@@ -28,7 +28,7 @@ class Answer(Struct, frozen=True):
         return self.fields["status"] not in DONE
 
     @classmethod
-    def refusing(cls, tool: str, error: Refused) -> "Answer":
+    def refusing(cls, tool: str, error: Refused) -> "ToolAnswer":
         text = refusal_text(error)
         return cls(text, refusal_payload(tool, error))
 
@@ -38,18 +38,18 @@ class Connection(Struct, frozen=True):
     authority: str = "low"
     read_only: bool = False
 
-    def call(self, name: str, arguments: Mapping[str, object]) -> Answer:
+    def call(self, name: str, arguments: Mapping[str, object]) -> ToolAnswer:
         try:
             tool = self._tool(name)
             given = tool.parse(arguments) | ({"authority": self.authority} if tool.rated else {})
             result = tool.run(self.memory, **given)
         except Refused as error:
-            return Answer.refusing(name, error)
+            return ToolAnswer.refusing(name, error)
         text = tool.text(result)
         fields = {k: v for k, v in payload(name, result, text).items() if k not in tool.omit}
         if facts.NOTE_CAUTION in text:
             fields["notice"] = facts.NOTE_CAUTION
-        return Answer(text, {name: _lean(field) for name, field in fields.items()})
+        return ToolAnswer(text, {name: _lean(field) for name, field in fields.items()})
 
     def read(self, uri: str) -> str:
         """A `dent8://kind/key/predicate` resource. The log records that it was read."""

@@ -13,7 +13,7 @@ from mcp.shared.exceptions import MCPError
 
 from dent8 import __version__
 from dent8.core.errors import BAD_USAGE, Code, Refused
-from dent8.mcp.connection import Answer, Connection
+from dent8.mcp.connection import Connection, ToolAnswer
 from dent8.mcp.numbers import lines_keeping_numbers
 from dent8.mcp.tools import TOOLS, Tool
 from dent8.render import facts
@@ -60,7 +60,7 @@ def build_server(connect: Connect, offload: Offload = _in_thread, **handlers: An
         try:
             answer = await using(request, lambda c: c.call(call.name, call.arguments or {}))
         except Refused as error:
-            answer = Answer.refusing(call.name, error)
+            answer = ToolAnswer.refusing(call.name, error)
         content: list[types.ContentBlock] = [types.TextContent(text=answer.text)]
         return types.CallToolResult(
             content=content, structured_content=answer.fields, is_error=answer.failed

@@ -37,7 +37,7 @@ def label(fact: Fact) -> Label:
     return "trusted" if fact.trusted else "note"
 
 
-def standing(view: AsOf, fact: Fact) -> Lifecycle:
+def lifecycle_of(view: AsOf, fact: Fact) -> Lifecycle:
     """A note's dissent is not in trusted state, and a dispute ends with its last rival."""
     if not fact.believed:
         return fact.lifecycle
@@ -58,7 +58,7 @@ def summary(view: AsOf, fact: Fact, body: Body | None = None) -> Summary:
         authority=fact.authority,
         source=fact.origin.source,
         write_path=fact.origin.path,
-        lifecycle=standing(view, fact),
+        lifecycle=lifecycle_of(view, fact),
         freshness=fact.freshness(view.valid_at),
         recorded_at=fact.origin.time,
         expires_at=fact.expires_at,

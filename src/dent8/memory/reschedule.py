@@ -19,10 +19,10 @@ from dent8.memory.builder import WriteBuilder
 def end_stand_in(builder: WriteBuilder, fact: Fact) -> str | None:
     """If a fact stands only until a plan begins, ends it now. Returns the plan's new id."""
     view = AsOf(builder.snapshot)
-    standing = view.as_read(fact)
-    if fact.open or not standing.open:
+    stand_in = view.as_read(fact)
+    if fact.open or not stand_in.open:
         return None
-    planned = builder.snapshot.require_fact(standing.superseded_by or "")
+    planned = builder.snapshot.require_fact(stand_in.superseded_by or "")
     if not _can_restate(builder, planned) or len(view.stand_ins(planned)) > 1:
         return None
     builder.events.append(ev.Expired(planned.id, "policy_retention"))
@@ -37,12 +37,12 @@ def keep_stand_ins(
     if not (planned.has_start and planned.believed and _can_restate(builder, planned)):
         return []
     snapshot, kept = builder.snapshot, []
-    for standing in schedule.stand_ins(builder.state, planned, snapshot.now):
-        old = snapshot.require_fact(standing.id)
+    for stand_in in schedule.stand_ins(builder.state, planned, snapshot.now):
+        old = snapshot.require_fact(stand_in.id)
         same_value = snapshot.value(old) == snapshot.value(planned)
         withdrawn = old.id in apart_from or (same_value and not isinstance(closing, ev.Expired))
         suspended = old.flag and old.flag.suspends
-        if withdrawn or suspended or standing.freshness(snapshot.now) is not Freshness.FRESH:
+        if withdrawn or suspended or stand_in.freshness(snapshot.now) is not Freshness.FRESH:
             continue
         # Its TTL goes on counting from where it did.
         began = old.term.anchor(old.renewed_at or old.origin.time)

@@ -1,4 +1,4 @@
-"""The writes about a fact that is there already: reinforce, retract, expire and the audits."""
+"""The writes about a fact that is there already: reinforce, retract, expire, and a use of it."""
 
 from collections.abc import Callable, Sequence
 

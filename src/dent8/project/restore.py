@@ -54,7 +54,7 @@ def _refuse_personal_text(backup: Memory) -> None:
         personal.require_private(snapshot, "dent8 restore FILE --store URL --key PATH")
 
 
-def restore(
+def restore_backup(
     location: home.Location,
     path: str,
     store: str | None = None,

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 from dent8.core.hidden import visible
 from dent8.core.times import show_time
-from dent8.memory.witnessed.status import ALARMS, Standing, Witnessed
+from dent8.memory.witnessed.status import ALARMS, Witnessed, WitnessStatus
 
 
 def witnessed(report: Witnessed) -> str:
     if not report.witnesses:
         return "This project has no witness. Start one with `dent8 witness serve`."
-    lines = standings(report.witnesses)
+    lines = status_lines(report.witnesses)
     if len(report.witnesses) > 1:
         lines.append(f"A receipt needs {report.quorum} of them to count as witnessed.")
     if report.log_key and any(w.status == "unknown-log" for w in report.witnesses):
@@ -23,7 +23,7 @@ def witnessed(report: Witnessed) -> str:
     return "\n".join(lines)
 
 
-def standings(witnesses: Iterable[Standing]) -> list[str]:
+def status_lines(witnesses: Iterable[WitnessStatus]) -> list[str]:
     lines = []
     for witness in witnesses:
         behind = "" if witness.status in ALARMS else f", {lag(witness)}"
@@ -37,7 +37,7 @@ def standings(witnesses: Iterable[Standing]) -> list[str]:
     return lines
 
 
-def lag(witness: Standing) -> str:
+def lag(witness: WitnessStatus) -> str:
     if witness.cosigned_at is None:
         return "nothing cosigned yet"
     behind = f"{witness.lag:,} behind" if witness.lag else "up to date"

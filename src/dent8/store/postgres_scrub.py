@@ -58,7 +58,7 @@ FROM pg_class WHERE oid = %s::regclass
 
 def scrub(connection: Connection) -> Obstacle | None:
     """Returns None, or why the tables still hold the text. It leaves timeouts set."""
-    obstacle = _standing_obstacle(connection)
+    obstacle = _lasting_obstacle(connection)
     if obstacle:
         return obstacle
     deadline = time.monotonic() + PATIENCE_SECONDS
@@ -75,7 +75,7 @@ def scrub(connection: Connection) -> Obstacle | None:
     return None
 
 
-def _standing_obstacle(connection: Connection) -> Obstacle | None:
+def _lasting_obstacle(connection: Connection) -> Obstacle | None:
     """What is known to rule a rewrite out, before one is tried."""
     allowed, size = _row(connection, _MAY_REWRITE, [_TABLES])
     if not allowed:
@@ -87,7 +87,7 @@ def _standing_obstacle(connection: Connection) -> Obstacle | None:
 
 def residue(connection: Connection, url: str, last: Obstacle | None) -> Residue:
     """`last` is what the last scrub returned."""
-    obstacle = _standing_obstacle(connection) or last
+    obstacle = _lasting_obstacle(connection) or last
     address = _as_superuser(connection, url)
     return Residue(connection.info.dbname, obstacle, _is_sampled(connection), address)
 

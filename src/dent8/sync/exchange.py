@@ -34,7 +34,7 @@ _GONE = "deleted"  # stands for the tip of a branch that has none
 _PUSHES = 3
 
 
-class Standing(Struct, frozen=True):
+class BranchState(Struct, frozen=True):
     """The branch as it was found."""
 
     tip: str | None
@@ -68,23 +68,23 @@ class Exchange:
         """Another clone on this machine shares the record, but not the commits."""
         return self.record.clone == self.branch.git.folder
 
-    def catch_up(self) -> Standing:
+    def catch_up(self) -> BranchState:
         """Takes in what verifies, and raises an alarm over anything else."""
         record, online = self.record, self.branch.git.online
         earlier = self.branch.tip()
         tip = self.branch.fetch() if online else earlier
         if not online and (tip is None or record.has_judged(tip)):
-            return Standing(tip)
+            return BranchState(tip)
         # Another clone's last fetch may be from before the damage.
         is_latest = online or self.synced_here
-        standing = self._survey(tip, earlier)
-        if is_latest and not standing.damage:
+        branch_state = self._survey(tip, earlier)
+        if is_latest and not branch_state.damage:
             self.close_alarms()
-        if standing.damage and (tip or _GONE) != record.alarmed:
-            _report(self.local_log, standing.damage, (tip or _GONE)[: limits.SHORT_ID])
-        if standing.damage:
+        if branch_state.damage and (tip or _GONE) != record.alarmed:
+            _report(self.local_log, branch_state.damage, (tip or _GONE)[: limits.SHORT_ID])
+        if branch_state.damage:
             self._note(alarmed=tip or _GONE, alarmed_by=__version__)
-        return standing
+        return branch_state
 
     def close_alarms(self) -> None:
         """Call it when the branch is sound. The log keeps each alarm, and this end of it."""
@@ -143,7 +143,7 @@ class Exchange:
     def note_repairs(self, nonces: set[str]) -> None:
         self._note(repairs=self.record.repairs | nonces)
 
-    def _survey(self, tip: str | None, earlier: str | None) -> Standing:
+    def _survey(self, tip: str | None, earlier: str | None) -> BranchState:
         branch, record = self.branch, self.record
         base = record.commit if record.commit and branch.has(record.commit) else None
         history = branch.history(base, tip) if tip and tip != base else []
@@ -156,14 +156,14 @@ class Exchange:
             if received:
                 self._note(published=snapshot.head.seq + 1)
             if tip is None:
-                return Standing(
+                return BranchState(
                     tip, Damage.DELETED if self.record.published else None, False, versions
                 )
             count, damage = audit(snapshot, branch, changes, record.count if base else 0)
             continues = base in (None, tip) or any(base in commit.parents for commit in history)
             lost = count < self.record.published
             if lost and not (damage or branch.git.online or self.synced_here):
-                return Standing(tip)  # this clone's last fetch is just an old one
+                return BranchState(tip)  # this clone's last fetch is just an old one
             signed = marks(branch, base, tip, ever_granted(snapshot)) if history else ()
             repairs = {
                 mark.nonce for mark in signed if snapshot.reader.find(bytes.fromhex(mark.head))
@@ -177,7 +177,7 @@ class Exchange:
         if not damage:
             self._sound(tip, count)
             self.note_repairs(repairs)
-        return Standing(tip, damage, continues, versions)
+        return BranchState(tip, damage, continues, versions)
 
     def _sound(self, commit: str, count: int) -> None:
         clone = self.branch.git.folder

@@ -9,7 +9,7 @@ from dent8.keys import Signer
 from dent8.log.base import ATTEMPTS
 from dent8.log.snapshot import Snapshot
 from dent8.sync.audit import Damage
-from dent8.sync.exchange import Exchange, Standing
+from dent8.sync.exchange import BranchState, Exchange
 from dent8.sync.intake import offered
 from dent8.sync.layout import files
 from dent8.sync.log import SyncedLog
@@ -25,15 +25,15 @@ def repair(log: SyncedLog, owner: Signer, purge: bool, drop_newer: bool) -> Sync
     """
     for _ in range(ATTEMPTS):
         with log.exchange() as exchange:
-            standing = exchange.catch_up()
+            branch_state = exchange.catch_up()
             with log.snapshot() as snapshot:
                 check_owner(snapshot, owner)
-            if standing.damage is Damage.NEWER and not drop_newer:
+            if branch_state.damage is Damage.NEWER and not drop_newer:
                 message = "That would drop writes of a newer dent8. Upgrade, or insist with --yes."
                 raise Refused(Code.UPGRADE_REQUIRED, message)
-            if not (standing.damage or purge):
+            if not (branch_state.damage or purge):
                 break
-            done = _replace_tip(exchange, standing, owner, purge)
+            done = _replace_tip(exchange, branch_state, owner, purge)
         if done:
             return done
     else:
@@ -41,7 +41,9 @@ def repair(log: SyncedLog, owner: Signer, purge: bool, drop_newer: bool) -> Sync
     return replace(synced := sync(log), received=exchange.received + synced.received)
 
 
-def _replace_tip(exchange: Exchange, found: Standing, owner: Signer, purge: bool) -> Synced | None:
+def _replace_tip(
+    exchange: Exchange, found: BranchState, owner: Signer, purge: bool
+) -> Synced | None:
     local_log, branch = exchange.local_log, exchange.branch
     with local_log.snapshot() as snapshot:
         head, whole = snapshot.head, files(snapshot, range(snapshot.head.seq + 1))

@@ -1,6 +1,6 @@
 """Asking a witness to cosign a checkpoint, and asking what it last cosigned.
 
-Nothing that the witness or the network does raises: every case is an `Outcome`.
+Nothing that the witness or the network does raises: every case is an `WitnessReply`.
 """
 
 import time
@@ -33,7 +33,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class WitnessReply:
     """Only `cosigned` is proved by a signature. The rest is the word of whoever answered."""
 
     status: Status
@@ -54,7 +54,9 @@ class WitnessClient:
         if {key.role for key in self._keys} != {Role.WITNESS}:
             raise invalid("give the witness's own verifier key, which its operator can list")
 
-    def submit(self, head: Callable[[], SignedNote], prove: Prove, last_size: int = 0) -> Outcome:
+    def submit(
+        self, head: Callable[[], SignedNote], prove: Prove, last_size: int = 0
+    ) -> WitnessReply:
         """Have the log's head cosigned.
 
         `head` signs the log as it is at that moment. It is called again if the witness is ahead,
@@ -86,7 +88,7 @@ class WitnessClient:
         except Unreachable as cause:
             return self._unreachable(cause)
 
-    def latest(self, origin: str, log_keys: Iterable[VerifierKey]) -> Outcome:
+    def latest(self, origin: str, log_keys: Iterable[VerifierKey]) -> WitnessReply:
         """The last checkpoint that the witness cosigned, verified. Pass it to `verdict.compare`.
 
         Witnesses need not serve this, and those that do not give `unknown-log` for every log.
@@ -107,7 +109,7 @@ class WitnessClient:
         except BadNote as fault:
             return self._bad_reply(fault)
 
-    def _answer(self, reply: Reply, note: SignedNote, old: int) -> Outcome:
+    def _answer(self, reply: Reply, note: SignedNote, old: int) -> WitnessReply:
         match reply.status:
             case 200:
                 try:
@@ -134,31 +136,31 @@ class WitnessClient:
                 return self._tamper(old)
         return self._unexpected(reply)
 
-    def _cosigned(self, note: SignedNote) -> Outcome:
+    def _cosigned(self, note: SignedNote) -> WitnessReply:
         times = cosigners(note, self._keys)
         if not times:
             raise Unverified("no cosignature is by a known key of this witness")
         size = _size(note)
         message = f"the witness {self.url} cosigned {size} entries"
-        return Outcome(Status.COSIGNED, message, size, note, max(times.values()))
+        return WitnessReply(Status.COSIGNED, message, size, note, max(times.values()))
 
-    def _tamper(self, size: int) -> Outcome:
+    def _tamper(self, size: int) -> WitnessReply:
         finding = f"has seen other entries among the first {size}; restore the log from a backup"
         return self._outcome(Status.TAMPER, finding, size)
 
-    def _unexpected(self, reply: Reply) -> Outcome:
+    def _unexpected(self, reply: Reply) -> WitnessReply:
         said = f"it answered {reply.status}, {reply.body[:200].decode(errors='replace').strip()!a}"
         busy = reply.status in (408, 429) or reply.status >= 500
         return self._unreachable(said) if busy else self._bad_reply(said)
 
-    def _unreachable(self, cause: object) -> Outcome:
+    def _unreachable(self, cause: object) -> WitnessReply:
         return self._outcome(Status.UNREACHABLE, f"cannot be reached: {cause}; try again later")
 
-    def _bad_reply(self, cause: object) -> Outcome:
+    def _bad_reply(self, cause: object) -> WitnessReply:
         return self._outcome(Status.BAD_REPLY, f"gave a bad reply: {cause}; check its URL and key")
 
-    def _outcome(self, status: Status, finding: str, size: int | None = None) -> Outcome:
-        return Outcome(status, f"the witness {self.url} {finding}", size)
+    def _outcome(self, status: Status, finding: str, size: int | None = None) -> WitnessReply:
+        return WitnessReply(status, f"the witness {self.url} {finding}", size)
 
 
 def _size(note: SignedNote) -> int:

@@ -12,7 +12,7 @@ LARGEST_REQUEST = 64 * 1024
 SIZE_TYPE = "text/x.tlog.size"
 
 
-class Conflict(StrEnum):
+class Disagreement(StrEnum):
     """How a checkpoint that the log signed disagrees with the head that the witness holds."""
 
     # Only the log's key can cause a fork. Whoever has seen one of its checkpoints can cause the
@@ -48,7 +48,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Log:
+class WitnessedLog:
     """What a witness knows of one log."""
 
     origin: str
@@ -66,10 +66,12 @@ class Log:
 class Declined:
     status: int  # of HTTP
     body: str
-    conflict: Conflict | None = None  # if set, the request is worth keeping as evidence
+    conflict: Disagreement | None = None  # if set, the request is worth keeping as evidence
 
 
-def declined(status: int, name: str, cause: object, conflict: Conflict | None = None) -> Declined:
+def declined(
+    status: int, name: str, cause: object, conflict: Disagreement | None = None
+) -> Declined:
     return Declined(status, f"{name}: {cause}\n", conflict)
 
 
@@ -93,7 +95,7 @@ def parse_request(body: bytes) -> Request | Declined:
         return declined(400, "malformed", fault)
 
 
-def decide(request: Request, log: Log) -> SignedNote | Declined:
+def decide(request: Request, log: WitnessedLog) -> SignedNote | Declined:
     """The checkpoint to cosign, with only its verified signatures; or why there is none."""
     try:
         note = verify_note(request.note, log.keys)
@@ -102,9 +104,9 @@ def decide(request: Request, log: Log) -> SignedNote | Declined:
     new, head = request.checkpoint, log.head
     conflict = None
     if new.size < head.size:
-        conflict = Conflict.ROLLBACK
+        conflict = Disagreement.ROLLBACK
     elif new.size == head.size and new.root != head.root:
-        conflict = Conflict.FORK
+        conflict = Disagreement.FORK
 
     if request.old > new.size:
         return declined(400, "malformed", "the old size exceeds the checkpoint's", conflict)
@@ -118,5 +120,5 @@ def decide(request: Request, log: Log) -> SignedNote | Declined:
         try:
             check_consistency(head.size, head.root, new.size, new.root, request.proof)
         except BadProof as fault:
-            return declined(422, "bad-proof", fault, Conflict.FAILED_PROOF)
+            return declined(422, "bad-proof", fault, Disagreement.FAILED_PROOF)
     return note

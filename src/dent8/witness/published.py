@@ -46,7 +46,7 @@ Key = str | HmacAnchor  # a canonical OpenSSH public key, or the shared secret
 
 
 @dataclass(frozen=True)
-class Report:
+class HeadsReport:
     verdict: Verdict
     message: str
     heads: int  # how many the file holds
@@ -73,7 +73,7 @@ def publish(
     root_at: RootAt,
     signer: Signer | HmacAnchor,
     other_keys: Sequence[Key] = (),
-) -> Report:
+) -> HeadsReport:
     """Append the log's head durably, if it extends the largest in the file.
 
     Nothing is written unless the verdict is `ok` and the log has grown. `size` is asked under the
@@ -92,16 +92,18 @@ def publish(
             if report.verdict is not Verdict.OK:
                 return replace(report, heads=count)
             if report.size == now:
-                return Report(Verdict.OK, f"{path} already covers all {now} entries", count, now)
+                return HeadsReport(
+                    Verdict.OK, f"{path} already covers all {now} entries", count, now
+                )
         new = Checkpoint(origin, now, root_at(now))
         record = _Record(origin, now, to_base64(new.root), signer.sign(new.text.encode()))
         _append(file.fileno(), path, msgspec.json.encode(record) + b"\n")
-    return Report(Verdict.OK, f"published the head of {now} entries to {path}", count + 1, now)
+    return HeadsReport(Verdict.OK, f"published the head of {now} entries to {path}", count + 1, now)
 
 
 def verify_published(
     path: Path, origin: str, size: Callable[[], int], root_at: RootAt, keys: Sequence[Key]
-) -> Report:
+) -> HeadsReport:
     """Check the log against every head in the file.
 
     A file that is missing, empty, damaged, of another log or signed by none of `keys` proves
@@ -116,7 +118,7 @@ def verify_published(
 
 def _judge(
     heads: Iterable[_Head], origin: str, size: int, root_at: RootAt, keys: Sequence[Key]
-) -> Report:
+) -> HeadsReport:
     findings: dict[Verdict, str] = {}
     count = largest = 0
     for head in heads:
@@ -135,9 +137,9 @@ def _judge(
         count, largest = count + 1, max(largest, covered)
     for verdict in (Verdict.TAMPER, Verdict.ROLLBACK):
         if verdict in findings:
-            return Report(verdict, findings[verdict], count, largest)
+            return HeadsReport(verdict, findings[verdict], count, largest)
     message = f"every published head matches; they cover {largest} of {size} entries"
-    return Report(Verdict.OK, message, count, largest)
+    return HeadsReport(Verdict.OK, message, count, largest)
 
 
 def _authenticate(head: _Head, origin: str, keys: Sequence[Key]) -> None:

@@ -13,7 +13,7 @@ from starlette.routing import Route
 from dent8.core.errors import Code, Refused
 from dent8.net.serving import Impatient, configured, listen_tcp, read_body, whole_reply
 from dent8.witness.protocol import LARGEST_REQUEST, SIZE_TYPE, TOO_LARGE, Declined, declined
-from dent8.witness.state import Witness
+from dent8.witness.state import WitnessState
 
 DEFAULT_PORT = 7380
 MOST_CONNECTIONS = 512
@@ -24,7 +24,7 @@ _UNAVAILABLE = declined(503, "unavailable", "the witness cannot use its folder; 
 
 
 def serve(
-    witness: Witness,
+    witness: WitnessState,
     ready: Callable[[str], None],
     host: str = "127.0.0.1",
     port: int = DEFAULT_PORT,
@@ -44,7 +44,7 @@ def serve(
         uvicorn.Server(config).run([listener])
 
 
-def application(witness: Witness) -> Starlette:
+def application(witness: WitnessState) -> Starlette:
     async def add_checkpoint(request: Request) -> Response:
         body = await _read(request)
         if isinstance(body, Declined):

@@ -20,7 +20,7 @@ from dent8.proof.note import Role, Signature, SignedNote, VerifierKey, check_nam
 from dent8.proof.sshkeys import BadKey, material
 from dent8.witness import protocol
 from dent8.witness.database import Database
-from dent8.witness.protocol import Conflict, Declined, Log, Request
+from dent8.witness.protocol import Declined, Disagreement, Request, WitnessedLog
 
 # Of each kind of conflict, a log's first and latest so many are kept. A flood of replayed
 # checkpoints can therefore push out neither the first sign of trouble nor any fork.
@@ -31,17 +31,17 @@ _DATABASE = "witness.sqlite"
 
 
 @dataclass(frozen=True)
-class Evidence:
+class SignedPair:
     """Two checkpoints that one log signed. Anyone with the log's key can check both."""
 
     origin: str
-    conflict: Conflict
+    conflict: Disagreement
     time: int  # Unix seconds
     held: SignedNote | None  # what the witness had cosigned by then
     request: Request
 
 
-class Witness:
+class WitnessState:
     """Safe to share between threads. Close it, or use it in a `with`."""
 
     def __init__(self, folder: Path, name: str | None = None) -> None:
@@ -132,7 +132,7 @@ class Witness:
             if not db.changes():
                 raise Refused(Code.NOT_FOUND, f"{origin!a} has no such key here; list the logs")
 
-    def logs(self) -> list[Log]:
+    def logs(self) -> list[WitnessedLog]:
         with self._database.transaction(write=False) as db:
             return _logs(db)
 
@@ -142,13 +142,13 @@ class Witness:
             note = db.execute("SELECT note FROM logs WHERE origin_hash = ?", (origin_hash,)).get
         return _note(note)
 
-    def evidence(self) -> list[Evidence]:
-        """Oldest first. See `Conflict` for how much each kind proves."""
+    def evidence(self) -> list[SignedPair]:
+        """Oldest first. See `Disagreement` for how much each kind proves."""
         with self._database.transaction(write=False) as db:
             query = "SELECT origin, conflict, time, held, request FROM evidence ORDER BY id"
             rows = list(db.execute(query))
         return [
-            Evidence(origin, Conflict(conflict), seen, _note(held), Request.parse(request))
+            SignedPair(origin, Disagreement(conflict), seen, _note(held), Request.parse(request))
             for origin, conflict, seen, held, request in rows
         ]
 
@@ -204,15 +204,17 @@ def _own_keys(db: Connection) -> dict[VerifierKey, str]:
     return {VerifierKey.parse(key, Role.WITNESS): file for key, file in rows}
 
 
-def _log(db: Connection, origin: str) -> Log | None:
+def _log(db: Connection, origin: str) -> WitnessedLog | None:
     row = db.execute("SELECT origin, note FROM logs WHERE origin = ?", (origin,)).get
     if row is None:
         return None
     keys = db.execute("SELECT key FROM log_keys WHERE origin = ? ORDER BY rowid", (origin,))
-    return Log(origin, tuple(VerifierKey.parse(key, Role.LOG) for (key,) in keys), _note(row[1]))
+    return WitnessedLog(
+        origin, tuple(VerifierKey.parse(key, Role.LOG) for (key,) in keys), _note(row[1])
+    )
 
 
-def _logs(db: Connection) -> list[Log]:
+def _logs(db: Connection) -> list[WitnessedLog]:
     origins = list(db.execute("SELECT origin FROM logs ORDER BY origin"))
     return [log for (origin,) in origins if (log := _log(db, origin))]
 
@@ -222,7 +224,7 @@ def _store_head(db: Connection, origin: str, note: SignedNote) -> None:
 
 
 def _keep_evidence(
-    db: Connection, log: Log, conflict: Conflict, request: Request, now: int
+    db: Connection, log: WitnessedLog, conflict: Disagreement, request: Request, now: int
 ) -> None:
     kept = replace(request, note=verify_note(request.note, log.keys))
     offered, held = request.checkpoint, log.note and bytes(log.note)

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from dent8 import home as places
+from dent8.home import config_folder
 
 LOADED = """
 AGENTS.md AGENTS.override.md AGENT.md CLAUDE.md CLAUDE.local.md GEMINI.md .cursorrules
@@ -163,7 +163,7 @@ def test_another_servers_file_tools_are_judged_and_dent8s_own_are_not(shop):
 
 
 def test_keys_cannot_be_read(shop):
-    key = {"file_path": f"{places.config_folder()}/keys/ada"}
+    key = {"file_path": f"{config_folder()}/keys/ada"}
 
     assert shop.call("claude.read", key).verdict == "deny"
     assert shop.call("gemini.read", key).verdict == "deny"

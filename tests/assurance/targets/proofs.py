@@ -17,7 +17,7 @@ from dent8.core import events as ev
 from dent8.core.entry import Entry
 from dent8.core.errors import Refused
 from dent8.keys.openssh import PrivateKey, new_key
-from dent8.memory.witnessed.check_proof import check_receipt
+from dent8.memory.witnessed.check_proof import check_proof
 from dent8.proof import sshkeys
 from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.proof.checkpoint import cosign, cosigners, verify_checkpoint
@@ -106,7 +106,9 @@ def signed_note(data):
 def witness_request(data):
     request, log = protocol.parse_request(data), _log()
     if isinstance(request, protocol.Request):
-        answer = protocol.decide(request, protocol.Log(log.origin, (log.key,), log.note(5)))
+        answer = protocol.decide(
+            request, protocol.WitnessedLog(log.origin, (log.key,), log.note(5))
+        )
         if isinstance(answer, SignedNote):
             assert request.checkpoint.root == log.tree.root(request.checkpoint.size)
 
@@ -129,17 +131,17 @@ def published_heads(data):
 
 @cache
 def _proved():
-    return check_receipt(RECEIPT.read_bytes(), PROJECT)
+    return check_proof(RECEIPT.read_bytes(), PROJECT)
 
 
 @target(lambda: [RECEIPT.read_bytes()], Refused, cost=10)
 def proof_file(data):
-    assert check_receipt(data, PROJECT) == _proved()
+    assert check_proof(data, PROJECT) == _proved()
 
 
 @target(lambda: [TlogProof.parse(RECEIPT.read_bytes()).extra], Refused, cost=20)
 def receipt(data):
     """The JSON that a proof file carries in base64, where the other target could not reach."""
     proof = TlogProof.parse(RECEIPT.read_bytes())
-    proved = check_receipt(bytes(TlogProof(proof.index, proof.hashes, proof.note, data)), PROJECT)
+    proved = check_proof(bytes(TlogProof(proof.index, proof.hashes, proof.note, data)), PROJECT)
     assert (proved.fact_id, proved.value) == (_proved().fact_id, _proved().value)

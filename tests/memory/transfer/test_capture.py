@@ -10,10 +10,9 @@ import pytest
 from support.world import refusal
 
 import dent8
+import dent8.memory.transfer.capture
 from dent8.log.scanner import Scanner
 from dent8.memory.api import caller_of
-from dent8.memory.transfer import capture as capture_module
-from dent8.memory.transfer import queue as queue_file
 
 SLOT = {"subject": "repo:shop", "predicate": "database"}
 shrinks = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has file leases")
@@ -207,7 +206,7 @@ def test_a_capture_that_is_killed_loses_no_line(repo, queue):
 
 @shrinks
 def test_kept_lines_survive_a_death_while_the_file_shrinks(world, queue):
-    with mock.patch.object(queue_file.os, "ftruncate", side_effect=KeyboardInterrupt):
+    with mock.patch.object(os, "ftruncate", side_effect=KeyboardInterrupt):
         queue.write_text(lines(numbered(1), "bad"))
         with pytest.raises(KeyboardInterrupt):
             world.agent.capture(queue, consume=True, keep_failed=True)
@@ -217,14 +216,16 @@ def test_kept_lines_survive_a_death_while_the_file_shrinks(world, queue):
 
 def test_a_store_that_fails_takes_no_line_of_its_batch(world, queue):
     full = dent8.Refused(dent8.Code.COMMIT_FAILED, "The disk is full.")
-    real = capture_module.state
+    real = dent8.memory.transfer.capture.write_statement
 
     def fails_second(caller, statement):
         if statement.subject == "svc:2":
             raise full
         return real(caller, statement)
 
-    with mock.patch.multiple(capture_module, state=fails_second, _HOLD_SECONDS=60):
+    with mock.patch.multiple(
+        dent8.memory.transfer.capture, write_statement=fails_second, _HOLD_SECONDS=60
+    ):
         assert refusal(capture, world.agent, queue, numbered(1), numbered(2), consume=True) is full
 
     assert queue.read_text() == lines(numbered(1), numbered(2)) and world.entries() == 1

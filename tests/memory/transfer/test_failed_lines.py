@@ -9,7 +9,7 @@ from unittest import mock
 
 import pytest
 
-from dent8.memory.transfer import queue as queue_file
+from dent8.memory.transfer.queue import Queue
 
 FINE = '{"subject": "repo:shop", "predicate": "port", "value": "80"}'
 CLASH = '{"subject": "repo:shop", "predicate": "port", "value": "443"}'
@@ -141,7 +141,7 @@ def test_a_password_is_known_by_its_predicate_however_the_record_is_written(
 
 
 def test_a_death_between_the_two_files_leaves_the_line_in_both(world, queue, failed):
-    dies = mock.patch.object(queue_file.Queue, "take", side_effect=KeyboardInterrupt)
+    dies = mock.patch.object(Queue, "take", side_effect=KeyboardInterrupt)
     with dies, pytest.raises(KeyboardInterrupt):
         consume(world, queue, FINE, CLASH)
     assert CLASH in held(queue) and CLASH in held(failed)

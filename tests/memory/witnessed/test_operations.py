@@ -11,14 +11,14 @@ from support.backups import notes, on_a_new_laptop, opened, rewrite, signs, sql
 from support.shell import Repo
 from support.witness import serving, wait_until
 
-from dent8 import home as folders
 from dent8.core.errors import Refused
+from dent8.home import project_folder
 from dent8.keys import KeySigner
 from dent8.memory.api import caller_of
 from dent8.project import witness_sender
 from dent8.proof.note import Role, VerifierKey
 from dent8.trusted.pin import PinFile
-from dent8.witness.client import Outcome, Status, WitnessClient
+from dent8.witness.client import Status, WitnessClient, WitnessReply
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +38,7 @@ def watched(repo, served):
 
 
 def reset_pin(repo):
-    shutil.rmtree(folders.project_folder(repo.project))
+    shutil.rmtree(project_folder(repo.project))
     PinFile(repo.project).create()
 
 
@@ -150,7 +150,7 @@ def test_an_index_that_still_has_the_old_roots_hides_nothing(watched):
 
 
 def test_a_witness_that_shows_no_checkpoints_is_offered_one(watched, monkeypatch):
-    monkeypatch.setattr(WitnessClient, "latest", lambda *_: Outcome(Status.UNKNOWN_LOG, ""))
+    monkeypatch.setattr(WitnessClient, "latest", lambda *_: WitnessReply(Status.UNKNOWN_LOG, ""))
     assert standing(watched) == ("ok", 0)
     forge(watched)
 
@@ -158,7 +158,7 @@ def test_a_witness_that_shows_no_checkpoints_is_offered_one(watched, monkeypatch
 
 
 def test_the_kept_checkpoint_tells_when_the_witness_cannot(watched, monkeypatch):
-    monkeypatch.setattr(WitnessClient, "latest", lambda *_: Outcome(Status.UNREACHABLE, ""))
+    monkeypatch.setattr(WitnessClient, "latest", lambda *_: WitnessReply(Status.UNREACHABLE, ""))
     rewrite(watched, 1, b'"door":"cli"', b'"door":"mcp"')
 
     assert watched.json("verify")["status"] == "tamper"
@@ -177,7 +177,7 @@ def test_a_fork_met_at_write_time_raises_one_alarm_and_leaves_evidence(watched, 
 def test_an_unsigned_accusation_that_the_witnesss_own_checkpoint_refutes_is_no_alarm(
     watched, monkeypatch
 ):
-    monkeypatch.setattr(WitnessClient, "submit", lambda *_: Outcome(Status.TAMPER, ""))
+    monkeypatch.setattr(WitnessClient, "submit", lambda *_: WitnessReply(Status.TAMPER, ""))
     signs(watched, "cache", "redis")
 
     assert standing(watched, "witness", "status", "--offline") == ("bad-reply", 1)

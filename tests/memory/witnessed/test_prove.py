@@ -15,7 +15,7 @@ from dent8.core import events as ev
 from dent8.core.body import Body, Evidence, Value
 from dent8.keys import KeySigner
 from dent8.memory.api import caller_of
-from dent8.memory.witnessed.check_proof import check_receipt
+from dent8.memory.witnessed.check_proof import check_proof
 from dent8.project import witness_sender
 from dent8.proof.canonical import canonical
 from dent8.proof.checkpoint import cosign
@@ -109,7 +109,7 @@ def test_no_part_of_it_can_be_changed_or_left_out(repo, receipt):
         base64.b64encode(receipt.read_bytes()),
     ]
 
-    codes = {refusal(check_receipt, data, repo.project).code for data in forged}
+    codes = {refusal(check_proof, data, repo.project).code for data in forged}
 
     assert codes - {"upgrade-required"} == {"bad-proof"}
 
@@ -123,7 +123,7 @@ def test_only_the_witnesses_of_an_owners_policy_count(repo, receipt, served):
         bytes(replace(proof, note=bare.adding([impostor]))),
         edited(receipt, lambda extra: extra["governance"].pop(1)),
     ):
-        assert not check_receipt(data, repo.project).witnessed
+        assert not check_proof(data, repo.project).witnessed
 
 
 def test_a_quorum_of_two_needs_both_on_one_checkpoint(repo, served, home):

@@ -17,7 +17,7 @@ from dent8.core.state import SEP
 from dent8.memory.as_of import AsOf
 
 
-class Held(Struct, frozen=True):
+class StoredItem(Struct, frozen=True):
     """The fact that holds an item's slot."""
 
     namespace: Namespace
@@ -25,7 +25,7 @@ class Held(Struct, frozen=True):
     fact: Fact
 
 
-class Loaded(Held, frozen=True):
+class Loaded(StoredItem, frozen=True):
     body: Body
     value: dict[str, Any]
 
@@ -67,18 +67,18 @@ class Shelf:
         slot = names.slot_of(self._kind, namespace, key)
         holder = next(self._lens.live(*slot), None)
         fact = holder and self._lens.in_force(holder)[0]
-        return [self.load(Held(namespace, key, fact))] if fact and self._serves(fact) else []
+        return [self.load(StoredItem(namespace, key, fact))] if fact and self._serves(fact) else []
 
-    def under(self, prefix: Namespace) -> list[Held]:
+    def under(self, prefix: Namespace) -> list[StoredItem]:
         """Trusted items first, and then the newest first. No value is read."""
         in_force = (
-            Held(held.namespace, held.key, self._lens.in_force(held.fact)[0])
+            StoredItem(held.namespace, held.key, self._lens.in_force(held.fact)[0])
             for held in self.holders(prefix)
         )
         served = (held for held in in_force if self._serves(held.fact))
         return sorted(served, key=lambda h: (not h.fact.trusted, -h.fact.origin.order))
 
-    def holders(self, prefix: Namespace) -> Iterator[Held]:
+    def holders(self, prefix: Namespace) -> Iterator[StoredItem]:
         subject = names.subject_of(self._kind, prefix)
         starts = (subject + SEP, subject + ".") if prefix else (subject,)
         first: dict[str, dict[str, Fact]] = {}
@@ -90,9 +90,9 @@ class Shelf:
             if namespace := names.namespace_of(subject):
                 for predicate, fact in slots.items():
                     if (key := names.key_of(self._kind, predicate)) is not None:
-                        yield Held(namespace, key, fact)
+                        yield StoredItem(namespace, key, fact)
 
-    def load(self, held: Held) -> Loaded:
+    def load(self, held: StoredItem) -> Loaded:
         body = self._lens.body(held.fact)
         # LangGraph's checkpoints cannot hold a subclass of float.
         value = _as_dict(body.value.plain if body.value else None)

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from dent8.agents.files.block import find_block, split_lines
 from dent8.agents.files.front_matter import read_front_matter
 from dent8.core.body import Value
-from dent8.memory.transfer.import_source import Item, Skipped, Source
+from dent8.memory.transfer.import_source import OfferedFact, Skipped, Source
 
 _HEADING = 200  # characters: anything longer is a paragraph that happens to be underlined
 _LEAD_IN = 300
@@ -47,9 +47,9 @@ class _Rule:
         self.stop = block.stop
         self.is_paragraph &= block.kind == "paragraph"
 
-    def item(self) -> Item:
+    def item(self) -> OfferedFact:
         value = Value("text", self.context + "\n".join(self.parts))
-        return Item(self.start + 1, self.stop, value, self.context)
+        return OfferedFact(self.start + 1, self.stop, value, self.context)
 
 
 def read_rules(text: str, folder: str = "", line_by_line: bool = False) -> Source:

@@ -3,8 +3,15 @@
 import os
 
 from dent8 import home
-from dent8.agents.files import known as instructions
-from dent8.agents.files.known import is_within, user_path
+from dent8.agents.files.known import (
+    FOLDERS,
+    client_relative,
+    has_instruction_name,
+    is_loaded_as,
+    is_within,
+    known_files,
+    user_path,
+)
 from dent8.agents.guard.effects import READ, READ_TREE, REPLACE, WRITE_ENDING
 
 KEYS = "keys"
@@ -87,7 +94,7 @@ class Protected:
         if self._is_own(real):
             return [(OWN, real)]
         for spelling in {path, real}:
-            relative = f"/{instructions.client_relative(spelling, self.root)}".lower()
+            relative = f"/{client_relative(spelling, self.root)}".lower()
             if is_wiring(relative):
                 return [(WIRING, spelling)]
             if relative.endswith(SETTINGS_FOLDERS) and not os.path.isdir(real):
@@ -97,7 +104,7 @@ class Protected:
         known = self._known_near(os.path.dirname(real))
         if os.path.isdir(real) and not os.path.islink(real):
             return []
-        if any(instructions.is_loaded_as(each, self.root, known) for each in {path, real}):
+        if any(is_loaded_as(each, self.root, known) for each in {path, real}):
             return [(INSTRUCTIONS, real)]
         if os.path.isfile(real) and os.lstat(real).st_nlink > 1:
             twins = [
@@ -109,9 +116,7 @@ class Protected:
     def _below(self, folder: str) -> list[Hit]:
         """What removing or moving a folder takes along."""
         loaded = self._known_near(self.root) | {
-            place
-            for name in instructions.FOLDERS
-            for place in (f"{self.root}/{name}", user_path(name))
+            place for name in FOLDERS for place in (f"{self.root}/{name}", user_path(name))
         }
         groups = ((OWN, self._own_paths()), (WIRING, self._wiring_files()), (INSTRUCTIONS, loaded))
         hits = [
@@ -120,16 +125,14 @@ class Protected:
             for path in sorted(paths)
             if is_within(path, folder) and os.path.exists(path)
         ]
-        relative = instructions.client_relative(f"{folder}/any", self.root) or ""
-        if instructions.has_instruction_name(relative) or (
-            instructions.has_instruction_name(f"{relative}.md")
-        ):
+        relative = client_relative(f"{folder}/any", self.root) or ""
+        if has_instruction_name(relative) or (has_instruction_name(f"{relative}.md")):
             hits.append((INSTRUCTIONS, folder))
         return hits
 
     def _known_near(self, folder: str) -> set[str]:
         if folder not in self._known:
-            self._known[folder] = instructions.known_files(self.root, self.project, folder)
+            self._known[folder] = known_files(self.root, self.project, folder)
         return self._known[folder]
 
     def _is_own(self, real: str) -> bool:

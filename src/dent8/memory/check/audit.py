@@ -117,7 +117,7 @@ class _Auditor:
         )
         faults = [(Divergence.NO_LOG_ENTRY, "The log has no such record.")]
         if fact:
-            faults = [*self._differences(record, claimed, fact), *self._standing(fact)]
+            faults = [*self._differences(record, claimed, fact), *self._belief_faults(fact)]
         for code, message in faults:
             self._faults.setdefault(node, []).append((code, message, line))
 
@@ -194,7 +194,7 @@ class _Auditor:
         if record.value and body.value and not _same(record.value, body.value):
             yield Divergence.CHANGED_VALUE, "Its value is not the one that was written."
 
-    def _standing(self, fact: Fact) -> Iterator[Fault]:
+    def _belief_faults(self, fact: Fact) -> Iterator[Fault]:
         if not (fact.erased or fact.set_aside):
             fact = self._heir(fact)
         if fact.erased:

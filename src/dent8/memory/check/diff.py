@@ -14,7 +14,7 @@ from dent8.log.same_value import facts_ever_in
 from dent8.log.snapshot import Snapshot
 from dent8.memory.as_of import AsOf
 from dent8.memory.check.verify import differing
-from dent8.memory.describe import SHOWN, standing, summary
+from dent8.memory.describe import SHOWN, lifecycle_of, summary
 from dent8.memory.results import Result, Summary
 
 Slot = tuple[str, str]
@@ -159,7 +159,7 @@ def _aspects(view: AsOf, fact: Fact | None, served: set[str]) -> dict[str, Any] 
     backers = sum(layer.tally(fact.id).backers for layer in notes.layers)
     rivals = (name for layer in notes.layers for name in layer.rival_ids(fact.id))
     return {
-        "lifecycle": standing(view, fact),
+        "lifecycle": lifecycle_of(view, fact),
         "superseded_by": fact.superseded_by,
         "contradicted_by": tuple(islice(rivals, SHOWN)),
         "evidence_count": fact.evidence + backers,

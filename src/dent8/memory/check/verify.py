@@ -37,7 +37,7 @@ from dent8.log.walk import (
 )
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result
-from dent8.memory.witnessed.status import Standing, alarm_of, standing
+from dent8.memory.witnessed.status import WitnessStatus, alarm_of, standing
 from dent8.store.protocol import (
     PAGE,
     Reader,
@@ -84,7 +84,7 @@ class Verification(Result, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     advisories: tuple[Finding, ...]
     repaired: bool = False
-    witnesses: tuple[Standing, ...] = ()
+    witnesses: tuple[WitnessStatus, ...] = ()
 
     @property
     def status(self) -> str:
@@ -159,7 +159,7 @@ def verify_log(reader: Reader, pin: Pin, progress: Progress | None = None) -> Ve
     from dent8.store.sqlite import SqliteStore
 
     with closing(SqliteStore("", create=True)) as scratch, scratch.writing() as rebuilt:
-        audit = _Audit(reader, Refold(reader, rebuilt), pin)
+        audit = _LogCheck(reader, Refold(reader, rebuilt), pin)
         audit.guarded(Found.STORE_DAMAGED, audit.check_engine)
         audit.guarded(Found.STORE_DAMAGED, lambda: audit.check_entries(rebuilt, progress))
         audit.advise()
@@ -203,7 +203,7 @@ class _Findings:
         )
 
 
-class _Audit:
+class _LogCheck:
     def __init__(self, reader: Reader, refold: Refold, pin: Pin) -> None:
         self.reader, self.refold, self.pin = reader, refold, pin
         self.findings, self.advisories = _Findings(), _Findings()

@@ -75,8 +75,8 @@ class Endorser:
 
     def _state(self, fact: Fact, holder: Fact | None, value: Value) -> str:
         builder, kept = self._composer, self._view.value(fact) == value
-        standing = fact.trusted and fact.believed
-        if standing and not fact.rival:
+        in_force = fact.trusted and fact.believed
+        if in_force and not fact.rival:
             if kept:
                 builder.events.append(self._renewal(fact))
                 return fact.id
@@ -94,7 +94,7 @@ class Endorser:
             id_of(replaced),
         )
         made = add_statement(self._caller, builder, statement).fact_id
-        if standing and fact.rival and not replaced:
+        if in_force and fact.rival and not replaced:
             builder.events.append(ev.Expired(fact.id, "policy_retention"))
         return made
 

@@ -22,7 +22,7 @@ from dent8.log.snapshot import Snapshot
 from dent8.log.words import index_words
 from dent8.memory import arguments
 from dent8.memory.citations import locator
-from dent8.memory.transfer.import_source import Item, Skipped, Slot, Source
+from dent8.memory.transfer.import_source import OfferedFact, Skipped, Slot, Source
 
 REMOVED = "It is no longer in the file that it was imported from."
 _ALIKE = 0.5
@@ -35,7 +35,7 @@ class Wanted(Struct, frozen=True):
     keep_removed: bool = False
     restore: bool = False
 
-    def evidence(self, item: Item) -> Evidence:
+    def evidence(self, item: OfferedFact) -> Evidence:
         """With no digest, so that the fact stands when its text leaves the file."""
         where = locator(self.name, item.first, item.last)
         return Evidence(EvidenceKind.FILE_SPAN, where, summary=item.context or None)
@@ -52,7 +52,7 @@ class Step(Struct, frozen=True):
     slot: Slot
     level: Authority
     value: Value
-    item: Item | None = None
+    item: OfferedFact | None = None
     old: Fact | None = None
 
     @property
@@ -84,7 +84,7 @@ class Plan:
         self._known = {known.fact.id: known for known in self._read()}
         self._holders = {k.slot: k for k in self._known.values() if k.holds}
         self._taken: set[Slot] = set()
-        items: dict[object, Item] = {}
+        items: dict[object, OfferedFact] = {}
         left_out = set()
         for item in wanted.source.items:
             if self._is_clean(item):
@@ -123,7 +123,7 @@ class Plan:
         edited = any(snapshot.value(note) not in (None, body.value) for note in notes)
         return _Known(fact, body.value, (span and span.summary) or "", bool(span) and not edited)
 
-    def _is_clean(self, item: Item) -> bool:
+    def _is_clean(self, item: OfferedFact) -> bool:
         predicate = item.slot[1] if item.slot else None
         refusal = _fault(Body(item.value, (self._wanted.evidence(item),)), predicate)
         if not (self._level_of(item).trusted or WritePath.AGENT_NOTE in self._view.head.roots):
@@ -132,7 +132,7 @@ class Plan:
             self.skipped.append(Skipped(item.first, item.last, refusal.message, refusal.code))
         return refusal is None
 
-    def _place(self, items: dict[object, Item]) -> None:
+    def _place(self, items: dict[object, OfferedFact]) -> None:
         by_slot = bool(self._wanted.source.slots)
         same: dict[object, _Known] = {}
         moved: dict[bytes, _Known] = {}
@@ -165,7 +165,7 @@ class Plan:
         by_person = fact.trusted or rejected or _is_ordered(fact)
         return (by_person, known.holds) if self._level.trusted else (known.holds, by_person)
 
-    def _place_new(self, new: list[tuple[Item, _Known | None]]) -> None:
+    def _place_new(self, new: list[tuple[OfferedFact, _Known | None]]) -> None:
         holders = self._holders.values()
         gone = [known for known in holders if known.imported and known.slot not in self._taken]
         edits = _edits([item for item, _ in new if item.slot is None], gone)
@@ -195,16 +195,16 @@ class Plan:
         self,
         action: Literal["added", "changed", "unchanged"],
         slot: Slot,
-        item: Item,
+        item: OfferedFact,
         old: Fact | None = None,
     ) -> None:
         self._taken.add(slot)
         self.steps.append(Step(action, slot, self._level_of(item), item.value, item, old))
 
-    def _level_of(self, item: Item) -> Authority:
+    def _level_of(self, item: OfferedFact) -> Authority:
         return min(self._level, item.ceiling)
 
-    def _why_not(self, past: _Known, item: Item) -> str | None:
+    def _why_not(self, past: _Known, item: OfferedFact) -> str | None:
         """Why a text that was in memory before stays out now."""
         fact, level = past.fact, self._level_of(item)
         if refusal := slots.check_return(fact, level):
@@ -263,7 +263,7 @@ def _key(value: Value, without: str = "") -> bytes:
     return Value("text", text).exact
 
 
-def _edits(items: list[Item], gone: list[_Known]) -> dict[int, _Known]:
+def _edits(items: list[OfferedFact], gone: list[_Known]) -> dict[int, _Known]:
     """Pairs new rules with those that they are edits of, most alike first."""
     found: dict[int, _Known] = {}
     used = set()
@@ -274,7 +274,7 @@ def _edits(items: list[Item], gone: list[_Known]) -> dict[int, _Known]:
     return found
 
 
-def _likeness(items: list[Item], gone: list[_Known]) -> Iterator[tuple[float, int, int]]:
+def _likeness(items: list[OfferedFact], gone: list[_Known]) -> Iterator[tuple[float, int, int]]:
     if not 0 < len(items) * len(gone) <= _PAIRS:
         return
     olds = [(known.context, _words(known.value, known.context)) for known in gone]

@@ -12,7 +12,7 @@ from dent8.memory.write import Details
 Slot = tuple[str, str]
 
 
-class Item(Struct, frozen=True):
+class OfferedFact(Struct, frozen=True):
     """One fact to be, and the lines that it comes from."""
 
     first: int
@@ -35,7 +35,7 @@ class Skipped(Struct, frozen=True):
 
 class Source(Struct, frozen=True):
     format: Literal["instructions", "memory_graph", "dent8_log"]
-    items: list[Item]
+    items: list[OfferedFact]
     skipped: list[Skipped]
     slots: tuple[Slot, ...] = ()  # every slot that it speaks of, believed or not
     complete: bool = True  # every line was read, so what it lacks has been removed

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refusal
-from dent8.memory.transfer.import_source import Item, Skipped, Source
+from dent8.memory.transfer.import_source import OfferedFact, Skipped, Source
 from dent8.memory.transfer.jsonl import read_records
 
 
@@ -26,7 +26,9 @@ def read_graph(file: BinaryIO) -> Source:
         if isinstance(line, Refusal):
             skipped.append(Skipped(number, number, line.message, line.code))
         elif said := _sentences(line):
-            items += [Item(number, number, Value("text", lead + text), lead) for lead, text in said]
+            items += [
+                OfferedFact(number, number, Value("text", lead + text), lead) for lead, text in said
+            ]
         else:
             reason = "An entity needs `name`; a relation, `from`, `relationType` and `to`."
             skipped.append(Skipped(number, number, reason, Code.INVALID_ARGUMENT))

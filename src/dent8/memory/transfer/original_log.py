@@ -14,7 +14,7 @@ from dent8.core.errors import Code, Refusal, Refused, invalid
 from dent8.core.events import OWN_PREDICATES, Term
 from dent8.core.fact import Fact, FactEvent, Freshness, Kind, Origin
 from dent8.memory import arguments
-from dent8.memory.transfer.import_source import Item, Skipped, Slot, Source
+from dent8.memory.transfer.import_source import OfferedFact, Skipped, Slot, Source
 from dent8.memory.transfer.jsonl import read_records
 from dent8.memory.write import Details
 from dent8.proof.canonical import WRITE_TAG, canonical, frame
@@ -104,7 +104,7 @@ def read_log(file: BinaryIO, now: int) -> Source:
     for event, refusal in folded.refused:
         if refusal.code is Code.UNBACKED_SUPERSESSION:
             doubts[event.fact] = "The log says it was replaced, and lacks what replaced it."
-    items: dict[Slot, Item] = {}
+    items: dict[Slot, OfferedFact] = {}
     slots: dict[Slot, None] = {}
     # The sort is stable, so among equals the incumbent holds the slot.
     for fact in sorted(folded.facts.values(), key=lambda fact: -fact.authority.rank):
@@ -221,7 +221,9 @@ def _fact_event(event: _Event, number: int, assertion: _Event | None) -> FactEve
     return FactEvent(Kind.ASSERTED, *about, asserted=Fact(*about, basis=basis, term=term))
 
 
-def _item(fact: Fact, event: _Event, value: dict[Literal["Text", "Json"], str], slot: Slot) -> Item:
+def _item(
+    fact: Fact, event: _Event, value: dict[Literal["Text", "Json"], str], slot: Slot
+) -> OfferedFact:
     ((kind, text),) = value.items()
     details = Details(
         confidence=event.confidence,
@@ -231,7 +233,7 @@ def _item(fact: Fact, event: _Event, value: dict[Literal["Text", "Json"], str], 
         provenance=Provenance(actor=event.provenance.source.strip() or None),
     )
     line, stored = fact.origin.order, Value("text" if kind == "Text" else "json", text)
-    return Item(line, line, stored, slot=slot, ceiling=fact.authority, details=details)
+    return OfferedFact(line, line, stored, slot=slot, ceiling=fact.authority, details=details)
 
 
 def _skip(origin: Origin, reason: str, code: Code | None = None) -> Skipped:

@@ -60,7 +60,7 @@ class _Versioned(msgspec.Struct):
     v: int
 
 
-def check_receipt(data: bytes, project: str) -> Proved:
+def check_proof(data: bytes, project: str) -> Proved:
     try:
         return _check(TlogProof.parse(data), project)
     except (BadNote, BadProof, BadKey, msgspec.DecodeError, RecursionError) as fault:

@@ -22,7 +22,7 @@ from dent8.proof.tlog_proof import TlogProof
 from dent8.witness.own_log import Heard
 
 
-def make_receipt(log: Log, fact_id: str) -> bytes:
+def make_proof(log: Log, fact_id: str) -> bytes:
     with log.stored_snapshot() as snapshot:
         fact = _provable(snapshot, fact_id)
         own_position, positions = snapshot.position(fact.origin), _governance(snapshot, fact)

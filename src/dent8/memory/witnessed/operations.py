@@ -17,7 +17,7 @@ from dent8.memory.witnessed.status import Witnessed, standing
 
 if TYPE_CHECKING:
     from dent8.witness.own_log import OwnLog
-    from dent8.witness.published import Report
+    from dent8.witness.published import HeadsReport
 
 
 class Published(Result, frozen=True, kw_only=True):
@@ -129,7 +129,7 @@ def logged_witness(caller: Caller, url: str) -> Witness | None:
         )
 
 
-def _published(report: "Report") -> Published:
+def _published(report: "HeadsReport") -> Published:
     verdict = report.verdict.value
     return Published(
         status=verdict, message=report.message, heads=report.heads, covered=report.size

@@ -53,12 +53,12 @@ def prove(
     from dent8.disk import whole_file
     from dent8.memory.erasure.written_files import note_written
     from dent8.memory.transfer.output_files import output_path
-    from dent8.memory.witnessed.check_proof import check_receipt
-    from dent8.memory.witnessed.make_proof import make_receipt
+    from dent8.memory.witnessed.check_proof import check_proof
+    from dent8.memory.witnessed.make_proof import make_proof
 
     with caller.naming_facts():
-        receipt = make_receipt(caller.log, fact_id)
-    proved = check_receipt(receipt, caller.project_id)
+        receipt = make_proof(caller.log, fact_id)
+    proved = check_proof(receipt, caller.project_id)
     path = output_path(caller.log, path or f"{short(proved.fact_id)}.tlog-proof")
     with whole_file(path, overwrite) as file:
         file.write(receipt)
@@ -68,7 +68,7 @@ def prove(
 
 def verify_proof(path: str | os.PathLike[str], project_id: str) -> Proved:
     """Checks a receipt. Take the project id from someone you trust, never from the receipt."""
-    from dent8.memory.witnessed.check_proof import check_receipt
+    from dent8.memory.witnessed.check_proof import check_proof
     from dent8.proof.tlog_proof import LARGEST
 
     try:
@@ -76,4 +76,4 @@ def verify_proof(path: str | os.PathLike[str], project_id: str) -> Proved:
             data = file.read(LARGEST + 1)
     except OSError as error:
         raise invalid(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-    return check_receipt(data, project_id)
+    return check_proof(data, project_id)

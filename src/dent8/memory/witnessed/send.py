@@ -22,12 +22,12 @@ from dent8.log.append import Door
 from dent8.log.base import Log
 from dent8.memory.caller import Caller
 from dent8.memory.witnessed.rehash import Rehashed
-from dent8.memory.witnessed.status import ALARMS, Standing, Witnessed
+from dent8.memory.witnessed.status import ALARMS, Witnessed, WitnessStatus
 from dent8.proof import merkle
 from dent8.proof.checkpoint import Checkpoint, sign_checkpoint
 from dent8.proof.note import Role, SignedNote, VerifierKey
 from dent8.proof.sshkeys import BadKey
-from dent8.witness.client import Outcome, Status, WitnessClient
+from dent8.witness.client import Status, WitnessClient, WitnessReply
 from dent8.witness.own_log import Heard, OwnLog
 from dent8.witness.verdict import Verdict, compare
 
@@ -139,7 +139,7 @@ class Witnesses:
         last_size = self._heard.get(url, Heard()).size
         return self._call(url, lambda client: client.submit(heads.__next__, prove, last_size))
 
-    def _call(self, url: str, request: Callable[[WitnessClient], Outcome]) -> Heard:
+    def _call(self, url: str, request: Callable[[WitnessClient], WitnessReply]) -> Heard:
         try:
             # Both, since a rollback can take the policy back to a key that has been retired.
             known = {self._accepted[url], self._logged.get(url, self._accepted[url])}
@@ -158,14 +158,14 @@ class Witnesses:
 
     def _report(self, heard: Mapping[str, Heard], size: int) -> Witnessed:
         alarming = (url for url, news in heard.items() if news.status in ALARMS)
-        standings = []
+        statuses = []
         for url in dict.fromkeys([*self._logged, *self._accepted, *alarming]):
             news = heard.get(url, Heard())
             if url not in self._accepted and news.status not in ALARMS:
                 message = f"It is not contacted until you run: dent8 witness accept {url}"
                 news = replace(news, status="not-accepted", message=message)
-            standings.append(
-                Standing(
+            statuses.append(
+                WitnessStatus(
                     url=url,
                     status=str(news.status),
                     message=news.message,
@@ -176,7 +176,7 @@ class Witnesses:
                 )
             )
         key = str(self.own.key()) if self._accepted else None
-        return Witnessed(entries=size, quorum=self._quorum, log_key=key, witnesses=tuple(standings))
+        return Witnessed(entries=size, quorum=self._quorum, log_key=key, witnesses=tuple(statuses))
 
 
 def _verdict(head: Checkpoint, tree: Tree) -> Verdict:

@@ -12,7 +12,7 @@ from dent8.memory.results import Result
 ALARMS = ("tamper", "rollback")
 
 
-class Standing(Result, frozen=True, kw_only=True):
+class WitnessStatus(Result, frozen=True, kw_only=True):
     url: str
     # ok, tamper, rollback, unreachable, unknown-log, unknown-key, bad-reply or not-accepted
     status: str
@@ -27,14 +27,14 @@ class Witnessed(Result, frozen=True, kw_only=True):
     entries: int = 0
     quorum: int = 0
     log_key: str | None = None  # what a witness's operator needs in order to follow this log
-    witnesses: tuple[Standing, ...] = ()
+    witnesses: tuple[WitnessStatus, ...] = ()
 
     @property
     def status(self) -> str:
         return alarm_of(self.witnesses) or "ok"
 
 
-def alarm_of(witnesses: Iterable[Standing]) -> str | None:
+def alarm_of(witnesses: Iterable[WitnessStatus]) -> str | None:
     said = {witness.status for witness in witnesses}
     return next((alarm for alarm in ALARMS if alarm in said), None)
 
