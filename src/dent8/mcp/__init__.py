@@ -1,1 +1,7 @@
-"""The door for agents: the operations as MCP tools and resources."""
+"""The door for agents: the operations as MCP tools and resources.
+
+`tools` is a table of the operations that an agent may call, and of the arguments that it may give.
+A `Connection` runs one call against a memory, at the authority that the server was started with,
+and makes both a text and fields of the result. `server` puts that behind the official SDK. The HTTP
+server serves the same table.
+"""

@@ -1,1 +1,8 @@
-"""The check before each tool call. A call that it lets pass loads only the standard library."""
+"""The check before each tool call. A call that it lets pass loads only the standard library.
+
+`payloads` reads a client's call as `effects`: what it would read, write or run. For a shell
+command, `shell` splits the text, `scripts` follows its folders and variables, and `programs` knows
+what common programs do. `hook` then holds the effects against what is `protected`, and passes, asks
+or denies. It reads text and runs nothing, so it stops the ordinary ways to a file, and not a
+program that hides them.
+"""
