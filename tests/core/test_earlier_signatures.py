@@ -30,7 +30,9 @@ def counts(world, message, later=0):
 @pytest.fixture
 def bob(world):
     key = KeySigner.generate()
-    world.owner.grant("user:bob", key.public_key, max_authority="medium", expires_at=now(world) + 2 * DAY)
+    world.owner.grant(
+        "user:bob", key.public_key, max_authority="medium", expires_at=now(world) + 2 * DAY
+    )
     return world.owner.signing_with(key)
 
 

@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from dent8.memory.transfer.capture import Captured
     from dent8.memory.transfer.jsonl import Input
     from dent8.memory.witnessed.operations import Published
-    from dent8.memory.witnessed.prove import Proved
+    from dent8.memory.witnessed.proved import Proved
     from dent8.memory.witnessed.status import Witnessed
     from dent8.memory.write import Basis, Details
 

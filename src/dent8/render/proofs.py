@@ -4,7 +4,7 @@ from dent8.core.fact import short
 from dent8.core.fact_text import show_value
 from dent8.core.hidden import visible
 from dent8.core.times import MAX_TIME, show_time
-from dent8.memory.witnessed.prove import Proved
+from dent8.memory.witnessed.proved import Proved
 
 
 def proved(fact: Proved) -> str:

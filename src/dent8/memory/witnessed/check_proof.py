@@ -18,7 +18,7 @@ from dent8.core.rows import Draft, SortedRows
 from dent8.core.state import HEAD_ROW, Head, State, TrustedState, encode
 from dent8.core.step import Step
 from dent8.core.wire import Count, Hash, Wire
-from dent8.memory.witnessed.prove import Cosigner, Proved
+from dent8.memory.witnessed.proved import Cosigner, Proved
 from dent8.proof.canonical import commitment, entry_hash
 from dent8.proof.checkpoint import LONGEST_PROOF, Checkpoint
 from dent8.proof.merkle import BadProof, check_inclusion
