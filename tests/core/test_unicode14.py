@@ -12,9 +12,10 @@ from dent8.core.errors import Refused
 from dent8.core.hidden import find_hidden
 from dent8.core.name_form import is_predicate
 from dent8.core.names import normal_predicate
-from dent8.core.quoting import quoted, shell
+from dent8.core.quoting import quoted
 from dent8.core.wording import loosely
 from dent8.log.words import index_words
+from dent8.shell_quoting import shell
 
 # Taken on Python 3.11. If another Python differs, make `unicode14` give the old answer there.
 DIGEST = "704bae6210d9bea519f19f9a56b23152e8006f0254527fb4b07ff8633f640a27"

@@ -10,11 +10,11 @@ from dent8.cli.output import answer, command, remark
 from dent8.cli.signing import at_terminal, confirm, find_signer, opened, signed, signed_or_noted
 from dent8.core.copies import Copy
 from dent8.core.errors import Code, Refused
-from dent8.core.quoting import shell
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.erasure.erase import Erasure
 from dent8.memory.review.cascade import Cascade
 from dent8.render import removals
+from dent8.shell_quoting import shell
 
 
 def retract_cascade(dry_run: bool, yes: bool, key: str | None, **given: Any) -> None:

@@ -25,7 +25,6 @@ from dent8.core.copies import Copy, Sought, Swept
 from dent8.core.errors import Refused
 from dent8.core.events import Role
 from dent8.core.governance import grant_for_key
-from dent8.core.quoting import shell
 from dent8.disk import write_whole
 from dent8.keys.machine import Machine
 from dent8.memory.caller import Caller
@@ -33,6 +32,7 @@ from dent8.memory.erasure.written_files import written_files
 from dent8.memory.transfer import failed_lines
 from dent8.project import log_copies
 from dent8.project.binding import git, noted
+from dent8.shell_quoting import shell
 from dent8.store.urls import default_url
 from dent8.sync import history
 from dent8.sync.branch import Branch

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from dent8.core.copies import Copy, Sought
-from dent8.core.quoting import shell
 from dent8.proof.note import BadNote
 from dent8.proof.tlog_proof import HEADER, LARGEST, TlogProof
+from dent8.shell_quoting import shell
 from dent8.store.urls import absolute_url, default_url
 
 _SIDE_FILES = ("-wal", "-shm")

@@ -9,7 +9,7 @@ import errno
 import os
 import stat
 
-from dent8.core.quoting import shell
+from dent8.shell_quoting import shell
 
 _NO_ROOM = {
     errno.ENOSPC: "the disk is full. Free some space and try again.",

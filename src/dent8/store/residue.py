@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dent8.core.copies import Copy
-from dent8.core.quoting import shell
+from dent8.shell_quoting import shell
 from dent8.store.postgres_schema import DROP_SAMPLES, NO_SAMPLES, STATISTICS, TEXT_COLUMNS
 
 Obstacle = Literal["not_allowed", "too_large", "held_back", "busy", "no_room", "cut_short"]
