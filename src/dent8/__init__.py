@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from dent8.memory.results import Held, Listing, Receipt, Summary, Written
     from dent8.memory.witnessed.prove import verify_proof
     from dent8.project.open import open, temporary
+    from dent8.version import __version__ as __version__
 
 __all__ = [
     "Authority",
@@ -38,7 +39,6 @@ __all__ = [
     "temporary",
     "verify_proof",
 ]
-__version__ = "0.1.0"
 
 _MODULE_OF = {
     "Authority": "dent8.core.authority",
@@ -55,6 +55,7 @@ _MODULE_OF = {
     "Summary": "dent8.memory.results",
     "WritePath": "dent8.core.authority",
     "Written": "dent8.memory.results",
+    "__version__": "dent8.version",
     "open": "dent8.project.open",
     "temporary": "dent8.project.open",
     "verify_proof": "dent8.memory.witnessed.prove",

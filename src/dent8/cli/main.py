@@ -6,9 +6,9 @@ from itertools import pairwise, takewhile
 
 import click
 
-from dent8 import __version__
 from dent8.cli.output import Group, OutputSettings, fail
 from dent8.core.errors import Code, Refused
+from dent8.version import __version__
 
 # Each command is `module:function`, imported only when it runs. `--help` keeps this order.
 SECTIONS = {

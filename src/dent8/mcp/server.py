@@ -11,13 +11,13 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 
-from dent8 import __version__
 from dent8.core.errors import BAD_USAGE, Code, Refused
 from dent8.mcp.connection import Connection, ToolAnswer
 from dent8.mcp.numbers import lines_keeping_numbers
 from dent8.mcp.tools import TOOLS, Tool
 from dent8.render import facts
 from dent8.render.payload import refusal_message
+from dent8.version import __version__
 
 T = TypeVar("T")
 Request = ServerRequestContext[Any]

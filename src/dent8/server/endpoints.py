@@ -8,10 +8,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from dent8 import __version__
 from dent8.core.errors import Code
 from dent8.remote.wire import Failure, project_path
 from dent8.server.replies import JSON, REFUSED, STATUSES
+from dent8.version import __version__
 
 PROJECT = project_path("{project}")
 _DIGITS = {"project": 64, "read": 32}

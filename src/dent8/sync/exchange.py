@@ -6,7 +6,6 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dent8 import __version__
 from dent8.core import events as ev
 from dent8.core import limits
 from dent8.core.entry import Entry
@@ -27,6 +26,7 @@ from dent8.sync.intake import take_in
 from dent8.sync.layout import files
 from dent8.sync.marks import ever_granted, marks
 from dent8.sync.record import RecordFile, look
+from dent8.version import __version__
 
 DOOR = Door(alarms.BRANCH_DOOR)
 SOURCE = "source:sync"

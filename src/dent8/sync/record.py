@@ -6,9 +6,10 @@ from contextlib import contextmanager
 
 import msgspec
 
-from dent8 import __version__, home
+from dent8 import home
 from dent8.core.errors import Code, Refused
 from dent8.disk import lock_beside, write_whole
+from dent8.version import __version__
 
 
 class Record(msgspec.Struct, frozen=True):
