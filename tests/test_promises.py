@@ -68,13 +68,15 @@ def test_promise_1_the_same_signed_writes_without_the_notes_give_the_same_brief(
     team = Team(rules)
     log, without_notes = team.owner.log, mirror(team)
 
-    def write_to_both(compose, signer, door):
+    def write_to_both(plan, signer, door):
         with log.snapshot() as snapshot:
-            prepared = compose(snapshot)
+            prepared, result = plan(snapshot)
+        if prepared is None:
+            return result, None
         envelope = prepared.sealed(signer)
         if prepared.write.in_trusted_chain:
             assert send(team.owner, envelope, door) == send(without_notes, envelope, door)
-        return log.submit(envelope, door)
+        return result, log.submit(envelope, door)
 
     log.write = write_to_both
     for move in history:

@@ -16,7 +16,7 @@ from dent8.core.notes.fold import fold
 from dent8.core.notes.state import Drafts
 from dent8.core.rows import Draft, SortedRows
 from dent8.keys import KeySigner
-from dent8.log.base import PlannedWrite
+from dent8.log.commit import PlannedWrite
 from dent8.memory.api import caller_of
 from dent8.memory.govern.found import founding_write
 

@@ -11,6 +11,7 @@ import dent8
 from dent8.doctor import clients
 from dent8.doctor.examining import examine
 from dent8.keys import create_key
+from dent8.memory.api import caller_of
 from dent8.project.binding import note
 
 
@@ -130,8 +131,7 @@ def test_a_witness_that_lags_is_a_warning(repo, served, no_handshake):
     served.watches(repo)
     assert levels(repo)["witness"] == "ok"
 
-    with dent8.open(cwd=repo.path) as agent:
-        agent.log.observe = None
+    with dent8.open(cwd=repo.path) as agent, caller_of(agent).log.unobserved():
         agent.remember("The tests need Redis")
 
     assert "lags by 1 write" in said(repo, "witness")

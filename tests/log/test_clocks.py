@@ -12,8 +12,7 @@ import dent8
 from dent8.console.activity import timeline
 from dent8.core import events as ev
 from dent8.core.times import DAY
-from dent8.log.append import Door
-from dent8.log.base import PlannedWrite
+from dent8.log.commit import PlannedWrite
 from dent8.memory.api import caller_of
 from dent8.memory.caller import Caller
 from dent8.trusted.pin import PinFile
@@ -22,7 +21,6 @@ YEAR = 365 * DAY
 HOUR = DAY // 24
 FREEZE = ("repo:shop", "freeze")
 BUILD = ("build:main", "status")
-RELAY = Door("sync", relays=True)
 
 
 @contextlib.contextmanager
@@ -233,7 +231,7 @@ def test_an_expired_owner_cannot_come_back_by_setting_the_time(world):
     world.wait("30d")
     world.owner.assert_fact(*FREEZE, "no deploys")
 
-    refused = refusal(caller_of(grace).log.submit, clock_set(grace, START + DAY), RELAY)
+    refused = refusal(caller_of(grace).log.append_relayed, [clock_set(grace, START + DAY)])
 
     assert refused.code == "identity-rejected" and "by the log's time" in refused.message
 
@@ -244,7 +242,7 @@ def test_a_write_that_sets_the_time_can_date_nothing_else_back(world):
 
     smuggling = clock_set(owner, START, ev.Retracted(held, "user_deleted"))
 
-    assert "does nothing else" in refusal(caller_of(owner).log.submit, smuggling, RELAY).message
+    assert "does nothing else" in refusal(caller_of(owner).log.append_relayed, [smuggling]).message
 
 
 def test_a_weaker_owner_cannot_shorten_a_stronger_facts_ttl(world):
@@ -321,7 +319,7 @@ def test_a_recovery_that_arrives_late_leaves_the_notes_of_those_days_alone(world
     note = world.agent.assert_fact(*BUILD, "green").fact_id
     world.wait("1d")
 
-    caller_of(owner).log.submit(signed_then, RELAY)
+    caller_of(owner).log.append_relayed([signed_then])
 
     assert world.agent.explain(note).recorded_at == START + 5 * DAY
 

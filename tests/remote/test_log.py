@@ -9,7 +9,6 @@ from support.shell import Repo
 from support.world import refusal
 
 import dent8
-from dent8.log.append import Door
 from dent8.memory.api import caller_of
 from dent8.remote import wire
 
@@ -78,10 +77,7 @@ def test_an_ingester_keeps_its_narrow_path(hosted):
 
 def test_a_server_takes_no_relayed_write(hosted):
     with hosted.open() as memory:
-        assert (
-            "its store"
-            in refusal(caller_of(memory).log.submit, None, Door("sync", relays=True)).message
-        )
+        assert "its store" in refusal(caller_of(memory).log.append_relayed, []).message
 
 
 def test_round_trips_do_not_grow_with_the_facts_that_are_read(hosted, relay):

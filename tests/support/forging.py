@@ -9,11 +9,10 @@ from dent8.core import events as ev
 from dent8.core.authority import Authority
 from dent8.core.body import Body, Evidence, Value
 from dent8.core.entry import Envelope
-from dent8.log.append import Door
+from dent8.log.append import RELAY, Door
 from dent8.proof.canonical import WRITE_TAG, canonical, commitment, frame
 
 WIRE = Door("test")
-RELAY = Door("test", relays=True)
 SEEN = ev.EvidenceKind.DIRECT_OBSERVATION
 
 
@@ -67,7 +66,10 @@ class Forgery:
 def send(memory, envelope, door=WIRE):
     """The code of the refusal or the cause of the quarantine, and else "accepted"."""
     try:
-        verdict = memory.log.submit(envelope, door).verdict
+        if door is RELAY:
+            verdict = memory.log.append_relayed([envelope])[0].verdict
+        else:
+            verdict = memory.log.submit(envelope, door).verdict
     except dent8.Refused as refused:
         return refused.code.value
     return verdict.code or verdict.status

@@ -13,7 +13,13 @@ from dent8.agents.files.known import find_instruction_files, record_instruction_
 from dent8.core.errors import Refused
 from dent8.core.hidden import visible
 from dent8.core.notes.alarms import Alarm, open_alarms
-from dent8.memory.brief import LaterSections, later_sections, show_waiting, without_later_sections
+from dent8.memory.brief import (
+    PATIENCE,
+    LaterSections,
+    later_sections,
+    show_waiting,
+    without_later_sections,
+)
 from dent8.memory.caller import Caller
 from dent8.trusted.decisions import Decisions, Wanted, team_decisions
 
@@ -102,7 +108,7 @@ def _decisions(open_memory: Callable[[], Caller], client: str) -> tuple[Caller, 
 
 
 def _rest(memory: Caller, decisions: Decisions) -> _Rest:
-    with memory.view() as view:
+    with memory.view(patience=PATIENCE) as view:
         return _Rest(later_sections(view, decisions), open_alarms(view.snapshot.notes))
 
 

@@ -8,7 +8,7 @@ from dent8.console import graph
 from dent8.console.activity import timeline
 from dent8.console.state import Notice
 from dent8.console.visit import Visit
-from dent8.core.authority import Authority
+from dent8.core.authority import default_authority
 from dent8.core.errors import Refused, invalid
 from dent8.memory.api import caller_of
 from dent8.render import facts, removals
@@ -17,7 +17,7 @@ from dent8.render import facts, removals
 def fact(visit: Visit) -> Response:
     memory, holder = visit.memory, visit.console.key.holder
     receipt = memory.explain(visit.path["id"], as_of=visit.as_of)
-    level = min(holder.max_authority, Authority.HIGH) if holder else None
+    level = default_authority(holder.max_authority) if holder else None
     # What a retraction would reach is a question about today.
     below = memory.dependants(receipt.fact_id, authority=level) if visit.as_of is None else None
     return visit.page(

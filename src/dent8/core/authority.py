@@ -58,3 +58,8 @@ ROOTS = (*GRANTED_ROOTS, WritePath.AGENT_NOTE)
 DERIVED = (WritePath.REFLECTION, WritePath.CACHE_PROMOTION)
 # What a door allows without a grant. The first of such a list is the writer's true path.
 UNSIGNED_PATHS = (WritePath.AGENT_NOTE, *DERIVED, WritePath.TOOL_RESULT)
+
+
+def default_authority(ceiling: Authority) -> Authority:
+    """What a signer writes at unless they ask: all that their grant allows, short of canonical."""
+    return min(ceiling, Authority.HIGH)

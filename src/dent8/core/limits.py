@@ -12,3 +12,8 @@ PARENTS_PER_FACT = 1_000
 QUERY_CHARACTERS = 8 * 1024
 CLOCK_SKEW = 5 * 60 * 1000
 SHORT_ID = 12
+
+
+def value_bytes(internal: bool) -> int:
+    """The most that a value may hold. `internal` is for one under dent8's own predicates."""
+    return FILE_BYTES if internal else VALUE_BYTES

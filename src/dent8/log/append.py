@@ -1,11 +1,18 @@
-"""The write path. Every write, from every door, is appended by `WriteTransaction.append` alone."""
+"""The last step of every write, from every door: judge it and store it, in one transaction.
+
+A `WriteTransaction` folds each write into drafts of both layers. The draft of the notes goes to the
+store's index at `finish`. The draft of trusted state only gives the verdict and is thrown away: the
+chain folds the stored bytes for itself.
+
+`append` is for a write that is new. `append_relayed` is for a trusted write that a teammate's log
+has acknowledged, and that this one must therefore not judge by its own clock or releases.
+"""
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dent8.core import arrival
 from dent8.core import events as ev
-from dent8.core import limits
-from dent8.core.arbitration import check_entrenchment
 from dent8.core.authority import UNSIGNED_PATHS, WritePath
 from dent8.core.custody import true_path
 from dent8.core.entry import Entry, Stamp, Verdict
@@ -29,8 +36,10 @@ class Door(Struct, frozen=True):
 
     name: str
     paths: tuple[WritePath, ...] = UNSIGNED_PATHS
-    relays: bool = False  # it brings trusted writes that another log has already acknowledged
     for_agents: bool = False  # it shows that a record is in quarantine, and never its text
+
+
+RELAY = Door("sync")  # what the stamp of a relayed write says
 
 
 class Appended(Struct, frozen=True):
@@ -50,91 +59,95 @@ class WriteTransaction:
     """Writes under one hold of the store's lock. A refused one leaves the others as they are."""
 
     def __init__(self, writer: Writer, chain: TrustedChain, now: int, gate: bool) -> None:
-        self._drafts = Drafts(chain.state.rows, chain.positions, CachedRows(writer))
-        self._draft = DraftSnapshot(writer, self._drafts, now)
-        self.snapshot = self._draft.read_only()  # it shows the writes that have been appended
-        self.links: list[Stored] = []
-        self.stored = self.erased = False
-        self.destroyed: dict[str, str] = {}  # the commitment of each body, and its fact's id
         self._writer = writer
         self._gate = gate
         self._last = writer.last()
-        self._bodiless: list[tuple[Stored, int]] = []
+        self._drafts = Drafts(chain.state.rows, chain.positions, CachedRows(writer))
+        self._draft = DraftSnapshot(writer, self._drafts, now)
+        self._bodiless: list[tuple[Stored, int]] = []  # relayed events that came with no body
+        self.snapshot = self._draft.read_only()  # it shows the writes that have been appended
+        # What the log has to follow up, once this is committed.
+        self.stored = False
+        self.links: list[Stored] = []  # the entries that join the trusted chain
+        self.erased = False
+        self.destroyed: dict[str, str] = {}  # the commitment of each body, and its fact's id
 
-    def append(self, screened: Screened, door: Door) -> Appended | Refusal:
-        snapshot, message = self.snapshot, screened.message
+    def append(self, screened: Screened, door: Door) -> Appended:
+        """A refusal that stores nothing is raised. One that leaves a proposal is in the result."""
+        snapshot, write = self.snapshot, screened.message.write
         # 1. The same message sent twice is stored once, and gets the same verdict.
-        if stored := self._writer.find(bytes.fromhex(message.id)):
-            return _as_before(stored)
+        earlier = self._stored_before(screened)
+        if earlier:
+            return earlier
         # 2. What the writer says of the time, and of how its values compare, is true.
-        if refusal := self._check_door(screened, door) or same_value.check(snapshot, screened):
-            return refusal
-        refusal = personal.check_write(snapshot, message.write, screened.bodies)
-        if refusal and not door.relays:
-            return refusal
-        # 3. Identity, arbitration and custody.
-        stamp = self._stamp(screened, door)
-        self._drafts.mark()
-        outcome = fold(self._drafts, message, stamp)
-        if isinstance(outcome, Refusal):
-            return outcome
-        if refusal := self._check_gate(outcome) or same_value.repeated(snapshot, screened, outcome):
-            self._drafts.undo()
-            return refusal
-        # 4. The entry, its bodies and the indexes.
-        self._store(
-            Entry(message, replace(stamp, path=outcome.origin.path), outcome.verdict),
-            screened,
-            outcome,
-        )
-        return _appended(stamp.position, outcome)
+        _require(arrival.check_date(snapshot.trusted, write, snapshot.now))
+        _require(arrival.check_scanned(snapshot.trusted, write, screened.scanned))
+        _require(same_value.check(snapshot, screened))
+        _require(personal.check_write(snapshot, write, screened.bodies))
+        # 3. Identity, arbitration and custody; then the entry, its bodies and the indexes.
+        return self._fold_and_store(screened, door)
+
+    def append_relayed(self, screened: Screened) -> Appended:
+        """A refusal of any kind is raised, and the transaction must then be given up.
+
+        The write's date is not judged: refusing one that is ahead would keep out all after it.
+        """
+        appended = self._stored_before(screened)
+        if appended is None:
+            if not screened.message.write.in_trusted_chain:
+                raise Refused(Code.INVALID_EVENT, "The write is not a trusted write.")
+            _require(same_value.check(self.snapshot, screened))
+            appended = self._fold_and_store(screened, RELAY)
+        if appended.refusal:
+            raise Refused.of(replace(appended.refusal, proposal=None))
+        return appended
 
     def finish(self) -> None:
         """Hands the notes' rows to the store. The draft of trusted state goes nowhere."""
-        if not all(self.snapshot.is_erased(*place) for place in self._bodiless):
-            raise Refused(Code.INVALID_EVENT, "An event has no body, and nothing erases it.")
+        for stored, index in self._bodiless:
+            if not self.snapshot.is_erased(stored, index):
+                raise Refused(Code.INVALID_EVENT, "An event has no body, and nothing erases it.")
         self._writer.apply(self._drafts.note_rows.changes)
 
-    def _check_door(self, screened: Screened, door: Door) -> Refusal | None:
-        write, now, head = screened.message.write, self.snapshot.now, self.snapshot.trusted.head
-        if door.relays:
-            # Its date is not judged: refusing one that is ahead would keep out all that follow it.
-            if not write.in_trusted_chain:
-                return Refusal(Code.INVALID_EVENT, "The write is not a trusted write.")
+    def _stored_before(self, screened: Screened) -> Appended | None:
+        stored = self._writer.find(bytes.fromhex(screened.message.id))
+        if stored is None:
             return None
-        # The skew counts from the clock, or each write could push the chain's time further on.
-        latest = max(now + limits.CLOCK_SKEW, head.at if head else 0)
-        if write.in_trusted_chain and not now - limits.CLOCK_SKEW <= write.at <= latest:
-            message = "The write's time is over 5 minutes off the log's. Check the clock."
-            return Refusal(Code.INVALID_EVENT, message)
-        has_value = any(isinstance(e, ev.Asserted) and not ev.is_unscanned(e) for e in write.events)
-        if (
-            head
-            and has_value
-            and not screened.scanned
-            and self.snapshot.trusted.policy.require_scanner
-        ):
-            message = "Policy requires a content scanner. Set DENT8_CONTENT_CHECK to its command."
-            return Refusal(Code.CONTENT_REJECTED, message)
-        return None
+        verdict = Entry.parse(stored.data).verdict
+        if verdict.status != "refused":
+            return Appended(stored.position, verdict)
+        code = next((code for code in Code if code == verdict.code), Code.CORRUPT_EVENT)
+        refusal = Refusal(code, "This very write was refused before, and is kept.")
+        return Appended(stored.position, verdict, refusal)
 
-    def _check_gate(self, outcome: Outcome) -> Refusal | None:
-        """The environment can turn the gate on for one process. That is not logged, nor is this."""
-        for change in outcome.changes if self._gate else ():
-            closed = change.before if not change.after.open else None
-            if closed and closed.open and (refusal := check_entrenchment(closed, outcome.origin)):
-                return refusal
-        return None
+    def _fold_and_store(self, screened: Screened, door: Door) -> Appended:
+        stamp = self._stamp(screened, door)
+        self._drafts.mark()
+        outcome = fold(self._drafts, screened.message, stamp)
+        if isinstance(outcome, Refusal):
+            raise Refused.of(outcome)
+        refusal = self._check_outcome(screened, outcome)
+        if refusal:
+            self._drafts.undo()
+            raise Refused.of(refusal)
+        entry = Entry(screened.message, replace(stamp, path=outcome.origin.path), outcome.verdict)
+        self._store(entry, screened, outcome)
+        return _appended(stamp.position, outcome)
+
+    def _check_outcome(self, screened: Screened, outcome: Outcome) -> Refusal | None:
+        refusal = arrival.check_gate(outcome) if self._gate else None
+        return refusal or same_value.repeated(self.snapshot, screened, outcome)
 
     def _stamp(self, screened: Screened, door: Door) -> Stamp:
         return Stamp(
+            # Not `log_size`, which would ask the store again for each write of a batch.
             position=self._last.position + 1 if self._last else 0,
             recorded_at=self.snapshot.now,
             door=door.name,
             path=true_path(screened.message.write.path, door.paths),
             hidden_text=screened.hidden_text,
             tainted=screened.tainted,
-            twins=same_value.note_twins(self.snapshot, screened),
+            twins=same_value.settled_notes(self.snapshot, screened),
         )
 
     def _store(self, entry: Entry, screened: Screened, outcome: Outcome) -> None:
@@ -142,12 +155,14 @@ class WriteTransaction:
         hashed = entry_hash(data, self._last.hash if self._last else None)
         stored = Stored(position, hashed, bytes.fromhex(entry.message.id), outcome.origin.seq, data)
         self._writer.append(stored, screened.salted)
-        self._last, self.stored = stored, True
+        self._last = stored
+        self.stored = True
         if entry.trusted:
             self.links.append(stored)
         for index, event in enumerate(entry.message.write.events):
             if ev.body_of(event) and index not in screened.salted:
                 self._bodiless.append((stored, index))
+        # The indexes find a value by its text, so they come before any text is destroyed.
         index_entry(self._draft, self._writer, position, outcome.changes, screened.bodies)
         for fact in _reached(outcome, Kind.ERASED):
             self._destroy(fact)
@@ -160,24 +175,33 @@ class WriteTransaction:
             self.destroyed[committed] = fact.id
 
 
+def _require(refusal: Refusal | None) -> None:
+    if refusal:
+        raise Refused.of(refusal)
+
+
 def _reached(outcome: Outcome, kind: Kind) -> list[Fact]:
-    return [c.after for c in outcome.changes if c.event and c.event.kind is kind]
+    """The facts to which the write did this."""
+    changes = outcome.changes
+    return [change.after for change in changes if change.event and change.event.kind is kind]
+
+
+def _ids_reached(outcome: Outcome, kind: Kind) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(fact.id for fact in _reached(outcome, kind)))
 
 
 def _appended(position: int, outcome: Outcome) -> Appended:
-    closed = (c.after for c in outcome.changes if c.before and c.before.open and not c.after.open)
-    flagged, quarantined, erased = (
-        tuple(dict.fromkeys(fact.id for fact in _reached(outcome, kind)))
-        for kind in (Kind.FLAGGED, Kind.QUARANTINED, Kind.ERASED)
+    closed = []
+    for change in outcome.changes:
+        was_open = change.before is not None and change.before.open
+        if was_open and not change.after.open:
+            closed.append(change.after.id)
+    return Appended(
+        position,
+        outcome.verdict,
+        outcome.refusal,
+        closed=tuple(closed),
+        flagged=_ids_reached(outcome, Kind.FLAGGED),
+        quarantined=_ids_reached(outcome, Kind.QUARANTINED),
+        erased=_ids_reached(outcome, Kind.ERASED),
     )
-    ids = tuple(fact.id for fact in closed)
-    return Appended(position, outcome.verdict, outcome.refusal, ids, flagged, quarantined, erased)
-
-
-def _as_before(stored: Stored) -> Appended:
-    verdict = Entry.parse(stored.data).verdict
-    refusal = None
-    if verdict.status == "refused":
-        code = next((code for code in Code if code == verdict.code), Code.CORRUPT_EVENT)
-        refusal = Refusal(code, "This very write was refused before, and is kept.")
-    return Appended(stored.position, verdict, refusal)

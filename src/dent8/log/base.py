@@ -1,52 +1,38 @@
-"""A log as a writer meets it, whether the store is here or behind a server."""
+"""A log as its readers and writers meet it, whether the store is here or behind a server.
+
+A read takes a snapshot. A write is `Log.write`: plan, sign, append. The subclasses say how a
+snapshot is taken and which `Commit` a write goes to, and none of them has a `write` of its own.
+"""
 
 import os
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from dent8.core.copies import Sought, Swept
-from dent8.core.custody import true_path
-from dent8.core.entry import Envelope, Message, Stamp
-from dent8.core.errors import Code, Refusal, Refused
+from dent8.core.entry import Envelope
+from dent8.core.errors import Code, Refused
 from dent8.core.events import Erased, Write
-from dent8.core.notes.fold import fold_before_signing
 from dent8.keys import Signer
 from dent8.log.append import Appended, Door
 from dent8.log.beside_pin import Erasures, GuardMode
+from dent8.log.commit import Commit, Plan, PlannedWrite, preview
 from dent8.log.scanner import Scanner
 from dent8.log.screen import scan, screen
-from dent8.log.snapshot import DraftSnapshot, Snapshot
-from dent8.proof.canonical import WRITE_TAG, canonical, frame
+from dent8.log.snapshot import Snapshot
 from dent8.store.protocol import Reader
 from dent8.store.residue import Residue
 from dent8.trusted.chain import TrustedChain
 from dent8.trusted.pin import PinFile, Pins, require_movable
 from dent8.trusted.snapshot import TrustedSnapshot
 
+T = TypeVar("T")
 ATTEMPTS = 50
-# What a write that passed its rehearsal can meet if another write lands first.
-_OVERTAKEN = (Code.WRITE_CONFLICT, Code.TERMINAL_FACT, Code.UNIQUENESS_VIOLATION)
-
-
-class PlannedWrite(Struct, frozen=True):
-    """A write that is ready to be signed."""
-
-    write: Write
-    bodies: dict[int, bytes]
-
-    def sealed(self, signer: Signer | None) -> Envelope:
-        data = canonical(self.write)
-        return Envelope(data, signer.sign(frame(WRITE_TAG, data)) if signer else None, self.bodies)
-
-
-Compose = Callable[[Snapshot], PlannedWrite]
 
 
 def wall_clock() -> int:
@@ -61,22 +47,50 @@ class Observer(Protocol):
     def close(self) -> None: ...
 
 
+class Move(NamedTuple):
+    """This machine now keeps the project in another store."""
+
+    advice: str
+    leaves_a_copy: bool  # which must take no write, since nobody else would read it
+
+
+class Surroundings(NamedTuple):
+    """What a log needs of the machine that it is opened on. One in memory needs none of it."""
+
+    # Makes the log's observer, when one is first needed.
+    observe: Callable[["Log"], Observer] | None = None
+    # Given the caller, what was erased and whether it is a dry run: the copies in files.
+    sweep: Callable[[Any, Sought, bool], Swept] | None = None
+    # Refuses once the project has left the store, while the log is open.
+    check_store: Callable[[], None] = lambda: None
+    # Set if the project had left it before.
+    move: Move | None = None
+    # Opens a second view of the store, so that a long check keeps no other thread waiting.
+    second_reader: Callable[[], AbstractContextManager[Reader]] | None = None
+
+
+ALONE = Surroundings()
+
+
 class Log(ABC):
     def __init__(
-        self, pins: Pins, scanner: Scanner | None = None, clock: Callable[[], int] = wall_clock
+        self,
+        pins: Pins,
+        scanner: Scanner | None = None,
+        clock: Callable[[], int] = wall_clock,
+        surroundings: Surroundings = ALONE,
     ) -> None:
-        follow_mode = GuardMode(pins.project).follow if isinstance(pins, PinFile) else None
-        self.chain = TrustedChain(pins, on_change=follow_mode)
-        self.erasures = Erasures(pins)
-        self.moved = False  # this machine now keeps the project in another store
         self.scanner = scanner
         self.clock = clock
-        self.observe: Callable[[], Observer] | None = None  # called when one is first needed
-        # Given the caller, what was erased and whether it is a dry run: the copies in files.
-        self.sweep: Callable[[Any, Sought, bool], Swept] | None = None
-        self._observer: Observer | None = None
+        self.surroundings = surroundings
+        follow_mode = None
+        if isinstance(pins, PinFile):
+            follow_mode = GuardMode(pins.project).follow
+        self.chain = TrustedChain(pins, on_change=follow_mode, remedy=self._remedy())
+        self.erasures = Erasures(pins)
         self.source: str | None = None  # the name that a server's token gives unsigned writes
-        self.check_store: Callable[[], None] = lambda: None  # refuses once the project has left it
+        self._observer: Observer | None = None
+        self._is_observed = True
         self._lock = threading.RLock()
 
     @property
@@ -84,21 +98,85 @@ class Log(ABC):
         """Whether its trusted writes are pushed to a branch, whose history no erasure reaches."""
         return False
 
+    # Reading
+
     @abstractmethod
-    def snapshot(self) -> AbstractContextManager[Snapshot]:
-        """A view whose trusted chain has just been checked against the pin."""
+    def snapshot(self, patience: float | None = None) -> AbstractContextManager[Snapshot]:
+        """Both layers, with the trusted chain just checked against the pin.
+
+        Indexes that are behind are first brought up to date. If that takes more than `patience`
+        seconds the read is refused, and the next one goes on from where this one stopped.
+        """
 
     @abstractmethod
     def trusted_snapshot(self) -> AbstractContextManager[TrustedSnapshot]:
-        """Its trusted half alone, which needs no index and so waits for none."""
+        """The trusted layer alone, which needs no index and so waits for none."""
 
     def stored_snapshot(self) -> AbstractContextManager[Snapshot]:
-        """For backups and witnesses. `reading` may also show fetched writes that are not stored."""
+        """For backups and witnesses. `snapshot` may also show fetched writes that are unstored."""
         return self.snapshot()
+
+    @abstractmethod
+    def unchecked(self) -> AbstractContextManager[Reader]:
+        """The store as it is, for what must work on a log that does not verify."""
 
     def has_verified(self, write_id: str) -> bool:
         """Whether a write is in the trusted chain that the last read checked."""
         return self.chain.holds(write_id)
+
+    # Writing
+
+    def write(self, plan: Plan[T], signer: Signer | None, door: Door) -> tuple[T, Appended | None]:
+        """Makes one write, unless the plan finds none to make. The loser of a race starts again."""
+        with self._commit_for(plan, signer) as commit:
+            for attempt in range(ATTEMPTS):
+                # 1. Plan. The dry run spares a person from signing a write that is doomed, and on a
+                # retry it tells a true refusal from a lost race.
+                with commit.snapshot() as snapshot:
+                    planned, result = commit.run(plan, snapshot)
+                    if planned is None:
+                        return result, None
+                    if attempt or self._may_wait(signer):
+                        preview(snapshot, planned, signer is not None, door)
+                # 2. Sign. Under the lock there is no scanner, and the append screens at once.
+                warnings: dict[int, str] = {}
+                if not commit.holds_lock:
+                    planned, warnings = self._screen_and_scan(planned)
+                envelope = planned.sealed(signer)
+                # 3. Append.
+                try:
+                    appended = commit.append(envelope, door)
+                except Refused as error:
+                    next_commit = commit.after_refusal(error, (planned, result))
+                    if next_commit is None:
+                        raise
+                    commit = next_commit
+                    _back_off(attempt)
+                else:
+                    return result, replace(appended, warnings=tuple(warnings.values()))
+        message = f"Other writes came first {ATTEMPTS} times running. Try again."
+        raise Refused(Code.WRITE_CONFLICT, message)
+
+    def batch(self, signer: Signer | None) -> AbstractContextManager[object]:
+        """Lets the writes in the block share one commit, where the log can do that."""
+        return nullcontext()
+
+    @abstractmethod
+    def submit(self, envelope: Envelope, door: Door) -> Appended:
+        """Arbitrates a write that was signed elsewhere. A refusal that stores nothing is raised."""
+
+    @abstractmethod
+    def append_relayed(self, envelopes: Iterable[Envelope]) -> list[Appended]:
+        """Stores trusted writes that another log has acknowledged: all of them, or none."""
+
+    @abstractmethod
+    def found(self, envelope: Envelope, door: Door) -> None:
+        """Appends a project's first write to an empty store."""
+
+    # Upkeep
+
+    @abstractmethod
+    def rebuild_indexes(self) -> None: ...
 
     def refill(self) -> int | None:
         """Takes back from a team's branch what the store has lost, and counts the trusted writes.
@@ -108,27 +186,21 @@ class Log(ABC):
         return None
 
     @abstractmethod
-    def submit(self, envelope: Envelope, door: Door) -> Appended:
-        """Arbitrates a finished write. A refusal that stores nothing is raised."""
-
-    @abstractmethod
-    def found(self, envelope: Envelope, door: Door) -> None:
-        """Appends a project's first write to an empty store."""
-
-    @abstractmethod
-    def unchecked(self) -> AbstractContextManager[Reader]:
-        """The store as it is, for what must work on a log that does not verify."""
-
-    @abstractmethod
-    def rebuild_indexes(self) -> None: ...
-
-    @abstractmethod
     def scrub(self) -> None:
         """Clears erased text out of the store's files. Every erasure ends with this."""
 
     def residue(self) -> Residue | None:
         """What a scrub leaves for a database's operator."""
         return None
+
+    @contextmanager
+    def unobserved(self) -> Iterator[None]:
+        """No witness hears of the commits in the block."""
+        before, self._is_observed = self._is_observed, False
+        try:
+            yield
+        finally:
+            self._is_observed = before
 
     def close(self) -> None:
         """Call it with no lock held: the observer may have a last head to read and send."""
@@ -138,37 +210,26 @@ class Log(ABC):
         with self._lock:
             self.chain.close()
 
-    def _announce(self, trusted: bool) -> None:
-        """Call it once a write is durable, and the chain has followed it."""
-        if self.observe and self.chain.state.policy.witnesses:
-            self._observer = self._observer or self.observe()
-            self._observer.committed(trusted)
+    @abstractmethod
+    def _commit_for(
+        self, plan: Plan[object], signer: Signer | None
+    ) -> AbstractContextManager[Commit]:
+        """Where a write is to go. It may hold the store's lock only if `_may_wait` is false."""
 
-    def batch(self, signer: Signer | None) -> AbstractContextManager[object]:
-        """Lets the writes in the block share one commit, where the log can do that."""
-        return nullcontext()
+    def _may_wait(self, signer: Signer | None) -> bool:
+        """Whether scanning and signing can wait for a program or a person."""
+        if self.scanner is not None:
+            return True
+        return signer is not None and not signer.instant
 
-    def write(self, compose: Compose, signer: Signer | None, door: Door) -> Appended:
-        """Composes, scans and signs with no lock held. The loser of a race starts again."""
-        for attempt in range(ATTEMPTS):
-            with self.snapshot() as snapshot:
-                prepared = compose(snapshot)
-                # A retry is rehearsed too, which tells a true refusal from a lost race.
-                if attempt or self._may_wait(signer):
-                    rehearse(snapshot.draft(), prepared, signed=signer is not None, door=door)
-            screened = screen(prepared.sealed(None))
-            warnings = scan(self.scanner, screened) if self.scanner else {}
-            prepared = replace(prepared, write=replace(prepared.write, tainted=tuple(warnings)))
-            try:
-                appended = self._submit_scanned(prepared.sealed(signer), door)
-            except Refused as error:
-                if error.code not in _OVERTAKEN:
-                    raise
-                time.sleep(os.urandom(1)[0] / 255 * min(0.002 * 2**attempt, 0.25))
-            else:
-                return replace(appended, warnings=tuple(warnings.values()))
-        message = f"Other writes came first {ATTEMPTS} times running. Try again."
-        raise Refused(Code.WRITE_CONFLICT, message)
+    def _screen_and_scan(self, planned: PlannedWrite) -> tuple[PlannedWrite, dict[int, str]]:
+        """Comes before the signature, which covers the list of events that were warned of."""
+        screened = screen(planned.sealed(None))
+        if self.scanner is None:
+            return planned, {}
+        warnings = scan(self.scanner, screened)
+        write = replace(planned.write, tainted=tuple(warnings))
+        return replace(planned, write=write), warnings
 
     def _check_machine(self, write: Write) -> None:
         """What this machine must be fit for, before a write of its own is stored or sent."""
@@ -177,24 +238,22 @@ class Log(ABC):
         elif write.in_trusted_chain:
             require_movable(self.chain.pins)
 
-    def _may_wait(self, signer: Signer | None) -> bool:
-        return bool(self.scanner or (signer and not signer.instant))
+    def _announce(self, trusted: bool) -> None:
+        """Call it once a write is durable, and the chain has followed it."""
+        observe = self.surroundings.observe
+        if observe is None or not self._is_observed or not self.chain.state.policy.witnesses:
+            return
+        if self._observer is None:
+            self._observer = observe(self)
+        self._observer.committed(trusted)
 
-    def _submit_scanned(self, envelope: Envelope, door: Door) -> Appended:
-        return self.submit(envelope, door)
+    def _remedy(self) -> str | None:
+        """The way back to history that the store lacks, if there is a better one than a loss."""
+        move = self.surroundings.move
+        return move.advice if move else None
 
 
-def rehearse(
-    snapshot: DraftSnapshot, prepared: PlannedWrite, signed: bool, door: Door
-) -> Refusal | None:
-    """Folds a write into the view alone, so that nobody is asked to sign one that is doomed.
-
-    Returns the refusal if the write would be kept as a proposal, and raises any other.
-    """
-    message = Message.parse(canonical(prepared.write), None)
-    path = true_path(prepared.write.path, door.paths)
-    stamp = Stamp(snapshot.size, snapshot.now, door.name, path)
-    outcome = fold_before_signing(snapshot.drafts, message, stamp, signed)
-    if isinstance(outcome, Refusal):
-        raise Refused.of(outcome)
-    return outcome.refusal
+def _back_off(attempt: int) -> None:
+    """For a random time, so that the losers of one race do not meet again."""
+    longest = min(0.002 * 2**attempt, 0.25)
+    time.sleep(longest * os.urandom(1)[0] / 255)

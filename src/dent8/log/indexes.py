@@ -12,7 +12,7 @@ from dent8.log import tree
 from dent8.log.snapshot import DraftSnapshot, digest_of, value_prefix, wording_key_of
 from dent8.log.stems import stemmer_version
 from dent8.log.words import index_words
-from dent8.store.protocol import Document, Tier, Writer
+from dent8.store.protocol import Document, Reader, Tier, Writer, log_size
 
 REACH_ROW = Table.SINGLE + "indexed"
 _STEMMER = Table.SINGLE + "stemmer"
@@ -27,6 +27,22 @@ def indexed_size(rows: Rows) -> int:
     if version < ROWS_VERSION or rows.get(_STEMMER) != stemmer_version():
         return 0
     return size
+
+
+def first_unindexed(reader: Reader) -> int | None:
+    """The position of the first entry that the indexes lack, if there is one."""
+    indexed, size = indexed_size(reader), log_size(reader)
+    if indexed > size:
+        message = "The log is shorter than its indexes: entries are gone. Run `dent8 verify`."
+        raise Refused(Code.CORRUPT_INDEX, message)
+    if indexed == size:
+        return None
+    return indexed
+
+
+def rows_that_cover(size: int) -> dict[str, bytes]:
+    """The rows which say that this release has indexed so many entries."""
+    return {REACH_ROW: encode((ROWS_VERSION, size)), _STEMMER: stemmer_version()}
 
 
 def index_entry(

@@ -9,11 +9,13 @@ from collections.abc import Iterator, Mapping
 
 from dent8.core import events as ev
 from dent8.core.body import Body, Value
+from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fact import Fact, FactEvent
-from dent8.core.state import Table
-from dent8.log.same_value import facts_ever_in
+from dent8.core.state import Table, slot_key
 from dent8.log.snapshot import Snapshot
+from dent8.store.protocol import all_entries
+from dent8.trusted.snapshot import TrustedSnapshot
 
 SEAL = "dent8.seal"
 SHARED, PERSONAL = "sealed.file:", "sealed.personal:"  # how the subjects of seals and edits start
@@ -21,9 +23,11 @@ COMMAND = "dent8 keep-private"
 FOUND = "The log holds text from personal instruction files, which dent8 0.1.0 put there."
 
 
-def is_team_file(snapshot: Snapshot, subject: str) -> bool:
+def is_team_file(snapshot: TrustedSnapshot, subject: str) -> bool:
     """Whether the chain has sealed the file. A log can tell that without a checkout."""
-    return any(fact.trusted for fact in facts_ever_in(snapshot, subject, SEAL))
+    history = snapshot.trusted.each(Table.HISTORY + slot_key(subject, SEAL), FactEvent)
+    facts = (snapshot.trusted.own(event.fact) for event in history)
+    return any(fact and fact.trusted for fact in facts)
 
 
 def holds_personal_text(snapshot: Snapshot, subject: str, predicate: str, value: Value) -> bool:
@@ -31,9 +35,8 @@ def holds_personal_text(snapshot: Snapshot, subject: str, predicate: str, value:
         return False
     fields = value.native
     if predicate == ev.EDIT:
-        return (
-            subject.startswith(SHARED) and "new" in fields and not is_team_file(snapshot, subject)
-        )
+        has_text = subject.startswith(SHARED) and "new" in fields
+        return has_text and not is_team_file(snapshot, subject)
     content = fields.get("content")
     return subject.startswith(PERSONAL) and isinstance(content, dict) and "text" in content
 
@@ -72,6 +75,22 @@ def personal_texts(snapshot: Snapshot) -> list[Fact]:
         for fact, value in records(snapshot)
         if holds_personal_text(snapshot, fact.subject, fact.predicate, value)
     ]
+
+
+def entries_hold_personal_text(snapshot: Snapshot) -> bool:
+    """Whether `personal_texts` would find any. It reads the whole log, and needs no index."""
+    markers = SHARED.encode(), PERSONAL.encode()
+    for stored in all_entries(snapshot.reader):
+        if not any(marker in stored.data for marker in markers):
+            continue
+        for index, event in enumerate(Entry.parse(stored.data).message.write.events):
+            if not isinstance(event, ev.Asserted):
+                continue
+            body = snapshot.body_at(stored.position, index, event.body)
+            value = body.value if body else None
+            if value and holds_personal_text(snapshot, event.subject, event.predicate, value):
+                return True
+    return False
 
 
 def require_private(snapshot: Snapshot, command: str = COMMAND) -> None:

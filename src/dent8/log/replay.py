@@ -4,17 +4,17 @@
 signature, each grant, and that each stored verdict is the one that the rules give.
 """
 
+from itertools import islice
+
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refusal
-from dent8.core.fold import fold_trusted
 from dent8.core.notes.fold import fold
 from dent8.core.notes.state import Drafts
 from dent8.core.rows import SortedRows
 from dent8.log.indexes import index_entry
 from dent8.log.snapshot import DraftSnapshot
-from dent8.log.walk import Damage, Fault, chain_altered, walk, walk_chain
-from dent8.store.protocol import Reader, Stored, Writer
-from dent8.trusted.chain import TrustedChain
+from dent8.log.walk import Damage, Fault, walk
+from dent8.store.protocol import Reader, Stored, Writer, log_size
 
 ROWS_IN_MEMORY = 20_000
 _FORGED = (Code.IDENTITY_REJECTED, Code.UNAUTHENTICATED_WRITE)
@@ -53,31 +53,21 @@ class Refold:
             rows.clear()
 
 
-def fold_missing(writer: Writer, start: int, verified: TrustedChain | None = None) -> None:
-    """Brings the indexes from entry `start` up to date. From 0, it builds them anew.
+def fold_range(source: Reader, target: Writer, before: Drafts, start: int, stop: int) -> Drafts:
+    """Indexes the entries with start <= position < stop. The first fault is raised.
 
-    `verified` is the fold of the trusted writes before `start`, if the caller has it.
+    `before` holds trusted state as it was at `start`. The result holds what the range adds to that.
     """
-    if start == 0:
-        writer.clear_indexes()
-    if verified:
-        before = Drafts(verified.state.rows, verified.positions, SortedRows())
-    else:
-        before = _trusted_before(writer, start)
-    refold = Refold(writer, writer, before)
-    for stored, entry, _ in walk(writer, start):
+    refold = Refold(source, target, before)
+    for stored, entry, _ in islice(walk(source, start), stop - start):
         fault = refold.add(stored, entry)
         if fault:
             raise fault.refused()
     refold.flush()
+    return refold.snapshot.drafts
 
 
-def _trusted_before(reader: Reader, position: int) -> Drafts:
-    drafts = Drafts(SortedRows(), {}, SortedRows())
-    for seq, (link, entry) in enumerate(walk_chain(reader)):
-        if link.position >= position:
-            break
-        if isinstance(fold_trusted(drafts.trusted_rows, entry.message), Refusal):
-            raise chain_altered()
-        drafts.new_positions[seq] = link.position
-    return drafts
+def fold_whole_log(source: Reader, target: Writer) -> None:
+    """Builds indexes in one transaction, for a `target` that nobody else is waiting for."""
+    target.clear_indexes()
+    fold_range(source, target, Drafts(SortedRows(), {}, SortedRows()), 0, log_size(source))

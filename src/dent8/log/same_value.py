@@ -90,7 +90,7 @@ def _check_backed_values(snapshot: Snapshot, screened: Screened) -> Refusal | No
     return None
 
 
-def note_twins(snapshot: Snapshot, screened: Screened) -> tuple[str, ...]:
+def settled_notes(snapshot: Snapshot, screened: Screened) -> tuple[str, ...]:
     """The notes and proposals whose value a trusted write signs or erases, for its stamp."""
     write = screened.message.write
     if write.prev is None:

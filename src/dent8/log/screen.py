@@ -1,4 +1,8 @@
-"""The first step of the write path: a write's form and content, checked before any lock."""
+"""The checks of a write that need no state: its form and its content. They come before any lock.
+
+A write is parsed again from the very bytes that were signed, even one that this process planned. So
+what the log judges is what it stores.
+"""
 
 from msgspec import Struct
 
@@ -14,36 +18,60 @@ from dent8.proof.canonical import commitment
 
 class Screened(Struct, frozen=True):
     message: Message
-    salted: dict[int, bytes]
+    salted: dict[int, bytes]  # the bodies as they are stored, by the index of their event
     bodies: dict[int, Body]
     hidden_text: bool
-    tainted: tuple[int, ...] = ()
+    tainted: tuple[int, ...] = ()  # the events that only this log's scanner has warned of
     scanned: bool = False
 
 
-def screen(envelope: Envelope, erased_later: bool = False) -> Screened:
-    """`erased_later` is for a write that a teammate's log has accepted and this one relays.
+def screen(envelope: Envelope) -> Screened:
+    message = Message.parse(envelope.write, envelope.signature)
+    committed = _check_commitments(message.write, envelope)
+    if len(envelope.bodies) < committed:
+        raise Refused(Code.INVALID_EVENT, "An event comes without its body.")
+    bodies = _parse_bodies(message.write, envelope)
+    refusal = content.check_secrets(message.write, bodies)
+    if refusal:
+        raise Refused.of(refusal)
+    return _screen_text(message, envelope, bodies)
 
-    A body may then be missing, and the caller must see it erased. Nor is it checked for secrets:
+
+def screen_relayed(envelope: Envelope) -> Screened:
+    """For a write that a teammate's log has accepted.
+
+    A body may be missing, and the caller must see it erased. Nor is it checked for secrets:
     releases differ in what they detect, and the whole team must accept the same chain.
     """
     message = Message.parse(envelope.write, envelope.signature)
-    write = message.write
-    committed = {i: named for i, event in enumerate(write.events) if (named := ev.body_of(event))}
-    if any(commitment(data) != committed.get(index) for index, data in envelope.bodies.items()):
-        raise Refused(Code.INVALID_EVENT, "A body is not the one that its event commits to.")
-    if len(envelope.bodies) < len(committed) and not erased_later:
-        raise Refused(Code.INVALID_EVENT, "An event comes without its body.")
-    bodies = {index: Body.parse(data) for index, data in envelope.bodies.items()}
+    _check_commitments(message.write, envelope)
+    return _screen_text(message, envelope, _parse_bodies(message.write, envelope))
+
+
+def _check_commitments(write: ev.Write, envelope: Envelope) -> int:
+    """Returns how many events commit to a body."""
+    committed = dict(enumerate(map(ev.body_of, write.events)))
+    for index, salted in envelope.bodies.items():
+        if commitment(salted) != committed.get(index):
+            raise Refused(Code.INVALID_EVENT, "A body is not the one that its event commits to.")
+    return sum(1 for named in committed.values() if named)
+
+
+def _parse_bodies(write: ev.Write, envelope: Envelope) -> dict[int, Body]:
+    bodies = {index: Body.parse(salted) for index, salted in envelope.bodies.items()}
     for index, body in bodies.items():
         event = write.events[index]
-        check_body(body, limits.FILE_BYTES if ev.is_internal(event) else limits.VALUE_BYTES)
-        if isinstance(event, ev.Asserted) and (
-            body.value is None or tuple(item.kind for item in body.evidence) != event.evidence
-        ):
+        check_body(body, limits.value_bytes(internal=ev.is_internal(event)))
+        if not isinstance(event, ev.Asserted):
+            continue
+        evidence = tuple(item.kind for item in body.evidence)
+        if body.value is None or evidence != event.evidence:
             raise Refused(Code.INVALID_EVENT, "An assertion needs a value, and its evidence.")
-    if not erased_later and (refusal := content.check_secrets(write, bodies)):
-        raise Refused.of(refusal)
+    return bodies
+
+
+def _screen_text(message: Message, envelope: Envelope, bodies: dict[int, Body]) -> Screened:
+    write = message.write
     # The fold's own rule for names is looser, so this is the one place that stops a look-alike.
     refusal = check_normal(write)
     if refusal:
@@ -51,7 +79,7 @@ def screen(envelope: Envelope, erased_later: bool = False) -> Screened:
     hidden = content.hidden_text(write, bodies)
     if hidden and not content.can_quarantine(write):
         raise Refused.of(content.refuse_hidden(hidden))
-    return Screened(message, envelope.bodies, bodies, hidden is not None)
+    return Screened(message, envelope.bodies, bodies, hidden_text=hidden is not None)
 
 
 def scan(scanner: Scanner, screened: Screened) -> dict[int, str]:
@@ -76,6 +104,7 @@ def scan(scanner: Scanner, screened: Screened) -> dict[int, str]:
                 for item in body.evidence
             ],
         }
-        if (warning := scanner.scan(request)) is not None:
+        warning = scanner.scan(request)
+        if warning is not None:
             warnings[index] = warning
     return warnings

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from dent8.core import limits
-from dent8.core.body import Value
+from dent8.core.body import Body, Value
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import MEMO_PREDICATES, Fact, Kind, Origin
 from dent8.core.notes.state import Drafts, Notes
@@ -14,6 +14,7 @@ from dent8.core.quoting import quoted
 from dent8.core.rows import walk
 from dent8.core.state import SEP, State, Table, TrustedState, damaged_index, decode, slot_key
 from dent8.core.wording import loosely
+from dent8.proof.canonical import commitment
 from dent8.store.protocol import Reader, Stored, log_size
 from dent8.trusted.snapshot import TrustedSnapshot
 
@@ -43,9 +44,11 @@ class Snapshot(TrustedSnapshot):
         with MemoryStore().reading() as nothing:
             return Snapshot(nothing, trusted.trusted, trusted.positions, trusted.now)
 
-    def draft(self) -> "DraftSnapshot":
+    def draft(self, salted: Iterable[bytes] = ()) -> "DraftSnapshot":
+        """`salted` are the bodies of the writes that will be tried out, which no store has."""
         drafts = Drafts(self.trusted.rows, self.positions, self.notes.rows)
-        return DraftSnapshot(self.reader, drafts, self.now)
+        unstored = {commitment(body): body for body in salted}
+        return DraftSnapshot(self.reader, drafts, self.now, unstored)
 
     @property
     def size(self) -> int:
@@ -145,9 +148,20 @@ class Snapshot(TrustedSnapshot):
 class DraftSnapshot(Snapshot):
     """A snapshot that shows the writes which have been folded into its drafts."""
 
-    def __init__(self, reader: Reader, drafts: Drafts, now: int) -> None:
+    def __init__(
+        self, reader: Reader, drafts: Drafts, now: int, unstored: dict[str, bytes] | None = None
+    ) -> None:
         super().__init__(reader, drafts.trusted, drafts.positions, now, drafts.notes)
         self.drafts = drafts
+        self._unstored = unstored or {}  # salted bodies, by their commitments
+
+    def draft(self, salted: Iterable[bytes] = ()) -> "DraftSnapshot":
+        return super().draft([*self._unstored.values(), *salted])
+
+    def body_at(self, position: int, index: int, committed: str | None) -> Body | None:
+        if committed in self._unstored:
+            return Body.parse(self._unstored[committed])
+        return super().body_at(position, index, committed)
 
     def read_only(self) -> Snapshot:
         return Snapshot(self.reader, self.trusted, self.positions, self.now, self.notes)

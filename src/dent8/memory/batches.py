@@ -10,15 +10,10 @@ from dent8.core.fact import Fact, Origin
 from dent8.core.lifecycle import check_rank
 from dent8.core.statements import check_scope
 from dent8.log.append import Appended
-from dent8.log.base import rehearse
 from dent8.log.snapshot import Snapshot
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.reschedule import keep_stand_ins
-
-
-class _NothingToWrite(Exception):
-    pass
 
 
 def write_or_nothing(
@@ -29,17 +24,14 @@ def write_or_nothing(
 ) -> list[Appended]:
     """One write, or none if `build` adds no event. A refusal leaves no proposal behind."""
 
-    def checked(builder: WriteBuilder) -> None:
+    def build_or_refuse(builder: WriteBuilder) -> None:
         build(builder)
-        if not builder.events:
-            raise _NothingToWrite
-        trial = builder.snapshot.draft()
-        if refusal := rehearse(trial, builder.prepared(), bool(builder.grant), caller.door):
+        refusal = builder.preview().refusal if builder.events else None
+        if refusal:
             raise Refused(refusal.code, refusal.message, refusal.holder)
 
-    try:
-        _, appended = caller.write(checked, authority, source)
-    except _NothingToWrite:
+    _, appended = caller.write_if_any(build_or_refuse, authority, source)
+    if appended is None:
         return []
     if appended.verdict.status == "quarantined":
         message = f"The write was quarantined ({appended.verdict.code}), and decided nothing."

@@ -35,6 +35,7 @@ NOTES_HEADING = (
 )
 WARNINGS_HEADING = "\n## Warnings\n"
 HABIT = "\nBefore a task, use dent8's `search`; record what you learn with `remember`.\n"
+PATIENCE = 1.5  # seconds that a brief spends on indexes that are behind, before it goes without
 _TITLE = 80
 _MISSES = 50  # notes too long for the room that is left, before the rest are given up
 _LONGEST_CAUSE = 200  # bytes
@@ -93,7 +94,7 @@ def context(
         )
         decisions = team_decisions(trusted, wanted)
     try:
-        with self.view(wanted.as_of, wanted.valid_at) as view:
+        with self.view(wanted.as_of, wanted.valid_at, PATIENCE) as view:
             view.snapshot.expect(fact for fact, _ in decisions.served)
             brief = _brief(view, decisions, later_sections(view, decisions, wanted))
     except Refused as error:

@@ -1,4 +1,8 @@
-"""Builds one write: who makes it, at what authority, and its events with their bodies."""
+"""Builds one write: who makes it, at what authority, and its events with their bodies.
+
+An operation is given a `WriteBuilder` over a snapshot, and adds events to it. A text goes in
+through `commit`, which keeps it as a salted body and gives the commitment for an event to carry.
+"""
 
 import os
 
@@ -7,7 +11,7 @@ from msgspec.structs import replace
 from dent8.core import events as ev
 from dent8.core import limits
 from dent8.core.admission import check_grant, needs_signature
-from dent8.core.authority import Authority, WritePath
+from dent8.core.authority import Authority, WritePath, default_authority
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.governance import grant_for_key
@@ -15,15 +19,18 @@ from dent8.core.grants import AGENT, Grant
 from dent8.core.state import State
 from dent8.keys import Signer
 from dent8.log.append import Door
-from dent8.log.base import PlannedWrite
 from dent8.log.clocks import find_fault
+from dent8.log.commit import PlannedWrite, Previewed, preview
 from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import SALT_BYTES, commitment
 from dent8.proof.signatures import fingerprint
 
 
 class WriteBuilder:
-    """Set `authority`, `path` and `notes_only` before asking for ids, which depend on them."""
+    """A fact's id depends on the write's authority, and on whether it joins the trusted chain.
+
+    So settle `authority`, `notes_only` and `proposed` before `id_of`. A later change is refused.
+    """
 
     def __init__(
         self,
@@ -40,11 +47,13 @@ class WriteBuilder:
         self.proposed = False
         self.format = snapshot.head.format
         self._head = snapshot.head
+        self._door = door
         self._salted: dict[str, bytes] = {}
+        self._ids_given_under: tuple[Authority, bool] | None = None
         self.grant = _enrolled(snapshot, signer, source) if signer else None
         if self.grant:
             self.source = self.grant.source
-            self.authority = authority or min(self.grant.ceiling, Authority.HIGH)
+            self.authority = authority or default_authority(self.grant.ceiling)
             self.paths = self.grant.paths
             self._check_grant(self.grant)
         else:
@@ -88,13 +97,21 @@ class WriteBuilder:
 
     def commit(self, body: Body) -> str:
         salted = body.salted(os.urandom(SALT_BYTES))
-        self._salted[committed := commitment(salted)] = salted
+        committed = commitment(salted)
+        self._salted[committed] = salted
         return committed
 
     def id_of(self, event: ev.Event) -> str:
+        self._check_ids_hold()
+        self._ids_given_under = self.authority, self.in_trusted_chain
         return ev.fact_id(self._anchored(event), self.nonce, self.source, self.authority)
 
+    def preview(self) -> Previewed:
+        """What the write would do, as it stands."""
+        return preview(self.snapshot, self.prepared(), self.grant is not None, self._door)
+
     def prepared(self) -> PlannedWrite:
+        self._check_ids_hold()
         if len(self.events) > limits.EVENTS_PER_WRITE:
             raise invalid(f"One write holds {limits.EVENTS_PER_WRITE:,} events at most. Split it.")
         write = ev.Write(
@@ -111,6 +128,10 @@ class WriteBuilder:
         )
         committed = enumerate(map(ev.body_of, self.events))
         return PlannedWrite(write, {index: self._salted[body] for index, body in committed if body})
+
+    def _check_ids_hold(self) -> None:
+        if self._ids_given_under not in (None, (self.authority, self.in_trusted_chain)):
+            raise invalid("The statements of one write must share one authority. Split it.")
 
     def _check_grant(self, grant: Grant) -> None:
         refusal = check_grant(grant, self.authority, self.at)

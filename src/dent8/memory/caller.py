@@ -8,12 +8,13 @@ from typing import Self, TypeVar
 from msgspec.structs import replace
 
 from dent8.core.body import Provenance
-from dent8.core.errors import Refused
+from dent8.core.errors import Code, Refused
 from dent8.core.fact import short
 from dent8.home import Location
 from dent8.keys import Signer
 from dent8.log.append import Appended, Door
-from dent8.log.base import Log, PlannedWrite
+from dent8.log.base import Log
+from dent8.log.commit import PlannedWrite
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.as_of import AsOf
@@ -56,9 +57,13 @@ class Caller:
 
     @contextmanager
     def view(
-        self, as_of: arguments.When | None = None, valid_at: arguments.When | None = None
+        self,
+        as_of: arguments.When | None = None,
+        valid_at: arguments.When | None = None,
+        patience: float | None = None,
     ) -> Iterator[AsOf]:
-        with self.naming_facts(), self.log.snapshot() as snapshot:
+        """`patience` is the most seconds to spend on indexes that are behind."""
+        with self.naming_facts(), self.log.snapshot(patience) as snapshot:
             then, valid = (arguments.moment(when, snapshot.now) for when in (as_of, valid_at))
             yield AsOf(snapshot, then, valid, self.door.for_agents, self.root)
 
@@ -71,7 +76,7 @@ class Caller:
             message = error.message
             if names_a_fact(message):
                 # If the log cannot be read now, the refusal still stands, with ids alone.
-                with suppress(Refused), self.log.snapshot() as snapshot:
+                with suppress(Refused), self.log.snapshot(patience=0) as snapshot:
                     message = with_texts(snapshot, message)
             if message == error.message:
                 raise
@@ -80,7 +85,8 @@ class Caller:
     def builder(
         self, snapshot: Snapshot, authority: str | None = None, source: str | None = None
     ) -> WriteBuilder:
-        name = arguments.source(source) or (None if self.signer else self.log.source) or self.source
+        by_token = None if self.signer else self.log.source
+        name = arguments.source(source) or by_token or self.source
         return WriteBuilder(snapshot, self.signer, self.door, name, arguments.level(authority))
 
     def write(
@@ -90,26 +96,38 @@ class Caller:
         source: str | None = None,
     ) -> tuple[T, Appended]:
         """Makes one write. `build` adds its events, and runs again if another write came first."""
-        built: list[T] = []
+        result, appended = self.write_if_any(build, authority, source)
+        if appended is None:
+            raise Refused(Code.INVALID_EVENT, "A write needs at least one event.")
+        return result, appended
 
-        def compose(snapshot: Snapshot) -> PlannedWrite:
+    def write_if_any(
+        self,
+        build: Callable[[WriteBuilder], T],
+        authority: str | None = None,
+        source: str | None = None,
+    ) -> tuple[T, Appended | None]:
+        """Like `write`, but if `build` adds no event, nothing is signed or written."""
+
+        def plan(snapshot: Snapshot) -> tuple[PlannedWrite | None, T]:
             builder = self.builder(snapshot, authority, source)
-            built[:] = [build(builder)]
-            return builder.prepared()
+            result = build(builder)
+            if not builder.events:
+                return None, result
+            return builder.prepared(), result
 
         try:
             with self.naming_facts():
-                appended = self.log.write(compose, self.signer, self.door)
-                if appended.refusal:
+                result, appended = self.log.write(plan, self.signer, self.door)
+                if appended and appended.refusal:
                     raise Refused.of(appended.refusal)
         except Refused as error:
             if error.proposal is None:
                 raise
             kept = f"It is kept as proposal {short(error.proposal)} for a person to review."
-            raise Refused(
-                error.code, f"{error.message} {kept}", error.holder, error.proposal
-            ) from None
-        return built[0], appended
+            message = f"{error.message} {kept}"
+            raise Refused(error.code, message, error.holder, error.proposal) from None
+        return result, appended
 
     def provenance(self, given: Provenance | None = None) -> Provenance | None:
         branch = self.location and self.location.branch()

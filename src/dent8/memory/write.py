@@ -184,7 +184,7 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
         value, evidence, details.get("reason"), caller.provenance(details.get("provenance"))
     )
     internal = predicate.startswith(ev.OWN_PREDICATES)
-    check_body(body, limits.FILE_BYTES if internal else limits.VALUE_BYTES)
+    check_body(body, limits.value_bytes(internal))
     if not (builder.authority.trusted or internal):
         check_not_echo(snapshot, value.text)
 

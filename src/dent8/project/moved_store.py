@@ -7,33 +7,28 @@ import os
 
 from dent8 import home
 from dent8.core.errors import Code, Refused
-from dent8.log.base import Log
+from dent8.log.base import Move
 from dent8.project.binding import moved_to
-from dent8.store.urls import is_database
-from dent8.sync.log import SyncedLog
+from dent8.store.urls import is_database, is_server
 from dent8.sync.record import signature
 
 
-def stop_after_a_move(log: Log, project: str, url: str) -> None:
-    """A checkout that a move has already left behind can still be read, and takes no write."""
-    watch = _MoveWatch(project, url)
-    log.check_store = watch.check
-    if watch.moved_before:
-        advice = f"This machine moved the project. Run `dent8 init --store {watch.moved_before}`."
-        log.moved = True
-        log.chain.remedy = advice
-        # Another URL of a database is often the same log, under another role or behind a server.
-        if isinstance(log, SyncedLog) and not is_database(url):
-            log.left_behind = True
-
-
-class _MoveWatch:
+class MoveWatch:
     def __init__(self, project: str, url: str) -> None:
         self._project = project
         self._url = url
         self._path = os.path.join(home.project_folder(project), "store")
         self._seen = signature(self._path)
-        self.moved_before = moved_to(project, url)  # where to, if it had at the start
+        self._moved_before = moved_to(project, url)  # where to, if it had at the start
+
+    def earlier_move(self) -> Move | None:
+        """A checkout that a move has already left behind can still be read, and takes no write."""
+        if not self._moved_before:
+            return None
+        advice = f"This machine moved the project. Run `dent8 init --store {self._moved_before}`."
+        # Another URL of a database is often the same log, under another role or behind a server.
+        may_be_the_same = is_database(self._url) or is_server(self._url)
+        return Move(advice, leaves_a_copy=not may_be_the_same)
 
     def check(self) -> None:
         """It costs one `stat`, unless the machine's choice of store has been noted again."""
@@ -41,7 +36,7 @@ class _MoveWatch:
         if now == self._seen:
             return
         newer = moved_to(self._project, self._url)
-        if newer not in (None, self.moved_before):
+        if newer not in (None, self._moved_before):
             message = f"The project has moved to {newer}. Restart this program to follow it."
             raise Refused(Code.STORE_UNAVAILABLE, message)
         self._seen = now

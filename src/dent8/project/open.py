@@ -12,7 +12,7 @@ from dent8.core.entry import Message
 from dent8.core.errors import invalid
 from dent8.keys import KeySigner, Signer, load_signer
 from dent8.log.append import Door
-from dent8.log.base import Log, Observer, wall_clock
+from dent8.log.base import ALONE, Log, Observer, Surroundings, wall_clock
 from dent8.log.local import LocalLog
 from dent8.log.scanner import Scanner
 from dent8.memory.api import Memory
@@ -26,7 +26,7 @@ from dent8.project.binding import (
     store_url,
     syncs,
 )
-from dent8.project.moved_store import stop_after_a_move
+from dent8.project.moved_store import MoveWatch
 from dent8.store.protocol import Store
 from dent8.store.urls import absolute_url, is_server, open_store
 from dent8.sync.log import SyncedLog
@@ -72,17 +72,15 @@ def open_memory(
 def open_log(
     project: str, url: str, location: home.Location | None = None, create: bool = False
 ) -> Log:
-    if is_server(url):
-        if syncs(project):
-            raise shared_through_git(project)
-        log = _remote_log(project, url, create)
-    else:
-        log = local_log_over(open_store(url, project, create), project, location)
+    surroundings = Surroundings(observe=witness_sender(project, url), sweep=partial(_sweep, url))
     if location:
-        stop_after_a_move(log, project, url)
-    tell_witnesses(log, project, url)
-    log.sweep = partial(_sweep, url)
-    return log
+        watch = MoveWatch(project, url)
+        surroundings = surroundings._replace(check_store=watch.check, move=watch.earlier_move())
+    if not is_server(url):
+        return local_log_over(open_store(url, project, create), project, location, surroundings)
+    if syncs(project):
+        raise shared_through_git(project)
+    return _remote_log(project, url, create, surroundings)
 
 
 def _sweep(url: str, memory: Memory, sought: Sought, dry_run: bool) -> Swept:
@@ -91,12 +89,12 @@ def _sweep(url: str, memory: Memory, sought: Sought, dry_run: bool) -> Swept:
     return sweep(url, memory, sought, dry_run)
 
 
-def tell_witnesses(log: Log, project: str, url: str) -> None:
+def witness_sender(project: str, url: str) -> Callable[[Log], Observer]:
     """Has a log's commits sent to the project's witnesses, if policy names any."""
-    log.observe = partial(_sender, log, project, url)
+    return partial(_sender, project, url)
 
 
-def _remote_log(project: str, url: str, create: bool) -> Log:
+def _remote_log(project: str, url: str, create: bool, surroundings: Surroundings) -> Log:
     from dent8.remote.connection import Connection
     from dent8.remote.credentials import find_token
     from dent8.remote.log import RemoteLog
@@ -105,21 +103,27 @@ def _remote_log(project: str, url: str, create: bool) -> Log:
         raise invalid("A token is for one project. Found it on the server's socket or database.")
     token = None if url.startswith("unix:") else find_token(project)
     connection = Connection(absolute_url(url), token)
-    return RemoteLog(connection, PinFile(project), Scanner.from_environment(os.environ))
+    scanner = Scanner.from_environment(os.environ)
+    return RemoteLog(connection, PinFile(project), scanner, surroundings)
 
 
-def _sender(log: Log, project: str, url: str) -> Observer:
+def _sender(project: str, url: str, log: Log) -> Observer:
     from dent8.project.witness_sender import Sender
 
     return Sender(log, project, url)
 
 
-def local_log_over(store: Store, project: str, location: home.Location | None = None) -> SyncedLog:
-    """A journal under this machine's pin, and whatever the environment adds to policy."""
+def local_log_over(
+    store: Store,
+    project: str,
+    location: home.Location | None = None,
+    surroundings: Surroundings = ALONE,
+) -> SyncedLog:
+    """A log under this machine's pin, and whatever the environment adds to policy."""
     gate = os.environ.get("DENT8_ENTRENCHMENT_GATE", "").strip().lower() not in _OFF
     pins, scanner = PinFile(project), Scanner.from_environment(os.environ)
     clone = location.root if location and location.git else None
-    return SyncedLog(store, pins, clone, scanner, gate=gate)
+    return SyncedLog(store, pins, clone, scanner, gate=gate, surroundings=surroundings)
 
 
 def temporary(

@@ -15,13 +15,13 @@ from msgspec.structs import replace
 
 from dent8.core.entry import Entry
 from dent8.core.errors import Refused
+from dent8.log.append import RELAY
 from dent8.memory.govern.recover import holds
 from dent8.memory.witnessed.rehash import Rehashed
 from dent8.project.binding import noted
 from dent8.proof.checkpoint import Checkpoint
 from dent8.store.protocol import Reader, Stored, whole_chain
 from dent8.store.urls import default_url, is_server, open_store
-from dent8.sync.intake import RELAY
 from dent8.trusted.pin import Pin, Pins
 from dent8.witness.own_log import OwnLog
 from dent8.witness.verdict import Verdict, compare

@@ -15,7 +15,6 @@ from dent8.store.protocol import entries_with_bodies
 from dent8.store.sqlite import SqliteStore
 from dent8.sync.audit import Damage
 from dent8.sync.exchange import Exchange
-from dent8.sync.intake import RELAY
 from dent8.sync.layout import held
 from dent8.sync.log import SyncedLog
 from dent8.sync.marks import marks
@@ -74,14 +73,14 @@ def _scratch_log(project: str) -> LocalLog:
 def _rebuild(old: LocalLog, new: LocalLog, chain: list[Envelope]) -> None:
     """A note can only be stored while the project is in its format, so it goes in at that point."""
     founding, *later = chain
-    new.found(founding, RELAY)
+    new.found_relayed(founding)
     current = _format_of(founding)
     with new.writing():
         for envelope in later:
             if _format_of(envelope) > current:
                 _carry_notes(old, new, range(current, current + 1))
                 current = _format_of(envelope)
-            new.submit(envelope, RELAY)
+            new.append_relayed([envelope])
         # This side may have had an upgrade that the other lacks.
         _carry_notes(old, new, range(current, formats.LATEST + 1))
 

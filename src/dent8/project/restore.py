@@ -15,7 +15,7 @@ from dent8.disk import sync_name
 from dent8.log import personal
 from dent8.log.beside_pin import Erasures
 from dent8.log.local import LocalLog
-from dent8.log.replay import fold_missing
+from dent8.log.replay import fold_whole_log
 from dent8.log.scanner import Scanner
 from dent8.log.walk import Progress
 from dent8.memory.api import Memory
@@ -224,7 +224,7 @@ def _fill(store: Store, entries: Iterable[lines.Whole]) -> None:
             )
         for stored, bodies in entries:
             writer.append(stored, bodies)
-        fold_missing(writer, 0)
+        fold_whole_log(writer, writer)
 
 
 def _swap(url: str, project: str, path: str, new: str) -> str | None:

@@ -84,6 +84,6 @@ def _send(log: Log) -> bool:
 if __name__ == "__main__":
     from dent8.project.open import open_log
 
-    with closing(open_log(sys.argv[1], os.environ["DENT8_STORE_URL"])) as opened:
-        opened.observe = None
+    opened = open_log(sys.argv[1], os.environ["DENT8_STORE_URL"])
+    with closing(opened), opened.unobserved():
         _send(opened)

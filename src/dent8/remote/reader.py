@@ -16,37 +16,46 @@ from dent8.core.rows import END, FIRST_PAGE, Row, Rows
 from dent8.core.state import Table, decode, slot_key
 from dent8.remote import wire
 from dent8.remote.connection import REPLY_SECONDS, Connection
-from dent8.store.protocol import Document, Stored, StoredBody, Tier
+from dent8.store.protocol import PAGE, Document, Stored, StoredBody, Tier, log_size
 
 T = TypeVar("T")
 LONG_SECONDS = 900.0  # for work that grows with the log
 _LISTS_OF_IDS = (Table.LIVE, Table.PROPOSAL, Table.INBOX, Table.DEPENDANT, Table.RIVAL)
 _GUESSES = 600
+_OVERHEAD_BYTES = 200  # of keeping one answer
 _KEPT_BYTES = 64 * 1024 * 1024
 
 
 class RemoteReader:
-    def __init__(self, connection: Connection, path: str, begun: wire.Begun, guess: bool) -> None:
-        self._connection, self._path, self._last, self._guess = connection, path, begun.last, guess
+    def __init__(
+        self, connection: Connection, path: str, begin: wire.Begin, begun: wire.Begun
+    ) -> None:
+        self._connection = connection
+        self._path = path
+        self._last = begun.last
+        self._uses_index = begin.indexed  # if not, no guess may touch the server's index
         self._known: dict[wire.Query, wire.Answer] = {}
-        self.trusted_positions: Mapping[int, int] = {}  # once the chain has been checked
-        self._kept = 0
-        self._page: dict[int, Stored] = {}
-        self._named: dict[str, None] = {}
-        self._read: list[bytes] = []
+        self._known_bytes = 0
+        self._page: dict[int, Stored] = {}  # a recent page of entries, by position
+        # What the guesses are made from.
+        self._named: dict[str, None] = {}  # the ids that lists have named, in order
+        self._read: list[tuple[bytes, Mapping[int, int]]] = []  # see `saw_fact`
         self._turn = count()
-        self._likely: list[tuple[int, int, int, tuple[wire.Query, ...]]] = []
+        self._likely: list[tuple[int, int, int, tuple[wire.Query, ...]]] = []  # a heap
+        if begun.chain is not None:
+            first_page = wire.Chain(begin.chain_from or 0, PAGE)
+            self._remember(first_page, wire.Answer(entries=begun.chain))
 
-    def knows(self, query: wire.Query, answer: wire.Answer) -> None:
-        self._kept += 200 + len(answer.data or b"")
-        if self._kept > _KEPT_BYTES:
-            self._known, self._kept = {}, 0
+    def saw_fact(self, row: bytes, positions: Mapping[int, int]) -> None:
+        """Its body is likely to be asked for. `positions` say where the trusted writes are."""
+        self._read.append((row, positions))
+
+    def _remember(self, query: wire.Query, answer: wire.Answer) -> None:
+        self._known_bytes += _OVERHEAD_BYTES + len(answer.data or b"")
+        if self._known_bytes > _KEPT_BYTES:
+            self._known = {}
+            self._known_bytes = 0
         self._known[query] = answer
-
-    def noticed(self, key: str, data: bytes | None) -> bytes | None:
-        if data and self._guess and key.startswith(Table.FACT):
-            self._read.append(data)
-        return data
 
     def last(self) -> Stored | None:
         return self._last
@@ -81,29 +90,35 @@ class RemoteReader:
 
     def bodies(self, start: int, stop: int) -> list[StoredBody]:
         found: list[StoredBody] = []
-        stop = min(stop, self._last.position + 1 if self._last else start)
+        stop = min(stop, log_size(self))
         while start < stop:
             page, span = _halving(
                 lambda at, most: self._once(wire.Bodies(at, most)).bodies, start, stop - start
             )
             found, start = found + page, start + span
         for body in found:
-            self.knows(wire.Body(body.position, body.event), wire.Answer(body.data))
+            self._remember(wire.Body(body.position, body.event), wire.Answer(body.data))
         return found
 
     def get(self, key: str) -> bytes | None:
-        return self.noticed(key, self._ask(wire.Get(key)).data)
+        data = self._ask(wire.Get(key)).data
+        if data and self._uses_index and key.startswith(Table.FACT):
+            self.saw_fact(data, {})
+        return data
 
     def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]:
-        ask = self._ask if self._guess else self._once
+        ask = self._ask if self._uses_index else self._once
         rows = ask(wire.Scan(start, stop, min(limit, wire.MOST_PER_PAGE), reverse)).rows
         if not all(start <= key < stop for key, _ in rows):
             raise _nonsense()
-        if self._guess and start.startswith(_LISTS_OF_IDS):
+        if self._uses_index and start.startswith(_LISTS_OF_IDS):
             with suppress(Refused):
                 self._named |= dict.fromkeys(decode(data, str) for _, data in rows)
         if limit > len(rows) == wire.MOST_PER_PAGE:
-            start, stop = (start, rows[-1][0]) if reverse else (rows[-1][0] + "\1", stop)
+            if reverse:
+                stop = rows[-1][0]
+            else:
+                start = rows[-1][0] + "\1"
             return rows + self.scan(start, stop, limit - len(rows), reverse)
         return rows
 
@@ -142,13 +157,14 @@ class RemoteReader:
         return self._known.pop(query, None) or self._send([query])[0]
 
     def _ask(self, query: wire.Query) -> wire.Answer:
-        if known := self._known.get(query):
+        known = self._known.get(query)
+        if known:
             return known
         guesses = (guess for guess in self._guesses() if guess not in self._known)
         queries = list(dict.fromkeys(chain([query], islice(guesses, _GUESSES))))
         answers = self._send(queries)
         for asked, answer in zip(queries, answers, strict=False):
-            self.knows(asked, answer)
+            self._remember(asked, answer)
         return answers[0]
 
     def _guesses(self) -> Iterator[wire.Query]:
@@ -157,15 +173,22 @@ class RemoteReader:
             del self._named[name]
             yield wire.Get(Table.FACT + name[:64])
         while self._read:
+            row, positions = self._read.pop()
             with suppress(Refused):
-                fact = decode(self._read.pop(), Fact)
-                slot, at = Table.LIVE + slot_key(fact.subject, fact.predicate), fact.origin.position
-                if at is None:
-                    at = self.trusted_positions.get(fact.origin.order, 0)
-                needs = wire.Body(at, fact.index), wire.Scan(slot, slot + END, FIRST_PAGE)
-                heapq.heappush(self._likely, (-fact.authority.rank, -at, next(self._turn), needs))
+                self._expect_reads_of(decode(row, Fact), positions)
         while self._likely:
             yield from heapq.heappop(self._likely)[-1]
+
+    def _expect_reads_of(self, fact: Fact, positions: Mapping[int, int]) -> None:
+        position = fact.origin.position
+        if position is None:
+            position = positions.get(fact.origin.order, 0)
+        needs: list[wire.Query] = [wire.Body(position, fact.index)]
+        if self._uses_index:
+            slot = Table.LIVE + slot_key(fact.subject, fact.predicate)
+            needs.append(wire.Scan(slot, slot + END, FIRST_PAGE))
+        priority = -fact.authority.rank, -position, next(self._turn)
+        heapq.heappush(self._likely, (*priority, tuple(needs)))
 
     def _send(self, queries: list[wire.Query], seconds: float = REPLY_SECONDS) -> list[wire.Answer]:
         reply = self._connection.call("POST", self._path, wire.Ask(queries), wire.Answers, seconds)
@@ -177,11 +200,16 @@ class RemoteReader:
 class Watched:
     """Trusted rows, which tell a reader of each fact that is read from them."""
 
-    def __init__(self, rows: Rows, reader: RemoteReader) -> None:
-        self._rows, self._reader = rows, reader
+    def __init__(self, rows: Rows, positions: Mapping[int, int], reader: RemoteReader) -> None:
+        self._rows = rows
+        self._positions = positions
+        self._reader = reader
 
     def get(self, key: str) -> bytes | None:
-        return self._reader.noticed(key, self._rows.get(key))
+        data = self._rows.get(key)
+        if data and key.startswith(Table.FACT):
+            self._reader.saw_fact(data, self._positions)
+        return data
 
     def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]:
         return self._rows.scan(start, stop, limit, reverse)

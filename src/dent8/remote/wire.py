@@ -145,6 +145,7 @@ class Answers(Struct):
 class Begin(Struct):
     indexed: bool = True  # the indexes must cover the whole log
     chain_from: Number | None = None  # asks for a page of the trusted chain with the reply
+    patience: Annotated[float, Meta(ge=0)] | None = None  # seconds to spend on the indexes
 
 
 class Begun(Struct):

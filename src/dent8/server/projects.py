@@ -7,7 +7,8 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from functools import partial
 from typing import TypeVar
 
 import anyio
@@ -15,10 +16,11 @@ import anyio
 from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refused
 from dent8.log.append import Door
+from dent8.log.base import Surroundings
 from dent8.log.local import LocalLog
-from dent8.log.personal import personal_texts
+from dent8.log.personal import entries_hold_personal_text, personal_texts
 from dent8.memory.govern.tokens import Token, recognise
-from dent8.project.open import local_log_over, tell_witnesses
+from dent8.project.open import local_log_over, witness_sender
 from dent8.server import limits
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import Reader, Store, Stored
@@ -56,7 +58,6 @@ class Project:
     def __init__(self, project: str, url: str, local_log: LocalLog) -> None:
         self.id, self.local_log, self._url = project, local_log, url
         self.run = Lane().run
-        local_log.apart = self.snapshot
         self._private = False  # once true it stays so, since the log takes no new personal text
         self._accepted: dict[str, tuple[Token, Stored | None, float]] = {}
 
@@ -70,7 +71,7 @@ class Project:
 
         def look_up() -> Token | None:
             until = time.monotonic() + limits.TOKEN_SECONDS
-            with self.local_log.snapshot() as snapshot:
+            with self.local_log.trusted_snapshot() as snapshot:
                 if token := recognise(snapshot, secret):
                     self._accepted[digest] = token, self.local_log.chain.last, until
                 return token
@@ -79,18 +80,25 @@ class Project:
 
     async def holds_personal_text(self) -> bool:
         def look() -> bool:
-            with self.local_log.snapshot() as snapshot:
-                return bool(personal_texts(snapshot))
+            if self.local_log.indexes_are_current():
+                with self.local_log.snapshot() as snapshot:
+                    return bool(personal_texts(snapshot))
+            with self.local_log.snapshot_without_indexes() as snapshot:
+                return entries_hold_personal_text(snapshot)
 
         if not self._private:
             self._private = not await self.run(look)
         return not self._private
 
-    @contextmanager
-    def snapshot(self) -> Iterator[Reader]:
-        """On a connection of its own, so that it keeps nobody waiting however long it lasts."""
-        with closing(open_store(self._url, self.id)) as store, store.reading() as reader:
-            yield reader
+    def snapshot(self) -> AbstractContextManager[Reader]:
+        return _own_connection(self._url, self.id)
+
+
+@contextmanager
+def _own_connection(url: str, project: str) -> Iterator[Reader]:
+    """A view of the store that keeps nobody waiting, however long it lasts."""
+    with closing(open_store(url, project)) as store, store.reading() as reader:
+        yield reader
 
 
 class Projects:
@@ -140,7 +148,11 @@ class Projects:
             with self._lock:
                 if project not in self._open:
                     PinFile(project).create()
-                    tell_witnesses(local_log := local_log_over(store, project), project, url)
+                    surroundings = Surroundings(
+                        observe=witness_sender(project, url),
+                        second_reader=partial(_own_connection, url, project),
+                    )
+                    local_log = local_log_over(store, project, surroundings=surroundings)
                     self._open[project] = Project(project, url, local_log)
                     unused.pop_all()
         return self._open[project]

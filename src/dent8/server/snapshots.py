@@ -13,7 +13,7 @@ from dent8.log.indexes import indexed_size
 from dent8.remote import wire
 from dent8.server import limits
 from dent8.server.projects import Project, in_thread
-from dent8.store.protocol import PAGE, Reader
+from dent8.store.protocol import PAGE, Reader, log_size
 
 T = TypeVar("T")
 _SMALL_PAGE = 8 * 1024 * 1024
@@ -33,7 +33,7 @@ class Snapshot:
         """None, if the indexes are wanted and do not cover the log."""
         self.reader = reader = self._held.enter_context(self.project.snapshot())
         last = reader.last()
-        if begin.indexed and indexed_size(reader) != (last.position + 1 if last else 0):
+        if begin.indexed and indexed_size(reader) != log_size(reader):
             self.end()
             return None
         chain = None if begin.chain_from is None else reader.chain(begin.chain_from, PAGE)
@@ -61,11 +61,13 @@ class Snapshots:
             raise Refused(Code.SERVER_BUSY, "The server has too many reads open. Try again.")
         self._open[snapshot.id] = snapshot
         try:
-            if begin.indexed and snapshot.project.local_log.in_git:
+            log = snapshot.project.local_log
+            is_checked = begin.indexed or begin.chain_from is not None
+            if is_checked and log.in_git:
                 # A snapshot is of the store alone, so what git has fetched goes in first.
-                await snapshot.project.run(lambda: _catch_up(snapshot.project))
+                await snapshot.project.run(lambda: log.take_in_fetched(begin.patience))
             while not (begun := await self.use(snapshot, lambda: snapshot.begin(begin, source))):
-                await snapshot.project.run(lambda: _catch_up(snapshot.project))
+                await snapshot.project.run(lambda: log.catch_up_indexes(begin.patience))
         except BaseException:
             await self.end(snapshot)
             raise
@@ -105,11 +107,6 @@ class Snapshots:
         finally:
             for read in list(self._open.values()):
                 await self.end(read)
-
-
-def _catch_up(project: Project) -> None:
-    with project.local_log.snapshot():
-        pass
 
 
 def _gone() -> Refused:

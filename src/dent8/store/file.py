@@ -37,6 +37,8 @@ class _Held(MemoryStore):
 
 
 class FileStore:
+    keeps_indexes = False
+
     def __init__(self, path: str, create: bool = False) -> None:
         self.path = os.path.realpath(path)
         self._lock = threading.RLock()
@@ -70,6 +72,9 @@ class FileStore:
                     self._rewrite()
                 elif held.appended:
                     self._append(file)
+
+    def version(self) -> None:
+        return None
 
     def scrub(self) -> None:
         """The commit that destroyed a body has already written the file anew."""

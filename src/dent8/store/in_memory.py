@@ -16,6 +16,8 @@ from dent8.store.protocol import Document, Stored, StoredBody, Tier
 class MemoryStore:
     """Its own reader and writer: one lock serves both, and a failed write is undone."""
 
+    keeps_indexes = False
+
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._undo: list[Callable[[], object]] = []
@@ -42,6 +44,9 @@ class MemoryStore:
                 raise
             finally:
                 self._undo = []
+
+    def version(self) -> None:
+        return None
 
     def scrub(self) -> None:
         """There are no files."""

@@ -33,6 +33,8 @@ class _Below:
 class LayeredStore:
     """Its own reader and writer, for one thread at a time."""
 
+    keeps_indexes = False
+
     def __init__(self, below: Reader) -> None:
         self._below = _Below(below)
         self._rows = Draft(self._below)
@@ -60,6 +62,9 @@ class LayeredStore:
             self._entries, self._bodies, self._dropped = before
             self._rows.undo()
             raise
+
+    def version(self) -> None:
+        return None
 
     def scrub(self) -> None:
         """The layer has no files, and those below are not its own."""

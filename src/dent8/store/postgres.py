@@ -49,6 +49,8 @@ SELECT pg_advisory_xact_lock({lock})
 class PostgresStore:
     """It borrows a connection for each transaction, so an outage ends when the database is back."""
 
+    keeps_indexes = True
+
     def __init__(self, url: str, project: str, create: bool = False) -> None:
         self._pool = _Pool.of(url)
         self._shown = without_password(url)
@@ -62,6 +64,9 @@ class PostgresStore:
 
     def writing(self) -> AbstractContextManager[Transaction]:
         return self._within(_WRITE, int.from_bytes(self._project[:7]))
+
+    def version(self) -> None:
+        return None
 
     def scrub(self) -> None:
         self._unscrubbed = "cut_short"

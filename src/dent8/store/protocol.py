@@ -108,7 +108,16 @@ class Writer(Reader, Protocol):
 class Store(Protocol):
     """One project's log. It raises `Refused` when it is locked, damaged, full or out of reach."""
 
+    keeps_indexes: bool  # for the next process. If not, each one builds its own.
+
     def reading(self) -> AbstractContextManager[Reader]: ...
+
+    def version(self) -> object | None:
+        """Call it while reading. It equals an earlier answer only if nothing was written since.
+
+        None if the store cannot tell that cheaply.
+        """
+        ...
 
     def writing(self) -> AbstractContextManager[Writer]:
         """Durable when the block ends; if it raises, nothing has changed."""
@@ -119,15 +128,6 @@ class Store(Protocol):
         ...
 
     def close(self) -> None: ...
-
-
-@runtime_checkable
-class Versioned(Protocol):
-    """A store that can tell cheaply that nothing in it has changed."""
-
-    def version(self) -> object:
-        """Call it while reading. It equals an earlier answer only if nothing was written since."""
-        ...
 
 
 @runtime_checkable

@@ -56,6 +56,8 @@ _ENTRY = (
 
 
 class SqliteStore:
+    keeps_indexes = True
+
     def __init__(self, path: str, create: bool = False) -> None:
         """An empty path gives a scratch store, which SQLite deletes when it is closed."""
         self.path = path

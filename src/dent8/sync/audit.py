@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refused
-from dent8.log.screen import screen
+from dent8.log.screen import screen_relayed
 from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.sync.branch import Branch, Changes, object_id
@@ -70,7 +70,7 @@ def _judge(snapshot: Snapshot, seq: int, theirs: Envelope | None, behind: bool) 
     if theirs is None:
         return Damage.FORGED
     try:
-        message = screen(theirs, erased_later=True).message
+        message = screen_relayed(theirs).message
     except Refused as error:
         keys = (grant.key for grant in snapshot.trusted.grants() if grant.active(snapshot.now))
         by_a_member = signed_by(keys, frame(WRITE_TAG, theirs.write), theirs.signature)

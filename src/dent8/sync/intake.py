@@ -16,14 +16,12 @@ from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fold import fold_trusted
 from dent8.core.rows import Draft
 from dent8.core.state import Table, order_key
-from dent8.log.append import Door
 from dent8.log.local import LocalLog
-from dent8.log.screen import screen
+from dent8.log.screen import screen_relayed
 from dent8.log.snapshot import Snapshot
 from dent8.sync.branch import Branch, Changes
 from dent8.sync.layout import FILE_BYTES, decode, seq_of
 
-RELAY = Door("sync", relays=True)
 # What the write path finds in a write that the fold alone lets pass.
 _FALSE_CLAIMS = (Code.WRITE_CONFLICT, Code.INVALID_EVENT)
 # With these, this machine is stricter than the team. That stops a sync, and is no alarm.
@@ -67,12 +65,12 @@ def take_in(local_log: LocalLog, branch: Branch, versions: Iterable[Changes]) ->
         for first in range(0, len(batches), _PER_COMMIT):
             page = batches[first : first + _PER_COMMIT]
             try:
-                taken += len(local_log.submit_all(chain.from_iterable(page), RELAY))
+                taken += len(local_log.append_relayed(chain.from_iterable(page)))
             except Refused as error:
                 if error.code not in _OVER_ONE_WRITE:
                     raise
                 for batch in page:
-                    taken += len(local_log.submit_all(batch, RELAY))
+                    taken += len(local_log.append_relayed(batch))
     except Refused as error:
         if error.code not in _FALSE_CLAIMS:
             raise
@@ -106,7 +104,7 @@ def _first_sound(
         if found and envelope.write != found[0].envelope.write:
             continue
         try:
-            message = screen(envelope, erased_later=True).message
+            message = screen_relayed(envelope).message
         except Refused:
             continue
         if found:

@@ -12,7 +12,7 @@ from dent8.core.errors import Code, Refused
 from dent8.core.fact import Kind
 from dent8.core.set_aside import target_mark
 from dent8.core.state import slot_key
-from dent8.log.base import PlannedWrite
+from dent8.log.commit import PlannedWrite
 from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import SALT_BYTES, commitment
 

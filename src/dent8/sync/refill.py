@@ -7,7 +7,7 @@ from dent8.core.errors import Code, Refused
 from dent8.log.local import LocalLog
 from dent8.memory.govern.recover import holds
 from dent8.sync.branch import Branch
-from dent8.sync.intake import RELAY, take_in
+from dent8.sync.intake import take_in
 from dent8.sync.start import founding_at
 from dent8.trusted.pin import Pins
 
@@ -17,7 +17,7 @@ def fill(local_log: LocalLog, branch: Branch, tip: str, founding: Envelope) -> i
     with local_log.unchecked() as reader:
         empty = reader.last() is None
     if empty:
-        local_log.found(founding, RELAY)
+        local_log.found_relayed(founding)
     return int(empty) + take_in(local_log, branch, branch.versions(None, tip))
 
 

@@ -10,7 +10,7 @@ from dent8.core.errors import Refused
 from dent8.core.fact import short
 from dent8.core.quoting import quoted
 from dent8.log.local import LocalLog
-from dent8.log.screen import Screened, screen
+from dent8.log.screen import Screened, screen_relayed
 from dent8.log.snapshot import Snapshot
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
@@ -26,7 +26,7 @@ def stranded(
     found = {}
     for seq, envelope in versions:
         with suppress(Refused):
-            message = (screened := screen(envelope, erased_later=True)).message
+            message = (screened := screen_relayed(envelope)).message
             grant = snapshot.trusted.grant(message.write.source)
             ours = (
                 message.write.project == snapshot.head.project

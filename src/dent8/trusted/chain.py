@@ -31,10 +31,15 @@ _RECOVER = "If it was restored from a backup, an owner can accept the loss with 
 
 
 class TrustedChain:
-    def __init__(self, pins: Pins, on_change: Callable[[TrustedState], None] | None = None) -> None:
+    def __init__(
+        self,
+        pins: Pins,
+        on_change: Callable[[TrustedState], None] | None = None,
+        remedy: str | None = None,
+    ) -> None:
         """`on_change` is given the state whenever it has moved on, once it has been checked."""
         self.pins = pins
-        self.remedy: str | None = None  # for missing history, if there is a better one than a loss
+        self.remedy = remedy  # for missing history, if there is a better one than a loss
         self._on_change = on_change
         self._cache_is_of_another_chain = False
         self._forget()

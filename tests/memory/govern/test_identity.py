@@ -8,8 +8,7 @@ from dent8.core.authority import Authority, WritePath
 from dent8.core.governance import grant_for_key
 from dent8.core.times import DAY
 from dent8.keys import KeySigner
-from dent8.log.append import Door
-from dent8.log.base import PlannedWrite
+from dent8.log.commit import PlannedWrite
 from dent8.memory.api import caller_of
 
 SLOT = ("repo:shop", "database")
@@ -103,11 +102,13 @@ def test_an_expired_key_cannot_date_a_write_back(world):
 
     world.owner.assert_fact(*SLOT, "postgres")
 
-    relay = Door("sync", relays=True)
     assert (
-        "dated before" in refusal(caller_of(grace).log.submit, dated(grace, before), relay).message
+        "dated before"
+        in refusal(caller_of(grace).log.append_relayed, [dated(grace, before)]).message
     )
-    assert "expired" in refusal(caller_of(grace).log.submit, dated(grace, world.now), relay).message
+    assert (
+        "expired" in refusal(caller_of(grace).log.append_relayed, [dated(grace, world.now)]).message
+    )
 
 
 def test_a_member_cannot_walk_the_chains_time_forward(world):

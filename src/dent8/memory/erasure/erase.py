@@ -228,8 +228,9 @@ class _Reach:
 
 def _report(caller: Caller, reach: _Reach, dry_run: bool) -> Erasure:
     swept = Swept()
-    if caller.log.sweep:
-        swept = caller.log.sweep(caller, reach.sought, dry_run)
+    sweep_files = caller.log.surroundings.sweep
+    if sweep_files:
+        swept = sweep_files(caller, reach.sought, dry_run)
     copies = [*swept.copies, *reach.copies, *_in_database(caller)]
     lists = (reach.doomed, reach.dependants, reach.mentions, reach.versions)
     with caller.view() as view:

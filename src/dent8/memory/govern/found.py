@@ -9,7 +9,7 @@ from dent8.core.entry import Envelope
 from dent8.core.errors import invalid
 from dent8.core.policy import DEFAULT_POLICY
 from dent8.keys import Signer
-from dent8.log.base import PlannedWrite
+from dent8.log.commit import PlannedWrite
 
 RECOVERY = "source:recovery"
 

@@ -11,8 +11,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.governance import no_grant
 from dent8.core.grants import Grant
 from dent8.keys import Signer
-from dent8.log.base import rehearse
-from dent8.log.snapshot import DraftSnapshot, Snapshot
+from dent8.log.snapshot import Snapshot
 from dent8.log.walk import trusted_writes
 from dent8.memory import arguments
 from dent8.memory.builder import WriteBuilder
@@ -122,7 +121,7 @@ def grant(
         old = builder.snapshot.trusted.grant(name)
         key = _key_for(name, public_key, old, builder.at)
         builder.events.append(granted(builder, name, key, asked))
-        result = _enrolled(self, builder, name, "changed" if old and not old.revoked else "granted")
+        result = _enrolled(builder, name, "changed" if old and not old.revoked else "granted")
         if confirm and not _widened_from(result) <= agreed:
             raise _Unconfirmed(result)
         return result
@@ -146,7 +145,7 @@ def rotate(self: Caller, new_key: Signer | str, source: str | None = None) -> En
     def build(builder: WriteBuilder) -> Enrolled:
         old = replaceable(builder, name or builder.source, new_key, key)
         builder.events.append(ev.Rotated(old.source, key))
-        return _enrolled(self, builder, old.source, "rotated")
+        return _enrolled(builder, old.source, "rotated")
 
     return govern(self, "Rotating a key", build)
 
@@ -192,13 +191,6 @@ def replaceable(builder: WriteBuilder, source: str, given: Signer | str, key: st
     return old
 
 
-def foreseen(self: Caller, builder: WriteBuilder) -> DraftSnapshot:
-    """Memory as the composed write will leave it. Its drafts' `changes` are that write's."""
-    after = builder.snapshot.draft()
-    rehearse(after, builder.prepared(), signed=True, door=self.door)
-    return after
-
-
 def newly_revoked(before: Snapshot, after: Snapshot) -> tuple[str, ...]:
     standing = {grant.source for grant in before.trusted.grants() if not grant.revoked}
     return tuple(g.source for g in after.trusted.grants() if g.revoked and g.source in standing)
@@ -221,12 +213,11 @@ def identity_of(grant: Grant, now: int) -> Identity:
 
 
 def _enrolled(
-    self: Caller,
     builder: WriteBuilder,
     source: str,
     action: Literal["granted", "changed", "rotated"],
 ) -> Enrolled:
-    after = foreseen(self, builder)
+    after = builder.preview().after
     (new,) = (grant for grant in after.trusted.grants() if grant.source == source)
     ended = newly_revoked(builder.snapshot, after)
     old = builder.snapshot.trusted.grant(source)

@@ -1,7 +1,7 @@
 """`recover`: an owner accepts that history was lost, and the pin moves back."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 
 from dent8.core import events as ev
@@ -51,7 +51,7 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
     if self.signer is None:
         raise Refused.of(needs_signature("Accepting a loss of history"))
     chain = self.log.chain
-    if self.log.moved:
+    if self.log.surroundings.move:
         raise invalid(f"This store is no longer the project's. {chain.remedy}")
     require_movable(chain.pins)
     seen = chain.pins.read().seq
@@ -75,7 +75,8 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
         )
     pin, erased = chain.pins.read(), self.log.erasures.read()
     writes_seen, grants_seen = _grants_seen(chain.pins)
-    with chain.unpinned() as held, _unsent(self.log):
+    # Under its old origin, a witness would take the shorter log for a fork.
+    with chain.unpinned() as held, self.log.unobserved():
         with self.log.snapshot() as snapshot:
             grant = grant_for_key(snapshot.trusted, self.signer.public_key)
             revived = _revived(snapshot, grants_seen) if writes_seen > snapshot.head.seq + 1 else []
@@ -111,7 +112,7 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
 def _is_whole(log: Log) -> bool:
     """Whether the log holds all that this machine and its witnesses have seen of it."""
     pin = log.chain.pins.read()
-    with log.chain.unpinned(), _unsent(log):
+    with log.chain.unpinned(), log.unobserved():
         with log.snapshot() as snapshot:
             parted = not holds(snapshot.reader, pin)
         return _nothing_is_lost(log, pin, parted)
@@ -127,16 +128,6 @@ def holds(reader: Reader, pin: Pin) -> bool:
         link.write_id.hex() == pin.head and pin.entry in (None, link.hash.hex())
         for link in reader.chain(pin.seq, 1)
     )
-
-
-@contextmanager
-def _unsent(log: Log) -> Iterator[None]:
-    """Under its old origin, the shorter log would be a fork."""
-    observe, log.observe = log.observe, None
-    try:
-        yield
-    finally:
-        log.observe = observe
 
 
 def _new_origin(project: str) -> str | None:

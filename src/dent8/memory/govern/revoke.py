@@ -67,7 +67,7 @@ def revoke(
             old = identity.replaceable(builder, name, new_key, key)
             terms = (old.role, old.ceiling, old.paths, old.scope, old.expires_at)
             builder.events.append(ev.Granted(name, key, *terms))
-        before, after = builder.snapshot, identity.foreseen(self, builder)
+        before, after = builder.snapshot, builder.preview().after
         changed, view = _changed(before, after), AsOf(after)
         return Revocation(
             status="ok" if dry_run else "accepted",

@@ -25,6 +25,7 @@ from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result
 from dent8.memory.write import Details, Statement, add_statement
+from dent8.trusted.snapshot import TrustedSnapshot
 
 TOKEN = re.compile("dent8_[A-Za-z0-9_-]{43}")
 _KIND = "token:"
@@ -107,7 +108,7 @@ def revoke_token(self: Caller, which: str) -> Tokens:
     return self.write(build)[0]
 
 
-def recognise(snapshot: Snapshot, token: str) -> Token | None:
+def recognise(snapshot: TrustedSnapshot, token: str) -> Token | None:
     return next((found for _, found in _in_force(snapshot, _subject(token))), None)
 
 
@@ -122,7 +123,7 @@ def _as_owner(builder: WriteBuilder) -> None:
     builder.authority = grant.ceiling
 
 
-def _in_force(snapshot: Snapshot, prefix: str) -> Iterator[tuple[Fact, Token]]:
+def _in_force(snapshot: TrustedSnapshot, prefix: str) -> Iterator[tuple[Fact, Token]]:
     """A token ends with its term, and with the standing of the owner who issued it."""
     for fact, token in _records(snapshot, prefix):
         issuer = snapshot.trusted.grant(token.issued_by)
@@ -146,11 +147,11 @@ def _lifetime(token: Token | None) -> arguments.Span:
     return timedelta(milliseconds=token.expires_at - token.issued_at)
 
 
-def _records(snapshot: Snapshot, prefix: str) -> Iterator[tuple[Fact, Token]]:
+def _records(snapshot: TrustedSnapshot, prefix: str) -> Iterator[tuple[Fact, Token]]:
     return _tokens(snapshot, snapshot.trusted.listed(Table.LIVE + prefix))
 
 
-def _tokens(snapshot: Snapshot, facts: Iterable[Fact]) -> Iterator[tuple[Fact, Token]]:
+def _tokens(snapshot: TrustedSnapshot, facts: Iterable[Fact]) -> Iterator[tuple[Fact, Token]]:
     for fact in facts:
         if fact.predicate != _PREDICATE or not (value := snapshot.value(fact)):
             continue

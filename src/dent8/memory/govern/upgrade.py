@@ -10,7 +10,6 @@ from collections.abc import Callable
 from dent8.core import events as ev
 from dent8.core import formats
 from dent8.core.errors import Code, Refused
-from dent8.log.base import rehearse
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.govern.chain_writes import at_ceiling, govern
@@ -42,7 +41,7 @@ def upgrade(caller: Caller, *, notify: Notify | None = None) -> Upgrade:
         # Someone who may not upgrade hears so before they are asked anything.
         builder = at_ceiling(caller.builder(snapshot), _UPGRADING)
         _add_upgrade(builder)
-        rehearse(snapshot.draft(), builder.prepared(), signed=True, door=caller.door)
+        builder.preview()
     notify = notify or logging.getLogger("dent8").warning
     notify(NOTICE)
     return sign_upgrade(caller)

@@ -7,7 +7,7 @@ from itertools import islice
 from msgspec import Struct
 
 from dent8.core import limits
-from dent8.core.authority import Authority
+from dent8.core.authority import default_authority
 from dent8.core.body import Body, Evidence, Value
 from dent8.core.entry import Entry
 from dent8.core.errors import invalid
@@ -137,7 +137,7 @@ class _InboxBuilder:
         self.pending, self.brief_budget = PendingItems(view.snapshot), BriefBudget(view)
         own = caller.signer and grant_for_key(self.snapshot.trusted, caller.signer.public_key)
         grant = own or next(g for g in self.snapshot.trusted.grants() if g.role is Role.OWNER)
-        self._signer = Origin(grant.source, min(grant.ceiling, Authority.HIGH), 0, 0, seq=0)
+        self._signer = Origin(grant.source, default_authority(grant.ceiling), 0, 0, seq=0)
 
     def records(self, kind: Waiting, after: str) -> Iterator[tuple[str, Fact | Alarm]]:
         """Each with a mark that sorts as it does. A group stands where its first member does."""

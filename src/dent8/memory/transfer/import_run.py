@@ -1,4 +1,4 @@
-"""Carries out an import's plan, or rehearses it, and says what the brief then has room for."""
+"""Carries out an import's plan, or previews it, and says what the brief then has room for."""
 
 from collections import Counter
 from functools import partial
@@ -11,8 +11,7 @@ from dent8.core.authority import Authority
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
 from dent8.core.grants import Grant
-from dent8.log.base import rehearse
-from dent8.log.snapshot import DraftSnapshot, Snapshot
+from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.batches import write_or_nothing
 from dent8.memory.builder import WriteBuilder
@@ -21,7 +20,6 @@ from dent8.memory.refusal_texts import with_texts
 from dent8.memory.results import Result, Valued
 from dent8.memory.transfer.import_plan import REMOVED, Plan, Step, Wanted
 from dent8.memory.write import Details, Statement, add_statement
-from dent8.proof.canonical import commitment
 from dent8.trusted.decisions import Decisions, team_decisions
 
 Action = Literal["added", "changed", "removed", "unchanged", "proposed", "left_out"]
@@ -72,7 +70,7 @@ def import_source(
         ]
         run = _Run(caller, wanted, level, name, plan)
         if dry_run:
-            return run.result(before, run.rehearse(snapshot), dry_run)
+            return run.result(before, run.preview(snapshot), dry_run)
     run.write()
     with caller.log.snapshot() as snapshot:
         return run.result(before, team_decisions(snapshot), dry_run)
@@ -98,20 +96,18 @@ class _Run:
                 self._entries += made
         self._entries += map(self._propose, self._outranked)
 
-    def rehearse(self, snapshot: Snapshot) -> Decisions:
-        scratch = _Scratch(snapshot)
+    def preview(self, snapshot: Snapshot) -> Decisions:
         for level in self._levels:
             made: list[Entry] = []
             caller, source = self._writer(level)
-            builder = WriteBuilder(scratch, caller.signer, caller.door, source, level)
+            builder = WriteBuilder(snapshot, caller.signer, caller.door, source, level)
             self._build(made, builder)
-            prepared = builder.prepared()
-            scratch.bodies |= {commitment(body): body for body in prepared.bodies.values()}
-            if refusal := rehearse(scratch, prepared, caller.signer is not None, caller.door):
+            snapshot, refusal = builder.preview()
+            if refusal:
                 raise Refused.of(refusal)
             self._entries += made
         self._entries += (_proposed(step) for step in self._outranked)
-        return team_decisions(scratch)
+        return team_decisions(snapshot)
 
     def _writer(self, level: Authority) -> tuple[Caller, str | None]:
         """The notes that come with a signed import need no signature, and ask for none."""
@@ -210,20 +206,8 @@ def _proposed(step: Step) -> Entry:
     return replace(_entry(step), action="proposed", reason=None if step.item else REMOVED)
 
 
-class _Scratch(DraftSnapshot):
-    """A view that rehearsed writes are folded into, and that can serve their bodies."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        super().__init__(snapshot.reader, snapshot.draft().drafts, snapshot.now)
-        self.bodies: dict[str, bytes] = {}
-
-    def body_at(self, position: int, index: int, committed: str | None) -> Body | None:
-        salted = self.bodies.get(committed or "")
-        return Body.parse(salted) if salted else super().body_at(position, index, committed)
-
-
 class _StandIn(NamedTuple):
-    """An owner's public key, for a rehearsal."""
+    """An owner's public key, for a dry run."""
 
     public_key: str
     instant: bool = True
