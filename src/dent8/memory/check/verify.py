@@ -37,7 +37,8 @@ from dent8.log.walk import (
 )
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result
-from dent8.memory.witnessed.status import WitnessStatus, alarm_of, standing
+from dent8.memory.witnessed.standing import standing
+from dent8.memory.witnessed.status import WitnessStatus, alarm_of
 from dent8.store.protocol import (
     PAGE,
     Reader,

@@ -21,7 +21,7 @@ from dent8.memory.govern.revoke import revoke
 from dent8.memory.govern.set_clock import set_clock_back
 from dent8.memory.govern.upgrade import Notify
 from dent8.memory.results import Result
-from dent8.memory.witnessed.status import standing, was_witnessed
+from dent8.memory.witnessed.standing import standing, was_witnessed
 from dent8.store.protocol import Reader, whole_chain
 from dent8.trusted import cache
 from dent8.trusted.pin import Pin, Pins, require_movable

@@ -13,7 +13,8 @@ from dent8.keys import Signer, agent_marker
 from dent8.memory.caller import Caller
 from dent8.memory.govern.policy import change_policy
 from dent8.memory.results import Result
-from dent8.memory.witnessed.status import Witnessed, standing
+from dent8.memory.witnessed.standing import standing
+from dent8.memory.witnessed.status import Witnessed
 
 if TYPE_CHECKING:
     from dent8.witness.own_log import OwnLog

@@ -1,12 +1,7 @@
-"""How the log stands with its witnesses. A project that has none loads no more than this."""
+"""What is reported of a log's witnesses."""
 
-import os
 from collections.abc import Iterable
-from contextlib import suppress
 
-from dent8 import home
-from dent8.core.errors import Refused
-from dent8.log.base import Log
 from dent8.memory.results import Result
 
 ALARMS = ("tamper", "rollback")
@@ -37,24 +32,3 @@ class Witnessed(Result, frozen=True, kw_only=True):
 def alarm_of(witnesses: Iterable[WitnessStatus]) -> str | None:
     said = {witness.status for witness in witnesses}
     return next((alarm for alarm in ALARMS if alarm in said), None)
-
-
-def standing(log: Log, ask: bool, sound: bool = True) -> Witnessed:
-    if not has_witnesses(log):
-        return Witnessed()
-    from dent8.memory.witnessed.send import Witnesses
-
-    return Witnesses(log).ask(sound) if ask else Witnesses(log).last_heard()
-
-
-def has_witnesses(log: Log) -> bool:
-    if was_witnessed(log.chain.pins.read().project):
-        return True
-    with suppress(Refused), log.snapshot() as snapshot:
-        return bool(snapshot.trusted.policy.witnesses)
-    return False
-
-
-def was_witnessed(project: str) -> bool:
-    """Whether this machine may have signed a checkpoint of the project."""
-    return any(map(os.path.exists, (home.witnessing_folder(project), home.witnessed_file(project))))
