@@ -1,16 +1,15 @@
 """The file store: a backup that grows. Each process holds the log, and its indexes, in memory."""
 
-import fcntl
 import io
 import os
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import BinaryIO
 
 from dent8.core.errors import Code, Refused
-from dent8.disk import remove_partials, sync, whole_file
+from dent8.disk import lock, remove_partials, sync, unlock, whole_file
 from dent8.store import faults, lines
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import Stored, entries_with_bodies
@@ -56,13 +55,13 @@ class FileStore:
     @contextmanager
     def reading(self) -> Iterator[MemoryStore]:
         with self._lock:
-            with self._locked(fcntl.LOCK_SH) as file:
+            with self._locked(shared=True) as file:
                 self._catch_up(file)
             yield self._held
 
     @contextmanager
     def writing(self) -> Iterator[MemoryStore]:
-        with self._lock, self._locked(fcntl.LOCK_EX) as file:
+        with self._lock, self._locked() as file:
             self._catch_up(file)
             held = self._held
             held.appended, held.destroyed = [], False
@@ -78,7 +77,7 @@ class FileStore:
 
     def scrub(self) -> None:
         """The commit that destroyed a body has already written the file anew."""
-        with self._lock, self._locked(fcntl.LOCK_EX), self._named_errors():
+        with self._lock, self._locked(), self._named_errors():
             remove_partials(self.path)
 
     def close(self) -> None:
@@ -100,28 +99,30 @@ class FileStore:
         return file
 
     @contextmanager
-    def _locked(self, kind: int) -> Iterator[BinaryIO]:
-        if (file := self._file) is None:
+    def _locked(self, shared: bool = False) -> Iterator[BinaryIO]:
+        if self._file is None:
             raise Refused(Code.STORE_UNAVAILABLE, f"The store {self.path} has been closed.")
-        deadline = time.monotonic() + WAIT_SECONDS
         with self._named_errors():
-            while True:
-                with suppress(BlockingIOError):
-                    fcntl.flock(file, kind | fcntl.LOCK_NB)
-                    # An erasure or a restore puts another file in its place.
-                    if os.path.samestat(os.fstat(file.fileno()), os.stat(self.path)):
-                        break
-                    file = self._open()
-                    continue
-                if time.monotonic() > deadline:
-                    message = f"The store {self.path} has been locked for {WAIT_SECONDS} s"
-                    raise Refused(Code.STORE_LOCKED, f"{message} by another process. Try again.")
-                time.sleep(0.002)
+            file = self._lock_newest(self._file, shared)
         try:
             yield file
         finally:
             if not file.closed:
-                fcntl.flock(file, fcntl.LOCK_UN)
+                unlock(file)
+
+    def _lock_newest(self, file: BinaryIO, shared: bool) -> BinaryIO:
+        """An erasure or a restore puts another file in the place of the one that is open."""
+        deadline = time.monotonic() + WAIT_SECONDS
+        while True:
+            try:
+                lock(file, shared, seconds=deadline - time.monotonic())
+            except BlockingIOError:
+                message = f"The store {self.path} has been locked for {WAIT_SECONDS} s"
+                advice = "by another process. Try again."
+                raise Refused(Code.STORE_LOCKED, f"{message} {advice}") from None
+            if os.path.samestat(os.fstat(file.fileno()), os.stat(self.path)):
+                return file
+            file = self._open()
 
     def _catch_up(self, file: BinaryIO) -> None:
         """Reads what others have committed. Whatever follows the last commit is a crash's."""
