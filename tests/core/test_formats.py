@@ -11,7 +11,7 @@ from support.world import World, refusal
 
 from dent8.core import events as ev
 from dent8.core import formats
-from dent8.core.entry import Entry, Stamp
+from dent8.core.entry import Entry, Stamp, write_id_in
 from dent8.proof.canonical import commitment, entry_hash
 
 RELEASED = set((Path(__file__).parents[1] / "golden/format_1.txt").read_text().split())
@@ -70,6 +70,7 @@ def test_a_format_1_write_cannot_hold_an_event_of_format_2():
             lambda owner: owner.set_policy("many_valued", "true", predicate="tag"),
         ),
         ("Stamp.hidden_text", lambda owner: owner.signing_with(None).remember("a\u202eb")),
+        ("Body.reason", lambda owner: owner.assert_fact("repo:shop", "ci", "on", reason="why")),
     ],
 )
 def test_one_line_of_the_table_keeps_a_field_or_word_out_of_format_1(monkeypatch, line, use):
@@ -122,7 +123,7 @@ def test_an_entry_is_in_the_format_of_its_write(world):
     assert "another format" in refusal(Entry.parse, mixed).message
 
 
-@pytest.mark.parametrize(("format", "code"), [(2, "upgrade-required")])
+@pytest.mark.parametrize(("format", "code"), [(1, "invalid-event"), (2, "upgrade-required")])
 def test_a_body_with_an_unknown_field_is_judged_by_the_format_of_its_write(format, code):
     world = World(format=format)
     write = Forgery(world.agent, "source:agent", "low")
@@ -149,3 +150,21 @@ def test_a_note_in_an_unknown_format_withholds_no_decision(repo):
 
     assert "Never push to main" in repo("context").out
     assert repo.json("verify")["code"] == "upgrade-required"
+
+
+@pytest.mark.parametrize(("whole", "code"), [(True, "upgrade-required"), (False, "chain-broken")])
+def test_a_trusted_write_of_a_later_release_is_told_from_a_flipped_bit(repo, whole, code):
+    repo.signed("remember", "Never push to main")
+    database = apsw.Connection(str(repo.database))
+    position, write_id, data = database.execute(
+        "SELECT position, write_id, data FROM entries ORDER BY position"
+    ).fetchall()[-1]
+    data = data.replace(b'"confidence"', b'"confidenca"')
+    if whole:
+        write_id = bytes.fromhex(write_id_in(data))
+    database.execute(
+        "UPDATE entries SET data = ?, write_id = ? WHERE position = ?", (data, write_id, position)
+    )
+    database.close()
+
+    assert repo.json("context")["code"] == code

@@ -21,6 +21,7 @@ from dent8.project.restore import restore_backup
 from dent8.proof import sshkeys
 
 EXPECTED = json.loads(ANSWERS.read_text())
+FORMAT_1 = set(LOG.with_name("format_1.txt").read_text().split())
 FACTS = [answer for question, answer in EXPECTED.items() if question.startswith("fact ")]
 
 
@@ -45,20 +46,22 @@ def test_its_receipt_still_proves_its_fact():
 
 
 def possible(kind, place=""):
-    """Each struct, field and fixed word that a type allows. An enum's words count once in all."""
+    """Each field and fixed word that a type allows in format 1. An enum's words count once in all."""
     match kind:
         case inspect.StructType():
             for field in kind.fields:
-                yield (place := f"{kind.cls.__name__}.{field.name}")
-                yield from possible(field.type, place)
+                place = f"{kind.cls.__name__}.{field.name}"
+                if place in FORMAT_1:
+                    yield place
+                    yield from possible(field.type, place)
         case inspect.UnionType():
             yield from (one for member in kind.types for one in possible(member, place))
         case inspect.VarTupleType():
             yield from possible(kind.item_type, place)
         case inspect.LiteralType():
-            yield from (f"{place}={word}" for word in kind.values)
+            yield from {f"{place}={word}" for word in kind.values} & FORMAT_1
         case inspect.EnumType():
-            yield from map(repr, kind.cls)
+            yield from (repr(word) for word in kind.cls if f"{place}={word}" in FORMAT_1)
 
 
 def present(value, place=""):

@@ -123,6 +123,19 @@ def _strictly(decoder: "msgspec.json.Decoder[T]", data: bytes) -> T:
     return parsed
 
 
+class _Wrapped(Struct):
+    write: Raw
+
+
+def write_id_in(entry: bytes) -> str | None:
+    """The id of the write in an entry of any format, known or not."""
+    try:
+        write = msgspec.json.decode(entry, type=_Wrapped).write
+    except (ValueError, RecursionError):
+        return None
+    return digest(WRITE_TAG, bytes(write))
+
+
 class _Versioned(Struct):
     """All that every format is sure to share."""
 

@@ -58,7 +58,7 @@ def _check_commitments(write: ev.Write, envelope: Envelope) -> int:
 
 
 def _parse_bodies(write: ev.Write, envelope: Envelope) -> dict[int, Body]:
-    bodies = {index: Body.parse(salted) for index, salted in envelope.bodies.items()}
+    bodies = {index: Body.parse(salted, write.v) for index, salted in envelope.bodies.items()}
     for index, body in bodies.items():
         event = write.events[index]
         check_body(body, limits.value_bytes(internal=ev.is_internal(event)))

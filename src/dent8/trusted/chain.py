@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from types import MappingProxyType
 
-from dent8.core.entry import Entry
+from dent8.core.entry import Entry, write_id_in
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fold import fold_trusted
 from dent8.core.rows import Draft, SortedRows
@@ -212,7 +212,9 @@ def _parse(link: Stored, seq: int) -> Entry:
     try:
         return Entry.parse(link.data)
     except Refused as error:
-        if error.code is Code.UPGRADE_REQUIRED:
+        # One flipped bit can look like a field of a later release, but it changes the write's id.
+        intact = write_id_in(link.data) == link.write_id.hex()
+        if error.code is Code.UPGRADE_REQUIRED and intact:
             raise
         raise _broken(f"Trusted write {seq} cannot be read") from error
 
