@@ -1,4 +1,12 @@
-"""The indexes that the fold does not keep: those made from bodies, and how far they all reach."""
+"""The indexes that the fold does not keep: those made from bodies, and how far they all reach.
+
+The fold never sees a value, so two indexes are made here, from what each entry changed. The search
+index holds a fact's words, in the tier that its standing gives it. The value index finds notes and
+remembered texts by a digest of their wording, so that a repeat is known without reading a slot.
+
+One row says how many entries all the indexes cover, and which release made them. It is written
+with each entry's rows, and is how a build that was cut short knows where to go on.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -21,7 +29,9 @@ _STEMMER = Table.SINGLE + "stemmer"
 def indexed_size(rows: Rows) -> int:
     """How many entries the indexes cover. Those of an earlier release or another stemmer: none."""
     data = rows.get(REACH_ROW)
-    version, size = decode(data, tuple[int, int]) if data else (ROWS_VERSION, 0)
+    if not data:
+        return 0
+    version, size = decode(data, tuple[int, int])
     if version > ROWS_VERSION:
         raise Refused(Code.UPGRADE_REQUIRED, "A later dent8 has written this store. Upgrade dent8.")
     if version < ROWS_VERSION or rows.get(_STEMMER) != stemmer_version():
@@ -56,10 +66,13 @@ def index_entry(
 
     `bodies` are those of the entry's own that are already known to be the committed ones.
     """
-    first = {change.after.id: change.before for change in reversed(changes)}
-    for fact in {change.after.id: change.after for change in changes}.values():
-        body = bodies.get(fact.index) if snapshot.position(fact.origin) == position else None
-        _index_fact(snapshot, target, first[fact.id], fact, body)
+    # One entry may change a fact several times. Only its first and last states matter here.
+    before = {change.after.id: change.before for change in reversed(changes)}
+    after = {change.after.id: change.after for change in changes}
+    for fact in after.values():
+        is_new = snapshot.position(fact.origin) == position
+        body = bodies.get(fact.index) if is_new else None
+        _index_fact(snapshot, target, before[fact.id], fact, body)
     tree.grow(snapshot.reader, snapshot.drafts.note_rows, position + 1)
     snapshot.drafts.note_rows.put(REACH_ROW, encode((ROWS_VERSION, position + 1)))
     if position == 0:
@@ -77,24 +90,42 @@ def forget_lost_value(snapshot: DraftSnapshot, fact: Fact) -> None:
 def _index_fact(
     snapshot: DraftSnapshot, target: Writer, before: Fact | None, after: Fact, body: Body | None
 ) -> None:
-    old_tier, new_tier = _tier(before), _tier(after)
-    was_comparable, comparable = _comparable(before), _comparable(after)
-    if (old_tier, was_comparable) == (new_tier, comparable):
+    changes_tier = _tier(before) is not _tier(after)
+    if not changes_tier and _comparable(before) == _comparable(after):
         return
     value = body.value if body else snapshot.value(after)
-    if old_tier is not new_tier:
-        number = snapshot.position(after.origin) << 16 | after.index
-        if old_tier:
-            target.drop_document(old_tier, number)
-        if new_tier and value:
-            words = " ".join(search_words(after, value))
-            target.add_document(new_tier, Document(number, after.id, words))
-    row = order_key(snapshot.position(after.origin), after.index) + SEP + after.id
-    if before and was_comparable and (key := wording_key_of(before, value)):
-        snapshot.drafts.note_rows.drop(key + row)
-    if comparable and (key := wording_key_of(after, value)):
-        exact = digest_of(value.identity if value else b"")
-        snapshot.drafts.note_rows.put(key + row, encode(exact))
+    if changes_tier:
+        _index_words(snapshot, target, before, after, value)
+    _index_value(snapshot, before, after, value)
+
+
+def _index_words(
+    snapshot: DraftSnapshot, target: Writer, before: Fact | None, after: Fact, value: Value | None
+) -> None:
+    # A write holds fewer than 2**16 events, so this is unique, and larger for a newer fact.
+    number = snapshot.position(after.origin) << 16 | after.index
+    old_tier, new_tier = _tier(before), _tier(after)
+    if old_tier:
+        target.drop_document(old_tier, number)
+    if new_tier and value:
+        words = " ".join(search_words(after, value))
+        target.add_document(new_tier, Document(number, after.id, words))
+
+
+def _index_value(
+    snapshot: DraftSnapshot, before: Fact | None, after: Fact, value: Value | None
+) -> None:
+    rows = snapshot.drafts.note_rows
+    ending = order_key(snapshot.position(after.origin), after.index) + SEP + after.id
+    if before and _comparable(before):
+        old_key = wording_key_of(before, value)
+        if old_key:
+            rows.drop(old_key + ending)
+    if _comparable(after):
+        new_key = wording_key_of(after, value)
+        if new_key:
+            exact = digest_of(value.identity if value else b"")
+            rows.put(new_key + ending, encode(exact))
 
 
 def _tier(fact: Fact | None) -> Tier | None:
@@ -107,11 +138,16 @@ def _tier(fact: Fact | None) -> Tier | None:
 
 def _comparable(fact: Fact | None) -> bool:
     """Whether a later write may need to find it by its value."""
-    return fact is not None and (fact.open or fact.barred) and (fact.memo or not fact.trusted)
+    if fact is None or not (fact.open or fact.barred):
+        return False
+    # A trusted fact is found through its slot, unless its name is an opaque one.
+    return fact.memo or not fact.trusted
 
 
 def search_words(fact: Fact, value: Value) -> list[str]:
-    texts = list(value.strings()) if value.kind == "json" and "\\" in value.text else [value.text]
+    texts = [value.text]
+    if value.kind == "json" and "\\" in value.text:
+        texts = list(value.strings())  # an escape such as \n would run into the next word
     if fact.subject != MEMO_SUBJECT:
         texts.append(fact.subject)
     if not fact.memo:

@@ -1,18 +1,25 @@
-"""The only part of the write path that compares values, since the fold never sees one."""
+"""The only part of the write path that compares values, since the fold never sees one.
 
-from collections.abc import Iterator
+A value can be erased, so no verdict may depend on reading it later. Instead a writer compares the
+values when it plans, and records the result in its events: "this supersession keeps the same
+value", "this value was retracted before, as these facts". `check` sees that those claims are true
+when the write arrives. `settled_notes` records, in the stamp, what only the log can compare.
+`repeated` keeps one proposal from being stored twice.
+"""
+
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from dent8.core import events as ev
 from dent8.core import plan, slots
-from dent8.core.body import Value
+from dent8.core.body import Body, Value
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Kind, short
 from dent8.core.fold import Outcome
 from dent8.core.lifecycle import value_mismatch
 from dent8.core.set_aside import marked_target, waits_to_be_pushed
-from dent8.core.state import Table, slot_key
+from dent8.core.state import State, Table, slot_key
 from dent8.log.screen import Screened
 from dent8.log.snapshot import Snapshot, wording_key_of
 
@@ -28,34 +35,61 @@ def check(snapshot: Snapshot, screened: Screened) -> Refusal | None:
     )
 
 
+def _layer_of(snapshot: Snapshot, write: ev.Write) -> State:
+    return snapshot.trusted if write.in_trusted_chain else snapshot.notes
+
+
+def _asserted_values(screened: Screened) -> Iterator[tuple[ev.Asserted, Value]]:
+    for index, body in screened.bodies.items():
+        event = screened.message.write.events[index]
+        if isinstance(event, ev.Asserted) and body.value:
+            yield event, body.value
+
+
 def _check_claims(snapshot: Snapshot, screened: Screened) -> Refusal | None:
     write = screened.message.write
-    state = snapshot.trusted if write.in_trusted_chain else snapshot.notes
     if write.project is None or write.proposed:
         return None
-    replaced = {e.fact: e for e in write.events if isinstance(e, ev.Superseded)}
-    for index, event in enumerate(write.events):
-        body = screened.bodies.get(index)
-        if not (isinstance(event, ev.Asserted) and body and body.value):
-            continue
-        twins = snapshot.with_same_value(state, event.subject, event.predicate, body.value)
-        # A fact whose body is lost cannot be compared, and may stay listed.
-        listed = [f.id for f in map(state.fact, event.returns) if f and snapshot.value(f)]
-        if listed != list(plan.returning(twins)):
+    layer = _layer_of(snapshot, write)
+    supersessions = {e.fact: e for e in write.events if isinstance(e, ev.Superseded)}
+    for event, value in _asserted_values(screened):
+        same_valued = snapshot.with_same_value(layer, event.subject, event.predicate, value)
+        # 1. It names every withdrawn fact whose value it brings back.
+        if _comparable_ids(snapshot, layer, event.returns) != list(plan.returning(same_valued)):
             return _MOVED
-        if any(t.id in replaced and not replaced[t.id].same_value for t in twins):
-            return _MOVED
-    values = {
-        ev.fact_id(write.events[i], write.nonce, write.source, write.authority): body.value
-        for i, body in screened.bodies.items()
-        if replaced
-    }
-    for claim in replaced.values():
-        old = state.fact(claim.fact) if claim.same_value else None
-        was, now = old and snapshot.value(old), values.get(claim.by)
-        if was and now and was.identity != now.identity:
-            return _MOVED
+        # 2. It does not pass off the same value as a change.
+        for fact in same_valued:
+            if fact.id in supersessions and not supersessions[fact.id].same_value:
+                return _MOVED
+    # 3. Nor a change as the same value.
+    if _hides_a_change(snapshot, screened, supersessions.values()):
+        return _MOVED
     return None
+
+
+def _comparable_ids(snapshot: Snapshot, layer: State, fact_ids: Iterable[str]) -> list[str]:
+    """A fact whose body is lost cannot be compared, so a writer may name it or not."""
+    return [fact.id for fact in map(layer.fact, fact_ids) if fact and snapshot.value(fact)]
+
+
+def _hides_a_change(
+    snapshot: Snapshot, screened: Screened, supersessions: Iterable[ev.Superseded]
+) -> bool:
+    claims = [event for event in supersessions if event.same_value]
+    if not claims:
+        return False
+    write = screened.message.write
+    new_values = {}
+    for index, body in screened.bodies.items():
+        fact_id = ev.fact_id(write.events[index], write.nonce, write.source, write.authority)
+        new_values[fact_id] = body.value
+    for claim in claims:
+        old = _layer_of(snapshot, write).fact(claim.fact)
+        old_value = snapshot.value(old) if old else None
+        new_value = new_values.get(claim.by)
+        if old_value and new_value and old_value.identity != new_value.identity:
+            return True
+    return False
 
 
 def _check_bars(snapshot: Snapshot, screened: Screened) -> Refusal | None:
@@ -63,49 +97,62 @@ def _check_bars(snapshot: Snapshot, screened: Screened) -> Refusal | None:
     write = screened.message.write
     if write.authority.trusted:
         return None
-    for index, body in screened.bodies.items():
-        event = write.events[index]
-        if not (isinstance(event, ev.Asserted) and body.value):
-            continue
+    for event, value in _asserted_values(screened):
         # The fold judges the bars that an event names, except in a write that is only proposed.
-        named = () if write.proposed else event.returns
-        for old in snapshot.reading_alike(event.subject, event.predicate, body.value):
-            if old.id not in named and (refusal := slots.check_return(old, write.authority)):
+        left_to_the_fold = () if write.proposed else event.returns
+        for old in snapshot.reading_alike(event.subject, event.predicate, value):
+            if old.id in left_to_the_fold:
+                continue
+            refusal = slots.check_return(old, write.authority)
+            if refusal:
                 return refusal
     return None
 
 
 def _check_backed_values(snapshot: Snapshot, screened: Screened) -> Refusal | None:
+    """A reinforcement may state the value that it backs, which must then be the fact's."""
     write = screened.message.write
-    state = snapshot.trusted if write.in_trusted_chain else snapshot.notes
     for index, body in screened.bodies.items():
         event = write.events[index]
         if body.value is None or isinstance(event, ev.Asserted):
             continue
         if not isinstance(event, ev.Reinforced):
             return Refusal(Code.INVALID_EVENT, f"{ev.kind_of(event)} carries no value.")
-        fact = state.fact(event.fact)
-        if fact and (held := snapshot.value(fact)) and held.identity != body.value.identity:
+        fact = _layer_of(snapshot, write).fact(event.fact)
+        if fact is None:
+            continue
+        held = snapshot.value(fact)
+        if held and held.identity != body.value.identity:
             return value_mismatch(fact)
     return None
 
 
 def settled_notes(snapshot: Snapshot, screened: Screened) -> tuple[str, ...]:
-    """The notes and proposals whose value a trusted write signs or erases, for its stamp."""
+    """The notes and proposals whose value a trusted write signs or erases, for `Stamp.twins`."""
     write = screened.message.write
     if write.prev is None:
         return ()
-    found: list[Fact] = []
-    erased = [snapshot.trusted.own(e.fact) for e in write.events if isinstance(e, ev.Erased)]
-    if erased:
-        values = [(fact, value) for fact in erased if fact and (value := snapshot.value(fact))]
-        found += (copy for fact, value in values for copy in copies(snapshot, fact, value))
+    erasures = [event for event in write.events if isinstance(event, ev.Erased)]
+    if erasures:
+        found = _copies_of_erased(snapshot, erasures)
     else:
-        for about, value, term in _signed_values(snapshot, screened):
-            for other in snapshot.reading_alike(about.subject, about.predicate, value):
-                if _is_settled_by(snapshot, other, write, value, term):
-                    found.append(other)
+        found = _settled_by_signing(snapshot, screened)
     return tuple(dict.fromkeys(fact.id for fact in found if not fact.trusted))
+
+
+def _copies_of_erased(snapshot: Snapshot, erasures: list[ev.Erased]) -> Iterator[Fact]:
+    for event in erasures:
+        fact = snapshot.trusted.own(event.fact)
+        value = snapshot.value(fact) if fact else None
+        if fact and value:
+            yield from copies(snapshot, fact, value)
+
+
+def _settled_by_signing(snapshot: Snapshot, screened: Screened) -> Iterator[Fact]:
+    for about, value, term in _signed_values(snapshot, screened):
+        for other in snapshot.reading_alike(about.subject, about.predicate, value):
+            if _is_settled_by(snapshot, other, screened.message.write, value, term):
+                yield other
 
 
 def _is_settled_by(
@@ -136,14 +183,17 @@ def _signed_values(
             continue
         if isinstance(event, ev.Asserted):
             yield event, body.value, event.term
-        elif isinstance(event, ev.Reinforced) and (fact := snapshot.trusted.own(event.fact)):
-            yield fact, body.value, event.term or fact.term
+        elif isinstance(event, ev.Reinforced):
+            fact = snapshot.trusted.own(event.fact)
+            if fact:
+                yield fact, body.value, event.term or fact.term
 
 
 def copies(snapshot: Snapshot, fact: Fact, value: Value) -> Iterator[Fact]:
     """Every record of a fact's slot, open or closed, that has this value."""
     for other in facts_ever_in(snapshot, fact.subject, fact.predicate):
-        if (own := snapshot.value(other)) and own.exact == value.exact:
+        own = snapshot.value(other)
+        if own and own.exact == value.exact:
             yield other
 
 
@@ -159,23 +209,32 @@ def repeated(snapshot: Snapshot, screened: Screened, outcome: Outcome) -> Refusa
     if outcome.refusal is None:
         return None
     earlier = []
-    for new in (c.after for c in outcome.changes if c.event and c.event.kind is Kind.PROPOSED):
+    for change in outcome.changes:
+        if change.event is None or change.event.kind is not Kind.PROPOSED:
+            continue
+        new = change.after
         body = screened.bodies.get(new.index)
         value = body.value if body else None
-        if refusal := _check_rejected(snapshot, screened, new, value, outcome.refusal):
+        refusal = _check_rejected(snapshot, screened, new, value, outcome.refusal)
+        if refusal:
             return refusal
-        same = (
-            old
-            for old in _indexed(snapshot, new, value, exactly=value)
-            if old.open
-            and (old.origin.source, old.authority, old.set_aside)
-            == (new.origin.source, new.authority, new.set_aside)
-            and marked_target(old, snapshot.verified_body(old)) == marked_target(new, body)
-        )
-        if (first := next(same, None)) is None:
+        waiting = _waiting_already(snapshot, new, body)
+        if waiting is None:
             return None
-        earlier.append(first.id)
+        earlier.append(waiting.id)
     return replace(outcome.refusal, proposal=earlier[0])
+
+
+def _waiting_already(snapshot: Snapshot, new: Fact, body: Body | None) -> Fact | None:
+    """The open proposal in which the same writer has asked for the same thing."""
+    value = body.value if body else None
+    request = (new.origin.source, new.authority, new.set_aside)
+    for old in _indexed(snapshot, new, value, exactly=value):
+        if not old.open or (old.origin.source, old.authority, old.set_aside) != request:
+            continue
+        if marked_target(old, snapshot.verified_body(old)) == marked_target(new, body):
+            return old
+    return None
 
 
 def _check_rejected(
@@ -198,5 +257,6 @@ def _check_rejected(
 def _indexed(
     snapshot: Snapshot, like: Fact, value: Value | None, exactly: Value | None
 ) -> Iterator[Fact]:
-    if key := wording_key_of(like, value):
+    key = wording_key_of(like, value)
+    if key:
         yield from snapshot.indexed(key, exactly)

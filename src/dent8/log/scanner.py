@@ -1,4 +1,9 @@
-"""The user's content scanner: one process for each request, and no verdict means no write."""
+"""The user's content scanner: one process for each request, and no verdict means no write.
+
+The scanner is given one line of JSON, and prints `allow`, `taint` or `reject` in another. Its
+command comes from the environment and never from the log, so that a log cannot run code. It is not
+relied on to behave: its time and output are bounded, and its reason is cleaned before it is shown.
+"""
 
 import os
 import time
@@ -36,9 +41,11 @@ class Scanner(msgspec.Struct, frozen=True):
     @classmethod
     def from_environment(cls, environ: Mapping[str, str]) -> "Scanner | None":
         """The scanner that the environment names. A setting that cannot be read is refused."""
-        if listed := environ.get("DENT8_CONTENT_CHECK_ARGV", "").strip():
+        listed = environ.get("DENT8_CONTENT_CHECK_ARGV", "").strip()
+        line = environ.get("DENT8_CONTENT_CHECK", "").strip()
+        if listed:
             argv = _listed_command(listed)
-        elif line := environ.get("DENT8_CONTENT_CHECK", "").strip():
+        elif line:
             argv = _split_command(line)
         else:
             return None
@@ -117,16 +124,19 @@ def _exchange(stdin: IO[bytes], stdout: IO[bytes], *, request: bytes, deadline: 
         selector.register(stdin, selectors.EVENT_WRITE)
         selector.register(stdout, selectors.EVENT_READ)
         while selector.get_map():
-            if (remaining := deadline - time.monotonic()) <= 0:
+            remaining = deadline - time.monotonic()
+            if remaining <= 0:
                 raise TimeoutError
             for key, _ in selector.select(remaining):
                 if key.fileobj is stdin:
-                    if not (unsent := _send(key.fd, unsent)):
+                    unsent = _send(key.fd, unsent)
+                    if not unsent:
                         selector.unregister(stdin)
                         stdin.close()
-                elif chunk := os.read(key.fd, 65536):
-                    output += chunk
-                else:
+                    continue
+                chunk = os.read(key.fd, 65536)
+                output += chunk
+                if not chunk:
                     selector.unregister(stdout)
             if len(output) > MAX_OUTPUT:
                 raise _NoVerdict("printed more than 1 MiB")
@@ -150,7 +160,8 @@ def _answer(output: bytes) -> _Answer:
 
 
 def _fit_to_keep(text: str) -> str:
-    if secret := find_secret(text):
+    secret = find_secret(text)
+    if secret:
         return f"withheld, because it holds {secret}"
     # A cut can fall inside an emoji and leave its invisible half, hence the second pass.
     return visible(visible(text.strip())[:MAX_REASON])[:MAX_REASON]

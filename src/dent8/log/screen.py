@@ -87,7 +87,9 @@ def scan(scanner: Scanner, screened: Screened) -> dict[int, str]:
     write, warnings = screened.message.write, {}
     for index, event in enumerate(write.events):
         body = screened.bodies.get(index)
-        if not (isinstance(event, ev.Asserted) and body and body.value) or ev.is_unscanned(event):
+        if not isinstance(event, ev.Asserted) or ev.is_unscanned(event):
+            continue
+        if body is None or body.value is None:
             continue
         kind, _, key = event.subject.partition(":")
         request: dict[str, object] = {

@@ -1,4 +1,11 @@
-"""One consistent look at memory: both layers of state, and the bodies behind them."""
+"""One consistent look at memory: both layers of state, and the bodies behind them.
+
+A `Snapshot` adds the notes' layer to a `TrustedSnapshot`. The notes' rows come from the store's
+index, inside one read transaction, so a snapshot is good only in the block that opened it.
+
+The keys of the value index are made here, since both its writer (`indexes.py`) and its readers need
+them: the slot, then a digest of the value with case and spacing ignored, then the fact.
+"""
 
 import hashlib
 import re
@@ -97,7 +104,8 @@ class Snapshot(TrustedSnapshot):
         found = []
         for table in (Table.LIVE, Table.BARRED):
             for fact in self.trusted.listed(table + slot):
-                if (own := self.value(fact)) and own.identity == identity:
+                own = self.value(fact)
+                if own and own.identity == identity:
                     found.append(fact)
         if not state.is_trusted:
             for fact in self.indexed(wording_key(subject, predicate, value), value):
@@ -127,7 +135,8 @@ class Snapshot(TrustedSnapshot):
                 yield self.require_fact(row.rpartition(SEP)[2])
 
     def require_fact(self, fact_id: str) -> Fact:
-        if (fact := self.notes.fact(fact_id)) is None:
+        fact = self.notes.fact(fact_id)
+        if fact is None:
             raise damaged_index()
         return fact
 
@@ -168,7 +177,8 @@ class DraftSnapshot(Snapshot):
 
 
 def normal_id(typed: str) -> str:
-    if not isinstance(typed, str) or not ID.fullmatch(prefix := typed.strip().lower()):
+    prefix = typed.strip().lower() if isinstance(typed, str) else ""
+    if not ID.fullmatch(prefix):
         raise invalid(
             f"{quoted(str(typed))} is not a fact id, which has {limits.SHORT_ID} hex digits or "
             "more. `dent8 explain SUBJECT PREDICATE` shows a slot's."
@@ -189,7 +199,8 @@ def wording_key(subject: str, predicate: str, value: Value) -> str:
 
 def wording_key_of(fact: Fact, value: Value | None) -> str | None:
     """A proposal to close a fact has no value, and is known by what it asks."""
-    if asks := _asks(fact):
+    asks = _asks(fact)
+    if asks:
         return value_prefix(fact.subject, fact.predicate) + digest_of(asks.encode()) + SEP
     return wording_key(fact.subject, fact.predicate, value) if value else None
 

@@ -1,4 +1,8 @@
-"""The Merkle tree over the log. Its leaves are the entry hashes; only its upper levels are kept."""
+"""The Merkle tree over the log, for checkpoints and proofs. Its leaves are the entry hashes.
+
+A node is named by its level and its index there, and covers 2**level entries. The index keeps the
+root of each complete subtree of 16 entries or more. Lower nodes are hashed anew when asked for.
+"""
 
 from dent8.core.rows import Draft, Rows
 from dent8.core.state import Table, damaged_index
@@ -12,7 +16,8 @@ def nodes(reader: Reader, rows: Rows) -> Node:
     def node(level: int, index: int) -> bytes:
         if level < _LOWEST_KEPT:
             return _from_leaves(reader, level, index)
-        if (root := rows.get(_key(level, index))) is None:
+        root = rows.get(_key(level, index))
+        if root is None:
             raise damaged_index()
         return root
 

@@ -51,7 +51,8 @@ def close_all(
     def build(batch: list[Fact], builder: WriteBuilder) -> None:
         builder.notes_only = not batch[0].trusted
         for fact in (builder.snapshot.require_fact(named.id) for named in batch):
-            if event := event_for(builder, fact):
+            event = event_for(builder, fact)
+            if event:
                 builder.events.append(event)
                 keep_stand_ins(builder, fact, event, apart_from=closing)
 
@@ -80,5 +81,6 @@ def writer(
 def require_reach(origin: Origin, facts: Iterable[Fact]) -> None:
     """Asked of all before the first write, so that a job of several is not refused halfway."""
     for fact in facts:
-        if refusal := check_scope(origin, fact.subject) or check_rank(fact, origin.authority):
+        refusal = check_scope(origin, fact.subject) or check_rank(fact, origin.authority)
+        if refusal:
             raise Refused.of(refusal)

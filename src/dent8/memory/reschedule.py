@@ -64,7 +64,7 @@ def _can_restate(builder: WriteBuilder, planned: Fact) -> bool:
 
 def _restated(builder: WriteBuilder, fact: Fact, term: ev.Term) -> ev.Asserted:
     snapshot, body = builder.snapshot, builder.snapshot.body(fact)
-    twins = (
+    same_valued = (
         snapshot.with_same_value(builder.state, fact.subject, fact.predicate, body.value)
         if body.value
         else []
@@ -78,5 +78,5 @@ def _restated(builder: WriteBuilder, fact: Fact, term: ev.Term) -> ev.Asserted:
         tuple(item.kind for item in body.evidence),
         term,
         tuple(parent.id for parent in parents if parent and not parent.set_aside),
-        plan.returning(twins),
+        plan.returning(same_valued),
     )

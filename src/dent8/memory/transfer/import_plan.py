@@ -144,18 +144,18 @@ class Plan:
                 moved[_key(known.value, known.context)] = known
         new = []
         for key, item in items.items():
-            twin = same.get(key)
-            records = filter(None, (twin, moved.get(_key(item.value, item.context))))
+            same_value = same.get(key)
+            records = filter(None, (same_value, moved.get(_key(item.value, item.context))))
             past = max(records, key=self._weight, default=None)
             if past and not past.holds and (reason := self._why_not(past, item)):
                 self.skipped.append(Skipped(item.first, item.last, reason))
                 if past.fact.set_aside:
                     self._taken.add(past.slot)
-            elif twin and twin.holds:
-                kept = twin.fact.authority >= self._level_of(item)
-                self._add("unchanged" if kept else "added", twin.slot, item, twin.fact)
+            elif same_value and same_value.holds:
+                kept = same_value.fact.authority >= self._level_of(item)
+                self._add("unchanged" if kept else "added", same_value.slot, item, same_value.fact)
             else:
-                new.append((item, twin))
+                new.append((item, same_value))
         self._place_new(new)
 
     def _weight(self, known: _Known) -> tuple[bool, bool]:
@@ -169,15 +169,19 @@ class Plan:
         holders = self._holders.values()
         gone = [known for known in holders if known.imported and known.slot not in self._taken]
         edits = _edits([item for item, _ in new if item.slot is None], gone)
-        for index, (item, twin) in enumerate(new):
+        for index, (item, same_value) in enumerate(new):
             old = self._holders.get(item.slot) if item.slot else edits.get(index)
             if old and not old.imported and old.fact.authority >= self._level_of(item):
                 reason = f"{' '.join(old.slot)} is held by {old.fact.describe()}."
                 self.skipped.append(Skipped(item.first, item.last, reason))
             elif old:
                 self._add("changed", old.slot, item, old.fact)
-            elif twin and twin.slot not in self._holders and twin.slot not in self._taken:
-                self._add("added", twin.slot, item)
+            elif (
+                same_value
+                and same_value.slot not in self._holders
+                and same_value.slot not in self._taken
+            ):
+                self._add("added", same_value.slot, item)
             else:
                 fresh = self._subject, MEMO_PREDICATES + os.urandom(6).hex()
                 self._add("added", item.slot or fresh, item)
