@@ -5,20 +5,20 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from dent8.agents import review as together
-from dent8.agents import review_text
 from dent8.cli import options
 from dent8.cli.output import answer, command, remark, settings
-from dent8.cli.review_files import FileTray
-from dent8.cli.review_loop import Card, Loop, Tray
+from dent8.cli.review_loop import Card, Loop
 from dent8.cli.signing import at_terminal, find_signer, named_key, opened, signed, why_no_person
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
 from dent8.core.state import Waiting
-from dent8.memory.api import Memory, caller_of
+from dent8.memory.api import Memory
 from dent8.memory.brief import show_waiting
-from dent8.memory.review.inbox import Item, Shown
+from dent8.memory.review.files import FILES, FileItem
+from dent8.memory.review.inbox import Item
+from dent8.memory.review.items import Shown
 from dent8.render import review as render
+from dent8.render import review_files
 
 _ids = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 # The key is lost, has no grant in force, or has one that is too low or too narrow for review.
@@ -35,17 +35,26 @@ class InboxTray:
         self._memory, self._kind, self._authority = memory, kind, authority
 
     def count(self) -> int:
+        if self._kind == FILES:
+            return self._memory.inbox(kind=FILES, limit=1).count
         waiting = self._memory.waiting()
         return waiting.get(self._kind, 0) if self._kind else sum(waiting.values())
 
     def cards(self) -> Iterator[Card]:
-        page = self._memory.inbox(kind=self._kind)
-        yield from (_card(item) for item in page.items if not together.is_edit(item))
+        first = self._memory.inbox(kind=self._kind)
+        yield from map(_card, first.files)
+        # Deciding the files took time, and may have closed proposals.
+        page = self._memory.inbox(kind=self._kind) if first.files else first
+        yield from map(_card, page.items)
         while page.next:
             page = self._memory.inbox(kind=self._kind, after=page.next)
-            yield from (_card(item) for item in page.items if not together.is_edit(item))
+            yield from map(_card, page.items)
 
     def refreshed(self, card: Card) -> Card | None:
+        if card.path:
+            # A file that has changed again comes back under a new id.
+            files = map(_card, self._memory.inbox(kind=FILES, limit=1).files)
+            return next((now for now in files if now.path == card.path), None)
         try:
             return _card(self._memory.inbox_item(card.id))
         except Refused as error:
@@ -54,16 +63,19 @@ class InboxTray:
             return None
 
     def approve(self, cards: Sequence[Card], edit: str | None = None) -> str:
-        shown = [card.item for card in cards]
+        shown = [card.shown for card in cards]
         value = _edited(shown[0].value, edit)
         return render.judged(self._memory.approve(shown, value, authority=self._authority))
 
     def reject(self, cards: Sequence[Card]) -> str:
-        shown = [card.item for card in cards]
+        shown = [card.shown for card in cards]
         return render.judged(self._memory.reject(shown, authority=self._authority))
 
 
-def _card(item: Item) -> Card:
+def _card(item: Item | FileItem) -> Card:
+    if isinstance(item, FileItem):
+        path = None if item.kind == "edit" else item.path
+        return Card(item.id, FILES, review_files.item(item), item.shown, path=path)
     fact = item.fact
     unsigned = fact.source if fact and not fact.authority.trusted else None
     return Card(
@@ -78,6 +90,12 @@ def _card(item: Item) -> Card:
     )
 
 
+def _whole(item: Item | FileItem) -> str:
+    if isinstance(item, FileItem):
+        return review_files.item(item)
+    return render.card(item)
+
+
 def _edited(original: Value | None, edit: str | None) -> Value | None:
     return None if edit is None else Value(original.kind if original else "text", edit)
 
@@ -85,7 +103,7 @@ def _edited(original: Value | None, edit: str | None) -> Value | None:
 @command("review", example="dent8 review\ndent8 review --kind proposal --output json")
 @click.option(
     "--kind",
-    type=click.Choice([together.FILES, *(kind.value for kind in Waiting)], case_sensitive=False),
+    type=click.Choice([FILES, *(kind.value for kind in Waiting)], case_sensitive=False),
     help="Only items of this kind.",
 )
 @click.option("--list", "only_list", is_flag=True, help="List them, even at a terminal.")
@@ -103,23 +121,18 @@ def review(
     """Approve or reject what agents wrote, and what went stale."""
     memory = opened()
     lists = only_list or after or settings().json or why_no_person() or not sys.stdout.isatty()
-    if not lists and (first := together.review(memory, kind=kind, limit=1)).count:
+    if not lists and (first := memory.inbox(kind=kind, limit=1)).count:
         remark(f"Waiting for review: {show_waiting(first.waiting)}.")
         if not isinstance(signer := find_signer(memory, key), str):
-            loop = Loop(_trays(memory.signing_with(signer), kind, authority))
+            loop = Loop(InboxTray(memory.signing_with(signer), kind, authority))
             loop.run()
             done = ", ".join(f"{n:,} {outcome}" for outcome, n in loop.tally.items() if n)
-            left = show_waiting(together.review(memory, limit=1).waiting)
+            left = show_waiting(memory.waiting())
             remark(f"\n{done or 'Nothing decided'}. Waiting for review: {left}.")
             return
         remark(signer)
-    found = together.review(memory, kind=kind, limit=limit, after=after)
-    answer(found, review_text.listing(found))
-
-
-def _trays(memory: Memory, kind: str | None, authority: str | None) -> list[Tray]:
-    files = FileTray(memory, kind, authority)
-    return [files] if kind == together.FILES else [files, InboxTray(memory, kind, authority)]
+    found = memory.inbox(kind=kind, limit=limit, after=after)
+    answer(found, render.inbox(found))
 
 
 @command("approve", example='dent8 approve 3f9a1c07b2de\ndent8 approve 3f9a1c07b2de --value "pnpm"')
@@ -130,15 +143,15 @@ def approve(ids: Sequence[str], value: str | None, key: str | None, authority: s
     """Sign what waiting items say, or do what they ask."""
     memory = opened()
     given: Sequence[str | Shown] = ids
-    files = together.files_named(caller_of(memory), ids)
     if at_terminal():
-        items = [memory.inbox_item(name) for name in ids if name not in files]
-        cards = [*map(review_text.item, filter(None, files.values())), *map(render.card, items)]
-        remark("\n".join(cards))
-        given = [*files, *(item.shown for item in items)]
-    old = None if value is None or files else memory.inbox_item(ids[0]).stored
-    result = together.approve(signed(key, memory), given, _edited(old, value), authority=authority)
-    answer(result, review_text.settled(result))
+        items = [memory.inbox_item(name) for name in ids]
+        remark("\n".join(map(_whole, items)))
+        given = [item.shown for item in items]
+    edit = None
+    if value is not None:
+        edit = _edited(memory.inbox_item(ids[0]).shown.value, value)
+    result = signed(key, memory).approve(given, edit, authority=authority)
+    answer(result, render.judged(result))
 
 
 @command("reject", example="dent8 reject 3f9a1c07b2de 81c44e09aa31")
@@ -150,8 +163,8 @@ def reject(ids: Sequence[str], key: str | None, authority: str | None) -> None:
     try:
         signer = find_signer(memory, key)
         if not isinstance(signer, str):
-            result = together.reject(memory.signing_with(signer), ids, authority=authority)
-            answer(result, review_text.settled(result))
+            result = memory.signing_with(signer).reject(ids, authority=authority)
+            answer(result, render.judged(result))
             return
         why, code = signer, Code.UNAUTHENTICATED_WRITE
     except Refused as error:
@@ -160,10 +173,10 @@ def reject(ids: Sequence[str], key: str | None, authority: str | None) -> None:
             raise
         why, code = f"Your key cannot sign: {error.message}", error.code
     try:
-        result = together.reject(memory, ids, authority=authority)
+        result = memory.reject(ids, authority=authority)
     except Refused as error:
         if error.code is Code.UNAUTHENTICATED_WRITE:
             raise Refused(code, f"Only a note can be rejected unsigned. {why}") from None
         raise
     remark(f"Not signed, so an agent can write it again. {why}")
-    answer(result, review_text.settled(result))
+    answer(result, render.judged(result))

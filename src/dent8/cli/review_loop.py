@@ -3,13 +3,14 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import click
 
 from dent8.cli.keyboard import ask, ask_numbers, choose, show
 from dent8.cli.signing import confirm
 from dent8.core.errors import Refused
+from dent8.memory.review.items import Shown
 from dent8.render.facts import counted
 from dent8.render.payload import refusal_text
 
@@ -22,11 +23,12 @@ class Card(NamedTuple):
     id: str
     kind: str
     text: str
-    item: Any  # its tray's own record of what was shown
+    shown: Shown
     row: str | None = None  # its line in a list of many, if it may be decided in one
     draft: str | None = None  # what an edit starts from, if it may be edited
     source: str | None = None  # its writer, if all of that writer's may be rejected at once
     size: int = 1  # with its duplicates
+    path: str | None = None  # of a changed file, whose id follows its contents
 
 
 class Tray(Protocol):
@@ -45,36 +47,38 @@ class Tray(Protocol):
     def reject(self, cards: Sequence[Card]) -> str: ...
 
 
-class Loop:
-    """Works through trays in order. Of two cards with one id, the earlier tray's is shown."""
+def _each_once(cards: Iterable[Card]) -> Iterator[Card]:
+    """A decision can move a later item to another kind, and so onto a second page."""
+    met = set()
+    for card in cards:
+        if card.id not in met:
+            met.add(card.id)
+            yield card
 
-    def __init__(self, trays: Sequence[Tray]) -> None:
+
+class Loop:
+    """Shows each card of a tray once, as it stands when its turn comes."""
+
+    def __init__(self, tray: Tray) -> None:
         self.tally = Counter[str]()
-        self._trays = trays
-        self._met: set[str] = set()
+        self._tray = tray
+        self._cards = _each_once(tray.cards())
         self._skipped: set[str] = set()
         self._ahead = deque[Card]()
         self._edits: dict[str, str] = {}  # by card, so that a refused edit need not be typed again
 
     def run(self) -> None:
-        for tray in self._trays:
-            self._tray, self._cards = tray, self._unmet(tray)
-            while card := self._next():
-                if (now := tray.refreshed(card)) and not self._one(now):
-                    return
-
-    def _unmet(self, tray: Tray) -> Iterator[Card]:
-        for card in tray.cards():
-            if card.id not in self._met:
-                self._met.add(card.id)
-                yield card
+        while card := self._next():
+            now = self._tray.refreshed(card)
+            if now and not self._one(now):
+                return
 
     def _next(self) -> Card | None:
         return self._ahead.popleft() if self._ahead else next(self._cards, None)
 
     def _one(self, card: Card) -> bool:
         """False if the person quits."""
-        left = sum(tray.count() for tray in self._trays) - self.tally["skipped"]
+        left = self._tray.count() - self.tally["skipped"]
         show(f"\n{max(left, 1):,} left. {card.text}")
         choices = {
             "a": "approve",

@@ -7,7 +7,8 @@ import msgspec
 from markupsafe import Markup, escape
 
 from dent8.core.errors import invalid
-from dent8.memory.review.inbox import Item, Shown
+from dent8.memory.review.inbox import Item
+from dent8.memory.review.items import Shown
 from dent8.render import review
 
 
@@ -34,17 +35,14 @@ def card(item: Item, typed: str | None = None) -> InboxCard:
     )
 
 
-def ticket(shown: Shown | str) -> str:
-    """The form carries the very text that was on the screen, and `approve` is held to it.
-
-    A file's id is a digest of what was shown, so that is ticket enough.
-    """
+def ticket(shown: Shown) -> str:
+    """The form carries the very text that was on the screen, and `approve` is held to it."""
     return base64.urlsafe_b64encode(msgspec.json.encode(shown)).decode()
 
 
-def redeemed(given: str) -> Shown | str:
+def redeemed(given: str) -> Shown:
     try:
-        shown: Shown | str = msgspec.json.decode(base64.urlsafe_b64decode(given), type=Shown | str)
+        shown = msgspec.json.decode(base64.urlsafe_b64decode(given), type=Shown)
     except (ValueError, RecursionError):
         raise invalid("The form does not name an item. Load the page again.") from None
     return shown

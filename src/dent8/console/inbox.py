@@ -2,8 +2,6 @@
 
 from starlette.responses import Response
 
-from dent8.agents import review as together
-from dent8.agents import review_text
 from dent8.console.browsing import waiting_from
 from dent8.console.cards import card, redeemed, ticket
 from dent8.console.state import Notice
@@ -13,17 +11,20 @@ from dent8.core.errors import Refused, invalid
 from dent8.core.state import Waiting
 from dent8.log.walk import Progress
 from dent8.memory.api import caller_of
-from dent8.memory.review.inbox import Shown
+from dent8.memory.review.files import FILES, FileItem
+from dent8.memory.review.inbox import Item
+from dent8.memory.review.items import About, Shown
+from dent8.render import review, review_files
 
 PAGE = 20
-KINDS = (together.FILES, *Waiting)
+KINDS = (FILES, *Waiting)
 
 
 def inbox(visit: Visit) -> Response:
     kind, after = visit.choice("kind", KINDS), visit.asked("after")
-    found = together.review(visit.memory, kind=kind, limit=PAGE, after=after)
-    if kind in (None, together.FILES) and not after:
-        visit.console.changed_files = found.waiting.get(together.FILES, 0)
+    found = visit.memory.inbox(kind=kind, limit=PAGE, after=after)
+    if kind in (None, FILES) and not after:
+        visit.console.changed_files = found.waiting.get(FILES, 0)
     if after and not (found.count or found.next):
         return visit.go(visit.url("", kind=kind), visit.console.notice)
     sweep = visit.console.sweep.run
@@ -34,7 +35,7 @@ def inbox(visit: Visit) -> Response:
         kinds=KINDS,
         kind=kind,
         after=after,
-        files=[(item, ticket(item.id), review_text.effects(item)) for item in found.files],
+        files=[(item, ticket(item.shown), review_files.effects(item)) for item in found.files],
         cards=[card(item) for item in found.items],
         next=found.next,
         sweep=sweep,
@@ -43,8 +44,8 @@ def inbox(visit: Visit) -> Response:
 
 def item(visit: Visit) -> Response:
     found = visit.memory.inbox_item(visit.path["id"])
-    if together.is_edit(found):
-        return visit.go(visit.url("", kind=together.FILES))
+    if isinstance(found, FileItem):
+        return visit.go(visit.url("", kind=FILES))
     return visit.page("item.html", card=card(found))
 
 
@@ -57,10 +58,9 @@ def decide(visit: Visit) -> Response:
     try:
         if not named:
             raise invalid("Nothing is selected. Tick some items first.")
-        act = together.approve if verb == "approve" else together.reject
-        notice = Notice(
-            review_text.settled(act(visit.console.signed(), list(map(redeemed, named))))
-        )
+        memory = visit.console.signed()
+        act = memory.approve if verb == "approve" else memory.reject
+        notice = Notice(review.judged(act([redeemed(given) for given in named])))
     except Refused as error:
         notice = Notice(error.message, refused=True)
     return visit.go(_back(visit), notice)
@@ -68,16 +68,16 @@ def decide(visit: Visit) -> Response:
 
 def approve_edit(visit: Visit) -> Response:
     shown = redeemed(visit.form.get("approve", ""))
-    if not isinstance(shown, Shown):
+    if shown.about is not About.RECORD:
         raise invalid("An instruction file takes no edit here. Edit the file, then approve that.")
     # A browser sends every line end as CRLF.
     text = visit.form.get("value", "").replace("\r\n", "\n").strip()
     try:
         edit = Value(shown.value.kind if shown.value else "text", text)
-        done = together.approve(visit.console.signed(), [shown], edit)
+        done = visit.console.signed().approve([shown], edit)
     except Refused as error:
         return _edit_again(visit, shown, text, error)
-    return visit.go(_back(visit), Notice(review_text.settled(done)))
+    return visit.go(_back(visit), Notice(review.judged(done)))
 
 
 def sweep(visit: Visit) -> Response:
@@ -102,10 +102,13 @@ def sweep(visit: Visit) -> Response:
 def _edit_again(visit: Visit, shown: Shown, text: str, error: Refused) -> Response:
     """What the person typed is not lost, even if the item has gone."""
     try:
-        again = card(visit.memory.inbox_item(shown.id), text)
+        again = visit.memory.inbox_item(shown.id)
     except Refused:
+        again = None
+    if not isinstance(again, Item):
         return visit.page("refused.html", 409, error=error, typed=text)
-    return visit.page("item.html", 409, card=again, notice=Notice(error.message, refused=True))
+    notice = Notice(error.message, refused=True)
+    return visit.page("item.html", 409, card=card(again, text), notice=notice)
 
 
 def _back(visit: Visit) -> str:

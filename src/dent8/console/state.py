@@ -12,6 +12,7 @@ from dent8.core.state import Waiting
 from dent8.log.append import Door
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.brief import count_waiting
+from dent8.memory.review.inbox import count_records
 
 if TYPE_CHECKING:
     from dent8.console.whatif import Comparison
@@ -65,7 +66,7 @@ class Console:
             )
             counts = Counter(count_waiting(view, stale=0))
         if self._stale[0] != epoch:
-            self._stale = epoch, self.memory.waiting().get(Waiting.STALE, 0)
+            self._stale = epoch, count_records(caller_of(self.memory)).get(Waiting.STALE, 0)
         counts.update({Waiting.STALE: self._stale[1], "file": self.changed_files})
         return Pulse(now, size, dict(+counts))
 

@@ -8,7 +8,6 @@ import jinja2
 from starlette.datastructures import QueryParams
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from dent8.agents.review_text import ARRIVALS
 from dent8.console import text
 from dent8.console.state import Console, Notice, Pulse
 from dent8.core.errors import Refused, invalid
@@ -19,6 +18,7 @@ from dent8.core.times import parse_time, show_time
 from dent8.memory.api import caller_of
 from dent8.render.facts import counted, marks
 from dent8.render.governance import terms
+from dent8.render.review_files import ARRIVALS
 from dent8.render.witnesses import lag
 
 T = TypeVar("T", bound=str)

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from dent8.memory.results import Conflicts, Held, Listing, Receipt, Replay, Written
     from dent8.memory.review.cascade import Cascade, Graph, Isolated
     from dent8.memory.review.decide import Ids, Judged
+    from dent8.memory.review.files import FileItem, FilesOf, InstructionFiles
     from dent8.memory.review.inbox import Inbox, Item
     from dent8.memory.transfer.backup import Copied
     from dent8.memory.transfer.capture import Captured
@@ -53,9 +54,12 @@ if TYPE_CHECKING:
 class Memory:
     """One project's memory. `dent8.open` makes one. Threads may share it."""
 
-    def __init__(self, caller: Caller | Log, *parts: Any, **named: Any) -> None:
+    def __init__(
+        self, caller: Caller | Log, *parts: Any, files_of: FilesOf | None = None, **named: Any
+    ) -> None:
         # A log and its parts, `__getattr__` and the setter serve code that is yet to use `Caller`.
         self._caller = caller if isinstance(caller, Caller) else Caller(caller, *parts, **named)
+        self._files_of = files_of
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._caller, name)
@@ -86,7 +90,7 @@ class Memory:
 
     def signing_with(self, signer: Signer | None) -> Memory:
         """The same open memory, under another key or none."""
-        return Memory(self._caller.signing_with(signer))
+        return Memory(self._caller.signing_with(signer), files_of=self._files_of)
 
     def close(self) -> None:
         """Closes the store, also for each `Memory` that `signing_with` gave."""
@@ -319,40 +323,50 @@ class Memory:
     def inbox(
         self, *, kind: str | None = None, limit: int = 100, after: str | None = None
     ) -> Inbox:
-        """What waits for review. Within a kind, signed items come first, and then the oldest."""
-        from dent8.memory.review.inbox import inbox
+        """What waits for review: instruction files in `files`, and a page of the rest in `items`.
 
-        return inbox(self._caller, kind=kind, limit=limit, after=after)
+        Within a kind, signed items come first, and then the oldest.
+        """
+        from dent8.memory.review.operations import inbox
 
-    def inbox_item(self, item_id: str) -> Item:
+        return inbox(self._caller, self._files(), kind=kind, limit=limit, after=after)
+
+    def inbox_item(self, item_id: str) -> Item | FileItem:
         """One item as it stands now. Its `similar` lists notes too, which a page leaves out."""
-        from dent8.memory.review.inbox import inbox_item
+        from dent8.memory.review.operations import inbox_item
 
-        return inbox_item(self._caller, item_id)
+        return inbox_item(self._caller, self._files(), item_id)
 
     def waiting(self) -> dict[str, int]:
-        """How many items of each kind wait, as in the brief's last line."""
-        from dent8.memory.review.inbox import waiting
+        """How many items of each kind wait, as in the inbox's `waiting`."""
+        from dent8.memory.review.operations import waiting
 
-        return waiting(self._caller)
+        return waiting(self._caller, self._files())
 
     def approve(self, ids: Ids, value: object = None, *, authority: str | None = None) -> Judged:
         """Signs what these items say or ask, in one write. `value` is an edit of a single item.
 
+        A changed file is sealed, and a proposed edit is applied.
         Give `item.shown` in place of an id to be refused unless the item is still as it was shown.
         """
-        from dent8.memory.review.decide import approve
+        from dent8.memory.review.operations import approve
 
-        return approve(self._caller, ids, value, authority=authority)
+        return approve(self._caller, self._files(), ids, value, authority=authority)
 
     def reject(self, ids: Ids, *, authority: str | None = None) -> Judged:
         """Closes these items. A rejected value cannot come back as a note; a stale fact expires.
 
+        A changed file is restored, and a copy of it kept.
         With no key it closes notes alone, and bars nothing.
         """
-        from dent8.memory.review.decide import reject
+        from dent8.memory.review.operations import reject
 
-        return reject(self._caller, ids, authority=authority)
+        return reject(self._caller, self._files(), ids, authority=authority)
+
+    def _files(self) -> InstructionFiles | None:
+        if self._files_of is None or self._caller.location is None:
+            return None
+        return self._files_of(self._caller)
 
     # Removing
 

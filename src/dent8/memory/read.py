@@ -1,6 +1,6 @@
 """The reads: one fact, one slot's history, lists and search. Trusted facts always come first."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from typing import Literal
@@ -32,7 +32,8 @@ from dent8.memory.results import (
 from dent8.store.protocol import Tier
 
 MOST = 1_000_000
-SIMILAR = 0.7
+_SIMILAR = 0.7
+_NEAREST = 5  # search results of each tier that are compared with a text
 _PLANS_OF_NOTES = 100  # searched for stand-ins, so that no flood of them slows a search
 
 
@@ -254,10 +255,12 @@ def search(
         return Listing(count=len(found), facts=found)
 
 
-def matching(view: AsOf, query: str, limit: int) -> list[Fact]:
+def matching(view: AsOf, query: str, limit: int, with_notes: bool = True) -> list[Fact]:
     """The index only suggests ids. What each one is, and whether it is believed, is the fold's."""
     words, snapshot = query_words(query), view.snapshot
     tiers = [Tier.TRUSTED, Tier.NOTES] if view.as_of is None else list(Tier)
+    if not with_notes:
+        tiers.remove(Tier.NOTES)
     depth = limit if view.as_of is None else 10_000
     names = dict.fromkeys(
         name for tier in tiers for name in snapshot.reader.match(tier, words, depth)
@@ -268,7 +271,8 @@ def matching(view: AsOf, query: str, limit: int) -> list[Fact]:
     trusted, notes = ([f for f in found if f.trusted is side] for side in (True, False))
     if view.as_of is None:
         _add_stand_ins(view, snapshot.trusted, words, trusted)
-        _add_stand_ins(view, snapshot.notes, words, notes)
+        if with_notes:
+            _add_stand_ins(view, snapshot.notes, words, notes)
     return trusted[:limit] + notes[:limit]
 
 
@@ -287,10 +291,16 @@ def _add_stand_ins(view: AsOf, layer: State, words: Sequence[str], found: list[F
             found.insert(next(places, len(found)), fact)
 
 
-def similar(view: AsOf, text: str, apart_from: str | None = None) -> tuple[Summary, ...]:
-    """Believed facts that say much the same as a text."""
+def similar(
+    view: AsOf, text: str, apart_from: Container[str | None], with_notes: bool = True
+) -> tuple[Summary, ...]:
+    """Believed facts that say much the same as a text. A damaged one says nothing."""
     text = text[: limits.QUERY_CHARACTERS]
-    near = (summary(view, fact) for fact in matching(view, text, 5) if fact.id != apart_from)
-    return tuple(
-        found for found in near if found.stored and similarity(text, found.stored.text) >= SIMILAR
-    )
+    found = []
+    for fact in matching(view, text, _NEAREST, with_notes):
+        value = view.snapshot.value(fact)
+        if value is None or fact.id in apart_from:
+            continue
+        if similarity(text, value.text[: limits.QUERY_CHARACTERS]) >= _SIMILAR:
+            found.append(summary(view, fact))
+    return tuple(found)

@@ -16,6 +16,7 @@ from dent8.memory.brief import show_waiting
 from dent8.memory.results import Summary
 from dent8.memory.review.decide import Decision, Judged
 from dent8.memory.review.inbox import Inbox, Item
+from dent8.render import review_files
 from dent8.render.facts import counted, ids, line, marks, statement
 
 _ROW = 400  # characters of an item that a list of many may show
@@ -44,7 +45,8 @@ CAUSES: dict[str | None, str] = {
 
 def inbox(found: Inbox) -> str:
     cards = [f"{heading(item)}\n{card(item)}\n" for item in found.items]
-    lines = [*cards, f"Waiting for review: {show_waiting(found.waiting)}."]
+    files = [f"{review_files.item(item)}\n" for item in found.files]
+    lines = [*files, *cards, f"Waiting for review: {show_waiting(found.waiting)}."]
     if found.next:
         lines.append(f"There are more: --after {found.next}")
     if found.count:
@@ -156,7 +158,7 @@ def _quoted(text: str) -> str:
 
 
 def judged(result: Judged) -> str:
-    lines = _decisions(result.decisions)
+    lines = [*map(review_files.decided, result.files), *_decisions(result.decisions)]
     if result.flagged:
         lines.append(f"Flagged for review: {ids(result.flagged)}")
     if result.pushed_out:

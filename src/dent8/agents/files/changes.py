@@ -36,11 +36,11 @@ from dent8.core.hidden import visible
 from dent8.keys.machine import Machine
 from dent8.log.same_value import facts_ever_in
 from dent8.memory.caller import Caller
+from dent8.memory.review.files import Arrival
 from dent8.proof.canonical import digest
 
 # An agent writes both versions of a file, so it could make two that share a short id.
 ID_DIGITS = 32
-Arrival = Literal["pull", "branch", "export"]
 
 
 class Change(Struct, frozen=True):

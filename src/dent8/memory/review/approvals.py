@@ -34,7 +34,9 @@ class Endorser:
         """Returns the id of the fact that the approval makes or acts on."""
         wish, holder = requested_action(fact), holder if holder and holder.trusted else None
         if fact.predicate == ev.EDIT:
-            raise invalid(f"{short(fact.id)} edits a file. Approve it with `dent8 approve`.")
+            raise invalid(
+                f"{short(fact.id)} edits a file. Approve it in a checkout of the project."
+            )
         if not fact.trusted:
             check_against_log(self._view, fact, self._writes)
         value = None if wish else edit or self._view.body(fact).value

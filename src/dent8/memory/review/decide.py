@@ -25,8 +25,8 @@ from dent8.memory.describe import outline
 from dent8.memory.results import Result, Summary, Valued
 from dent8.memory.review.approvals import Endorser
 from dent8.memory.review.budget import BriefBudget
-from dent8.memory.review.inbox import Shown
-from dent8.memory.review.items import PendingItems, id_of, requested_action
+from dent8.memory.review.files import FileDecision
+from dent8.memory.review.items import PendingItems, Shown, id_of, requested_action
 
 Ids = str | Shown | Iterable[str | Shown]
 
@@ -53,6 +53,7 @@ class Judged(Result, frozen=True, kw_only=True):
     flagged: tuple[str, ...]
     warnings: tuple[str, ...]
     pushed_out: tuple[str, ...] = ()  # they were in the brief, and no longer fit
+    files: tuple[FileDecision, ...] = ()  # counted in `count`
 
 
 class _Case(Struct, frozen=True):

@@ -1,4 +1,9 @@
-"""The inbox: everything that waits for a person, most pressing first, a page at a time."""
+"""The records of the log that wait for a person, most pressing first, a page at a time.
+
+Each kind has its own rows in the fold, in order of age, so a page reads only what it shows. A
+cursor is the number of a kind and a place within it. Records that read alike make one item. Edits
+of instruction files are counted here as proposals, and listed with the files.
+"""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -21,29 +26,19 @@ from dent8.core.quoting import quoted
 from dent8.core.rows import END, walk
 from dent8.core.state import SEP, Table, Waiting, decode, order_key
 from dent8.core.times import show_time
-from dent8.log.words import query_words, similarity
 from dent8.memory import arguments
 from dent8.memory.as_of import AsOf
 from dent8.memory.brief import count_waiting
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
-from dent8.memory.read import MOST, SIMILAR
+from dent8.memory.read import MOST, similar
 from dent8.memory.results import Result, Summary, Valued
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.memory.review.budget import BriefBudget
-from dent8.memory.review.items import PendingItems, id_of, requested_action
-from dent8.store.protocol import Reader, Tier
+from dent8.memory.review.files import FileItem
+from dent8.memory.review.items import PendingItems, Shown, id_of, requested_action
+from dent8.store.protocol import Reader
 from dent8.trusted.decisions import trusted_holders, waits_as_stale
-
-_NEAREST = 5
-
-
-class Shown(Struct, frozen=True):
-    """What a person saw of an item. A decision that names it fails if either part has changed."""
-
-    id: str
-    value: Value | None
-    holder: str | None
 
 
 class AlarmInfo(Result, frozen=True, kw_only=True):
@@ -89,12 +84,11 @@ class Inbox(Result, frozen=True, kw_only=True):
     items: tuple[Item, ...]
     waiting: dict[str, int]  # in the whole inbox, duplicates too, as in the brief's last line
     next: str | None = None  # pass it as `after` for the next page
+    files: tuple[FileItem, ...] = ()  # all on the first page, and counted in `count`
 
 
-def inbox(
-    caller: Caller, *, kind: str | None = None, limit: int = 100, after: str | None = None
-) -> Inbox:
-    """What waits for review. Within a kind, signed items come first, and then the oldest."""
+def page_of_records(caller: Caller, kind: str | None, limit: int, after: str | None) -> Inbox:
+    """Within a kind, signed items come first, and then the oldest."""
     arguments.number(limit, "limit", 1, MOST)
     kinds, (start, cursor) = _kinds(kind), _cursor(after)
     with caller.view() as view:
@@ -106,20 +100,20 @@ def inbox(
             for mark, record in inbox_builder.records(each, cursor if number == start else "")
         )
         page = list(islice(found, limit + 1))
-        items = tuple(inbox_builder.item(record, [Tier.TRUSTED]) for _, record in page[:limit])
+        items = tuple(inbox_builder.item(record, similar_notes=False) for _, record in page[:limit])
         more = page[limit - 1][0].encode().hex() if len(page) > limit else None
         counts = count_waiting(view, inbox_builder.brief_budget.stale)
         return Inbox(count=len(items), items=items, waiting=counts, next=more)
 
 
-def inbox_item(caller: Caller, item_id: str) -> Item:
+def record_item(caller: Caller, item_id: str) -> Item:
     """One item as it stands now. Its `similar` lists notes too, which a page leaves out."""
     with caller.view() as view:
         inbox_builder = _InboxBuilder(caller, view)
-        return inbox_builder.item(inbox_builder.pending.find(item_id), [Tier.TRUSTED, Tier.NOTES])
+        return inbox_builder.item(inbox_builder.pending.find(item_id), similar_notes=True)
 
 
-def waiting(caller: Caller) -> dict[str, int]:
+def count_records(caller: Caller) -> dict[str, int]:
     """How many items of each kind wait, as in the brief's last line."""
     with caller.view() as view:
         return count_waiting(view, len(_stale(view)))
@@ -152,13 +146,17 @@ class _InboxBuilder:
             for side, layer in zip("01", self.snapshot.notes.layers, strict=True):
                 start = prefix + (after[1:] + "\1" if side == after[:1] else "")
                 for fact in layer.listed(start, prefix + END) if side >= after[:1] else ():
-                    if next(self.pending.group(fact)).id == fact.id:
+                    is_first = next(self.pending.group(fact)).id == fact.id
+                    if is_first and not self.pending.is_edit(fact):
                         yield _mark(fact), fact
 
-    def item(self, record: Fact | Alarm, tiers: list[Tier]) -> Item:
-        return self._alarm(record) if isinstance(record, Alarm) else self._fact(record, tiers)
+    def item(self, record: Fact | Alarm, similar_notes: bool) -> Item:
+        """Searching the notes costs more as they grow, so a page goes without `similar_notes`."""
+        if isinstance(record, Alarm):
+            return self._alarm(record)
+        return self._fact(record, similar_notes)
 
-    def _fact(self, fact: Fact, tiers: list[Tier]) -> Item:
+    def _fact(self, fact: Fact, similar_notes: bool) -> Item:
         snapshot, holder, wants = self.snapshot, self.pending.holder(fact), requested_action(fact)
         intact = snapshot.verified_body(fact)
         body, value = intact or Body(), self.pending.value(fact)
@@ -167,7 +165,9 @@ class _InboxBuilder:
         stated = None if wants or fact.internal else value
         lost = self.brief_budget.pushed_out(fact, stated, self._signer, holder) if stated else []
         group = [other.id for other in self.pending.group(fact)]
-        near = self._similar(stated, tiers, {*group, id_of(holder)}) if stated else ()
+        near: tuple[Summary, ...] = ()
+        if stated:
+            near = similar(self.view, stated.text, {*group, id_of(holder)}, similar_notes)
         return Item(
             stored=value,
             id=fact.id,
@@ -188,21 +188,6 @@ class _InboxBuilder:
             branch=body.provenance.branch if body.provenance else None,
             hidden=next(filter(None, map(find_hidden, value.strings() if value else ())), None),
             damaged=bool(fact.body) and intact is None,
-        )
-
-    def _similar(
-        self, value: Value, tiers: list[Tier], apart_from: set[str | None]
-    ) -> tuple[Summary, ...]:
-        """Searching the notes costs more as they grow, so a page searches trusted facts alone."""
-        text = value.text[: limits.QUERY_CHARACTERS]
-        words = query_words(text)
-        names = (n for tier in tiers for n in self.snapshot.reader.match(tier, words, _NEAREST))
-        near = (self.snapshot.notes.fact(name) for name in names if name not in apart_from)
-        return tuple(
-            outline(self.view, fact)
-            for fact in near
-            if fact and fact.believed and (own := self.snapshot.value(fact))
-            if similarity(text, own.text[: limits.QUERY_CHARACTERS]) >= SIMILAR
         )
 
     def _named(self, fact_id: str | None) -> Summary | None:

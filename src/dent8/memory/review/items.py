@@ -1,8 +1,12 @@
 """What waits for review: finding it by id, what it stands against, and what repeats it."""
 
 from collections.abc import Iterator
+from enum import StrEnum
 from functools import cached_property
 
+from msgspec import Struct
+
+from dent8.core import events as ev
 from dent8.core import limits, slots
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
@@ -16,6 +20,21 @@ from dent8.trusted.decisions import waits_as_stale
 WISHES = {Kind.RETRACTED: "retract", Kind.EXPIRED: "expire", Kind.REINFORCED: "reinforce"}
 
 
+class About(StrEnum):
+    RECORD = "record"  # a fact, a request about one, or an alarm
+    EDIT = "edit"  # a proposed edit of an instruction file
+    CHANGED_FILE = "changed_file"
+
+
+class Shown(Struct, frozen=True):
+    """What a person saw of an item. A decision that names it fails if any part has changed."""
+
+    id: str
+    value: Value | None = None
+    holder: str | None = None
+    about: About = About.RECORD
+
+
 class PendingItems:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -27,20 +46,33 @@ class PendingItems:
             Waiting.STALE if waits_as_stale(fact, self.snapshot.now) and not fact.internal else None
         )
 
-    def find(self, typed: str) -> Fact | Alarm:
-        """The item with an id or a short id. One that no longer waits is a conflict."""
+    def is_edit(self, record: Fact | Alarm) -> bool:
+        """Whether it is an edit of an instruction file that still waits."""
+        if isinstance(record, Alarm) or record.predicate != ev.EDIT:
+            return False
+        return self.kind(record) is Waiting.PROPOSAL
+
+    def named(self, typed: str) -> Fact | Alarm | None:
+        """The record with an id or a short id, whether or not it waits."""
         prefix = normal_id(typed)
         alarm = self._alarms.get(prefix[: limits.SHORT_ID])
         if alarm and alarm.id.startswith(prefix):
             return alarm
         try:
-            fact = self.snapshot.resolve(prefix)
+            return self.snapshot.resolve(prefix)
         except Refused as error:
             if error.code is not Code.NOT_FOUND:
                 raise
-            message = f"Nothing waits under the id {prefix}. `dent8 review` lists what does."
-            raise Refused(Code.NOT_FOUND, message) from None
-        return self.require_fact(fact.id)
+            return None
+
+    def find(self, typed: str) -> Fact | Alarm:
+        """The item with an id or a short id. One that no longer waits is a conflict."""
+        record = self.named(typed)
+        if record is None:
+            raise nothing_waits(typed)
+        if isinstance(record, Alarm):
+            return record
+        return self.require_fact(record.id)
 
     def require_fact(self, fact_id: str) -> Fact:
         fact = self.snapshot.require_fact(fact_id)
@@ -120,6 +152,11 @@ class PendingItems:
         now = f", and {first.describe()} holds its slot" if first else ""
         message = f"{name} no longer waits: {fact.closed_by.source} closed it{now}. Look again."
         return Refused(Code.WRITE_CONFLICT, message, first.id if first else None)
+
+
+def nothing_waits(typed: str) -> Refused:
+    message = f"Nothing waits under the id {normal_id(typed)}. `dent8 review` lists what does."
+    return Refused(Code.NOT_FOUND, message)
 
 
 def id_of(fact: Fact | None) -> str | None:

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 
-from dent8.agents.files.review_items import FileItem
-from dent8.agents.review import FileDecision, Review, Settled
 from dent8.core.fact import short
 from dent8.core.hidden import visible
-from dent8.render import review as render
+from dent8.memory.review.files import FileDecision, FileItem
 
 ARRIVALS = {
     "pull": "as on the default branch",
@@ -47,15 +45,7 @@ def effects(shown: FileItem) -> Iterator[str]:
         yield f"Rejecting {undone}{'' if shown.kind == 'deleted' else ', and keeps a copy'}."
 
 
-def listing(found: Review) -> str:
-    return "\n".join([*(f"{item(each)}\n" for each in found.files), render.inbox(found)])
-
-
-def settled(done: Settled) -> str:
-    return "\n".join(filter(None, [*map(_decision, done.files), render.judged(done)]))
-
-
-def _decision(done: FileDecision) -> str:
+def decided(done: FileDecision) -> str:
     if done.action == "applied":
         return f"Applied the edit to {done.path}, and sealed it."
     kept = f" What was there is kept as {visible(done.kept)}." if done.kept else ""

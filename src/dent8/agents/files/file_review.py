@@ -1,0 +1,152 @@
+"""The instruction files' part of review: changed files and proposed edits, as diffs.
+
+`FileReview` reads the files once. An operation checks its ids against that reading and seals those
+very contents, so a file that changes in between is not approved unseen.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Literal
+
+from dent8.agents import edits
+from dent8.agents.edits import Proposal
+from dent8.agents.files import changes
+from dent8.agents.files.changes import ID_DIGITS, Change, FileChanges
+from dent8.agents.files.content import Content, Facts, diff, holds_block, unspelt
+from dent8.agents.files.seals import TEXT_LOST, storable
+from dent8.core import events as ev
+from dent8.core.errors import Code, Refused
+from dent8.core.fact import Fact
+from dent8.core.hidden import find_hidden, visible
+from dent8.core.state import Table
+from dent8.keys.machine import Machine
+from dent8.log.personal import PERSONAL, SHARED
+from dent8.log.snapshot import Snapshot
+from dent8.memory.caller import Caller
+from dent8.memory.review.files import FileDecision, FileItem
+
+_SIGNATURES_OF_AN_EDIT = 2  # one seals the file, and one closes the proposal
+
+
+class FileReview:
+    """The `InstructionFiles` of one operation."""
+
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+
+    @cached_property
+    def _survey(self) -> FileChanges:
+        return FileChanges(self._caller)
+
+    @cached_property
+    def _changes(self) -> dict[str, Change]:
+        return {change.id: change for change in self._survey.changes()}
+
+    def items(self) -> list[FileItem]:
+        changed = [_change_item(self._survey, change) for change in self._changes.values()]
+        machine = Machine(self._caller.project_id)
+        with self._caller.log.snapshot() as snapshot:
+            waiting = [Proposal.read(snapshot, fact, machine) for fact in waiting_edits(snapshot)]
+        proposed = [_edit_item(self._survey, each) for each in waiting]
+        return sorted(changed + proposed, key=lambda item: item.arrived_by is not None)
+
+    def changed(self, change_id: str) -> FileItem | None:
+        # A change that is gone leaves no trace, so only the form of its id can say what it was.
+        if len(change_id) != ID_DIGITS:
+            return None
+        if change_id not in self._changes:
+            raise Refused(
+                Code.WRITE_CONFLICT,
+                f"No file stands as it did under the id {change_id}: it has changed again, or is "
+                "settled. Look again in `dent8 review`.",
+            )
+        return _change_item(self._survey, self._changes[change_id])
+
+    def seal(self, change_ids: Sequence[str]) -> tuple[list[FileDecision], int]:
+        chosen = [self._changes[change_id] for change_id in change_ids]
+        changes.accept(self._caller, self._survey, chosen)
+        done = [FileDecision(id=each.id, path=each.name, action="sealed") for each in chosen]
+        # The team's seals are one write, and this machine's are another.
+        return done, len({change.shared for change in chosen})
+
+    def apply(self, edit_id: str) -> tuple[FileDecision, int]:
+        machine = Machine(self._caller.project_id)
+        with self._caller.log.snapshot() as snapshot:
+            edit = Proposal.read(snapshot, snapshot.require_fact(edit_id), machine).readable()
+        applied = edits.apply_edit(self._caller, edit_id, edit)
+        return FileDecision(id=edit_id, path=applied.name, action="applied"), _SIGNATURES_OF_AN_EDIT
+
+    def restore(self, change_ids: Sequence[str]) -> list[FileDecision]:
+        """New links go first, to clear the way. A file may not load once its importer is back."""
+        survey = self._survey
+        chosen = [self._changes[change_id] for change_id in change_ids]
+        stuck = [each for each in chosen if changes.why_not_restorable(each, survey.root)]
+        done = []
+        for change in sorted(chosen, key=lambda each: (each in stuck, each.then is not None)):
+            if change in stuck and change.path not in {each.path for each in survey.changes()}:
+                continue
+            kept = changes.restore(self._caller, survey, change)
+            action: Literal["restored", "removed"] = "restored" if change.then else "removed"
+            done.append(FileDecision(id=change.id, path=change.name, action=action, kept=kept))
+        return done
+
+
+def waiting_edits(snapshot: Snapshot) -> list[Fact]:
+    waiting = (
+        f for kind in (SHARED, PERSONAL) for f in snapshot.notes.listed(Table.PROPOSAL + kind)
+    )
+    return sorted((f for f in waiting if f.predicate == ev.EDIT), key=lambda f: f.origin.order)
+
+
+def _change_item(survey: FileChanges, change: Change) -> FileItem:
+    now = storable(change.now)
+    obstacle = changes.why_not_restorable(change, survey.root)
+    return FileItem(
+        id=change.id,
+        kind=change.kind,
+        path=change.name,
+        diff=() if now and now.withheld else tuple(diff(change.then, now)),
+        warning=change.arrived_by is None,
+        shared=change.shared,
+        arrived_by=change.arrived_by,
+        remarks=tuple(_remarks(change.then, now, survey.facts)),
+        cannot_reject=obstacle and f"{change.name} {obstacle}.",
+    )
+
+
+def _remarks(then: Content | None, now: Content | None, facts: Facts) -> Iterator[str]:
+    if now and now.withheld:
+        yield f"It {now.withheld}, so it is not shown, and only its digest would be sealed."
+    elif then and then.withheld == TEXT_LOST:
+        yield "dent8 cannot show the old text: its copy in the state folder is missing or changed."
+    elif now and then and then.withheld:
+        yield "Only its digest was sealed, so all of it is shown."
+    if now and now.text and (hidden := find_hidden(now.text)):
+        yield f"It holds {hidden}."
+    if now and now.bare and now.text and not holds_block(now, facts):
+        yield "dent8's block in it differs from trusted memory. `dent8 export --target` renews it."
+
+
+def _edit_item(survey: FileChanges, waiting: Proposal) -> FileItem:
+    path, lines, shared, obstacle = "(unknown)", [], False, None
+    try:
+        edit = waiting.readable()
+        path = changes.shown_name(unspelt(edit.path), survey.root)
+        lines = diff(Content("", edit.old), Content("", edit.new))
+        before, change = edits.planned(survey, edit)
+        shared = change.shared
+        if all(storable(each) == each for each in (before, change.now)):  # or context is a secret
+            lines = diff(before, change.now)
+    except Refused as error:
+        obstacle = visible(error.message)
+    return FileItem(
+        id=waiting.fact.id,
+        kind="edit",
+        path=path,
+        diff=tuple(lines),
+        shared=shared,
+        remarks=("The content scanner warned of this text.",) * waiting.tainted,
+        source=waiting.fact.origin.source,
+        reason=visible(waiting.reason) if waiting.reason else None,
+        cannot_approve=obstacle,
+    )
