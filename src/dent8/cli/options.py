@@ -1,5 +1,6 @@
 """Arguments and flags that several commands share."""
 
+import os
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -8,6 +9,7 @@ import click
 
 from dent8.cli.signing import key_option
 from dent8.core.authority import Authority
+from dent8.memory.details import OF_ANY_WRITE, OFFERS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 LEVEL = click.Choice([level.value for level in Authority], case_sensitive=False)
@@ -22,17 +24,32 @@ slot_or_id = together(
     click.argument("predicate", metavar="PREDICATE | ID", required=False),
 )
 
-writer = together(
-    key_option,
-    click.option(
-        "-a",
-        "--authority",
-        type=LEVEL,
-        help="By default the grant's level, at most high; unsigned, low.",
-    ),
-    click.option("-s", "--source", metavar="ID", help="Who writes. By default the key's source."),
-    click.option("--reason", metavar="TEXT", help="Why, kept with the write."),
-)
+
+def _detail(name: str) -> Decorator:
+    """The option that `Details` declares for one of its fields, if it declares any."""
+    offer = OFFERS[name]
+    option = offer.option
+    if option is None:
+        return together()
+    settings: dict[str, Any] = {"help": option.help, "metavar": option.metavar}
+    if option.choices:
+        settings["type"] = click.Choice(option.choices, case_sensitive=False)
+    elif offer.json_type is bool:
+        settings["is_flag"] = True
+    elif offer.json_type is int:
+        settings["type"] = int
+    elif option.is_path:
+        settings["type"] = _from_here
+    spellings = filter(None, (option.short, f"--{name.replace('_', '-')}"))
+    return click.option(*spellings, multiple=offer.repeats, **settings)
+
+
+def _from_here(path: str) -> str:
+    return os.path.join(os.getcwd(), path)
+
+
+writer = together(key_option, *map(_detail, OF_ANY_WRITE))
+details = together(key_option, *map(_detail, OFFERS))
 
 signer = together(
     key_option,

@@ -1,6 +1,5 @@
 """The commands that write a fact."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -9,41 +8,18 @@ import click
 from dent8.cli import options
 from dent8.cli.output import answer, command
 from dent8.cli.signing import signed_or_noted
-from dent8.core.authority import WritePath
 from dent8.core.body import Value
 from dent8.core.errors import invalid
 from dent8.memory.api import Memory
 from dent8.memory.results import Written
 from dent8.render import facts
 
-_details = options.together(
-    options.writer,
-    click.option("--ttl", metavar="DURATION", help="Stale after this long, such as 7d; or never."),
-    click.option("--valid-from", metavar="TIME", help="Not valid before this time."),
-    click.option("--valid-to", metavar="TIME", help="Stale from this time on."),
-    click.option(
-        "--cite",
-        multiple=True,
-        metavar="FILE:LINES",
-        callback=lambda ctx, option, spans: [os.path.join(os.getcwd(), span) for span in spans],
-        help="Lines that show it, such as src/db.py:10-12. Reads say when they are gone.",
-    ),
-    click.option(
-        "--not-a-secret", is_flag=True, help="Sign it although it looks like a password or a token."
-    ),
-    click.option("--confidence", type=int, metavar="0..1000", help="It never affects who wins."),
-    click.option(
-        "--write-path",
-        type=click.Choice([path.value for path in WritePath], case_sensitive=False),
-        help="How the value came about. A path that you do not hold is quarantined as forged.",
-    ),
-)
 _statement = options.together(
     click.argument("subject"),
     click.argument("predicate"),
     click.argument("value"),
     click.option("--json", "is_json", is_flag=True, help="VALUE is JSON, not text."),
-    _details,
+    options.details,
 )
 _replaces = click.option("--replaces", metavar="ID", help="Only if this fact still holds its slot.")
 
@@ -58,7 +34,7 @@ def _write(operation: Callable[..., Written], key: str | None, **given: Any) -> 
 @command("remember", example='dent8 remember "Use pnpm, never npm"')
 @click.argument("text")
 @_replaces
-@_details
+@options.details
 def remember(**given: Any) -> None:
     """Keep a sentence. Signed, it joins the brief."""
     _write(Memory.remember, **given)

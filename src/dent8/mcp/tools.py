@@ -1,17 +1,23 @@
-"""The table of tools. Descriptions are short, since every one costs the user tokens.
+"""The table of tools, which MCP and the HTTP server both serve.
+
+Each row names an operation and the arguments that an agent may give it. msgspec makes the schema of
+each argument from its type, and checks what arrives against the same type. Descriptions are short,
+since every one costs the user tokens.
 
 No tool takes an authority or a source: those come from how the server was started.
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from dent8.agents.edits import propose_edit
 from dent8.core.body import Value
 from dent8.core.errors import invalid
 from dent8.memory.api import Memory
+from dent8.memory.details import OFFERS, JsonTime
 from dent8.memory.results import Written
 from dent8.render import audits, facts
 from dent8.render.verification import verification
@@ -19,8 +25,18 @@ from dent8.render.verification import verification
 
 class Parameter(Struct, frozen=True):
     description: str = ""
-    type: Literal["string", "integer", "boolean", "array"] = "string"
+    type: Any = str
     required: bool = False
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """One plain type, which is all that every client handles alike. The rest pass as text."""
+        schema = msgspec.json.schema(self.type)
+        if "type" not in schema:
+            schema = {"type": "string"}
+        if self.description:
+            schema["description"] = self.description
+        return schema
 
 
 class Tool(Struct, frozen=True):
@@ -35,14 +51,7 @@ class Tool(Struct, frozen=True):
 
     @property
     def schema(self) -> dict[str, Any]:
-        """A flat object with plain types, which is all that every client handles alike."""
-        properties: dict[str, dict[str, Any]] = {}
-        for name, parameter in self.parameters.items():
-            properties[name] = {"type": parameter.type}
-            if parameter.description:
-                properties[name]["description"] = parameter.description
-            if parameter.type == "array":
-                properties[name]["items"] = {"type": "string"}
+        properties = {name: parameter.schema for name, parameter in self.parameters.items()}
         required = [name for name, parameter in self.parameters.items() if parameter.required]
         return {"type": "object", "properties": properties, "required": required}
 
@@ -54,44 +63,43 @@ class Tool(Struct, frozen=True):
             if given is None or (given == "" and not parameter.required):
                 if parameter.required:
                     raise invalid(f"`{self.name}` needs `{name}`.")
-            elif _fits(name, parameter, given):
-                parsed[name] = given
-            else:
-                raise invalid(f"`{name}` must be of type {parameter.type}.")
+                continue
+            try:
+                parsed[name] = msgspec.convert(given, parameter.type)
+            except msgspec.ValidationError:
+                raise invalid(f"`{name}` must be of type {parameter.schema['type']}.") from None
         return parsed
 
 
-def _fits(name: str, parameter: Parameter, given: object) -> bool:
-    if parameter.type == "array":
-        return isinstance(given, list) and all(isinstance(item, str) for item in given)
-    if name == "value" or (name in _TIMES and type(given) is int):
-        return True
-    return type(given) is {"string": str, "integer": int, "boolean": bool}[parameter.type]
-
-
-_TIMES = ("as_of", "valid_at", "valid_from", "valid_to")
 _SUBJECT = Parameter("kind:key, like repo:shop", required=True)
 _SLOT = {"subject": _SUBJECT, "predicate": Parameter("like test_command", required=True)}
 _TARGET = {
     "subject": Parameter("kind:key, or a fact id alone", required=True),
     "predicate": Parameter(),
 }
-_TTL = Parameter("like 7d")
-_CITE = Parameter("lines that show it, like src/db.py:10-12")
+_DETAILS = {
+    name: Parameter(offer.to_agents, offer.json_type)
+    for name, offer in OFFERS.items()
+    if offer.to_agents is not None
+}
+# `remember` is the tool that agents use most, and a sentence seldom needs a span of validity.
+_DETAILS_OF_A_SENTENCE = {
+    name: parameter for name, parameter in _DETAILS.items() if parameter.type != JsonTime
+}
 _REPLACES = Parameter("id of the fact to replace")
 _STATEMENT = {
     **_SLOT,
-    "value": Parameter(required=True),
-    "is_json": Parameter(type="boolean"),
-    "cite": _CITE,
-    "ttl": _TTL,
-    "valid_from": Parameter(),
-    "valid_to": Parameter(),
+    "value": Parameter(type=Any, required=True),
+    "is_json": Parameter(type=bool),
+    **_DETAILS,
 }
-_AT_TIME = {"as_of": Parameter("like 2026-03-01 or -7d"), "valid_at": Parameter()}
+_AT_TIME = {
+    "as_of": Parameter("like 2026-03-01 or -7d", JsonTime),
+    "valid_at": Parameter(type=JsonTime),
+}
 _NARROWING = {"kind": Parameter(), "key": Parameter(), "predicate": Parameter()}
 _REASON = {"reason": Parameter()}
-_LIMIT = {"limit": Parameter(type="integer")}
+_LIMIT = {"limit": Parameter(type=int)}
 
 
 def _stating(operation: Callable[..., Written]) -> Callable[..., Written]:
@@ -132,7 +140,7 @@ TOOLS = {
         _write(
             "remember",
             "Keep one thing that you learnt, in a sentence. A person reviews it later.",
-            {"text": Parameter(required=True), "replaces": _REPLACES, "cite": _CITE, "ttl": _TTL},
+            {"text": Parameter(required=True), "replaces": _REPLACES, **_DETAILS_OF_A_SENTENCE},
             Memory.remember,
         ),
         Tool(
@@ -163,7 +171,7 @@ TOOLS = {
                 **_STATEMENT,
                 "basis": Parameter("its subject"),
                 "basis_predicate": Parameter(),
-                "basis_ids": Parameter("or fact ids", "array"),
+                "basis_ids": Parameter("or fact ids", list[str]),
             },
             _stating(_derive),
         ),
@@ -225,9 +233,9 @@ TOOLS = {
             {
                 "subject": Parameter(),
                 "predicate": Parameter(),
-                "distrust": Parameter("sources", "array"),
+                "distrust": Parameter("sources", list[str]),
                 "authority_floor": Parameter("like medium"),
-                "confidence_floor": Parameter("0 to 1000", "integer"),
+                "confidence_floor": Parameter("0 to 1000", int),
                 **_LIMIT,
             },
             lambda memory, limit=10, **given: memory.whatif(limit=limit, **given),

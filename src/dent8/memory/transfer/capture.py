@@ -6,9 +6,9 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import islice
-from typing import Literal
+from typing import Any, Literal, cast
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, defstruct
 from msgspec.structs import replace
 
 from dent8.core import plan
@@ -21,12 +21,13 @@ from dent8.core.quoting import quoted
 from dent8.memory import arguments, revise
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
+from dent8.memory.details import OFFERS, Details
 from dent8.memory.erasure.written_files import note_written
 from dent8.memory.results import Result, Written
 from dent8.memory.transfer import failed_lines
 from dent8.memory.transfer.jsonl import Input, read_records
 from dent8.memory.transfer.queue import Queue, open_queue
-from dent8.memory.write import Details, Statement, write_statement
+from dent8.memory.write import Statement, write_statement
 
 Status = Literal["accepted", "contested", "rejected", "invalid"]
 Fate = Literal["stored", "kept", "set_aside", "dropped"]  # of a line of a queue
@@ -62,11 +63,24 @@ _REVISING = {
     "retract": revise.retract,
     "expire": revise.expire,
 }
-_OF_A_VALUE = ("value", "valid_from", "valid_to", "ttl", "write_path", "basis")
+_DETAILS = [name for name, offer in OFFERS.items() if offer.to_capture]
+_OF_A_VALUE = ("value", *_DETAILS, "basis")
 _NULL = Raw(b"null")
 
 
-class Line(Struct, frozen=True, forbid_unknown_fields=True):
+def _field(name: str) -> tuple[str, Any, None]:
+    one: Any = OFFERS[name].json_type
+    if OFFERS[name].repeats:
+        return name, one | list[one] | None, None
+    return name, one | None, None
+
+
+_DetailFields: Any = defstruct("_DetailFields", map(_field, _DETAILS), frozen=True, kw_only=True)
+
+
+class Line(_DetailFields, Struct, frozen=True, forbid_unknown_fields=True):  # type: ignore[misc]
+    """Its authority and source are only claims, which `_Run` holds to the capture's own."""
+
     subject: str
     predicate: str
     op: str | None = None
@@ -74,14 +88,10 @@ class Line(Struct, frozen=True, forbid_unknown_fields=True):
     decision: str | None = None
     authority: str | None = None
     source: str | None = None
-    valid_from: int | str | None = None
-    valid_to: int | str | None = None
-    ttl: str | None = None
-    write_path: str | None = None
     basis: tuple[str, ...] | None = None
 
 
-class Judged(Result, frozen=True, kw_only=True):
+class CapturedLine(Result, frozen=True, kw_only=True):
     line: int
     status: Status
     message: str
@@ -105,7 +115,7 @@ class Captured(Result, frozen=True, kw_only=True):
     kept_failed: int
     set_aside: int
     failed_file: str | None = None
-    results: tuple[Judged, ...]
+    results: tuple[CapturedLine, ...]
 
 
 Record = tuple[int, Line | Refusal]
@@ -147,7 +157,7 @@ def _consume(run: "_Run", queue: Queue, path: str, keep_failed: bool) -> Capture
     def records() -> Iterator[Record]:
         return read_records(io.BytesIO(queue.data), Line)
 
-    def fate(judged: Judged) -> Fate:
+    def fate(judged: CapturedLine) -> Fate:
         if judged.fact_id:
             return "stored"
         if keep_failed or not is_queue or queue.is_unfinished(judged.line):
@@ -184,7 +194,7 @@ def _consume(run: "_Run", queue: Queue, path: str, keep_failed: bool) -> Capture
     return done
 
 
-def _with_fate(judged: Judged, fate: Fate) -> Judged:
+def _with_fate(judged: CapturedLine, fate: Fate) -> CapturedLine:
     return replace(
         judged, kept=fate == "kept", set_aside=fate == "set_aside", dropped=fate == "dropped"
     )
@@ -196,7 +206,7 @@ class _Run:
         self._level = level
         self._source = source
 
-    def batches(self, records: Iterator[Record]) -> Iterator[list[Judged]]:
+    def batches(self, records: Iterator[Record]) -> Iterator[list[CapturedLine]]:
         """Each batch is durable when it is yielded. No input is awaited under the write lock."""
         waiting: deque[Record] = deque()
         pause = 0.0
@@ -205,7 +215,7 @@ class _Run:
             if not waiting:
                 return
             time.sleep(pause)
-            batch: list[Judged] = []
+            batch: list[CapturedLine] = []
             with self._caller.log.batch(self._caller.signer):
                 until = time.monotonic() + _HOLD_SECONDS
                 while waiting and not (batch and time.monotonic() > until):
@@ -214,15 +224,15 @@ class _Run:
             yield batch
             pause = _PAUSE_SECONDS
 
-    def _judge(self, number: int, line: Line | Refusal) -> Judged:
+    def _judge(self, number: int, line: Line | Refusal) -> CapturedLine:
         if isinstance(line, Refusal):
-            return Judged(line=number, status="invalid", message=line.message, code=line.code)
+            return CapturedLine(line=number, status="invalid", message=line.message, code=line.code)
         try:
             done = self._write(line)
         except Refused as error:
             if error.code in _FAULTS:
                 raise
-            return Judged(
+            return CapturedLine(
                 line=number,
                 status="invalid" if error.code in BAD_USAGE else "rejected",
                 message=f"Line {number}: {error.message}",
@@ -231,7 +241,7 @@ class _Run:
             )
         what = f"{done.subject} {done.predicate} ({done.authority}, {short(done.fact_id)})"
         held = done.status == "quarantined"
-        return Judged(
+        return CapturedLine(
             line=number,
             status="rejected" if done.status == "quarantined" else done.status,
             message=f"Line {number}: {'quarantined' if held else done.action} {what}.",
@@ -249,14 +259,8 @@ class _Run:
             message = f"It claims {level}, and this capture signs at {self._level} at most."
             raise Refused(Code.AUTHORITY_CEILING, f"{message} Give --authority to allow more.")
         if op in _STATING:
-            details = Details(
-                authority=level,
-                source=source,
-                write_path=line.write_path,
-                ttl=line.ttl,
-                valid_from=line.valid_from,
-                valid_to=line.valid_to,
-            )
+            given = {name: getattr(line, name) for name in _DETAILS}
+            details = cast(Details, {**given, "authority": level, "source": source})
             value = Value.of(line.value)
             return write_statement(
                 self._caller, Statement(op, *slot, value, details, line.basis or ())
@@ -284,7 +288,7 @@ def _gives(line: Line, field: str) -> bool:
     return getattr(line, field) not in (None, _NULL)
 
 
-def _summed(results: list[Judged], consumed: bool) -> Captured:
+def _summed(results: list[CapturedLine], consumed: bool) -> Captured:
     counts = Counter(judged.status for judged in results)
     worst: Literal["ok", "rejected", "invalid"]
     worst = "invalid" if counts["invalid"] else "rejected" if counts["rejected"] else "ok"

@@ -1,0 +1,132 @@
+"""What a write may add to its value, declared once for every door.
+
+Each field of `Details` is a keyword of the library. Its `Offer` says which other doors take it, and
+in what words: the command line builds its options from these, MCP and HTTP their schemas, and
+`capture` the fields of a line. So a new argument is one field here, and its use in `write.py`.
+
+A door takes nothing that is not offered to it. That is what keeps an authority, a source, evidence
+and `not_a_secret` from agents.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, TypedDict
+
+from msgspec import Struct
+
+from dent8.core.authority import Authority, WritePath
+from dent8.core.body import Evidence, Provenance
+from dent8.memory.arguments import Span, When
+
+JsonTime = str | int  # as text, or in Unix milliseconds
+
+
+class Option(Struct, frozen=True):
+    """An option of the command line. Its name is the field's, with dashes."""
+
+    help: str
+    metavar: str | None = None
+    short: str | None = None
+    choices: tuple[str, ...] = ()
+    is_path: bool = False  # it is typed from the current folder, and operations start at the root
+
+
+class Offer(Struct, frozen=True):
+    """How the doors other than the library take one detail."""
+
+    json_type: Any = str
+    repeats: bool = False  # the option may be given again, and a line of `capture` may give a list
+    option: Option | None = None
+    to_agents: str | None = None  # its description in a tool, which may be empty
+    to_capture: bool = False
+
+
+class Details(TypedDict, total=False):
+    """What any statement may add to its value."""
+
+    authority: Annotated[
+        str | None,
+        Offer(
+            option=Option(
+                "By default the grant's level, at most high; unsigned, low.",
+                short="-a",
+                choices=tuple(level.value for level in Authority),
+            ),
+        ),
+    ]
+    source: Annotated[
+        str | None,
+        Offer(option=Option("Who writes. By default the key's source.", "ID", short="-s")),
+    ]
+    reason: Annotated[str | None, Offer(option=Option("Why, kept with the write.", "TEXT"))]
+    ttl: Annotated[
+        Span | None,  # "never" overrides a default TTL
+        Offer(
+            option=Option("Stale after this long, such as 7d; or never.", "DURATION"),
+            to_agents="like 7d",
+            to_capture=True,
+        ),
+    ]
+    valid_from: Annotated[
+        When | None,
+        Offer(
+            JsonTime,
+            option=Option("Not valid before this time.", "TIME"),
+            to_agents="",
+            to_capture=True,
+        ),
+    ]
+    valid_to: Annotated[
+        When | None,
+        Offer(
+            JsonTime,
+            option=Option("Stale from this time on.", "TIME"),
+            to_agents="",
+            to_capture=True,
+        ),
+    ]
+    cite: Annotated[
+        str | Sequence[str] | None,
+        Offer(
+            repeats=True,
+            option=Option(
+                "Lines that show it, such as src/db.py:10-12. Reads say when they are gone.",
+                "FILE:LINES",
+                is_path=True,
+            ),
+            to_agents="lines that show it, like src/db.py:10-12",
+            to_capture=True,
+        ),
+    ]
+    not_a_secret: Annotated[
+        bool,
+        Offer(bool, option=Option("Sign it although it looks like a password or a token.")),
+    ]
+    confidence: Annotated[
+        int | None,
+        Offer(int, option=Option("It never affects who wins.", "0..1000")),
+    ]
+    write_path: Annotated[
+        str | None,
+        Offer(
+            option=Option(
+                "How the value came about. A path that you do not hold is quarantined as forged.",
+                choices=tuple(path.value for path in WritePath),
+            ),
+            to_capture=True,
+        ),
+    ]
+
+    # These are for the library alone.
+    expires_at: When | None
+    observed_at: When | None
+    evidence: Sequence[Evidence]
+    provenance: Provenance | None
+
+
+OFFERS: dict[str, Offer] = {
+    name: annotation.__metadata__[0]
+    for name, annotation in Details.__annotations__.items()
+    if hasattr(annotation, "__metadata__")
+}
+# A write about a fact that is there already, such as a retraction, takes only these.
+OF_ANY_WRITE = ("authority", "source", "reason")
