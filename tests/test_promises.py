@@ -40,6 +40,8 @@ from dent8.core.fact import Fact
 from dent8.core.state import ROWS_VERSION, decode, encode
 from dent8.home import Location
 from dent8.log.local import LocalLog
+from dent8.memory.api import caller_of
+from dent8.memory.caller import Caller
 from dent8.proof.canonical import entry_hash
 from dent8.store.sqlite import SqliteStore
 from dent8.trusted.pin import HeldPin
@@ -66,7 +68,7 @@ def test_the_engine_agrees_with_the_model_on_verdicts_and_beliefs(rules, history
 @given(RULES, histories(EVERY))
 def test_promise_1_the_same_signed_writes_without_the_notes_give_the_same_brief(rules, history):
     team = Team(rules)
-    log, without_notes = team.owner.log, mirror(team)
+    log, without_notes = caller_of(team.owner).log, mirror(team)
 
     def write_to_both(plan, signer, door):
         with log.snapshot() as snapshot:
@@ -132,7 +134,9 @@ def fill_the_brief(team, **details):
 def test_promise_1_no_working_tree_changes_the_decisions(tree, history):
     with tempfile.TemporaryDirectory() as folder:
         team, file = Team(), Path(folder, "db.py")
-        team.owner.location = team.agent.location = Location(os.path.realpath(folder), None)
+        caller_of(team.owner).location = caller_of(team.agent).location = Location(
+            os.path.realpath(folder), None
+        )
         file.write_text(CODE)
         for move in history:
             team.play(move)
@@ -269,8 +273,10 @@ def on_disk(rules=None):
 
 def reopened(team, path, signer=None):
     """What a new process would open: the file as it is now, under the team's pin."""
-    pin = HeldPin(team.owner.log.chain.pins.read())
-    return dent8.Memory(LocalLog(SqliteStore(str(path)), pin, clock=lambda: team.now), signer)
+    pin = HeldPin(caller_of(team.owner).log.chain.pins.read())
+    return dent8.Memory(
+        Caller(LocalLog(SqliteStore(str(path)), pin, clock=lambda: team.now), signer)
+    )
 
 
 def copied(path, name):
@@ -476,7 +482,7 @@ def test_promise_4_a_rewrite_of_any_pinned_entry_is_seen_though_every_hash_is_re
         # The signed bytes are intact, so they are served. No later step may hide the rewrite.
         with reopened(team, path, key_of(OWNER)) as memory:
             assert "pin-mismatch" in {finding.code for finding in memory.verify().findings}
-            memory.log.rebuild_indexes()
+            caller_of(memory).log.rebuild_indexes()
             assert memory.context().trusted_text == brief
             memory.remember("A later write")
             assert "pin-mismatch" in {finding.code for finding in memory.verify().findings}

@@ -10,6 +10,7 @@ from dent8.core.authority import Authority
 from dent8.core.body import Body, Evidence, Value
 from dent8.core.entry import Envelope
 from dent8.log.append import RELAY, Door
+from dent8.memory.api import caller_of
 from dent8.proof.canonical import WRITE_TAG, canonical, commitment, frame
 
 WIRE = Door("test")
@@ -21,7 +22,7 @@ class Forgery:
 
     def __init__(self, memory, source, authority, **fields):
         self.memory, self.events, self.bodies = memory, [], {}
-        with memory.view() as view:
+        with caller_of(memory).view() as view:
             head, now = view.snapshot.head, view.snapshot.now
         level = Authority(authority)
         path = "human_edit" if memory.signer else "agent_note"
@@ -67,9 +68,9 @@ def send(memory, envelope, door=WIRE):
     """The code of the refusal or the cause of the quarantine, and else "accepted"."""
     try:
         if door is RELAY:
-            verdict = memory.log.append_relayed([envelope])[0].verdict
+            verdict = caller_of(memory).log.append_relayed([envelope])[0].verdict
         else:
-            verdict = memory.log.submit(envelope, door).verdict
+            verdict = caller_of(memory).log.submit(envelope, door).verdict
     except dent8.Refused as refused:
         return refused.code.value
     return verdict.code or verdict.status
@@ -82,10 +83,10 @@ def rule_on(memory, *events, authority=None, notes_only=False):
         builder.notes_only = notes_only
         builder.events += events
 
-    return memory.write(build, authority)[1]
+    return caller_of(memory).write(build, authority)[1]
 
 
 def set_policy(world, *rules, **settings):
-    with world.owner.view() as view:
+    with caller_of(world.owner).view() as view:
         policy = replace(view.snapshot.trusted.policy, rules=rules, **settings)
     rule_on(world.owner, ev.PolicySet(policy))

@@ -6,6 +6,7 @@ import dent8
 from dent8.core.rows import walk
 from dent8.core.state import Table
 from dent8.log.append import WriteTransaction
+from dent8.memory.api import caller_of
 from dent8.trusted import chain
 
 SLOT = ("repo:shop", "database")
@@ -13,7 +14,7 @@ SLOT = ("repo:shop", "database")
 
 def test_readers_and_writers_are_given_no_way_to_change_a_row(world):
     layers = []
-    with world.agent.view() as view:
+    with caller_of(world.agent).view() as view:
         layers += view.snapshot.notes.layers
 
     def build(builder):
@@ -21,9 +22,9 @@ def test_readers_and_writers_are_given_no_way_to_change_a_row(world):
         raise LookupError
 
     with pytest.raises(LookupError):
-        world.owner.write(build)
+        caller_of(world.owner).write(build)
 
-    for layer in (*layers, world.owner.log.chain.state):
+    for layer in (*layers, caller_of(world.owner).log.chain.state):
         assert {name for name in dir(layer.rows) if name[0] != "_"} == {"get", "scan"}
 
 

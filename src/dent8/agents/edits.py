@@ -45,10 +45,11 @@ from dent8.log.snapshot import Snapshot
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
+from dent8.memory.details import Details
 from dent8.memory.results import Result
 from dent8.memory.review.approvals import check_against_log
 from dent8.memory.revise import expire
-from dent8.memory.write import Details, Statement, add_statement
+from dent8.memory.write import Statement, add_statement
 
 T = TypeVar("T")
 

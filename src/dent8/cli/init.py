@@ -17,6 +17,7 @@ from dent8.keys import Signer, read_public_key
 from dent8.memory import arguments
 from dent8.memory.api import caller_of
 from dent8.memory.results import Result
+from dent8.memory.status import log_status
 from dent8.project import binding, create
 from dent8.proof.signatures import fingerprint
 from dent8.render.backups import moved_from
@@ -172,8 +173,7 @@ def _existing(
     if new:
         return None
     if location.project and not (project or store):
-        with caller_of(opened()).view() as view:
-            return view.snapshot.head.project
+        return log_status(caller_of(opened())).project_id
     if not (chosen := project or location.project or _offered(location)):
         from dent8.cli.join import refuse_if_shared
 

@@ -11,10 +11,10 @@ from dent8.cli.signing import opened
 from dent8.cli.sync import remote_option, synced_lines, synced_log
 from dent8.cli.wiring import agent_option, chosen_clients, wired_lines
 from dent8.core.errors import invalid
-from dent8.core.governance import grant_for_key
 from dent8.core.quoting import quoted
 from dent8.keys import read_public_key
 from dent8.memory.api import caller_of
+from dent8.memory.status import source_of_key
 from dent8.project import binding
 from dent8.project import join as joining
 from dent8.proof.signatures import BadKey, fingerprint
@@ -47,9 +47,7 @@ def join(project_id: str, key: str | None, remote: str | None, agents: tuple[str
         binding.note(project, "key", lasting(key))
     synced = sync(synced_log(memory := opened()))
     wired = wire(location.root, clients)
-    with caller_of(memory).view() as view:
-        grant = grant_for_key(view.snapshot.trusted, public_key) if public_key else None
-        source = grant.source if grant and grant.active(view.snapshot.now) else None
+    source = source_of_key(caller_of(memory), public_key) if public_key else None
     earlier = binding.left_behind(location)
     lines = [
         f"Joined project {project}: {counted(synced.trusted_writes, 'trusted write')}.",

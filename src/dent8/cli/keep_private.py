@@ -11,6 +11,7 @@ from dent8.core.hidden import visible
 from dent8.keys import agent_marker
 from dent8.log import personal
 from dent8.memory.api import Memory, caller_of
+from dent8.memory.status import holds_personal_text, require_private
 from dent8.render.facts import counted
 
 if TYPE_CHECKING:
@@ -36,15 +37,13 @@ def keep_private(key: str | None) -> None:
 
 def keep_private_first(memory: Memory, key: str | None, instead: str = personal.COMMAND) -> Memory:
     """Returns once the log holds no personal text. A refusal names the command `instead`."""
-    with caller_of(memory).log.snapshot() as snapshot:
-        if not personal.personal_texts(snapshot):
-            return memory
+    if not holds_personal_text(caller_of(memory)):
+        return memory
     if _agrees(key):
         from dent8.agents import keeping_private
 
         remark(_told(keeping_private.keep_private(caller_of(signed(key, memory)))))
-    with caller_of(memory).log.snapshot() as snapshot:
-        personal.require_private(snapshot, instead)
+    require_private(caller_of(memory), instead)
     return memory
 
 

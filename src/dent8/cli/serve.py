@@ -13,6 +13,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.quoting import quoted
 from dent8.memory.api import caller_of
 from dent8.memory.results import Result
+from dent8.memory.status import log_status
 from dent8.project.binding import pinned_project, store_url
 from dent8.store.urls import absolute_url, default_url, is_server
 
@@ -98,8 +99,7 @@ def _before_sharing(store: str | None, key: str | None) -> None:
         if store_url(location, project) != (store or default_url(project)):
             return
         memory = opened()
-        with caller_of(memory).log.snapshot():
-            pass
+        log_status(caller_of(memory))
     except Refused:  # a server starts without a project here, and while its database is down
         return
     keep_private_first(memory, key)

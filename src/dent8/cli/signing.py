@@ -82,11 +82,14 @@ def find_signer(memory: Memory, key: str | None) -> Signer | str:
 
 def _show_date_after_a_gap(memory: Memory) -> None:
     """With no other clock at hand, only a person can tell a quiet project from a wrong date."""
-    with suppress(Refused), caller_of(memory).log.snapshot() as snapshot:
-        gap = snapshot.now - snapshot.head.at
+    from dent8.memory.status import log_status
+
+    with suppress(Refused):
+        status = log_status(caller_of(memory))
+        gap = status.now - status.last_trusted_at
         if gap > _LONG_GAP:
             remark(
-                f"This will be dated {show_time(snapshot.now)}, {gap // DAY:,} days after the last "
+                f"This will be dated {show_time(status.now)}, {gap // DAY:,} days after the last "
                 "trusted write. If that date is wrong, cancel and set the clock."
             )
 

@@ -13,6 +13,7 @@ from dent8.core.fact import short
 from dent8.core.hidden import visible
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
+from dent8.memory.status import log_status
 from dent8.project import binding
 from dent8.render.facts import counted, statement
 from dent8.render.review import named_with_source
@@ -166,8 +167,7 @@ def _require_an_owner(key: str | None) -> None:
 
 
 def _ask(memory: Memory, branch: "Branch") -> None:
-    with caller_of(memory).view() as view:
-        writes = counted(view.snapshot.head.seq + 1, "trusted write")
+    writes = counted(log_status(caller_of(memory)).trusted_writes, "trusted write")
     notice = (
         f"This publishes {writes}, and each one signed from now on, to {visible(branch.name)}. "
         "Whoever can read that repository will see every trusted fact, past ones too, with its "

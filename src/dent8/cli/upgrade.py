@@ -7,6 +7,7 @@ from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
 from dent8.core import formats
 from dent8.core.errors import Code, Refused
 from dent8.memory.api import caller_of
+from dent8.memory.status import log_status
 
 
 @command("upgrade", example="dent8 upgrade")
@@ -26,9 +27,7 @@ def upgrade(key: str | None, yes: bool) -> None:
             raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing was written.")
 
     memory = opened()
-    with caller_of(memory).log.snapshot() as snapshot:
-        needs_a_key = snapshot.head.format < formats.LATEST
-    if needs_a_key:
+    if log_status(caller_of(memory)).format < formats.LATEST:
         memory = signed(key)
     done = memory.upgrade(notify=ask_first)
     if done.upgraded:

@@ -16,6 +16,7 @@ from dent8.core.fact import MEMO_PREDICATES, short
 from dent8.core.quoting import quoted
 from dent8.core.times import parse_time, show_time
 from dent8.memory.api import caller_of
+from dent8.memory.status import now
 from dent8.render.facts import counted, marks
 from dent8.render.governance import terms
 from dent8.render.review_files import ARRIVALS
@@ -74,7 +75,7 @@ class Visit:
     @cached_property
     def as_of(self) -> int | None:
         given = self.asked("as_of")
-        return parse_time(given, caller_of(self.memory).log.clock()) if given else None
+        return parse_time(given, now(caller_of(self.memory))) if given else None
 
     def url(self, page: str, **query: object) -> str:
         given = urlencode({name: value for name, value in query.items() if value is not None})
@@ -93,7 +94,7 @@ class Visit:
             pulse = self.console.pulse()
         except Refused:
             # A log that does not verify must not take Health away too.
-            pulse = Pulse(caller_of(self.memory).log.clock(), 0, {})
+            pulse = Pulse(now(caller_of(self.memory)), 0, {})
         shared = {"v": self, "console": self.console, "key": self.console.key, "pulse": pulse}
         page = TEMPLATES.get_template(template).render(**shared, **context)
         return HTMLResponse(page.encode(errors="backslashreplace"), status)

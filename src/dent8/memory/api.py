@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+from typing import TYPE_CHECKING, Literal, Self, Unpack
 
 from dent8.memory import brief, read, revise, write
 from dent8.memory.caller import Caller
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from dent8.core.policy import Policy
     from dent8.home import Location
     from dent8.keys import Signer
-    from dent8.log.base import Log
     from dent8.log.walk import Progress
     from dent8.memory.arguments import Span, When
     from dent8.memory.brief import Brief
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
     from dent8.memory.check.each_source import Reliances
     from dent8.memory.check.verify import Verification
     from dent8.memory.check.whatif import WhatIf
+    from dent8.memory.details import Details
     from dent8.memory.erasure.erase import Erasure
     from dent8.memory.govern.identity import Enrolled, Identities, Identity, SignedWrites
     from dent8.memory.govern.policy import Given, PolicyChanged
@@ -48,21 +48,15 @@ if TYPE_CHECKING:
     from dent8.memory.witnessed.operations import Published
     from dent8.memory.witnessed.proved import Proved
     from dent8.memory.witnessed.status import Witnessed
-    from dent8.memory.write import Basis, Details
+    from dent8.memory.write import Basis
 
 
 class Memory:
     """One project's memory. `dent8.open` makes one. Threads may share it."""
 
-    def __init__(
-        self, caller: Caller | Log, *parts: Any, files_of: FilesOf | None = None, **named: Any
-    ) -> None:
-        # A log and its parts, `__getattr__` and the setter serve code that is yet to use `Caller`.
-        self._caller = caller if isinstance(caller, Caller) else Caller(caller, *parts, **named)
+    def __init__(self, caller: Caller, files_of: FilesOf | None = None) -> None:
+        self._caller = caller
         self._files_of = files_of
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._caller, name)
 
     @property
     def project_id(self) -> str:
@@ -73,10 +67,6 @@ class Memory:
     def location(self) -> Location | None:
         """The checkout that it was opened from, if any."""
         return self._caller.location
-
-    @location.setter
-    def location(self, location: Location | None) -> None:
-        self._caller.location = location
 
     @property
     def root(self) -> str | None:
@@ -90,7 +80,7 @@ class Memory:
 
     def signing_with(self, signer: Signer | None) -> Memory:
         """The same open memory, under another key or none."""
-        return Memory(self._caller.signing_with(signer), files_of=self._files_of)
+        return Memory(self._caller.signing_with(signer), self._files_of)
 
     def close(self) -> None:
         """Closes the store, also for each `Memory` that `signing_with` gave."""

@@ -71,7 +71,7 @@ class LaterSections(NamedTuple):
 
 
 def context(
-    self: Caller,
+    caller: Caller,
     *,
     kind: str | None = None,
     key: str | None = None,
@@ -84,7 +84,7 @@ def context(
 ) -> Brief:
     """The brief. With `record`, the log notes each fact that it holds as retrieved."""
     narrowed = Filter(kind, key, predicate)
-    with self.naming_facts(), self.log.trusted_snapshot() as trusted:
+    with caller.naming_facts(), caller.log.trusted_snapshot() as trusted:
         wanted = Wanted(
             as_of=arguments.moment(as_of, trusted.now),
             valid_at=arguments.moment(valid_at, trusted.now),
@@ -94,7 +94,7 @@ def context(
         )
         decisions = team_decisions(trusted, wanted)
     try:
-        with self.view(wanted.as_of, wanted.valid_at, PATIENCE) as view:
+        with caller.view(wanted.as_of, wanted.valid_at, PATIENCE) as view:
             view.snapshot.expect(fact for fact, _ in decisions.served)
             brief = _brief(view, decisions, later_sections(view, decisions, wanted))
     except Refused as error:
@@ -104,7 +104,7 @@ def context(
     if not record:
         return brief
     served = [fact.fact_id for fact in (*brief.facts, *brief.notes)]
-    record_retrieval(self, served, purpose)
+    record_retrieval(caller, served, purpose)
     return replace(brief, recorded_retrievals=len(served))
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from typing import TypedDict, Unpack
+from typing import Unpack
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from dent8.core import custody, limits, plan, slots
 from dent8.core import events as ev
 from dent8.core.admission import needs_signature
 from dent8.core.authority import WritePath
-from dent8.core.body import Body, Evidence, Provenance, Value, check_body
+from dent8.core.body import Body, Evidence, Value, check_body
 from dent8.core.content import NOT_A_SECRET
 from dent8.core.errors import Code, Refusal, Refused, invalid
 from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Fact, Freshness, freshness_of, short
@@ -21,36 +21,17 @@ from dent8.core.times import parse_duration
 from dent8.log.append import Appended
 from dent8.log.snapshot import Snapshot, wording_key
 from dent8.memory import arguments, citations
-from dent8.memory.arguments import Span, When
 from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
+from dent8.memory.details import Details
 from dent8.memory.echoes import check_not_echo
 from dent8.memory.read import similar
 from dent8.memory.results import Written
 
 Basis = tuple[str, str] | str  # a slot, or a fact id
 CONFIDENCE = 900
-
-
-class Details(TypedDict, total=False):
-    """What any statement may add to its value."""
-
-    authority: str | None
-    source: str | None
-    write_path: str | None
-    ttl: Span | None  # "never" overrides a default TTL
-    expires_at: When | None
-    observed_at: When | None
-    valid_from: When | None
-    valid_to: When | None
-    confidence: int | None
-    evidence: Sequence[Evidence]
-    cite: str | Sequence[str] | None  # FILE:10-12, from the repository's root
-    reason: str | None
-    provenance: Provenance | None
-    not_a_secret: bool  # a signer's word that the check for secrets is wrong about this text
 
 
 class Statement(Struct, frozen=True):
@@ -64,14 +45,16 @@ class Statement(Struct, frozen=True):
 
 
 def assert_fact(
-    self: Caller, subject: str, predicate: str, value: object, **details: Unpack[Details]
+    caller: Caller, subject: str, predicate: str, value: object, **details: Unpack[Details]
 ) -> Written:
     """States a fact. A string is text; any other value is stored as JSON."""
-    return write_statement(self, Statement("assert", subject, predicate, Value.of(value), details))
+    return write_statement(
+        caller, Statement("assert", subject, predicate, Value.of(value), details)
+    )
 
 
 def supersede(
-    self: Caller,
+    caller: Caller,
     subject: str,
     predicate: str,
     value: object,
@@ -82,21 +65,21 @@ def supersede(
     """Replaces what a slot holds. With `replaces`, only if that fact still holds it."""
     given = Value.of(value)
     return write_statement(
-        self, Statement("supersede", subject, predicate, given, details, (), replaces)
+        caller, Statement("supersede", subject, predicate, given, details, (), replaces)
     )
 
 
 def contradict(
-    self: Caller, subject: str, predicate: str, value: object, **details: Unpack[Details]
+    caller: Caller, subject: str, predicate: str, value: object, **details: Unpack[Details]
 ) -> Written:
     """Disputes what a slot holds, and keeps both sides."""
     return write_statement(
-        self, Statement("contradict", subject, predicate, Value.of(value), details)
+        caller, Statement("contradict", subject, predicate, Value.of(value), details)
     )
 
 
 def derive(
-    self: Caller,
+    caller: Caller,
     subject: str,
     predicate: str,
     value: object,
@@ -110,12 +93,12 @@ def derive(
     if not basis and not details.get("write_path"):
         details["write_path"] = WritePath.REFLECTION
     return write_statement(
-        self, Statement("assert", subject, predicate, Value.of(value), details, basis)
+        caller, Statement("assert", subject, predicate, Value.of(value), details, basis)
     )
 
 
 def remember(
-    self: Caller, text: str, *, replaces: str | None = None, **details: Unpack[Details]
+    caller: Caller, text: str, *, replaces: str | None = None, **details: Unpack[Details]
 ) -> Written:
     """Keeps a sentence under an opaque name. The result lists similar facts."""
     if not isinstance(text, str):
@@ -123,11 +106,11 @@ def remember(
     verb: plan.Verb = "supersede" if replaces else "assert"
     value = Value.of(text)
     written = write_statement(
-        self, Statement(verb, MEMO_SUBJECT, None, value, details, (), replaces)
+        caller, Statement(verb, MEMO_SUBJECT, None, value, details, (), replaces)
     )
-    with self.view() as view:
+    with caller.view() as view:
         try:
-            return replace(written, similar=similar(view, value.text, written.fact_id))
+            return replace(written, similar=similar(view, value.text, {written.fact_id}))
         except Refused:
             # The write is stored. Damage elsewhere must not make it look refused.
             return written

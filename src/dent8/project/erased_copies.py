@@ -12,7 +12,6 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 from dent8 import home
 from dent8.agents import edits
@@ -46,7 +45,7 @@ _LARGEST_TEXT = 64 * 1024 * 1024
 _SED = ("sed", "-i", "") if sys.platform == "darwin" else ("sed", "-i")
 
 
-def sweep(url: str, caller: Any, sought: Sought, dry_run: bool) -> Swept:
+def sweep(url: str, caller: Caller, sought: Sought, dry_run: bool) -> Swept:
     """`url` is the store in use, whose files are left alone."""
     run = _Sweep(caller, sought, dry_run, url)
     project, roots = caller.project_id, _checkouts(caller)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from dent8 import home
 from dent8.core import formats
@@ -16,8 +17,7 @@ from dent8.log.base import ALONE, Log, Observer, Surroundings, wall_clock
 from dent8.log.local import LocalLog
 from dent8.log.scanner import Scanner
 from dent8.memory.api import Memory
-from dent8.memory.caller import LIBRARY
-from dent8.memory.govern.found import founding_write
+from dent8.memory.caller import LIBRARY, Caller
 from dent8.project.binding import (
     asked_project,
     is_joined,
@@ -31,6 +31,9 @@ from dent8.store.protocol import Store
 from dent8.store.urls import absolute_url, is_server, open_store
 from dent8.sync.log import SyncedLog
 from dent8.trusted.pin import HeldPin, Pin, PinFile
+
+if TYPE_CHECKING:
+    from dent8.memory.review.files import InstructionFiles
 
 _OFF = ("", "0", "false", "no", "off")
 
@@ -66,7 +69,7 @@ def open_memory(
         location = home.locate(cwd)
     project = pinned_project(location)
     log = open_log(project, store_url(location, project), location)
-    return Memory(log, signer, source, door, location)
+    return Memory(Caller(log, signer, source, door, location), _instruction_files)
 
 
 def open_log(
@@ -83,10 +86,16 @@ def open_log(
     return _remote_log(project, url, create, surroundings)
 
 
-def _sweep(url: str, memory: Memory, sought: Sought, dry_run: bool) -> Swept:
+def _instruction_files(caller: Caller) -> "InstructionFiles":
+    from dent8.agents.files.file_review import FileReview
+
+    return FileReview(caller)
+
+
+def _sweep(url: str, caller: Caller, sought: Sought, dry_run: bool) -> Swept:
     from dent8.project.erased_copies import sweep
 
-    return sweep(url, memory, sought, dry_run)
+    return sweep(url, caller, sought, dry_run)
 
 
 def witness_sender(project: str, url: str) -> Callable[[Log], Observer]:
@@ -136,6 +145,7 @@ def temporary(
     format: int = formats.LATEST,
 ) -> Memory:
     """A new project in memory, opened as its owner. `.signing_with(None)` is an agent's view."""
+    from dent8.memory.govern.found import founding_write
     from dent8.store.in_memory import MemoryStore
 
     owner = owner or KeySigner.generate()
@@ -143,4 +153,4 @@ def temporary(
     pin = Pin.of_founding(Message.parse(founding.write, founding.signature).id)
     local_log = LocalLog(store or MemoryStore(), HeldPin(pin), clock=clock)
     local_log.found(founding, LIBRARY)
-    return Memory(local_log, owner)
+    return Memory(Caller(local_log, owner), _instruction_files)

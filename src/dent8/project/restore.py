@@ -18,7 +18,8 @@ from dent8.log.local import LocalLog
 from dent8.log.replay import fold_whole_log
 from dent8.log.scanner import Scanner
 from dent8.log.walk import Progress
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
+from dent8.memory.caller import Caller
 from dent8.memory.check.verify import verify_log
 from dent8.memory.govern.recover import holds
 from dent8.memory.results import Result
@@ -50,7 +51,7 @@ class Restored(Result, frozen=True, kw_only=True):
 
 
 def _refuse_personal_text(backup: Memory) -> None:
-    with backup.log.snapshot() as snapshot:
+    with caller_of(backup).log.snapshot() as snapshot:
         personal.require_private(snapshot, "dent8 restore FILE --store URL --key PATH")
 
 
@@ -75,7 +76,7 @@ def restore_backup(
         url = chosen_url(store or (store_url(location, project) if in_use else None), project)
         if is_database(url):
             scanner = Scanner.from_environment(os.environ)
-            copy = Memory(LocalLog(scratch, HeldPin(Pin.of_founding(project)), scanner))
+            copy = Memory(Caller(LocalLog(scratch, HeldPin(Pin.of_founding(project)), scanner)))
             before_sharing(held.enter_context(copy))
         backup = held.enter_context(scratch.reading())
         erased = {**_erased_in(url, project), **Erasures(pins).read()}

@@ -8,7 +8,8 @@ from support.world import World, refusal
 import dent8
 from dent8.core import events as ev
 from dent8.mcp.connection import MCP, Connection
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
+from dent8.memory.caller import Caller
 from dent8.proof.canonical import entry_hash
 
 SLOT = ("repo:shop", "database")
@@ -19,7 +20,7 @@ def kinds(result):
 
 
 def ruled(memory, event):
-    memory.write(lambda write: write.events.append(event))
+    caller_of(memory).write(lambda write: write.events.append(event))
 
 
 def test_distrusting_a_source_brings_back_what_it_replaced(world):
@@ -93,7 +94,7 @@ def test_a_quarantined_fact_can_appear_but_its_text_reaches_no_agent(world):
         write.events.append(ev.Quarantined(poison))
 
     note.write(quarantine)
-    agent = Connection(Memory(world.agent.log, door=MCP))
+    agent = Connection(Memory(Caller(caller_of(world.agent).log, door=MCP)))
 
     answer = agent.call(
         "whatif", {"subject": SLOT[0], "predicate": SLOT[1], "distrust": ["user:grace"]}
@@ -155,7 +156,7 @@ def test_a_raw_edited_entry_is_never_shown_as_trusted(repo, position, old, new, 
 def random_history(seed):
     world, choose = World(), random.Random(seed).choice
     writers = [world.owner, world.enrol("user:grace"), world.enrol("ci:tests", "medium", ci=True)]
-    writers += [Memory(world.agent.log, source=f"agent:{name}") for name in "ab"]
+    writers += [Memory(Caller(caller_of(world.agent).log, source=f"agent:{name}")) for name in "ab"]
     slots = [("repo:shop", name) for name in "abcdef"]
     for _ in range(60):
         writer, slot, value = choose(writers), choose(slots), choose("xyz")

@@ -18,8 +18,9 @@ from dent8.core.fact import Fact, short
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.batches import write_or_nothing
 from dent8.memory.builder import WriteBuilder
+from dent8.memory.details import Details
 from dent8.memory.results import Written
-from dent8.memory.write import Details, Statement, add_statement, completed
+from dent8.memory.write import Statement, add_statement, completed
 
 MINUTE = 60_000
 

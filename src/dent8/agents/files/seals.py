@@ -209,18 +209,18 @@ def storable(content: Content | None) -> Content | None:
     return content
 
 
-def sign_seals(memory: Caller, root: str, seals: list[Seal], shared: bool) -> None:
+def sign_seals(caller: Caller, root: str, seals: list[Seal], shared: bool) -> None:
     """One write for all of them. Each `path` is given absolute, and not yet `spelt`."""
-    machine = Machine(memory.project_id, create=True)
+    machine = Machine(caller.project_id, create=True)
     named = []
     for seal in seals:
         name = spelt(os.path.relpath(seal.path, root) if shared else seal.path)
         checkout = machine.mark(root) if seal.path.startswith(f"{root}/") else None
         named.append(Seal(name, seal.content, checkout, seal.upstream))
-    write_seals(memory, machine, named, shared)
+    write_seals(caller, machine, named, shared)
 
 
-def write_seals(memory: Caller, machine: Machine, seals: list[Seal], shared: bool) -> None:
+def write_seals(caller: Caller, machine: Machine, seals: list[Seal], shared: bool) -> None:
     """Signs seals that are complete, as `read_seals` gives them."""
 
     def build(builder: WriteBuilder) -> None:
@@ -234,10 +234,10 @@ def write_seals(memory: Caller, machine: Machine, seals: list[Seal], shared: boo
                 subject = personal_subject(machine, source, seal.path)
                 value = Value.of(msgspec.to_builtins(_boxed(seal, subject, machine)))
             statement = Statement("supersede", subject, PREDICATE, value, {"ttl": "never"})
-            add_statement(memory, builder, statement)
+            add_statement(caller, builder, statement)
 
     if seals:
-        _, appended = memory.write(build, None if shared else "low")
+        _, appended = caller.write(build, None if shared else "low")
         if appended.verdict.status != "accepted":
             message = f"The seal was quarantined ({appended.verdict.code}). Use a person's key."
             raise Refused(Code.IDENTITY_REJECTED, message)

@@ -59,7 +59,7 @@ class Erasure(Result, frozen=True, kw_only=True):
 
 
 def erase(
-    self: Caller,
+    caller: Caller,
     subject: str,
     predicate: str | None = None,
     *,
@@ -72,10 +72,10 @@ def erase(
     Given `previewed`, the `erased` of a dry run, it refuses to reach further.
     For what is erased already, it clears this machine's files, which takes no signature.
     """
-    with self.view() as view:
+    with caller.view() as view:
         origin = None
-        if self.signer or not dry_run:
-            origin = _eraser(self, view.snapshot, subject, predicate, authority)
+        if caller.signer or not dry_run:
+            origin = _eraser(caller, view.snapshot, subject, predicate, authority)
         only_clears = origin is None and not dry_run
         reach = _Reach(view.snapshot, subject, predicate, origin, only_clears)
         if origin and not dry_run:
@@ -86,11 +86,11 @@ def erase(
         )
         raise Refused(Code.WRITE_CONFLICT, message)
     if not dry_run:
-        written = close_all(self, reach.first, _erasure, authority)
-        written += close_all(self, reach.doomed, _erasure, authority)
+        written = close_all(caller, reach.first, _erasure, authority)
+        written += close_all(caller, reach.doomed, _erasure, authority)
         if not written:
-            self.log.scrub()
-    return _report(self, reach, dry_run)
+            caller.log.scrub()
+    return _report(caller, reach, dry_run)
 
 
 def _eraser(

@@ -80,24 +80,24 @@ class SignedWrites(Result, frozen=True, kw_only=True):
     writes: tuple[SignedWrite, ...]  # the newest, oldest first
 
 
-def grants(self: Caller) -> Identities:
+def grants(caller: Caller) -> Identities:
     """Every source that is or was enrolled."""
-    with self.view() as view:
+    with caller.view() as view:
         now = max(view.snapshot.now, view.snapshot.head.at)
         found = [identity_of(grant, now) for grant in view.snapshot.trusted.grants()]
     found.sort(key=lambda one: (one.standing, one.role is ev.Role.MEMBER, one.source))
     return Identities(count=len(found), grants=tuple(found))
 
 
-def whoami(self: Caller) -> Identity:
+def whoami(caller: Caller) -> Identity:
     """The grant that the signer's key holds. It is refused if none is in force."""
-    with self.view() as view:
-        builder = WriteBuilder(view.snapshot, self.signer, self.door, self.source, None)
+    with caller.view() as view:
+        builder = WriteBuilder(view.snapshot, caller.signer, caller.door, caller.source, None)
         return identity_of(builder.signed("Having an identity"), builder.at)
 
 
 def grant(
-    self: Caller,
+    caller: Caller,
     source: str,
     public_key: str | None = None,
     *,
@@ -130,7 +130,7 @@ def grant(
     # changes meanwhile, the write widens something else, and the question is asked again.
     while True:
         try:
-            return govern(self, "Granting", build)
+            return govern(caller, "Granting", build)
         except _Unconfirmed as unconfirmed:
             planned = unconfirmed.planned
         if confirm and not confirm(planned):
@@ -138,7 +138,7 @@ def grant(
         agreed |= _widened_from(planned)
 
 
-def rotate(self: Caller, new_key: Signer | str, source: str | None = None) -> Enrolled:
+def rotate(caller: Caller, new_key: Signer | str, source: str | None = None) -> Enrolled:
     """Moves a source, by default the signer's own, to a new key. Its facts and grant stay."""
     name, key = arguments.source(source), proven(new_key)
 
@@ -147,16 +147,16 @@ def rotate(self: Caller, new_key: Signer | str, source: str | None = None) -> En
         builder.events.append(ev.Rotated(old.source, key))
         return _enrolled(builder, old.source, "rotated")
 
-    return govern(self, "Rotating a key", build)
+    return govern(caller, "Rotating a key", build)
 
 
-def signed_writes(self: Caller, source: str | None = None, *, limit: int = 50) -> SignedWrites:
+def signed_writes(caller: Caller, source: str | None = None, *, limit: int = 50) -> SignedWrites:
     """A source's trusted writes, or everyone's: where to look for a stolen key's last good one."""
     name, count = arguments.source(source), 0
     newest: deque[tuple[int, str, ev.Write]] = deque(
         maxlen=arguments.number(limit, "limit", 1, 100_000)
     )
-    with self.view() as view:
+    with caller.view() as view:
         if name and view.snapshot.trusted.grant(name) is None:
             raise Refused.of(no_grant(name))
         for seq, entry in enumerate(trusted_writes(view.snapshot)):

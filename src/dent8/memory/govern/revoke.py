@@ -37,7 +37,7 @@ class Revocation(Result, frozen=True, kw_only=True):
 
 
 def revoke(
-    self: Caller,
+    caller: Caller,
     source: str,
     *,
     compromised: bool = False,
@@ -86,10 +86,10 @@ def revoke(
         )
 
     if not dry_run:
-        return govern(self, "Revoking", build)
-    with self.log.snapshot() as snapshot:
+        return govern(caller, "Revoking", build)
+    with caller.log.snapshot() as snapshot:
         return build(
-            at_ceiling(WriteBuilder(snapshot, self.signer, self.door, None, None), "Revoking")
+            at_ceiling(WriteBuilder(snapshot, caller.signer, caller.door, None, None), "Revoking")
         )
 
 

@@ -21,10 +21,10 @@ class Mended(NamedTuple):
     upgraded: bool = False
 
 
-def set_clock_back(self: Caller, notify: Notify | None) -> Mended | None:
+def set_clock_back(caller: Caller, notify: Notify | None) -> Mended | None:
     """None if there is nothing to mend. A log that has lost history must get over that first."""
     try:
-        with self.log.snapshot() as snapshot:
+        with caller.log.snapshot() as snapshot:
             fault = _lasting_fault(snapshot)
             upgrades = not formats.holds(snapshot.head.format, "project.clock_set")
     except Refused as error:
@@ -40,10 +40,10 @@ def set_clock_back(self: Caller, notify: Notify | None) -> Mended | None:
     )
     if upgrades:
         notify(f"{notice} The project is upgraded first. {NOTICE}")
-        sign_upgrade(self)
+        sign_upgrade(caller)
     else:
         notify(notice)
-    mended = govern(self, "Setting the log's time back", _add_clock_set)
+    mended = govern(caller, "Setting the log's time back", _add_clock_set)
     return mended._replace(upgraded=upgrades)
 
 

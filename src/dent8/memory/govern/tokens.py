@@ -23,8 +23,9 @@ from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
+from dent8.memory.details import Details
 from dent8.memory.results import Result
-from dent8.memory.write import Details, Statement, add_statement
+from dent8.memory.write import Statement, add_statement
 from dent8.trusted.snapshot import TrustedSnapshot
 
 TOKEN = re.compile("dent8_[A-Za-z0-9_-]{43}")
@@ -58,7 +59,7 @@ class _Terms(msgspec.Struct):
 
 
 def create_token(
-    self: Caller, source: str, *, read_only: bool | None = None, ttl: arguments.Span | None = None
+    caller: Caller, source: str, *, read_only: bool | None = None, ttl: arguments.Span | None = None
 ) -> NewToken:
     """Lets a source read this project through a server and, unless `read_only`, write notes.
 
@@ -78,20 +79,20 @@ def create_token(
         terms = Value.of(msgspec.to_builtins(_Terms(name, reads_only)))
         details: Details = {"ttl": ttl or _lifetime(last)}
         statement = Statement("assert", _subject(token), _PREDICATE, terms, details)
-        fact_id = add_statement(self, builder, statement).fact_id
+        fact_id = add_statement(caller, builder, statement).fact_id
         return NewToken(token=token, token_id=short(fact_id), source=name, read_only=reads_only)
 
-    return self.write(build)[0]
+    return caller.write(build)[0]
 
 
-def list_tokens(self: Caller) -> Tokens:
+def list_tokens(caller: Caller) -> Tokens:
     """The tokens that a server would accept now, oldest first."""
-    with self.view() as view:
+    with caller.view() as view:
         found = (token for _, token in _in_force(view.snapshot, _KIND))
         return Tokens(tokens=tuple(sorted(found, key=lambda token: token.issued_at)))
 
 
-def revoke_token(self: Caller, which: str) -> Tokens:
+def revoke_token(caller: Caller, which: str) -> Tokens:
     """Ends the token with an id, or every token of a source."""
     wanted = arguments.source(which) if ":" in which else which.strip().lower()
 
@@ -105,7 +106,7 @@ def revoke_token(self: Caller, which: str) -> Tokens:
         builder.events += (ev.Retracted(fact_id, "user_deleted", None) for fact_id in ended)
         return Tokens(tokens=tuple(ended.values()))
 
-    return self.write(build)[0]
+    return caller.write(build)[0]
 
 
 def recognise(snapshot: TrustedSnapshot, token: str) -> Token | None:

@@ -18,8 +18,9 @@ from dent8.core.times import DAY, show_duration
 from dent8.log.snapshot import Snapshot
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
+from dent8.memory.details import Details
 from dent8.memory.review.items import id_of, requested_action
-from dent8.memory.write import Details, Statement, add_statement
+from dent8.memory.write import Statement, add_statement
 
 
 class Endorser:

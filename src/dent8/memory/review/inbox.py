@@ -9,9 +9,6 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import islice
 
-from msgspec import Struct
-
-from dent8.core import limits
 from dent8.core.authority import default_authority
 from dent8.core.body import Body, Evidence, Value
 from dent8.core.entry import Entry

@@ -16,10 +16,11 @@ from dent8.memory import arguments
 from dent8.memory.batches import write_or_nothing
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
+from dent8.memory.details import Details
 from dent8.memory.refusal_texts import with_texts
 from dent8.memory.results import Result, Valued
 from dent8.memory.transfer.import_plan import REMOVED, Plan, Step, Wanted
-from dent8.memory.write import Details, Statement, add_statement
+from dent8.memory.write import Statement, add_statement
 from dent8.trusted.decisions import Decisions, team_decisions
 
 Action = Literal["added", "changed", "removed", "unchanged", "proposed", "left_out"]

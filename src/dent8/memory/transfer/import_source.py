@@ -7,7 +7,7 @@ from msgspec import Struct
 from dent8.core.authority import Authority
 from dent8.core.body import Value
 from dent8.core.errors import Code
-from dent8.memory.write import Details
+from dent8.memory.details import Details
 
 Slot = tuple[str, str]
 

@@ -14,9 +14,9 @@ from dent8.core.errors import Code, Refusal, Refused, invalid
 from dent8.core.events import OWN_PREDICATES, Term
 from dent8.core.fact import Fact, FactEvent, Freshness, Kind, Origin
 from dent8.memory import arguments
+from dent8.memory.details import Details
 from dent8.memory.transfer.import_source import OfferedFact, Skipped, Slot, Source
 from dent8.memory.transfer.jsonl import read_records
-from dent8.memory.write import Details
 from dent8.proof.canonical import WRITE_TAG, canonical, frame
 
 _KINDS = {kind.name.title().replace("_", ""): kind for kind in Kind}
