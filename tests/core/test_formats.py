@@ -12,6 +12,7 @@ from support.world import World, refusal
 from dent8.core import events as ev
 from dent8.core import formats
 from dent8.core.entry import Entry, Stamp, write_id_in
+from dent8.memory.api import caller_of
 from dent8.proof.canonical import commitment, entry_hash
 
 RELEASED = set((Path(__file__).parents[1] / "golden/format_1.txt").read_text().split())
@@ -53,7 +54,7 @@ def test_a_format_1_write_cannot_hold_an_event_of_format_2():
     world = World(format=1)
     envelope = Forgery(world.owner, "user:owner", "high").add(ev.ClockSet()).envelope()
 
-    refused = refusal(world.owner.log.submit, envelope, world.owner.door)
+    refused = refusal(caller_of(world.owner).log.submit, envelope, caller_of(world.owner).door)
 
     assert refused.code == "invalid-event"
     assert "project.clock_set needs log format 2" in refused.message
@@ -88,7 +89,7 @@ def test_one_line_of_the_table_keeps_a_field_or_word_out_of_format_1(monkeypatch
 
 
 def founding(world):
-    with world.owner.log.snapshot() as snapshot:
+    with caller_of(world.owner).log.snapshot() as snapshot:
         return snapshot.reader.entries(0, 1)[0].data
 
 
