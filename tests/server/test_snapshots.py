@@ -7,7 +7,7 @@ from dent8 import Refused
 from dent8.remote.wire import Begin
 from dent8.server import limits
 from dent8.server.projects import Projects
-from dent8.server.snapshots import Snapshot, Snapshots
+from dent8.server.snapshots import OpenRead, Snapshots
 from dent8.store.sqlite import SqliteStore
 
 
@@ -16,7 +16,7 @@ def test_a_read_whose_client_has_gone_is_ended(repo, monkeypatch):
 
     async def story(projects):
         reads, project = Snapshots(), await projects.get(repo.project)
-        begun = await reads.begin(Snapshot(project, "uid:1", "uid:1"), Begin(), None)
+        begun = await reads.begin(OpenRead(project, "uid:1", "uid:1"), Begin(), None)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(reads.expire)
             with pytest.raises(Refused, match="given up"), anyio.fail_after(10):

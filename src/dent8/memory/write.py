@@ -126,8 +126,8 @@ def write_statement(caller: Caller, statement: Statement) -> Written:
     if written.freshness is Freshness.NOT_YET_VALID:
         with caller.view() as view:
             planned = view.snapshot.notes.fact(written.fact_id)
-            standing = view.stand_ins(planned) if planned else []
-            written = replace(written, stands=tuple(outline(view, fact) for fact in standing))
+            stand_ins = view.stand_ins(planned) if planned else []
+            written = replace(written, stands=tuple(outline(view, fact) for fact in stand_ins))
     return completed(written, appended)
 
 

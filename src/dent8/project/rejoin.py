@@ -13,13 +13,13 @@ from dent8.project.restore import install
 from dent8.proof.canonical import canonical
 from dent8.store.protocol import entries_with_bodies
 from dent8.store.sqlite import SqliteStore
-from dent8.sync.audit import Damage
 from dent8.sync.exchange import Exchange
 from dent8.sync.layout import held
 from dent8.sync.log import SyncedLog
 from dent8.sync.marks import marks
 from dent8.sync.refill import fill
 from dent8.sync.salvage import salvage, stranded
+from dent8.sync.tip_check import BranchDamage
 from dent8.trusted.pin import HeldPin, Pin
 
 
@@ -32,9 +32,11 @@ def rejoin(log: SyncedLog, url: str) -> tuple[tuple[str, ...], str | None]:
     start = Pin.of_founding(project)
     scratch = _scratch_log(project)
     with closing(scratch), log.exchange() as exchange:
-        if (standing := exchange.catch_up()).damage is not Damage.FORKED or not standing.tip:
+        if (
+            branch_state := exchange.catch_up()
+        ).damage is not BranchDamage.FORKED or not branch_state.tip:
             raise invalid("This machine is on no fork of the branch. Run `dent8 sync`.")
-        dropped = _move_over(exchange, standing.tip, scratch)
+        dropped = _move_over(exchange, branch_state.tip, scratch)
         log.close()
         # The pin goes back first, so that whichever store is in place after a crash can be used.
         pins.move(start, back=True)

@@ -5,7 +5,7 @@ import shlex
 from dent8.core.body import Value
 from dent8.core.hidden import visible
 from dent8.memory.transfer.capture import Captured
-from dent8.memory.transfer.import_run import Entry, Imported
+from dent8.memory.transfer.import_run import Imported, ImportedRule
 from dent8.render.facts import counted, statement
 
 _EXCERPT = 120
@@ -63,7 +63,7 @@ def imported(done: Imported) -> str:
     return "\n".join(lines)
 
 
-def _entry(entry: Entry) -> str:
+def _entry(entry: ImportedRule) -> str:
     first, last = entry.first_line, entry.last_line
     where = "" if first is None else f"line {first}" if first == last else f"lines {first}-{last}"
     start = f"  {entry.action.replace('_', ' '):<11} {where:<15}"

@@ -19,7 +19,7 @@ from dent8.server.access import Access, admit, need_socket, on_socket
 from dent8.server.endpoints import PROJECT, Endpoint
 from dent8.server.limits import LARGE_WRITES, LARGEST_REQUEST
 from dent8.server.replies import decoded, parsed, reply
-from dent8.server.snapshots import Snapshot, Snapshots
+from dent8.server.snapshots import OpenRead, Snapshots
 from dent8.store.protocol import Reader
 
 _SMALL_REPLY = 1024 * 1024
@@ -27,7 +27,7 @@ _SMALL_REPLY = 1024 * 1024
 
 async def _begin(request: Request) -> Response:
     access = await admit(request)
-    snapshot = Snapshot(access.project, request.state.credential, request.state.caller)
+    snapshot = OpenRead(access.project, request.state.credential, request.state.caller)
     begin = await parsed(request, wire.Begin)
     return reply(await _snapshots(request).begin(snapshot, begin, access.source))
 
@@ -141,7 +141,7 @@ def _snapshots(request: Request) -> Snapshots:
     return snapshots
 
 
-def _own_snapshot(request: Request) -> Snapshot:
+def _own_snapshot(request: Request) -> OpenRead:
     """Its caller was admitted when it began, and it shows nothing that was written since."""
     read, project = request.path_params["read"], request.path_params["project"]
     snapshot = _snapshots(request).find(read, project, request.state.credential)

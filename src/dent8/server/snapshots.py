@@ -19,7 +19,7 @@ T = TypeVar("T")
 _SMALL_PAGE = 8 * 1024 * 1024
 
 
-class Snapshot:
+class OpenRead:
     reader: Reader
 
     def __init__(self, project: Project, credential: str, caller: str) -> None:
@@ -48,9 +48,9 @@ class Snapshot:
 
 class Snapshots:
     def __init__(self) -> None:
-        self._open: dict[str, Snapshot] = {}
+        self._open: dict[str, OpenRead] = {}
 
-    async def begin(self, snapshot: Snapshot, begin: wire.Begin, source: str | None) -> wire.Begun:
+    async def begin(self, snapshot: OpenRead, begin: wire.Begin, source: str | None) -> wire.Begun:
         reads = self._open.values()
         if (
             len(reads) >= limits.OPEN_READS
@@ -73,13 +73,13 @@ class Snapshots:
             raise
         return begun
 
-    def find(self, read: str, project: str, credential: str) -> Snapshot:
+    def find(self, read: str, project: str, credential: str) -> OpenRead:
         found = self._open.get(read)
         if found is None or (found.project.id, found.credential) != (project, credential):
             raise _gone()
         return found
 
-    async def use(self, snapshot: Snapshot, work: Callable[[], T]) -> T:
+    async def use(self, snapshot: OpenRead, work: Callable[[], T]) -> T:
         async with snapshot.lock:
             if snapshot.id not in self._open:
                 raise _gone()
@@ -88,7 +88,7 @@ class Snapshots:
             finally:
                 snapshot.used = time.monotonic()
 
-    async def end(self, snapshot: Snapshot) -> None:
+    async def end(self, snapshot: OpenRead) -> None:
         with anyio.CancelScope(shield=True):
             async with snapshot.lock:
                 await in_thread(snapshot.end)

@@ -19,13 +19,13 @@ from dent8.log.snapshot import Snapshot
 from dent8.memory.caller import Caller
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.store.protocol import whole_chain
-from dent8.sync.audit import Damage, audit
 from dent8.sync.branch import Branch, Changes, contended
 from dent8.sync.git import Git
 from dent8.sync.intake import take_in
 from dent8.sync.layout import files
 from dent8.sync.marks import ever_granted, marks
 from dent8.sync.record import RecordFile, look
+from dent8.sync.tip_check import BranchDamage, check_tip
 from dent8.version import __version__
 
 DOOR = Door(alarms.BRANCH_DOOR)
@@ -38,7 +38,7 @@ class BranchState(Struct, frozen=True):
     """The branch as it was found."""
 
     tip: str | None
-    damage: Damage | None = None
+    damage: BranchDamage | None = None
     continues: bool = True  # its history still holds the last sound tip
     versions: Sequence[Changes] = ()  # every file that was looked at
 
@@ -157,9 +157,9 @@ class Exchange:
                 self._note(published=snapshot.head.seq + 1)
             if tip is None:
                 return BranchState(
-                    tip, Damage.DELETED if self.record.published else None, False, versions
+                    tip, BranchDamage.DELETED if self.record.published else None, False, versions
                 )
-            count, damage = audit(snapshot, branch, changes, record.count if base else 0)
+            count, damage = check_tip(snapshot, branch, changes, record.count if base else 0)
             continues = base in (None, tip) or any(base in commit.parents for commit in history)
             lost = count < self.record.published
             if lost and not (damage or branch.git.online or self.synced_here):
@@ -171,9 +171,9 @@ class Exchange:
         # The files at the tip may be sound, and yet only an owner's repair comes by a detour.
         detour = lost or not (continues or any(map(branch.cut_off, history)))
         if not damage and detour and repairs <= record.repairs:
-            damage = Damage.REWRITTEN
+            damage = BranchDamage.REWRITTEN
         if not damage and history and not (history[-1].changes or repairs):
-            damage = Damage.FORGED
+            damage = BranchDamage.FORGED
         if not damage:
             self._sound(tip, count)
             self.note_repairs(repairs)

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from dent8 import home
 from dent8.sync.layout import BRANCH
-from dent8.sync.record import Record, RecordFile, look, signature
+from dent8.sync.record import RecordFile, SyncRecord, look, signature
 from dent8.trusted.pin import Pins
 
 
@@ -82,7 +82,7 @@ class FetchWatch:
         return None
 
 
-def _is_new(record: Record, pins: Pins, git_folder: str, state: str) -> bool:
+def _is_new(record: SyncRecord, pins: Pins, git_folder: str, state: str) -> bool:
     if record.count > pins.read().seq + 1:
         return True  # a write was pushed, and its process has not stored it
     return not record.has_judged(state) and record.looked_at.get(git_folder) != look(state)

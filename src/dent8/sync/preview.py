@@ -21,7 +21,7 @@ from dent8.store.protocol import Document, Reader, Tier, log_size
 from dent8.sync.branch import Branch
 from dent8.sync.git import Git
 from dent8.sync.intake import take_in
-from dent8.sync.record import Record
+from dent8.sync.record import SyncRecord
 from dent8.trusted.pin import HeldPin, Pins
 
 # Appending extends the Merkle tree, but proofs are made from stored entries alone.
@@ -66,7 +66,7 @@ class Preview:
         self,
         log: LocalLog,
         snapshot: Snapshot,
-        record: Record,
+        record: SyncRecord,
         clone: str | None,
         news: object,
         with_notes: bool,

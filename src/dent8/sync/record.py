@@ -12,7 +12,7 @@ from dent8.disk import lock_beside, write_whole
 from dent8.version import __version__
 
 
-class Record(msgspec.Struct, frozen=True):
+class SyncRecord(msgspec.Struct, frozen=True):
     remote: str
     clone: str  # the folder that synced last
     commit: str | None = None  # the newest tip that was sound
@@ -42,15 +42,15 @@ class RecordFile:
         """It changes with the record, and is None while the project does not sync."""
         return signature(self._path)
 
-    def read(self) -> Record:
+    def read(self) -> SyncRecord:
         try:
             with open(self._path, "rb") as file:
-                return msgspec.json.decode(file.read(), type=Record)
+                return msgspec.json.decode(file.read(), type=SyncRecord)
         except (OSError, ValueError):
             message = f"{self._path} cannot be read. `dent8 join {self.project}` makes it anew."
             raise Refused(Code.INVALID_CONFIG, message) from None
 
-    def write(self, record: Record) -> None:
+    def write(self, record: SyncRecord) -> None:
         write_whole(self._path, msgspec.json.encode(record))
 
     def remove(self) -> None:

@@ -8,7 +8,6 @@ from dent8.core.governance import grant_for_key
 from dent8.keys import Signer
 from dent8.log.base import ATTEMPTS
 from dent8.log.snapshot import Snapshot
-from dent8.sync.audit import Damage
 from dent8.sync.exchange import BranchState, Exchange
 from dent8.sync.intake import offered
 from dent8.sync.layout import files
@@ -16,6 +15,7 @@ from dent8.sync.log import SyncedLog
 from dent8.sync.marks import Mark
 from dent8.sync.salvage import salvage, stranded
 from dent8.sync.share import Synced, kept_moving, report, sync
+from dent8.sync.tip_check import BranchDamage
 
 
 def repair(log: SyncedLog, owner: Signer, purge: bool, drop_newer: bool) -> Synced:
@@ -28,7 +28,7 @@ def repair(log: SyncedLog, owner: Signer, purge: bool, drop_newer: bool) -> Sync
             branch_state = exchange.catch_up()
             with log.snapshot() as snapshot:
                 check_owner(snapshot, owner)
-            if branch_state.damage is Damage.NEWER and not drop_newer:
+            if branch_state.damage is BranchDamage.NEWER and not drop_newer:
                 message = "That would drop writes of a newer dent8. Upgrade, or insist with --yes."
                 raise Refused(Code.UPGRADE_REQUIRED, message)
             if not (branch_state.damage or purge):
@@ -52,7 +52,7 @@ def _replace_tip(
     # A commit on top needs no right to force a push. But clones read the history too, which must
     # not lead one of them down the other side of a fork, or make each download a huge file.
     forked = any(seq <= head.seq for seq, _ in lost)
-    rewrite = purge or forked or found.damage is Damage.OVERSIZED or not found.continues
+    rewrite = purge or forked or found.damage is BranchDamage.OVERSIZED or not found.continues
     mark = Mark.new(head.id)
     message = f"Restate trusted writes 0-{head.seq} [skip ci]\n\n{mark.line(owner)}\n"
     commit = branch.commit(whole, message, None if rewrite else found.tip, whole=True)

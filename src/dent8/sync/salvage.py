@@ -15,8 +15,8 @@ from dent8.log.snapshot import Snapshot
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.write import Statement, add_statement
-from dent8.sync.audit import signed_by_its_source
 from dent8.sync.exchange import DOOR, SOURCE
+from dent8.sync.tip_check import signed_by_its_source
 
 
 def stranded(

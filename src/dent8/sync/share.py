@@ -6,9 +6,9 @@ from dent8.core.errors import Code, Refused
 from dent8.log.base import ATTEMPTS
 from dent8.log.clocks import ClockFault, find_fault
 from dent8.memory.results import Result
-from dent8.sync.audit import Damage
 from dent8.sync.exchange import Exchange
 from dent8.sync.log import SyncedLog
+from dent8.sync.tip_check import BranchDamage
 from dent8.sync.unpushed import Unpushed, describe, unpushed
 
 
@@ -22,7 +22,7 @@ class Synced(Result, frozen=True, kw_only=True):
     unpushed: int  # signed writes that wait in review because they could not be pushed
     waiting: tuple[Unpushed, ...] = ()  # each of them
     code: Code | None = None
-    alarm: Damage | None = None
+    alarm: BranchDamage | None = None
     rewritten: bool = False  # a repair replaced the branch's history
     dropped: tuple[str, ...] = ()  # what was signed on the side of a fork that is given up
     clock: ClockFault | None = None  # the chain's time is ahead of this machine's
@@ -45,7 +45,7 @@ def sync(log: SyncedLog) -> Synced:
     raise kept_moving()
 
 
-def report(exchange: Exchange, published: int, damage: Damage | None = None) -> Synced:
+def report(exchange: Exchange, published: int, damage: BranchDamage | None = None) -> Synced:
     with exchange.local_log.snapshot() as snapshot:
         waiting = tuple(describe(snapshot, proposal) for proposal in unpushed(snapshot))
         return Synced(

@@ -15,7 +15,7 @@ from dent8.sync.branch import Branch
 from dent8.sync.git import Git
 from dent8.sync.intake import offered
 from dent8.sync.layout import path_of
-from dent8.sync.record import Record, RecordFile
+from dent8.sync.record import RecordFile, SyncRecord
 
 
 class Founding(NamedTuple):
@@ -77,7 +77,7 @@ def start_syncing(branch: Branch, project: str) -> None:
         try:
             record = replace(file.read(), remote=branch.remote)
         except Refused:
-            record = Record(branch.remote, branch.git.folder)
+            record = SyncRecord(branch.remote, branch.git.folder)
         _follow(branch)
         file.write(record)
 

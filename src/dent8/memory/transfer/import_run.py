@@ -26,7 +26,7 @@ from dent8.trusted.decisions import Decisions, team_decisions
 Action = Literal["added", "changed", "removed", "unchanged", "proposed", "left_out"]
 
 
-class Entry(Valued, frozen=True, kw_only=True):
+class ImportedRule(Valued, frozen=True, kw_only=True):
     """What became of one rule. One that is left out shows no text, which may be a secret."""
 
     action: Action
@@ -53,7 +53,7 @@ class Imported(Result, frozen=True, kw_only=True):
     over_budget: int  # its trusted facts that the brief does not show
     displaced: int  # other facts that lose their place in the brief
     chain_head: str | None
-    entries: tuple[Entry, ...]
+    entries: tuple[ImportedRule, ...]
 
 
 def import_source(
@@ -91,7 +91,7 @@ class _Run:
     def write(self) -> None:
         """One write for each authority, which is one in all unless a log holds several."""
         for level in self._levels:
-            made: list[Entry] = []
+            made: list[ImportedRule] = []
             caller, source = self._writer(level)
             if write_or_nothing(caller, partial(self._build, made), level, source):
                 self._entries += made
@@ -99,7 +99,7 @@ class _Run:
 
     def preview(self, snapshot: Snapshot) -> Decisions:
         for level in self._levels:
-            made: list[Entry] = []
+            made: list[ImportedRule] = []
             caller, source = self._writer(level)
             builder = WriteBuilder(snapshot, caller.signer, caller.door, source, level)
             self._build(made, builder)
@@ -116,13 +116,13 @@ class _Run:
             return self._caller.signing_with(None), None
         return self._caller, self._source
 
-    def _build(self, made: list[Entry], builder: WriteBuilder) -> None:
+    def _build(self, made: list[ImportedRule], builder: WriteBuilder) -> None:
         """Plans again in the write's own view, so that two imports at once add a rule once."""
         steps = Plan(builder.snapshot, self._wanted, self._level).steps
         due = (s for s in steps if s.level == builder.authority and s.action != "unchanged")
         made[:] = [self._add(step, builder) for step in due if not step.outranked]
 
-    def _add(self, step: Step, builder: WriteBuilder) -> Entry:
+    def _add(self, step: Step, builder: WriteBuilder) -> ImportedRule:
         if step.item:
             details = Details(**step.item.details or Details())
             details["evidence"] = (self._wanted.evidence(step.item),)
@@ -134,7 +134,7 @@ class _Run:
             builder.events.append(ev.Expired(step.old.id, "policy_retention", reason))
         return _entry(step)
 
-    def _propose(self, step: Step) -> Entry:
+    def _propose(self, step: Step) -> ImportedRule:
         """A write of its own, since a refusal takes all of a write with it."""
         caller, source = self._writer(step.level)
         try:
@@ -155,11 +155,11 @@ class _Run:
             )
             for entry in self._entries
         ]
-        standing = [e for e in entries if e.action in ("added", "changed", "unchanged")]
+        kept_rules = [e for e in entries if e.action in ("added", "changed", "unchanged")]
         ours = {(entry.subject, entry.predicate) for entry in entries}
         others = (f for f, _ in before.served if (f.subject, f.predicate) not in ours)
         entries += (
-            Entry(
+            ImportedRule(
                 stored=None,
                 action="left_out",
                 first_line=skip.first,
@@ -179,9 +179,9 @@ class _Run:
             dry_run=dry_run,
             authority=self._level,
             counts=dict(Counter(entry.action for entry in entries)),
-            in_brief=sum(entry.in_brief for entry in standing),
+            in_brief=sum(entry.in_brief for entry in kept_rules),
             over_budget=sum(
-                not e.in_brief for e in standing if e.authority and e.authority.trusted
+                not e.in_brief for e in kept_rules if e.authority and e.authority.trusted
             ),
             displaced=sum(fact.id not in shown for fact in others),
             chain_head=self._wanted.source.chain_head,
@@ -189,9 +189,9 @@ class _Run:
         )
 
 
-def _entry(step: Step) -> Entry:
+def _entry(step: Step) -> ImportedRule:
     kept = step.old if step.action == "unchanged" else None
-    return Entry(
+    return ImportedRule(
         stored=step.value,
         action=step.action,
         first_line=step.item.first if step.item else None,
@@ -203,7 +203,7 @@ def _entry(step: Step) -> Entry:
     )
 
 
-def _proposed(step: Step) -> Entry:
+def _proposed(step: Step) -> ImportedRule:
     return replace(_entry(step), action="proposed", reason=None if step.item else REMOVED)
 
 

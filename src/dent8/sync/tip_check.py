@@ -13,7 +13,7 @@ from dent8.sync.layout import FILE_BYTES, decode, encode, held, seq_of
 from dent8.sync.marks import ever_granted, signed_by
 
 
-class Damage(StrEnum):
+class BranchDamage(StrEnum):
     """Each is also the cause of an alarm."""
 
     FORGED = "branch-forged"
@@ -24,16 +24,16 @@ class Damage(StrEnum):
     NEWER = "branch-newer"
 
 
-class Audit(NamedTuple):
+class TipCheck(NamedTuple):
     writes: int  # at the tip
-    damage: Damage | None = None
+    damage: BranchDamage | None = None
 
 
-def audit(snapshot: Snapshot, branch: Branch, changes: Changes | None, before: int) -> Audit:
+def check_tip(snapshot: Snapshot, branch: Branch, changes: Changes | None, before: int) -> TipCheck:
     """`changes` lead to the tip from a sound commit that held `before` writes."""
     sizes = branch.sizes(changes.values()) if changes else {}
     if changes is None or max(sizes.values(), default=0) > FILE_BYTES:
-        return Audit(0, Damage.OVERSIZED)
+        return TipCheck(0, BranchDamage.OVERSIZED)
     blobs = {seq: blob for path, blob in changes.items() if (seq := seq_of(path)) is not None}
     present = set(range(before)).union(blobs) - {seq for seq, blob in blobs.items() if not blob}
     count, known = len(present), snapshot.head.seq + 1
@@ -43,21 +43,21 @@ def audit(snapshot: Snapshot, branch: Branch, changes: Changes | None, before: i
 
     odd = sorted((seq, blob) for seq, blob in blobs.items() if blob and not expected(seq, blob))
     if any(blob not in sizes for _, blob in odd):
-        return Audit(count, Damage.FORGED)
+        return TipCheck(count, BranchDamage.FORGED)
     found = None
     for (seq, _), data in zip(odd, branch.read([blob for _, blob in odd], sizes), strict=True):
         if found and seq != known:
             continue
         damage = _judge(snapshot, seq, decode(data), behind=count < known)
         # A later release may have erased text from earlier files, which then only look forged.
-        if damage is Damage.NEWER:
-            return Audit(count, damage)
+        if damage is BranchDamage.NEWER:
+            return TipCheck(count, damage)
         found = found or damage
     if found:
-        return Audit(count, found)
+        return TipCheck(count, found)
     if len(blobs) < len(changes) or max(present, default=-1) >= count:
-        return Audit(count, Damage.FORGED)
-    return Audit(count)
+        return TipCheck(count, BranchDamage.FORGED)
+    return TipCheck(count)
 
 
 def signed_by_its_source(snapshot: Snapshot, message: Message) -> bool:
@@ -65,25 +65,29 @@ def signed_by_its_source(snapshot: Snapshot, message: Message) -> bool:
     return signed_by(keys, frame(WRITE_TAG, message.data), message.signature)
 
 
-def _judge(snapshot: Snapshot, seq: int, theirs: Envelope | None, behind: bool) -> Damage | None:
+def _judge(
+    snapshot: Snapshot, seq: int, theirs: Envelope | None, behind: bool
+) -> BranchDamage | None:
     """A file that is not, byte for byte, the one that this store would write."""
     if theirs is None:
-        return Damage.FORGED
+        return BranchDamage.FORGED
     try:
         message = screen_relayed(theirs).message
     except Refused as error:
         keys = (grant.key for grant in snapshot.trusted.grants() if grant.active(snapshot.now))
         by_a_member = signed_by(keys, frame(WRITE_TAG, theirs.write), theirs.signature)
         return (
-            Damage.NEWER if error.code is Code.UPGRADE_REQUIRED and by_a_member else Damage.FORGED
+            BranchDamage.NEWER
+            if error.code is Code.UPGRADE_REQUIRED and by_a_member
+            else BranchDamage.FORGED
         )
     if seq > snapshot.head.seq or not signed_by_its_source(snapshot, message):
-        return Damage.FORGED
+        return BranchDamage.FORGED
     ours = held(snapshot, seq)
     if theirs.write != ours.write:
         follows = seq and message.write.prev == snapshot.reader.chain(seq - 1, 1)[0].write_id.hex()
-        return Damage.FORKED if follows else Damage.FORGED
+        return BranchDamage.FORKED if follows else BranchDamage.FORGED
     # One write can have two good signatures, and a tip that is behind may not have met an erasure.
     if theirs.bodies == ours.bodies or (behind and theirs.bodies.keys() > ours.bodies.keys()):
         return None
-    return Damage.FORGED
+    return BranchDamage.FORGED
