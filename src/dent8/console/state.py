@@ -15,8 +15,8 @@ from dent8.memory.brief import count_waiting
 from dent8.memory.review.inbox import count_records
 
 if TYPE_CHECKING:
-    from dent8.console.whatif import Comparison
     from dent8.doctor.examining import Diagnosis
+    from dent8.memory.check.diff import Counts
     from dent8.memory.check.verify import Verification
 
 DOOR = Door("console")
@@ -32,6 +32,17 @@ class Pulse(NamedTuple):
 class Notice(NamedTuple):
     text: str
     refused: bool = False
+
+
+class Comparison(NamedTuple):
+    """It outlives its request, so it keeps ids and no value: an erasure must reach them all."""
+
+    removed: int
+    lost: "Counts"
+    regained: "Counts"
+    unknown: tuple[str, ...]
+    changes: dict[str, tuple[str, str]]  # by fact id: lost, regained or changed, and how
+    truncated: bool
 
 
 class Console:

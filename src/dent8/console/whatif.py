@@ -1,32 +1,21 @@
 """What-if: memory with some sources switched off."""
 
 from functools import partial
-from typing import NamedTuple
 
 from starlette.responses import Response
 
 from dent8.console.activity import recent_sources
 from dent8.console.browsing import outlines
+from dent8.console.state import Comparison
 from dent8.console.visit import Visit
 from dent8.log.walk import Progress
 from dent8.memory.api import caller_of
-from dent8.memory.check.diff import Counts, Diff
+from dent8.memory.check.diff import Diff
 from dent8.memory.check.whatif import WhatIf
 
 _SLOTS = 50
 _FACTS = 100
 _SOURCES = 24
-
-
-class Comparison(NamedTuple):
-    """It outlives its request, so it keeps ids and no value: an erasure must reach them all."""
-
-    removed: int
-    lost: Counts
-    regained: Counts
-    unknown: tuple[str, ...]
-    changes: dict[str, tuple[str, str]]  # by fact id: lost, regained or changed, and how
-    truncated: bool
 
 
 def whatif(visit: Visit) -> Response:
