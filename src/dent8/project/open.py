@@ -87,7 +87,7 @@ def open_log(
 
 
 def _instruction_files(caller: Caller) -> "InstructionFiles":
-    from dent8.agents.files.file_review import FileReview
+    from dent8.agents.file_review import FileReview
 
     return FileReview(caller)
 
