@@ -33,10 +33,10 @@ if TYPE_CHECKING:
     from dent8.memory.erasure.erase import Erasure
     from dent8.memory.govern.identity import Enrolled, Identities, Identity, SignedWrites
     from dent8.memory.govern.policy import Given, PolicyChanged
-    from dent8.memory.govern.recover import Recovery
     from dent8.memory.govern.revoke import Revocation
     from dent8.memory.govern.tokens import NewToken, Tokens
     from dent8.memory.govern.upgrade import Notify, Upgrade
+    from dent8.memory.recover import Recovery
     from dent8.memory.results import Conflicts, Held, Listing, Receipt, Replay, Written
     from dent8.memory.review.cascade import Cascade, Graph, Isolated
     from dent8.memory.review.decide import Ids, Judged
@@ -574,7 +574,7 @@ class Memory:
         In a log that is dated over a day ahead, it sets the time back instead. `notify` is first
         told what that means for teammates, and may raise to stop it.
         """
-        from dent8.memory.govern.recover import recover
+        from dent8.memory.recover import recover
 
         return recover(self._caller, notify=notify)
 

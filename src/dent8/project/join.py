@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from dent8 import home
 from dent8.core.errors import Code, Refused, invalid
 from dent8.log.local import LocalLog
-from dent8.memory.govern.recover import holds
+from dent8.memory.recover import holds
 from dent8.project.binding import bind, own_project, store_url
 from dent8.project.create import chosen_url
 from dent8.project.open import local_log_over

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from dent8.core.entry import Entry
 from dent8.core.errors import Refused
 from dent8.log.append import RELAY
-from dent8.memory.govern.recover import holds
+from dent8.memory.recover import holds
 from dent8.memory.witnessed.rehash import Rehashed
 from dent8.project.binding import noted
 from dent8.proof.checkpoint import Checkpoint

@@ -21,7 +21,7 @@ from dent8.log.walk import Progress
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.caller import Caller
 from dent8.memory.check.verify import verify_log
-from dent8.memory.govern.recover import holds
+from dent8.memory.recover import holds
 from dent8.memory.results import Result
 from dent8.project.binding import bind, is_guest, left_behind, own_project, store_url
 from dent8.project.create import chosen_url

@@ -5,7 +5,7 @@ from dent8.core.fact import short
 from dent8.core.hidden import visible
 from dent8.core.times import show_time
 from dent8.log.clocks import ClockFault
-from dent8.memory.govern.recover import Recovery
+from dent8.memory.recover import Recovery
 from dent8.memory.transfer.backup import Copied
 from dent8.render.facts import counted
 

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from dent8.core.entry import Envelope
 from dent8.core.errors import Code, Refused
 from dent8.log.local import LocalLog
-from dent8.memory.govern.recover import holds
+from dent8.memory.recover import holds
 from dent8.sync.branch import Branch
 from dent8.sync.intake import take_in
 from dent8.sync.start import founding_at
