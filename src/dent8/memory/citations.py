@@ -15,7 +15,7 @@ from functools import cached_property
 from itertools import accumulate, islice
 
 from dent8 import home
-from dent8.core.body import Evidence
+from dent8.core.body import Body, Evidence
 from dent8.core.errors import Refused, invalid
 from dent8.core.events import EvidenceKind
 from dent8.core.quoting import quoted
@@ -99,6 +99,12 @@ def _evidence(root: str, span: str) -> Evidence:
         raise invalid(f"Lines {first}-{last} of {quoted(name)} are blank. Cite lines with text.")
     digest = file.digest(first - 1, last - first + 1)
     return Evidence(EvidenceKind.FILE_SPAN, locator(name, first, last), digest)
+
+
+def imported_files(body: Body) -> dict[str, Evidence]:
+    """By name, the files that an import read a value from."""
+    spans = (e for e in body.evidence if e.kind is EvidenceKind.FILE_SPAN and not e.digest)
+    return {span.locator.rpartition(":")[0]: span for span in spans}
 
 
 def _is_ignored(root: str, path: str) -> bool:

@@ -29,11 +29,11 @@ from dent8.memory.as_of import nothing_known
 from dent8.memory.batches import close_all, require_reach, writer
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
+from dent8.memory.citations import imported_files
 from dent8.memory.describe import SHOWN, outline
 from dent8.memory.erasure.lineage import Lineage
 from dent8.memory.erasure.mentions import facts_holding
 from dent8.memory.results import Result, Summary
-from dent8.memory.transfer.import_plan import imported_files
 from dent8.proof.canonical import SALT_BYTES
 from dent8.store.residue import copies_in
 

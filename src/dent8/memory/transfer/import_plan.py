@@ -21,7 +21,7 @@ from dent8.core.state import SEP, slot_key
 from dent8.log.snapshot import Snapshot
 from dent8.log.words import index_words
 from dent8.memory import arguments
-from dent8.memory.citations import locator
+from dent8.memory.citations import imported_files, locator
 from dent8.memory.transfer.import_source import OfferedFact, Skipped, Slot, Source
 
 REMOVED = "It is no longer in the file that it was imported from."
@@ -39,12 +39,6 @@ class Wanted(Struct, frozen=True):
         """With no digest, so that the fact stands when its text leaves the file."""
         where = locator(self.name, item.first, item.last)
         return Evidence(EvidenceKind.FILE_SPAN, where, summary=item.context or None)
-
-
-def imported_files(body: Body) -> dict[str, Evidence]:
-    """By name, the files that an import read a value from."""
-    spans = (e for e in body.evidence if e.kind is EvidenceKind.FILE_SPAN and not e.digest)
-    return {span.locator.rpartition(":")[0]: span for span in spans}
 
 
 class Step(Struct, frozen=True):
