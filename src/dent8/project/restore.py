@@ -28,7 +28,7 @@ from dent8.project.create import chosen_url
 from dent8.project.other_log import is_a_teammates, is_as_witnessed, let_go
 from dent8.proof.canonical import commitment
 from dent8.store import lines
-from dent8.store.protocol import Reader, Store, Writer, entries_with_bodies
+from dent8.store.protocol import Reader, Store, Writer, entries_with_bodies, log_size
 from dent8.store.sqlite import SqliteStore
 from dent8.store.urls import default_url, is_database, open_or_create_store, open_store
 from dent8.trusted.pin import HeldPin, Pin, PinFile, require_movable
@@ -164,7 +164,7 @@ def _bad(path: str, what: str) -> Refused:
 
 def _size(url: str, project: str) -> int:
     with suppress(Refused), closing(open_store(url, project)) as store, store.reading() as reader:
-        return last.position + 1 if (last := reader.last()) else 0
+        return log_size(reader)
     return 0
 
 

@@ -27,6 +27,7 @@ from dent8.proof import merkle
 from dent8.proof.checkpoint import Checkpoint, sign_checkpoint
 from dent8.proof.note import Role, SignedNote, VerifierKey
 from dent8.proof.sshkeys import BadKey
+from dent8.store.protocol import log_size
 from dent8.witness.client import Status, WitnessClient, WitnessReply
 from dent8.witness.own_log import Heard, OwnLog
 from dent8.witness.verdict import Verdict, compare
@@ -96,8 +97,8 @@ class Witnesses:
     def last_heard(self) -> Witnessed:
         with self._log.unchecked() as reader:
             heard = self.own.heard()
-            last = reader.last()
-        return self._report(heard, last.position + 1 if last else 0)
+            size = log_size(reader)
+        return self._report(heard, size)
 
     def signed_head(self, tree: Tree) -> SignedNote:
         size = tree.size()
