@@ -9,7 +9,7 @@ from dent8 import Memory
 from dent8.keys import load_signer
 from dent8.mcp.tools import TOOLS
 from dent8.memory.caller import Caller
-from dent8.project.open import open_log
+from dent8.project.logs import open_log
 from dent8.server.limits import TOKEN_SECONDS
 
 

@@ -17,7 +17,7 @@ from dent8.core.state import Table
 from dent8.keys import load_signer
 from dent8.memory.api import caller_of
 from dent8.memory.caller import Caller
-from dent8.project.open import open_log
+from dent8.project.logs import open_log
 from dent8.remote.connection import Connection
 from dent8.remote.log import RemoteLog
 from dent8.trusted.pin import HeldPin, Pin

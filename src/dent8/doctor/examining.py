@@ -22,7 +22,8 @@ from dent8.memory.api import Memory, caller_of
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result
 from dent8.project.binding import pinned_project, store_url
-from dent8.project.open import open_log, temporary
+from dent8.project.logs import open_log
+from dent8.project.open import temporary
 from dent8.render.facts import counted
 from dent8.store.sqlite import SqliteStore
 from dent8.trusted.pin import MAKE_WRITABLE, PinFile

@@ -15,7 +15,7 @@ from dent8.log.append import Door
 from dent8.log.base import Log, wall_clock
 from dent8.memory.govern.found import founding_write
 from dent8.project.binding import bind, git, not_here, note, noted, shared_through_git, syncs
-from dent8.project.open import open_log
+from dent8.project.logs import open_log
 from dent8.store.urls import (
     absolute_url,
     default_url,

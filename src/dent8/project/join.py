@@ -11,7 +11,7 @@ from dent8.log.local import LocalLog
 from dent8.memory.recover import holds
 from dent8.project.binding import bind, own_project, store_url
 from dent8.project.create import chosen_url
-from dent8.project.open import local_log_over
+from dent8.project.logs import local_log_over
 from dent8.store.urls import default_url, is_server, open_or_create_store
 from dent8.sync.branch import Branch
 from dent8.sync.layout import BRANCH

@@ -1,13 +1,13 @@
 """Sends a journal's commits to its witnesses from the background, so that no write waits.
 
-Run as a module, it finishes the sending that a process had no time for before it ended.
+What a process has no time to send before it ends, it hands over to `finish_sending.py`.
 """
 
 import atexit
 import os
 import sys
 import threading
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from dent8.core.errors import Refused
 from dent8.log.base import Log
@@ -51,13 +51,13 @@ class Sender:
                 if self._closing and not self._unsent:
                     return
                 self._unsent = self._urgent = False
-            reached = _send(self._log)
+            reached = send_head(self._log)
 
     def _hand_over(self) -> None:
         from subprocess import DEVNULL, Popen
 
         # -P, or a repository could plant a module for this to import.
-        command = [sys.executable, "-P", "-m", "dent8.project.witness_sender", self._project]
+        command = [sys.executable, "-P", "-m", "dent8.project.finish_sending", self._project]
         with suppress(OSError):
             process = Popen(
                 command,
@@ -72,18 +72,10 @@ class Sender:
                 threading.Thread(target=process.wait, daemon=True).start()
 
 
-def _send(log: Log) -> bool:
+def send_head(log: Log) -> bool:
     """Whether every witness was reached. Any trouble shows as lag in `verify` and `doctor`."""
     from dent8.memory.witnessed.send import Witnesses
 
     with suppress(Refused, OSError, ValueError):
         return all(witness.status != "unreachable" for witness in Witnesses(log).send().witnesses)
     return False
-
-
-if __name__ == "__main__":
-    from dent8.project.open import open_log
-
-    opened = open_log(sys.argv[1], os.environ["DENT8_STORE_URL"])
-    with closing(opened), opened.unobserved():
-        _send(opened)

@@ -20,7 +20,7 @@ from dent8.log.base import Surroundings
 from dent8.log.local import LocalLog
 from dent8.log.personal import entries_hold_personal_text, personal_texts
 from dent8.memory.govern.tokens import Token, recognise
-from dent8.project.open import local_log_over, witness_sender
+from dent8.project.logs import local_log_over, witness_sender
 from dent8.server import limits
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import Reader, Store, Stored

@@ -97,7 +97,7 @@ def test_trusted_writes_and_notes_are_sent_while_the_process_lives(watched, serv
 
 def test_a_process_that_cannot_wait_hands_the_sending_on(watched, served, monkeypatch):
     monkeypatch.setattr(witness_sender, "CLOSING_WAIT", 0)
-    monkeypatch.setattr(witness_sender, "_send", lambda log: threading.Event().wait(1))
+    monkeypatch.setattr(witness_sender, "send_head", lambda log: threading.Event().wait(1))
     signs(watched, "cache", "redis")
 
     wait_until(lambda: served.size(watched) == 6)
