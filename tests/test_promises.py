@@ -35,6 +35,7 @@ from support.histories import (
 from support.model import LEVELS, Model, Move
 
 import dent8
+from dent8.core import formats
 from dent8.core.entry import Entry
 from dent8.core.fact import Fact
 from dent8.core.state import ROWS_VERSION, decode, encode
@@ -65,9 +66,11 @@ def test_the_engine_agrees_with_the_model_on_verdicts_and_beliefs(rules, history
 
 
 @settings(max_examples=50)
-@given(RULES, histories(EVERY))
-def test_promise_1_the_same_signed_writes_without_the_notes_give_the_same_brief(rules, history):
-    team = Team(rules)
+@given(RULES, histories(EVERY), st.sampled_from(formats.KNOWN), st.integers(0, 30))
+def test_promise_1_the_same_signed_writes_without_the_notes_give_the_same_brief(
+    rules, history, founded_in, upgrade_at
+):
+    team = Team(rules, format=founded_in)
     log, without_notes = caller_of(team.owner).log, mirror(team)
 
     def write_to_both(plan, signer, door):
@@ -81,7 +84,10 @@ def test_promise_1_the_same_signed_writes_without_the_notes_give_the_same_brief(
         return result, log.submit(envelope, door)
 
     log.write = write_to_both
-    for move in history:
+    for number, move in enumerate(history):
+        if number == upgrade_at:
+            with contextlib.suppress(dent8.Refused):  # the history may have revoked the owner
+                team.owner.upgrade()
         team.play(move)
         assert team.agent.context().trusted_text == without_notes.context().trusted_text
 
