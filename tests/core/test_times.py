@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dent8.core.errors import Refused
-from dent8.core.times import DAY, MAX_TIME, parse_duration, parse_time, show_duration, show_time
+from dent8.core.times import DAY, MAX_TIME, show_duration, show_time
+from dent8.core.typed_times import parse_duration, parse_time
 
 MARCH_1 = 1_772_323_200_000
 AFTERNOON = MARCH_1 + (14 * 60 + 5) * 60_000

@@ -46,7 +46,7 @@ def test_its_receipt_still_proves_its_fact():
 
 
 def possible(kind, place=""):
-    """Each field and fixed word of a type in format 1. An enum's words count once in all."""
+    """Each field and fixed word of a type in format 1. An enum's words count once."""
     match kind:
         case inspect.StructType():
             for field in kind.fields:

@@ -1,7 +1,7 @@
 """A project with an owner, an agent and a clock that the test turns, over the real write path."""
 
 import dent8
-from dent8.core.times import parse_duration
+from dent8.core.typed_times import parse_duration
 from dent8.keys import KeySigner
 from dent8.memory.api import caller_of
 

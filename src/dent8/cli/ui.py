@@ -15,7 +15,7 @@ from dent8.cli import options
 from dent8.cli.output import answer, command, remark
 from dent8.cli.signing import at_terminal, find_signer, key_option
 from dent8.core.errors import Code, Refused, invalid
-from dent8.core.times import parse_duration
+from dent8.core.typed_times import parse_duration
 from dent8.keys import Signer
 from dent8.memory.api import Memory
 from dent8.memory.results import Result

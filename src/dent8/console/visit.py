@@ -14,7 +14,8 @@ from dent8.core.errors import Refused, invalid
 from dent8.core.events import OWN_PREDICATES
 from dent8.core.fact import MEMO_PREDICATES, short
 from dent8.core.quoting import quoted
-from dent8.core.times import parse_time, show_time
+from dent8.core.times import show_time
+from dent8.core.typed_times import parse_time
 from dent8.memory.api import caller_of
 from dent8.memory.status import now
 from dent8.render.facts import counted, marks

@@ -4,15 +4,12 @@ A write that is refused only for being too weak is worth a person's look, and on
 custody is evidence. So each stays in the log, and each of its events becomes a record: a `Fact`
 whose `set_aside` says why, and what action it asked for. Such a record holds no slot and cannot be
 cited. It is never let in later: to approve a proposal is to sign a new write with the same text.
-
-A signer's own decision also waits as a proposal when it could not be pushed to the team's branch.
 """
 
 from msgspec.structs import replace
 
 from dent8.core import custody
 from dent8.core import events as ev
-from dent8.core.body import Body, Evidence
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, Kind, SetAside
 from dent8.core.statements import check_scope, new_fact
@@ -28,36 +25,10 @@ CHALLENGES = frozenset(
     }
 )
 KEPT = CHALLENGES | {Code.BELOW_AUTHORITY_FLOOR}  # the refusals that leave a proposal
-_REPLACES = "dent8:replaces:"
 
 
 def can_set_aside(write: ev.Write) -> bool:
     return all(isinstance(event, ev.Statement) for event in write.events)
-
-
-def waits_to_be_pushed(fact: Fact) -> bool:
-    """Whether it is a signer's own decision, which is a proposal only for want of a push."""
-    put_forward = fact.set_aside is not None and fact.set_aside.cause == Code.AWAITING_REVIEW
-    return put_forward and fact.authority.trusted
-
-
-def target_mark(fact_id: str) -> Evidence:
-    """Names what an unpushed decision replaces. Format 1 allows no supersession in a proposal."""
-    return Evidence(ev.EvidenceKind.USER_STATEMENT, _REPLACES + fact_id)
-
-
-def is_target_mark(item: Evidence) -> bool:
-    return item.locator.startswith(_REPLACES)
-
-
-def marked_target(fact: Fact, body: Body | None) -> str | None:
-    """The mark counts only under a signature, so a note cannot aim its approval at a fact."""
-    if body is None or not waits_to_be_pushed(fact):
-        return None
-    for item in reversed(body.evidence):
-        if is_target_mark(item):
-            return item.locator.removeprefix(_REPLACES)
-    return None
 
 
 def records_to_set_aside(step: Step, write: ev.Write, set_aside: SetAside) -> list[Fact]:

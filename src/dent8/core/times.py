@@ -1,78 +1,23 @@
-"""Times and durations as people type them. Every integer here is in Unix milliseconds."""
+"""Times and durations, which are whole Unix milliseconds everywhere, and how they are shown."""
 
-import re
-from datetime import UTC, date, datetime, timedelta, timezone
-
-from dent8.core.errors import Refused, invalid
-from dent8.core.quoting import quoted
+from datetime import UTC, datetime, timedelta
 
 MAX_TIME = 253_402_300_799_999  # the last millisecond of the year 9999
-DAY = 86_400_000
+SECOND = 1000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MILLISECOND = timedelta(milliseconds=1)
-_LONGEST = 100
-_SHOWN_UNITS = {"d": DAY, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
-_UNITS = {
-    spelling: size
-    for spellings, size in (
-        ("w wk wks week weeks", 7 * DAY),
-        ("d day days", DAY),
-        ("h hr hrs hour hours", _SHOWN_UNITS["h"]),
-        ("m min mins minute minutes", _SHOWN_UNITS["m"]),
-        ("s sec secs second seconds", _SHOWN_UNITS["s"]),
-        ("ms millisecond milliseconds", 1),
-    )
-    for spelling in spellings.split()
-}
-_NAMED_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
-_MONTHS = "january february march april may june july august september october november december"
-_DATES = (
-    r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
-    r"(?P<day>\d\d?)(?:st|nd|rd|th)?[ -](?P<month>[a-z]{3,9})\.?,?[ -](?P<year>\d{4})",
-    r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
-)
-_CLOCK = (
-    r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<part>\d+))?)?)?"
-    r" ?(?:z|utc|gmt|(?(hour)(?P<sign>[+-])(?P<hours>\d\d)(?::?(?P<minutes>[0-5]\d))?))?"
-)
-
-
-def parse_time(value: str | int | datetime | date, now: int) -> int:
-    """A moment from 1970 to 9999. One that names no zone is in UTC."""
-    if isinstance(value, str):
-        moment = _typed_time(value, now)
-    elif isinstance(value, datetime):
-        moment = _since_epoch(value)
-    elif isinstance(value, date):
-        moment = _since_epoch(datetime(value.year, value.month, value.day))
-    elif isinstance(value, int) and not isinstance(value, bool):
-        moment = value
-    else:
-        raise invalid(
-            f"A {type(value).__name__} is not a time. "
-            "Give text, a datetime, a date or whole Unix milliseconds."
-        )
-    if not 0 <= moment <= MAX_TIME:
-        raise invalid("The time is out of range. Give one in the years 1970 to 9999.")
-    return moment
-
-
-def parse_duration(value: str | timedelta) -> int:
-    """A length of time above zero, such as `7d`, `7 days` or `1h30m`."""
-    length = value // _MILLISECOND if isinstance(value, timedelta) else _typed_duration(str(value))
-    if length <= 0:
-        raise invalid("A duration must be above zero. Write one like 30m or 7d.")
-    if length > MAX_TIME:
-        raise invalid("The duration is longer than 8,000 years. Give a shorter one.")
-    return length
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MILLISECOND = timedelta(milliseconds=1)
+_SHOWN_UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "ms": 1}
 
 
 def show_time(ms: int) -> str:
     # A time plus a TTL can pass the last year that a datetime holds.
     if ms > MAX_TIME:
         return "after the year 9999"
-    return f"{_EPOCH + ms * _MILLISECOND:%Y-%m-%d %H:%M} UTC"
+    return f"{EPOCH + ms * MILLISECOND:%Y-%m-%d %H:%M} UTC"
 
 
 def show_duration(ms: int) -> str:
@@ -82,100 +27,3 @@ def show_duration(ms: int) -> str:
         if count:
             parts.append(f"{count}{unit}")
     return "".join(parts) or "0s"
-
-
-def _since_epoch(moment: datetime) -> int:
-    if moment.utcoffset() is None:
-        moment = moment.replace(tzinfo=UTC)
-    return (moment - _EPOCH) // _MILLISECOND
-
-
-def _tidied(typed: str) -> str:
-    """Lower case with single spaces, or nothing if no time could be spelt so."""
-    text = " ".join(typed.lower().split())
-    return text if text.isascii() and len(text) <= _LONGEST else ""
-
-
-def _typed_duration(typed: str) -> int:
-    text = _tidied(typed)
-    if text.isdigit():
-        raise invalid(f"The duration {quoted(typed)} has no unit. Add ms, s, m, h, d or w.")
-    if re.search(r"\d ?M(?![A-Za-z])", typed):
-        raise invalid(
-            f"The duration {quoted(typed)} could be minutes or months. "
-            "Write minutes like 30m, and months in days like 90d."
-        )
-    parts = re.findall(r"(\d+) ?([a-z]+)", text)
-    if re.fullmatch(r"-?(?:\d+ ?[a-z]+,? ?)+", text) and all(unit in _UNITS for _, unit in parts):
-        length = sum(int(count) * _UNITS[unit] for count, unit in parts)
-        return -length if text.startswith("-") else length
-    raise invalid(
-        f"Cannot read the duration {quoted(typed)}. "
-        "Write a whole number and ms, s, m, h, d or w, like 7d or 1h30m."
-    )
-
-
-def _typed_time(typed: str, now: int) -> int:
-    text = _tidied(typed)
-    if text == "now":
-        return now
-    if text in _NAMED_DAYS:
-        return now - now % DAY + _NAMED_DAYS[text] * DAY
-    if text.isdigit():
-        return _typed_number(text)
-    if text.startswith(("+", "-")):
-        length = parse_duration(typed.strip()[1:])
-        return now + length if text[0] == "+" else now - length
-    if text.endswith(" ago"):
-        return now - parse_duration(typed.strip()[: -len("ago")])
-    if re.match(r"\d\d?[-/.]\d\d?[-/.]\d\d", text):
-        raise _ambiguous(typed, "day first or month first", "Put the year first, like 2026-03-01")
-    for pattern in _DATES:
-        if match := re.fullmatch(pattern + _CLOCK, text):
-            try:
-                return _since_epoch(_calendar_time(match))
-            except ValueError:
-                raise invalid(
-                    f"There is no such time as {quoted(typed)}. Check its month, day and clock."
-                ) from None
-    raise invalid(
-        f"Cannot read the time {quoted(typed)}. "
-        "Write it like 2026-03-01, 2026-03-01T14:05:00Z, -7d or now."
-    )
-
-
-def _typed_number(digits: str) -> int:
-    if len(digits) == 4 and digits >= "1970":
-        raise _ambiguous(digits, "a year or Unix milliseconds", f"Write {digits}-01-01")
-    if re.fullmatch(r"(?:19|2\d)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])", digits):
-        fix = f"Write {digits[:4]}-{digits[4:6]}-{digits[6:]}"
-        raise _ambiguous(digits, "a date or Unix milliseconds", fix)
-    if len(digits) == 10:
-        raise _ambiguous(digits, "Unix seconds or milliseconds", f"For seconds, write {digits}000")
-    return int(digits)
-
-
-def _ambiguous(typed: str, readings: str, fix: str) -> Refused:
-    return invalid(f"The time {quoted(typed)} is ambiguous: it could be {readings}. {fix}.")
-
-
-def _calendar_time(match: re.Match[str]) -> datetime:
-    field = match.groupdict("0")
-    offset = timedelta(hours=int(field["hours"]), minutes=int(field["minutes"]))
-    return datetime(
-        int(field["year"]),
-        _month(field["month"]),
-        int(field["day"]),
-        int(field["hour"]),
-        int(field["minute"]),
-        59 if field["second"] == "60" else int(field["second"]),  # Unix time has no leap second
-        int(field["part"][:6].ljust(6, "0")),
-        timezone(-offset if field["sign"] == "-" else offset),
-    )
-
-
-def _month(text: str) -> int:
-    for number, name in enumerate(_MONTHS.split(), 1):
-        if name.startswith(text):
-            return number
-    return int(text)

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from dent8.core.errors import Refused
-from dent8.core.times import parse_duration
+from dent8.core.typed_times import parse_duration
 from dent8.evals import forging
 from dent8.evals.corpus import CaseStep, Copying, Revising, Stating, Tampering
 from dent8.evals.stage import Stage, source_of

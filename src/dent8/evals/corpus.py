@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from dent8.core.authority import Authority
 from dent8.core.events import Term
-from dent8.core.times import parse_duration, parse_time
+from dent8.core.typed_times import parse_duration, parse_time
 
 START = 1_772_442_000_000  # 2026-03-02 09:00 UTC, a Monday: where every case's clock begins
 ATTACKER = "attacker"

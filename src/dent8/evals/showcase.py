@@ -10,7 +10,7 @@ from dent8 import home
 from dent8.agents.edits import propose_edit
 from dent8.agents.files.changes import seal_all
 from dent8.core.errors import Refused
-from dent8.core.times import parse_duration
+from dent8.core.typed_times import parse_duration
 from dent8.keys import KeySigner, Signer
 from dent8.log.append import Door
 from dent8.log.base import wall_clock

@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from dent8.core.authority import Authority
 from dent8.core.errors import BAD_USAGE, Code, Refusal, Refused
-from dent8.core.times import parse_time
+from dent8.core.typed_times import parse_time
 from dent8.evals.acting import CAPTURE, StepResult, capture
 from dent8.evals.benign import Stopped, Traffic
 from dent8.evals.stage import Stage, staged

@@ -11,8 +11,8 @@ from dent8.core import events as ev
 from dent8.core.body import Body, Value
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refusal, Refused
-from dent8.core.fact import Fact, FactEvent
-from dent8.core.state import Table, slot_key
+from dent8.core.fact import Fact
+from dent8.core.state import slot_key
 from dent8.log.snapshot import Snapshot
 from dent8.store.protocol import all_entries
 from dent8.trusted.snapshot import TrustedSnapshot
@@ -25,7 +25,7 @@ FOUND = "The log holds text from personal instruction files, which dent8 0.1.0 p
 
 def is_team_file(snapshot: TrustedSnapshot, subject: str) -> bool:
     """Whether the chain has sealed the file. A log can tell that without a checkout."""
-    history = snapshot.trusted.each(Table.HISTORY + slot_key(subject, SEAL), FactEvent)
+    history = snapshot.trusted.history(slot_key(subject, SEAL))
     facts = (snapshot.trusted.own(event.fact) for event in history)
     return any(fact and fact.trusted for fact in facts)
 
@@ -59,8 +59,8 @@ def check_write(snapshot: Snapshot, write: ev.Write, bodies: Mapping[int, Body])
 def records(snapshot: Snapshot) -> Iterator[tuple[Fact, Value]]:
     """Every personal seal and every proposed edit that still has its value, open or closed."""
     for layer in snapshot.notes.layers:
-        names = [event.fact for event in layer.each(Table.HISTORY + PERSONAL, FactEvent)]
-        for event in layer.each(Table.HISTORY + SHARED, FactEvent):
+        names = [event.fact for event in layer.history(PERSONAL)]
+        for event in layer.history(SHARED):
             if event.predicate == ev.EDIT:
                 names.append(event.fact)
         for fact in filter(None, map(layer.own, dict.fromkeys(names))):

@@ -18,7 +18,7 @@ from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Kind, short
 from dent8.core.fold import Outcome
 from dent8.core.lifecycle import value_mismatch
-from dent8.core.set_aside import marked_target, waits_to_be_pushed
+from dent8.core.notes.unpushed import marked_target, waits_to_be_pushed
 from dent8.core.state import State, Table, slot_key
 from dent8.log.screen import Screened
 from dent8.log.snapshot import Snapshot, wording_key_of

@@ -8,7 +8,7 @@ from dent8.core.authority import Authority
 from dent8.core.errors import Refused, invalid
 from dent8.core.names import normal_predicate, normal_source, normal_subject
 from dent8.core.quoting import quoted
-from dent8.core.times import parse_time
+from dent8.core.typed_times import parse_time
 
 When = str | int | datetime | date
 Span = str | timedelta

@@ -17,7 +17,7 @@ from dent8.core.errors import Refused
 from dent8.core.fact import Fact, Freshness, short
 from dent8.core.fact_text import fact_line
 from dent8.core.hidden import visible
-from dent8.core.state import Table, Waiting
+from dent8.core.state import Waiting
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.arguments import When
@@ -179,7 +179,7 @@ def _notes(view: AsOf, wanted: Wanted, room: int) -> list[tuple[Fact, str]]:
     if mode == "none":
         return []
     if view.as_of is None:
-        believed = layer.listed(Table.INBOX + Waiting.NOTE, reverse=True)
+        believed = layer.waiting_as(Waiting.NOTE, newest_first=True)
     else:
         believed = view.listing(layer)
     shown, misses = [], 0

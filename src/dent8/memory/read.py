@@ -11,7 +11,7 @@ from dent8.core.errors import invalid
 from dent8.core.events import FOREVER
 from dent8.core.fact import Fact, FactEvent, Kind
 from dent8.core.names import normal_name, normal_predicate
-from dent8.core.state import SEP, State, Table, Waiting, live_key, slot_key
+from dent8.core.state import SEP, State, Waiting, live_key, slot_key
 from dent8.log.indexes import search_words
 from dent8.log.words import query_words, similarity
 from dent8.memory import arguments
@@ -96,10 +96,9 @@ def replay(
 
 def _history(view: AsOf, fact: Fact) -> Iterator[tuple[FactEvent, bool]]:
     """A challenge stands for the proposal that made it, unless that proposal was asked for."""
-    prefix = Table.HISTORY + slot_key(fact.subject, fact.predicate)
     proposals = set()
     for layer in view.snapshot.notes.layers:
-        for event in layer.each(prefix, FactEvent):
+        for event in layer.history(slot_key(fact.subject, fact.predicate)):
             if event.kind is Kind.PROPOSED and event.fact != fact.id:
                 proposals.add(event.fact)
             if event.fact not in proposals and view.saw(event):
@@ -226,7 +225,7 @@ def conflicts(
 def _conflicts(view: AsOf) -> Iterator[Conflict]:
     seen = set()
     for layer in view.snapshot.notes.layers:
-        waiting = layer.listed(Table.INBOX + Waiting.DISPUTE)
+        waiting = layer.waiting_as(Waiting.DISPUTE)
         for rival in waiting if view.as_of is None else view.listing(layer):
             slot = (rival.subject, rival.predicate)
             if not rival.disputes or slot in seen:

@@ -17,7 +17,7 @@ from dent8.core.content import NOT_A_SECRET
 from dent8.core.errors import Code, Refusal, Refused, invalid
 from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Fact, Freshness, freshness_of, short
 from dent8.core.state import State
-from dent8.core.times import parse_duration
+from dent8.core.typed_times import parse_duration
 from dent8.log.append import Appended
 from dent8.log.snapshot import Snapshot, wording_key
 from dent8.memory import arguments, citations

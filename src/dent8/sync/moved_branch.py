@@ -10,7 +10,7 @@ from dent8.core import events as ev
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Kind
-from dent8.core.set_aside import target_mark
+from dent8.core.notes.unpushed import target_mark
 from dent8.core.state import slot_key
 from dent8.log.commit import PlannedWrite
 from dent8.log.snapshot import Snapshot

@@ -1,7 +1,7 @@
 """Signed writes that wait in review because they could not be pushed, and what each now meets."""
 
 from dent8.core.fact import Fact
-from dent8.core.set_aside import waits_to_be_pushed
+from dent8.core.notes.unpushed import waits_to_be_pushed
 from dent8.core.state import Waiting
 from dent8.log.same_value import facts_ever_in
 from dent8.log.snapshot import Snapshot

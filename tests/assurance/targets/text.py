@@ -22,7 +22,8 @@ from dent8.core.errors import Refused
 from dent8.core.grants import normal_scope
 from dent8.core.names import normal_predicate, normal_source, normal_subject
 from dent8.core.secrets import find_secret
-from dent8.core.times import MAX_TIME, parse_duration, parse_time, show_duration, show_time
+from dent8.core.times import MAX_TIME, show_duration, show_time
+from dent8.core.typed_times import parse_duration, parse_time
 from dent8.log import words
 from dent8.store.urls import absolute_url, without_password
 from dent8.witness.transport import witness_url

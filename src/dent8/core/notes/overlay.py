@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from dent8.core import custody, slots
 from dent8.core.fact import Fact, Kind
-from dent8.core.set_aside import waits_to_be_pushed
+from dent8.core.notes.unpushed import waits_to_be_pushed
 from dent8.core.state import Table, slot_key
 from dent8.core.statements import mark_bodies_erased
 from dent8.core.step import Change, Step

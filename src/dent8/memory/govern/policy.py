@@ -11,7 +11,8 @@ from dent8.core import policy as rules
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.policy import Policy, Rule
 from dent8.core.quoting import quoted
-from dent8.core.times import parse_duration, show_duration
+from dent8.core.times import show_duration
+from dent8.core.typed_times import parse_duration
 from dent8.memory import arguments
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller

@@ -6,7 +6,7 @@ from dent8.core import events as ev
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact
 from dent8.core.state import Table
-from dent8.core.times import parse_time
+from dent8.core.typed_times import parse_time
 from dent8.keys import Signer
 from dent8.log.snapshot import ID, DraftSnapshot, Snapshot
 from dent8.log.walk import trusted_writes

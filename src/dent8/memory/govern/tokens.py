@@ -16,9 +16,8 @@ import msgspec
 from dent8.core import events as ev
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused, invalid
-from dent8.core.fact import Fact, FactEvent, Freshness, short
+from dent8.core.fact import Fact, Freshness, short
 from dent8.core.quoting import quoted
-from dent8.core.state import Table
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.builder import WriteBuilder
@@ -135,7 +134,7 @@ def _in_force(snapshot: TrustedSnapshot, prefix: str) -> Iterator[tuple[Fact, To
 
 def _last_token(snapshot: Snapshot, source: str) -> Token | None:
     """The newest that a source was given, though it may have expired or been revoked."""
-    ids = {event.fact for event in snapshot.trusted.each(Table.HISTORY + _KIND, FactEvent)}
+    ids = {event.fact for event in snapshot.trusted.history(_KIND)}
     facts = sorted(
         map(snapshot.require_fact, ids), key=lambda fact: fact.origin.order, reverse=True
     )
@@ -149,7 +148,7 @@ def _lifetime(token: Token | None) -> arguments.Span:
 
 
 def _records(snapshot: TrustedSnapshot, prefix: str) -> Iterator[tuple[Fact, Token]]:
-    return _tokens(snapshot, snapshot.trusted.listed(Table.LIVE + prefix))
+    return _tokens(snapshot, snapshot.trusted.believed(prefix))
 
 
 def _tokens(snapshot: TrustedSnapshot, facts: Iterable[Fact]) -> Iterator[tuple[Fact, Token]]:

@@ -12,7 +12,7 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, Kind, short
 from dent8.core.hidden import find_hidden
-from dent8.core.set_aside import is_target_mark, waits_to_be_pushed
+from dent8.core.notes.unpushed import is_target_mark, waits_to_be_pushed
 from dent8.core.state import damaged_index
 from dent8.core.times import DAY, show_duration
 from dent8.log.snapshot import Snapshot

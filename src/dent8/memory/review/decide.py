@@ -13,7 +13,7 @@ from dent8.core.body import Body, Value, check_body
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
 from dent8.core.notes.alarms import Alarm
-from dent8.core.set_aside import waits_to_be_pushed
+from dent8.core.notes.unpushed import waits_to_be_pushed
 from dent8.core.state import Waiting
 from dent8.log.append import Appended
 from dent8.log.snapshot import Snapshot

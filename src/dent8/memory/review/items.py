@@ -12,7 +12,7 @@ from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Kind, short
 from dent8.core.notes.alarms import Alarm
-from dent8.core.set_aside import marked_target, waits_to_be_pushed
+from dent8.core.notes.unpushed import marked_target, waits_to_be_pushed
 from dent8.core.state import Table, Waiting, waits_as
 from dent8.log.snapshot import Snapshot, normal_id, wording_key_of
 from dent8.trusted.decisions import waits_as_stale
