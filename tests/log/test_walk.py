@@ -7,7 +7,7 @@ import pytest
 from support.backups import notes, opened, rewrite, signs, sql
 from support.world import refusal
 
-from dent8.log.replay import fold_missing
+from dent8.log.catch_up import IndexBuilder
 from dent8.memory.api import caller_of
 from dent8.store.urls import open_store
 
@@ -89,6 +89,7 @@ def signature_at(repo, position):
 def test_an_index_is_not_built_on_a_trusted_write_that_the_rules_refuse(repo, memory):
     rewrite(repo, TRUSTED, signature_at(repo, TRUSTED), signature_at(repo, TRUSTED + 1))
 
+    builder = IndexBuilder(caller_of(memory).log.chain)
     store = open_store(f"sqlite:{repo.database}", memory.project_id)
     with closing(store), store.writing() as writer:
-        assert refusal(fold_missing, writer, NOTE).code == "chain-broken"
+        assert refusal(builder.step, writer, NOTE, follows_chain=False).code == "chain-broken"

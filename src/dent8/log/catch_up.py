@@ -10,14 +10,13 @@ to the next, so a whole build takes time in proportion to the log.
 
 from contextlib import closing
 
-from dent8.core.entry import Entry
 from dent8.core.errors import Refusal
 from dent8.core.fold import fold_trusted
 from dent8.core.notes.state import Drafts
 from dent8.core.rows import Draft, SortedRows
 from dent8.log.replay import fold_range, fold_whole_log
-from dent8.log.walk import chain_altered
-from dent8.store.protocol import Reader, Writer, log_size, whole_chain
+from dent8.log.walk import chain_altered, walk_chain
+from dent8.store.protocol import Reader, Writer, log_size
 from dent8.trusted.chain import TrustedChain
 
 STEP = 500  # entries
@@ -70,11 +69,11 @@ class IndexBuilder:
             self._forget()  # a step was rolled back, or someone has begun again
         if start == self._reach:
             return
-        for link in whole_chain(reader, len(self._positions)):
+        for link, entry in walk_chain(reader, len(self._positions)):
             if link.position >= start:
                 break
             draft = Draft(self._rows)
-            if isinstance(fold_trusted(draft, Entry.parse(link.data).message), Refusal):
+            if isinstance(fold_trusted(draft, entry.message), Refusal):
                 raise chain_altered()
             self._rows.apply(draft.changes)
             self._positions[len(self._positions)] = link.position

@@ -138,16 +138,16 @@ def walk_verified(
         raise Fault(Damage.ENTRY_REFUSED, message, size - 1).refused()
 
 
-def walk_chain(reader: ChainReader) -> Iterator[tuple[Stored, Entry]]:
-    """The trusted writes in order, each after the one that it names, or else `chain-broken`."""
-    last_link = _BEFORE_THE_FOUNDING
-    for stored in whole_chain(reader):
+def walk_chain(reader: ChainReader, start: int = 0) -> Iterator[tuple[Stored, Entry]]:
+    """The trusted writes from `seq` `start` on, each after the one it names, or `chain-broken`."""
+    last_link = _BEFORE_THE_FOUNDING if start == 0 else None
+    for seq, stored in enumerate(whole_chain(reader, start), start):
         entry = _parse(stored)
         if isinstance(entry, Fault) or not entry.trusted:
             raise chain_altered()
-        if any(_check_labels(stored, entry, last_link)):
+        if stored.seq != seq or any(_check_labels(stored, entry, last_link)):
             raise chain_altered()
-        last_link = _Link(last_link.seq + 1, entry.message.id)
+        last_link = _Link(seq, entry.message.id)
         yield stored, entry
 
 
