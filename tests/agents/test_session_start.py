@@ -1,5 +1,7 @@
 import fcntl
 import json
+import socket
+import tempfile
 import time
 
 import apsw
@@ -97,7 +99,7 @@ def test_a_locked_store_is_not_waited_for(repo):
 
     answer = repo.process("hook", "session-start").json
 
-    assert "The store is locked, or does not answer" in context(answer)
+    assert "has been locked for 1 s by another process" in context(answer)
     assert time.monotonic() - began < 10
     holder.close()
 
@@ -106,7 +108,19 @@ def test_nor_is_a_locked_pin(repo):
     with open(f"{project_folder(repo.project)}/pin.json") as pin:
         fcntl.flock(pin, fcntl.LOCK_EX)
 
-        assert "no brief" in repo.process("hook", "session-start").json["systemMessage"]
+        said = repo.process("hook", "session-start").json["systemMessage"]
+
+    assert "no brief" in said and "pin.json is locked" in said
+
+
+def test_a_store_that_never_answers_meets_the_deadline(repo, monkeypatch):
+    monkeypatch.setattr("dent8.agents.session_start.MOST_SECONDS", 1)
+    with socket.socket(socket.AF_UNIX) as silent, tempfile.TemporaryDirectory() as folder:
+        silent.bind(f"{folder}/socket")
+        silent.listen()
+        monkeypatch.setenv("DENT8_STORE_URL", f"unix:{folder}/socket")
+
+        assert "It took over 1 s" in context(start(repo))
 
 
 def test_the_guard_learns_what_a_distant_file_imports_and_the_log_gains_nothing(repo, monkeypatch):

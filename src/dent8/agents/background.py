@@ -1,4 +1,8 @@
-"""Work that an agent's start may not hang on, whatever store or file system lies under it."""
+"""Work that an agent's start may not hang on, whatever store or file system lies under it.
+
+A call into a dead network mount or a silent server cannot be interrupted. So the work runs in a
+thread, which is simply left behind if the deadline passes.
+"""
 
 import threading
 import time
@@ -8,38 +12,42 @@ from typing import Generic, TypeVar
 from dent8.core.errors import Code, Refused
 
 T = TypeVar("T")
-MOST_SECONDS = 10
-# A process that gets less of a core than this is waiting, even on a crowded machine.
-_BUSY = 0.01
+
+
+class Deadline:
+    """One time limit, shared by all the tasks that it starts."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._end = time.monotonic() + seconds
+
+    def run(self, work: Callable[[], T]) -> T:
+        return BackgroundTask(work, self).result()
+
+    def wait_for(self, thread: threading.Thread) -> None:
+        thread.join(max(0, self._end - time.monotonic()))
+        if thread.is_alive():
+            raise Refused(Code.OPERATION_FAILED, f"It took over {self._seconds} s.")
 
 
 class BackgroundTask(Generic[T]):
     """Starts at once, in a thread that does not keep the process alive."""
 
-    def __init__(self, work: Callable[[], T]) -> None:
-        self._done: list[T] = []
+    def __init__(self, work: Callable[[], T], deadline: Deadline) -> None:
+        self._work = work
+        self._deadline = deadline
         self._failure: Exception | None = None
-        self._deadline = time.monotonic() + MOST_SECONDS
-        self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+        self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def _run(self, work: Callable[[], T]) -> None:
-        try:
-            self._done.append(work())
-        except Exception as error:
-            self._failure = error
-
-    def result(self, idle_seconds: float = MOST_SECONDS) -> T:
-        """Waits while the process computes, and gives up once it has stood idle for so long."""
-        while self._thread.is_alive():
-            used, left = time.process_time(), self._deadline - time.monotonic()
-            self._thread.join(max(0, min(idle_seconds, left)))
-            if not self._thread.is_alive():
-                break
-            if left <= idle_seconds:
-                raise Refused(Code.OPERATION_FAILED, f"It took over {MOST_SECONDS} s.")
-            if time.process_time() - used < _BUSY * idle_seconds:
-                raise Refused(Code.STORE_LOCKED, "The store is locked, or does not answer.")
+    def result(self) -> T:
+        self._deadline.wait_for(self._thread)
         if self._failure:
             raise self._failure
-        return self._done[0]
+        return self._result
+
+    def _run(self) -> None:
+        try:
+            self._result = self._work()
+        except Exception as error:
+            self._failure = error

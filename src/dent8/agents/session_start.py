@@ -1,13 +1,17 @@
-"""What is said when an agent starts: the brief to it, and what needs a look to the person."""
+"""What is said when an agent starts: the brief to it, and what needs a look to the person.
 
-import os
+It is read in three stages, and the failure of one costs only itself and those after it: the team's
+decisions; then notes, counts and alarms; then changes to instruction files. No lock is waited for
+longer than `LOCK_SECONDS`, and all three share one deadline.
+"""
+
 import re
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from dent8 import home
-from dent8.agents.background import BackgroundTask
+from dent8.agents.background import BackgroundTask, Deadline
 from dent8.agents.files.changes import Change, FileChanges
 from dent8.agents.files.known import find_instruction_files, record_instruction_files
 from dent8.core.errors import Refused
@@ -26,8 +30,8 @@ from dent8.trusted.decisions import Decisions, Wanted, team_decisions
 # Past 10,000, Claude Code hands the model a preview and Codex cuts out the middle.
 CONTEXT_BYTES = 10_000
 UNCAPPED = ("gemini",)
-IDLE_SECONDS = 1.0
-IDLE_SECONDS_FOR_GIT = 5.0  # while git reads what was fetched, this process looks idle
+MOST_SECONDS = 10
+LOCK_SECONDS = 1
 _WARNING_BYTES = 500
 _NAMES_BYTES = 300
 
@@ -43,27 +47,23 @@ class _Rest(NamedTuple):
 
 
 def greet(location: home.Location, open_memory: Callable[[], Caller], client: str) -> Greeting:
-    """It never raises or signs, and adds nothing of its own to the log.
-
-    The decisions are read first and alone, so that nothing else that fails or is slow costs them.
-    """
-    search = BackgroundTask(lambda: _search(location))
-    shared = not location.bound or os.path.exists(home.sync_file(location.bound))
-    idle = IDLE_SECONDS_FOR_GIT if shared else IDLE_SECONDS
+    """It never raises or signs, and adds nothing of its own to the log."""
+    deadline = Deadline(MOST_SECONDS)
+    search = BackgroundTask(lambda: _search(location), deadline)
     try:
-        memory, decisions = BackgroundTask(lambda: _decisions(open_memory, client)).result(idle)
+        memory, decisions = deadline.run(lambda: _decisions(open_memory, client))
     except Exception as error:
         with suppress(Exception):
             search.result()
         return _without_brief(error)
     try:
-        rest = BackgroundTask(lambda: _rest(memory, decisions)).result(idle)
+        rest = deadline.run(lambda: _rest(memory, decisions))
     except Exception as error:
         said = [f"WARNING: only the team's decisions could be read. {_why(error)}"]
         return Greeting(decisions.text + without_later_sections(_why(error)).text, said)
     try:
         files = search.result()
-        changes = BackgroundTask(lambda: FileChanges(memory).changes(files)).result()
+        changes = deadline.run(lambda: FileChanges(memory).changes(files))
         said = _file_lines(changes)
         memory.close()
     except Exception as error:
@@ -82,11 +82,15 @@ def hook_answer(greeting: Greeting, client: str) -> dict[str, object]:
     if said:
         answer["systemMessage"] = said
     # These two document no way from this hook to the person, but through the agent.
-    relayed = greeting.to_agent + (f"\nTell the person this:\n{said}\n" if said else "")
+    relayed = greeting.to_agent
+    if said:
+        relayed += f"\nTell the person this:\n{said}\n"
     if client == "cursor":
         return {"additional_context": relayed}
     # Copilot CLI and VS Code read one hook file, and each its own form of answer.
-    return {"additionalContext": relayed, **answer} if client == "copilot" else answer
+    if client == "copilot":
+        return {"additionalContext": relayed, **answer}
+    return answer
 
 
 def _search(location: home.Location) -> list[str]:
@@ -143,7 +147,8 @@ def _file_lines(changes: list[Change]) -> list[str]:
 
 def _caution(changes: list[Change]) -> str:
     """With nobody watching, the agent is the only one who can be told."""
-    if not (unsealed := [change for change in changes if change.arrived_by is None]):
+    unsealed = [change for change in changes if change.arrived_by is None]
+    if not unsealed:
         return ""
     return (
         f"No person has yet approved what changed in these files: {_names(unsealed)}. "
@@ -159,7 +164,9 @@ def _names(changes: list[Change]) -> str:
         if fits and re.fullmatch(r"[\w./~@+-]+", change.name):
             named.append(f"{change.name} ({change.kind})")
     rest = len(changes) - len(named)
-    return ", ".join(named + [f"{rest:,} not named here"] * (rest > 0))
+    if rest:
+        named.append(f"{rest:,} not named here")
+    return ", ".join(named)
 
 
 def _waiting_lines(counts: dict[str, int]) -> list[str]:

@@ -10,17 +10,19 @@ from dent8 import home
 def main(arguments: list[str]) -> int:
     """Always 0: no fault of dent8's may keep an agent from starting."""
     payload = _payload()
-    if (location := _project_of(payload)) is None:
+    location = _project_of(payload)
+    if location is None:
         return 0
 
-    from dent8.agents.session_start import greet, hook_answer
+    from dent8.agents.session_start import LOCK_SECONDS, greet, hook_answer
     from dent8.log.append import Door
     from dent8.memory.api import caller_of
     from dent8.memory.caller import Caller
     from dent8.project.open import open_memory
 
     def opened() -> Caller:
-        return caller_of(open_memory(Door("hook", for_agents=True), cwd=location.root))
+        door = Door("hook", for_agents=True)
+        return caller_of(open_memory(door, cwd=location.root, wait_seconds=LOCK_SECONDS))
 
     client = arguments[-1].removeprefix("--client=") if arguments else ""
     if "cursor_version" in payload:  # Cursor also runs the hooks that are Claude Code's

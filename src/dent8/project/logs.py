@@ -24,17 +24,23 @@ _OFF = ("", "0", "false", "no", "off")
 
 
 def open_log(
-    project: str, url: str, location: home.Location | None = None, create: bool = False
+    project: str,
+    url: str,
+    location: home.Location | None = None,
+    create: bool = False,
+    wait_seconds: int | None = None,
 ) -> Log:
+    """`wait_seconds` is the longest wait for a lock, for a caller that has less time than most."""
     surroundings = Surroundings(observe=witness_sender(project, url), sweep=partial(_sweep, url))
     if location:
         watch = MoveWatch(project, url)
         surroundings = surroundings._replace(check_store=watch.check, move=watch.earlier_move())
     if not is_server(url):
-        return local_log_over(open_store(url, project, create), project, location, surroundings)
+        store = open_store(url, project, create, wait_seconds)
+        return local_log_over(store, project, location, surroundings, wait_seconds)
     if syncs(project):
         raise shared_through_git(project)
-    return _remote_log(project, url, create, surroundings)
+    return _remote_log(PinFile(project, wait_seconds), url, create, surroundings)
 
 
 def _sweep(url: str, caller: Caller, sought: Sought, dry_run: bool) -> Swept:
@@ -48,17 +54,17 @@ def witness_sender(project: str, url: str) -> Callable[[Log], Observer]:
     return partial(_sender, project, url)
 
 
-def _remote_log(project: str, url: str, create: bool, surroundings: Surroundings) -> Log:
+def _remote_log(pins: PinFile, url: str, create: bool, surroundings: Surroundings) -> Log:
     from dent8.remote.connection import Connection
     from dent8.remote.credentials import find_token
     from dent8.remote.log import RemoteLog
 
     if create and not url.startswith("unix:"):
         raise invalid("A token is for one project. Found it on the server's socket or database.")
-    token = None if url.startswith("unix:") else find_token(project)
+    token = None if url.startswith("unix:") else find_token(pins.project)
     connection = Connection(absolute_url(url), token)
     scanner = Scanner.from_environment(os.environ)
-    return RemoteLog(connection, PinFile(project), scanner, surroundings)
+    return RemoteLog(connection, pins, scanner, surroundings)
 
 
 def _sender(project: str, url: str, log: Log) -> Observer:
@@ -72,9 +78,10 @@ def local_log_over(
     project: str,
     location: home.Location | None = None,
     surroundings: Surroundings = ALONE,
+    wait_seconds: int | None = None,
 ) -> SyncedLog:
     """A log under this machine's pin, and whatever the environment adds to policy."""
     gate = os.environ.get("DENT8_ENTRENCHMENT_GATE", "").strip().lower() not in _OFF
-    pins, scanner = PinFile(project), Scanner.from_environment(os.environ)
+    pins, scanner = PinFile(project, wait_seconds), Scanner.from_environment(os.environ)
     clone = location.root if location and location.git else None
     return SyncedLog(store, pins, clone, scanner, gate=gate, surroundings=surroundings)

@@ -50,7 +50,11 @@ def open(
 
 
 def open_memory(
-    door: Door, signer: Signer | None = None, source: str | None = None, cwd: str | None = None
+    door: Door,
+    signer: Signer | None = None,
+    source: str | None = None,
+    cwd: str | None = None,
+    wait_seconds: int | None = None,
 ) -> Memory:
     location = home.locate(cwd)
     if (asked := asked_project(location)) and not is_joined(location, asked):
@@ -59,7 +63,7 @@ def open_memory(
         join(location, asked, remote=None, online=False)
         location = home.locate(cwd)
     project = pinned_project(location)
-    log = open_log(project, store_url(location, project), location)
+    log = open_log(project, store_url(location, project), location, wait_seconds=wait_seconds)
     return Memory(Caller(log, signer, source, door, location), _instruction_files)
 
 

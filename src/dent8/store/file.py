@@ -14,7 +14,7 @@ from dent8.store import faults, lines
 from dent8.store.in_memory import MemoryStore
 from dent8.store.protocol import Stored, entries_with_bodies
 
-WAIT_SECONDS = 10
+WAIT_SECONDS = 10  # for a lock, unless whoever opens the store gives another time
 _TAIL = 4096  # bytes that must be as they were, for a file to count as merely longer
 
 
@@ -38,8 +38,9 @@ class _Held(MemoryStore):
 class FileStore:
     keeps_indexes = False
 
-    def __init__(self, path: str, create: bool = False) -> None:
+    def __init__(self, path: str, create: bool = False, wait_seconds: int | None = None) -> None:
         self.path = os.path.realpath(path)
+        self._wait_seconds = WAIT_SECONDS if wait_seconds is None else wait_seconds
         self._lock = threading.RLock()
         # Kept open, so that no later file can be given its inode and be taken for it.
         self._file: BinaryIO | None = None
@@ -112,12 +113,12 @@ class FileStore:
 
     def _lock_newest(self, file: BinaryIO, shared: bool) -> BinaryIO:
         """An erasure or a restore puts another file in the place of the one that is open."""
-        deadline = time.monotonic() + WAIT_SECONDS
+        deadline = time.monotonic() + self._wait_seconds
         while True:
             try:
                 lock(file, shared, seconds=deadline - time.monotonic())
             except BlockingIOError:
-                message = f"The store {self.path} has been locked for {WAIT_SECONDS} s"
+                message = f"The store {self.path} has been locked for {self._wait_seconds} s"
                 advice = "by another process. Try again."
                 raise Refused(Code.STORE_LOCKED, f"{message} {advice}") from None
             if os.path.samestat(os.fstat(file.fileno()), os.stat(self.path)):

@@ -18,7 +18,7 @@ from dent8.store.postgres_transaction import Transaction
 from dent8.store.residue import Obstacle, Residue
 from dent8.store.urls import without_password
 
-WAIT_SECONDS = 10
+WAIT_SECONDS = 10  # for a lock, unless whoever opens the store gives another time
 _IDLE_CONNECTIONS = 8
 # A database that has vanished is noticed in seconds. A URL may say otherwise.
 _DEFAULTS = {
@@ -51,10 +51,13 @@ class PostgresStore:
 
     keeps_indexes = True
 
-    def __init__(self, url: str, project: str, create: bool = False) -> None:
+    def __init__(
+        self, url: str, project: str, create: bool = False, wait_seconds: int | None = None
+    ) -> None:
         self._pool = _Pool.of(url)
         self._shown = without_password(url)
         self._project = bytes.fromhex(project)
+        self._wait_seconds = WAIT_SECONDS if wait_seconds is None else wait_seconds
         self._unscrubbed: Obstacle | None = None  # why the last scrub left text in the tables
         if create:
             self._create()
@@ -89,7 +92,7 @@ class PostgresStore:
     def _within(self, begin: str, lock: int = 0) -> Iterator[Transaction]:
         connection = None
         try:
-            settings = _SETTINGS.format(WAIT_SECONDS)
+            settings = _SETTINGS.format(self._wait_seconds)
             connection = self._pool.begun(begin.format(settings=settings, lock=lock))
             yield Transaction(connection, self._project, self._name)
             self._commit(connection, begin is _WRITE)
@@ -127,8 +130,8 @@ class PostgresStore:
         cause = str(error).partition("\n")[0][:300]
         match error:
             case errors.LockNotAvailable():
-                message = f"{store} has had this project locked for {WAIT_SECONDS} s. Try again."
-                return Refused(Code.STORE_LOCKED, message)
+                message = f"{store} has had this project locked for {self._wait_seconds} s."
+                return Refused(Code.STORE_LOCKED, f"{message} Try again.")
             case errors.DiskFull():
                 return Refused(Code.COMMIT_FAILED, f"{store} is full ({cause}). Free some space.")
             case errors.ReadOnlySqlTransaction():

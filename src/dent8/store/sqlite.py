@@ -16,7 +16,7 @@ from dent8.core.rows import Row
 from dent8.store import faults
 from dent8.store.protocol import Document, Stored, StoredBody, Tier
 
-WAIT_SECONDS = 10
+WAIT_SECONDS = 10  # for a lock, unless whoever opens the store gives another time
 _APPLICATION_ID = int.from_bytes(b"dnt8")
 _SCHEMA_VERSION = 1
 _SIDE_FILES = ("-wal", "-shm")
@@ -58,16 +58,17 @@ _ENTRY = (
 class SqliteStore:
     keeps_indexes = True
 
-    def __init__(self, path: str, create: bool = False) -> None:
+    def __init__(self, path: str, create: bool = False, wait_seconds: int | None = None) -> None:
         """An empty path gives a scratch store, which SQLite deletes when it is closed."""
         self.path = path
+        self._wait_seconds = WAIT_SECONDS if wait_seconds is None else wait_seconds
         with self._named_errors():
             if create and path:
                 os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
                 os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
             _reopen_side_files(path)
             self._db = apsw.Connection(path, flags=apsw.SQLITE_OPEN_READWRITE)
-            self._db.set_busy_timeout(WAIT_SECONDS * 1000)
+            self._db.set_busy_timeout(self._wait_seconds * 1000)
             # What a raw edit adds to the schema must not run.
             self._db.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 0)
             self._db.config(apsw.SQLITE_DBCONFIG_ENABLE_VIEW, 0)
@@ -129,8 +130,8 @@ class SqliteStore:
         store = f"The store {self.path}" if self.path else "A scratch store in the temporary folder"
         match error:
             case apsw.BusyError() | apsw.LockedError():
-                message = f"{store} has been locked for {WAIT_SECONDS} s by another process."
-                return Refused(Code.STORE_LOCKED, f"{message} End that process, or try again.")
+                locked = f"{store} has been locked for {self._wait_seconds} s by another process."
+                return Refused(Code.STORE_LOCKED, f"{locked} End that process, or try again.")
             case apsw.ConnectionClosedError():
                 return invalid("This memory has been closed. Open it again with `dent8.open`.")
             case apsw.FullError():

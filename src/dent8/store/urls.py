@@ -55,7 +55,9 @@ def absolute_url(url: str) -> str:
     return f"{scheme}:{os.path.abspath(os.path.expanduser(path))}"
 
 
-def open_store(url: str, project: str, create: bool = False) -> Store:
+def open_store(
+    url: str, project: str, create: bool = False, wait_seconds: int | None = None
+) -> Store:
     scheme, _, path = absolute_url(url).partition(":")
     if scheme in ("sqlite", "file") and not create and _is_gone(path):
         raise Refused(
@@ -67,15 +69,15 @@ def open_store(url: str, project: str, create: bool = False) -> Store:
     if scheme == "sqlite":
         from dent8.store.sqlite import SqliteStore
 
-        return SqliteStore(path, create)
+        return SqliteStore(path, create, wait_seconds)
     if scheme == "file":
         from dent8.store.file import FileStore
 
-        return FileStore(path, create)
+        return FileStore(path, create, wait_seconds)
     if is_database(url):
         with needing("postgres"):
             from dent8.store.postgres import PostgresStore
-        return PostgresStore(url, project, create)
+        return PostgresStore(url, project, create, wait_seconds)
     if is_server(url):
         raise invalid("This works on a store, and that is a server. Run it where the store is.")
     # It is not repeated, since it may hold a password.

@@ -89,8 +89,10 @@ class HeldPin:
 
 
 class PinFile:
-    def __init__(self, project: str) -> None:
+    def __init__(self, project: str, wait_seconds: int | None = None) -> None:
+        """With no `wait_seconds`, it waits for the pin's lock as long as that takes."""
         self.project = project
+        self._wait_seconds = wait_seconds
         self._folder = home.project_folder(project)
         self._path = os.path.join(self._folder, "pin.json")
         self._cache = os.path.join(self._folder, "fold.cache")
@@ -114,6 +116,9 @@ class PinFile:
                 return self._read_locked(file, shared=True)
             finally:
                 os.close(file)
+        except BlockingIOError:
+            message = f"The pin {self._path} is locked by another process. Try again."
+            raise Refused(Code.STORE_LOCKED, message) from None
         except OSError as error:
             raise self._unreadable(error.strerror) from None
 
@@ -167,7 +172,7 @@ class PinFile:
             os.close(file)
 
     def _read_locked(self, file: int, shared: bool) -> Pin:
-        lock(file, shared)
+        lock(file, shared, self._wait_seconds)
         try:
             pin = _DECODE(os.read(file, _PIN_BYTES))
         except ValueError:
