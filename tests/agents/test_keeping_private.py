@@ -90,7 +90,7 @@ def test_the_text_moves_to_the_state_folder_and_every_other_answer_stays(home, s
 
     (erased,) = done["erased"]
     assert PERSONAL_TEXT in kept(repo)
-    for copy in file.parent.glob(f"{file.name}*"):
+    for copy in {file, *file.parent.glob(f"{file.name}*")}:
         assert PERSONAL_TEXT.encode() not in copy.read_bytes()
         assert b"/tmp/golden/ada" not in copy.read_bytes()
     assert repo.json("review")["files"] == before["files"]
