@@ -163,7 +163,7 @@ def _follow(drafts: Drafts, write: ev.Write, stamp: Stamp, outcome: Outcome) -> 
 def _follow_trusted(
     step: Step, drafts: Drafts, write: ev.Write, stamp: Stamp, outcome: Outcome
 ) -> None:
-    lay_over(step, outcome.changes, same_value=stamp.twins)
+    lay_over(step, outcome.changes, stamp.twins)
     revocations = (event for event in write.events if isinstance(event, ev.Revoked))
     if any(revocation.last_good is not None for revocation in revocations):
         compromise.undo_thefts(step, drafts.positions)
