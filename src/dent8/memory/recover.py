@@ -6,7 +6,6 @@ from functools import partial
 
 from dent8.core import events as ev
 from dent8.core.admission import needs_signature
-from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.governance import grant_for_key
 from dent8.core.grants import Grant
@@ -15,6 +14,7 @@ from dent8.core.state import TrustedState
 from dent8.log.base import Log
 from dent8.log.clocks import ClockFault
 from dent8.log.snapshot import Snapshot
+from dent8.log.walk import walk_chain
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.govern.revoke import revoke
@@ -22,7 +22,7 @@ from dent8.memory.govern.set_clock import set_clock_back
 from dent8.memory.govern.upgrade import Notify
 from dent8.memory.results import Result
 from dent8.memory.witnessed.standing import standing, was_witnessed
-from dent8.store.protocol import Reader, whole_chain
+from dent8.store.protocol import Reader
 from dent8.trusted import cache
 from dent8.trusted.pin import Pin, Pins, require_movable
 
@@ -140,8 +140,8 @@ def _new_origin(project: str) -> str | None:
 
 def _accepted_by(reader: Reader, pin: Pin) -> str | None:
     """Who has already signed for a loss that takes in the pinned write."""
-    for link in whole_chain(reader):
-        write = Entry.parse(link.data).message.write
+    for link, entry in walk_chain(reader):
+        write = entry.message.write
         for event in write.events:
             if isinstance(event, ev.Recovered) and (link.seq or 0) <= pin.seq <= event.lost_seq:
                 return write.source

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from dent8.core import events as ev
 from dent8.core import limits
-from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
 from dent8.core.notes import alarms
 from dent8.core.rows import walk
@@ -16,9 +15,9 @@ from dent8.core.state import Table
 from dent8.log.append import Door
 from dent8.log.local import LocalLog
 from dent8.log.snapshot import Snapshot
+from dent8.log.walk import walk_chain
 from dent8.memory.caller import Caller
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
-from dent8.store.protocol import whole_chain
 from dent8.sync.branch import Branch, Changes, contended
 from dent8.sync.git import Git
 from dent8.sync.intake import take_in
@@ -96,9 +95,7 @@ class Exchange:
     def outgoing(self, snapshot: Snapshot) -> dict[str, bytes]:
         """The files that the branch lacks, and those that an erasure among them changes."""
         seqs = set(range(self.record.count, snapshot.head.seq + 1))
-        writes = (
-            Entry.parse(link.data) for link in whole_chain(snapshot.reader, self.record.count)
-        )
+        writes = (entry for _, entry in walk_chain(snapshot.reader, self.record.count))
         if any(isinstance(e, ev.Erased) for entry in writes for e in entry.message.write.events):
             seqs.update(seq for seq, _, _ in snapshot.trusted.erased())
         return files(snapshot, sorted(seqs))
