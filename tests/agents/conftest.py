@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import pytest
 
-from dent8.agents.files.known import find_instruction_files, record_instruction_files
+from dent8.agents.files.known import record_instruction_files
+from dent8.agents.files.search import find_instruction_files
 from dent8.agents.guard import hook
 from dent8.home import config_folder, data_folder, guard_mode_file
 

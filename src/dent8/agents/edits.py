@@ -30,7 +30,7 @@ from dent8.agents.files.content import (
     spelt,
     unspelt,
 )
-from dent8.agents.files.known import find_instruction_files
+from dent8.agents.files.search import find_instruction_files
 from dent8.agents.guard.protected import is_wiring
 from dent8.core import events as ev
 from dent8.core.body import Body, Value

@@ -5,18 +5,16 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from typing import Literal, NamedTuple
 
-from dent8.agents.files.block import with_block
+from dent8.agents.files.block import block_brief, with_block
 from dent8.agents.files.known import has_instruction_name
 from dent8.core import limits
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible
 from dent8.disk import write_whole
 from dent8.memory.api import Memory, caller_of
-from dent8.memory.caller import Caller
 from dent8.memory.erasure.written_files import note_written
 from dent8.memory.results import Result
 from dent8.text_files import as_text, read_bytes
-from dent8.trusted.decisions import Decisions, team_decisions
 
 
 class Cap(NamedTuple):
@@ -79,12 +77,6 @@ def export_block(memory: Memory, target: str | os.PathLike[str], check: bool = F
         size=len(new.encode()),
         warnings=tuple(_warnings(target, new)),
     )
-
-
-def block_brief(caller: Caller) -> Decisions:
-    """The decisions alone, so that every checkout makes the same block."""
-    with caller.log.trusted_snapshot() as trusted:
-        return team_decisions(trusted)
 
 
 def _create(path: str) -> None:

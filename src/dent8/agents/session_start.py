@@ -13,7 +13,8 @@ from typing import NamedTuple
 from dent8 import home
 from dent8.agents.background import BackgroundTask, Deadline
 from dent8.agents.files.changes import Change, FileChanges
-from dent8.agents.files.known import find_instruction_files, record_instruction_files
+from dent8.agents.files.known import record_instruction_files
+from dent8.agents.files.search import find_instruction_files
 from dent8.core.errors import Refused
 from dent8.core.hidden import visible
 from dent8.core.notes.alarms import Alarm, open_alarms

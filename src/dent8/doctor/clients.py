@@ -10,9 +10,9 @@ from functools import partial
 from typing import Any
 
 from dent8 import home
-from dent8.agents.clients.settings import open_settings
 from dent8.agents.clients.status import ClientState, wiring_state
 from dent8.agents.clients.table import HOOK_SECONDS, settings_path
+from dent8.agents.settings import open_settings
 from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.trusted.decisions import HEADING
 

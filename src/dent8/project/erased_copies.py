@@ -15,11 +15,11 @@ from contextlib import suppress
 
 from dent8 import home
 from dent8.agents import edits
-from dent8.agents.exporting import PROSE, block_brief
+from dent8.agents.exporting import PROSE
 from dent8.agents.files import kept_texts, seals
-from dent8.agents.files.block import find_block, split_lines, with_block
-from dent8.agents.files.known import find_instruction_files, has_instruction_name
-from dent8.agents.files.search import NOT_THE_PROJECTS
+from dent8.agents.files.block import block_brief, find_block, split_lines, with_block
+from dent8.agents.files.known import has_instruction_name
+from dent8.agents.files.search import NOT_THE_PROJECTS, find_instruction_files
 from dent8.core.copies import Copy, Sought, Swept
 from dent8.core.errors import Refused
 from dent8.core.events import Role

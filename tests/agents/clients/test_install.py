@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from dent8.agents.clients import jsonc
+from dent8.agents import jsonc
 from dent8.agents.clients.install import unwire, wire
 from dent8.agents.clients.status import wiring_state
 from dent8.agents.clients.table import CLIENTS, client_named, detect_clients

@@ -2,7 +2,7 @@ import json
 import re
 import shutil
 
-from dent8.agents.files.known import find_instruction_files
+from dent8.agents.files.search import find_instruction_files
 
 IN_THE_SHOP = ("AGENTS.md", "api/CLAUDE.md", "docs/style.txt")
 

@@ -9,14 +9,15 @@ from unittest import mock
 from assurance.targets import saved, target, typed
 from support.world import START
 
-from dent8.agents.clients import entries, jsonc
-from dent8.agents.clients.settings import open_settings
+from dent8.agents import jsonc
+from dent8.agents.clients import entries
 from dent8.agents.clients.table import CLIENTS
 from dent8.agents.files import block
 from dent8.agents.files.front_matter import read_front_matter
 from dent8.agents.files.split_rules import read_rules
 from dent8.agents.guard.payloads import read_call
 from dent8.agents.guard.scripts import script_effects
+from dent8.agents.settings import open_settings
 from dent8.core import hidden
 from dent8.core.errors import Refused
 from dent8.core.grants import normal_scope

@@ -8,8 +8,8 @@ import sys
 import sysconfig
 from typing import Any, NamedTuple
 
-from dent8.agents.clients.settings import JsonSettings, Keys, Settings
 from dent8.agents.clients.table import Client, Job, ServerList
+from dent8.agents.settings import JsonSettings, Keys, Settings
 from dent8.core.errors import Code, Refused
 
 SERVER = "dent8"

@@ -14,13 +14,10 @@ from msgspec import Struct
 
 from dent8 import home
 from dent8.agents.clients import entries
-from dent8.agents.clients.settings import Hollows, JsonSettings, Settings, open_settings
 from dent8.agents.clients.table import CLIENTS, Client, ServerList, settings_path
-from dent8.agents.files.known import (
-    find_instruction_files,
-    folders_above,
-    record_instruction_files,
-)
+from dent8.agents.files.known import folders_above, record_instruction_files
+from dent8.agents.files.search import find_instruction_files
+from dent8.agents.settings import Hollows, JsonSettings, Settings, open_settings
 from dent8.core.errors import Code, Refused
 from dent8.disk import lock_beside, write_whole
 

@@ -10,8 +10,8 @@ from msgspec import Struct
 from dent8 import home
 from dent8.agents.clients import entries
 from dent8.agents.clients.entries import Hook
-from dent8.agents.clients.settings import Settings, open_settings
 from dent8.agents.clients.table import CLIENTS, Client, Job, detect_clients, settings_path
+from dent8.agents.settings import Settings, open_settings
 from dent8.core.errors import Refused
 
 _CODEX_EVENTS = {"SessionStart": "session_start", "PreToolUse": "pre_tool_use"}

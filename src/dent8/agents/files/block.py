@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from dent8.core.errors import Refused, invalid
-from dent8.trusted.decisions import NO_FACTS
+from dent8.memory.caller import Caller
+from dent8.trusted.decisions import NO_FACTS, Decisions, team_decisions
 
 # The original dent8's sentinels, so that either program replaces the other's block.
 BEGIN = (
@@ -98,3 +99,9 @@ def _sentinels(lines: list[str]) -> Iterator[tuple[int, str]]:
     fences = (token.map for token in parser.parse("".join(lines)) if token.type == "fence")
     fenced = {number for span in fences if span for number in range(*span)}
     yield from (pair for pair in found.items() if pair[0] not in fenced)
+
+
+def block_brief(caller: Caller) -> Decisions:
+    """The decisions alone, so that every checkout makes the same block."""
+    with caller.log.trusted_snapshot() as trusted:
+        return team_decisions(trusted)

@@ -8,9 +8,8 @@ from typing import Literal
 from msgspec import Struct
 
 from dent8 import home
-from dent8.agents.exporting import block_brief
 from dent8.agents.files import seals
-from dent8.agents.files.block import with_block
+from dent8.agents.files.block import block_brief, with_block
 from dent8.agents.files.content import (
     Content,
     content_of,
@@ -23,13 +22,9 @@ from dent8.agents.files.content import (
     spelt,
     unspelt,
 )
-from dent8.agents.files.known import (
-    client_relative,
-    find_instruction_files,
-    folders_above,
-    has_instruction_name,
-)
+from dent8.agents.files.known import client_relative, folders_above, has_instruction_name
 from dent8.agents.files.seals import Seal, Sealed
+from dent8.agents.files.search import find_instruction_files
 from dent8.agents.files.upstream import Checkout
 from dent8.core.errors import Code, Refused
 from dent8.core.hidden import visible

@@ -1,6 +1,6 @@
 """Which files coding agents load as instructions or as memory of their own.
 
-The guard imports this before every tool call, so whatever is slow to import waits in a function.
+The guard imports this before every tool call, so the slow search is in `search.py`.
 """
 
 import os
@@ -192,17 +192,8 @@ def read_text(path: str) -> str:
     return text.removeprefix("\ufeff")
 
 
-def find_instruction_files(root: str) -> list[str]:
-    """The instruction and auto-memory files that clients load for `root`, and their imports."""
-    from dent8.agents.files.search import search
-
-    root = os.path.realpath(root)
-    found = with_imports(fixed_files(root, root) + search(root))
-    return sorted(filter(os.path.isfile, found))
-
-
 def record_instruction_files(project: str, root: str, files: list[str]) -> None:
-    """Leave what `find_instruction_files` found for the guard, which has no time to search."""
+    """Leave what the search found for the guard, which has no time to search."""
     root = os.path.realpath(root)
     paths = {*files, *map(os.path.realpath, files)}
     listed = "\0".join(sorted(path.removeprefix(f"{root}/") for path in paths))

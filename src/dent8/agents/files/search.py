@@ -6,9 +6,16 @@ import re
 from typing import Any
 
 from dent8 import home
-from dent8.agents.clients.settings import open_settings
 from dent8.agents.files import known
-from dent8.agents.files.known import FOLDERS, has_instruction_name, is_within, user_path
+from dent8.agents.files.known import (
+    FOLDERS,
+    fixed_files,
+    has_instruction_name,
+    is_within,
+    user_path,
+    with_imports,
+)
+from dent8.agents.settings import open_settings
 from dent8.core.errors import Refused
 from dent8.git import run_git
 
@@ -17,7 +24,14 @@ CLIENT_FOLDERS = {folder.rstrip("/") for folder in known.CLIENT_FOLDERS}
 NOT_THE_PROJECTS = {"node_modules", "venv", "__pycache__", "target", "build", "dist", "vendor"}
 
 
-def search(root: str) -> list[str]:
+def find_instruction_files(root: str) -> list[str]:
+    """The instruction and auto-memory files that clients load for `root`, and their imports."""
+    root = os.path.realpath(root)
+    found = with_imports(fixed_files(root, root) + _search(root))
+    return sorted(filter(os.path.isfile, found))
+
+
+def _search(root: str) -> list[str]:
     location = home.locate(root)
     added = _added_names(root)
     files = _listed_by_git(root) if location.git else None

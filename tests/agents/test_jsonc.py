@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dent8.agents.clients import jsonc
+from dent8.agents import jsonc
 
 GAPS = st.sampled_from(["", " ", "\n  ", "\r\n\t", " /* , } */ ", ' // "a", ]\n', "\n\n"])
 VALUES = st.sampled_from([1, None, "a // b", 'c\\",}', [], {"d": [1, {}]}])

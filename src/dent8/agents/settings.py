@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Callable
 from typing import Any
 
-from dent8.agents.clients import jsonc
+from dent8.agents import jsonc
 from dent8.core.errors import Code, Refused
 from dent8.disk import write_whole
 
