@@ -31,7 +31,7 @@ _OF_A_GRANT = "source key role ceiling paths scope expires_at issuer revoked"
 
 def entries(log=LOG):
     with log.open("rb") as file:
-        return [item for item in lines.read_log(file) if not isinstance(item, lines.Commit)]
+        return [item for item in lines.read_log(file) if not isinstance(item, lines.CommitLine)]
 
 
 def opened(store=None):

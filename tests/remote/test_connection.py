@@ -9,7 +9,7 @@ import pytest
 from support.world import refusal
 
 from dent8.remote import connection, wire
-from dent8.remote.connection import Connection
+from dent8.remote.connection import ServerConnection
 
 
 def lose_replies(relay, count):
@@ -56,7 +56,7 @@ def test_a_reply_that_trickles_is_given_up_on(relay):
 
     relay.answer = lambda *request: trickle
 
-    late = refusal(Connection(relay.url).call, "POST", "/", None, wire.Done, seconds=0.2)
+    late = refusal(ServerConnection(relay.url).call, "POST", "/", None, wire.Done, seconds=0.2)
 
     assert late.code == "store-unreachable" and "timed out" in late.message
 
@@ -102,14 +102,14 @@ def test_over_tls_the_token_goes_only_to_a_server_whose_certificate_holds(
 
 
 def test_a_token_is_not_sent_in_the_clear_to_another_host():
-    assert "https" in refusal(Connection, "http://dent8.example.com", "dent8_token").message
+    assert "https" in refusal(ServerConnection, "http://dent8.example.com", "dent8_token").message
 
 
 @pytest.mark.parametrize(
     "url", ["https://ada:s3cret@x", "https://", "https://x:y", "https://x/?s3cret", "http://[x"]
 )
 def test_a_url_that_is_not_plain_is_refused_unquoted(url):
-    refused = refusal(Connection, url)
+    refused = refusal(ServerConnection, url)
 
     assert refused.code == "invalid-argument" and "s3cret" not in refused.message
 

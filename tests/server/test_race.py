@@ -18,7 +18,7 @@ from dent8.keys import load_signer
 from dent8.memory.api import caller_of
 from dent8.memory.caller import Caller
 from dent8.project.logs import open_log
-from dent8.remote.connection import Connection
+from dent8.remote.connection import ServerConnection
 from dent8.remote.log import RemoteLog
 from dent8.trusted.pin import HeldPin, Pin
 
@@ -40,7 +40,7 @@ class Race:
         """It has a pin of its own, and goes to the other server when one fails it."""
         pins, chance = HeldPin(Pin.of_founding(self.project)), random.Random(number)
         signer = self.signer if number < SIGNERS else None
-        links = [Connection(server.http, self.token) for server in self.servers]
+        links = [ServerConnection(server.http, self.token) for server in self.servers]
         memories, turn = [Memory(Caller(RemoteLog(link, pins), signer)) for link in links], number
         with memories[0], memories[1]:
             while not self.over.is_set():
@@ -116,6 +116,6 @@ def test_every_acknowledged_write_is_in_one_chain_that_verifies(servers, postgre
     assert any(trusted for _, trusted in race.acknowledged.values())
     assert refusals["store-unreachable"] and set(refusals) <= {"kept", *OUTAGE, *LOST_RACE}
     for number, client in enumerate(clients):
-        link = Connection(servers[number % 2].http, race.token)
+        link = ServerConnection(servers[number % 2].http, race.token)
         with Memory(Caller(RemoteLog(link, client.result()))) as pinned:
             assert pinned.context().count > 0

@@ -14,7 +14,7 @@ from msgspec import Struct
 from dent8.agents.files import kept_texts, seals
 from dent8.agents.files.block import find_block, split_lines
 from dent8.agents.files.changes import (
-    Change,
+    FileChange,
     FileChanges,
     accept,
     loaded_paths,
@@ -243,7 +243,7 @@ def _block(text: str) -> list[str]:
     return [lines[number].strip() for number in find_block(lines) or ()]
 
 
-def planned(survey: FileChanges, edit: Edit) -> tuple[Content | None, Change]:
+def planned(survey: FileChanges, edit: Edit) -> tuple[Content | None, FileChange]:
     """The file now, and the change to sign. The new seal must cover nothing that is not shown."""
     path = target(edit, survey.root)
     name, now = shown_name(path, survey.root), read_content(path)
@@ -252,10 +252,10 @@ def planned(survey: FileChanges, edit: Edit) -> tuple[Content | None, Change]:
         raise Refused(Code.WRITE_CONFLICT, message)
     after = edited(edit, now, name, Code.WRITE_CONFLICT)
     shared = path in survey.checkout.tracked
-    return now, Change(path, name, survey.seals.get(path), after, shared, None)
+    return now, FileChange(path, name, survey.seals.get(path), after, shared, None)
 
 
-def apply_edit(caller: Caller, proposal: str, edit: Edit) -> Change:
+def apply_edit(caller: Caller, proposal: str, edit: Edit) -> FileChange:
     """The signature comes first, so a person who cancels it leaves the file as it was."""
     survey = FileChanges(caller)
     before, change = planned(survey, edit)

@@ -11,7 +11,7 @@ from typing import Literal
 from dent8.agents import edits
 from dent8.agents.edits import Proposal
 from dent8.agents.files import changes
-from dent8.agents.files.changes import ID_DIGITS, Change, FileChanges
+from dent8.agents.files.changes import ID_DIGITS, FileChange, FileChanges
 from dent8.agents.files.content import Content, Facts, diff, holds_block, unspelt
 from dent8.agents.files.seals import TEXT_LOST, storable
 from dent8.core import events as ev
@@ -39,7 +39,7 @@ class FileReview:
         return FileChanges(self._caller)
 
     @cached_property
-    def _changes(self) -> dict[str, Change]:
+    def _changes(self) -> dict[str, FileChange]:
         return {change.id: change for change in self._survey.changes()}
 
     def items(self) -> list[FileItem]:
@@ -98,7 +98,7 @@ def waiting_edits(snapshot: Snapshot) -> list[Fact]:
     return sorted((f for f in waiting if f.predicate == ev.EDIT), key=lambda f: f.origin.order)
 
 
-def _change_item(survey: FileChanges, change: Change) -> FileItem:
+def _change_item(survey: FileChanges, change: FileChange) -> FileItem:
     now = storable(change.now)
     obstacle = changes.why_not_restorable(change, survey.root)
     return FileItem(

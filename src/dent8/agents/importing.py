@@ -11,7 +11,7 @@ from dent8.core import limits
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.hidden import visible
 from dent8.memory.api import Memory, caller_of
-from dent8.memory.transfer.import_plan import Wanted
+from dent8.memory.transfer.import_plan import ImportRequest
 from dent8.memory.transfer.import_run import Imported, import_source
 from dent8.memory.transfer.import_source import Source
 from dent8.memory.transfer.mcp_graph import read_graph
@@ -57,7 +57,7 @@ def import_file(
         raise invalid(f"The file {found}, so it is not the log with that head. Check both.")
     if len(offered.items) > ITEMS:
         raise invalid(f"The file holds over {ITEMS:,} facts. Split it.")
-    wanted = Wanted(name, offered, keep_removed, restore)
+    wanted = ImportRequest(name, offered, keep_removed, restore)
     return import_source(caller, wanted, dry_run, authority, source)
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from dent8 import home
 from dent8.agents.background import BackgroundTask, Deadline
-from dent8.agents.files.changes import Change, FileChanges
+from dent8.agents.files.changes import FileChange, FileChanges
 from dent8.agents.files.known import record_instruction_files
 from dent8.agents.files.search import find_instruction_files
 from dent8.core.errors import Refused
@@ -112,8 +112,8 @@ def _decisions(open_memory: Callable[[], Caller], client: str) -> tuple[Caller, 
         return memory, decisions
 
 
-def _rest(memory: Caller, decisions: Decisions) -> _Rest:
-    with memory.view(patience=PATIENCE) as view:
+def _rest(caller: Caller, decisions: Decisions) -> _Rest:
+    with caller.view(patience=PATIENCE) as view:
         return _Rest(later_sections(view, decisions), open_alarms(view.snapshot.notes))
 
 
@@ -135,7 +135,7 @@ def _alarm_lines(alarms: list[Alarm]) -> list[str]:
     return [f"ALARM ({causes}). Run `dent8 review` now."] if alarms else []
 
 
-def _file_lines(changes: list[Change]) -> list[str]:
+def _file_lines(changes: list[FileChange]) -> list[str]:
     lines = {
         None: "WARNING: instruction files differ from their seals: {}. See `dent8 review`.",
         "pull": "Instruction files are as on the default branch, not as sealed: {}.",
@@ -146,7 +146,7 @@ def _file_lines(changes: list[Change]) -> list[str]:
     return [lines[way].format(_names(group)) for way, group in groups.items() if group]
 
 
-def _caution(changes: list[Change]) -> str:
+def _caution(changes: list[FileChange]) -> str:
     """With nobody watching, the agent is the only one who can be told."""
     unsealed = [change for change in changes if change.arrived_by is None]
     if not unsealed:
@@ -157,7 +157,7 @@ def _caution(changes: list[Change]) -> str:
     )
 
 
-def _names(changes: list[Change]) -> str:
+def _names(changes: list[FileChange]) -> str:
     """Whoever made a file chose its name, so an odd one is counted and not repeated."""
     named: list[str] = []
     for change in changes:

@@ -16,7 +16,7 @@ from dent8.keys import read_public_key
 from dent8.memory.api import caller_of
 from dent8.memory.status import source_of_key
 from dent8.project import binding
-from dent8.project import join as joining
+from dent8.project.join import join_project
 from dent8.proof.signatures import BadKey, fingerprint
 from dent8.render.backups import moved_from
 from dent8.render.facts import counted
@@ -42,7 +42,7 @@ def join(project_id: str, key: str | None, remote: str | None, agents: tuple[str
     clients = chosen_clients(agents, location.root)
     # A settings file that cannot be merged stops the command before it has made anything.
     wire(location.root, clients, dry_run=True)
-    joining.join(location, project, remote)
+    join_project(location, project, remote)
     if key:
         binding.note(project, "key", lasting(key))
     synced = sync(synced_log(memory := opened()))

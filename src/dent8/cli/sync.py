@@ -121,9 +121,9 @@ def _meets(one: Unpushed) -> str:
 
 def _join_unless_joined(location: home.Location, project: str, remote: str | None) -> None:
     if not binding.is_joined(location, project):
-        from dent8.project.join import join
+        from dent8.project.join import join_project
 
-        join(location, project, remote)
+        join_project(location, project, remote)
         location.bound = location.project = project
 
 

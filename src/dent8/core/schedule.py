@@ -39,8 +39,8 @@ def as_stand_in(state: State, closed: Fact, at: int, then: Then) -> Fact | None:
     plan = _last_plan(state, closed, then)
     if plan is None or not plan.believed:
         return None
-    standing = stand_ins(state, plan, at)
-    return next((fact for fact in standing if fact.id == closed.id), None)
+    serving = stand_ins(state, plan, at)
+    return next((fact for fact in serving if fact.id == closed.id), None)
 
 
 def as_dependant(state: State, fact: Fact, at: int, then: Then) -> Fact:

@@ -65,8 +65,8 @@ class Timeline:
     def stand_ins(self, holder: Fact) -> list[Fact]:
         if not (holder.has_start and holder.believed):
             return []
-        standing = schedule.stand_ins(self._layer(holder), holder, self.valid_at)
-        return [self._as_dependant(fact) for fact in standing]
+        serving = schedule.stand_ins(self._layer(holder), holder, self.valid_at)
+        return [self._as_dependant(fact) for fact in serving]
 
     def as_read(self, fact: Fact) -> Fact:
         """A replacement that is not valid yet has no effect yet, on a fact or on its dependants."""

@@ -21,7 +21,7 @@ from dent8.memory.govern.revoke import revoke
 from dent8.memory.govern.set_clock import set_clock_back
 from dent8.memory.govern.upgrade import Notify
 from dent8.memory.results import Result
-from dent8.memory.witnessed.standing import standing, was_witnessed
+from dent8.memory.witnessed.report import was_witnessed, witness_report
 from dent8.store.protocol import Reader
 from dent8.trusted import cache
 from dent8.trusted.pin import Pin, Pins, require_movable
@@ -42,26 +42,26 @@ class Recovery(Result, frozen=True, kw_only=True):
     format: int | None = None  # after a loss: the restored log's, which may predate an upgrade
 
 
-def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
+def recover(caller: Caller, *, notify: Notify | None = None) -> Recovery:
     """Signs for the loss, or follows the owner who has. The pin moves only after that.
 
     In a log that is dated over a day ahead, it sets the time back instead, and for that upgrades a
     project in format 1. `notify` is first told of both, and may raise to stop it.
     """
-    if self.signer is None:
+    if caller.signer is None:
         raise Refused.of(needs_signature("Accepting a loss of history"))
-    chain = self.log.chain
-    if self.log.surroundings.move:
+    chain = caller.log.chain
+    if caller.log.surroundings.move:
         raise invalid(f"This store is no longer the project's. {chain.remedy}")
     require_movable(chain.pins)
     seen = chain.pins.read().seq
-    refilled = self.log.refill()  # what a team's branch still has is not lost
-    if refilled is not None and _is_whole(self.log):
+    refilled = caller.log.refill()  # what a team's branch still has is not lost
+    if refilled is not None and _is_whole(caller.log):
         seq = chain.pins.read().seq
         return Recovery(
             accepted_by=None, lost_seq=seen, seq=seq, erased=(), unerased=(), refilled=refilled
         )
-    mended = set_clock_back(self, notify)
+    mended = set_clock_back(caller, notify)
     if mended:
         seq = chain.pins.read().seq
         return Recovery(
@@ -73,12 +73,12 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
             clock=mended.fault,
             upgraded=mended.upgraded,
         )
-    pin, erased = chain.pins.read(), self.log.erasures.read()
+    pin, erased = chain.pins.read(), caller.log.erasures.read()
     writes_seen, grants_seen = _grants_seen(chain.pins)
     # Under its old origin, a witness would take the shorter log for a fork.
-    with chain.unpinned() as held, self.log.unobserved():
-        with self.log.snapshot() as snapshot:
-            grant = grant_for_key(snapshot.trusted, self.signer.public_key)
+    with chain.unpinned() as held, caller.log.unobserved():
+        with caller.log.snapshot() as snapshot:
+            grant = grant_for_key(snapshot.trusted, caller.signer.public_key)
             revived = _revived(snapshot, grants_seen) if writes_seen > snapshot.head.seq + 1 else []
             restored_format = snapshot.head.format
             parted = not holds(snapshot.reader, pin)
@@ -86,13 +86,13 @@ def recover(self: Caller, *, notify: Notify | None = None) -> Recovery:
         if grant is None or not grant.active(snapshot.now):
             message = "This key has no grant in the restored log. An owner must run this first."
             raise Refused(Code.IDENTITY_REJECTED, message)
-        if _nothing_is_lost(self.log, pin, parted):
+        if _nothing_is_lost(caller.log, pin, parted):
             raise invalid("Nothing is lost: the log holds all that this machine has seen of it.")
         if owner is None:
-            self.write(lambda builder: builder.events.append(ev.Recovered(pin.seq, pin.head)))
+            caller.write(lambda builder: builder.events.append(ev.Recovered(pin.seq, pin.head)))
         # An owner who recovered first may since have granted on purpose.
-        revoked, unrevoked = _revoke_again(self, [] if owner else revived, grant.source)
-        again, left = _erase_again(self, dict.fromkeys(erased.values()), grant.ceiling)
+        revoked, unrevoked = _revoke_again(caller, [] if owner else revived, grant.source)
+        again, left = _erase_again(caller, dict.fromkeys(erased.values()), grant.ceiling)
     log_key = _new_origin(pin.project) if was_witnessed(pin.project) else None
     chain.pins.move(held.read(), back=True)
     return Recovery(
@@ -119,7 +119,7 @@ def _is_whole(log: Log) -> bool:
 
 
 def _nothing_is_lost(log: Log, pin: Pin, parted: bool) -> bool:
-    return not (parted or pin.restored) and standing(log, True, sound=False).status == "ok"
+    return not (parted or pin.restored) and witness_report(log, True, sound=False).status == "ok"
 
 
 def holds(reader: Reader, pin: Pin) -> bool:
@@ -169,19 +169,19 @@ def _revived(snapshot: Snapshot, seen: Iterable[Grant]) -> list[str]:
 
 
 def _revoke_again(
-    self: Caller, sources: list[str], own: str
+    caller: Caller, sources: list[str], own: str
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Those that are revoked, and those that are left. The signer must not lock themselves out."""
     revoked: list[str] = []
     for source in sources:
         if source != own and source not in revoked:
             with suppress(Refused):
-                revoked += revoke(self, source).revoked
+                revoked += revoke(caller, source).revoked
     return tuple(revoked), tuple(source for source in sources if source not in revoked)
 
 
 def _erase_again(
-    self: Caller, ids: Iterable[str], authority: str
+    caller: Caller, ids: Iterable[str], authority: str
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     def erase(fact_id: str, trusted: bool, builder: WriteBuilder) -> None:
         builder.notes_only = not trusted
@@ -189,11 +189,11 @@ def _erase_again(
 
     again, left = [], []
     for fact_id in ids:
-        with self.log.snapshot() as snapshot:
+        with caller.log.snapshot() as snapshot:
             fact = snapshot.notes.fact(fact_id)
         if fact and not fact.erased:
             try:
-                self.write(partial(erase, fact_id, fact.trusted), authority)
+                caller.write(partial(erase, fact_id, fact.trusted), authority)
                 again.append(fact_id)
             except Refused:
                 left.append(fact_id)

@@ -29,7 +29,9 @@ def is_published(branch: Branch, project: str) -> bool:
     return True
 
 
-def join(location: home.Location, project: str, remote: str | None, online: bool = True) -> None:
+def join_project(
+    location: home.Location, project: str, remote: str | None, online: bool = True
+) -> None:
     """Pins a project and binds the folder to it. Also fills a store that was lost or set back.
 
     A folder that used a server gets a store of its own. The server need not answer.

@@ -55,14 +55,14 @@ def witness_sender(project: str, url: str) -> Callable[[Log], Observer]:
 
 
 def _remote_log(pins: PinFile, url: str, create: bool, surroundings: Surroundings) -> Log:
-    from dent8.remote.connection import Connection
+    from dent8.remote.connection import ServerConnection
     from dent8.remote.credentials import find_token
     from dent8.remote.log import RemoteLog
 
     if create and not url.startswith("unix:"):
         raise invalid("A token is for one project. Found it on the server's socket or database.")
     token = None if url.startswith("unix:") else find_token(pins.project)
-    connection = Connection(absolute_url(url), token)
+    connection = ServerConnection(absolute_url(url), token)
     scanner = Scanner.from_environment(os.environ)
     return RemoteLog(connection, pins, scanner, surroundings)
 

@@ -58,9 +58,9 @@ def open_memory(
 ) -> Memory:
     location = home.locate(cwd)
     if (asked := asked_project(location)) and not is_joined(location, asked):
-        from dent8.project.join import join
+        from dent8.project.join import join_project
 
-        join(location, asked, remote=None, online=False)
+        join_project(location, asked, remote=None, online=False)
         location = home.locate(cwd)
     project = pinned_project(location)
     log = open_log(project, store_url(location, project), location, wait_seconds=wait_seconds)

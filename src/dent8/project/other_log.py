@@ -24,7 +24,7 @@ from dent8.store.protocol import Reader, Stored, whole_chain
 from dent8.store.urls import default_url, is_server, open_store
 from dent8.trusted.pin import Pin, Pins
 from dent8.witness.own_log import OwnLog
-from dent8.witness.verdict import Verdict, compare
+from dent8.witness.verdict import HeadVerdict, compare
 
 
 def differs_in_entries_alone(new: Reader, pin: Pin) -> bool:
@@ -62,7 +62,9 @@ def let_go(pins: Pins) -> None:
 def is_as_witnessed(log: Reader, project: str) -> bool:
     """Whether a log holds all that this machine has had cosigned."""
     tree = Rehashed(lambda: nullcontext(log))
-    return all(compare(head, tree.size(), tree.root) is Verdict.OK for head in _cosigned(project))
+    return all(
+        compare(head, tree.size(), tree.root) is HeadVerdict.OK for head in _cosigned(project)
+    )
 
 
 def _cosigned(project: str) -> list[Checkpoint]:

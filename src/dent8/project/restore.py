@@ -123,7 +123,7 @@ def _load(path: str, backup: Writer, location: home.Location) -> tuple[str, int]
             for item in lines.read_log(file):
                 if item is None:
                     raise _bad(path, "is cut short: its last line is not the `end` line")
-                if not isinstance(item, lines.Commit):
+                if not isinstance(item, lines.CommitLine):
                     backup.append(*item)
         if (last := backup.last()) is None:
             raise _bad(path, "holds no entry")

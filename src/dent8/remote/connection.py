@@ -21,7 +21,7 @@ _SLOWEST = 64 * 1024  # bytes a second
 _PASSING = (Code.RATE_LIMITED, Code.SERVER_BUSY)
 
 
-class Connection:
+class ServerConnection:
     def __init__(self, url: str, token: str | None = None) -> None:
         self.url = url
         self._headers = {"content-type": "application/json"}

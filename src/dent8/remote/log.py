@@ -19,7 +19,7 @@ from dent8.log.commit import Commit, Plan
 from dent8.log.scanner import Scanner
 from dent8.log.snapshot import Snapshot
 from dent8.remote import wire
-from dent8.remote.connection import Connection
+from dent8.remote.connection import ServerConnection
 from dent8.remote.reader import LONG_SECONDS, RemoteReader, Watched
 from dent8.store.residue import Residue
 from dent8.trusted.pin import Pins
@@ -29,7 +29,7 @@ from dent8.trusted.snapshot import TrustedSnapshot
 class RemoteLog(Log):
     def __init__(
         self,
-        connection: Connection,
+        connection: ServerConnection,
         pins: Pins,
         scanner: Scanner | None = None,
         surroundings: Surroundings = ALONE,

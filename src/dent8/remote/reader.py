@@ -15,7 +15,7 @@ from dent8.core.fact import Fact
 from dent8.core.rows import END, FIRST_PAGE, Row, Rows
 from dent8.core.state import Table, decode, slot_key
 from dent8.remote import wire
-from dent8.remote.connection import REPLY_SECONDS, Connection
+from dent8.remote.connection import REPLY_SECONDS, ServerConnection
 from dent8.store.protocol import PAGE, Document, Stored, StoredBody, Tier, log_size
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ _KEPT_BYTES = 64 * 1024 * 1024
 
 class RemoteReader:
     def __init__(
-        self, connection: Connection, path: str, begin: wire.Begin, begun: wire.Begun
+        self, connection: ServerConnection, path: str, begin: wire.Begin, begun: wire.Begun
     ) -> None:
         self._connection = connection
         self._path = path

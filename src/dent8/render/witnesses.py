@@ -1,4 +1,4 @@
-"""Witnesses' standing as text."""
+"""Each witness's status as text."""
 
 import shlex
 from collections.abc import Iterable

@@ -144,7 +144,7 @@ class FileStore:
         with open(file.fileno(), "rb", closefd=False) as buffered:
             buffered.seek(self._commit.offset)
             for item in lines.read_log(buffered, self._commit):
-                if isinstance(item, lines.Commit):
+                if isinstance(item, lines.CommitLine):
                     for entry, bodies in waiting:
                         with self._held.writing():
                             MemoryStore.append(self._held, entry, bodies)
@@ -172,7 +172,9 @@ class FileStore:
                     raise
         except OSError as error:
             raise self._unwritten(error, self.path) from error
-        self._commit = lines.Commit(start.offset + len(data), start.line + data.count(b"\n"), size)
+        self._commit = lines.CommitLine(
+            start.offset + len(data), start.line + data.count(b"\n"), size
+        )
         self._tail, self._seen = (self._tail + data)[-_TAIL:], _state(file)
 
     def _rewrite(self) -> None:
@@ -210,6 +212,6 @@ def _state(file: BinaryIO) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _tail(file: BinaryIO, commit: lines.Commit) -> bytes:
+def _tail(file: BinaryIO, commit: lines.CommitLine) -> bytes:
     length = min(commit.offset, _TAIL)
     return os.pread(file.fileno(), length, commit.offset - length)

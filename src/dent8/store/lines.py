@@ -25,7 +25,7 @@ class BadLine(ValueError):
     """The message names the line and what is wrong with it."""
 
 
-class Commit(NamedTuple):
+class CommitLine(NamedTuple):
     """An `end` line."""
 
     offset: int  # of the byte after it
@@ -33,7 +33,7 @@ class Commit(NamedTuple):
     entries: int
 
 
-START = Commit(0, 0, 0)
+START = CommitLine(0, 0, 0)
 
 
 class _Line(Struct, tag_field="kind", omit_defaults=True, forbid_unknown_fields=True):
@@ -84,7 +84,7 @@ def write_commit(file: BinaryIO, entries: Iterable[Whole], size: int) -> int:
     return size
 
 
-def read_log(file: BinaryIO, after: Commit = START) -> Iterator[Whole | Commit | None]:
+def read_log(file: BinaryIO, after: CommitLine = START) -> Iterator[Whole | CommitLine | None]:
     """Entries and commits in order, then None if the file does not stop at a commit.
 
     The file must stand at `after.offset`. Only the form is checked, and nothing that it says.
@@ -114,7 +114,7 @@ def read_log(file: BinaryIO, after: Commit = START) -> Iterator[Whole | Commit |
             case _Body() if stored and line.event not in bodies:
                 bodies[line.event] = bytes.fromhex(line.salt) + bytes(line.body)
             case _End() if line.entries == size:
-                yield Commit(offset, number, size)
+                yield CommitLine(offset, number, size)
             case _:
                 raise BadLine(f"line {number} is out of place: lines are missing or repeated")
     if not whole:

@@ -129,10 +129,10 @@ def push_and_store(exchange: Exchange, screened: Screened, door: Door) -> Append
         changed, head = exchange.outgoing(trial.snapshot), trial.snapshot.head
     # 2. The remote puts the team's writes in order. No lock on the store is held.
     if not exchange.publish(changed, head.seq + 1):
-        standing = exchange.catch_up()
+        branch_state = exchange.catch_up()
         if _is_stored(log, head.id):
             return foreseen
-        standing.refuse_damage()
+        branch_state.refuse_damage()
         raise Refused(Code.WRITE_CONFLICT, "A teammate's write came first. Sign again.")
     # 3. From here on the write exists, whatever happens to this process.
     try:

@@ -21,7 +21,7 @@ from dent8.proof.checkpoint import Checkpoint, parse_hash, parse_number
 from dent8.proof.note import Signer
 from dent8.proof.signatures import BadSignature, check_signature
 from dent8.proof.sshwire import to_base64
-from dent8.witness.verdict import RootAt, Verdict, compare
+from dent8.witness.verdict import HeadVerdict, RootAt, compare
 
 LONGEST_LINE = 16 * 1024
 SHORTEST_SECRET = 16
@@ -47,7 +47,7 @@ Key = str | HmacAnchor  # a canonical OpenSSH public key, or the shared secret
 
 @dataclass(frozen=True)
 class HeadsReport:
-    verdict: Verdict
+    verdict: HeadVerdict
     message: str
     heads: int  # how many the file holds
     size: int  # of the largest; later entries of the log are not covered
@@ -89,16 +89,18 @@ def publish(
         now = size()
         if largest:
             report = _judge([largest], origin, now, root_at, keys)
-            if report.verdict is not Verdict.OK:
+            if report.verdict is not HeadVerdict.OK:
                 return replace(report, heads=count)
             if report.size == now:
                 return HeadsReport(
-                    Verdict.OK, f"{path} already covers all {now} entries", count, now
+                    HeadVerdict.OK, f"{path} already covers all {now} entries", count, now
                 )
         new = Checkpoint(origin, now, root_at(now))
         record = _Record(origin, now, to_base64(new.root), signer.sign(new.text.encode()))
         _append(file.fileno(), path, msgspec.json.encode(record) + b"\n")
-    return HeadsReport(Verdict.OK, f"published the head of {now} entries to {path}", count + 1, now)
+    return HeadsReport(
+        HeadVerdict.OK, f"published the head of {now} entries to {path}", count + 1, now
+    )
 
 
 def verify_published(
@@ -119,27 +121,27 @@ def verify_published(
 def _judge(
     heads: Iterable[_Head], origin: str, size: int, root_at: RootAt, keys: Sequence[Key]
 ) -> HeadsReport:
-    findings: dict[Verdict, str] = {}
+    findings: dict[HeadVerdict, str] = {}
     count = largest = 0
     for head in heads:
         _authenticate(head, origin, keys)
         covered = head.checkpoint.size
         verdict = compare(head.checkpoint, size, root_at)
-        if verdict is Verdict.TAMPER:
+        if verdict is HeadVerdict.TAMPER:
             finding = f"the first {covered} entries are not those published at {head.place}"
             findings.setdefault(verdict, f"{finding}; restore the log from a backup")
-        elif verdict is Verdict.ROLLBACK:
+        elif verdict is HeadVerdict.ROLLBACK:
             finding = f"{head.place} covers {covered} entries, and the log has only {size}"
             findings.setdefault(verdict, f"{finding}; restore the rest")
         elif covered < largest:
             finding = f"{head.place} goes back from {largest} entries to {covered}"
-            findings.setdefault(Verdict.ROLLBACK, f"{finding}; find out who changed the file")
+            findings.setdefault(HeadVerdict.ROLLBACK, f"{finding}; find out who changed the file")
         count, largest = count + 1, max(largest, covered)
-    for verdict in (Verdict.TAMPER, Verdict.ROLLBACK):
+    for verdict in (HeadVerdict.TAMPER, HeadVerdict.ROLLBACK):
         if verdict in findings:
             return HeadsReport(verdict, findings[verdict], count, largest)
     message = f"every published head matches; they cover {largest} of {size} entries"
-    return HeadsReport(Verdict.OK, message, count, largest)
+    return HeadsReport(HeadVerdict.OK, message, count, largest)
 
 
 def _authenticate(head: _Head, origin: str, keys: Sequence[Key]) -> None:

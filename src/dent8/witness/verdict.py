@@ -8,14 +8,14 @@ from dent8.proof.checkpoint import Checkpoint
 RootAt = Callable[[int], bytes]  # the log's root over its first so many entries
 
 
-class Verdict(StrEnum):
+class HeadVerdict(StrEnum):
     OK = "ok"
     TAMPER = "tamper"  # the entries under the head are not the ones that it was made over
     ROLLBACK = "rollback"  # entries under the head are gone
 
 
-def compare(head: Checkpoint, size: int, root_at: RootAt) -> Verdict:
+def compare(head: Checkpoint, size: int, root_at: RootAt) -> HeadVerdict:
     """Read `size` after fetching `head`, or a write in between looks like a rollback."""
     if head.size > size:
-        return Verdict.ROLLBACK
-    return Verdict.OK if root_at(head.size) == head.root else Verdict.TAMPER
+        return HeadVerdict.ROLLBACK
+    return HeadVerdict.OK if root_at(head.size) == head.root else HeadVerdict.TAMPER

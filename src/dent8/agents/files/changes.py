@@ -38,7 +38,7 @@ from dent8.proof.canonical import digest
 ID_DIGITS = 32
 
 
-class Change(Struct, frozen=True):
+class FileChange(Struct, frozen=True):
     path: str  # absolute
     name: str  # as it is shown
     sealed: Sealed | None
@@ -82,14 +82,14 @@ class FileChanges:
                 if sealed.fact.trusted and self.branch and sealed.branch != self.branch
             }
 
-    def changes(self, files: Sequence[str] | None = None) -> list[Change]:
+    def changes(self, files: Sequence[str] | None = None) -> list[FileChange]:
         """Those that raise a warning come first."""
         loaded = loaded_paths(self.root, files)
         paths = loaded | {path for path in self.seals if self._still_matters(path)}
         found = filter(None, map(self.change, sorted(paths)))
         return sorted(found, key=lambda change: change.arrived_by is not None)
 
-    def change(self, path: str) -> Change | None:
+    def change(self, path: str) -> FileChange | None:
         now, sealed = read_content(path), self.seals.get(path)
         if self.is_sealed(path, now):
             return None
@@ -97,7 +97,7 @@ class FileChanges:
         arrival = self._arrival(path, now, sealed) if shared else None
         if is_behind(now, sealed.seal.content if sealed else None, self.facts):
             arrival = "export"
-        return Change(path, shown_name(path, self.root), sealed, now, shared, arrival)
+        return FileChange(path, shown_name(path, self.root), sealed, now, shared, arrival)
 
     def is_sealed(self, path: str, now: Content | None) -> bool:
         then = self.seals[path].seal.content if path in self.seals else None
@@ -171,7 +171,7 @@ def shown_name(path: str, root: str) -> str:
     return visible(f"~/{path.removeprefix(user)}" if path.startswith(user) else path)
 
 
-def accept(caller: Caller, survey: FileChanges, changes: Sequence[Change]) -> None:
+def accept(caller: Caller, survey: FileChanges, changes: Sequence[FileChange]) -> None:
     """Signs the contents that `changes` hold, whatever the files hold by now."""
     for shared in (True, False):
         chosen = [change for change in changes if change.shared == shared]
@@ -180,7 +180,7 @@ def accept(caller: Caller, survey: FileChanges, changes: Sequence[Change]) -> No
         seals.sign_seals(caller, survey.root, new, shared)
 
 
-def seal_all(caller: Caller) -> list[Change]:
+def seal_all(caller: Caller) -> list[FileChange]:
     """For a new project: signs the files as they stand."""
     survey = FileChanges(caller)
     accept(caller, survey, changes := survey.changes())
@@ -200,7 +200,7 @@ def seal_slot(caller: Caller, file: str) -> tuple[str, str]:
     return survey.seals[path].fact.subject, seals.PREDICATE
 
 
-def why_not_restorable(change: Change, root: str) -> str | None:
+def why_not_restorable(change: FileChange, root: str) -> str | None:
     """As the rest of a sentence about the file."""
     then = change.then
     if then is None:
@@ -218,7 +218,7 @@ def why_not_restorable(change: Change, root: str) -> str | None:
     return None
 
 
-def restore(caller: Caller, survey: FileChanges, change: Change) -> str | None:
+def restore(caller: Caller, survey: FileChanges, change: FileChange) -> str | None:
     """Puts back what was sealed, or removes a new file. Returns the copy of what was there."""
     obstacle = why_not_restorable(change, survey.root)
     if not is_direct(change.path):

@@ -37,7 +37,7 @@ from dent8.log.walk import (
 )
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result
-from dent8.memory.witnessed.standing import standing
+from dent8.memory.witnessed.report import witness_report
 from dent8.memory.witnessed.status import WitnessStatus, alarm_of
 from dent8.store.protocol import (
     PAGE,
@@ -113,7 +113,7 @@ def verify(
         fault = None
         if report.ok:
             fault = find_fault(reader, report.trusted_writes - 1, caller.log.clock())
-    witnesses = standing(caller.log, ask=True, sound=report.ok).witnesses
+    witnesses = witness_report(caller.log, ask=True, sound=report.ok).witnesses
     if report.ok:
         report = _check_pin_moves(report, caller.log.chain.pins)
     if fault:

@@ -23,7 +23,7 @@ NEVER = "never"
 _SCOPE_PATTERNS = 100
 
 
-class Asked(NamedTuple):
+class AskedTerms(NamedTuple):
     """None is a term that was not named."""
 
     ceiling: Authority | None
@@ -41,7 +41,7 @@ class Widening(Result, frozen=True, kw_only=True):
     after: str
 
 
-def granted(builder: WriteBuilder, source: str, key: str, asked: Asked) -> ev.Granted:
+def granted(builder: WriteBuilder, source: str, key: str, asked: AskedTerms) -> ev.Granted:
     old = builder.snapshot.trusted.grant(source)
     owner, ci, scope = asked.owner, asked.ci, asked.scope
     if owner is None:

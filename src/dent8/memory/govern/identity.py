@@ -17,7 +17,7 @@ from dent8.memory import arguments
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.govern.chain_writes import govern
-from dent8.memory.govern.grant_terms import Asked, Widening, granted, parse_scope, widenings
+from dent8.memory.govern.grant_terms import AskedTerms, Widening, granted, parse_scope, widenings
 from dent8.memory.results import Result
 from dent8.proof.canonical import frame
 from dent8.proof.signatures import (
@@ -114,7 +114,7 @@ def grant(
     widens the grant, `confirm` is shown the result first, and nothing is signed unless it agrees.
     """
     name = arguments.source(source) or ""
-    asked = Asked(arguments.level(max_authority), parse_scope(scope), expires_at, owner, ci)
+    asked = AskedTerms(arguments.level(max_authority), parse_scope(scope), expires_at, owner, ci)
     agreed: set[tuple[str, str]] = set()
 
     def build(builder: WriteBuilder) -> Enrolled:
@@ -192,8 +192,8 @@ def replaceable(builder: WriteBuilder, source: str, given: Signer | str, key: st
 
 
 def newly_revoked(before: Snapshot, after: Snapshot) -> tuple[str, ...]:
-    standing = {grant.source for grant in before.trusted.grants() if not grant.revoked}
-    return tuple(g.source for g in after.trusted.grants() if g.revoked and g.source in standing)
+    enrolled = {grant.source for grant in before.trusted.grants() if not grant.revoked}
+    return tuple(g.source for g in after.trusted.grants() if g.revoked and g.source in enrolled)
 
 
 def identity_of(grant: Grant, now: int) -> Identity:

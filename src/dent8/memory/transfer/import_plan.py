@@ -29,7 +29,7 @@ _ALIKE = 0.5
 _PAIRS = 1_000_000  # past this, edits are not looked for: they count as removed and added
 
 
-class Wanted(Struct, frozen=True):
+class ImportRequest(Struct, frozen=True):
     name: str
     source: Source
     keep_removed: bool = False
@@ -41,7 +41,7 @@ class Wanted(Struct, frozen=True):
         return Evidence(EvidenceKind.FILE_SPAN, where, summary=item.context or None)
 
 
-class Step(Struct, frozen=True):
+class ImportStep(Struct, frozen=True):
     action: Literal["added", "changed", "removed", "unchanged"]
     slot: Slot
     level: Authority
@@ -70,8 +70,8 @@ class _Known(Struct, frozen=True):
 
 
 class Plan:
-    def __init__(self, snapshot: Snapshot, wanted: Wanted, level: Authority) -> None:
-        self.steps: list[Step] = []
+    def __init__(self, snapshot: Snapshot, wanted: ImportRequest, level: Authority) -> None:
+        self.steps: list[ImportStep] = []
         self.skipped = list(wanted.source.skipped)
         self._view, self._wanted, self._level = snapshot, wanted, level
         self._subject = arguments.slot(f"file:{wanted.name}", MEMO_PREDICATES)[0]
@@ -187,7 +187,9 @@ class Plan:
             declined = known.fact.id in self._declined and known.fact.authority > self._level
             if known.slot not in self._taken and not declined:
                 level = self._level if known.fact.trusted else min(self._level, Authority.LOW)
-                self.steps.append(Step("removed", known.slot, level, known.value, old=known.fact))
+                self.steps.append(
+                    ImportStep("removed", known.slot, level, known.value, old=known.fact)
+                )
 
     def _add(
         self,
@@ -197,7 +199,7 @@ class Plan:
         old: Fact | None = None,
     ) -> None:
         self._taken.add(slot)
-        self.steps.append(Step(action, slot, self._level_of(item), item.value, item, old))
+        self.steps.append(ImportStep(action, slot, self._level_of(item), item.value, item, old))
 
     def _level_of(self, item: OfferedFact) -> Authority:
         return min(self._level, item.ceiling)

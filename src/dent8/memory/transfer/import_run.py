@@ -19,7 +19,7 @@ from dent8.memory.caller import Caller
 from dent8.memory.details import Details
 from dent8.memory.refusal_texts import with_texts
 from dent8.memory.results import Result, Valued
-from dent8.memory.transfer.import_plan import REMOVED, Plan, Step, Wanted
+from dent8.memory.transfer.import_plan import REMOVED, ImportRequest, ImportStep, Plan
 from dent8.memory.write import Statement, add_statement
 from dent8.trusted.decisions import Decisions, team_decisions
 
@@ -57,7 +57,7 @@ class Imported(Result, frozen=True, kw_only=True):
 
 
 def import_source(
-    caller: Caller, wanted: Wanted, dry_run: bool, authority: str | None, source: str | None
+    caller: Caller, wanted: ImportRequest, dry_run: bool, authority: str | None, source: str | None
 ) -> Imported:
     """A dry run with no key shows what an owner's signature would do."""
     asked, name = arguments.level(authority), arguments.source(source) or caller.source
@@ -79,7 +79,12 @@ def import_source(
 
 class _Run:
     def __init__(
-        self, caller: Caller, wanted: Wanted, level: Authority, source: str | None, plan: Plan
+        self,
+        caller: Caller,
+        wanted: ImportRequest,
+        level: Authority,
+        source: str | None,
+        plan: Plan,
     ) -> None:
         self._caller, self._wanted, self._level, self._source = caller, wanted, level, source
         self._plan = plan
@@ -122,7 +127,7 @@ class _Run:
         due = (s for s in steps if s.level == builder.authority and s.action != "unchanged")
         made[:] = [self._add(step, builder) for step in due if not step.outranked]
 
-    def _add(self, step: Step, builder: WriteBuilder) -> ImportedRule:
+    def _add(self, step: ImportStep, builder: WriteBuilder) -> ImportedRule:
         if step.item:
             details = Details(**step.item.details or Details())
             details["evidence"] = (self._wanted.evidence(step.item),)
@@ -134,7 +139,7 @@ class _Run:
             builder.events.append(ev.Expired(step.old.id, "policy_retention", reason))
         return _entry(step)
 
-    def _propose(self, step: Step) -> ImportedRule:
+    def _propose(self, step: ImportStep) -> ImportedRule:
         """A write of its own, since a refusal takes all of a write with it."""
         caller, source = self._writer(step.level)
         try:
@@ -189,7 +194,7 @@ class _Run:
         )
 
 
-def _entry(step: Step) -> ImportedRule:
+def _entry(step: ImportStep) -> ImportedRule:
     kept = step.old if step.action == "unchanged" else None
     return ImportedRule(
         stored=step.value,
@@ -203,7 +208,7 @@ def _entry(step: Step) -> ImportedRule:
     )
 
 
-def _proposed(step: Step) -> ImportedRule:
+def _proposed(step: ImportStep) -> ImportedRule:
     return replace(_entry(step), action="proposed", reason=None if step.item else REMOVED)
 
 

@@ -13,7 +13,7 @@ from dent8.keys import Signer, agent_marker
 from dent8.memory.caller import Caller
 from dent8.memory.govern.policy import change_policy
 from dent8.memory.results import Result
-from dent8.memory.witnessed.standing import standing
+from dent8.memory.witnessed.report import witness_report
 from dent8.memory.witnessed.status import Witnessed
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def remove_witness(caller: Caller, url: str, *, quorum: int | None = None) -> Wi
         if url not in own.accepted():
             raise _unknown(url)
     own.accept(url, None)
-    return standing(caller.log, ask=False)
+    return witness_report(caller.log, ask=False)
 
 
 def accept_witness(caller: Caller, url: str) -> Witnessed:
@@ -89,7 +89,7 @@ def send_to_witnesses(caller: Caller) -> Witnessed:
 
 def witness_status(caller: Caller, *, ask: bool = True) -> Witnessed:
     """Each witness's verdict and lag. Without `ask`: what was last heard, with no network call."""
-    return standing(caller.log, ask)
+    return witness_report(caller.log, ask)
 
 
 def publish_head(

@@ -30,7 +30,7 @@ from dent8.proof.sshkeys import BadKey
 from dent8.store.protocol import log_size
 from dent8.witness.client import Status, WitnessClient, WitnessReply
 from dent8.witness.own_log import Heard, OwnLog
-from dent8.witness.verdict import Verdict, compare
+from dent8.witness.verdict import HeadVerdict, compare
 
 _DOOR = Door("witness")
 
@@ -107,7 +107,7 @@ class Witnesses:
 
     def _send(self, indexed: Indexed, first: SignedNote, url: str) -> Heard:
         before = self._heard.get(url, Heard())
-        if (kept := before.checkpoint) and _verdict(kept, indexed) is not Verdict.OK:
+        if (kept := before.checkpoint) and _verdict(kept, indexed) is not HeadVerdict.OK:
             # The witness is shown the fork all the same, and keeps it as evidence.
             self._submit(url, indexed, first)
             return before if before.status in ALARMS else self._ask(url, may_send=False)
@@ -116,7 +116,7 @@ class Witnesses:
             return news
         # A refusal is unsigned, and the index may be what is wrong.
         confirmed = self._ask(url, may_send=True)
-        if confirmed.status != Verdict.OK:
+        if confirmed.status != HeadVerdict.OK:
             return confirmed
         message = "It refused a log that matches what it has cosigned. Run `dent8 verify`."
         return replace(confirmed, status=Status.BAD_REPLY, message=message)
@@ -180,16 +180,16 @@ class Witnesses:
         return Witnessed(entries=size, quorum=self._quorum, log_key=key, witnesses=tuple(statuses))
 
 
-def _verdict(head: Checkpoint, tree: Tree) -> Verdict:
+def _verdict(head: Checkpoint, tree: Tree) -> HeadVerdict:
     return compare(head, tree.size(), partial(merkle.root, node=tree.node))
 
 
-def _finding(head: Checkpoint, tree: Tree) -> tuple[Verdict, str] | None:
+def _finding(head: Checkpoint, tree: Tree) -> tuple[HeadVerdict, str] | None:
     advice = "Restore a backup that has them, or accept the loss with `dent8 recover`."
     match verdict := _verdict(head, tree):
-        case Verdict.TAMPER:
+        case HeadVerdict.TAMPER:
             return verdict, f"The first {head.size:,} entries are not those it cosigned. {advice}"
-        case Verdict.ROLLBACK:
+        case HeadVerdict.ROLLBACK:
             return verdict, f"It cosigned {head.size:,} entries, and some are gone. {advice}"
     return None
 

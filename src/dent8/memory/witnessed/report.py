@@ -9,7 +9,7 @@ from dent8.log.base import Log
 from dent8.memory.witnessed.status import Witnessed
 
 
-def standing(log: Log, ask: bool, sound: bool = True) -> Witnessed:
+def witness_report(log: Log, ask: bool, sound: bool = True) -> Witnessed:
     if not has_witnesses(log):
         return Witnessed()
     from dent8.memory.witnessed.send import Witnesses
