@@ -3,19 +3,22 @@ import os
 import random
 import sys
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import psycopg
 import pytest
 from support.postgres import PASSWORD
 from support.shell import Repo
+from support.witness import wait_until
 from support.world import World, refusal
 
 import dent8.store.postgres
 from dent8.memory.api import caller_of
+from dent8.store import postgres_pool
+from dent8.store.postgres_url import without_password
 from dent8.store.protocol import Document, Tier
 from dent8.store.sqlite import SqliteStore
-from dent8.store.urls import open_store, without_password
+from dent8.store.urls import open_store
 
 
 @pytest.fixture
@@ -263,3 +266,60 @@ def test_backup_and_restore_move_a_project_between_any_two_stores(repo, home, po
         assert backup.read_bytes() == first.read_bytes()
         assert (repo("verify").code, repo("context").out) == (0, brief)
         assert repo.json("search", "cache")["count"] == 1
+
+
+def connections(postgres, database):
+    asked = f"SELECT pid FROM pg_stat_activity WHERE datname = '{name_of(database)}'"
+    return {pid for (pid,) in postgres.sql("postgres", asked)}
+
+
+def test_idle_projects_hold_no_connection_and_the_pool_lets_go_of_its_own(
+    opened, postgres, database, monkeypatch
+):
+    monkeypatch.setattr(postgres_pool, "IDLE_SECONDS", 0.2)
+    worlds = [World(store=opened()) for _ in range(postgres_pool.POOLED + 4)]
+
+    assert len(connections(postgres, database)) <= postgres_pool.POOLED
+    wait_until(lambda: not connections(postgres, database))
+    assert all(world.agent.remember("After a rest").accepted for world in worlds)
+
+
+def test_more_transactions_than_the_pool_holds_do_not_wait_for_each_other(opened):
+    World(store=(store := opened()))
+
+    with ExitStack() as stack:
+        readers = [stack.enter_context(store.reading()) for _ in range(postgres_pool.POOLED + 2)]
+
+        assert {reader.last().position for reader in readers} == {0}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_neither_uses_nor_closes_its_parents_connection(opened):
+    store = opened()
+
+    def backend():
+        with store.reading() as reader:
+            return reader.run("SELECT pg_backend_pid()")
+
+    wait_until(lambda: backend() == backend())
+    parents = backend()
+    child = os.fork()
+    if child == 0:
+        try:
+            own = backend()
+            store.close()
+            os._exit(int(own == parents))
+        finally:
+            os._exit(2)
+
+    assert os.waitpid(child, 0)[1] == 0
+    assert parents in [backend() for _ in range(postgres_pool.POOLED)]
+
+
+def test_a_wrong_password_is_named_and_the_pool_adds_no_noise(home, database):
+    repo = Repo.made(home / "shop")
+
+    ran = repo.process("init", "--key", repo.key, "--store", database.replace(PASSWORD, "wrong"))
+
+    assert ran.code == 1 and "turned this user away" in ran.err
+    assert len(ran.err.strip().splitlines()) == 1

@@ -22,7 +22,7 @@ from dent8.project import binding, create
 from dent8.proof.signatures import fingerprint
 from dent8.render.backups import moved_from
 from dent8.render.payload import refusal_message
-from dent8.store.urls import is_database
+from dent8.store.postgres_url import is_database
 
 
 class Initialised(Result, frozen=True, kw_only=True):

@@ -17,7 +17,7 @@ from dent8.memory.status import log_status
 from dent8.project import binding
 from dent8.render.facts import counted, statement
 from dent8.render.review import named_with_source
-from dent8.store.urls import without_password
+from dent8.store.postgres_url import without_password
 from dent8.sync import share
 from dent8.sync.log import SyncedLog
 from dent8.sync.record import RecordFile

@@ -14,13 +14,8 @@ from dent8.core.hidden import visible
 from dent8.core.quoting import quoted
 from dent8.project import advice, plain_folders
 from dent8.project.state_files import remove_state, write_state
-from dent8.store.urls import (
-    default_url,
-    has_default_store,
-    is_database,
-    is_server,
-    without_password,
-)
+from dent8.store.postgres_url import is_database, without_password
+from dent8.store.urls import default_url, has_default_store, is_server
 from dent8.trusted.pin import PinFile
 
 _ID = re.compile("[0-9a-f]{64}")

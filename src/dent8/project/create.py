@@ -16,14 +16,8 @@ from dent8.log.base import Log, wall_clock
 from dent8.memory.govern.found import founding_write
 from dent8.project.binding import bind, git, not_here, note, noted, shared_through_git, syncs
 from dent8.project.logs import open_log
-from dent8.store.urls import (
-    absolute_url,
-    default_url,
-    has_default_store,
-    is_database,
-    is_server,
-    without_password,
-)
+from dent8.store.postgres_url import is_database, without_password
+from dent8.store.urls import absolute_url, default_url, has_default_store, is_server
 from dent8.sync.record import RecordFile
 from dent8.trusted.pin import PinFile, require_movable
 

@@ -9,7 +9,8 @@ from dent8 import home
 from dent8.core.errors import Code, Refused
 from dent8.log.base import Move
 from dent8.project.binding import moved_to
-from dent8.store.urls import is_database, is_server
+from dent8.store.postgres_url import is_database
+from dent8.store.urls import is_server
 from dent8.sync.record import signature
 
 

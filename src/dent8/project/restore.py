@@ -28,9 +28,10 @@ from dent8.project.create import chosen_url
 from dent8.project.other_log import is_a_teammates, is_as_witnessed, let_go
 from dent8.proof.canonical import commitment
 from dent8.store import lines
+from dent8.store.postgres_url import is_database
 from dent8.store.protocol import Reader, Store, Writer, entries_with_bodies, log_size
 from dent8.store.sqlite import SqliteStore
-from dent8.store.urls import default_url, is_database, open_or_create_store, open_store
+from dent8.store.urls import default_url, open_or_create_store, open_store
 from dent8.trusted.pin import HeldPin, Pin, PinFile, require_movable
 
 _SIDE_FILES = ("", "-wal", "-shm")

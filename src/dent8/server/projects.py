@@ -23,8 +23,9 @@ from dent8.memory.govern.tokens import Token, recognise
 from dent8.project.logs import local_log_over, witness_sender
 from dent8.server import limits
 from dent8.store.in_memory import MemoryStore
+from dent8.store.postgres_url import is_database
 from dent8.store.protocol import Reader, Store, Stored
-from dent8.store.urls import default_url, is_database, open_store
+from dent8.store.urls import default_url, open_store
 from dent8.trusted.pin import HeldPin, Pin, PinFile
 
 T = TypeVar("T")

@@ -1,34 +1,22 @@
 """The PostgreSQL store: many projects in one database, each under a lock of its own."""
 
-import os
 import re
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any, ClassVar
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 import psycopg
 from psycopg import errors
-from psycopg.conninfo import conninfo_to_dict
 
-from dent8.core.errors import Code, Refused, invalid
+from dent8.core.errors import Code, Refused
 from dent8.store import postgres_scrub
+from dent8.store.postgres_pool import Connections
 from dent8.store.postgres_schema import TABLES
 from dent8.store.postgres_transaction import Transaction
+from dent8.store.postgres_url import without_password
 from dent8.store.residue import Obstacle, Residue
-from dent8.store.urls import without_password
 
 WAIT_SECONDS = 10  # for a lock, unless whoever opens the store gives another time
-_IDLE_CONNECTIONS = 8
-# A database that has vanished is noticed in seconds. A URL may say otherwise.
-_DEFAULTS = {
-    "application_name": "dent8",
-    "connect_timeout": "3",
-    "tcp_user_timeout": "10000",
-    "keepalives_idle": "5",
-    "keepalives_interval": "2",
-    "keepalives_count": "3",
-}
 # Every query has an index, but a plan made while a table was empty would keep scanning it.
 # Keys have no statistics, so a bitmap scan could read a whole range to return its first rows.
 _SETTINGS = (
@@ -54,7 +42,7 @@ class PostgresStore:
     def __init__(
         self, url: str, project: str, create: bool = False, wait_seconds: int | None = None
     ) -> None:
-        self._pool = _Pool.of(url)
+        self._connections = Connections.of(url)
         self._shown = without_password(url)
         self._project = bytes.fromhex(project)
         self._wait_seconds = WAIT_SECONDS if wait_seconds is None else wait_seconds
@@ -81,7 +69,7 @@ class PostgresStore:
             return postgres_scrub.residue(connection, self._shown, self._unscrubbed)
 
     def close(self) -> None:
-        self._pool.close_if_last()
+        self._connections.release()
 
     def _create(self) -> None:
         with self._within(_WRITE) as transaction:
@@ -90,23 +78,19 @@ class PostgresStore:
 
     @contextmanager
     def _within(self, begin: str, lock: int = 0) -> Iterator[Transaction]:
-        connection = None
+        script = begin.format(settings=_SETTINGS.format(self._wait_seconds), lock=lock)
         try:
-            settings = _SETTINGS.format(self._wait_seconds)
-            connection = self._pool.begun(begin.format(settings=settings, lock=lock))
-            yield Transaction(connection, self._project, self._name)
-            self._commit(connection, begin is _WRITE)
+            with self._connections.transaction(script) as connection:
+                yield Transaction(connection, self._project, self._name)
+                self._commit(connection, begin is _WRITE)
         except psycopg.Error as error:
             raise self._name(error) from None
-        finally:
-            if connection:
-                self._pool.give_back(connection)
 
     @contextmanager
     def _outside_transactions(self) -> Iterator[psycopg.Connection[Any]]:
         """A connection of its own, so that its settings reach nobody else."""
         try:
-            with self._pool.connect() as connection:
+            with self._connections.connect() as connection:
                 yield connection
         except psycopg.Error as error:
             raise self._name(error) from None
@@ -171,69 +155,3 @@ _SERVER_FAULTS = ("53", "54", "58")  # SQLSTATE classes: resources, limits, inpu
 _TURNED_AWAY = re.compile(
     "password|pg_hba|does not exist|not permitted to log in|permission denied"
 )
-
-
-class _Pool:
-    """One to a database, however many projects are open. The last store to close drains it."""
-
-    _all: ClassVar[dict[tuple[int, str], "_Pool"]] = {}
-    _lock = threading.Lock()
-
-    def __init__(self, url: str) -> None:
-        try:
-            given = conninfo_to_dict(url)
-        except (psycopg.Error, ValueError):
-            # The error quotes the URL, password and all.
-            raise invalid("A database's URL is like postgresql://user@host:5432/name.") from None
-        options: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "UTF8"}
-        self.connect: Callable[[], psycopg.Connection[Any]] = lambda: psycopg.connect(
-            autocommit=True, **options
-        )
-        self._idle: list[psycopg.Connection[Any]] = []
-        self._users = 0
-
-    @classmethod
-    def of(cls, url: str) -> "_Pool":
-        with cls._lock:
-            key = (os.getpid(), url)
-            pool = cls._all[key] = cls._all.get(key) or cls(url)
-            pool._users += 1
-        return pool
-
-    def begun(self, begin: str) -> psycopg.Connection[Any]:
-        """A connection in a transaction. One that died while it was idle is replaced."""
-        while True:
-            with self._lock:
-                idle = self._idle.pop() if self._idle else None
-            connection = idle or self.connect()
-            try:
-                connection.execute(begin, prepare=False)
-            except BaseException:
-                stale = idle is not None and connection.broken
-                self.give_back(connection)
-                if not stale:
-                    raise
-                self._drain()
-            else:
-                return connection
-
-    def give_back(self, connection: psycopg.Connection[Any]) -> None:
-        with suppress(psycopg.Error):
-            connection.rollback()
-            with self._lock:
-                if self._users and len(self._idle) < _IDLE_CONNECTIONS:
-                    self._idle.append(connection)
-                    return
-        connection.close()
-
-    def close_if_last(self) -> None:
-        with self._lock:
-            self._users = max(self._users - 1, 0)
-        if not self._users:
-            self._drain()
-
-    def _drain(self) -> None:
-        with self._lock:
-            idle, self._idle = self._idle, []
-        for connection in idle:
-            connection.close()

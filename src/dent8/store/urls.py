@@ -7,6 +7,7 @@ from contextlib import suppress
 from dent8 import home
 from dent8.core.errors import Code, Refused, invalid
 from dent8.extras import needing
+from dent8.store.postgres_url import is_database
 from dent8.store.protocol import Store
 
 
@@ -20,23 +21,6 @@ def has_default_store(project: str) -> bool:
 
 def is_server(url: str) -> bool:
     return url.startswith(("unix:", "http:", "https:"))
-
-
-def is_database(url: str) -> bool:
-    """Whether it names a PostgreSQL database, which holds many projects."""
-    return url.startswith(("postgresql:", "postgres:"))
-
-
-def without_password(url: str) -> str:
-    """The form of a URL that may be shown, or written to a git config."""
-    if not is_database(url):
-        return url
-    from urllib.parse import unquote
-
-    address, _, query = re.sub("(?s)(//[^:/@]*):.*@", r"\1@", url, count=1).partition("?")
-    pairs = (pair for pair in query.split("&") if pair)
-    kept = "&".join(pair for pair in pairs if "password" not in unquote(pair.partition("=")[0]))
-    return f"{address}?{kept}" if kept else address
 
 
 def absolute_url(url: str) -> str:

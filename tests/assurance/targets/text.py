@@ -26,7 +26,8 @@ from dent8.core.secrets import find_secret
 from dent8.core.times import MAX_TIME, show_duration, show_time
 from dent8.core.typed_times import parse_duration, parse_time
 from dent8.log import words
-from dent8.store.urls import absolute_url, without_password
+from dent8.store.postgres_url import without_password
+from dent8.store.urls import absolute_url
 from dent8.witness.transport import witness_url
 
 PAYLOADS = Path(__file__).parents[2] / "agents" / "payloads.json"
