@@ -172,9 +172,9 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
         check_not_echo(snapshot, value.text)
 
     layer, given = builder.state, _term(details, snapshot.now)
-    twins, respelt = _twins(snapshot, layer, (subject, predicate), value)
+    same_valued, respelt = _with_same_value(snapshot, layer, (subject, predicate), value)
     verb = statement.verb
-    if cited and verb == "assert" and (old := _cites_otherwise(builder, twins, cited)):
+    if cited and verb == "assert" and (old := _cites_otherwise(builder, same_valued, cited)):
         verb, replaced = "supersede", old
     confidence = details.get("confidence")
     new = ev.Asserted(
@@ -185,7 +185,7 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
         tuple(item.kind for item in evidence),
         given if _sets_ttl(details) else plan.with_default_ttl(layer, subject, predicate, given),
         basis,
-        plan.returning([*twins, *respelt]),
+        plan.returning([*same_valued, *respelt]),
     )
     new_id = builder.id_of(new)
     events: list[ev.Event] | Refusal = [new]
@@ -198,7 +198,7 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
             new_id,
             builder.authority,
             builder.at,
-            twins,
+            same_valued,
             replaced,
             timed,
             respelt,
@@ -222,7 +222,7 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
     )
 
 
-def _twins(
+def _with_same_value(
     snapshot: Snapshot, layer: State, slot: tuple[str, str], value: Value
 ) -> tuple[list[Fact], list[Fact]]:
     """The slot's facts with this very value, and those with its numbers in other digits."""
@@ -240,12 +240,14 @@ def _twins(
 
 
 def _cites_otherwise(
-    builder: WriteBuilder, twins: Sequence[Fact], cited: Sequence[Evidence]
+    builder: WriteBuilder, same_valued: Sequence[Fact], cited: Sequence[Evidence]
 ) -> Fact | None:
     """An equal's same value under other citations. A reinforcement would leave those in force."""
-    held = (t for t in twins if t.believed and not t.rival and t.authority == builder.authority)
+    held = (
+        f for f in same_valued if f.believed and not f.rival and f.authority == builder.authority
+    )
     return next(
-        (t for t in held if citations.cited(builder.snapshot.body(t).evidence) != list(cited)), None
+        (f for f in held if citations.cited(builder.snapshot.body(f).evidence) != list(cited)), None
     )
 
 

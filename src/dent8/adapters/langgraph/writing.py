@@ -35,8 +35,10 @@ def put(memory: Memory, kind: str, op: PutOp) -> None:
 
     def build(builder: WriteBuilder) -> Written:
         # To repeat a stronger writer is no attempt to overrule them, so seeding a store is safe.
-        twins = builder.snapshot.with_same_value(builder.state, *slot, value)
-        agrees = any(t.believed and not t.rival and t.authority > builder.authority for t in twins)
+        same_valued = builder.snapshot.with_same_value(builder.state, *slot, value)
+        agrees = any(
+            f.believed and not f.rival and f.authority > builder.authority for f in same_valued
+        )
         statement = Statement("assert" if agrees else "supersede", *slot, value, details)
         return add_statement(memory, builder, statement)
 

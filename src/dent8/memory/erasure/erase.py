@@ -1,6 +1,6 @@
 """Erasing: a text leaves every file of the store, and the log still verifies.
 
-An erasure first works out what goes: the named value, its twins, and its lineage. It signs the
+An erasure first works out what goes: the named value, its copies, and its lineage. It signs the
 erasure of those, and the store is scrubbed. Then it deals with what lies outside the store. Its own
 blocks in instruction files are written anew. Every other copy is listed, with the command that
 removes it, because it is a live fact, someone's file, or on another machine.
@@ -146,7 +146,7 @@ class _Reach:
         ]
 
     def _gather(self, lineage: Lineage) -> list[Fact]:
-        """A twin has a lineage, whose wordings have twins. Returns all that hold those texts."""
+        """A copy has a lineage, whose wordings have copies. Returns all that hold those texts."""
         snapshot, named = self._view, self.named
         asked = _identities(snapshot, named)
         lineage.add(named)
@@ -155,13 +155,13 @@ class _Reach:
         while fresh := [fact for fact in lineage.taken.values() if fact.id not in searched]:
             searched |= {fact.id for fact in fresh}
             holding |= {f.id: f for f in facts_holding(snapshot, _searched_by(snapshot, fresh))}
-            for twin in self._twins(fresh, holding.values()):
-                is_asked = self._is_at_home(twin) and _identities(snapshot, [twin]) <= asked
-                if is_asked or lineage.can_take(twin) or self._is_swept_along(twin, fresh):
-                    lineage.add([twin])
+            for copy in self._with_same_value(fresh, holding.values()):
+                is_asked = self._is_at_home(copy) and _identities(snapshot, [copy]) <= asked
+                if is_asked or lineage.can_take(copy) or self._is_swept_along(copy, fresh):
+                    lineage.add([copy])
         return list(holding.values())
 
-    def _twins(self, facts: list[Fact], holding: Iterable[Fact]) -> Iterator[Fact]:
+    def _with_same_value(self, facts: list[Fact], holding: Iterable[Fact]) -> Iterator[Fact]:
         """The same values, whatever the case or spacing, in their slots or under other names."""
         snapshot = self._view
         wordings = {loosely(value) for value in map(snapshot.value, facts) if value}
@@ -177,12 +177,12 @@ class _Reach:
     def _is_at_home(self, fact: Fact) -> bool:
         return fact.memo or fact.predicate == self.named[0].predicate
 
-    def _is_swept_along(self, twin: Fact, facts: list[Fact]) -> bool:
+    def _is_swept_along(self, copy: Fact, facts: list[Fact]) -> bool:
         """The log erases a note with the trusted fact of its slot whose value it repeats."""
-        slot = (twin.subject, twin.predicate)
+        slot = (copy.subject, copy.predicate)
         beside = [f for f in facts if f.trusted and (f.subject, f.predicate) == slot]
-        same = _identities(self._view, [twin]) <= _identities(self._view, beside)
-        return same and not twin.trusted
+        same = _identities(self._view, [copy]) <= _identities(self._view, beside)
+        return same and not copy.trusted
 
     def _goes_with_named(self, fact: Fact) -> bool:
         """Records of one slot and one layer share a write."""
