@@ -137,7 +137,7 @@ def test_the_library_refuses_too_until_the_text_is_out(old, home):
         assert refusal(memory.backup, home / "b").code == "personal-text"
         assert refusal(memory.export, home / "e", "prov").code == "personal-text"
 
-        keep_private(caller_of(memory))
+        keep_private(memory)
 
         assert memory.backup(home / "b").entries == memory.export(home / "e", "prov").entries
 

@@ -15,6 +15,7 @@ from dent8.core.fact import Fact
 from dent8.keys.machine import Machine
 from dent8.log import personal
 from dent8.log.snapshot import Snapshot
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.batches import close_all, require_reach, writer
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
@@ -27,8 +28,9 @@ class KeptPrivate(Result, frozen=True, kw_only=True):
     not_kept: tuple[str, ...]  # other people whose seals were erased. Their text is not yours.
 
 
-def keep_private(caller: Caller) -> KeptPrivate:
+def keep_private(memory: Memory) -> KeptPrivate:
     """Moves personal files' text from the log to the state folder. It takes a key."""
+    caller = caller_of(memory)
     with caller.log.snapshot() as snapshot:
         origin = writer(caller, snapshot, None, "Erasing personal text")
         used_here = Machine(caller.project_id).has_salt

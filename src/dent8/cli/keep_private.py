@@ -31,7 +31,7 @@ def keep_private(key: str | None) -> None:
     """
     from dent8.agents import keeping_private
 
-    done = keeping_private.keep_private(caller_of(signed(key)))
+    done = keeping_private.keep_private(signed(key))
     answer(done, _told(done))
 
 
@@ -42,7 +42,7 @@ def keep_private_first(memory: Memory, key: str | None, instead: str = personal.
     if _agrees(key):
         from dent8.agents import keeping_private
 
-        remark(_told(keeping_private.keep_private(caller_of(signed(key, memory)))))
+        remark(_told(keeping_private.keep_private(signed(key, memory))))
     require_private(caller_of(memory), instead)
     return memory
 
