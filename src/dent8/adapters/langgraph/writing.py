@@ -40,7 +40,7 @@ def put(memory: Memory, kind: str, op: PutOp) -> None:
             f.believed and not f.rival and f.authority > builder.authority for f in same_valued
         )
         statement = Statement("assert" if agrees else "supersede", *slot, value, details)
-        return add_statement(memory, builder, statement)
+        return add_statement(caller_of(memory), builder, statement)
 
     written = completed(*caller_of(memory).write(build))
     if not written.accepted:
@@ -84,7 +84,7 @@ def renew(memory: Memory, read: Iterable[Fact]) -> None:
 
     try:
         if due:
-            write_or_nothing(memory, build, "low")
+            write_or_nothing(caller_of(memory), build, "low")
     except Refused as error:
         logging.getLogger("dent8").warning("A read could not renew its items' TTLs: %s", error)
 
