@@ -128,9 +128,10 @@ WORKING_TREES = {
 
 def fill_the_brief(team, **details):
     """More decisions than fit, so that anything which took room would push one out."""
-    team.owner.set_policy("brief.budget", 1500)
+    owner = team.owner.signing_with(key_of(OWNER, team.rotations[OWNER]))  # it may have rotated
+    owner.set_policy("brief.budget", 1500)
     for number in range(20):
-        team.owner.assert_fact(SUBJECT, f"rule{number}", "a rule of the usual length", **details)
+        owner.assert_fact(SUBJECT, f"rule{number}", "a rule of the usual length", **details)
     assert team.agent.context().omitted["over_budget"]
 
 
