@@ -5,9 +5,11 @@ import pwd
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 from unittest import mock
 
+import apsw
 import pexpect
 import pytest
 from golden import released
@@ -255,6 +257,20 @@ def test_serving_it_to_others_is_refused_by_name(old, sharing):
     refused = old.process("serve", *sharing, "-o", "json", timeout=60).json
 
     assert refused["code"] == "personal-text"
+
+
+@pytest.mark.parametrize(("taken_out", "status"), [(False, 403), (True, 200)])
+def test_a_server_knows_of_the_text_with_no_index(old, taken_out, status):
+    token = old.signed("token", "create", "source:board", "--read-only").out.strip()
+    if taken_out:
+        assert old.signed("keep-private").code == 0
+    with closing(apsw.Connection(str(old.database))) as connection:
+        connection.execute("DROP TABLE rows")
+
+    with Server("--store", f"sqlite:{old.database}") as server:
+        reads = f"/v1/projects/{old.project}/log/reads"
+
+        assert server.ask("POST", reads, {"indexed": False}, token)[0] == status
 
 
 def test_a_server_holds_the_project_back_from_tokens_until_the_text_is_out(old, monkeypatch):
