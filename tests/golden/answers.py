@@ -9,6 +9,7 @@ from support.world import START
 from dent8.core import events as ev
 from dent8.core.entry import ACCEPTED, Entry
 from dent8.core.fact import short
+from dent8.core.state import Waiting
 from dent8.core.times import DAY
 from dent8.log.local import LocalLog
 from dent8.memory.api import Memory, caller_of
@@ -55,7 +56,7 @@ def answers(memory):
         "verify": [report.ok, report.entries, report.trusted_writes],
         "policy": memory.policy(),
         "conflicts": [_ids(conflict.rivals) for conflict in memory.conflicts().conflicts],
-        "inbox": [[item.kind, short(item.id)] for item in memory.inbox().items],
+        "inbox": _waiting(memory),
         "without user:ada": sorted(
             short(diff.fact_id) for diff in memory.whatif(distrust="user:ada").diffs
         ),
@@ -75,6 +76,14 @@ def answers(memory):
             "stream": [[event.kind, event.position] for event in events if event.fact_id == name],
         }
     return json.loads(msgspec.json.encode(found, enc_hook=float))
+
+
+def _waiting(memory):
+    """Release 0.1.0 listed a proposed edit among the proposals. It is now among the files."""
+    inbox = memory.inbox()
+    listed = [[item.kind, short(item.id)] for item in inbox.items]
+    listed += [["proposal", short(item.id)] for item in inbox.files if item.kind == "edit"]
+    return sorted(listed, key=lambda pair: list(Waiting).index(pair[0]))
 
 
 def _records(memory):

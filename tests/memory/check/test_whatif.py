@@ -93,7 +93,7 @@ def test_a_quarantined_fact_can_appear_but_its_text_reaches_no_agent(world):
         write.notes_only = True
         write.events.append(ev.Quarantined(poison))
 
-    note.write(quarantine)
+    caller_of(note).write(quarantine)
     agent = Connection(Memory(Caller(caller_of(world.agent).log, door=MCP)))
 
     answer = agent.call(
