@@ -27,8 +27,8 @@ from dent8.log.indexes import first_unindexed
 from dent8.log.scanner import Scanner
 from dent8.log.screen import Screened, scan, screen, screen_relayed
 from dent8.log.snapshot import Snapshot
-from dent8.store.protocol import Operated, Reader, Store, Writer, log_size
-from dent8.store.residue import Residue
+from dent8.store.protocol import Reader, Store, Writer, log_size
+from dent8.store.residue import Operated, Residue
 from dent8.trusted.pin import Pin, Pins
 from dent8.trusted.snapshot import TrustedSnapshot
 

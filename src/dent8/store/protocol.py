@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from enum import StrEnum
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol
 
 from dent8.core.rows import Row
-from dent8.store.residue import Residue
 
 
 class Stored(NamedTuple):
@@ -128,15 +127,6 @@ class Store(Protocol):
         ...
 
     def close(self) -> None: ...
-
-
-@runtime_checkable
-class Operated(Protocol):
-    """A store whose files only an operator can clear altogether."""
-
-    def residue(self) -> Residue:
-        """Where the text of destroyed bodies outlasts `scrub`."""
-        ...
 
 
 PAGE = 512

@@ -4,7 +4,7 @@ A server reports a `Residue`, which holds no command. The client words the comma
 no server can put one in front of a person to paste.
 """
 
-from typing import Literal
+from typing import Literal, Protocol, runtime_checkable
 
 from msgspec import Struct
 
@@ -37,6 +37,15 @@ class Residue(Struct, frozen=True):
     obstacle: Obstacle | None  # why the tables' files hold the text, if they do
     sampled: bool  # the planner's statistics may hold it
     address: str | None = None  # how a superuser connects. A server keeps that to itself.
+
+
+@runtime_checkable
+class Operated(Protocol):
+    """A store whose files only an operator can clear altogether."""
+
+    def residue(self) -> Residue:
+        """Where the text of destroyed bodies outlasts `scrub`."""
+        ...
 
 
 def copies_in(residue: Residue) -> list[Copy]:
