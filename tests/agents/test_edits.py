@@ -6,6 +6,8 @@ from support.world import refusal
 
 import dent8
 from dent8.mcp.connection import Connection
+from dent8.memory.api import caller_of
+from dent8.memory.caller import Caller
 
 
 @pytest.fixture
@@ -136,4 +138,8 @@ def test_an_edit_goes_through_the_scanner(shop, monkeypatch):
 
 def test_the_librarys_approve_does_not_lose_an_edit(shop):
     with shop.memory() as memory:
-        assert "edits a file" in refusal(memory.approve, propose(shop)["proposal"]).message
+        proposal = propose(shop)["proposal"]
+        in_no_folder = dent8.Memory(Caller(caller_of(memory).log, memory.signer))
+
+        assert "edits a file" in refusal(in_no_folder.approve, proposal).message
+        assert [done.action for done in memory.approve(proposal).files] == ["applied"]

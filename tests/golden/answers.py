@@ -9,7 +9,6 @@ from support.world import START
 from dent8.core import events as ev
 from dent8.core.entry import ACCEPTED, Entry
 from dent8.core.fact import short
-from dent8.core.state import Waiting
 from dent8.core.times import DAY
 from dent8.log.local import LocalLog
 from dent8.memory.api import Memory, caller_of
@@ -82,8 +81,15 @@ def _waiting(memory):
     """Release 0.1.0 listed a proposed edit among the proposals. It is now among the files."""
     inbox = memory.inbox()
     listed = [[item.kind, short(item.id)] for item in inbox.items]
-    listed += [["proposal", short(item.id)] for item in inbox.files if item.kind == "edit"]
-    return sorted(listed, key=lambda pair: list(Waiting).index(pair[0]))
+    for edit in (item for item in inbox.files if item.kind == "edit"):
+        position = memory.explain(edit.id).replay_position
+        later = (
+            [kind, name]
+            for kind, name in listed
+            if kind == "proposal" and memory.explain(name).replay_position > position
+        )
+        listed.insert(listed.index(next(later)), ["proposal", short(edit.id)])
+    return listed
 
 
 def _records(memory):
