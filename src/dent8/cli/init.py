@@ -4,7 +4,7 @@ import click
 from msgspec.structs import replace
 
 from dent8 import home
-from dent8.agents.clients.install import FileChange, WiredClient, wire
+from dent8.agents.clients.install import SettingsChange, WiredClient, wire
 from dent8.agents.files.changes import seal_all
 from dent8.cli.output import answer, command
 from dent8.cli.owner_key import lasting, owner_key, recovery_key
@@ -32,7 +32,7 @@ class Initialised(Result, frozen=True, kw_only=True):
     key: str | None = None
     fingerprint: str | None = None
     agents: tuple[WiredClient, ...] = ()
-    changes: tuple[FileChange, ...] = ()
+    changes: tuple[SettingsChange, ...] = ()
     sealed: tuple[str, ...] = ()  # the instruction files that were signed as they stood
     dry_run: bool = False
 

@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from dent8 import home
-from dent8.agents.clients.install import FileChange, WiredClient, wire
+from dent8.agents.clients.install import SettingsChange, WiredClient, wire
 from dent8.cli.output import answer, command
 from dent8.cli.owner_key import lasting
 from dent8.cli.signing import opened
@@ -27,7 +27,7 @@ from dent8.sync.start import fetched_project
 class Joined(Synced, frozen=True, kw_only=True):
     source: str | None  # whom the key speaks for, if it is enrolled
     agents: tuple[WiredClient, ...]
-    changes: tuple[FileChange, ...]
+    changes: tuple[SettingsChange, ...]
 
 
 @command("join", example="dent8 join PROJECT_ID --key ~/.ssh/id_ed25519")

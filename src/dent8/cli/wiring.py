@@ -5,7 +5,7 @@ import os
 import click
 
 from dent8 import home
-from dent8.agents.clients.install import FileChange, Unwired, Wired, unwire
+from dent8.agents.clients.install import SettingsChange, Unwired, Wired, unwire
 from dent8.agents.clients.table import CLIENTS, Client, client_named, detect_clients
 from dent8.cli.output import answer, command
 from dent8.core.errors import invalid
@@ -28,7 +28,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would ch
 class Uninstalled(Result, frozen=True, kw_only=True):
     removed: list[str]
     kept: dict[str, list[str]]
-    changes: list[FileChange]
+    changes: list[SettingsChange]
     dry_run: bool
 
 
@@ -87,7 +87,7 @@ def _left_alone(name: str) -> str:
     )
 
 
-def _change_lines(changes: list[FileChange], dry_run: bool) -> list[str]:
+def _change_lines(changes: list[SettingsChange], dry_run: bool) -> list[str]:
     return [
         f"  {_PLANNED[each.action] if dry_run else each.action.title()} {_short(each.path)}"
         for each in changes

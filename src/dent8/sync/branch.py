@@ -18,7 +18,7 @@ NOT_A_FILE = "not a file"  # in place of an object id: a link, a submodule or a 
 Changes = dict[str, str | None]  # by path: the object that is there now, or None if it is gone
 
 
-class GitCommit(NamedTuple):
+class BranchCommit(NamedTuple):
     id: str
     parents: list[str]
     changes: Changes
@@ -91,11 +91,11 @@ class Branch:
             raise Refused(Code.OPERATION_FAILED, f"{self.name} cannot be read: {ran.why}.")
         return dict(map(_change, os.fsdecode(ran.out).split("\n")[:-1])) if ran.ok else None
 
-    def history(self, base: str | None, tip: str) -> list[GitCommit]:
+    def history(self, base: str | None, tip: str) -> list[BranchCommit]:
         """The commits after `base`, oldest first, with all of their changes that can be listed."""
         listed = self.git("rev-list", "--topo-order", "--reverse", "--parents", *_span(base, tip))
         commits = {
-            name: GitCommit(name, parents, {})
+            name: BranchCommit(name, parents, {})
             for name, *parents in map(str.split, listed.decode().splitlines())
         }
         names = "".join(f"{name}\n" for name in commits).encode()
@@ -120,7 +120,7 @@ class Branch:
         ran = self.git.run("rev-list", *asked, limit=FILE_BYTES)
         return [line for line in os.fsdecode(ran.out).split("\n") if line.startswith(start)]
 
-    def cut_off(self, commit: GitCommit) -> bool:
+    def cut_off(self, commit: BranchCommit) -> bool:
         """Whether a shallow fetch has hidden the commit's parents."""
         if commit.parents:
             return False

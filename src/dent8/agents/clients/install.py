@@ -22,7 +22,7 @@ from dent8.core.errors import Code, Refused
 from dent8.disk import lock_beside, write_whole
 
 
-class FileChange(Struct, frozen=True):
+class SettingsChange(Struct, frozen=True):
     path: str
     action: Literal["created", "updated", "removed"]
 
@@ -36,14 +36,14 @@ class WiredClient(Struct, frozen=True):
 
 class Wired(Struct, frozen=True):
     clients: list[WiredClient]
-    changes: list[FileChange]
+    changes: list[SettingsChange]
     left: list[str] = []  # the names of clients whose wiring is another home folder's
 
 
 class Unwired(Struct, frozen=True):
     removed: list[str]  # the names of clients
     kept: dict[str, list[str]]  # for each client that stays wired, the folders that use it
-    changes: list[FileChange]
+    changes: list[SettingsChange]
     left: list[str] = []  # as in `Wired`
 
 
@@ -128,9 +128,9 @@ class _Edit:
             raise TypeError(f"{client.hook_file} is not JSON")
         return settings
 
-    def changes(self) -> list[FileChange]:
+    def changes(self) -> list[SettingsChange]:
         return [
-            FileChange(
+            SettingsChange(
                 path,
                 "removed" if file.text is None else "created" if file.saved is None else "updated",
             )
