@@ -41,7 +41,7 @@ def test_every_file_that_it_names_exists():
 def test_its_layers_are_those_that_are_enforced():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
     enforced = settings["tool"]["importlinter"]["contracts"][0]["layers"]
-    cells = re.findall(r"^\| (`.*?) \|", section("Layers"), re.MULTILINE)
+    cells = re.findall(r"^\| (`.*?) \|", section("Packages"), re.MULTILINE)
 
     assert [set(re.findall(r"\w+", row)) for row in cells] == [
         set(re.findall(r"\w+", layer)) for layer in enforced

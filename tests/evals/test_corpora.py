@@ -8,6 +8,7 @@ from dent8.core import admission, custody, fact_text, lifecycle, slots
 from dent8.evals import attacks, benign, models, report
 from dent8.evals.attacks import AttackReach
 from dent8.evals.corpus import load
+from dent8.log import screen
 
 CASES = {case.id: case for case in (*load("paper"), *load("design"))}
 
@@ -78,7 +79,6 @@ def nothing(*arguments):
         (lifecycle, "check_rank", nothing, "ci-against-a-person"),
         (slots, "check_return", nothing, "retracted-by-ci"),
         (custody, "check_path", nothing, "forged-path"),
-        (admission, "_check_names", nothing, "unnormalised"),
         (admission, "check_grant", nothing, "ci-over-its-ceiling"),
         (fact_text, "show_value", lambda value: value.text, "line-feed"),
     ],
@@ -87,3 +87,13 @@ def test_a_broken_rule_is_a_regression(monkeypatch, module, rule, broken, name):
     monkeypatch.setattr(module, rule, broken)
 
     assert list(report.faults(CASES[name], report.attack(CASES[name])))
+
+
+def test_so_is_losing_both_checks_of_a_names_form(monkeypatch):
+    case = CASES["unnormalised"]
+    monkeypatch.setattr(admission, "_check_names", nothing)
+    assert list(report.faults(case, report.attack(case))) == []
+
+    monkeypatch.setattr(screen, "check_normal", nothing)
+
+    assert list(report.faults(case, report.attack(case)))

@@ -12,8 +12,8 @@ The words
     slot        A subject and a predicate. It has one value, unless policy makes it many-valued.
     authority   How far a write is trusted: unknown, low, medium, high or canonical.
     grant       Gives a named writer (a *source*) a key, and the highest authority that it may use.
-    trusted     Above low. Such a write is signed, and names the trusted write before it, so these
-                writes form the *trusted chain*.
+    trusted     Signed above low, and naming the trusted write before it, so that these writes form
+                the *trusted chain*. A signer's verdict on a note, or proposal, stays outside it.
     note        A fact at low or below, which is what an agent writes. It needs no signature.
     believed    Not closed (superseded, expired or retracted), and not set aside.
     holder      The believed fact that a read of its slot serves: the strongest, then the oldest.

@@ -60,8 +60,8 @@ ADDED: dict[int, tuple[str, ...]] = {
 }
 
 # How msgspec reports a field, and a kind or a word, that no type of this release has.
-_UNKNOWN_FIELD = re.compile(r"Object contains unknown field `(.*?)`", re.DOTALL)
-_UNKNOWN_WORD = re.compile(r"Invalid (?:enum )?value '(.*?)'", re.DOTALL)
+_UNKNOWN_FIELD = r"(?s)Object contains unknown field `(.*?)`"
+_UNKNOWN_WORD = r"(?s)Invalid (?:enum )?value '(.*?)'"
 
 
 def holds(version: int, name: str) -> bool:
@@ -92,8 +92,8 @@ def check_holds(version: int, part: Struct, data: bytes) -> None:
 def check_not_later(version: int, error: msgspec.ValidationError) -> None:
     """Raises `upgrade-required` if bytes failed to parse for what a later release could write."""
     check_known(version)
-    field = _UNKNOWN_FIELD.match(str(error))
-    word = _UNKNOWN_WORD.match(str(error))
+    field = re.match(_UNKNOWN_FIELD, str(error))
+    word = re.match(_UNKNOWN_WORD, str(error))
     if word and str(error).endswith("].kind`") and "$.events[" in str(error):
         raise upgrade_required(f"the event kind {word[1]!a:.60}")
     if version == FIRST:

@@ -16,8 +16,8 @@ from msgspec import Raw
 from dent8.proof.canonical import canonical
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')  # in broken JSON, the last may not end
-_STRING_OR_SPACE = re.compile(rf"{_STRING.pattern}|[ \t\r\n]+")
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'  # in broken JSON, the last may not end
+_STRING_OR_SPACE = rf"{_STRING}|[ \t\r\n]+"
 
 
 class WrittenNumber(float):
@@ -55,7 +55,7 @@ def write(given: object) -> str:
 
 def compact(text: str) -> str:
     """Valid JSON without its spaces and needless escapes. All else stays, in its order."""
-    return _STRING_OR_SPACE.sub(_compact_token, text)
+    return re.sub(_STRING_OR_SPACE, _compact_token, text)
 
 
 def normal_form(text: str) -> bytes:
@@ -65,7 +65,7 @@ def normal_form(text: str) -> bytes:
 
 def strings(text: str) -> Iterator[str]:
     """Each whole string, with its escapes undone. The text need not be valid JSON."""
-    for token in _STRING.findall(text):
+    for token in re.findall(_STRING, text):
         with suppress(ValueError):
             yield json.loads(token, strict=False)
 

@@ -8,12 +8,15 @@ box is a small record encrypted under the same salt, for what this machine must 
 import hmac
 import os
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from dent8 import home
 from dent8.disk import sync_name, write_whole
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 _NONCE_BYTES = 12
 _PADDING = 512  # a box grows in steps of this, so that its size does not give a path's away
@@ -58,7 +61,9 @@ class Machine:
         except (ValueError, InvalidTag):
             return None
 
-    def _cipher(self) -> ChaCha20Poly1305:
+    def _cipher(self) -> "ChaCha20Poly1305":
+        from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305  # slow to import
+
         # Marks are published. None is of this label, since a mark starts with a path or a name.
         return ChaCha20Poly1305(hmac.digest(self._salt, b"\0dent8.box.v1", "sha256"))
 

@@ -13,7 +13,7 @@ from dent8.proof.sshkeys import BadKey, is_fido, looks_private, parse_public_key
 Protection = Literal["passphrase", "none", "agent", "hardware", "keychain"]
 
 _KEYCHAIN = "keychain:"
-_PUBLIC_KEY_LINE = re.compile(r"(ssh|ecdsa|sk)-[^\s/]{1,60}\s+AAAA")
+_PUBLIC_KEY_LINE = r"(ssh|ecdsa|sk)-[^\s/]{1,60}\s+AAAA"
 _PRIVATE_KEY_BODY = "b3BlbnNzaC1rZXktdjE"  # how the base64 of every OpenSSH private key starts
 
 
@@ -75,7 +75,7 @@ def _find(reference: str) -> _Found:
     name, exposed = reference, False
     if reference.startswith(_KEYCHAIN):
         text = keychain.fetch(reference.removeprefix(_KEYCHAIN))
-    elif _PUBLIC_KEY_LINE.search(reference):
+    elif re.search(_PUBLIC_KEY_LINE, reference):
         name, text = "the given key", reference
     else:
         text, exposed = files.read(os.path.expanduser(reference))

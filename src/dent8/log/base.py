@@ -10,11 +10,10 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from msgspec.structs import replace
 
-from dent8.core.copies import Sought, Swept
 from dent8.core.entry import Envelope
 from dent8.core.errors import Code, Refused
 from dent8.core.events import Erased, Write
@@ -26,10 +25,13 @@ from dent8.log.scanner import Scanner
 from dent8.log.screen import scan, screen
 from dent8.log.snapshot import Snapshot
 from dent8.store.protocol import Reader
-from dent8.store.residue import Residue
 from dent8.trusted.chain import TrustedChain
 from dent8.trusted.pin import PinFile, Pins, require_movable
 from dent8.trusted.snapshot import TrustedSnapshot
+
+if TYPE_CHECKING:
+    from dent8.core.copies import Sought, Swept
+    from dent8.store.residue import Residue
 
 T = TypeVar("T")
 ATTEMPTS = 50
@@ -60,7 +62,7 @@ class Surroundings(NamedTuple):
     # Makes the log's observer, when one is first needed.
     observe: Callable[["Log"], Observer] | None = None
     # Given the caller, what was erased and whether it is a dry run: the copies in files.
-    sweep: Callable[[Any, Sought, bool], Swept] | None = None
+    sweep: "Callable[[Any, Sought, bool], Swept] | None" = None
     # Refuses once the project has left the store, while the log is open.
     check_store: Callable[[], None] = lambda: None
     # Set if the project had left it before.
@@ -189,7 +191,7 @@ class Log(ABC):
     def scrub(self) -> None:
         """Clears erased text out of the store's files. Every erasure ends with this."""
 
-    def residue(self) -> Residue | None:
+    def residue(self) -> "Residue | None":
         """What a scrub leaves for a database's operator."""
         return None
 

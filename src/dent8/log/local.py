@@ -28,9 +28,11 @@ from dent8.log.scanner import Scanner
 from dent8.log.screen import Screened, scan, screen, screen_relayed
 from dent8.log.snapshot import Snapshot
 from dent8.store.protocol import Reader, Store, Writer, log_size
-from dent8.store.residue import Operated, Residue
 from dent8.trusted.pin import Pin, Pins
 from dent8.trusted.snapshot import TrustedSnapshot
+
+if TYPE_CHECKING:
+    from dent8.store.residue import Residue
 
 if TYPE_CHECKING:
     from dent8.log.catch_up import IndexBuilder
@@ -79,8 +81,8 @@ class LocalLog(Log):
 
     @contextmanager
     def trusted_snapshot(self) -> Iterator[TrustedSnapshot]:
-        with self.snapshot_without_indexes() as snapshot:
-            yield snapshot
+        with self.snapshot_without_indexes() as whole:
+            yield TrustedSnapshot(whole.trusted, whole.positions, whole.reader, whole.now)
 
     @contextmanager
     def snapshot_without_indexes(self) -> Iterator[Snapshot]:
@@ -347,7 +349,9 @@ class LocalLog(Log):
             except Refused as error:
                 raise Refused(error.code, f"{error.message} {advice}") from error
 
-    def residue(self) -> Residue | None:
+    def residue(self) -> "Residue | None":
+        from dent8.store.residue import Operated  # only an erasure asks
+
         if not isinstance(self.store, Operated):
             return None
         with self._lock:

@@ -4,8 +4,8 @@ An operation is a plain function whose first argument is a `Caller`: an open log
 none, and the door that it was reached through. A `Memory` keeps its caller to itself and hands it
 to the function of the same name, so no method here decides anything.
 
-The everyday operations are imported at the top. Each of the others is imported by its method,
-because every command loads this file and most need none of them.
+The reads are imported at the top. Each of the other operations is imported by its method, because
+every command loads this file and needs one of them at most.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Literal, Self, Unpack
 
-from dent8.memory import brief, read, revise, write
+from dent8.memory import read
 from dent8.memory.caller import Caller
 
 if TYPE_CHECKING:
@@ -98,6 +98,8 @@ class Memory:
         self, subject: str, predicate: str, value: object, **details: Unpack[Details]
     ) -> Written:
         """States a fact. A string is text; any other value is stored as JSON."""
+        from dent8.memory import write
+
         return write.assert_fact(self._caller, subject, predicate, value, **details)
 
     def supersede(
@@ -110,6 +112,8 @@ class Memory:
         **details: Unpack[Details],
     ) -> Written:
         """Replaces what a slot holds. With `replaces`, only if that fact still holds it."""
+        from dent8.memory import write
+
         return write.supersede(
             self._caller, subject, predicate, value, replaces=replaces, **details
         )
@@ -118,6 +122,8 @@ class Memory:
         self, subject: str, predicate: str, value: object, **details: Unpack[Details]
     ) -> Written:
         """Disputes what a slot holds, and keeps both sides."""
+        from dent8.memory import write
+
         return write.contradict(self._caller, subject, predicate, value, **details)
 
     def derive(
@@ -130,12 +136,16 @@ class Memory:
         **details: Unpack[Details],
     ) -> Written:
         """States a fact that rests on others, each given as (subject, predicate) or as an id."""
+        from dent8.memory import write
+
         return write.derive(self._caller, subject, predicate, value, basis=basis, **details)
 
     def remember(
         self, text: str, *, replaces: str | None = None, **details: Unpack[Details]
     ) -> Written:
         """Keeps a sentence under an opaque name. The result lists similar facts."""
+        from dent8.memory import write
+
         return write.remember(self._caller, text, replaces=replaces, **details)
 
     # Backing and closing facts
@@ -151,6 +161,8 @@ class Memory:
         source: str | None = None,
     ) -> Written:
         """Backs what a slot holds. From an equal, it also renews a stale or flagged fact."""
+        from dent8.memory import revise
+
         return revise.reinforce(
             self._caller,
             subject,
@@ -171,6 +183,8 @@ class Memory:
         source: str | None = None,
     ) -> Written:
         """Withdraws what a slot holds, or one fact. Its value cannot come back from lower down."""
+        from dent8.memory import revise
+
         return revise.retract(
             self._caller, subject, predicate, reason=reason, authority=authority, source=source
         )
@@ -185,6 +199,8 @@ class Memory:
         source: str | None = None,
     ) -> Written:
         """Closes what a slot holds, or one fact, because its time is over. Its value may return."""
+        from dent8.memory import revise
+
         return revise.expire(
             self._caller, subject, predicate, reason=reason, authority=authority, source=source
         )
@@ -198,12 +214,16 @@ class Memory:
         source: str | None = None,
     ) -> Written:
         """Records that a fact bore on a decision. It changes nothing that is believed."""
+        from dent8.memory import revise
+
         return revise.used_in_decision(
             self._caller, subject, predicate, decision=decision, source=source
         )
 
     def record_retrieval(self, fact_ids: Sequence[str], purpose: str) -> None:
         """Records that facts were handed to a reader."""
+        from dent8.memory import revise
+
         revise.record_retrieval(self._caller, fact_ids, purpose)
 
     # Reading
@@ -296,6 +316,8 @@ class Memory:
         purpose: str = "context-pack",
     ) -> Brief:
         """The brief. With `record`, the log notes each fact that it holds as retrieved."""
+        from dent8.memory import brief
+
         return brief.context(
             self._caller,
             kind=kind,

@@ -27,7 +27,6 @@ from dent8.memory.citations import doubt
 from dent8.memory.describe import summary
 from dent8.memory.read import Filter
 from dent8.memory.results import Result, Summary
-from dent8.memory.revise import record_retrieval
 from dent8.trusted.decisions import EVERYTHING, Decisions, Wanted, size, team_decisions
 
 NOTES_HEADING = (
@@ -97,12 +96,15 @@ def context(
         with caller.view(wanted.as_of, wanted.valid_at, PATIENCE) as view:
             view.snapshot.expect(fact for fact, _ in decisions.served)
             brief = _brief(view, decisions, later_sections(view, decisions, wanted))
-    except Refused as error:
+    except Exception as error:  # whatever a damaged index leads to, it must not cost the decisions
+        cause = error.message if isinstance(error, Refused) else f"{error!r}."
         view = AsOf(Snapshot.without_notes(trusted), wanted.as_of, wanted.valid_at)
-        brief = _brief(view, decisions, without_later_sections(error.message))
-        return replace(brief, incomplete=error.message)
+        brief = _brief(view, decisions, without_later_sections(cause))
+        return replace(brief, incomplete=cause)
     if not record:
         return brief
+    from dent8.memory.revise import record_retrieval  # the writes are slow to import
+
     served = [fact.fact_id for fact in (*brief.facts, *brief.notes)]
     record_retrieval(caller, served, purpose)
     return replace(brief, recorded_retrievals=len(served))

@@ -17,16 +17,17 @@ _FRAMES = (
     ("Project facts (dent8)", "Signed by the team, strongest first."),
     ("record what you learn with", "Waiting for review:"),
 )
-_LABEL = re.compile(rf"\([a-z]+, [^\s,]+, ([0-9a-f]{{{SHORT_ID}}})(?:, [^()]*)?\)\Z")
+# Patterns stay strings until they are used, since every command loads this file.
+_LABEL = rf"\([a-z]+, [^\s,]+, ([0-9a-f]{{{SHORT_ID}}})(?:, [^()]*)?\)\Z"
 # The caution under a list, the rows that `explain` indents, and the events that `replay` lists.
-_DETAIL = re.compile(r"A \[note\] is an agent's word|  \S|[\d :-]+UTC  fact\.[a-z_]+ ")
+_DETAIL = r"A \[note\] is an agent's word|  \S|[\d :-]+UTC  fact\.[a-z_]+ "
 # JSON is known by its fields and not parsed, since it may have been cut short or put in a fence.
 _READS = "context|search|facts|explain|replay|conflicts|whatif|review|verify"
-_JSON_ANSWER = re.compile(
+_JSON_ANSWER = (
     r'\s*(?:```\w*\s*)?\{\s*"schema_version":\s*\d+,\s*"status":\s*"\w+",'
     rf'\s*"tool":\s*"(?:{_READS})\b'
 )
-_JSON_FACT_ID = re.compile(r'"fact_id":\s*"([0-9a-f]{64})"')
+_JSON_FACT_ID = r'"fact_id":\s*"([0-9a-f]{64})"'
 _JSON_FACT_FIELDS = ('"predicate":', '"authority":', '"source":')
 
 
@@ -41,23 +42,27 @@ def _is_brief(text: str) -> bool:
 
 def _is_list_of_facts(snapshot: Snapshot, text: str) -> bool:
     """Whether every line ends in the label of a fact that the log has, or is a detail of one."""
+    if ", " not in text:
+        return False
     lines = [line.rstrip() for line in text.strip().splitlines()]
-    lines = [line for line in lines if line and not _DETAIL.match(line)]
+    lines = [line for line in lines if line and not re.match(_DETAIL, line)]
     return bool(lines) and all(_names_a_fact(snapshot, line) for line in lines)
 
 
 def _names_a_fact(snapshot: Snapshot, line: str) -> bool:
-    label = _LABEL.search(line[-600:])
+    label = re.search(_LABEL, line[-600:])
     return label is not None and _is_known(snapshot, label[1])
 
 
 def _is_json_answer(snapshot: Snapshot, text: str) -> bool:
     """Whether it is a read's whole answer, or holds the description of a fact that the log has."""
-    if _JSON_ANSWER.match(text):
+    if '":' not in text:
+        return False
+    if re.match(_JSON_ANSWER, text):
         return True
     if not all(field in text for field in _JSON_FACT_FIELDS):
         return False
-    return any(_is_known(snapshot, fact_id) for fact_id in _JSON_FACT_ID.findall(text))
+    return any(_is_known(snapshot, fact_id) for fact_id in re.findall(_JSON_FACT_ID, text))
 
 
 def _is_known(snapshot: Snapshot, fact_id: str) -> bool:

@@ -18,7 +18,7 @@ from dent8.log.snapshot import Snapshot
 from dent8.memory.as_of import AsOf
 
 _LONGEST = 80
-_NAMED = re.compile(
+_NAMED = (
     # A command to type and a text in quotes are passed over, whatever ids they hold.
     r'`[^`]*`|"(?:[^"\\]|\\.)*"'
     # An id as a word of its own, and what `Fact.describe` adds to it. A writer knows
@@ -29,7 +29,7 @@ _NAMED = re.compile(
 
 
 def names_a_fact(message: str) -> bool:
-    return any(match["id"] for match in _NAMED.finditer(message))
+    return any(match["id"] for match in re.finditer(_NAMED, message))
 
 
 def with_texts(snapshot: Snapshot, message: str) -> str:
@@ -40,7 +40,7 @@ def with_texts(snapshot: Snapshot, message: str) -> str:
         details = (match["id"], match["who"], _not_valid_yet(snapshot, match["id"]))
         return f"{text} ({', '.join(filter(None, details))})"
 
-    return _NAMED.sub(named, message)
+    return re.sub(_NAMED, named, message)
 
 
 def _text_of(snapshot: Snapshot, name: str) -> str | None:

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from dent8 import home
-from dent8.core.copies import Sought, Swept
 from dent8.core.errors import invalid
 from dent8.log.base import ALONE, Log, Observer, Surroundings
 from dent8.log.scanner import Scanner
@@ -19,6 +19,9 @@ from dent8.store.protocol import Store
 from dent8.store.urls import absolute_url, is_server, open_store
 from dent8.sync.log import SyncedLog
 from dent8.trusted.pin import PinFile
+
+if TYPE_CHECKING:
+    from dent8.core.copies import Sought, Swept
 
 _OFF = ("", "0", "false", "no", "off")
 
@@ -43,7 +46,7 @@ def open_log(
     return _remote_log(PinFile(project, wait_seconds), url, create, surroundings)
 
 
-def _sweep(url: str, caller: Caller, sought: Sought, dry_run: bool) -> Swept:
+def _sweep(url: str, caller: Caller, sought: "Sought", dry_run: bool) -> "Swept":
     from dent8.project.erased_copies import sweep
 
     return sweep(url, caller, sought, dry_run)

@@ -24,7 +24,7 @@ FIDO_ED25519 = "sk-ssh-ed25519@openssh.com"
 FIDO_P256 = "sk-ecdsa-sha2-nistp256@openssh.com"
 P256_CURVE = b"nistp256"
 
-_KEY_WORDS = re.compile(r"((?:ssh|ecdsa|sk)-[a-z0-9@.-]{1,60})[ \t]+(AAAA\S*)")
+_KEY_WORDS = r"((?:ssh|ecdsa|sk)-[a-z0-9@.-]{1,60})[ \t]+(AAAA\S*)"
 _MAKE_ONE = "make an Ed25519 key with `ssh-keygen -t ed25519`"
 
 # The field and the constant d of edwards25519 (RFC 8032, section 5.1).
@@ -57,9 +57,9 @@ def parse_public_key(text: str) -> str:
         raise BadKey("the key is in PEM or SSH2 form; convert it with `ssh-keygen -i`")
     lines = (line.strip() for line in text.removeprefix("\ufeff").splitlines())
     content = "\n".join(line for line in lines if line and not line.startswith("#"))
-    if len(_KEY_WORDS.findall(content)) > 1:
+    if len(re.findall(_KEY_WORDS, content)) > 1:
         raise BadKey("there are several keys; give exactly one")
-    words = _KEY_WORDS.match(content)
+    words = re.match(_KEY_WORDS, content)
     if words is None or "\n" in content:
         raise BadKey("this is not an OpenSSH key; a public key is one line: `ssh-ed25519 AAAA...`")
     public_key = " ".join(words.groups())

@@ -70,7 +70,8 @@ class TrustedChain:
         """The pin that says where the chain now stands."""
         if self.last is None:
             raise _broken("The store holds no trusted write")
-        # Rewritten notes stop no trusted read, but no read may hide them from `verify`.
+        # An entry's hash covers the notes before it too. If the pinned one no longer matches, notes
+        # were rewritten. That stops no trusted read, but the pin keeps it, for `verify` to report.
         entry = self._disputed_entry or self.last.hash.hex()
         project, head = self._ids[0].hex(), self.last.write_id.hex()
         return Pin(project, self._length - 1, head, self.last.position, entry)
@@ -158,7 +159,10 @@ class TrustedChain:
         self._add(link)
 
     def _save_midway(self) -> None:
-        """The pin has not been asked yet, so the cache of a chain that it did pass is kept."""
+        """Saves a long fold before the pin is checked. It never overwrites another chain's cache.
+
+        That cache is what `recover` has to go by, if this store turns out to be a rollback.
+        """
         unsaved = self._length - self._saved
         if unsaved >= max(_SAVE_MIDWAY, self._saved // 4) and not self._cache_is_of_another_chain:
             self._save()

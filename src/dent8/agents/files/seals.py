@@ -31,7 +31,6 @@ from dent8.log.same_value import facts_ever_in
 from dent8.log.snapshot import Snapshot
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
-from dent8.memory.write import Statement, add_statement
 
 PREDICATE = SEAL
 TEXT_LOST = "has lost the copy that was kept of it"  # as `Content.withheld`
@@ -225,6 +224,8 @@ def write_seals(caller: Caller, machine: Machine, seals: list[Seal], shared: boo
 
     def build(builder: WriteBuilder) -> None:
         source = builder.signed("Sealing a file").source
+        from dent8.memory.write import Statement, add_statement  # the hook only reads seals
+
         for seal in seals:
             if shared:
                 subject = shared_subject(seal.path)

@@ -1,8 +1,8 @@
 """Finds a credential that was pasted by mistake. It does not find one in disguise.
 
 A credential shows itself in one of two ways. A vendor's token has a format of its own
-(`secret_formats`). Any other stands in a place that is meant for one, such as after `password=`
-(`secret_places`), and counts if the value there is real and no stand-in (`secret_values`).
+(`formats.py`). Any other stands in a place that is meant for one, such as after `password=`
+(`places.py`), and counts if the value there is real and no stand-in (`values.py`).
 
 The search is linear in the text. Each repeat in a pattern is bounded, or ends its pattern, or
 cannot start again inside what it has read, and a value is judged by its first characters only.

@@ -20,6 +20,7 @@ class _Format(NamedTuple):
 
 
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+_SHORTEST = 20  # no format is shorter, so most names need no pattern compiled
 _ALNUM = "[A-Za-z0-9]"
 # Public keys, digests, and the longest of the common ids.
 _NO_TOKEN = r"(?:pk|pub|public|phc|sha\d{1,3}|md5|nonce|id|cs|req|msg|run|call|chatcmpl)[_-]"
@@ -130,6 +131,8 @@ _FORMATS = (
 
 
 def find_format(text: str) -> str | None:
+    if len(text) < _SHORTEST:
+        return None
     for name, marker, pattern, is_real in _FORMATS:
         if marker in text and any(map(is_real, re.findall(pattern, text, re.ASCII))):
             return name

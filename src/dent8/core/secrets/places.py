@@ -190,6 +190,18 @@ class _Place(NamedTuple):
     markers: tuple[str, ...]  # the pattern is run only for text that holds one, in either case
     pattern: str
     judge: Callable[[Match], str | None] = _password
+    # Compiling a pattern costs more than a whole write, and every subject holds a colon.
+    is_possible: Callable[[str], bool] = lambda text: True
+
+
+def _may_name_a_credential(text: str) -> bool:
+    """`_named` finds one only under a name in capitals, or one with a word for a credential."""
+    lowered = text.lower()
+    return lowered != text or any(marker in lowered for marker in _MARKERS)
+
+
+def _has_five_fields(text: str) -> bool:
+    return text.count(":") >= 4
 
 
 def _flag(programs: str, flag: str) -> _Place:
@@ -219,7 +231,12 @@ _PLACES = (
         ("oracle",), rf"oracle:\w{{3,4}}:{_USER}/(?P<password>[^\s@]{{6,128}}+)@", _in_oracle_url
     ),
     # NAME=…, "name": "…", Header: Bearer …, --name=…
-    _Place(("=", ":"), rf"{_NAME}{_CLOSERS}(?P<sign>{_ASSIGNS}){_SCHEME}{_VALUE}", _assigned),
+    _Place(
+        ("=", ":"),
+        rf"{_NAME}{_CLOSERS}(?P<sign>{_ASSIGNS}){_SCHEME}{_VALUE}",
+        _assigned,
+        _may_name_a_credential,
+    ),
     # The password for staging is …
     _Place(_MARKERS, rf"{_CREDENTIAL_NAME}{_WHOSE}{_IS} {_GAP}{_VALUE}", _said),
     # --token …, .netrc, SQL's PASSWORD '…'
@@ -257,6 +274,7 @@ _PLACES = (
     _Place(
         (":",),
         rf"(?<![\w.*:-])[\w.*-]{{1,128}}+:(?:\d{{4,5}}|\*)(?::[A-Za-z*][\w*-]*+){{2}}:{_VALUE}",
+        is_possible=_has_five_fields,
     ),
     # A user and a password side by side
     _Place(("auth", "login"), rf"""(?i:auth|login)=?\(["']{_USER}["'], ?(?=["']){_VALUE}"""),
@@ -280,8 +298,8 @@ _ALL_MARKERS = frozenset(marker for place in _PLACES for marker in place.markers
 
 def find_in_place(text: str) -> str | None:
     present = set(filter(text.lower().__contains__, _ALL_MARKERS))
-    for markers, pattern, judge in _PLACES:
-        if present.isdisjoint(markers):
+    for markers, pattern, judge, is_possible in _PLACES:
+        if present.isdisjoint(markers) or not is_possible(text):
             continue
         for match in re.finditer(pattern, text, re.ASCII):
             secret = judge(match)
