@@ -135,3 +135,23 @@ def test_the_guard_learns_what_a_distant_file_imports_and_the_log_gains_nothing(
     root = str(repo.path)
     assert f"{root}/api/style.txt" in known_files(root, repo.project, root)
     assert repo.json("verify") == before
+
+
+def test_a_withdrawn_fact_in_the_block_of_an_approved_file_is_warned_of(repo):
+    file = repo.path / "AGENTS.md"
+    file.write_text("Go.\n")
+    repo.git("add", ".")
+    repo.signed("assert", "repo:shop", "database", "postgres")
+    repo("export", "--target", file)
+    repo.signed("approve", *(item["id"] for item in repo.json("review")["files"]))
+    repo.signed("remember", "Use pnpm")
+    assert "systemMessage" not in start(repo)
+
+    repo.signed("retract", "repo:shop", "database")
+
+    answer = start(repo)
+    assert "the block in AGENTS.md states a withdrawn fact" in answer["systemMessage"]
+    assert "block in your files is out of date" in context(answer)
+    assert "dent8 export --target AGENTS.md" in repo("doctor").out
+    repo("export", "--target", file)
+    assert "systemMessage" not in start(repo)

@@ -64,13 +64,17 @@ def greet(location: home.Location, open_memory: Callable[[], Caller], client: st
         return Greeting(decisions.text + without_later_sections(_why(error)).text, said)
     try:
         files = search.result()
-        changes = deadline.run(lambda: FileChanges(memory).changes(files))
-        said = _file_lines(changes)
+        changes, outdated = deadline.run(lambda: _check_files(memory, files))
+        said = _file_lines(changes) + _block_lines(outdated)
         memory.close()
     except Exception as error:
-        changes, said = [], [f"WARNING: the instruction files were not checked. {_why(error)}"]
+        changes, outdated = [], []
+        said = [f"WARNING: the instruction files were not checked. {_why(error)}"]
+    caution = _caution(changes)
+    if outdated:
+        caution += "dent8's block in your files is out of date. Follow the facts above.\n"
     return Greeting(
-        decisions.text + rest.later.text + _caution(changes),
+        decisions.text + rest.later.text + caution,
         [*_alarm_lines(rest.alarms), *said, *_waiting_lines(rest.later.waiting)],
     )
 
@@ -133,6 +137,17 @@ def _why(error: Exception) -> str:
 def _alarm_lines(alarms: list[Alarm]) -> list[str]:
     causes = ", ".join(sorted({visible(alarm.cause)[:40] for alarm in alarms})[:5])
     return [f"ALARM ({causes}). Run `dent8 review` now."] if alarms else []
+
+
+def _check_files(memory: Caller, files: list[str]) -> tuple[list[FileChange], list[str]]:
+    checkout = FileChanges(memory)
+    changes = checkout.changes(files)
+    return changes, checkout.outdated_blocks(changes)
+
+
+def _block_lines(names: list[str]) -> list[str]:
+    advice = "Run `dent8 export --target FILE`."
+    return [f"WARNING: the block in {name} states a withdrawn fact. {advice}" for name in names]
 
 
 def _file_lines(changes: list[FileChange]) -> list[str]:

@@ -130,7 +130,7 @@ def backwards(snapshot: Snapshot, stop: int, chain: bool = False) -> Iterator[St
 
 
 def size_then(view: AsOf) -> int:
-    """How many entries the log had at the lens's time."""
+    """How many entries the log had at the view's time."""
 
     def written_at(position: int) -> int:
         # A date in the future would mislead the search, so such an entry takes the next one's.

@@ -25,6 +25,7 @@ from dent8.project.binding import pinned_project, store_url
 from dent8.project.logs import open_log
 from dent8.project.open import temporary
 from dent8.render.facts import counted
+from dent8.shell_quoting import shell
 from dent8.store.sqlite import SqliteStore
 from dent8.trusted.pin import MAKE_WRITABLE, PinFile
 
@@ -153,9 +154,12 @@ def _seals(memory: Memory) -> Iterator[Check]:
         exposed = personal.personal_texts(snapshot)
     if exposed:
         yield warn("seals.personal", personal.FOUND, f"Run `{personal.COMMAND}`.")
-    unsealed = [
-        change for change in FileChanges(caller_of(memory)).changes() if change.arrived_by is None
-    ]
+    checkout = FileChanges(caller_of(memory))
+    changes = checkout.changes()
+    for name in checkout.outdated_blocks(changes):
+        message = f"The block in {name} states a fact that has been withdrawn."
+        yield warn("seals.block", message, f"Run `dent8 export --target {shell(name)}`.")
+    unsealed = [change for change in changes if change.arrived_by is None]
     if unsealed:
         message = f"Nobody has approved what is in {counted(len(unsealed), 'instruction file')}."
         yield warn("seals", message, "Run `dent8 review`.")

@@ -1,4 +1,4 @@
-"""Sends a journal's commits to its witnesses from the background, so that no write waits.
+"""Sends a log's commits to its witnesses from the background, so that no write waits.
 
 What a process has no time to send before it ends, it hands over to `finish_sending.py`.
 """

@@ -159,6 +159,10 @@ def _quoted(text: str) -> str:
 
 def judged(result: Judged) -> str:
     lines = [*map(review_files.decided, result.files), *_decisions(result.decisions)]
+    for other in result.passed_over[:_SPELT_OUT]:
+        lines.append(f"Also closed, as it was about the same fact: {line(other)}")
+    if len(result.passed_over) > _SPELT_OUT:
+        lines.append(f"And {counted(len(result.passed_over) - _SPELT_OUT, 'more proposal')}.")
     if result.flagged:
         lines.append(f"Flagged for review: {ids(result.flagged)}")
     if result.pushed_out:

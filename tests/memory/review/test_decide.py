@@ -281,3 +281,15 @@ def test_with_no_key_nothing_but_a_note_is_rejected(world):
         assert refusal(world.agent.reject, [note, other]).code == "unauthenticated-write"
 
     assert world.agent.waiting() == before
+
+
+def test_an_approval_names_the_other_proposals_that_close_with_it(world):
+    slot = ("repo:shop", "queue")
+    world.owner.assert_fact(*slot, "rabbit")
+    chosen, other = (refusal(world.agent.supersede, *slot, v).proposal for v in ("kafka", "nats"))
+    removal = refusal(world.agent.retract, *slot).proposal
+
+    judged = world.owner.approve(chosen)
+
+    assert {fact.fact_id for fact in judged.passed_over} == {other, removal}
+    assert world.owner.waiting() == {}

@@ -80,6 +80,15 @@ def says_no_more(text: str, content: str) -> bool:
     return all(line in due for line in held if line != NO_FACTS)
 
 
+def is_outdated(text: str, content: str) -> bool:
+    """Whether the text has a block, and that says something which `content` does not."""
+    try:
+        has_block = find_block(split_lines(text.removeprefix(_BOM))) is not None
+    except Refused:
+        return False
+    return has_block and not says_no_more(text, content)
+
+
 def _inert(line: str) -> str:
     """Leaves a line no way to import a file, open a tag, comment or fence, or close the block."""
     runs = re.findall("`+", line)

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from dent8 import home
 from dent8.agents.files import seals
-from dent8.agents.files.block import block_brief, with_block
+from dent8.agents.files.block import BEGIN, block_brief, is_outdated, with_block
 from dent8.agents.files.content import (
     Content,
     content_of,
@@ -88,6 +88,22 @@ class FileChanges:
         paths = loaded | {path for path in self.seals if self._still_matters(path)}
         found = filter(None, map(self.change, sorted(paths)))
         return sorted(found, key=lambda change: change.arrived_by is not None)
+
+    def outdated_blocks(self, changes: Sequence[FileChange]) -> list[str]:
+        """The unchanged files whose block states what is no longer a decision.
+
+        A seal covers a file's block as it was, so such a file is no change and has nothing to
+        approve. It needs exporting again.
+        """
+        changed, found = {change.path for change in changes}, []
+        for path, sealed in self.seals.items():
+            then = sealed.seal.content
+            if path in changed or then is None or BEGIN not in (then.text or ""):
+                continue
+            now, facts = read_content(path), self.facts()
+            if now and now.text and facts and is_outdated(now.text, facts):
+                found.append(shown_name(path, self.root))
+        return found
 
     def change(self, path: str) -> FileChange | None:
         now, sealed = read_content(path), self.seals.get(path)

@@ -53,6 +53,7 @@ class Judged(Result, frozen=True, kw_only=True):
     flagged: tuple[str, ...]
     warnings: tuple[str, ...]
     pushed_out: tuple[str, ...] = ()  # they were in the brief, and no longer fit
+    passed_over: tuple[Summary, ...] = ()  # other proposals, which closed when the slot changed
     files: tuple[FileDecision, ...] = ()  # counted in `count`
 
 
@@ -179,7 +180,12 @@ def approve(
     with caller.view() as view:
         made = [_replaced(view, case, decisions[case.fact.id]) for case in cases]
         result = _judged([*made, *batch.dismissals()], written)
-        return replace(result, pushed_out=BriefBudget(view).left_out(served))
+        others = map(view.snapshot.require_fact, (n for n in result.closed if n not in left))
+        return replace(
+            result,
+            pushed_out=BriefBudget(view).left_out(served),
+            passed_over=tuple(outline(view, fact) for fact in others if fact.proposed),
+        )
 
 
 def reject(caller: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
