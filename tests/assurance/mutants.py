@@ -1,4 +1,4 @@
-"""`make mutants`: breaks `core` and `proof` in one small way at a time, and sees if a test fails.
+"""`make mutants`: breaks the rules in one small way at a time, and sees if a test fails.
 
 The tests are collected once and traced once. Each mutant then runs in a fork, under only the tests
 that reach its line, likeliest first, until one fails. One that outlasts its budget has survived.
@@ -24,14 +24,16 @@ from _pytest.runner import runtestprotocol
 from assurance.mutations import mutated_code, mutations
 
 ROOT = Path(__file__).resolve().parents[2]
-SOURCES = sorted(p for part in ("core", "proof") for p in ROOT.glob(f"src/dent8/{part}/[a-z]*.py"))
+PARTS = ("core", "core/notes", "proof", "trusted")
+SOURCES = sorted(p for part in PARTS for p in ROOT.glob(f"src/dent8/{part}/[a-z]*.py"))
 # The tests that tell the rules in memory. Those over files and processes would cost far more.
-STORIES = """brief counterfactual custody erasing hostile_writes identity judging policies reviewing
-revoking rulings search slots subtrees time tokens values"""
+STORIES = """test_brief test_custody test_planned_changes test_rulings test_search test_slots
+test_time test_values check/test_whatif erasure/test_erase govern/test_identity govern/test_policy
+govern/test_revoke govern/test_tokens review/test_cascade review/test_decide review/test_inbox"""
 TESTS = (
     *("tests/core", "tests/proof", "tests/golden", "tests/test_promises.py"),
-    "tests/evals/test_corpora.py",
-    *(f"tests/memory/test_{name}.py" for name in STORIES.split()),
+    *("tests/evals/test_corpora.py", "tests/log/test_hostile_writes.py", "tests/trusted"),
+    *(f"tests/memory/{name}.py" for name in STORIES.split()),
 )
 NEAR = 12  # lines
 

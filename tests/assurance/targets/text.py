@@ -20,8 +20,7 @@ from dent8.agents.guard.scripts import script_effects
 from dent8.agents.settings import open_settings
 from dent8.core import hidden
 from dent8.core.errors import Refused
-from dent8.core.grants import normal_scope
-from dent8.core.names import normal_predicate, normal_source, normal_subject
+from dent8.core.names import normal_predicate, normal_scope, normal_source, normal_subject
 from dent8.core.secrets import find_secret
 from dent8.core.times import MAX_TIME, show_duration, show_time
 from dent8.core.typed_times import parse_duration, parse_time
