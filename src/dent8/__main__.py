@@ -6,7 +6,7 @@ import sys
 
 def main() -> None:
     # Imports make many objects and no garbage, and neither they nor the exit need look for any.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     try:
         _run()
     finally:

@@ -1,6 +1,5 @@
 """Optional dependencies: a feature that lacks one answers with the command that installs it."""
 
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,6 +29,7 @@ def install_command(extra: str) -> str:
     It names the extra's packages and never dent8, since no index holds this project: whatever
     answered to its name there would be someone else's code.
     """
+    import shlex
     from importlib.metadata import requires
     from importlib.util import find_spec
 

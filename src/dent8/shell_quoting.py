@@ -1,7 +1,6 @@
 """Commands for a person to copy, spelt so that no name in them can change what they do."""
 
 import os
-import shlex
 
 from dent8.core.hidden import visible
 from dent8.core.unicode14 import is_printable
@@ -18,6 +17,8 @@ def _shell_word(word: str) -> str:
         return "$'" + "".join(map(_shell_byte, os.fsencode(word))) + "'"
     if "'" in word and set(word).isdisjoint('"$`\\!'):
         return f'"{word}"'
+    import shlex  # only an error's advice needs it, and every command loads this file
+
     return shlex.quote(word)
 
 

@@ -1,6 +1,5 @@
 """What every command shares: the output flags, its example, and how it answers."""
 
-import json
 import os
 import re
 import sys
@@ -95,7 +94,7 @@ def answer(result: object, text: str) -> None:
     if getattr(result, "status", "ok") not in DONE:
         chosen.exit_code = 1
     if chosen.json:
-        click.echo(json.dumps(payload(chosen.tool or "", result, text)))
+        _print_json(payload(chosen.tool or "", result, text))
     else:
         _print(chosen, text.removesuffix("\n"), err=False)
 
@@ -108,7 +107,7 @@ def remark(text: str) -> None:
 def fail(chosen: OutputSettings, error: Refused) -> int:
     usage = error.code in BAD_USAGE
     if chosen.json:
-        click.echo(json.dumps(refusal_payload(chosen.tool, error)))
+        _print_json(refusal_payload(chosen.tool, error))
     else:
         _print(chosen, refusal_text(error), err=True)
     return 2 if usage else 1
@@ -149,3 +148,9 @@ def _print(chosen: OutputSettings, text: str, err: bool) -> None:
             f"(?m)^({leads})", lambda m: click.style(m[0], _COLOURS[m[0]], bold=True), text
         )
     click.echo(text.encode(errors="backslashreplace"), err=err)
+
+
+def _print_json(fields: object) -> None:
+    import json
+
+    click.echo(json.dumps(fields))

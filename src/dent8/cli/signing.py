@@ -1,6 +1,5 @@
 """When the command line signs. Running `dent8` is never enough to get a signature."""
 
-import getpass
 import os
 import sys
 from collections.abc import Callable
@@ -109,6 +108,8 @@ def why_no_person() -> str | None:
 
 
 def ask_passphrase(prompt: str) -> str:
+    import getpass
+
     try:
         return getpass.getpass(f"{visible(prompt)}: ")
     except (KeyboardInterrupt, EOFError):

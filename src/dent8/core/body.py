@@ -6,7 +6,6 @@ that was signed, and once body and salt are destroyed the commitment gives nothi
 never reads a body, so erasing one changes no verdict.
 """
 
-import json
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -37,7 +36,7 @@ class Value(Wire, frozen=True):
             text = json_text.compact(bytes(given).decode())
             if not text.startswith('"'):
                 return cls("json", text)
-            given = json.loads(text)
+            given = json_text.loads(text)
         if isinstance(given, str):
             return cls("text", given)
         try:
@@ -167,7 +166,7 @@ def _check_json(value: Value) -> None:
         raise invalid(f"The value is not valid JSON: {error}.") from None
     if any(depth > limits.JSON_DEPTH for _, depth in _nodes(plain)):
         raise _too_deep()
-    json.loads(value.text, object_pairs_hook=_check_keys)
+    json_text.loads(value.text, object_pairs_hook=_check_keys)
 
 
 def _check_keys(pairs: list[tuple[str, object]]) -> None:

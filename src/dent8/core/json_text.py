@@ -4,7 +4,6 @@ An ordinary parser turns `3.10` into the float 3.1, which is another version of 
 what has too many digits. Nothing here lets a number's text be replaced by a float's.
 """
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +14,6 @@ from msgspec import Raw
 
 from dent8.proof.canonical import canonical
 
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'  # in broken JSON, the last may not end
 _STRING_OR_SPACE = rf"{_STRING}|[ \t\r\n]+"
 
@@ -37,7 +35,7 @@ class WrittenNumber(float):
 
 def parse(text: str) -> Any:
     """A number is a plain `int` or `float` wherever that prints as the same text."""
-    return json.loads(text, parse_int=_integer, parse_float=_fraction)
+    return loads(text, parse_int=_integer, parse_float=_fraction)
 
 
 def write(given: object) -> str:
@@ -60,14 +58,14 @@ def compact(text: str) -> str:
 
 def normal_form(text: str) -> bytes:
     """The same bytes whatever the spacing, the escapes and the order of keys."""
-    return canonical(json.loads(text, parse_int=Raw, parse_float=Raw))
+    return canonical(loads(text, parse_int=Raw, parse_float=Raw))
 
 
 def strings(text: str) -> Iterator[str]:
     """Each whole string, with its escapes undone. The text need not be valid JSON."""
     for token in re.findall(_STRING, text):
         with suppress(ValueError):
-            yield json.loads(token, strict=False)
+            yield loads(token, strict=False)
 
 
 def _integer(text: str) -> int | float:
@@ -93,5 +91,18 @@ def _key(key: object) -> str:
 
 def _compact_token(token: re.Match[str]) -> str:
     if token[0].startswith('"'):
-        return _encode(json.loads(token[0]))
+        return _encode(loads(token[0]))
     return ""
+
+
+def loads(text: str, **hooks: Any) -> Any:
+    """`json.loads`. Most commands meet no JSON value, so they do not wait for that import."""
+    import json
+
+    return json.loads(text, **hooks)
+
+
+def _encode(value: object) -> str:
+    import json
+
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)

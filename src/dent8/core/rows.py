@@ -69,7 +69,7 @@ class SortedRows:
         table = start[0]
         keys = self._sorted.get(table)
         if keys is None:
-            keys = self._sorted[table] = sorted(key for key in self.values if key[0] == table)
+            keys = self._sorted[table] = sorted([key for key in self.values if key[0] == table])
         low = bisect_left(keys, start)
         if low == len(keys) or keys[low] >= stop:
             return []

@@ -8,7 +8,7 @@ import hashlib
 import os
 import re
 import time
-import zlib
+from binascii import crc32
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -49,7 +49,7 @@ class _Lines:
         if machine:
             self._scheme = _own_scheme(machine)
             self._hashed = [machine.mark("cited line", line.hex()).encode() for line in self.lines]
-        self._sums = list(accumulate(map(zlib.crc32, self._hashed), initial=0))
+        self._sums = list(accumulate(map(crc32, self._hashed), initial=0))
 
     def digest(self, start: int, count: int) -> str:
         """A checksum that finds the lines in one pass, and the hash that proves them."""

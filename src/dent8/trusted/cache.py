@@ -13,6 +13,8 @@ from dent8.core.state import ROWS_VERSION
 from dent8.store.protocol import Stored
 from dent8.trusted.pin import Pins
 
+_encode = msgspec.msgpack.Encoder().encode
+
 
 class SavedFold(msgspec.Struct, array_like=True):
     version: int  # of the rows
@@ -27,11 +29,8 @@ class LinksDigest:
     def __init__(self) -> None:
         self._hash = hashlib.sha256()
 
-    def add(self, link: Stored) -> None:
-        self._hash.update(
-            b"%d %a %b %d " % (link.position, link.seq, link.write_id, len(link.data))
-        )
-        self._hash.update(link.data)
+    def add(self, links: list[Stored]) -> None:
+        self._hash.update(b"".join(map(_encode, links)))
 
     def value(self) -> bytes:
         return self._hash.digest()

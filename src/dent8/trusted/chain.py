@@ -19,7 +19,7 @@ from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fold import fold_trusted
 from dent8.core.rows import Draft, SortedRows
 from dent8.core.state import Table, TrustedState
-from dent8.store.protocol import ChainReader, Stored, whole_chain
+from dent8.store.protocol import PAGE, ChainReader, Stored, whole_chain
 from dent8.trusted import cache
 from dent8.trusted.pin import HeldPin, Pin, Pins
 
@@ -128,8 +128,8 @@ class TrustedChain:
         saved = cache.load(self.pins)
         if saved is None:
             return False
-        for link in islice(links, saved.links):
-            self._add(link)
+        while page := list(islice(links, min(PAGE, saved.links - self._length))):
+            self._add(page)
         if saved.digest != self._digest.value():
             self._cache_is_of_another_chain = True
             return False
@@ -156,7 +156,7 @@ class TrustedChain:
             if key.startswith(Table.GRANT) and self._rows.get(key):
                 self._grant_changed = True
         self._rows.apply(draft.changes)
-        self._add(link)
+        self._add([link])
 
     def _save_midway(self) -> None:
         """Saves a long fold before the pin is checked. It never overwrites another chain's cache.
@@ -167,12 +167,14 @@ class TrustedChain:
         if unsaved >= max(_SAVE_MIDWAY, self._saved // 4) and not self._cache_is_of_another_chain:
             self._save()
 
-    def _add(self, link: Stored) -> None:
-        self._positions[self._length] = link.position
-        self._ids.append(link.write_id)
-        self._hashes.append(link.hash)
-        self._digest.add(link)
-        self.last = link
+    def _add(self, links: list[Stored]) -> None:
+        """Notes links as folded. A start from the cache passes every link here, so in bulk."""
+        positions, hashes, write_ids, _, _ = zip(*links, strict=True)
+        self._positions.update(enumerate(positions, self._length))
+        self._ids += write_ids
+        self._hashes += hashes
+        self._digest.add(links)
+        self.last = links[-1]
 
     def _check_against(self, pin: Pin) -> None:
         """The chain is this project's, and runs through the last write that this machine saw."""
