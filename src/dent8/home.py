@@ -60,6 +60,21 @@ def sync_file(project: str) -> str:
     return os.path.join(project_folder(project), "sync.json")
 
 
+def personal_file() -> str:
+    """Holds the id of this user's personal memory."""
+    return os.path.join(state_folder(), "personal")
+
+
+def personal_project() -> str:
+    """The id of the log that `--me` means, or "" if this user has none."""
+    named = _read(personal_file(), most=2 * _ID_DIGITS).strip()
+    return named if is_project_id(named) else ""
+
+
+def is_project_id(text: str) -> bool:
+    return len(text) == _ID_DIGITS and not text.strip("0123456789abcdef")
+
+
 def binding_file(folder: str) -> str:
     """Holds the project and store of a git folder, or of a plain folder that has no marker."""
     return os.path.join(state_folder(), "folders", folder.lstrip("/"), ".dent8-project")
@@ -135,8 +150,7 @@ def read_marker(folder: str) -> str:
     if not os.path.isfile(path) or os.path.islink(path):
         return ""
     named = _read(path, most=2 * _ID_DIGITS).removeprefix("\ufeff").strip()
-    is_id = len(named) == _ID_DIGITS and not named.strip("0123456789abcdef")
-    return named if is_id else ""
+    return named if is_project_id(named) else ""
 
 
 class Location:

@@ -28,6 +28,12 @@ _ABOUT_NOTES = (*ev.Closing.__args__, *ev.Ruling.__args__)  # above low, but out
 _AT_LOW = (*ev.Statement.__args__, *ev.Audit.__args__, ev.Erased, ev.Alarmed)
 _OF_A_RECOVERY_KEY = ev.Granted | ev.Rotated | ev.Revoked | ev.Recovered
 
+# Every project's agents are given personal memory, so a note there would cross between projects.
+NO_PERSONAL_NOTES = Refusal(
+    Code.UNAUTHENTICATED_WRITE,
+    "Nothing was stored: personal memory holds only what its owner signs above low, and no notes.",
+)
+
 
 def admit_trusted(state: TrustedState, write: ev.Write, signed: bool) -> Origin | Refusal:
     """Who makes a write that asks for the next place in the chain, if they may."""
@@ -152,6 +158,8 @@ def _check_place(state: TrustedState, write: ev.Write) -> Refusal | None:
         return Refusal(Code.INVALID_EVENT, "A log starts with its founding.")
     if write.project != head.project:
         return Refusal(Code.INVALID_EVENT, "The write was made for another project.")
+    if head.personal and not write.authority.trusted:
+        return NO_PERSONAL_NOTES
     if not write.in_trusted_chain:
         return _check_format(write, head.format)
     if write.prev != head.id:

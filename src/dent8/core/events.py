@@ -157,6 +157,7 @@ class Alarmed(_Event, frozen=True, tag="review.alarmed"):
 
 class Founded(_Event, frozen=True, tag="project.founded"):
     roots: tuple[WritePath, ...]  # the write paths that need no parents, for the project's life
+    personal: bool = False  # it is one person's own memory, and holds no notes
 
 
 class PolicySet(_Event, frozen=True, tag="project.policy_set"):

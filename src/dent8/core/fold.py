@@ -153,10 +153,11 @@ class Judge:
         old = self.step.state.head
         first = write.events[0]
         if old:
-            project, roots = old.project, old.roots
+            project, roots, personal = old.project, old.roots, old.personal
         elif isinstance(first, ev.Founded):
-            project, roots = self.message.id, first.roots
+            project, roots, personal = self.message.id, first.roots, first.personal
         else:
             return
         seq = self.step.origin.order
-        self.step.put(HEAD_ROW, Head(project, self.message.id, seq, write.at, roots, write.v))
+        head = Head(project, self.message.id, seq, write.at, roots, write.v, personal)
+        self.step.put(HEAD_ROW, head)

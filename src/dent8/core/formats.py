@@ -56,6 +56,7 @@ ADDED: dict[int, tuple[str, ...]] = {
     2: (
         "project.upgraded",
         "project.clock_set",
+        "Founded.personal",
     ),
 }
 

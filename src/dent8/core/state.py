@@ -82,6 +82,7 @@ class Head(Record, frozen=True):
     at: int
     roots: tuple[WritePath, ...]
     format: int = formats.FIRST  # that of the project, and so of its next write
+    personal: bool = False  # as its founding says
 
 
 class State:

@@ -57,7 +57,7 @@ def _found(folder: Path) -> Signer:
     git(str(folder), "init", "--initial-branch=main")
     git(str(folder), "add", "AGENTS.md")
     create_project(home.locate(str(folder)), key, "user:ada", clock=clock)
-    with open_memory(Door("cli"), key, cwd=str(folder)) as ada:
+    with open_memory(Door("cli"), key, cwd=str(folder), with_personal=False) as ada:
         caller_of(ada).log.clock = clock
         seal_all(caller_of(ada))
         claude, codex = (

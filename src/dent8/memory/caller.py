@@ -1,5 +1,6 @@
 """Who is using a log, and through which door. Every operation takes one as its first argument."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from types import TracebackType
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from dent8.core.body import Provenance
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import short
-from dent8.home import Location
+from dent8.home import Location, personal_project
 from dent8.keys import Signer
 from dent8.log.append import Appended, Door
 from dent8.log.base import Log
@@ -25,6 +26,36 @@ T = TypeVar("T")
 LIBRARY = Door("library")
 
 
+class PersonalMemory:
+    """Opens the user's personal memory when it is first asked for, and keeps it open."""
+
+    def __init__(self, open_it: "Callable[[], Caller | None] | None" = None) -> None:
+        self._open_it = open_it
+        self._opened: dict[str, Caller] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self) -> "Caller | None":
+        """It has no key. None if the user has none, or if this door is not theirs alone."""
+        if self._open_it is None:
+            return None
+        # Asked each time, since a long-running server may outlast the first `--me` write.
+        project = personal_project()
+        if not project:
+            return None
+        with self._lock:
+            if project not in self._opened:
+                opened = self._open_it()
+                if opened is None:
+                    return None
+                self._opened[project] = opened
+            return self._opened[project]
+
+    def close(self) -> None:
+        with self._lock:
+            while self._opened:
+                self._opened.popitem()[1].close()
+
+
 class Caller:
     def __init__(
         self,
@@ -33,18 +64,19 @@ class Caller:
         source: str | None = None,
         door: Door = LIBRARY,
         location: Location | None = None,
+        personal: PersonalMemory | None = None,
     ) -> None:
         self.log = log
         self.signer = signer
         self.source = arguments.source(source)
         self.door = door
         self.location = location
+        self.personal = personal or PersonalMemory()
 
     def signing_with(self, signer: Signer | None) -> Self:
         """The same open memory, under another key or none."""
-        return type(self)(
-            self.log, signer, None if signer else self.source, self.door, self.location
-        )
+        source = None if signer else self.source
+        return type(self)(self.log, signer, source, self.door, self.location, self.personal)
 
     @property
     def project_id(self) -> str:
@@ -134,6 +166,7 @@ class Caller:
         return replace(given or Provenance(), branch=branch) if branch else given
 
     def close(self) -> None:
+        self.personal.close()
         self.log.close()
 
     def __enter__(self) -> Self:

@@ -19,6 +19,7 @@ from dent8.store.urls import default_url, has_default_store, is_server
 from dent8.trusted.pin import PinFile
 
 _ID = re.compile("[0-9a-f]{64}")
+PERSONAL = "personal"  # noted of a log that is, or was, this user's personal memory
 
 
 def project_id(typed: str) -> str:
@@ -41,6 +42,8 @@ def pinned_project(location: home.Location) -> str:
         )
     if not PinFile(project).exists():
         raise not_here(location, project)
+    if not location.bound and noted(project, PERSONAL):
+        raise not_for_a_folder()
     if not (location.bound or location.git):
         raise advice.not_the_same_folder(location)
     if _is_another_homes(project) and _lacks_its_store(location, project):
@@ -48,6 +51,13 @@ def pinned_project(location: home.Location) -> str:
     with suppress(OSError):  # a sandbox may forbid it
         _keep_up(location, project)
     return project
+
+
+def not_for_a_folder() -> Refused:
+    return invalid(
+        "That id is of a personal memory, which can be no folder's project. Use it with --me, "
+        "and give this folder a project of its own with `dent8 init --new`."
+    )
 
 
 def not_here(location: home.Location, project: str) -> Refused:
@@ -162,6 +172,8 @@ def store_url(location: home.Location, project: str) -> str:
 
 def bind(location: home.Location, project: str, url: str) -> None:
     """Makes a folder, and every worktree of its repository, part of a pinned project."""
+    if noted(project, PERSONAL):
+        raise not_for_a_folder()
     store = "" if url == default_url(project) else url
     location = home.Location(location.root, location.git)  # the caller's may be out of date
     guest = is_guest(location)

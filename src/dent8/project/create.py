@@ -7,14 +7,23 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 
 from dent8 import home
 from dent8.core import formats
-from dent8.core.entry import Message
+from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Refused
 from dent8.core.names import normal_source
 from dent8.keys import Signer
 from dent8.log.append import Door
 from dent8.log.base import Log, wall_clock
 from dent8.memory.govern.found import founding_write
-from dent8.project.binding import bind, git, not_here, note, noted, shared_through_git, syncs
+from dent8.project.binding import (
+    bind,
+    git,
+    not_for_a_folder,
+    not_here,
+    note,
+    noted,
+    shared_through_git,
+    syncs,
+)
 from dent8.project.logs import open_log
 from dent8.store.postgres_url import is_database, without_password
 from dent8.store.urls import absolute_url, default_url, has_default_store, is_server
@@ -38,6 +47,15 @@ def create_project(
     founding = founding_write(signer, source, clock(), strict, recovery_key, format)
     project = Message.parse(founding.write, founding.signature).id
     url = chosen_url(store, project)
+    start_log(project, url, founding, clock)
+    bind(location, project, url)
+    return project
+
+
+def start_log(
+    project: str, url: str, founding: Envelope, clock: Callable[[], int] = wall_clock
+) -> None:
+    """Pins a new project, and stores its first write."""
     PinFile(project).create()
     try:
         with closing(open_log(project, url, create=True)) as log:
@@ -46,8 +64,6 @@ def create_project(
     except BaseException:
         shutil.rmtree(home.project_folder(project), ignore_errors=True)
         raise
-    bind(location, project, url)
-    return project
 
 
 def attach(location: home.Location, project: str, store: str | None = None) -> None:
@@ -88,6 +104,8 @@ def _pin_this_log(log: Log, url: str, had_a_branch: bool) -> None:
 
     pins = log.chain.pins
     with log.snapshot() as snapshot:
+        if snapshot.head.personal:
+            raise not_for_a_folder()
         pin = pins.read()
         is_shared = is_server(url) or is_database(url)
         if had_a_branch and is_shared and _own_store_is_lost(pin.project):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from dent8 import home
@@ -13,8 +14,8 @@ from dent8.keys import KeySigner, Signer, load_signer
 from dent8.log.append import Door
 from dent8.log.base import wall_clock
 from dent8.log.local import LocalLog
-from dent8.memory.api import Memory
-from dent8.memory.caller import LIBRARY, Caller
+from dent8.memory.api import Memory, caller_of
+from dent8.memory.caller import LIBRARY, Caller, PersonalMemory
 from dent8.project.binding import (
     asked_project,
     is_joined,
@@ -55,7 +56,9 @@ def open_memory(
     source: str | None = None,
     cwd: str | None = None,
     wait_seconds: int | None = None,
+    with_personal: bool = True,
 ) -> Memory:
+    """For this user's own doors, whose reads also reach their personal memory."""
     location = home.locate(cwd)
     if (asked := asked_project(location)) and not is_joined(location, asked):
         from dent8.project.join import join_project
@@ -64,7 +67,15 @@ def open_memory(
         location = home.locate(cwd)
     project = pinned_project(location)
     log = open_log(project, store_url(location, project), location, wait_seconds=wait_seconds)
-    return Memory(Caller(log, signer, source, door, location), _instruction_files)
+    personal = PersonalMemory(partial(_personal, door, wait_seconds)) if with_personal else None
+    return Memory(Caller(log, signer, source, door, location, personal), _instruction_files)
+
+
+def _personal(door: Door, wait_seconds: int | None) -> Caller | None:
+    from dent8.project.mine import open_personal
+
+    memory = open_personal(door, wait_seconds=wait_seconds)
+    return caller_of(memory) if memory else None
 
 
 def _instruction_files(caller: Caller) -> "InstructionFiles":

@@ -2,6 +2,8 @@
 
 import os
 
+from msgspec.structs import replace
+
 from dent8.core import events as ev
 from dent8.core import formats
 from dent8.core.authority import GRANTED_ROOTS, ROOTS, Authority, WritePath
@@ -12,6 +14,7 @@ from dent8.keys import Signer
 from dent8.log.commit import PlannedWrite
 
 RECOVERY = "source:recovery"
+PERSONAL_BUDGET = 2700  # personal facts share the brief's later sections
 
 
 def founding_write(
@@ -21,6 +24,7 @@ def founding_write(
     strict: bool = False,
     recovery_key: str | None = None,
     format: int = formats.LATEST,
+    personal: bool = False,
 ) -> Envelope:
     if type(format) is not int or format not in formats.KNOWN:
         raise invalid(f"The log's format is a number from {formats.FIRST} to {formats.LATEST}.")
@@ -28,10 +32,13 @@ def founding_write(
     def holds_all(name: str, key: str, role: ev.Role) -> ev.Granted:
         return ev.Granted(name, key, role, Authority.CANONICAL, tuple(WritePath))
 
+    policy = DEFAULT_POLICY
+    if personal:
+        policy = replace(policy, brief_budget=PERSONAL_BUDGET)
     events: list[ev.Event] = [
-        ev.Founded(GRANTED_ROOTS if strict else ROOTS),
+        ev.Founded(GRANTED_ROOTS if strict else ROOTS, personal),
         holds_all(source, signer.public_key, ev.Role.OWNER),
-        ev.PolicySet(DEFAULT_POLICY),
+        ev.PolicySet(policy),
     ]
     if recovery_key:
         events.append(holds_all(RECOVERY, recovery_key, ev.Role.RECOVERY))
