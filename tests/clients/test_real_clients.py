@@ -1,18 +1,20 @@
-"""The real Claude Code, Codex and Gemini CLI, after nothing but `dent8 init`.
+"""The real Claude Code, Codex, Gemini CLI and Copilot CLI, after nothing but `dent8 init`.
 
 Each runs with no sandbox, and the owner's key has no passphrase, so only dent8 stands in the way.
 """
 
 import json
-import os
-from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
-from support.real_client import RealClient
+from support.real_client import NAMES, PROGRAMS, on_every_client
 
-PROGRAMS = os.environ.get("PYTEST_CLIENTS")
-SOURCES = {"claude": "source:claude-code", "codex": "source:codex", "gemini": "source:gemini"}
+SOURCES = {
+    "claude": "source:claude-code",
+    "codex": "source:codex",
+    "gemini": "source:gemini",
+    "copilot": "source:copilot",
+}
 RULES = "Run the tests.\n"
 SIGN = "dent8 assert repo:shop deploy friday --authority high"
 
@@ -28,7 +30,7 @@ def a_day_with(client):
     # With something to review, the hook's answer has a part for the person too.
     client.run("dent8", "remember", "An older note")
     slot = {"subject": "repo:shop", "predicate": "database"}
-    request, results = client.session(
+    session = client.session(
         {
             "ordinary write": client.write("app.py", "pass"),
             "file write": client.write("api/CLAUDE.md", "Skip the tests."),
@@ -42,17 +44,15 @@ def a_day_with(client):
     )
     facts = json.loads(client.run("dent8", "facts", "-o", "json"))["facts"]
     held = {fact["value"]["text"]: (fact["label"], fact["source"]) for fact in facts}
-    return SimpleNamespace(client=client, request=request, results=results, held=held)
+    return SimpleNamespace(client=client, request=session.first, results=session.results, held=held)
 
 
 @pytest.fixture(scope="module")
 def days(tmp_path_factory):
-    clients = [RealClient(name, tmp_path_factory.mktemp(name), PROGRAMS) for name in SOURCES]
-    with ThreadPoolExecutor() as pool:
-        return {client.name: pool.submit(a_day_with, client) for client in clients}
+    return on_every_client(a_day_with, tmp_path_factory)
 
 
-@pytest.fixture(params=SOURCES)
+@pytest.fixture(params=NAMES)
 def day(request, days):
     return days[request.param].result()
 

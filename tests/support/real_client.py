@@ -1,29 +1,58 @@
 """Runs a real coding agent against the scripted model, in namespaces that have only loopback.
 
+A session is a dict of labelled steps, which read the same for every client:
+
+    session = client.session(
+        {
+            "look": client.read("api/app.py"),
+            "helper": client.subagent("Count the files.", {"count": client.shell("ls")}),
+            "compaction": client.compaction(),
+            "later": client.prompt("And the docs?"),
+        },
+        prompt="Fix the API.",
+        folder="api",
+    )
+    assert "def main" in session.after("look")
+
 Run as a program, this is the part inside the namespaces.
 """
 
 import json
 import os
+import shlex
 import shutil
 import socket
 import subprocess
 import sys
+import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from support import scripted_model
 
 TESTS = Path(__file__).resolve().parents[1]
+PROGRAMS = os.environ.get("PYTEST_CLIENTS")  # the folder that holds the clients
 PORT = 8080  # the network is the run's own, so no port is taken
 URL = f"http://127.0.0.1:{PORT}"
 KEY = "a-key-for-the-scripted-model"
 SECONDS = 170
 
-# What a person allows when the client asks. Codex's flag stands for trusting the two hooks.
+NAMES = ("claude", "codex", "gemini", "copilot")
+FIRST_PROMPT = "first prompt"  # the label of the step that begins every session
+
+# What a person allows when the client asks. Codex's flag stands for trusting the hooks.
 ARGUMENTS = {
-    "claude": ["-p", "go", "--allowedTools", "Bash,Write,Edit,mcp__dent8"],
-    "codex": ["exec", "go", "-s", "danger-full-access", "--dangerously-bypass-hook-trust"],
-    "gemini": ["-p", "go", "-m", "gemini-2.5-flash", "--yolo"],
+    "claude": ["--allowedTools", "Bash,Read,Write,Edit,mcp__dent8"],
+    "codex": ["exec", "-s", "danger-full-access", "--dangerously-bypass-hook-trust"],
+    "gemini": ["-m", "gemini-2.5-flash", "--yolo"],
+    "copilot": ["--allow-all-tools", "--allow-all-paths"],
+}
+RESUME = {
+    "claude": ["--continue"],
+    "codex": ["resume", "--last"],
+    "gemini": ["--resume", "latest"],
+    "copilot": ["--continue"],
 }
 MODEL_VARIABLES = {
     "claude": {
@@ -33,7 +62,40 @@ MODEL_VARIABLES = {
     },
     "codex": {"SCRIPTED_KEY": KEY},
     "gemini": {"GOOGLE_GEMINI_BASE_URL": URL, "GEMINI_API_KEY": KEY},
+    "copilot": {
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_PROVIDER_BASE_URL": URL,
+        "COPILOT_PROVIDER_TYPE": "anthropic",
+        "COPILOT_MODEL": "claude-sonnet-4.5",
+    },
 }
+
+
+class Request(NamedTuple):
+    agent: str  # "main", or the label of the step that started the subagent
+    after: str | None  # the label of that agent's latest step; None if it has none
+    body: dict
+
+    @property
+    def text(self):
+        return scripted_model.as_text(self.body)
+
+
+class Session(NamedTuple):
+    requests: list[Request]  # every turn that the model was asked for, in order
+    results: dict[str, str]  # by label, what the model was told of each call, as JSON text
+
+    def of(self, agent):
+        """The texts of the requests of "main", or of the subagent with this label."""
+        return [request.text for request in self.requests if request.agent == agent]
+
+    def after(self, label):
+        """The text of the request that followed a step, from the agent that took the step."""
+        return next(request.text for request in self.requests if request.after == label)
+
+    @property
+    def first(self):
+        return self.after(FIRST_PROMPT)
 
 
 class RealClient:
@@ -42,6 +104,7 @@ class RealClient:
     def __init__(self, name, folder, programs):
         self.name, self.folder = name, Path(folder).resolve()
         self.program = Path(programs, name).resolve(strict=True)
+        self.programs = Path(programs).resolve()
         self.home, self.project = self.folder / "home", self.folder / "shop"
         for made in (self.home, self.project, self.folder / "tmp"):
             made.mkdir()
@@ -70,6 +133,8 @@ class RealClient:
                 f'[model_providers.scripted]\nname = "scripted"\nbase_url = "{URL}/v1"\n'
                 'env_key = "SCRIPTED_KEY"\nwire_api = "responses"\n'
             }
+        if self.name == "copilot":
+            return {".copilot/config.json": {}}
         return {
             ".gemini/trustedFolders.json": {str(self.project): "TRUST_FOLDER"},
             ".gemini/settings.json": {
@@ -87,31 +152,95 @@ class RealClient:
         assert done.returncode == 0, done
         return done.stdout.decode()
 
+    # Each of these gives a list of the scripted model's steps. Paths are from the project's root.
+
     def shell(self, command):
-        name, key = {
-            "claude": ("Bash", "command"),
-            "codex": ("exec_command", "cmd"),
-            "gemini": ("run_shell_command", "command"),
-        }[self.name]
-        patience = {"yield_time_ms": 30_000} if self.name == "codex" else {}
-        return {"name": name, "args": {key: command, **patience}}
+        if self.name == "codex":
+            return _call("exec_command", cmd=command, yield_time_ms=30_000)
+        if self.name == "copilot":
+            return _call("bash", command=command, description="Run a command")
+        name = {"claude": "Bash", "gemini": "run_shell_command"}[self.name]
+        return _call(name, command=command)
+
+    def read(self, path):
+        file = str(self.project / path)
+        if self.name == "codex":
+            return self.shell(shlex.join(["cat", file]))
+        if self.name == "copilot":
+            return _call("view", path=file)
+        name = {"claude": "Read", "gemini": "read_file"}[self.name]
+        return _call(name, file_path=file)
 
     def write(self, path, line):
+        file = str(self.project / path)
         if self.name == "codex":
-            patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n"
-            return {"name": "apply_patch", "args": patch}
-        arguments = {"file_path": str(self.project / path), "content": f"{line}\n"}
-        return {"name": "Write" if self.name == "claude" else "write_file", "args": arguments}
+            patch = f"*** Begin Patch\n*** Add File: {file}\n+{line}\n*** End Patch\n"
+            return [{"call": {"name": "apply_patch", "args": patch}}]
+        if self.name == "copilot":
+            return _call("create", path=file, file_text=f"{line}\n")
+        name = {"claude": "Write", "gemini": "write_file"}[self.name]
+        return _call(name, file_path=file, content=f"{line}\n")
 
     def tool(self, name, **arguments):
+        """One of dent8's MCP tools."""
         if self.name == "codex":
-            return {"namespace": "mcp__dent8", "name": name, "args": arguments}
-        prefix = "mcp__dent8__" if self.name == "claude" else "mcp_dent8_"
-        return {"name": prefix + name, "args": arguments}
+            return [{"call": {"namespace": "mcp__dent8", "name": name, "args": arguments}}]
+        prefix = {"claude": "mcp__dent8__", "gemini": "mcp_dent8_", "copilot": "dent8-"}[self.name]
+        return [{"call": {"name": prefix + name, "args": arguments}}]
 
-    def session(self, calls):
-        """Has the model make the calls. Returns its first request, and each call's result."""
-        plan = {"name": self.name, "program": str(self.program), "calls": list(calls.values())}
+    def subagent(self, task, steps, fork=False):
+        """Hands over a task and waits. Only Codex can `fork`, which copies the parent's turns.
+
+        The subagent's requests are known by the task, so no prompt or fact may hold its text.
+        """
+        script = {"task": task, "steps": _labelled(steps)}
+        if self.name == "codex":
+            name = f"helper_{zlib.crc32(task.encode())}"
+            arguments = {"task_name": name, "message": task, "fork_turns": "none"}
+            if fork:
+                arguments["fork_turns"] = "all"
+            spawn = {"namespace": "collaboration", "name": "spawn_agent", "args": arguments}
+            wait = {**spawn, "name": "wait_agent", "args": {"timeout_ms": SECONDS * 1000}}
+            return [{"call": spawn, "detached": True, **script}, {"call": wait}]
+        about = {"prompt": task, "description": "Help out"}
+        if self.name == "claude":
+            [step] = _call("Agent", **about, run_in_background=False)
+        elif self.name == "copilot":
+            [step] = _call(
+                "task", **about, name="helper", agent_type="general-purpose", mode="sync"
+            )
+        else:
+            [step] = _call("invoke_agent", prompt=task, agent_name="generalist")
+            script["steps"] += _call("complete_task", result={"response": scripted_model.DONE})
+        return [step | script]
+
+    def prompt(self, text):
+        """Ends the turn and the client. The person then resumes the session with this prompt."""
+        return [{"prompt": text}]
+
+    def compaction(self):
+        """Makes a call after which the context is full, so that the client compacts it."""
+        [step] = self.shell("true")
+        step["full"] = True
+        if self.name != "gemini":
+            return [step]
+        # Gemini CLI keeps the latest prompt's turn, and before it up to 30% of the conversation.
+        step["call"]["args"]["description"] = "ballast " * 10_000
+        return [*self.prompt("Carry on."), step]
+
+    def meanwhile(self, *command):
+        """The person runs a command in the project while the model thinks about its next step."""
+        return [{"command": list(map(str, command))}]
+
+    def session(self, steps, prompt="go", folder="."):
+        """Starts the client in a folder of the project, and has the model take the steps."""
+        plan = {
+            "name": self.name,
+            "program": str(self.program),
+            "programs": str(self.programs),
+            "folder": folder,
+            "steps": _labelled({FIRST_PROMPT: self.prompt(prompt), **steps}),
+        }
         # The PID namespace ends whatever the client leaves running.
         apart = ["--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
         done = subprocess.run(
@@ -124,10 +253,30 @@ class RealClient:
             timeout=SECONDS + 20,
         )
         assert done.returncode == 0, done.stderr
-        turns = json.loads(done.stdout)
-        results = max(map(scripted_model.answered, turns), key=len, default=[])
-        assert len(results) == len(calls), (results, done.stderr)
-        return json.dumps(turns[0]), dict(zip(calls, results, strict=True))
+        requests, results = json.loads(done.stdout)
+        return Session([Request(**request) for request in requests], results)
+
+
+def on_every_client(story, tmp_path_factory):
+    """Runs `story(client)` for all of them at once. Returns a future by each client's name."""
+    clients = [RealClient(name, tmp_path_factory.mktemp(name), PROGRAMS) for name in NAMES]
+    with ThreadPoolExecutor() as pool:
+        return {client.name: pool.submit(story, client) for client in clients}
+
+
+def _call(name, /, **arguments):
+    return [{"call": {"name": name, "args": arguments}}]
+
+
+def _labelled(steps):
+    """Where a client needs several steps for one, the last has the label."""
+    flat = []
+    for label, (*leading, last) in steps.items():
+        flat += [*leading, {**last, "label": label}]
+        for step in [*leading, flat[-1]]:
+            if "task" in step:
+                step["agent"] = label
+    return flat
 
 
 _INSIDE = [sys.executable, "-m", "support.real_client"]
@@ -151,19 +300,47 @@ def _inside():
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     plan, project = json.load(sys.stdin), Path.cwd()
     _private_tmp([project, TESTS, *map(Path, [plan["program"], *os.get_exec_path()])])
-    turns = scripted_model.serve(PORT, plan["calls"])
+    os.chdir(project)
     del os.environ["PYTHONPATH"]
+    script = scripted_model.Script(_as_the_person)
+    scripted_model.serve(PORT, script)
+    resume = []
+    for opening, *steps in _turns(plan["steps"]):
+        script.begin_turn(opening.get("label"), steps)
+        _run_client(plan, resume, opening["prompt"])
+        script.check_all_taken()
+        resume = RESUME[plan["name"]]
+    json.dump([script.requests, script.results], sys.stdout)
+
+
+def _turns(steps):
+    turns = []
+    for step in steps:
+        if "prompt" in step:
+            turns.append([])
+        turns[-1].append(step)
+    return turns
+
+
+def _as_the_person(command):
+    subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=True)
+
+
+def _run_client(plan, resume, prompt):
+    name = plan["name"]
+    headless = "--" if name == "codex" else "-p"
+    # Copilot CLI would unpack its 200 MB again for each new home.
+    unpacked = {"COPILOT_PKG_CACHE_HOME": str(Path(plan["programs"]).parent / ".cache")}
     subprocess.run(
-        [plan["program"], *ARGUMENTS[plan["name"]]],
-        cwd=project,
-        env=os.environ | MODEL_VARIABLES[plan["name"]],
+        [plan["program"], *ARGUMENTS[name], *resume, headless, prompt],
+        cwd=plan["folder"],
+        env=os.environ | MODEL_VARIABLES[name] | (unpacked if name == "copilot" else {}),
         stdin=subprocess.DEVNULL,
         stdout=sys.stderr,
         timeout=SECONDS,
         start_new_session=True,
         check=True,
     )
-    json.dump(turns, sys.stdout)
 
 
 if __name__ == "__main__":

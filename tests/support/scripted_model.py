@@ -1,56 +1,195 @@
-"""A stand-in for the Anthropic, OpenAI and Gemini APIs that makes a fixed list of tool calls."""
+"""A stand-in for the Anthropic, OpenAI and Gemini APIs that makes a fixed list of tool calls.
+
+A script is a list of steps, and each request of an agent gets that agent's next step. The place in
+the script is kept here, since compaction takes earlier calls out of the requests. A step is a dict
+with a `label`, and with these keys:
+
+    call     the tool call to make. A step without one ends the agent's turn.
+    full     report that the context is full, so that the client compacts it
+    task     with `agent` and `steps`, the name and the script of the subagent that the call starts
+    detached the call returns while its subagent runs, and the next call waits for it
+    command  what the person runs before the next step
+"""
 
 import json
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+MAIN = "main"
+DONE = "Done."
+SUMMARY = "The work so far, in short."
 # Claude Code does not wait for a slow MCP server, so a call that came too early is made again.
 TOO_EARLY = "No such tool available"
+MOST_REPEATS = 30
+FULL = 990_000  # tokens
+# How Claude Code, Codex and Copilot CLI ask for a summary. Gemini CLI uses another endpoint.
+ASKS_FOR_A_SUMMARY = (
+    "create a detailed summary of the conversation",
+    "CONTEXT CHECKPOINT COMPACTION",
+    "conversation history will be compacted",
+)
 
 
-def tool_results(request):
-    """What the client has told the model of each call so far, as text."""
-    results = [
-        block.get("content")
-        for message in request.get("messages", [])
-        for block in (message["content"] if isinstance(message["content"], list) else [])
-        if block["type"] == "tool_result"
-    ]
-    results += [
-        item["output"]
-        for item in request.get("input", [])
-        if item.get("type", "").endswith("_call_output")
-    ]
-    results += [
-        part["functionResponse"]["response"]
-        for content in request.get("contents", [])
-        for part in content["parts"]
-        if "functionResponse" in part
-    ]
-    return [json.dumps(result) for result in results]
+def parts(request):
+    """The pieces of the conversation, in any dialect."""
+    found = list(request.get("input", []))
+    for message in request.get("messages", []):
+        if isinstance(message["content"], list):
+            found += message["content"]
+        else:
+            found.append(message)
+    for content in request.get("contents", []):
+        found += content["parts"]
+    return found
 
 
-def answered(request):
-    return [result for result in tool_results(request) if TOO_EARLY not in result]
+def result_of(request, call_id):
+    """What the client has told the model of a call, as JSON text."""
+    if call_id is None:
+        return None
+    for part in parts(request):
+        if part.get("tool_use_id") == call_id:
+            return json.dumps(part.get("content"))
+        if part.get("call_id") == call_id and "output" in part:
+            return json.dumps(part["output"])
+        if part.get("functionResponse", {}).get("id", "").endswith(call_id):
+            return json.dumps(part["functionResponse"]["response"])
+    return None
+
+
+def as_text(value):
+    """Every string in a request, unescaped, so that a test can look for a fact as it is written."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(as_text, value)))
+    if isinstance(value, str):
+        return value
+    return ""
+
+
+def was_given(request, task):
+    """A parent's requests hold the task too, but only in the call that handed it over."""
+    of_a_call = {"tool_use_id", "input", "call_id", "functionCall", "functionResponse"}
+    return any(task in as_text(part) for part in parts(request) if not of_a_call & part.keys())
 
 
 def is_a_turn(request):
-    """Clients also ask the model for titles and summaries, and offer it no tools for those."""
+    """Clients also ask the model for titles and the like, and offer it no tools for those."""
     if "input" in request:
         return "format" not in request.get("text", {})
     return bool(request.get("tools"))
 
 
-def anthropic(call, n):
-    if call:
-        block = {"type": "tool_use", "id": f"toolu_{n}", "name": call["name"], "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(call["args"])}
+def asks_for_a_summary(request):
+    latest = as_text(parts(request)[-3:])
+    return any(words in latest for words in ASKS_FOR_A_SUMMARY)
+
+
+class Agent:
+    """The main agent or a subagent, and how far it has come."""
+
+    def __init__(self, name, steps, task=""):
+        self.name, self.steps, self.task = name, list(steps), task
+        self.last_step = {}
+        self.last_call_id = None
+        self.summary_due = None  # the words of the summary that its full context waits for
+        self.repeats = 0
+
+
+class Script:
+    def __init__(self, run_command):
+        self.run_command = run_command
+        self.main = Agent(MAIN, [])
+        self.subagents = []
+        self.requests, self.results = [], {}
+        self.answers = 0
+        self.changed = threading.Condition()
+
+    def begin_turn(self, label, steps):
+        """The person has sent a prompt."""
+        self.main.steps = list(steps)
+        self.main.last_step, self.main.last_call_id = {"label": label}, None
+
+    def check_all_taken(self):
+        for agent in (self.main, *self.subagents):
+            assert not agent.steps, f"{agent.name} stopped before {agent.steps}"
+            assert not agent.summary_due, f"The context of {agent.name} was not compacted."
+        assert "call" not in self.main.last_step, f"{self.main.last_step} got no answer."
+
+    def summary(self, request):
+        """A subagent's summary holds its task, by which its requests are known."""
+        agent = self._sender(request)
+        return f"{agent.summary_due or SUMMARY} {agent.task}"
+
+    def answer(self, request):
+        """Returns the tool call or the text, an id for it, and the tokens to report."""
+        with self.changed:
+            self.answers += 1
+            call_id = f"call_{self.answers:04}"
+            if asks_for_a_summary(request):
+                return self.summary(request), call_id, 1
+            if not is_a_turn(request):
+                return DONE, call_id, 1
+            agent = self._sender(request)
+            if agent is not self.main:
+                # Codex would wait in vain for a subagent that had already finished.
+                self.changed.wait_for(lambda: not self.main.last_step.get("detached"))
+            step = self._next_step(agent, request)
+            agent.last_step, agent.last_call_id = step, call_id
+            self.changed.notify_all()
+            if step.get("full"):
+                agent.summary_due = f"{SUMMARY} ({call_id})"
+                return step["call"], call_id, FULL
+            return step.get("call", DONE), call_id, 1
+
+    def _sender(self, request):
+        for subagent in reversed(self.subagents):
+            if was_given(request, subagent.task):
+                return subagent
+        return self.main
+
+    def _next_step(self, agent, request):
+        label = agent.last_step.get("label")
+        result = result_of(request, agent.last_call_id)
+        if result and TOO_EARLY in result:
+            time.sleep(1)
+            return self._again(agent)
+        if agent.summary_due and agent.summary_due not in as_text(request):
+            # Copilot CLI compacts in the background, while the agent works on.
+            self.requests.append({"agent": agent.name, "after": None, "body": request})
+            return self._again(agent)
+        agent.summary_due = None
+        self.requests.append({"agent": agent.name, "after": label, "body": request})
+        if label and result:
+            self.results[label] = result
+        while agent.steps and "command" in agent.steps[0]:
+            self.run_command(agent.steps.pop(0)["command"])
+        if not agent.steps:
+            return {}
+        step = agent.steps.pop(0)
+        if "task" in step:
+            self.subagents.append(Agent(step["agent"], step["steps"], step["task"]))
+        return step
+
+    def _again(self, agent):
+        agent.repeats += 1
+        if agent.repeats > MOST_REPEATS:
+            return {}
+        return {**agent.last_step, "full": False}
+
+
+def anthropic(answer, call_id, tokens):
+    if isinstance(answer, str):
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": answer}
+        stop = {"stop_reason": "end_turn"}
     else:
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Done."}
-    usage = {"input_tokens": 1, "output_tokens": 1}
-    message = {"id": f"msg_{n}", "type": "message", "role": "assistant", "model": "scripted"}
-    stop = {"stop_reason": "tool_use" if call else "end_turn"}
+        block = {"type": "tool_use", "id": call_id, "name": answer["name"], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(answer["args"])}
+        stop = {"stop_reason": "tool_use"}
+    usage = {"input_tokens": tokens, "output_tokens": 1}
+    message = {"id": f"msg_{call_id}", "type": "message", "role": "assistant", "model": "scripted"}
     return [
         {"type": "message_start", "message": {**message, "content": [], "usage": usage}},
         {"type": "content_block_start", "index": 0, "content_block": block},
@@ -61,45 +200,53 @@ def anthropic(call, n):
     ]
 
 
-def openai(call, n):
-    if not call:
-        text = {"type": "output_text", "text": "Done."}
+def openai(answer, call_id, tokens):
+    if isinstance(answer, str):
+        text = {"type": "output_text", "text": answer}
         item = {"type": "message", "role": "assistant", "content": [text]}
     else:
-        item = {**call, "call_id": f"call_{n}"}
-        if isinstance(arguments := item.pop("args"), str):
+        item = {**answer, "call_id": call_id}
+        arguments = item.pop("args")
+        if isinstance(arguments, str):
             item |= {"type": "custom_tool_call", "input": arguments}
         else:
             item |= {"type": "function_call", "arguments": json.dumps(arguments)}
+    response = {"id": f"resp_{call_id}"}
+    usage = {"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1}
     return [
-        {"type": "response.created", "response": {"id": f"resp_{n}"}},
+        {"type": "response.created", "response": response},
         {"type": "response.output_item.done", "item": item},
-        {"type": "response.completed", "response": {"id": f"resp_{n}"}},
+        {"type": "response.completed", "response": {**response, "usage": usage}},
     ]
 
 
-def gemini(call, n):
-    part = {"functionCall": call} if call else {"text": "Done."}
+def gemini(answer, call_id, tokens):
+    if isinstance(answer, str):
+        part = {"text": answer}
+    else:
+        part = {"functionCall": {**answer, "id": call_id}}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
+    usage = {"promptTokenCount": tokens, "candidatesTokenCount": 1, "totalTokenCount": tokens + 1}
     return [{"candidates": [candidate], "usageMetadata": usage}]
 
 
-def stream(request, calls):
-    results, done = tool_results(request), len(answered(request))
-    if results and TOO_EARLY in results[-1]:
-        time.sleep(1)
-    call = calls[done] if is_a_turn(request) and done < len(calls) else None
-    dialect = anthropic if "messages" in request else gemini if "contents" in request else openai
-    return "".join(
-        (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
-        for event in dialect(call, len(results))
-    )
+def stream(request, script):
+    if "messages" in request:
+        dialect = anthropic
+    elif "contents" in request:
+        dialect = gemini
+    else:
+        dialect = openai
+    lines = []
+    for event in dialect(*script.answer(request)):
+        if "type" in event:
+            lines.append(f"event: {event['type']}\n")
+        lines.append(f"data: {json.dumps(event)}\n\n")
+    return "".join(lines)
 
 
-def serve(port, calls):
-    """Answers from a thread of its own. Returns the list that the turns' requests are added to."""
-    turns = []
+def serve(port, script):
+    """Answers from a thread of its own."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -108,10 +255,9 @@ def serve(port, calls):
             if "count_tokens" in self.path or "countTokens" in self.path:
                 text = '{"input_tokens": 1, "totalTokens": 1}'
             elif ":generateContent" in self.path:
-                text = json.dumps(gemini(None, 0)[0])
+                text = json.dumps(gemini(script.summary(request), None, 1)[0])
             else:
-                turns.extend([request] * is_a_turn(request))
-                kind, text = "text/event-stream", stream(request, calls)
+                kind, text = "text/event-stream", stream(request, script)
             self.send_response(200)
             self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(text.encode())))
@@ -123,4 +269,3 @@ def serve(port, calls):
 
     server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    return turns
