@@ -111,7 +111,8 @@ test-python: .venv/python$(VERSION)/installed
 	touch $@
 
 # Drives the real coding agents against a scripted model. Needs Linux, Node 20 and iproute2.
-CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0
+CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 \
+	@github/copilot@1.0.102
 test-agents: install .venv/clients/installed
 	PYTEST_CLIENTS=$(CURDIR)/.venv/clients/node_modules/.bin $(BIN)/pytest tests/clients $(ARGS)
 

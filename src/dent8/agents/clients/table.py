@@ -127,6 +127,7 @@ CLIENTS = (
         events=_CAMEL_EVENTS,
         hook_fields={"type": "command", "timeoutSec": HOOK_SECONDS},
         approval="asks you to trust the folder, and VS Code to trust the dent8 server",
+        tested=True,
         versioned=True,
         command_key="bash",
     ),
