@@ -7,6 +7,7 @@ import click
 
 from dent8 import home
 from dent8.cli.keep_private import erasing_key_option, keep_private_first
+from dent8.cli.me_option import means_personal
 from dent8.cli.output import answer, command, progress_bar, remark
 from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
 from dent8.core.errors import Code, Refused, invalid
@@ -45,14 +46,24 @@ def backup(file: str, force: bool, key: str | None) -> None:
 @command("restore", example="dent8 restore ~/backups/shop.jsonl")
 @click.argument("file")
 @click.option("--store", metavar="URL", help="Restore into this store, and use it from now on.")
+@click.option("--replace", is_flag=True, help="With --me, set another personal memory aside.")
 @erasing_key_option
-def restore(file: str, store: str | None, key: str | None) -> None:
+def restore(file: str, store: str | None, replace: bool, key: str | None) -> None:
     """Check a backup, then make it this folder's log.
 
     The store that it replaces is kept. In a folder with no project, it also attaches and pins.
     """
-    from dent8.project.restore import restore_backup
+    from dent8.project.restore import restore_backup, restore_personal
 
+    if means_personal():
+        if store:
+            raise invalid("Personal memory stays in a store on this machine. Leave out --store.")
+        with progress_bar("Checking") as progress:
+            done = restore_personal(file, replace, progress)
+        answer(done, "\n".join(_restored(done)))
+        return
+    if replace:
+        raise invalid("--replace is for personal memory. Add --me, or leave it out.")
     with ExitStack() as checking:
         progress = checking.enter_context(progress_bar("Checking"))
 
@@ -82,6 +93,11 @@ def _restored(done: "Restored") -> list[str]:
     lines = [f"Restored {backups.entries(done.entries)}, up to {show_time(done.newest)}."]
     if done.attached:
         lines.append(f"This folder now uses project {done.project_id}.")
+    if done.set_aside:
+        lines.append(
+            "Your other personal memory is kept, and no agent reads it. To go back: "
+            f"dent8 init --me --project {done.set_aside}"
+        )
     if done.replaced:
         lines.append(f"The old store is kept as {visible(done.replaced)}.")
         if done.dropped:
@@ -104,6 +120,8 @@ def _restored(done: "Restored") -> list[str]:
             if syncs(done.project_id)
             else "Restore a newer backup, or accept the loss as an owner: dent8 recover"
         )
+    elif done.first_seen and done.personal:
+        lines.append("Next, say where its key is on this machine: dent8 init --me --key PATH")
     elif done.first_seen:
         lines.append("Next, name your key and connect your agents: dent8 init --key PATH")
     return lines

@@ -6,11 +6,13 @@ from typing import Any
 import click
 
 from dent8.cli import options
+from dent8.cli.me_option import means_personal
 from dent8.cli.output import answer, command, settings
-from dent8.cli.signing import signed
-from dent8.core.errors import invalid
+from dent8.cli.signing import opened, signed, signed_personal
+from dent8.core.admission import NO_PERSONAL_NOTES
+from dent8.core.errors import Refused, invalid
 from dent8.log.append import Door
-from dent8.project.open import open_memory
+from dent8.memory.api import Memory
 from dent8.render import files
 
 CAPTURE = Door("capture")
@@ -33,8 +35,17 @@ def capture(file: str, key: str | None, **given: Any) -> None:
     """Write each line of a JSON Lines file, or of standard input."""
     if file == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise invalid("Name a FILE of JSON Lines, or pipe them in.")
-    memory = click.get_current_context().with_resource(open_memory(CAPTURE))
-    done = (signed(key, memory) if key else memory).capture(file, **given)
+    done = _writer(key).capture(file, **given)
     answer(done, files.captured(done))
     if done.invalid:
         settings().exit_code = 2
+
+
+def _writer(key: str | None) -> Memory:
+    if means_personal():
+        if not key:
+            message = f"{NO_PERSONAL_NOTES.message} Name your key with --key."
+            raise Refused(NO_PERSONAL_NOTES.code, message)
+        return signed_personal(key, CAPTURE)
+    memory = opened(CAPTURE)
+    return signed(key, memory) if key else memory

@@ -4,6 +4,7 @@ import click
 
 from dent8.cli.backups import force_option, not_standard_output
 from dent8.cli.keep_private import erasing_key_option, keep_private_first
+from dent8.cli.me_option import means_personal
 from dent8.cli.output import answer, command, progress_bar, remark
 from dent8.cli.signing import opened
 from dent8.core.errors import invalid
@@ -33,6 +34,8 @@ def export(
     """Write the log for other tools, or facts to an instruction file."""
     if (target and (out or kind or force)) or (check and not target):
         raise invalid("Give --target FILE [--check], or [OUT] [--format F] [--force]; not both.")
+    if target and means_personal():
+        raise invalid("Personal memory is written into no instruction file. Leave out --target.")
     if target:
         _export_block(target, check)
     else:
@@ -49,7 +52,8 @@ def _format_of(out: str | None) -> str:
 
 
 def _export_log(out: str | None, kind: str, force: bool, key: str | None) -> None:
-    path = not_standard_output(out or f"dent8-events{_SUFFIXES[kind]}")
+    name = "dent8-personal-events" if means_personal() else "dent8-events"
+    path = not_standard_output(out or f"{name}{_SUFFIXES[kind]}")
     memory = keep_private_first(opened(), key)
     with progress_bar("Exporting") as progress:
         done = memory.export(path, kind, overwrite=force, progress=progress)

@@ -6,9 +6,10 @@ from contextlib import suppress
 
 import click
 
+from dent8.cli.mine import mention_old_key
 from dent8.cli.options import LEVEL, limit
 from dent8.cli.output import answer, group, remark
-from dent8.cli.owner_key import lasting, new_passphrase, usual_key
+from dent8.cli.owner_key import new_passphrase
 from dent8.cli.signing import (
     ask_passphrase,
     at_terminal,
@@ -21,7 +22,7 @@ from dent8.cli.signing import (
 from dent8.core.errors import Refused, invalid
 from dent8.core.events import Role
 from dent8.core.hidden import visible
-from dent8.keys import Signer, create_key, load_signer, read_public_key
+from dent8.keys import Signer, create_key, lasting, load_signer, read_public_key, usual_key
 from dent8.memory import arguments
 from dent8.memory.api import Memory
 from dent8.memory.govern.identity import Enrolled, Identity
@@ -231,6 +232,8 @@ def _follow(memory: Memory, old: Identity, source: str, reference: str) -> None:
         remark(f"On their machine, {source} runs `dent8 identity use` with the new key.")
     elif old.role is not Role.RECOVERY and noted in (None, old.public_key):
         binding.note(memory.project_id, "key", lasting(reference))
+    if old.source == source:
+        mention_old_key(old.public_key)
     if old.source == source and os.environ.get("DENT8_KEY"):
         remark("If DENT8_KEY names the old key, point it at the new one.")
 

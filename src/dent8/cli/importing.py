@@ -6,8 +6,11 @@ import click
 
 from dent8.agents.importing import import_file
 from dent8.cli import options
+from dent8.cli.me_option import founds_personal
 from dent8.cli.output import answer, command
 from dent8.cli.signing import key_option, opened, signed, signed_or_noted
+from dent8.memory.govern.found import PERSONAL_BUDGET
+from dent8.project.open import temporary
 from dent8.render import files
 
 
@@ -23,7 +26,12 @@ from dent8.render import files
 @click.option("-s", "--source", metavar="ID", help="Who writes. By default the key's source.")
 def import_(file: str, key: str | None, **given: Any) -> None:
     """Bring in an instruction file, a memory.jsonl or a dent8 log."""
-    if given["dry_run"]:
+    if given["dry_run"] and founds_personal():
+        with temporary() as scratch:
+            scratch.set_policy("brief.budget", PERSONAL_BUDGET)
+            given["source"] = None  # the scratch log's owner has another name
+            done = import_file(scratch, file, **given)
+    elif given["dry_run"]:
         done = import_file(signed(key) if key else opened(), file, **given)
     else:
         done = signed_or_noted(

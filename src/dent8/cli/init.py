@@ -6,14 +6,16 @@ from msgspec.structs import replace
 from dent8 import home
 from dent8.agents.clients.install import SettingsChange, WiredClient, wire
 from dent8.agents.files.changes import seal_all
+from dent8.cli.me_option import means_personal
+from dent8.cli.mine import init_personal
 from dent8.cli.output import answer, command
-from dent8.cli.owner_key import lasting, owner_key, recovery_key
+from dent8.cli.owner_key import owner_key, recovery_key
 from dent8.cli.signing import key_option, opened, why_no_person
 from dent8.cli.wiring import agent_option, chosen_clients, dry_run_option, wired_lines
 from dent8.core import formats
 from dent8.core.errors import Refused, invalid
 from dent8.core.hidden import find_hidden, visible
-from dent8.keys import Signer, read_public_key
+from dent8.keys import Signer, lasting, read_public_key
 from dent8.memory import arguments
 from dent8.memory.api import caller_of
 from dent8.memory.results import Result
@@ -69,6 +71,11 @@ def init(
     dry_run: bool,
 ) -> None:
     """Set up memory for this repository, and wire in your coding agents."""
+    if means_personal():
+        if store or strict or log_format or recovery or agents or dry_run:
+            raise invalid("--me goes only with --key, --no-passphrase, --source, --project, --new.")
+        init_personal(key, no_passphrase, source, project, new)
+        return
     location = home.locate()
     clients = chosen_clients(agents, location.root)
     # A settings file that cannot be merged stops the command before it has made anything.

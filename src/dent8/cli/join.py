@@ -6,13 +6,12 @@ import msgspec
 from dent8 import home
 from dent8.agents.clients.install import SettingsChange, WiredClient, wire
 from dent8.cli.output import answer, command
-from dent8.cli.owner_key import lasting
 from dent8.cli.signing import opened
 from dent8.cli.sync import remote_option, synced_lines, synced_log
 from dent8.cli.wiring import agent_option, chosen_clients, wired_lines
 from dent8.core.errors import invalid
 from dent8.core.quoting import quoted
-from dent8.keys import read_public_key
+from dent8.keys import lasting, read_public_key
 from dent8.memory.api import caller_of
 from dent8.memory.status import source_of_key
 from dent8.project import binding

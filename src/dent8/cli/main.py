@@ -6,6 +6,7 @@ from itertools import pairwise, takewhile
 
 import click
 
+from dent8.cli.me_option import offer_me
 from dent8.cli.output import Group, OutputSettings, fail
 from dent8.core.errors import Code, Refused
 from dent8.version import __version__
@@ -91,6 +92,7 @@ class Commands(Group):
             return None
         module, _, function = COMMANDS[cmd_name].partition(":")
         command: click.Command = getattr(import_module(f"dent8.cli.{module}"), function)
+        offer_me(command)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -9,11 +9,13 @@ from typing import Any
 
 import click
 
-from dent8.core.errors import BAD_USAGE, Refused
+from dent8.core.errors import BAD_USAGE, Code, Refused
+from dent8.render.me_commands import with_me
 from dent8.render.payload import DONE, payload, refusal_payload, refusal_text
 
 _COLOURS = {
     "[trusted]": "green",
+    "[personal]": "cyan",
     "[note]": "yellow",
     "[proposal]": "magenta",
     "[quarantined]": "red",
@@ -27,6 +29,7 @@ _COLOURS = {
     "Signed": "green",
     "Noted": "yellow",
 }
+_ABOUT_BOTH = (Code.BAD_BACKUP,)  # such a refusal says itself where --me belongs
 
 
 class OutputSettings:
@@ -35,6 +38,7 @@ class OutputSettings:
         self.color = "auto"
         self.tool: str | None = None
         self.exit_code = 0
+        self.personal: bool | None = None  # whether it is about personal memory, once that is known
 
 
 def settings() -> OutputSettings:
@@ -91,6 +95,9 @@ def group(name: str, example: str) -> Callable[[Callable[..., Any]], click.Group
 def answer(result: object, text: str) -> None:
     """Prints a result as text or as JSON. Its `status` decides the exit code."""
     chosen = settings()
+    # These show stored text outside quotes, and suggest no command.
+    if chosen.personal and chosen.tool not in ("explain", "replay"):
+        text = with_me(text)
     if getattr(result, "status", "ok") not in DONE:
         chosen.exit_code = 1
     if chosen.json:
@@ -106,6 +113,8 @@ def remark(text: str) -> None:
 
 def fail(chosen: OutputSettings, error: Refused) -> int:
     usage = error.code in BAD_USAGE
+    if chosen.personal and error.code not in _ABOUT_BOTH:
+        error = Refused(error.code, with_me(error.message), error.holder, error.proposal)
     if chosen.json:
         _print_json(refusal_payload(chosen.tool, error))
     else:

@@ -4,11 +4,10 @@ import os
 
 import click
 
-from dent8 import home
 from dent8.cli.output import remark
 from dent8.cli.signing import ask_passphrase, at_terminal, confirm, named_key, why_no_person
 from dent8.core.errors import Code, Refused, invalid
-from dent8.keys import Signer, create_key, load_signer, read_public_key
+from dent8.keys import Signer, create_key, lasting, load_signer, read_public_key, usual_key
 
 
 def owner_key(key: str | None, no_passphrase: bool) -> tuple[str, Signer]:
@@ -25,18 +24,6 @@ def owner_key(key: str | None, no_passphrase: bool) -> tuple[str, Signer]:
     if os.path.exists(path := usual_key(no_passphrase)):
         return path, load_signer(path, None if no_passphrase else ask_passphrase)
     return path, create_key(path, None if no_passphrase else new_passphrase())
-
-
-def usual_key(no_passphrase: bool) -> str:
-    """Where a person's key lives, if they name no other place."""
-    name = "id_ed25519_unprotected" if no_passphrase else "id_ed25519"
-    return os.path.join(home.config_folder(), "keys", name)
-
-
-def lasting(reference: str) -> str:
-    """A reference to a key that holds from any working folder."""
-    no_file = reference.startswith("keychain:") or " AAAA" in reference  # a public key's own line
-    return reference if no_file else os.path.abspath(os.path.expanduser(reference))
 
 
 def new_passphrase() -> str:

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 import click
 
 from dent8.cli import options
+from dent8.cli.me_option import means_personal
+from dent8.cli.mine import NoteKeeper
 from dent8.cli.output import answer, command, remark, settings
 from dent8.cli.review_loop import Card, Loop
 from dent8.cli.signing import at_terminal, find_signer, named_key, opened, signed, why_no_person
@@ -19,6 +21,7 @@ from dent8.memory.review.inbox import Item
 from dent8.memory.review.items import Shown
 from dent8.render import review as render
 from dent8.render import review_files
+from dent8.render.moves import moved
 
 _ids = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 # The key is lost, has no grant in force, or has one that is too low or too narrow for review.
@@ -31,8 +34,11 @@ _CANNOT_SIGN = (
 
 
 class InboxTray:
-    def __init__(self, memory: Memory, kind: str | None, authority: str | None) -> None:
+    def __init__(
+        self, memory: Memory, kind: str | None, authority: str | None, key: str | None = None
+    ) -> None:
         self._memory, self._kind, self._authority = memory, kind, authority
+        self._keeper = NoteKeeper(memory, key, authority)
 
     def count(self) -> int:
         if self._kind == FILES:
@@ -67,6 +73,9 @@ class InboxTray:
         value = _edited(shown[0].value, edit)
         return render.judged(self._memory.approve(shown, value, authority=self._authority))
 
+    def make_personal(self, cards: Sequence[Card]) -> str:
+        return moved(self._keeper.keep([card.shown for card in cards]))
+
     def reject(self, cards: Sequence[Card]) -> str:
         shown = [card.shown for card in cards]
         return render.judged(self._memory.reject(shown, authority=self._authority))
@@ -87,6 +96,7 @@ def _card(item: Item | FileItem) -> Card:
         render.draft(item),
         unsigned,
         1 + len(item.duplicates),
+        is_note=fact is not None and fact.label == "note",
     )
 
 
@@ -124,7 +134,7 @@ def review(
     if not lists and (first := memory.inbox(kind=kind, limit=1)).count:
         remark(f"Waiting for review: {show_waiting(first.waiting)}.")
         if not isinstance(signer := find_signer(memory, key), str):
-            loop = Loop(InboxTray(memory.signing_with(signer), kind, authority))
+            loop = Loop(InboxTray(memory.signing_with(signer), kind, authority, key))
             loop.run()
             done = ", ".join(f"{n:,} {outcome}" for outcome, n in loop.tally.items() if n)
             left = show_waiting(memory.waiting())
@@ -138,8 +148,13 @@ def review(
 @command("approve", example='dent8 approve 3f9a1c07b2de\ndent8 approve 3f9a1c07b2de --value "pnpm"')
 @_ids
 @click.option("--value", metavar="TEXT", help="Sign this edit of the one item instead.")
+@click.option(
+    "--me", is_flag=True, help="Sign notes into your personal memory, and close them here."
+)
 @options.signer
-def approve(ids: Sequence[str], value: str | None, key: str | None, authority: str | None) -> None:
+def approve(
+    ids: Sequence[str], value: str | None, me: bool, key: str | None, authority: str | None
+) -> None:
     """Sign what waiting items say, or do what they ask."""
     memory = opened()
     given: Sequence[str | Shown] = ids
@@ -150,6 +165,10 @@ def approve(ids: Sequence[str], value: str | None, key: str | None, authority: s
     edit = None
     if value is not None:
         edit = _edited(memory.inbox_item(ids[0]).shown.value, value)
+    if me and not means_personal():
+        kept = NoteKeeper(memory, key, authority).keep(given, edit)
+        answer(kept, moved(kept))
+        return
     result = signed(key, memory).approve(given, edit, authority=authority)
     answer(result, render.judged(result))
 

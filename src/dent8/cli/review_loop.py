@@ -29,6 +29,7 @@ class Card(NamedTuple):
     source: str | None = None  # its writer, if all of that writer's may be rejected at once
     size: int = 1  # with its duplicates
     path: str | None = None  # of a changed file, whose id follows its contents
+    is_note: bool = False  # so the person may take it into their personal memory
 
 
 class Tray(Protocol):
@@ -43,6 +44,8 @@ class Tray(Protocol):
         ...
 
     def approve(self, cards: Sequence[Card], edit: str | None = None) -> str: ...
+
+    def make_personal(self, cards: Sequence[Card]) -> str: ...
 
     def reject(self, cards: Sequence[Card]) -> str: ...
 
@@ -83,6 +86,7 @@ class Loop:
         choices = {
             "a": "approve",
             "e": card.draft is not None and "edit",
+            "m": card.is_note and "mine only",
             "r": "reject",
             "s": "skip",
             "l": card.row and left > 1 and "list",
@@ -95,7 +99,13 @@ class Loop:
         if key == "s":
             self._skip([card])
         elif key != "q":
-            act = {"a": self._approve, "r": self._reject, "e": self._edit, "x": self._sweep}[key]
+            act = {
+                "a": self._approve,
+                "e": self._edit,
+                "m": self._make_personal,
+                "r": self._reject,
+                "x": self._sweep,
+            }[key]
             if not act([card]):
                 self._ahead.appendleft(card)
         return key != "q"
@@ -179,6 +189,9 @@ class Loop:
 
     def _approve(self, cards: Sequence[Card]) -> bool:
         return self._decide("approved", cards, lambda: self._tray.approve(cards))
+
+    def _make_personal(self, cards: Sequence[Card]) -> bool:
+        return self._decide("made personal", cards, lambda: self._tray.make_personal(cards))
 
     def _reject(self, cards: Sequence[Card]) -> bool:
         return self._decide("rejected", cards, lambda: self._tray.reject(cards))

@@ -8,7 +8,10 @@ from typing import TypeVar
 
 import click
 
+from dent8 import home
+from dent8.cli.me_option import founds_personal, means_personal
 from dent8.cli.output import remark
+from dent8.core.admission import NO_PERSONAL_NOTES
 from dent8.core.errors import Code, Refused
 from dent8.core.hidden import visible
 from dent8.core.times import DAY, show_time
@@ -21,6 +24,8 @@ from dent8.project.open import open_memory
 T = TypeVar("T")
 CLI = Door("cli")
 _LONG_GAP = 14 * DAY
+_NO_PROJECT_KEY = "You have no key for this project here. Name one with --key."
+_NO_PERSONAL_KEY = "You have no key here. Name one with --key, or make one with `dent8 init --me`."
 
 key_option = click.option(
     "--key",
@@ -29,13 +34,30 @@ key_option = click.option(
 )
 
 
-def opened() -> Memory:
-    """The project's memory, with no key. It is closed when the command ends."""
-    return click.get_current_context().with_resource(open_memory(CLI))
+def opened(door: Door = CLI) -> Memory:
+    """The memory that the command means, with no key. It is closed when the command ends."""
+    if means_personal():
+        return opened_personal(door)
+    return opened_project(door)
+
+
+def opened_project(door: Door = CLI) -> Memory:
+    return click.get_current_context().with_resource(open_memory(door))
+
+
+def opened_personal(door: Door = CLI) -> Memory:
+    from dent8.project import mine
+
+    memory = mine.open_personal(door)
+    if memory is None:
+        raise mine.none_yet()
+    return click.get_current_context().with_resource(memory)
 
 
 def signed(key: str | None, memory: Memory | None = None) -> Memory:
-    """The project's memory under a key, for a command that can do nothing without one."""
+    """That memory under a key, for a command that can do nothing without one."""
+    if memory is None and founds_personal():
+        return signed_personal(key)
     memory = memory or opened()
     signer = find_signer(memory, key)
     if isinstance(signer, str):
@@ -43,8 +65,40 @@ def signed(key: str | None, memory: Memory | None = None) -> Memory:
     return memory.signing_with(signer)
 
 
+def signed_personal(
+    key: str | None, door: Door = CLI, unlocked: Signer | None = None, ignore_named: bool = False
+) -> Memory:
+    """Personal memory under a key, made if there is none. `unlocked` is that key, if it is open."""
+    from dent8.project import mine
+
+    named = None if ignore_named else named_key(key)
+    reference = named or mine.persons_key()
+    if home.personal_project() and reference and (named or why_no_person() is None):
+        mine.require_enrolled(opened_personal(door), reference)
+    try:
+        signer = unlocked or _unlock(named, reference, _NO_PERSONAL_KEY)
+    except Refused as error:
+        if error.code is not Code.SIGNING_CANCELLED:
+            raise
+        raise Refused(error.code, f"{NO_PERSONAL_NOTES.message} {error.message}") from None
+    if isinstance(signer, str):
+        raise Refused(NO_PERSONAL_NOTES.code, f"{NO_PERSONAL_NOTES.message} {signer}")
+    if not home.personal_project():
+        source = click.get_current_context().params.get("source")
+        if mine.found_personal(signer, source, reference):
+            where = visible(mine.store_path(home.personal_project()))
+            remark(f"Started your personal memory in {where}, with the key {visible(reference)}.")
+    return opened_personal(door).signing_with(signer)
+
+
 def signed_or_noted(key: str | None, authority: str | None, write: Callable[[Memory], T]) -> T:
     """Signs a write if it may. If not, or if the person cancels, writes a note and says so."""
+    if means_personal():
+        if authority in ("low", "unknown"):
+            raise Refused.of(NO_PERSONAL_NOTES)
+        if not founds_personal():
+            opened_personal()  # which says so, if there is none
+        return write(signed_personal(key))
     memory = opened()
     if authority in ("low", "unknown") and not named_key(key):
         return write(memory)
@@ -65,12 +119,24 @@ def find_signer(memory: Memory, key: str | None) -> Signer | str:
     """A signer, or the reason that there is none."""
     if why_no_person() is None:
         _show_date_after_a_gap(memory)
-    if reference := named_key(key):
-        return load_signer(reference, ask_passphrase if at_terminal() else None)
+    named = named_key(key)
+    if memory.location is None and memory.project_id == home.personal_project():
+        from dent8.project import mine
+
+        if named:
+            mine.require_enrolled(memory, named)
+        return _unlock(named, mine.persons_key(), _NO_PERSONAL_KEY)
+    return _unlock(named, noted(memory.project_id, "key"), _NO_PROJECT_KEY)
+
+
+def _unlock(named: str | None, reference: str, without_one: str) -> Signer | str:
+    """The key that was named; or, for a person alone, their own at `reference`."""
+    if named:
+        return load_signer(named, ask_passphrase if at_terminal() else None)
     if absent := why_no_person():
         return f"{absent}, so no key was looked for. A person can name theirs with --key."
-    if not (reference := noted(memory.project_id, "key")):
-        return "You have no key for this project here. Name one with --key."
+    if not reference:
+        return without_one
     # A passphrase or a touch is the unlock. Any other key has none, so the person is asked.
     if protection(reference) not in ("passphrase", "hardware") and not confirm(
         f"Sign with {visible(reference)}?", default=True

@@ -11,6 +11,7 @@ from dent8.cli.output import answer, command
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible
 from dent8.memory.results import Result
+from dent8.project.mine import store_path
 
 NO_AGENT = "none"
 _PLANNED = {"created": "Would create", "updated": "Would update", "removed": "Would remove"}
@@ -40,7 +41,11 @@ def uninstall(dry_run: bool) -> None:
     result = Uninstalled(
         removed=done.removed, kept=done.kept, changes=done.changes, dry_run=dry_run
     )
-    answer(result, "\n".join(_unwired_lines(done, dry_run)))
+    lines = _unwired_lines(done, dry_run)
+    if home.personal_project():
+        where = _short(store_path(home.personal_project()))
+        lines.append(f"Your personal memory is kept, in {where}.")
+    answer(result, "\n".join(lines))
 
 
 def chosen_clients(names: tuple[str, ...], root: str) -> list[Client]:

@@ -10,13 +10,14 @@ from dent8.console.state import Notice
 from dent8.console.visit import Visit
 from dent8.core.authority import default_authority
 from dent8.core.errors import Refused, invalid
+from dent8.memory import read
 from dent8.memory.api import caller_of
 from dent8.render import facts, removals
 
 
 def fact(visit: Visit) -> Response:
     memory, holder = visit.memory, visit.console.key.holder
-    receipt = memory.explain(visit.path["id"], as_of=visit.as_of)
+    receipt = read.explain(caller_of(memory), visit.path["id"], as_of=visit.as_of)
     level = default_authority(holder.max_authority) if holder else None
     # What a retraction would reach is a question about today.
     below = memory.dependants(receipt.fact_id, authority=level) if visit.as_of is None else None

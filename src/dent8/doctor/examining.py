@@ -18,13 +18,16 @@ from dent8.log.beside_pin import Erasures
 from dent8.log.clocks import find_fault
 from dent8.log.local import LocalLog
 from dent8.log.scanner import Scanner
+from dent8.memory import read
 from dent8.memory.api import Memory, caller_of
-from dent8.memory.caller import Caller
+from dent8.memory.caller import LIBRARY, Caller
 from dent8.memory.results import Result
 from dent8.project.binding import pinned_project, store_url
 from dent8.project.logs import open_log
+from dent8.project.mine import open_personal, store_path
 from dent8.project.open import temporary
 from dent8.render.facts import counted
+from dent8.render.me_commands import with_me
 from dent8.shell_quoting import shell
 from dent8.store.sqlite import SqliteStore
 from dent8.trusted.pin import MAKE_WRITABLE, PinFile
@@ -69,6 +72,7 @@ def examine(cwd: str | None = None) -> Diagnosis:
             checks += tried("clock", "Run `dent8 verify`.", lambda: _clock(memory))
             checks += tried("seals", "Run `dent8 verify`.", lambda: _seals(memory))
             checks += protections.check_protections(memory, url)
+    checks += tried("personal", "Do as it says. `dent8 verify --me` shows any damage.", _personal)
     passed = all(check.level != "fail" for check in checks)
     status: Literal["ok", "failed"] = "ok" if passed else "failed"
     return Diagnosis(status=status, ok=passed, project_id=project, checks=tuple(checks))
@@ -89,6 +93,19 @@ def _pin(project: str) -> Iterator[Check]:
 def _chain(memory: Memory) -> Check:
     facts = counted(memory.context().count, "fact")
     return ok("store", f"The trusted chain verifies against the pin, and the brief has {facts}.")
+
+
+def _personal() -> Iterator[Check]:
+    try:
+        memory = open_personal(LIBRARY)
+        if memory is None:
+            return
+        with memory:
+            facts = counted(memory.facts(limit=read.MOST).count, "fact")
+            where = store_path(memory.project_id)
+    except Refused as error:
+        raise Refused(error.code, with_me(error.message)) from None
+    yield ok("personal", f"Your personal memory, {where}, verifies and holds {facts}.")
 
 
 def _format(memory: Memory) -> Iterator[Check]:

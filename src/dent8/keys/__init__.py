@@ -10,7 +10,14 @@ that stays with `ssh_agent`. Signatures are checked in `proof/`, and what a key 
 """
 
 from dent8.keys.presence import agent_marker
-from dent8.keys.references import create_key, load_signer, protection, read_public_key
+from dent8.keys.references import (
+    create_key,
+    lasting,
+    load_signer,
+    protection,
+    read_public_key,
+    usual_key,
+)
 from dent8.keys.signer import KeySigner, Signer
 
 __all__ = [
@@ -18,7 +25,9 @@ __all__ = [
     "Signer",
     "agent_marker",
     "create_key",
+    "lasting",
     "load_signer",
     "protection",
     "read_public_key",
+    "usual_key",
 ]

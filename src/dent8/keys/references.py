@@ -4,6 +4,7 @@ import os
 import re
 from typing import Literal, NamedTuple
 
+from dent8 import home
 from dent8.core.errors import Code, Refused, invalid
 from dent8.keys import files, keychain
 from dent8.keys.openssh import Ask, PrivateKey, new_key
@@ -68,6 +69,18 @@ def create_key(reference: str, passphrase: str | None) -> KeySigner:
     else:
         files.write_pair(os.path.expanduser(reference), private_text, signer.public_key)
     return signer
+
+
+def usual_key(no_passphrase: bool) -> str:
+    """Where a person's key lives, if they name no other place."""
+    name = "id_ed25519_unprotected" if no_passphrase else "id_ed25519"
+    return os.path.join(home.config_folder(), "keys", name)
+
+
+def lasting(reference: str) -> str:
+    """A reference to a key that holds from any working folder."""
+    no_file = reference.startswith(_KEYCHAIN) or " AAAA" in reference  # a public key's own line
+    return reference if no_file else os.path.abspath(os.path.expanduser(reference))
 
 
 def _find(reference: str) -> _Found:

@@ -47,8 +47,9 @@ class Connection(Struct, frozen=True):
             return ToolAnswer.refusing(name, error)
         text = tool.text(result)
         fields = {k: v for k, v in payload(name, result, text).items() if k not in tool.omit}
-        if facts.NOTE_CAUTION in text:
-            fields["notice"] = facts.NOTE_CAUTION
+        cautions = [each for each in (facts.PERSONAL_CAUTION, facts.NOTE_CAUTION) if each in text]
+        if cautions:
+            fields["notice"] = " ".join(cautions)
         return ToolAnswer(text, {name: _lean(field) for name, field in fields.items()})
 
     def read(self, uri: str) -> str:
@@ -80,5 +81,5 @@ def _lean(field: Any) -> Any:
         return [_lean(item) for item in field]
     if isinstance(field, dict):
         kept = ((k, v) for k, v in field.items() if v not in (None, []) and k != "display")
-        return {name: _lean(item) for name, item in kept}
+        return {name: _lean(item) for name, item in kept if (name, item) != ("personal", False)}
     return field

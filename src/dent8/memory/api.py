@@ -14,7 +14,7 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Literal, Self, Unpack
 
-from dent8.memory import read
+from dent8.memory import mine, read
 from dent8.memory.caller import Caller
 
 if TYPE_CHECKING:
@@ -241,7 +241,10 @@ class Memory:
         valid_at: When | None = None,
     ) -> Receipt:
         """What a slot holds, or the fact with an id, and whether it can be trusted."""
-        return read.explain(self._caller, subject, predicate, as_of=as_of, valid_at=valid_at)
+        return mine.from_either(
+            self._caller,
+            lambda caller: read.explain(caller, subject, predicate, as_of=as_of, valid_at=valid_at),
+        )
 
     def replay(
         self,
@@ -253,8 +256,11 @@ class Memory:
         limit: int = 1000,
     ) -> Replay:
         """A slot's history, oldest first. Past `limit` events, the newest."""
-        return read.replay(
-            self._caller, subject, predicate, as_of=as_of, valid_at=valid_at, limit=limit
+        return mine.from_either(
+            self._caller,
+            lambda caller: read.replay(
+                caller, subject, predicate, as_of=as_of, valid_at=valid_at, limit=limit
+            ),
         )
 
     def facts(
@@ -300,8 +306,8 @@ class Memory:
         as_of: When | None = None,
         valid_at: When | None = None,
     ) -> Listing:
-        """The best `limit` trusted facts for a question, and then the best `limit` notes."""
-        return read.search(self._caller, query, limit=limit, as_of=as_of, valid_at=valid_at)
+        """Up to `limit` of each: team decisions, then personal facts, then notes."""
+        return mine.search(self._caller, query, limit=limit, as_of=as_of, valid_at=valid_at)
 
     def context(
         self,

@@ -160,6 +160,12 @@ class WriteBuilder:
 
 def _enrolled(snapshot: Snapshot, signer: Signer, source: str | None) -> Grant:
     grant = grant_for_key(snapshot.trusted, signer.public_key)
+    if grant is None and snapshot.head.personal:
+        raise Refused(
+            Code.IDENTITY_REJECTED,
+            f"The key {fingerprint(signer.public_key)} is not enrolled in your personal memory. "
+            "Sign with one that `dent8 identity list --me` shows.",
+        )
     if grant is None:
         raise Refused(
             Code.IDENTITY_REJECTED,

@@ -20,7 +20,7 @@ from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
-from dent8.memory.refusal_texts import names_a_fact, with_texts
+from dent8.memory.refusal_texts import ids_named, names_a_fact, with_texts
 
 T = TypeVar("T")
 LIBRARY = Door("library")
@@ -105,6 +105,8 @@ class Caller:
         try:
             yield
         except Refused as error:
+            if error.code is Code.NOT_FOUND:
+                self.refuse_if_personal(*ids_named(error.message))
             message = error.message
             if names_a_fact(message):
                 # If the log cannot be read now, the refusal still stands, with ids alone.
@@ -113,6 +115,28 @@ class Caller:
             if message == error.message:
                 raise
             raise Refused(error.code, message, error.holder, error.proposal) from None
+
+    def has_fact(self, typed: str) -> bool:
+        """Whether this log can be read, and has a fact with this id or short id."""
+        with suppress(Refused, OSError), self.log.snapshot() as snapshot:
+            return snapshot.resolve(typed) is not None
+        return False
+
+    def is_personal_fact(self, typed: str) -> bool:
+        """Whether the id is of a fact in the user's personal memory, and so in no project's."""
+        with suppress(Refused, OSError):
+            personal = self.personal()
+            return personal is not None and personal.has_fact(typed)
+        return False
+
+    def refuse_if_personal(self, *ids: str) -> None:
+        for typed in filter(self.is_personal_fact, ids):
+            raise Refused(
+                Code.NOT_FOUND,
+                f"{short(typed)} is in personal memory, and nothing in a project can change it, "
+                "rest on it or record it. Its owner can, at their terminal, with a command such as "
+                f"`dent8 retract --me {short(typed)}`.",
+            ) from None
 
     def builder(
         self, snapshot: Snapshot, authority: str | None = None, source: str | None = None

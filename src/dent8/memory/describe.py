@@ -68,6 +68,7 @@ def summary(view: AsOf, fact: Fact, body: Body | None = None) -> Summary:
         held=fact.set_aside.cause if fact.set_aside else None,
         erased=fact.erased,
         citations=view.citations(fact, body),
+        personal=view.snapshot.head.personal,
     )
 
 

@@ -32,8 +32,20 @@ _JSON_FACT_FIELDS = ('"predicate":', '"authority":', '"source":')
 
 
 def check_not_echo(snapshot: Snapshot, text: str) -> None:
+    if _describes_personal_fact(text):
+        raise _echo()
     if _is_brief(text) or _is_list_of_facts(snapshot, text) or _is_json_answer(snapshot, text):
         raise _echo()
+
+
+def _describes_personal_fact(text: str) -> bool:
+    """Known by its form, since its id is in another log. As a note it could reach the team."""
+    if "personal" not in text:
+        return False
+    if re.search(r'"personal":\s*true', text) and re.search(_JSON_FACT_ID, text):
+        return True
+    lines = (line.strip() for line in text.splitlines())
+    return any(line.startswith("[personal] ") and re.search(_LABEL, line[-600:]) for line in lines)
 
 
 def _is_brief(text: str) -> bool:

@@ -32,6 +32,11 @@ def names_a_fact(message: str) -> bool:
     return any(match["id"] for match in re.finditer(_NAMED, message))
 
 
+def ids_named(message: str) -> list[str]:
+    """As they were typed, which may be short or in full."""
+    return re.findall(rf"(?<!\S)[0-9a-f]{{{limits.SHORT_ID},64}}\b", message)
+
+
 def with_texts(snapshot: Snapshot, message: str) -> str:
     def named(match: re.Match[str]) -> str:
         text = _text_of(snapshot, match["id"]) if match["id"] else None

@@ -74,6 +74,7 @@ class Summary(Valued, frozen=True, kw_only=True):
     held: str | None  # the code of the refusal or quarantine that holds it back
     erased: bool
     citations: tuple[Citation, ...] = ()
+    personal: bool = False  # it is in the user's personal memory, and not the project's
 
 
 class Custody(Result, frozen=True, kw_only=True):
@@ -155,6 +156,7 @@ class Listing(Result, frozen=True, kw_only=True):
     count: int
     facts: tuple[Summary, ...]
     next: str | None = None  # pass it as `after` for the next page
+    warnings: tuple[str, ...] = ()
 
 
 class Conflict(Result, frozen=True, kw_only=True):
@@ -183,6 +185,7 @@ class Written(Valued, frozen=True, kw_only=True):
     authority: Authority  # of this write
     source: str
     trusted: bool  # this write was signed above low
+    personal: bool = False  # it is in the user's personal memory
     freshness: Freshness = Freshness.FRESH  # of a value as it is stated
     code: str | None = None  # why it is in quarantine
     closed: tuple[str, ...] = ()

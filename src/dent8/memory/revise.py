@@ -135,7 +135,8 @@ def used_in_decision(
 
 
 def record_retrieval(caller: Caller, fact_ids: Sequence[str], purpose: str) -> None:
-    """Records that facts were handed to a reader."""
+    """Records that facts were handed to a reader. Personal ones are passed over."""
+    fact_ids = [name for name in fact_ids if not caller.is_personal_fact(name)]
 
     def build(builder: WriteBuilder) -> None:
         body = Body(reason=purpose)
@@ -183,4 +184,5 @@ def _written(builder: WriteBuilder, action: str, fact: Fact) -> Written:
         authority=builder.authority,
         source=builder.source,
         trusted=builder.authority.trusted,
+        personal=builder.snapshot.head.personal,
     )

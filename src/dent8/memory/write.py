@@ -152,7 +152,11 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
     replaced = snapshot.resolve(statement.replaces) if statement.replaces else None
     subject, predicate = _slot(builder, statement, replaced)
     basis, vouched = _parents(builder, statement)
+    # An unknown parent is stored as evidence of forgery, which a personal id must never be.
+    caller.refuse_if_personal(*(name for name in basis if not snapshot.notes.fact(name)))
     own = _own_evidence(builder, caller.door.name)
+    if details.get("cite") and snapshot.head.personal:
+        raise invalid("A personal fact holds in every project, so it cites no file of one.")
     cited = citations.cite(caller.root, details.get("cite"))
     evidence = (*(details.get("evidence") or (own,)), *cited, *vouched)
     if not all(isinstance(item, Evidence) for item in evidence):
@@ -218,6 +222,7 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
         authority=builder.authority,
         source=builder.source,
         trusted=builder.in_trusted_chain,
+        personal=snapshot.head.personal,
         freshness=freshness_of(new.term, builder.at, snapshot.now),
     )
 
@@ -303,7 +308,9 @@ def _basis(view: AsOf, item: Basis, in_trusted_chain: bool) -> dict[str, Fact | 
             fact = view.snapshot.resolve(item)
         except Refused as error:
             # A full id that the log never gave is a forged edge: evidence, so it is quarantined.
-            if error.code is Code.NOT_FOUND and re.fullmatch("[0-9a-f]{64}", item):
+            # In personal memory it is a project's id, and is not kept.
+            is_forged = error.code is Code.NOT_FOUND and re.fullmatch("[0-9a-f]{64}", item)
+            if is_forged and not view.snapshot.head.personal:
                 return {item: None}
             raise
         return {fact.id: fact}

@@ -15,12 +15,13 @@ from dent8.core.entry import Entry, Message
 from dent8.core.errors import Code, Refused
 from dent8.core.events import Founded, Write
 from dent8.disk import lock_beside
-from dent8.keys import Signer
+from dent8.keys import Signer, lasting, read_public_key, usual_key
 from dent8.log.append import Door
 from dent8.log.base import wall_clock
+from dent8.memory import arguments
 from dent8.memory.api import Memory
 from dent8.memory.caller import Caller
-from dent8.project.binding import PERSONAL, note
+from dent8.project.binding import PERSONAL, note, noted
 from dent8.project.logs import open_log
 from dent8.project.state_files import write_state
 from dent8.store.protocol import Reader
@@ -57,16 +58,19 @@ def none_yet() -> Refused:
     )
 
 
-def found_personal(signer: Signer, source: str, key: str | None, afresh: bool = False) -> bool:
+def found_personal(
+    signer: Signer, source: str | None, key: str | None, afresh: bool = False
+) -> bool:
     """Makes the personal log. False if there is one already, as for the loser of a race.
 
     `key` is where later commands find the signer's key. `afresh` sets any earlier log aside.
     """
     from dent8.memory.govern.found import founding_write
-    from dent8.project.create import start_log
+    from dent8.project.create import own_source, start_log
 
+    name = arguments.source(source) or own_source(home.locate())
     # Signing may wait for a person, so it comes before the lock.
-    founding = founding_write(signer, source, wall_clock(), personal=True)
+    founding = founding_write(signer, name, wall_clock(), personal=True)
     project = Message.parse(founding.write, founding.signature).id
     os.makedirs(home.state_folder(), mode=0o700, exist_ok=True)
     with lock_beside(home.personal_file()):
@@ -76,9 +80,38 @@ def found_personal(signer: Signer, source: str, key: str | None, afresh: bool = 
             _refuse_if_forgotten()
         start_log(project, default_url(project), founding)
         if key:
-            note(project, "key", key)
+            note(project, "key", lasting(key))
         adopt(project)
     return True
+
+
+def persons_key() -> str:
+    """Where the key for personal memory is: as noted; else the folder's; else the usual one."""
+    for project in (home.personal_project(), home.locate().bound):
+        reference = project and noted(project, "key")
+        if reference:
+            return reference
+    usual = (usual_key(no_passphrase) for no_passphrase in (False, True))
+    return next(filter(os.path.exists, usual), "")
+
+
+def require_enrolled(personal: Memory, reference: str) -> None:
+    """Asked before the key is unlocked. A project's key need not be the personal one."""
+    public_key = read_public_key(reference)
+    try:
+        grants = personal.grants().grants
+    except Refused:
+        return  # as after a restore: what can be done then is for the operation to say
+    if any(grant.public_key == public_key for grant in grants):
+        return
+    own = noted(personal.project_id, "key")
+    if not own or own == lasting(reference):
+        own = "the key that `dent8 identity list --me` shows"
+    raise Refused(
+        Code.IDENTITY_REJECTED,
+        f"The key {reference} is not enrolled in your personal memory. Sign with {own}, or have "
+        f"that key enrol this one: `dent8 identity grant --me user:NAME '{public_key}'`.",
+    )
 
 
 def adopt(project: str) -> None:

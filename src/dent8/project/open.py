@@ -1,4 +1,7 @@
-"""Opens the memory of the project that a folder belongs to. It never makes or adopts one."""
+"""Opens the memory of the project that a folder belongs to. It never makes or adopts one.
+
+The library's `me` opens personal memory instead, which is made on first use.
+"""
 
 import os
 from collections.abc import Callable
@@ -37,17 +40,36 @@ def open(
     source: str | None = None,
     write_path: str | None = None,
     cwd: str | os.PathLike[str] | None = None,
+    me: bool = False,
 ) -> Memory:
     """Opens the memory of the project at `cwd`. Without a key, every write is a note.
 
     An ingester that gives `write_path` writes under that path alone; any other claim is forged.
+    With `me` it opens the user's personal memory instead, and with a key makes it if need be.
     """
+    reference = None
     if isinstance(key, str | os.PathLike):
-        key = load_signer(os.fspath(key), None if passphrase is None else lambda _: passphrase)
+        reference = os.fspath(key)
+        key = load_signer(reference, None if passphrase is None else lambda _: passphrase)
+    if me and write_path is not None:
+        raise invalid("`write_path` is for unsigned writes, and personal memory takes none.")
+    if me:
+        return _open_own(key, reference, source)
     if write_path is not None and write_path not in UNSIGNED_PATHS:
         raise invalid(f"`write_path` is one of {', '.join(UNSIGNED_PATHS)}; a grant gives others.")
     door = Door(LIBRARY.name, (WritePath(write_path),)) if write_path else LIBRARY
     return open_memory(door, key, source, None if cwd is None else os.fspath(cwd))
+
+
+def _open_own(signer: Signer | None, reference: str | None, source: str | None) -> Memory:
+    from dent8.project import mine
+
+    if signer and not home.personal_project():
+        mine.found_personal(signer, source, reference)
+    memory = mine.open_personal(LIBRARY, signer)
+    if memory is None:
+        raise mine.none_yet()
+    return memory
 
 
 def open_memory(

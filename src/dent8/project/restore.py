@@ -4,6 +4,8 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, suppress
+from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -23,6 +25,7 @@ from dent8.memory.caller import Caller
 from dent8.memory.check.verify import verify_log
 from dent8.memory.recover import holds
 from dent8.memory.results import Result
+from dent8.project import mine
 from dent8.project.binding import bind, is_guest, left_behind, own_project, store_url
 from dent8.project.create import chosen_url
 from dent8.project.other_log import is_a_teammates, is_as_witnessed, let_go
@@ -31,7 +34,7 @@ from dent8.store import lines
 from dent8.store.postgres_url import is_database
 from dent8.store.protocol import Reader, Store, Writer, entries_with_bodies, log_size
 from dent8.store.sqlite import SqliteStore
-from dent8.store.urls import default_url, open_or_create_store, open_store
+from dent8.store.urls import default_url, has_default_store, open_or_create_store, open_store
 from dent8.trusted.pin import HeldPin, Pin, PinFile, require_movable
 
 _SIDE_FILES = ("", "-wal", "-shm")
@@ -49,6 +52,18 @@ class Restored(Result, frozen=True, kw_only=True):
     moved_from: str | None  # the folder's earlier store, if it now uses another
     withheld: tuple[str, ...]  # facts that were erased after the backup was taken
     needs_recovery: bool
+    personal: bool = False
+    set_aside: str | None = None  # the id of the personal memory that this one has displaced
+
+
+class _Checked(NamedTuple):
+    """A backup that verifies, loaded into a scratch store."""
+
+    scratch: Store
+    project: str
+    newest: int
+    entries: int
+    trusted_writes: int
 
 
 def _refuse_personal_text(backup: Memory) -> None:
@@ -65,29 +80,96 @@ def restore_backup(
 ) -> Restored:
     """`before_sharing` is given the scratch copy, to write to, if it is bound for a database."""
     with ExitStack() as held:
-        scratch = held.enter_context(closing(SqliteStore("", create=True)))
-        with scratch.writing() as loaded:
-            project, newest = _load(path, loaded, location)
-            report = verify_log(loaded, Pin.of_founding(project), progress)
-        if not report.ok:
-            raise _bad(path, f"does not verify: {report.findings[0].message.rstrip('.')}")
-        pins = PinFile(project)
-        pin = pins.read() if pins.exists() else None
+        own = own_project(location) or location.project
+        checked = _check(held, path, progress, partial(_require_project, path, own))
+        project = checked.project
         in_use = location.project and location.store
         url = chosen_url(store or (store_url(location, project) if in_use else None), project)
         if is_database(url):
             scanner = Scanner.from_environment(os.environ)
-            copy = Memory(Caller(LocalLog(scratch, HeldPin(Pin.of_founding(project)), scanner)))
-            before_sharing(held.enter_context(copy))
-        backup = held.enter_context(scratch.reading())
+            log = LocalLog(checked.scratch, HeldPin(Pin.of_founding(project)), scanner)
+            before_sharing(held.enter_context(Memory(Caller(log))))
+        if not store and is_guest(location) and _size(url, project) > checked.entries:
+            _refuse_a_mounted_store(url, project)
+        done = _put_in_place(checked, url)
+    bind(location, project, url)
+    _move_pin(done, url)
+    return replace(done, attached=location.project is None, moved_from=left_behind(location))
+
+
+def restore_personal(
+    path: str, set_aside: bool = False, progress: Progress | None = None
+) -> Restored:
+    """Makes a backup this user's personal memory. Only with `set_aside` can it displace another."""
+    earlier = home.personal_project()
+    if earlier and not has_default_store(earlier):
+        earlier = ""  # nothing of it is left to displace
+    in_the_way = "" if set_aside else earlier
+    with ExitStack() as held:
+        checked = _check(held, path, progress, partial(_require_personal, path, in_the_way))
+        url = default_url(checked.project)
+        done = _put_in_place(checked, url)
+    mine.adopt(checked.project)
+    _move_pin(done, url)
+    displaced = earlier not in ("", checked.project)
+    return replace(done, personal=True, set_aside=earlier if displaced else None)
+
+
+def _require_project(path: str, own: str | None, project: str, is_personal: bool) -> None:
+    if is_personal:
+        raise Refused(
+            Code.BAD_BACKUP,
+            f"The backup {path} is of a personal memory, which can be no folder's project. "
+            "Nothing was changed. Restore it with --me.",
+        )
+    if own not in (None, project):
+        raise Refused(
+            Code.BAD_BACKUP,
+            f"The backup {path} is of project {project}, and this folder's is {own}. "
+            "Nothing was changed. Restore it in its own repository.",
+        )
+
+
+def _require_personal(path: str, own: str, project: str, is_personal: bool) -> None:
+    if not is_personal:
+        raise Refused(
+            Code.BAD_BACKUP,
+            f"The backup {path} is of a project, not of a personal memory. Nothing was changed. "
+            "Restore it in its own repository, without --me.",
+        )
+    if own not in ("", project):
+        raise Refused(
+            Code.BAD_BACKUP,
+            f"The backup {path} is of another personal memory than the one on this machine. "
+            "Nothing was changed. To use it, and keep that one aside, add --replace.",
+        )
+
+
+def _check(
+    held: ExitStack, path: str, progress: Progress | None, require: Callable[[str, bool], None]
+) -> _Checked:
+    """`require` is told the backup's project and whether it is personal, and may refuse it."""
+    scratch = held.enter_context(closing(SqliteStore("", create=True)))
+    with scratch.writing() as loaded:
+        project, newest, is_personal = _load(path, loaded)
+        require(project, is_personal)
+        report = verify_log(loaded, Pin.of_founding(project), progress)
+    if not report.ok:
+        raise _bad(path, f"does not verify: {report.findings[0].message.rstrip('.')}")
+    return _Checked(scratch, project, newest, report.entries, report.trusted_writes)
+
+
+def _put_in_place(checked: _Checked, url: str) -> Restored:
+    project = checked.project
+    pins = PinFile(project)
+    pin = pins.read() if pins.exists() else None
+    with checked.scratch.reading() as backup:
         erased = {**_erased_in(url, project), **Erasures(pins).read()}
         withheld: dict[str, str] = {}
         teammates = pin is not None and is_a_teammates(backup, pin)
         holds_the_pin = pin is None or holds(backup, pin)
         behind = not (teammates or (holds_the_pin and is_as_witnessed(backup, project)))
-        dropped = max(_size(url, project) - report.entries, 0)
-        if dropped and not store and is_guest(location):
-            _refuse_a_mounted_store(url, project)
+        dropped = max(_size(url, project) - checked.entries, 0)
         if pin is not None:
             require_movable(pins, also=Erasures(pins).obstacle())
         replaced = install(url, project, _without(backup, erased, withheld))
@@ -98,27 +180,32 @@ def restore_backup(
         if teammates:
             let_go(pins)
         pins.move(replace(pins.read(), restored=behind))
-    bind(location, project, url)
-    if not behind:
-        with closing(LocalLog(open_store(url, project), pins)) as log, log.snapshot():
-            pass  # which moves the pin to the backup's newest trusted write
     return Restored(
         project_id=project,
-        entries=report.entries,
-        trusted_writes=report.trusted_writes,
-        newest=newest,
-        attached=location.project is None,
+        entries=checked.entries,
+        trusted_writes=checked.trusted_writes,
+        newest=checked.newest,
+        attached=False,
         first_seen=pin is None,
         replaced=replaced,
         dropped=dropped,
-        moved_from=left_behind(location),
+        moved_from=None,
         withheld=tuple(dict.fromkeys(withheld.values())),
         needs_recovery=behind,
     )
 
 
-def _load(path: str, backup: Writer, location: home.Location) -> tuple[str, int]:
-    """Returns the project that the backup says it holds, and the time of its last entry."""
+def _move_pin(done: Restored, url: str) -> None:
+    """A read moves it to the backup's newest trusted write."""
+    if done.needs_recovery:
+        return
+    project = done.project_id
+    with closing(LocalLog(open_store(url, project), PinFile(project))) as log, log.snapshot():
+        pass
+
+
+def _load(path: str, backup: Writer) -> tuple[str, int, bool]:
+    """What the backup says: its project, the time of its last entry, and if it is personal."""
     try:
         with open(path, "rb") as file:
             for item in lines.read_log(file):
@@ -129,6 +216,7 @@ def _load(path: str, backup: Writer, location: home.Location) -> tuple[str, int]
         if (last := backup.last()) is None:
             raise _bad(path, "holds no entry")
         newest = Entry.parse(last.data).stamp.recorded_at
+        is_personal = mine.is_personal_log(backup)
     except OSError as error:
         raise invalid(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     except lines.BadLine as fault:
@@ -137,15 +225,7 @@ def _load(path: str, backup: Writer, location: home.Location) -> tuple[str, int]
         if error.code not in (Code.STORE_UNAVAILABLE, Code.INVALID_EVENT):
             raise
         raise _bad(path, "holds an entry that is repeated or malformed") from None
-    project = backup.entries(0, 1)[0].write_id.hex()
-    own = own_project(location) or location.project
-    if own not in (None, project):
-        raise Refused(
-            Code.BAD_BACKUP,
-            f"The backup {path} is of project {project}, and this folder's is {own}. "
-            "Nothing was changed. Restore it in its own repository.",
-        )
-    return project, newest
+    return backup.entries(0, 1)[0].write_id.hex(), newest, is_personal
 
 
 def _refuse_a_mounted_store(url: str, project: str) -> None:

@@ -21,6 +21,7 @@ from dent8.log.local import LocalLog
 from dent8.log.personal import entries_hold_personal_text, personal_texts
 from dent8.memory.govern.tokens import Token, recognise
 from dent8.project.logs import local_log_over, witness_sender
+from dent8.project.mine import founds_personal_log, is_personal_log
 from dent8.server import limits
 from dent8.store.in_memory import MemoryStore
 from dent8.store.postgres_url import is_database
@@ -144,7 +145,7 @@ class Projects:
             raise absent
         with ExitStack() as unused:
             store = unused.enter_context(closing(open_store(url, project)))
-            if _first_write(store) != project:
+            if _project_in(store) != project:
                 raise absent
             with self._lock:
                 if project not in self._open:
@@ -159,8 +160,11 @@ class Projects:
         return self._open[project]
 
     def _found(self, project: str, envelope: Envelope, door: Door) -> None:
-        if Message.parse(envelope.write, envelope.signature).id != project:
+        founding = Message.parse(envelope.write, envelope.signature)
+        if founding.id != project:
             raise Refused(Code.INVALID_EVENT, "A project's id is the id of its first write.")
+        if founds_personal_log(founding.write):
+            raise Refused(Code.ACCESS_DENIED, "A server holds no personal memory.")
         if self._store and not is_database(self._store):
             message = "This server stands over one project's store. Start it with no --store."
             raise Refused(Code.ACCESS_DENIED, message)
@@ -174,6 +178,10 @@ class Projects:
                 LocalLog(store, HeldPin(Pin.of_founding(project))).found(envelope, door)
 
 
-def _first_write(store: Store) -> str | None:
+def _project_in(store: Store) -> str | None:
+    """A personal memory may lie in the same data folder. To a server it is not there."""
     with store.reading() as reader:
+        with suppress(Refused):  # damage is for the log to report
+            if is_personal_log(reader):
+                return None
         return next((entry.write_id.hex() for entry in reader.entries(0, 1)), None)

@@ -23,6 +23,7 @@ from dent8.adapters.langgraph.ranking import Ranker, Scored
 from dent8.core.errors import Refused, invalid
 from dent8.core.fact import Fact, Freshness
 from dent8.core.names import normal_subject
+from dent8.memory import read
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.results import Receipt
 from dent8.project import open
@@ -77,7 +78,7 @@ class Dent8Store(BaseStore):
 
     def explain(self, namespace: Namespace, key: str) -> Receipt:
         """The fact behind an item: who wrote it, and whether it can be trusted."""
-        return self.memory.explain(*names.slot_of(self.kind, namespace, key))
+        return read.explain(caller_of(self.memory), *names.slot_of(self.kind, namespace, key))
 
     def sweep_ttl(self) -> int:
         """Closes the notes whose TTL has run out, and counts them. No read served them anyway."""

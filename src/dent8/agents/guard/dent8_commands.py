@@ -78,6 +78,8 @@ def _for_a_person(
     only_lists = command.piped or command.writes or json or "--list" in options
     if verb == "review" and (shell.in_terminal or not only_lists):
         return "`dent8 review` at a terminal (`dent8 review --list` only lists)"
+    if "--me" in options and verb not in NEVER_SIGN:
+        return "Changing personal memory with `dent8 --me`"
     if verb and verb not in NEVER_SIGN and os.environ.get("DENT8_KEY"):
         return f"`dent8 {verb}`, which would sign with the DENT8_KEY in this environment,"
     return None

@@ -1,0 +1,69 @@
+"""A project's reads, with the user's personal memory laid in: after decisions, and before notes.
+
+The two logs are read one after the other, and nothing of one is written to the other. The project
+is read as if there were no personal memory, so whatever is wrong with that costs only its own
+results. `memory/moves.py` has the operations that do carry a text across.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from dent8.core.errors import Code, Refused
+from dent8.memory import read
+from dent8.memory.arguments import When
+from dent8.memory.caller import Caller
+from dent8.memory.results import Listing, Receipt, Replay
+
+Found = TypeVar("Found", Receipt, Replay)
+_NOT_SEARCHED = "Personal memory could not be read, and is left out. See `dent8 verify --me`."
+
+
+def search(
+    caller: Caller, query: str, *, limit: int, as_of: When | None, valid_at: When | None
+) -> Listing:
+    """Up to `limit` of each: the team's decisions, personal facts, and notes."""
+    found = read.search(caller, query, limit=limit, as_of=as_of, valid_at=valid_at)
+    try:
+        personal = caller.personal()
+        if personal is None:
+            return found
+        own = read.search(personal, query, limit=limit, as_of=as_of, valid_at=valid_at).facts
+    except (Refused, OSError):
+        return replace(found, warnings=(_NOT_SEARCHED,))
+    decisions = [fact for fact in found.facts if fact.trusted]
+    notes = [fact for fact in found.facts if not fact.trusted]
+    return replace(found, count=found.count + len(own), facts=(*decisions, *own, *notes))
+
+
+def from_either(caller: Caller, look_up: Callable[[Caller], Found]) -> Found:
+    """A team decision; else a personal one; else what the project has; else a closed one."""
+    try:
+        found = look_up(caller)
+    except Refused as error:
+        own = _from_personal(caller, look_up) if error.code is Code.NOT_FOUND else None
+        if own is None:
+            raise
+        return own
+    if _is_decision(found):
+        return found
+    own = _from_personal(caller, look_up)
+    if own is not None and _is_decision(own):
+        return own
+    return found
+
+
+def _from_personal(caller: Caller, look_up: Callable[[Caller], Found]) -> Found | None:
+    with suppress(Refused, OSError):
+        personal = caller.personal()
+        if personal:
+            return look_up(personal)
+    return None
+
+
+def _is_decision(found: Receipt | Replay) -> bool:
+    if isinstance(found, Replay):
+        return found.current.trusted
+    return found.trusted
