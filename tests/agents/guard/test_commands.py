@@ -91,6 +91,7 @@ dent8 review --output json; dent8 review | head
 dent8 identity list && dent8 policy && dent8 policy show && dent8 witness status
 dent8 identity writes user:ada; dent8 witness logs; dent8 token list; dent8 review --list
 dent8 sync; dent8 import AGENTS.md; dent8 export --target AGENTS.md; dent8 capture queue.jsonl
+dent8 search --me tabs; dent8 facts --me; dent8 identity list --me; dent8 remember -- --me
 dent8 approve --help; dent8 --version; dent8 init --dry-run
 uv run dent8 verify && dent8 doctor && dent8 export --target AGENTS.md --check
 dent8 import AGENTS.md --dry-run
@@ -198,6 +199,10 @@ dent8 sync --yes
 dent8 sync -o json --repair
 dent8 remember x -a high
 dent8 remember x -ahigh
+dent8 remember --me x
+dent8 retract 1a2b --me
+dent8 import CLAUDE.local.md --me
+dent8 identity --me rotate new
 dent8 --color never -o json approve 1
 dent8 uninstall
 dent8 --output json approve 1a2b
