@@ -253,6 +253,26 @@ def test_a_personal_id_needs_no_flag(repo, mine):
     assert repo.json("facts", "--all")["count"] == 0
 
 
+def test_a_slot_is_closed_only_in_the_log_that_is_named(repo):
+    repo.signed("assert", "person:me", "editor", "helix", "--me")
+
+    assert "add --me" in repo.signed("retract", "person:me", "editor").err
+    assert repo.signed("retract", "person:me", "editor", "--me").code == 0
+
+
+def test_an_erasure_lists_the_backups_exports_and_files_that_still_hold_the_text(repo, home):
+    (home / "rules.md").write_text(f"- {MINE}\n")
+    repo.signed("import", home / "rules.md", "--me")
+    repo("backup", "--me", home / "mine.jsonl")
+    repo("export", "--me", "--format", "jsonl")
+    (fact,) = repo.json("facts", "--me")["facts"]
+
+    erased = repo.signed("erase", fact["fact_id"]).out
+
+    for name in ("mine.jsonl", "dent8-personal-events.jsonl", "rules.md"):
+        assert name in erased
+
+
 @pytest.mark.parametrize("harm", ["garbage", "gone", "pin", "edited"])
 def test_damage_to_it_costs_the_team_nothing_and_doctor_says_so(repo, mine, harm):
     team = repo.json("remember", "Answer in English", "--key", repo.key)["fact_id"]

@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 
 import click
 
-from dent8.cli.me_option import offer_me
+from dent8.cli.me_option import hinting_at_me, offer_me
 from dent8.cli.output import Group, OutputSettings, fail
 from dent8.core.errors import Code, Refused
 from dent8.version import __version__
@@ -117,7 +117,7 @@ def run(arguments: list[str]) -> int:
     try:
         ended = dent8.main(arguments, "dent8", standalone_mode=False, obj=settings)
     except Refused as error:
-        return fail(settings, error)
+        return fail(settings, hinting_at_me(settings, error))
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "dent8"
         dashed = isinstance(error, click.NoSuchOption) and not error.option_name.startswith("--")

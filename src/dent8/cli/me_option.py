@@ -12,12 +12,13 @@ import click
 
 from dent8 import home
 from dent8.cli.output import OutputSettings, settings
-from dent8.core.errors import Refused
+from dent8.core.errors import Code, Refused
 from dent8.render.me_commands import TAKE_ME
 
 HELP = "Use your personal memory, which follows you to every project and is never shared."
 # With a signature, these make the personal log if there is none. The others have nothing to act on.
 _FOUNDING = ("remember", "assert", "supersede", "contradict", "import", "policy set")
+_ON_A_HELD_SLOT = ("reinforce", "retract", "expire", "quarantine", "erase")
 _NOT_ABOUT_A_LOG = ("keygen",)
 
 
@@ -52,6 +53,14 @@ def founds_personal() -> bool:
     params = click.get_current_context().params
     could_found = settings().tool in _FOUNDING and not params.get("replaces")
     return could_found and means_personal() and not home.personal_project()
+
+
+def hinting_at_me(chosen: OutputSettings, error: Refused) -> Refused:
+    """A slot, unlike an id, may be in both logs. So a write to one never guesses which is meant."""
+    is_miss = error.code is Code.NOT_FOUND and chosen.tool in _ON_A_HELD_SLOT
+    if not is_miss or chosen.personal or not home.personal_project():
+        return error
+    return Refused(error.code, f"{error.message} For a personal fact, add --me.")
 
 
 def _ids_in(params: Mapping[str, Any]) -> list[str]:

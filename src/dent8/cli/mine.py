@@ -15,6 +15,7 @@ from dent8.cli.signing import (
     opened_project,
     signed,
     signed_personal,
+    why_no_person,
 )
 from dent8.core.body import Value
 from dent8.core.errors import Refused, invalid
@@ -115,8 +116,8 @@ def _signed_beside(project: Memory, key: str | None) -> Memory:
     personal = opened_personal()
     if _is_enrolled(personal, project.signer):
         return personal.signing_with(project.signer)
-    # Any key that was named is the project's, so only the person can give the other.
-    return signed_personal(key, ignore_named=True)
+    # A key that was named is the project's. A person who is there can unlock the other.
+    return signed_personal(key, ignore_named=why_no_person() is None)
 
 
 def _is_enrolled(memory: Memory, signer: Signer | None) -> bool:

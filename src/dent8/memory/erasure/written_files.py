@@ -11,7 +11,7 @@ from dent8.memory.caller import Caller
 
 
 def note_written(caller: Caller, path: str) -> None:
-    if caller.location is None:
+    if caller.location is None and caller.project_id != home.personal_project():
         return
     project, real = caller.project_id, os.path.realpath(path)
     if real in written_files(project) or not os.path.isfile(real):
