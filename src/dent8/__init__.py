@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from dent8.core.errors import Code, Refused
     from dent8.core.events import EvidenceKind
     from dent8.memory.api import Memory
-    from dent8.memory.brief import Brief
+    from dent8.memory.context import Brief
     from dent8.memory.results import Held, Listing, Receipt, Summary, Written
     from dent8.memory.witnessed.prove import verify_proof
     from dent8.project.open import open, temporary
@@ -42,7 +42,7 @@ __all__ = [
 
 _MODULE_OF = {
     "Authority": "dent8.core.authority",
-    "Brief": "dent8.memory.brief",
+    "Brief": "dent8.memory.context",
     "Code": "dent8.core.errors",
     "Evidence": "dent8.core.body",
     "EvidenceKind": "dent8.core.events",

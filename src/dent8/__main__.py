@@ -15,15 +15,11 @@ def main() -> None:
 
 def _run() -> None:
     # An agent waits for its hooks, so they cannot wait for click to load.
-    hook = [] if {"-h", "--help"} & set(sys.argv) else sys.argv[1:3]
-    if hook == ["hook", "guard"]:
-        from dent8.agents.guard.hook import main as guard
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
+        from dent8 import hooks
 
-        sys.exit(guard(sys.argv[3:]))
-    if hook == ["hook", "session-start"]:
-        from dent8.cli.session_start import main as session_start
-
-        sys.exit(session_start(sys.argv[3:]))
+        if sys.argv[2:] and sys.argv[2] in hooks.JOBS:
+            sys.exit(hooks.run(sys.argv[2], sys.argv[3:]))
 
     from dent8.cli.main import run
 

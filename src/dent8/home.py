@@ -45,6 +45,20 @@ def guard_mode_file(project: str) -> str:
     return os.path.join(project_folder(project), "guard")
 
 
+def pin_file(project: str) -> str:
+    return os.path.join(project_folder(project), "pin.json")
+
+
+def catalog_folder(project: str) -> str:
+    """Holds the project's decisions as the hooks read them: see `delivery/catalog_file.py`."""
+    return os.path.join(project_folder(project), "catalogs")
+
+
+def sessions_folder() -> str:
+    """Holds a record of each agent's session."""
+    return os.path.join(state_folder(), "sessions")
+
+
 def witnessed_file(project: str) -> str:
     """Holds the last checkpoint that each witness has cosigned."""
     return os.path.join(project_folder(project), "witnessed.json")
@@ -166,11 +180,13 @@ class Location:
         "named",
         "project",
         "root",
+        "start",
         "store",
     )
 
-    def __init__(self, root: str, git: str | None) -> None:
+    def __init__(self, root: str, git: str | None, start: str | None = None) -> None:
         self.root = root
+        self.start = start or root  # the folder that it was found from
         self.git = git  # shared by all worktrees; None in a plain folder
         self._head = os.path.join(_own_git_folder(root), "HEAD")
         self.named = ""  # the project that the folder's own files name
@@ -213,7 +229,13 @@ class Location:
 
     def branch(self) -> str | None:
         """The branch that is checked out here now."""
-        return _read(self._head).strip().partition("ref: refs/heads/")[2] or None
+        head = _read(self._head).strip()
+        if not head.startswith("ref:"):
+            # A rebase leaves its branch for a while, and notes which one that is.
+            folder = os.path.dirname(self._head)
+            noted = (f"{folder}/rebase-{kind}/head-name" for kind in ("merge", "apply"))
+            head = "".join(map(_read, noted)).strip()
+        return head.partition("refs/heads/")[2] or None
 
 
 def locate(start: str | None = None) -> Location:
@@ -222,14 +244,18 @@ def locate(start: str | None = None) -> Location:
     A submodule with no project of its own is a folder of the project around it. So is a folder
     whose marker this machine does not know: an archive cannot shadow the project it is unpacked in.
     """
-    first = folder = os.path.realpath(start or os.getcwd())
+    first = os.path.realpath(start or os.getcwd())
+    return _locate(first, first)
+
+
+def _locate(folder: str, first: str) -> Location:
     unknown = None
     while True:
         git = _git_folder(folder)
         if git or read_marker(folder) or os.path.exists(binding_file(folder)):
-            here = Location(folder, git)
+            here = Location(folder, git, first)
             if git and "/modules/" in git and not (here.project or here.bound):
-                around = locate(os.path.dirname(folder))
+                around = _locate(os.path.dirname(folder), first)
                 return around if around.project and git.startswith(f"{around.git}/") else here
             if git or here.bound:
                 return here

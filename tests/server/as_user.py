@@ -8,7 +8,7 @@ import sys
 from importlib import import_module
 
 uid, *arguments = sys.argv[1:]
-BOTH = "dent8.store.sqlite difflib encodings.idna"
+BOTH = "dent8.store.sqlite difflib encodings.idna json"
 SERVER = (
     "dent8.server.app dent8.server.running dent8.cli.serve anyio._backends._asyncio pwd "
     "uvicorn.lifespan.on uvicorn.loops.auto uvicorn.loops.asyncio"

@@ -1,14 +1,18 @@
-"""`dent8 hook`: what coding agents run."""
+"""`dent8 hook`: the help for what coding agents run. `dent8/hooks.py` runs it."""
 
 import click
 
-from dent8.agents.guard.hook import main as run_guard
+from dent8 import hooks
 from dent8.cli.output import group, settings
-from dent8.cli.session_start import main as run_session_start
 
-client_option = click.option(
-    "--client", metavar="NAME", default="", help="The agent that it was installed for."
-)
+_HELP = {
+    "guard": "Judge the tool call on standard input. Exit 2 denies it.",
+    "session-start": "Give an agent the brief, and its person what needs a look.",
+    "brief-rest": "Give the brief's later sections, if the first one fills a hook.",
+    "prompt": "Give an agent the decisions that a prompt is about.",
+    "after-tool": "Give an agent the decisions for the files that it has just touched.",
+    "compaction": "Note that an agent is about to lose what it was told.",
+}
 
 
 @group("hook", example="dent8 hook guard --client codex < tool-call.json")
@@ -19,15 +23,14 @@ def hook(ctx: click.Context) -> None:
         click.echo(ctx.get_help())
 
 
-@hook.command("guard", example="dent8 hook guard --client codex < tool-call.json")
-@client_option
-def guard(client: str) -> None:
-    """Judge the tool call on standard input. Exit 2 denies it."""
-    settings().exit_code = run_guard(["--client", client])
+def _add(job: str, text: str) -> None:
+    @hook.command(job, help=text, example=f"dent8 hook {job} --client codex < event.json")
+    @click.option(
+        "--client", metavar="NAME", default="", help="The agent that it was installed for."
+    )
+    def run(client: str) -> None:
+        settings().exit_code = hooks.run(job, ["--client", client])
 
 
-@hook.command("session-start", example="dent8 hook session-start --client codex")
-@client_option
-def session_start(client: str) -> None:
-    """Give an agent the brief, and its person what needs a look."""
-    run_session_start(["--client", client])
+for _job, _text in _HELP.items():
+    _add(_job, _text)

@@ -17,7 +17,7 @@ SECTIONS = {
         "init": "init:init",
         "remember": "writes:remember",
         "review": "review:review",
-        "context": "reads:context",
+        "context": "context:context",
         "search": "reads:search",
     },
     "Write": {
@@ -28,6 +28,7 @@ SECTIONS = {
         "reinforce": "writes:reinforce",
         "retract": "writes:retract",
         "expire": "writes:expire",
+        "scope": "scope:scope",
     },
     "Read": {
         "explain": "reads:explain",

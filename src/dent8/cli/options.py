@@ -7,9 +7,11 @@ from typing import Any
 
 import click
 
+from dent8 import home
 from dent8.cli.signing import key_option
 from dent8.core.authority import Authority
-from dent8.memory.details import OF_ANY_WRITE, OFFERS
+from dent8.core.globs import escaped
+from dent8.memory.details import OF_ANY_WRITE, OFFERS, ScopeDetails
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 LEVEL = click.Choice([level.value for level in Authority], case_sensitive=False)
@@ -40,6 +42,8 @@ def _detail(name: str) -> Decorator:
         settings["type"] = int
     elif option.is_path:
         settings["type"] = _from_here
+    elif option.is_glob:
+        settings["type"] = _from_root
     spellings = filter(None, (option.short, f"--{name.replace('_', '-')}"))
     return click.option(*spellings, multiple=offer.repeats, **settings)
 
@@ -48,6 +52,21 @@ def _from_here(path: str) -> str:
     return os.path.join(os.getcwd(), path)
 
 
+def _from_root(glob: str) -> str:
+    """`./tests` means this folder's, as it does to the shell. Other globs start at the root."""
+    sign = "!" if glob.startswith("!") else ""
+    path = glob.removeprefix("!")
+    if path.partition("/")[0] not in (".", ".."):
+        return glob
+    location = home.locate()
+    here = escaped(os.path.relpath(location.start, location.root))
+    inside = os.path.normpath(os.path.join(here, path))
+    if inside == "." or inside.startswith(".."):
+        return glob  # which is refused by name
+    return f"{sign}/{inside}" + ("/" if path.endswith("/") else "")
+
+
+scope = together(*map(_detail, ScopeDetails.__annotations__))
 writer = together(key_option, *map(_detail, OF_ANY_WRITE))
 details = together(key_option, *map(_detail, OFFERS))
 

@@ -10,8 +10,9 @@ from typing import Any
 import click
 
 from dent8.core.errors import BAD_USAGE, Code, Refused
+from dent8.memory.results import Effects
 from dent8.render.me_commands import with_me
-from dent8.render.payload import DONE, payload, refusal_payload, refusal_text
+from dent8.render.payload import DONE, payload, plain, refusal_payload, refusal_text
 
 _COLOURS = {
     "[trusted]": "green",
@@ -39,6 +40,7 @@ class OutputSettings:
         self.tool: str | None = None
         self.exit_code = 0
         self.personal: bool | None = None  # whether it is about personal memory, once that is known
+        self.effects: list[Effects] = []  # that were foretold
 
 
 def settings() -> OutputSettings:
@@ -101,9 +103,24 @@ def answer(result: object, text: str) -> None:
     if getattr(result, "status", "ok") not in DONE:
         chosen.exit_code = 1
     if chosen.json:
-        _print_json(payload(chosen.tool or "", result, text))
+        fields = payload(chosen.tool or "", result, text)
+        if chosen.effects:
+            fields["effects"] = plain(chosen.effects)
+        _print_json(fields)
     else:
         _print(chosen, text.removesuffix("\n"), err=False)
+
+
+def foretell(foreseen: Effects) -> None:
+    """Says what a write is about to do. In JSON that waits for the one answer."""
+    chosen = settings()
+    if foreseen == Effects() or foreseen in chosen.effects:
+        return
+    from dent8.render.effects import effects
+
+    chosen.effects.append(foreseen)
+    if not chosen.json:
+        _print(chosen, "\n".join(effects(foreseen)), err=False)
 
 
 def remark(text: str) -> None:

@@ -10,18 +10,6 @@ from dent8.cli.signing import opened
 from dent8.render import facts as text
 
 
-@command("context", example="dent8 context")
-@options.narrowing
-@click.option("--include-stale", is_flag=True, help="Also stale and not yet valid facts, marked.")
-@click.option("--record-retrieval", "record", is_flag=True, help="Log each fact as retrieved.")
-@click.option("--purpose", default="context-pack", show_default=True, help="Why, for that log.")
-@options.at_time
-def context(**given: Any) -> None:
-    """Print the brief that an agent gets when it starts."""
-    brief = opened().context(**given)
-    answer(brief, brief.text)
-
-
 @command("search", example='dent8 search "which database do we use?"')
 @click.argument("query", nargs=-1, required=True)
 @options.limit(10)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import click
 
@@ -151,9 +152,15 @@ def review(
 @click.option(
     "--me", is_flag=True, help="Sign notes into your personal memory, and close them here."
 )
+@options.scope
 @options.signer
 def approve(
-    ids: Sequence[str], value: str | None, me: bool, key: str | None, authority: str | None
+    ids: Sequence[str],
+    value: str | None,
+    me: bool,
+    key: str | None,
+    authority: str | None,
+    **where: Any,
 ) -> None:
     """Sign what waiting items say, or do what they ask."""
     memory = opened()
@@ -169,7 +176,7 @@ def approve(
         kept = NoteKeeper(memory, key, authority).keep(given, edit)
         answer(kept, moved(kept))
         return
-    result = signed(key, memory).approve(given, edit, authority=authority)
+    result = signed(key, memory).approve(given, edit, authority=authority, **where)
     answer(result, render.judged(result))
 
 

@@ -10,7 +10,7 @@ import click
 
 from dent8 import home
 from dent8.cli.me_option import founds_personal, means_personal
-from dent8.cli.output import remark
+from dent8.cli.output import foretell, remark
 from dent8.core.admission import NO_PERSONAL_NOTES
 from dent8.core.errors import Code, Refused
 from dent8.core.hidden import visible
@@ -18,6 +18,7 @@ from dent8.core.times import DAY, show_time
 from dent8.keys import Signer, agent_marker, load_signer, protection
 from dent8.log.append import Door
 from dent8.memory.api import Memory, caller_of
+from dent8.memory.results import Effects
 from dent8.project.binding import noted
 from dent8.project.open import open_memory
 
@@ -42,7 +43,7 @@ def opened(door: Door = CLI) -> Memory:
 
 
 def opened_project(door: Door = CLI) -> Memory:
-    return click.get_current_context().with_resource(open_memory(door))
+    return announcing(click.get_current_context().with_resource(open_memory(door)))
 
 
 def opened_personal(door: Door = CLI) -> Memory:
@@ -51,7 +52,20 @@ def opened_personal(door: Door = CLI) -> Memory:
     memory = mine.open_personal(door)
     if memory is None:
         raise mine.none_yet()
-    return click.get_current_context().with_resource(memory)
+    return announcing(click.get_current_context().with_resource(memory))
+
+
+def announcing(memory: Memory) -> Memory:
+    """Says what each signed write does to the brief, before it is signed."""
+    if why_no_person() is None:
+        return memory.announcing(foretell, _ask_if_it_narrows)
+    return memory.announcing(foretell)
+
+
+def _ask_if_it_narrows(effects: Effects) -> None:
+    foretell(effects)
+    if effects.narrowed and not confirm("Sign that?", default=True):
+        raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing was written.")
 
 
 def signed(key: str | None, memory: Memory | None = None) -> Memory:

@@ -16,13 +16,14 @@ from dent8.core.fact import Origin
 from dent8.core.governance import grant_of
 from dent8.core.grants import Grant
 from dent8.core.name_form import NOT_NORMAL, is_predicate, is_source, is_subject
+from dent8.core.scope import EVERYWHERE, check_parts
 from dent8.core.state import Table, TrustedState
 from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.proof.signatures import BadKey, BadSignature, check_signature
 from dent8.proof.sshkeys import material
 
 # The events that each sort of write may hold.
-_IN_THE_CHAIN = (*ev.Statement.__args__, *ev.Ruling.__args__, *ev.Governance.__args__)
+_IN_THE_CHAIN = (*ev.Statement.__args__, ev.Scoped, *ev.Ruling.__args__, *ev.Governance.__args__)
 _IN_A_PROPOSAL = (ev.Asserted, ev.Expired, ev.Retracted)
 _ABOUT_NOTES = (*ev.Closing.__args__, *ev.Ruling.__args__)  # above low, but outside the chain
 _AT_LOW = (*ev.Statement.__args__, *ev.Audit.__args__, ev.Erased, ev.Alarmed)
@@ -194,7 +195,18 @@ def _check_events(write: ev.Write, signed: bool) -> Refusal | None:
             return _not_allowed(write, event)
         if isinstance(event, ev.Erased) and not signed:
             return needs_signature("Erasing")
+        refusal = _check_scope(event)
+        if refusal:
+            return refusal
     return None
+
+
+def _check_scope(event: ev.Event) -> Refusal | None:
+    if not isinstance(event, ev.Asserted | ev.Scoped) or event.scope is None:
+        return None
+    if isinstance(event, ev.Asserted) and event.scope == EVERYWHERE:
+        return Refusal(Code.INVALID_EVENT, "An assertion that applies everywhere has no scope.")
+    return check_parts(event.scope)
 
 
 def _events_allowed(write: ev.Write) -> tuple[type, ...]:

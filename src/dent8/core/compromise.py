@@ -6,7 +6,7 @@ a source that the thief gave a key or more power. The entries stay in the log. T
 
 - A fact that a suspect asserted is quarantined, unless an honest cosigner stands behind it.
 - A fact that a suspect closed stays closed, but loses its bar and waits for review.
-- A suspect's cosignatures, renewals and changes of policy no longer count.
+- A suspect's cosignatures, renewals, and changes of scope and policy no longer count.
 - The source's keys can never be enrolled again.
 """
 
@@ -19,6 +19,7 @@ from dent8.core.fact import Fact, FactEvent, Kind, Origin, Record, SetAside
 from dent8.core.lifecycle import rewind
 from dent8.core.policy import Policy, check_policy, rebased
 from dent8.core.rows import walk
+from dent8.core.scope import EVERYWHERE
 from dent8.core.state import POLICY_ROW, SEP, State, Table, decode
 from dent8.core.statements import after_quarantine
 from dent8.core.step import Step
@@ -111,12 +112,13 @@ def undo_thefts(step: Step, positions: Mapping[int, int]) -> None:
         fact = state.own(fact_id)
         if fact:
             fact = _restore_term(step, fact, suspects_ever)
+            fact = _restore_scope(step, fact, suspects_ever)
             _undo(step, fact, suspects)
 
 
 def _may_be_touched(fact: Fact, suspects: Suspects) -> bool:
-    if fact.renewed_at:
-        return True  # only its history says who renewed it
+    if fact.renewed_at or fact.rescoped:
+        return True  # only its history says who did that
     return any(origin in suspects for origin in (fact.origin, fact.closed_by, *fact.cosigners))
 
 
@@ -150,6 +152,20 @@ def _restore_term(step: Step, fact: Fact, suspects: Suspects) -> Fact:
     past = rewind(fact, [first, *honest], step.origin.time)
     restored = replace(fact, term=past.term, renewed_at=past.renewed_at, flag=past.flag)
     return step.amend(fact, restored)
+
+
+def _restore_scope(step: Step, fact: Fact, suspects: Suspects) -> Fact:
+    """A scope that matches nothing is as good as a retraction."""
+    if not (fact.rescoped and fact.believed):
+        return fact
+    first, *later = step.state.stream(fact)
+    scope = first.scope or EVERYWHERE
+    for event in later:
+        if event.scope and event.origin not in suspects:
+            scope = event.scope
+    if scope == fact.scope:
+        return fact
+    return step.amend(fact, replace(fact, scope=scope))
 
 
 def _reinforced_by(suspects: Suspects, event: FactEvent) -> bool:

@@ -2,7 +2,7 @@
 
 No check for secrets is always right, so a signer can overrule it for one event, by adding
 `NOT_A_SECRET` to that event's evidence. The mark counts only in a write above `low`, which is not
-stored unless its signature verifies. Names are always checked, because they cannot be erased.
+stored unless its signature verifies. Names and globs are always checked: they cannot be erased.
 """
 
 import re
@@ -89,6 +89,10 @@ def _fields(name: str, text: str) -> Iterator[str]:
 
 def hidden_text(write: ev.Write, bodies: Mapping[int, Body]) -> str | None:
     """A seal records a file as it stands, and is never served to an agent, so it is exempt."""
+    for glob in _globs(write):
+        hidden = find_hidden(glob)
+        if hidden:
+            return hidden
     for index, body in bodies.items():
         if ev.is_unscanned(write.events[index]):
             continue
@@ -108,7 +112,14 @@ def refuse_hidden(what: str) -> Refusal:
     return Refusal(Code.CONTENT_REJECTED, f"The text hides {what}. Remove that and write again.")
 
 
+def _globs(write: ev.Write) -> Iterator[str]:
+    for event in write.events:
+        if isinstance(event, ev.Asserted | ev.Scoped) and event.scope:
+            yield from (*event.scope.paths, *event.scope.branches)
+
+
 def _names(write: ev.Write) -> Iterator[str]:
+    yield from _globs(write)
     yield write.source
     yield write.path
     for event in write.events:

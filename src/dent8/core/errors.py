@@ -38,6 +38,7 @@ class Code(StrEnum):
     WEAKER_ENTRENCHMENT = "weaker-entrenchment"
     BELOW_AUTHORITY_FLOOR = "below-authority-floor"
     TTL_CEILING_EXCEEDED = "ttl-ceiling-exceeded"
+    BRIEF_FULL = "brief-full"
     WRITE_CONFLICT = "write-conflict"
     AWAITING_REVIEW = "awaiting-review"
     CONTENT_REJECTED = "content-rejected"

@@ -16,6 +16,7 @@ from msgspec import Meta
 from dent8.core import limits
 from dent8.core.authority import Authority, WritePath
 from dent8.core.policy import Policy
+from dent8.core.scope import Scope
 from dent8.core.wire import Count, Duration, Hash, Time, Wire, Word
 from dent8.proof.canonical import FACT_TAG, canonical, digest
 
@@ -69,7 +70,7 @@ Ids = Annotated[tuple[Hash, ...], Meta(max_length=limits.PARENTS_PER_FACT)]
 EvidenceKinds = Annotated[
     tuple[EvidenceKind, ...], Meta(min_length=1, max_length=limits.EVIDENCE_PER_EVENT)
 ]
-Scope = Annotated[tuple[str, ...], Meta(max_length=100)]
+Subjects = Annotated[tuple[str, ...], Meta(max_length=100)]
 
 
 class _Event(Wire, frozen=True, tag_field="kind"):
@@ -85,12 +86,20 @@ class Asserted(_Event, frozen=True, tag="fact.asserted"):
     term: Term
     basis: Ids = ()  # the facts that it was derived from
     returns: Ids = ()  # withdrawn facts that had this very value
+    scope: Scope | None = None  # None for one that applies everywhere
 
 
 class Reinforced(_Event, frozen=True, tag="fact.reinforced"):
     fact: Hash
     body: Hash | None = None
     term: Term | None = None  # renews the fact, if the writer is at least its equal
+
+
+class Scoped(_Event, frozen=True, tag="fact.scoped"):
+    """Changes where a decision applies."""
+
+    fact: Hash
+    scope: Scope
 
 
 class Contradicted(_Event, frozen=True, tag="fact.contradicted"):
@@ -185,7 +194,7 @@ class Granted(_Event, frozen=True, tag="identity.granted"):
     role: Role
     ceiling: Authority
     paths: Annotated[tuple[WritePath, ...], Meta(min_length=1, max_length=len(WritePath))]
-    scope: Scope = ()  # empty is every subject
+    scope: Subjects = ()  # empty is every subject
     expires_at: Time | None = None
 
 
@@ -205,7 +214,7 @@ Audit = Retrieved | UsedInDecision
 Statement = Asserted | Reinforced | Contradicted | Superseded | Closing
 Ruling = Quarantined | Erased | Dismissed
 Governance = Founded | PolicySet | Recovered | Upgraded | ClockSet | Granted | Rotated | Revoked
-Event = Statement | Audit | Ruling | Alarmed | Governance
+Event = Statement | Scoped | Audit | Ruling | Alarmed | Governance
 
 
 class Write(Wire, frozen=True):

@@ -15,6 +15,7 @@ from msgspec import Struct
 from dent8.core import limits
 from dent8.core.authority import Authority, WritePath
 from dent8.core.events import FOREVER, OWN_PREDICATES, Term
+from dent8.core.scope import EVERYWHERE, Scope
 
 MEMO_PREDICATES = "memo."  # the opaque names that `remember` gives
 MEMO_SUBJECT = "project:general"
@@ -30,6 +31,7 @@ class Kind(StrEnum):
     RETRIEVED = "fact.retrieved"
     USED_IN_DECISION = "fact.used_in_decision"
     CHALLENGE_REJECTED = "fact.challenge_rejected"
+    SCOPED = "fact.scoped"
     # Custody adds these. They stand outside the lifecycle table.
     PROPOSED = "fact.proposed"
     FLAGGED = "fact.flagged"
@@ -123,6 +125,9 @@ class Fact(Record, frozen=True):
     reopened: bool = False  # a compromised key closed it, and nobody has looked since
     erased: bool = False
     warning: Flag | None = None  # the scanner's flag, which only a trusted write clears
+    scope: Scope = EVERYWHERE
+    rescoped: bool = False  # its scope is not the one that it was asserted with
+    imported: bool = False  # its first evidence is a span of a file. No event changes this.
 
     @property
     def slot(self) -> tuple[str, str]:
@@ -221,6 +226,7 @@ class FactEvent(Record, frozen=True):
     flag: Flag | None = None
     set_aside: SetAside | None = None
     asserted: Fact | None = None  # what an assertion opens; stored history leaves it out
+    scope: Scope | None = None
 
 
 class Tally(Record, frozen=True):

@@ -1,4 +1,7 @@
-"""A fact as one line of a brief. No value can forge a line, a heading or a label."""
+"""A fact as one line of a brief, and the heading that it stands under.
+
+No value can forge a line, a heading or a label: each is quoted, on one line, as are globs.
+"""
 
 from collections.abc import Iterable
 
@@ -6,6 +9,8 @@ from dent8.core import json_text
 from dent8.core.body import Value
 from dent8.core.fact import Fact, short
 from dent8.core.hidden import visible
+from dent8.core.scope import Scope
+from dent8.core.topics import topic
 
 
 def show_value(value: Value | None) -> str:
@@ -14,15 +19,56 @@ def show_value(value: Value | None) -> str:
         return "(no value)"
     if value.kind == "json":
         return "json:" + visible(json_text.normal_form(value.text).decode())
-    escaped = value.text.replace("\\", "\\\\").replace('"', '\\"')
-    return f'"{visible(escaped)}"'
+    return _quoted(value.text)
 
 
-def fact_line(fact: Fact, value: Value | None, marks: Iterable[str] = ()) -> str:
-    statement = show_value(value)
+def show_scope(scope: Scope) -> str:
+    """Words that follow "applies"."""
+    if scope.always:
+        return "always"
+    parts = []
+    if scope.paths:
+        parts.append("in " + ", ".join(map(_quoted, scope.paths)))
+    if scope.branches:
+        parts.append("on branch " + ", ".join(map(_quoted, scope.branches)))
+    return " ".join(parts) or "everywhere"
+
+
+def statement(fact: Fact, value: Value | None) -> str:
+    if fact.memo:
+        return show_value(value)
+    return f"{fact.subject} {fact.predicate} = {show_value(value)}"
+
+
+def group_heading(fact: Fact) -> str:
+    """Where a decision applies and who signed it. Those that share it are listed together."""
+    said = f"signed by {fact.origin.source} ({fact.authority}):\n"
+    if fact.imported:
+        said = f"imported, {said}"
+    if fact.scope.always:
+        return f"Always, {said}"
+    if fact.scope.limited:
+        return f"Only {show_scope(fact.scope)}, {said}"
+    return said[0].upper() + said[1:]
+
+
+def decision_line(fact: Fact, value: Value | None, marks: Iterable[str] = ()) -> str:
+    return f"- {statement(fact, value)} ({', '.join((short(fact.id), *marks))})\n"
+
+
+def note_line(note: Fact, value: Value | None, marks: Iterable[str] = ()) -> str:
+    label = ", ".join((note.authority, note.origin.source, short(note.id), *marks))
+    return f"- [note] {statement(note, value)} ({label})\n"
+
+
+def topic_of(fact: Fact, value: Value | None) -> tuple[str, ...]:
+    """Words that a search finds the fact by."""
+    text = value.text if value else ""
     if not fact.memo:
-        statement = f"{fact.subject} {fact.predicate} = {statement}"
-    if not fact.trusted:
-        statement = f"[note] {statement}"
-    label = ", ".join((fact.authority, fact.origin.source, short(fact.id), *marks))
-    return f"- {statement} ({label})\n"
+        text = f"{fact.predicate} {fact.subject.partition(':')[2]} {text}"
+    return tuple(map(visible, topic(text)))
+
+
+def _quoted(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    return f'"{visible(escaped)}"'

@@ -56,6 +56,8 @@ ADDED: dict[int, tuple[str, ...]] = {
     2: (
         "project.upgraded",
         "project.clock_set",
+        "fact.scoped",
+        "Asserted.scope",
         "Founded.personal",
     ),
 }

@@ -4,9 +4,10 @@ A fact starts active, is contested once a rival disputes it, and *closes* when i
 expired or retracted. A closed fact never opens again: its value can only return as a new fact.
 `TRANSITIONS` is that whole state machine.
 
-`check_event` decides. Its main rule is `check_rank`: to close, quarantine or erase a fact, a writer
-must be at least its equal. `advance` then applies the event and decides nothing, so it also serves
-to replay a fact's history. This is the first of the two checks in `arbitration.py`.
+`check_event` decides. Its main rule is `check_rank`: to close, quarantine or erase a fact, or to
+change its scope, a writer must be at least its equal. `advance` then applies the event and decides
+nothing, so it also serves to replay a fact's history. This is the first of the two checks in
+`arbitration.py`.
 """
 
 from collections.abc import Iterable
@@ -16,16 +17,19 @@ from msgspec.structs import replace
 from dent8.core.authority import Authority
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Flag, Kind, Lifecycle, Origin, short
+from dent8.core.scope import EVERYWHERE
 
 # A pair that is missing here is refused. No pair starts from a terminal state.
 TRANSITIONS: dict[tuple[Lifecycle, Kind], Lifecycle] = {
     (Lifecycle.ACTIVE, Kind.REINFORCED): Lifecycle.ACTIVE,
+    (Lifecycle.ACTIVE, Kind.SCOPED): Lifecycle.ACTIVE,
     (Lifecycle.ACTIVE, Kind.CHALLENGE_REJECTED): Lifecycle.ACTIVE,
     (Lifecycle.ACTIVE, Kind.CONTRADICTED): Lifecycle.CONTESTED,
     (Lifecycle.ACTIVE, Kind.SUPERSEDED): Lifecycle.SUPERSEDED,
     (Lifecycle.ACTIVE, Kind.EXPIRED): Lifecycle.EXPIRED,
     (Lifecycle.ACTIVE, Kind.RETRACTED): Lifecycle.RETRACTED,
     (Lifecycle.CONTESTED, Kind.REINFORCED): Lifecycle.CONTESTED,
+    (Lifecycle.CONTESTED, Kind.SCOPED): Lifecycle.CONTESTED,
     (Lifecycle.CONTESTED, Kind.CHALLENGE_REJECTED): Lifecycle.CONTESTED,
     (Lifecycle.CONTESTED, Kind.CONTRADICTED): Lifecycle.CONTESTED,
     (Lifecycle.CONTESTED, Kind.SUPERSEDED): Lifecycle.SUPERSEDED,
@@ -66,7 +70,7 @@ def check_event(fact: Fact, event: FactEvent) -> Refusal | None:
         return value_mismatch(fact)
     if event.kind is Kind.CONTRADICTED and fact.authority is Authority.CANONICAL:
         return hard_alarm(fact)
-    if event.kind in REMOVALS:
+    if event.kind in REMOVALS or event.kind is Kind.SCOPED:
         return check_rank(fact, event.origin.authority)
     return None
 
@@ -111,6 +115,8 @@ def advance(fact: Fact, event: FactEvent) -> Fact:
     match event.kind:
         case Kind.REINFORCED:
             return _cosigned(_renewed(fact, event), origin)
+        case Kind.SCOPED:
+            return replace(fact, scope=event.scope or EVERYWHERE, rescoped=True)
         case Kind.SUPERSEDED:
             same = event.same_value
             return replace(fact, closed_by=origin, superseded_by=event.by, value_kept=same)
@@ -177,6 +183,8 @@ def rewind(fact: Fact, stream: Iterable[FactEvent], at: int) -> Fact:
         term=first.term or fact.term,
         changed_at=fact.origin.time,
         set_aside=first.set_aside,
+        scope=first.scope or EVERYWHERE,
+        imported=fact.imported,
     )
     for event in later:
         past = advance(past, event)

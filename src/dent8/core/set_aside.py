@@ -12,7 +12,7 @@ from dent8.core import custody
 from dent8.core import events as ev
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, Kind, SetAside
-from dent8.core.statements import check_scope, new_fact
+from dent8.core.statements import check_subject, new_fact
 from dent8.core.step import Step
 
 # Refusals on strength. Each is recorded against the fact that withstood it.
@@ -58,7 +58,7 @@ def check_records(step: Step, records: list[Fact]) -> Refusal | None:
     if len(ids) < len(records) or any(step.state.fact(record_id) for record_id in ids):
         return Refusal(Code.DUPLICATE_ASSERTION, "The write repeats an event that is stored.")
     for record in records:
-        refusal = check_scope(step.origin, record.subject)
+        refusal = check_subject(step.origin, record.subject)
         if refusal:
             return refusal
     return None

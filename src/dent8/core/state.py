@@ -24,7 +24,7 @@ from dent8.core.rows import ReadOnlyRows, Rows, walk
 
 T = TypeVar("T")
 SEP = "\x1f"  # no name holds it
-ROWS_VERSION = 2  # raise it when rows change shape: stores and caches then fold the log again
+ROWS_VERSION = 3  # raise it when rows change shape: stores and caches then fold the log again
 
 
 @unique

@@ -18,11 +18,13 @@ from dent8.core.fact import Fact, FactEvent, Flag, Kind, Origin, SetAside, short
 from dent8.core.grants import in_scope
 from dent8.core.lifecycle import CLOSINGS, REMOVALS, check_rank, hard_alarm
 from dent8.core.policy import check_ttl
+from dent8.core.scope import EVERYWHERE
 from dent8.core.state import Table, order_key
 from dent8.core.step import Step
 
 Targeted = (
     ev.Reinforced
+    | ev.Scoped
     | ev.Contradicted
     | ev.Superseded
     | ev.Closing
@@ -48,6 +50,8 @@ def new_fact(
         disputes,
         event.term,
         origin.time,
+        scope=event.scope or EVERYWHERE,
+        imported=event.evidence[0] is ev.EvidenceKind.FILE_SPAN,
     )
 
 
@@ -64,7 +68,7 @@ def assert_fact(step: Step, event: ev.Asserted, fact: Fact, tainted: bool) -> Re
         return verdict
     # 2. The writer may say this. The first of these to refuse gives the verdict.
     refusal = (
-        check_scope(step.origin, fact.subject)
+        check_subject(step.origin, fact.subject)
         or check_term(step, fact, event.term)
         or _check_basis(step, parents)
         or _check_returning(fact, returning)
@@ -131,7 +135,7 @@ def check_term(step: Step, fact: Fact, term: ev.Term) -> Refusal | None:
     return check_ttl(policy, rule, term.expires_at - term.anchor(step.origin.time))
 
 
-def check_scope(origin: Origin, subject: str) -> Refusal | None:
+def check_subject(origin: Origin, subject: str) -> Refusal | None:
     if not in_scope(origin.scope, subject):
         message = (
             f"The grant of {origin.source} covers {', '.join(origin.scope)} and not {subject}. "
@@ -148,7 +152,7 @@ def apply_to_fact(step: Step, event: Targeted, index: int) -> Refusal | None:
         return Refusal(Code.MISSING_INITIAL_ASSERTION, f"There is no fact {short(event.fact)}.")
     resolved = _resolve(step, event, fact, index)
     # 1. The writer can touch this record at all.
-    refusal = check_scope(step.origin, fact.subject) or _check_reach(step, fact, resolved)
+    refusal = check_subject(step.origin, fact.subject) or _check_reach(step, fact, resolved)
     if refusal:
         return refusal
     # 2. The fact can take the event, and the writer is strong enough.
@@ -185,6 +189,8 @@ def _resolve(step: Step, event: Targeted, fact: Fact, index: int) -> FactEvent:
     match event:
         case ev.Reinforced():
             return replace(base, term=event.term, repeat=_already_backs(step, fact))
+        case ev.Scoped():
+            return replace(base, scope=event.scope)
         case ev.Contradicted():
             return replace(base, by=event.by, reason=event.reason)
         case ev.Superseded():
@@ -257,7 +263,8 @@ def _check_policy(step: Step, fact: Fact, event: FactEvent) -> Refusal | None:
     if event.term is not None:
         return check_term(step, fact, event.term)
     # The gate covers every way out of a slot, or a retraction would be the way round it.
-    if policy.entrenchment_gate and event.kind in REMOVALS and fact.believed:
+    takes_away = event.kind in REMOVALS or (event.scope and event.scope.narrows(fact.scope))
+    if policy.entrenchment_gate and takes_away and fact.believed:
         return check_entrenchment(fact, step.origin)
     return None
 
@@ -280,7 +287,7 @@ def dismiss(step: Step, event: ev.Dismissed) -> Refusal | None:
     fact = step.state.own(event.item)
     if fact is None or not fact.reopened:
         return Refusal(Code.NOT_FOUND, f"Nothing waits under the id {short(event.item)}.")
-    refusal = check_scope(step.origin, fact.subject) or check_rank(fact, step.origin.authority)
+    refusal = check_subject(step.origin, fact.subject) or check_rank(fact, step.origin.authority)
     if refusal is None:
         step.amend(fact, replace(fact, reopened=False))
     return refusal

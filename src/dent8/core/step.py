@@ -7,10 +7,12 @@ them, and records each event in its slot's history. `changes` then says what the
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dent8.core.fact import Fact, FactEvent, Kind, Origin, Tally
 from dent8.core.lifecycle import advance
 from dent8.core.rows import Draft
+from dent8.core.scope import EVERYWHERE
 from dent8.core.state import (
     WAITING_ROW,
     State,
@@ -59,6 +61,8 @@ class Step:
         event = self.event(
             kind, fact, index=fact.index, body=fact.body, term=fact.term, set_aside=fact.set_aside
         )
+        if fact.scope != EVERYWHERE:
+            event = replace(event, scope=fact.scope)
         self._save(None, fact)
         self._add_to_history(event)
         self.changes.append(Change(None, fact, event))

@@ -62,15 +62,18 @@ def _check_client(state: ClientState, root: str, store_works: bool) -> Iterator[
         yield warn(name, f"{client.title} is installed, and not wired.", _rewire(state))
         return
     yield _server(state, root)
-    if "session-start" in client.events.values() and store_works:
+    if any(job == "session-start" for _, job in client.hooks) and store_works:
         yield _session_start(state, root)
     yield _guard(state, root)
+    if state.lacks_hooks and state.guard and state.session_start:
+        message = f"{client.title} lacks the hooks that bring a decision when it applies."
+        yield warn(f"{name}.hooks", message, _rewire(state))
     if state.hooks_off_in:
         message = f"{state.hooks_off_in} switches all hooks off, so there is no guard and no brief."
         yield fail(f"{name}.hooks", message, "Take that setting out.")
     if state.hooks_approved is False and state.guard:
-        message = "Codex has not been told to trust dent8's hooks, so it skips the guard and brief."
-        yield warn(f"{name}.hooks", message, "Start `codex` once, and trust both hooks.")
+        message = "Codex has not been told to trust all of dent8's hooks, so it skips them."
+        yield warn(f"{name}.hooks", message, "Start `codex` once, and trust them.")
     yield _sandbox(state, root)
 
 

@@ -19,7 +19,7 @@ from dent8.core.errors import Code, Refused
 from dent8.core.events import Erased, Write
 from dent8.keys import Signer
 from dent8.log.append import Appended, Door
-from dent8.log.beside_pin import Erasures, GuardMode
+from dent8.log.beside_pin import Erasures, HookFiles
 from dent8.log.commit import Commit, Plan, PlannedWrite, preview
 from dent8.log.scanner import Scanner
 from dent8.log.screen import scan, screen
@@ -85,10 +85,10 @@ class Log(ABC):
         self.scanner = scanner
         self.clock = clock
         self.surroundings = surroundings
-        follow_mode = None
+        follow = None
         if isinstance(pins, PinFile):
-            follow_mode = GuardMode(pins.project).follow
-        self.chain = TrustedChain(pins, on_change=follow_mode, remedy=self._remedy())
+            follow = HookFiles(pins.project).follow
+        self.chain = TrustedChain(pins, on_change=follow, remedy=self._remedy())
         self.erasures = Erasures(pins)
         self.source: str | None = None  # the name that a server's token gives unsigned writes
         self._observer: Observer | None = None
@@ -99,6 +99,10 @@ class Log(ABC):
     def in_git(self) -> bool:
         """Whether its trusted writes are pushed to a branch, whose history no erasure reaches."""
         return False
+
+    def signs_of_news(self) -> list[str]:
+        """The files that change when there are teammates' writes to take in."""
+        return []
 
     # Reading
 

@@ -1,4 +1,4 @@
-"""What a log keeps on this machine beside the pin: the guard's mode, and the list of erasures.
+"""What a log keeps on this machine beside the pin: the hooks' files, and the list of erasures.
 
 Both are outside the store on purpose. The guard must not open a store before each tool call, and a
 restore from an old backup must not bring erased text back.
@@ -14,15 +14,19 @@ from dent8.disk import write_whole
 from dent8.trusted.pin import PinFile, Pins
 
 
-class GuardMode:
-    """Copies policy `guard` from verified state to the file that the guard reads."""
+class HookFiles:
+    """Keeps the files that the hooks read in step with verified state."""
 
     def __init__(self, project: str) -> None:
+        self._project = project
         self._path = home.guard_mode_file(project)
         self._written: str | None = None
 
     def follow(self, state: TrustedState) -> None:
-        mode = state.policy.guard
+        drop_catalogs(self._project, apart_from=state.head.id if state.head else None)
+        self._copy_mode(state.policy.guard)
+
+    def _copy_mode(self, mode: str) -> None:
         if mode == self._written:
             return
         self._written = mode
@@ -31,6 +35,16 @@ class GuardMode:
                 return
         with suppress(OSError):  # a sandbox may forbid it
             write_whole(self._path, mode.encode())
+
+
+def drop_catalogs(project: str, apart_from: str | None = None) -> None:
+    """Deletes the hooks' copies of the decisions, but for those made at one trusted write."""
+    folder = home.catalog_folder(project)
+    with suppress(OSError):  # there may be none, or a sandbox may forbid it
+        for name in os.listdir(folder):
+            if name.partition(".")[0] != apart_from:
+                with suppress(FileNotFoundError):
+                    os.remove(os.path.join(folder, name))
 
 
 class Erasures:

@@ -18,6 +18,7 @@ from functools import lru_cache
 
 from dent8.core import unicode14
 from dent8.core.hidden import without_invisible
+from dent8.core.topics import STOP_WORDS
 from dent8.log.stems import english_stem
 
 MAX_QUERY_WORDS = 32
@@ -38,13 +39,6 @@ _NUMBERED = r"([^0-9]{3,})[0-9]+"
 _SHORT_STRETCH = r"[\x00-\x7f]?[^\x00-\x7f]{1,128}"
 # Letters that have no accent to take off.
 _PLAIN_LATIN = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "æ": "ae", "œ": "oe", "\u0131": "i"}
-_STOP_WORD_LIST = """
-    a about an and any are as at be been but by can could did do does for from had has have how i
-    if in into is it its me my of on or our please s should so t tell than that the their them then
-    there these they this those to us was we were what when where which who whom whose why will
-    with would you your
-"""
-_STOP_WORDS = frozenset(_STOP_WORD_LIST.split())
 
 
 def index_words(text: str) -> list[str]:
@@ -85,7 +79,7 @@ _cached_stems = lru_cache(maxsize=8192)(_stems)
 def _telling_words(text: str) -> list[str]:
     """The distinct stems, without words such as "the", unless the text has no others."""
     words = dict.fromkeys(_words(text, single_han=False))
-    telling = [word for word in words if word not in _STOP_WORDS]
+    telling = [word for word in words if word not in STOP_WORDS]
     return list(dict.fromkeys(map(_stem, telling or words)))
 
 

@@ -8,13 +8,15 @@ from msgspec import Struct
 
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.quoting import quoted
+from dent8.core.scope import EVERYWHERE
 from dent8.log.append import Door
 from dent8.mcp.tools import TOOLS, Tool
 from dent8.memory.api import Memory
 from dent8.render import facts
-from dent8.render.payload import DONE, payload, refusal_payload, refusal_text
+from dent8.render.payload import DONE, payload, plain, refusal_payload, refusal_text
 
 MCP = Door("mcp", for_agents=True)
+_EMPTY: tuple[object, ...] = (None, [], plain(EVERYWHERE))
 
 
 class ToolAnswer(Struct, frozen=True):
@@ -80,6 +82,6 @@ def _lean(field: Any) -> Any:
     if isinstance(field, list):
         return [_lean(item) for item in field]
     if isinstance(field, dict):
-        kept = ((k, v) for k, v in field.items() if v not in (None, []) and k != "display")
+        kept = ((k, v) for k, v in field.items() if v not in _EMPTY and k != "display")
         return {name: _lean(item) for name, item in kept if (name, item) != ("personal", False)}
     return field

@@ -78,7 +78,7 @@ _TARGET = {
     "predicate": Parameter(),
 }
 _DETAILS = {
-    name: Parameter(offer.to_agents, offer.json_type)
+    name: Parameter(offer.to_agents, str | list[str] if offer.repeats else offer.json_type)
     for name, offer in OFFERS.items()
     if offer.to_agents is not None
 }
@@ -146,10 +146,10 @@ TOOLS = {
         Tool(
             "context",
             "The team's signed decisions.",
-            {**_NARROWING, **_AT_TIME},
+            {"path": Parameter("also those for this file"), **_NARROWING, **_AT_TIME},
             Memory.context,
             str,
-            omit=("facts", "notes", "trusted_text"),
+            omit=("facts", "notes", "trusted_text", "here", "yours", "added", "why"),
         ),
         _write("assert", "State a fact.", _STATEMENT, _stating(Memory.assert_fact)),
         _write(

@@ -15,7 +15,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Literal, Self, Unpack
 
 from dent8.memory import mine, read
-from dent8.memory.caller import Caller
+from dent8.memory.caller import Announcer, Caller
 
 if TYPE_CHECKING:
     from dent8.core.body import Evidence
@@ -24,12 +24,12 @@ if TYPE_CHECKING:
     from dent8.keys import Signer
     from dent8.log.walk import Progress
     from dent8.memory.arguments import Span, When
-    from dent8.memory.brief import Brief
     from dent8.memory.check.audit import Audit
     from dent8.memory.check.each_source import Reliances
     from dent8.memory.check.verify import Verification
     from dent8.memory.check.whatif import WhatIf
-    from dent8.memory.details import Details
+    from dent8.memory.context import Brief
+    from dent8.memory.details import Details, ScopeDetails
     from dent8.memory.erasure.erase import Erasure
     from dent8.memory.govern.identity import Enrolled, Identities, Identity, SignedWrites
     from dent8.memory.govern.policy import Given, PolicyChanged
@@ -37,11 +37,12 @@ if TYPE_CHECKING:
     from dent8.memory.govern.tokens import NewToken, Tokens
     from dent8.memory.govern.upgrade import Notify, Upgrade
     from dent8.memory.recover import Recovery
-    from dent8.memory.results import Conflicts, Held, Listing, Receipt, Replay, Written
+    from dent8.memory.results import Conflicts, Effects, Held, Listing, Receipt, Replay, Written
     from dent8.memory.review.cascade import Cascade, Graph, Isolated
     from dent8.memory.review.decide import Ids, Judged
     from dent8.memory.review.files import FileItem, FilesOf, InstructionFiles
     from dent8.memory.review.inbox import Inbox, Item
+    from dent8.memory.scoping import Rescoped
     from dent8.memory.transfer.backup import Copied
     from dent8.memory.transfer.capture import Captured
     from dent8.memory.transfer.jsonl import Input
@@ -81,6 +82,15 @@ class Memory:
     def signing_with(self, signer: Signer | None) -> Memory:
         """The same open memory, under another key or none."""
         return Memory(self._caller.signing_with(signer), self._files_of)
+
+    def announcing(
+        self, show: Callable[[Effects], None], ask: Callable[[Effects], None] | None = None
+    ) -> Memory:
+        """The same open memory. Before each signed write, `show` is given what it will do.
+
+        `show` must not wait. `ask` is called ahead of it, and may wait, or raise to stop the write.
+        """
+        return Memory(self._caller.announcing(Announcer(show, ask)), self._files_of)
 
     def close(self) -> None:
         """Closes the store, also for each `Memory` that `signing_with` gave."""
@@ -205,6 +215,18 @@ class Memory:
             self._caller, subject, predicate, reason=reason, authority=authority, source=source
         )
 
+    def scope(
+        self,
+        ids: str | Sequence[str],
+        *,
+        authority: str | None = None,
+        **where: Unpack[ScopeDetails],
+    ) -> Rescoped:
+        """Changes where decisions apply, under one signature. Each keeps its id."""
+        from dent8.memory.scoping import scope
+
+        return scope(self._caller, ids, authority=authority, **where)
+
     def used_in_decision(
         self,
         subject: str,
@@ -320,11 +342,18 @@ class Memory:
         valid_at: When | None = None,
         record: bool = False,
         purpose: str = "context-pack",
+        prompt: str | None = None,
+        path: str | Sequence[str] | None = None,
+        command: str | None = None,
+        client: str | None = None,
     ) -> Brief:
-        """The brief. With `record`, the log notes each fact that it holds as retrieved."""
-        from dent8.memory import brief
+        """The brief, and then what a prompt, some files and a command would add to it.
 
-        return brief.context(
+        With `record`, the log notes each fact that it holds as retrieved.
+        """
+        from dent8.memory.context import context
+
+        return context(
             self._caller,
             kind=kind,
             key=key,
@@ -334,6 +363,10 @@ class Memory:
             valid_at=valid_at,
             record=record,
             purpose=purpose,
+            prompt=prompt,
+            path=path,
+            command=command,
+            client=client,
         )
 
     # Review
@@ -361,7 +394,14 @@ class Memory:
 
         return waiting(self._caller, self._files())
 
-    def approve(self, ids: Ids, value: object = None, *, authority: str | None = None) -> Judged:
+    def approve(
+        self,
+        ids: Ids,
+        value: object = None,
+        *,
+        authority: str | None = None,
+        **where: Unpack[ScopeDetails],
+    ) -> Judged:
         """Signs what these items say or ask, in one write. `value` is an edit of a single item.
 
         A changed file is sealed, and a proposed edit is applied.
@@ -369,7 +409,7 @@ class Memory:
         """
         from dent8.memory.review.operations import approve
 
-        return approve(self._caller, self._files(), ids, value, authority=authority)
+        return approve(self._caller, self._files(), ids, value, authority=authority, where=where)
 
     def reject(self, ids: Ids, *, authority: str | None = None) -> Judged:
         """Closes these items. A rejected value cannot come back as a note; a stale fact expires.

@@ -8,7 +8,7 @@ from dent8.core import limits, plan
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Origin
 from dent8.core.lifecycle import check_rank
-from dent8.core.statements import check_scope
+from dent8.core.statements import check_subject
 from dent8.log.append import Appended
 from dent8.log.snapshot import Snapshot
 from dent8.memory.builder import WriteBuilder
@@ -81,6 +81,6 @@ def writer(
 def require_reach(origin: Origin, facts: Iterable[Fact]) -> None:
     """Asked of all before the first write, so that a job of several is not refused halfway."""
     for fact in facts:
-        refusal = check_scope(origin, fact.subject) or check_rank(fact, origin.authority)
+        refusal = check_subject(origin, fact.subject) or check_rank(fact, origin.authority)
         if refusal:
             raise Refused.of(refusal)

@@ -4,10 +4,11 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from types import TracebackType
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from msgspec.structs import replace
 
+from dent8.core import events as ev
 from dent8.core.body import Provenance
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import short
@@ -21,9 +22,18 @@ from dent8.memory import arguments
 from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.refusal_texts import ids_named, names_a_fact, with_texts
+from dent8.memory.results import Effects
 
 T = TypeVar("T")
 LIBRARY = Door("library")
+
+
+class Announcer(NamedTuple):
+    """Tells a person what a write will do to the brief, before it is signed."""
+
+    show: Callable[[Effects], None]  # a lock may be held, so it must not wait
+    # Comes first, and may wait or raise. `show` then follows only if another write has landed.
+    ask: Callable[[Effects], None] | None = None
 
 
 class PersonalMemory:
@@ -65,6 +75,7 @@ class Caller:
         door: Door = LIBRARY,
         location: Location | None = None,
         personal: PersonalMemory | None = None,
+        announcer: Announcer | None = None,
     ) -> None:
         self.log = log
         self.signer = signer
@@ -72,11 +83,18 @@ class Caller:
         self.door = door
         self.location = location
         self.personal = personal or PersonalMemory()
+        self.announcer = announcer
 
     def signing_with(self, signer: Signer | None) -> Self:
         """The same open memory, under another key or none."""
         source = None if signer else self.source
-        return type(self)(self.log, signer, source, self.door, self.location, self.personal)
+        rest = self.door, self.location, self.personal
+        return type(self)(self.log, signer, source, *rest, self.announcer)
+
+    def announcing(self, announcer: Announcer) -> Self:
+        """The same open memory, which shows what each signed write will do before it signs."""
+        rest = self.door, self.location, self.personal
+        return type(self)(self.log, self.signer, self.source, *rest, announcer)
 
     @property
     def project_id(self) -> str:
@@ -164,12 +182,19 @@ class Caller:
         source: str | None = None,
     ) -> tuple[T, Appended | None]:
         """Like `write`, but if `build` adds no event, nothing is signed or written."""
+        announced_on = {self._ask_ahead(build, authority, source)}
 
         def plan(snapshot: Snapshot) -> tuple[PlannedWrite | None, T]:
             builder = self.builder(snapshot, authority, source)
             result = build(builder)
             if not builder.events:
                 return None, result
+            _check_always_fit(builder)
+            if self.announcer and snapshot.head.id not in announced_on:
+                from dent8.memory.effects import foresee
+
+                announced_on.add(snapshot.head.id)
+                self.announcer.show(foresee(builder))
             return builder.prepared(), result
 
         try:
@@ -184,6 +209,25 @@ class Caller:
             message = f"{error.message} {kept}"
             raise Refused(error.code, message, error.holder, error.proposal) from None
         return result, appended
+
+    def _ask_ahead(
+        self, build: Callable[[WriteBuilder], object], authority: str | None, source: str | None
+    ) -> str | None:
+        """Asks the person with no lock held. Returns the head that the write was tried on."""
+        if self.announcer is None or self.announcer.ask is None or self.signer is None:
+            return None
+        from dent8.memory.effects import foresee
+
+        try:
+            with self.log.snapshot() as snapshot:
+                builder = self.builder(snapshot, authority, source)
+                build(builder)
+                _check_always_fit(builder)
+                foreseen, head = foresee(builder), snapshot.head.id
+        except Refused:
+            return None  # the write itself will meet it again, unless a teammate's news lifts it
+        self.announcer.ask(foreseen)
+        return head
 
     def provenance(self, given: Provenance | None = None) -> Provenance | None:
         branch = self.location and self.location.branch()
@@ -203,3 +247,16 @@ class Caller:
         traceback: TracebackType | None,
     ) -> None:
         self.close()
+
+
+def _check_always_fit(builder: WriteBuilder) -> None:
+    if builder.in_trusted_chain and any(map(_bears_on_always, builder.events)):
+        from dent8.memory.effects import check_always_fit  # few writes need it
+
+        check_always_fit(builder)
+
+
+def _bears_on_always(event: ev.Event) -> bool:
+    if isinstance(event, ev.Asserted | ev.Scoped):
+        return event.scope is not None and event.scope.always
+    return isinstance(event, ev.PolicySet)

@@ -69,6 +69,7 @@ def summary(view: AsOf, fact: Fact, body: Body | None = None) -> Summary:
         erased=fact.erased,
         citations=view.citations(fact, body),
         personal=view.snapshot.head.personal,
+        scope=fact.scope,
     )
 
 

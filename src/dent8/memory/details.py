@@ -28,6 +28,7 @@ class Option(Struct, frozen=True):
     short: str | None = None
     choices: tuple[str, ...] = ()
     is_path: bool = False  # it is typed from the current folder, and operations start at the root
+    is_glob: bool = False  # so is this, but only if it starts with a dot and a slash
 
 
 class Offer(Struct, frozen=True):
@@ -40,7 +41,46 @@ class Offer(Struct, frozen=True):
     to_capture: bool = False
 
 
-class Details(TypedDict, total=False):
+class ScopeDetails(TypedDict, total=False):
+    """Where a decision applies. A replacement keeps the parts that it does not name."""
+
+    always: Annotated[
+        bool,
+        Offer(
+            bool,
+            option=Option("Tell it at every start, first. It is never left out."),
+            to_capture=True,
+        ),
+    ]
+    path: Annotated[
+        str | Sequence[str] | None,
+        Offer(
+            repeats=True,
+            option=Option(
+                "Tell it only for these files, written as in .gitignore. Repeatable.",
+                "GLOB",
+                is_glob=True,
+            ),
+            to_agents="glob, if it is only about some files",
+            to_capture=True,
+        ),
+    ]
+    branch: Annotated[
+        str | Sequence[str] | None,
+        Offer(
+            repeats=True,
+            option=Option("Tell it only on these branches. Repeatable.", "GLOB"),
+            to_agents="glob, if only about some branches",
+            to_capture=True,
+        ),
+    ]
+    everywhere: Annotated[
+        bool,
+        Offer(bool, option=Option("Drop the scope that it had."), to_capture=True),
+    ]
+
+
+class Details(ScopeDetails, total=False):
     """What any statement may add to its value."""
 
     authority: Annotated[

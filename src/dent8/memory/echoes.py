@@ -14,13 +14,16 @@ from dent8.log.snapshot import Snapshot
 
 # Both of a pair must be there, so that a note can still mention one.
 _FRAMES = (
+    ("Team decisions (dent8)", "Signed by the team, strongest first."),
+    ("## Team decisions that apply now (dent8)", "igned by "),
     ("Project facts (dent8)", "Signed by the team, strongest first."),
     ("record what you learn with", "Waiting for review:"),
 )
 # Patterns stay strings until they are used, since every command loads this file.
-_LABEL = rf"\([a-z]+, [^\s,]+, ([0-9a-f]{{{SHORT_ID}}})(?:, [^()]*)?\)\Z"
+_LABEL = rf"\((?:[a-z]+, [^\s,]+, )?([0-9a-f]{{{SHORT_ID}}})(?:, [^()]*)?\)\Z"
 # The caution under a list, the rows that `explain` indents, and the events that `replay` lists.
 _DETAIL = r"A \[note\] is an agent's word|  \S|[\d :-]+UTC  fact\.[a-z_]+ "
+_DETAIL += r"|.*[Ss]igned by \S+ \([a-z]+\):\Z"  # and the heading of a group of decisions
 # JSON is known by its fields and not parsed, since it may have been cut short or put in a fence.
 _READS = "context|search|facts|explain|replay|conflicts|whatif|review|verify"
 _JSON_ANSWER = (
@@ -54,7 +57,7 @@ def _is_brief(text: str) -> bool:
 
 def _is_list_of_facts(snapshot: Snapshot, text: str) -> bool:
     """Whether every line ends in the label of a fact that the log has, or is a detail of one."""
-    if ", " not in text:
+    if " (" not in text:
         return False
     lines = [line.rstrip() for line in text.strip().splitlines()]
     lines = [line for line in lines if line and not re.match(_DETAIL, line)]

@@ -10,6 +10,7 @@ from dent8.core.body import Body, Provenance
 from dent8.core.errors import invalid
 from dent8.core.events import FOREVER
 from dent8.core.fact import Fact, FactEvent, Kind
+from dent8.core.fact_text import show_scope
 from dent8.core.names import normal_name, normal_predicate
 from dent8.core.state import SEP, State, Waiting, live_key, slot_key
 from dent8.log.indexes import search_words
@@ -123,6 +124,7 @@ def _happened(view: AsOf, number: int, event: FactEvent, trusted: bool) -> Histo
         or (event.flag and event.flag.cause)
         or (event.set_aside and event.set_aside.cause),
         "text": body.reason,
+        "applies": event.scope and show_scope(event.scope),
     }
     provenance, term = body.provenance or Provenance(), event.term or FOREVER
     return HistoryEvent(

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from dent8.core import events as ev
 from dent8.core import plan, schedule, slots
 from dent8.core.fact import Fact, Freshness
+from dent8.core.scope import as_written
 from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
 
@@ -79,4 +80,5 @@ def _restated(builder: WriteBuilder, fact: Fact, term: ev.Term) -> ev.Asserted:
         term,
         tuple(parent.id for parent in parents if parent and not parent.set_aside),
         plan.returning(same_valued),
+        as_written(fact.scope),
     )

@@ -7,6 +7,7 @@ from msgspec import Struct
 from dent8.core.authority import Authority, WritePath
 from dent8.core.body import Evidence, Provenance, Value
 from dent8.core.fact import Freshness, Kind, Lifecycle
+from dent8.core.scope import EVERYWHERE, Scope
 
 Label = Literal["trusted", "note", "proposal", "quarantined", "closed"]
 CitationState = Literal["holds", "text_gone", "file_gone", "unreadable", "not_checked"]
@@ -75,6 +76,7 @@ class Summary(Valued, frozen=True, kw_only=True):
     erased: bool
     citations: tuple[Citation, ...] = ()
     personal: bool = False  # it is in the user's personal memory, and not the project's
+    scope: Scope = EVERYWHERE  # of a note, what its writer suggests
 
 
 class Custody(Result, frozen=True, kw_only=True):
@@ -194,3 +196,18 @@ class Written(Valued, frozen=True, kw_only=True):
     stands: tuple[Summary, ...] = ()  # served until this is valid, or now that it is called off
     ended: tuple[Summary, ...] = ()  # they stood until a planned change that this has closed
     similar: tuple[Summary, ...] = ()
+    scope: Scope = EVERYWHERE
+    remarks: tuple[str, ...] = ()  # such as that a glob matches no file
+
+
+class Narrowing(Result, frozen=True, kw_only=True):
+    fact: Summary  # as it was
+    scope: Scope  # its new one, or that of its replacement
+
+
+class Effects(Result, frozen=True, kw_only=True):
+    """What a signed write does to what agents are told."""
+
+    pushed_out: tuple[Summary, ...] = ()  # they were in the brief, and no longer fit
+    unfitting: tuple[Summary, ...] = ()  # its own facts that do not fit, under ids of a trial
+    narrowed: tuple[Narrowing, ...] = ()

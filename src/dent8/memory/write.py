@@ -15,8 +15,18 @@ from dent8.core.authority import WritePath
 from dent8.core.body import Body, Evidence, Value, check_body
 from dent8.core.content import NOT_A_SECRET
 from dent8.core.errors import Code, Refusal, Refused, invalid
-from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Fact, Freshness, freshness_of, short
+from dent8.core.fact import (
+    MEMO_PREDICATES,
+    MEMO_SUBJECT,
+    Fact,
+    Freshness,
+    Origin,
+    freshness_of,
+    short,
+)
+from dent8.core.scope import EVERYWHERE, Scope, as_written
 from dent8.core.state import State
+from dent8.core.statements import new_fact
 from dent8.core.typed_times import parse_duration
 from dent8.log.append import Appended
 from dent8.log.snapshot import Snapshot, wording_key
@@ -24,14 +34,28 @@ from dent8.memory import arguments, citations
 from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
+from dent8.memory.cataloguing import LONGEST_TOLD, can_be_told
 from dent8.memory.describe import outline
 from dent8.memory.details import Details
 from dent8.memory.echoes import check_not_echo
 from dent8.memory.read import similar
 from dent8.memory.results import Written
+from dent8.memory.scoping import (
+    NOTHING,
+    has_scopes,
+    named_scope,
+    needs_upgrade,
+    rescoping,
+    unmatched,
+)
 
 Basis = tuple[str, str] | str  # a slot, or a fact id
 CONFIDENCE = 900
+TOO_LONG = (
+    "It is too long ever to be given to an agent unasked, and only `search` and `explain` show it. "
+    f"Split it into decisions of under {LONGEST_TOLD:,} bytes."
+)
+_SURELY_SHORT = 500  # characters
 
 
 class Statement(Struct, frozen=True):
@@ -128,7 +152,8 @@ def write_statement(caller: Caller, statement: Statement) -> Written:
             planned = view.snapshot.notes.fact(written.fact_id)
             stand_ins = view.stand_ins(planned) if planned else []
             written = replace(written, stands=tuple(outline(view, fact) for fact in stand_ins))
-    return completed(written, appended)
+    remarks = unmatched(caller, named_scope(details, caller.root).parts)
+    return completed(replace(written, remarks=(*written.remarks, *remarks)), appended)
 
 
 def completed(written: Written, appended: Appended) -> Written:
@@ -180,6 +205,16 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
     verb = statement.verb
     if cited and verb == "assert" and (old := _cites_otherwise(builder, same_valued, cited)):
         verb, replaced = "supersede", old
+    named, remarks = named_scope(details, caller.root), []
+    if named.parts != EVERYWHERE and not has_scopes(builder):
+        if builder.authority.trusted:
+            raise needs_upgrade()
+        named = NOTHING
+        remarks.append("Its scope was not kept: this project has none until `dent8 upgrade`.")
+    holder = _holder_met(layer, verb, (subject, predicate), same_valued, replaced)
+    scope = named.over(_inherited(builder, holder))
+    if holder and verb == "assert" and holder in same_valued and _suggests_anew(holder, scope):
+        verb, replaced = "supersede", holder
     confidence = details.get("confidence")
     new = ev.Asserted(
         subject,
@@ -190,6 +225,7 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
         given if _sets_ttl(details) else plan.with_default_ttl(layer, subject, predicate, given),
         basis,
         plan.returning([*same_valued, *respelt]),
+        as_written(scope),
     )
     new_id = builder.id_of(new)
     events: list[ev.Event] | Refusal = [new]
@@ -211,6 +247,13 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
         raise Refused.of(events)
     builder.events += events
     last = events[-1]
+    if isinstance(last, ev.Reinforced) and holder and holder.id == last.fact:
+        scope = holder.scope
+        if builder.in_trusted_chain:
+            scope = named.over(holder.scope)
+            builder.events += rescoping(builder, holder, named)
+    if builder.in_trusted_chain and not internal:
+        remarks += _too_long(builder, new, new_id, value)
     return Written(
         stored=value,
         status="contested" if isinstance(last, ev.Contradicted) else "accepted",
@@ -224,7 +267,49 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
         trusted=builder.in_trusted_chain,
         personal=snapshot.head.personal,
         freshness=freshness_of(new.term, builder.at, snapshot.now),
+        scope=scope,
+        remarks=tuple(remarks),
     )
+
+
+def _holder_met(
+    layer: State,
+    verb: plan.Verb,
+    slot: tuple[str, str],
+    same_valued: Sequence[Fact],
+    replaced: Fact | None,
+) -> Fact | None:
+    """The fact that a statement restates, replaces or disputes."""
+    if replaced:
+        return layer.fact(replaced.id)
+    holders = slots.holders(layer, *slot)
+    for holder in holders:
+        if holder in same_valued:
+            return holder
+    if verb == "assert" and layer.policy.rule(*slot).many_valued:
+        return None
+    return next(iter(holders), None)
+
+
+def _inherited(builder: WriteBuilder, holder: Fact | None) -> Scope:
+    """A weaker write waits for review, and takes the scope that the holder has by then."""
+    if holder is None or holder.authority > builder.authority:
+        return EVERYWHERE
+    return holder.scope
+
+
+def _suggests_anew(holder: Fact, scope: Scope) -> bool:
+    """A person may be looking at a note's scope, so another one makes another note."""
+    return not holder.trusted and scope not in (holder.scope, EVERYWHERE)
+
+
+def _too_long(builder: WriteBuilder, new: ev.Asserted, new_id: str, value: Value) -> list[str]:
+    if len(value.text) < _SURELY_SHORT:
+        return []
+    origin = Origin(builder.source, builder.authority, builder.at, None)
+    if can_be_told(new_fact(new, new_id, origin, 0), value):
+        return []
+    return [TOO_LONG]
 
 
 def _with_same_value(

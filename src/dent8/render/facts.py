@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from dent8.core.body import Value
 from dent8.core.fact import MEMO_PREDICATES, Freshness, Lifecycle, short
-from dent8.core.fact_text import show_value
+from dent8.core.fact_text import show_scope, show_value
 from dent8.core.hidden import visible
+from dent8.core.scope import EVERYWHERE
 from dent8.core.times import show_time
 from dent8.memory.citations import doubt
 from dent8.memory.results import Conflicts, HistoryEvent, Listing, Receipt, Replay, Summary, Written
@@ -30,7 +31,19 @@ def line(fact: Summary, whole: bool = False) -> str:
     return f"[{label}] {statement(fact.subject, fact.predicate, fact.stored, whole)} ({details})"
 
 
+def named(fact: Summary) -> str:
+    return f"{statement(fact.subject, fact.predicate, fact.stored)} ({short(fact.fact_id)})"
+
+
 def marks(fact: Summary) -> Iterator[str]:
+    if fact.scope.limited:
+        yield f"only {show_scope(fact.scope)}"
+    elif fact.scope.always:
+        yield "always"
+    yield from doubts(fact)
+
+
+def doubts(fact: Summary) -> Iterator[str]:
     if fact.personal and not fact.trusted:
         yield "personal"
     if fact.erased:
@@ -134,6 +147,7 @@ def event(happened: HistoryEvent) -> str:
         f"{show_time(happened.recorded_at)}  {happened.kind:<23} {short(happened.fact_id)}",
         f" {happened.source} ({happened.authority})",
         happened.stored and show_value(happened.stored),
+        details.get("applies"),
         details.get("by") and f"by {short(details['by'])}",
         details.get("reason") and f"[{details['reason']}]",
         details.get("text") and show_value(Value("text", details["text"])),
@@ -157,8 +171,12 @@ def written(result: Written) -> str:
     }
     lead = ("Signed" if result.trusted else "Noted") if result.action == "asserted" else None
     lines = [f"{lead or verb.get(result.action) or result.action.capitalize()} {what} {who}"]
-    named = {result.fact_id, *(fact.fact_id for fact in result.stands)}
-    if closed := [name for name in result.closed if name not in named]:
+    if result.scope != EVERYWHERE:
+        verb_for = "It applies" if result.trusted else "It is meant to apply"
+        lines.append(f"{verb_for} {show_scope(result.scope)}.")
+    lines += result.remarks
+    shown = {result.fact_id, *(fact.fact_id for fact in result.stands)}
+    if closed := [name for name in result.closed if name not in shown]:
         lines.append(f"Closed: {ids(closed)}")
     if flagged := [name for name in result.flagged if name != result.fact_id]:
         lines.append(f"Flagged, as they rest on it: {ids(flagged)}")

@@ -8,8 +8,9 @@ from dent8.core.body import Evidence, Value
 from dent8.core.custody import Cause
 from dent8.core.errors import Code
 from dent8.core.fact import Lifecycle, short
-from dent8.core.fact_text import show_value
+from dent8.core.fact_text import show_scope, show_value
 from dent8.core.hidden import find_hidden, visible, without_invisible
+from dent8.core.scope import EVERYWHERE
 from dent8.core.state import Waiting
 from dent8.core.times import show_duration, show_time
 from dent8.memory.brief import show_waiting
@@ -17,7 +18,7 @@ from dent8.memory.results import Summary
 from dent8.memory.review.decide import Decision, Judged
 from dent8.memory.review.inbox import Inbox, Item
 from dent8.render import review_files
-from dent8.render.facts import counted, ids, line, marks, statement
+from dent8.render.facts import counted, doubts, ids, line, marks, statement
 
 _ROW = 400  # characters of an item that a list of many may show
 _SPELT_OUT = 5
@@ -95,7 +96,7 @@ def row(item: Item) -> str | None:
     plain = item.kind in (Waiting.NOTE, Waiting.STALE, Waiting.FLAGGED) and not item.holder
     if not (fact and plain) or item.hidden or item.damaged or (fact.flag and not item.fallen):
         return None
-    details = [fact.source, item.branch and f"on {_quoted(item.branch)}", *marks(fact)]
+    details = [fact.source, item.branch and f"on {_quoted(item.branch)}", *doubts(fact)]
     details += (f"{name.lower()}: {text}" for name, text in terms(item) if text)
     details += (f"like {short(other.fact_id)}" for other in item.similar if other.trusted)
     said = statement(fact.subject, fact.predicate, fact.stored, whole=True)
@@ -130,6 +131,10 @@ def _rows(item: Item) -> Iterator[tuple[str, str | None]]:
 def terms(item: Item) -> Iterator[tuple[str, str | None]]:
     """What an approval signs besides the value."""
     fact = item.fact
+    if item.narrows and item.holder:
+        yield "Narrows", f"from {show_scope(item.holder.scope)} to {show_scope(item.scope)}"
+    elif item.scope != EVERYWHERE and not item.wants:
+        yield "Applies", show_scope(item.scope)
     yield "TTL", show_duration(item.ttl) if item.ttl else None
     yield "Valid from", show_time(item.valid_from) if item.valid_from else None
     yield "Ends", show_time(fact.expires_at) if fact and fact.expires_at and not item.ttl else None
@@ -165,8 +170,7 @@ def judged(result: Judged) -> str:
         lines.append(f"And {counted(len(result.passed_over) - _SPELT_OUT, 'more proposal')}.")
     if result.flagged:
         lines.append(f"Flagged for review: {ids(result.flagged)}")
-    if result.pushed_out:
-        lines.append(f"Now out of the brief, for space: {ids(result.pushed_out)}")
+    lines += result.remarks
     lines += (f"The scanner warns: {warning}" for warning in result.warnings)
     return "\n".join(lines)
 
@@ -185,6 +189,8 @@ def _decided(one: Decision) -> str:
     if one.wants and one.action == "rejected":
         what = f"the proposal to {one.wants} {what}"
     said = f"{what} ({short(one.fact_id or one.id)})"
+    if one.scope != EVERYWHERE:
+        said += f", to apply {show_scope(one.scope)}"
     if one.replaced:
         said += f", in place of {named_with_source(one.replaced)}"
     return said

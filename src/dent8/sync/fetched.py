@@ -25,6 +25,9 @@ class TrackingRef:
         self._packed = os.path.join(git_folder, "packed-refs")
         self._tables = os.path.join(git_folder, "reftable", "tables.list")
 
+    def files(self) -> list[str]:
+        return [self._loose, self._packed, self._tables]
+
     def signatures(self) -> object:
         # A loose ref overrules a packed one, and a repository with a reftable has none.
         return signature(self._loose) or (signature(self._packed), signature(self._tables))
@@ -59,6 +62,12 @@ class FetchWatch:
         self._clone = clone
         # The files as they were when there last was no news.
         self._quiet: tuple[object, TrackingRef | None, object] = (None, None, None)
+
+    def files(self) -> list[str]:
+        """Those that a fetch of the branch would change."""
+        record = self._file.read()
+        git_folder = home.locate(self._clone or record.clone).git
+        return TrackingRef(git_folder, record.remote).files() if git_folder else []
 
     def news(self, noted: object, pins: Pins) -> tuple[str, str] | None:
         """The git folder and the state of its ref, if there may be writes to take in.

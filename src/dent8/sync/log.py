@@ -14,6 +14,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from dent8 import home
 from dent8.core.errors import Code, Refused
 from dent8.keys import Signer
 from dent8.log.append import Appended, Door, WriteTransaction
@@ -61,6 +62,11 @@ class SyncedLog(LocalLog):
     @property
     def in_git(self) -> bool:
         return self.record.signature() is not None
+
+    def signs_of_news(self) -> list[str]:
+        if not self.in_git:
+            return [home.sync_file(self.record.project)]
+        return self._watch.files()
 
     # Reading
 

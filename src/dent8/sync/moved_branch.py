@@ -46,7 +46,7 @@ def _slots_acted_on(snapshot: Snapshot, prepared: PlannedWrite) -> Iterator[tupl
             # A signer who states the very value that a teammate has signed knows what they back.
             states_it = index in prepared.bodies and Body.parse(prepared.bodies[index]).value
             named = () if states_it else (event.fact,)
-        elif isinstance(event, ev.Statement | ev.Quarantined | ev.Erased):
+        elif isinstance(event, ev.Statement | ev.Scoped | ev.Quarantined | ev.Erased):
             named = (event.fact,)
         yield from ((f.subject, f.predicate) for f in map(snapshot.trusted.own, named) if f)
 

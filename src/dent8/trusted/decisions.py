@@ -1,12 +1,12 @@
 """The team's decisions: the first section of the brief.
 
 `team_decisions` is a function of the trusted chain and the clock. It takes the facts that hold
-their slots, leaves out those that are stale or have lost their basis, puts the rest in order, and
-keeps as many as the budget holds. Notes, counts and warnings come after it, in the room that it
-leaves (`memory/brief.py`). They cannot change what it says, and it is served even if they fail.
+their slots and apply everywhere, leaves out those that are stale or have lost their basis, puts the
+rest in order, and keeps as many as the budget holds. All else comes after it, in room of its own
+(`memory/brief.py`): decisions for one folder or branch, notes, counts and warnings. None of that
+can change what it says, and it is served even if they fail.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import groupby
@@ -15,15 +15,20 @@ from typing import NamedTuple
 from dent8.core import slots
 from dent8.core.body import Body
 from dent8.core.fact import Fact, Freshness
-from dent8.core.fact_text import fact_line
+from dent8.core.fact_text import decision_line, group_heading, topic_of
+from dent8.core.grouped_lines import GroupedLines, size
 from dent8.core.timeline import Timeline
+from dent8.core.topics import topics_within
 from dent8.trusted.snapshot import TrustedSnapshot
 
-HEADING = "## Project facts (dent8)\nSigned by the team, strongest first. Follow these.\n"
+HEADING = "## Team decisions (dent8)\nSigned by the team, strongest first. Follow these.\n"
+OWN_HEADING = "## Yours (dent8)\nYour own decisions. A team decision wins.\n"
 NO_FACTS = "(none yet)"
-# Kept free for the brief's closing lines. It is a constant, so that they never move the cut.
+# Past 10,000 bytes from a hook, Claude Code hands the model a preview and Codex cuts the middle.
+CAPPED_BUDGET = 9500
+# These two are kept free whether or not they are used, so that nothing else can move the cut.
 CLOSING_BYTES = 337
-_LEFT_OUT_BYTES = 400
+_LEFT_OUT_BYTES = 300
 _MISSES = 50  # facts too long for the room that is left, before the rest are given up
 _NEARLY_FULL = 1000
 
@@ -54,9 +59,19 @@ class Decisions(NamedTuple):
     text: str
     served: list[tuple[Fact, Body]]
     omitted: dict[str, int]  # stale, not_yet_valid, flagged and over_budget
-    left_out: tuple[str, ...]  # the subjects of the facts that did not fit
+    first: list[Candidate]  # those that are served
+    left_out: list[Candidate]  # they apply everywhere, and did not fit
+    passed_over: list[tuple[Fact, Body]]  # the first of those
+    scoped: list[Candidate]  # they apply to some paths or branches alone
     stale: int
-    budget: int  # of the whole brief
+    budget: int
+    valid_at: int
+
+
+class Fitted(NamedTuple):
+    text: str
+    served: list[Candidate]  # in the order of the text
+    left_out: list[Candidate]
 
 
 EVERYTHING = Wanted()
@@ -69,26 +84,30 @@ def team_decisions(snapshot: TrustedSnapshot, wanted: Wanted = EVERYTHING) -> De
         budget = min(budget, wanted.most_bytes)
     # 1. Which facts may be served, and in what order.
     found = candidates(timeline, wanted)
-    by_id = {candidate.fact.id: candidate for candidate in found.in_order}
+    for_everyone = [one for one in found.in_order if not one.fact.scope.limited]
+    body_of = cache(snapshot.body)
 
-    @cache
-    def body_of(fact_id: str) -> Body:
-        return snapshot.body(by_id[fact_id].fact)
+    def line_of(candidate: Candidate) -> str:
+        return candidate_line(candidate, body_of(candidate.fact), timeline.valid_at)
 
-    def line_of(fact_id: str) -> str:
-        return decision_line(by_id[fact_id], body_of(fact_id), timeline.valid_at)
-
-    # 2. As many as fit, each whole, and then the subjects of those that do not.
-    lines = fitted(list(by_id), line_of, budget)
-    left_out = Counter(fact.subject for fact, _ in found.in_order if fact.id not in lines)
-    listed = "".join(lines.values()) + _left_out_line(left_out)
+    # 2. As many as fit, each whole, and then the topics of those that do not.
+    listed, served, left_out = fitted(for_everyone, line_of, budget)
+    passed_over = [(fact, body_of(fact)) for fact, _ in left_out[:_MISSES]]
+    if left_out:
+        topics = [topic_of(fact, body.value) for fact, body in passed_over]
+        listed += _left_out_line(len(left_out), topics)
+    heading = OWN_HEADING if snapshot.head.personal else HEADING
     return Decisions(
-        text=HEADING + (listed or NO_FACTS + "\n"),
-        served=[(by_id[fact_id].fact, body_of(fact_id)) for fact_id in lines],
-        omitted=found.omitted | {"over_budget": left_out.total()},
-        left_out=tuple(left_out),
+        text=heading + (listed or NO_FACTS + "\n"),
+        served=[(fact, body_of(fact)) for fact, _ in served],
+        omitted=found.omitted | {"over_budget": len(left_out)},
+        first=served,
+        left_out=left_out,
+        passed_over=passed_over,
+        scoped=[one for one in found.in_order if one.fact.scope.limited],
         stale=found.stale,
         budget=budget,
+        valid_at=timeline.valid_at,
     )
 
 
@@ -108,7 +127,7 @@ def candidates(timeline: Timeline, wanted: Wanted = EVERYTHING) -> Candidates:
                 in_order.append(Candidate(fact, disputed))
             else:
                 omitted[freshness.value] += 1
-    in_order.sort(key=_place_in_brief)
+    in_order.sort(key=place_in_brief)
     return Candidates(in_order, omitted, stale)
 
 
@@ -133,7 +152,7 @@ def waits_as_stale(holder: Fact, now: int) -> bool:
     return holder.freshness(now) is Freshness.STALE and not holder.flag
 
 
-def decision_line(candidate: Candidate, body: Body, now: int) -> str:
+def candidate_line(candidate: Candidate, body: Body, now: int) -> str:
     fact = candidate.fact
     marks = []
     if candidate.disputed:
@@ -143,56 +162,47 @@ def decision_line(candidate: Candidate, body: Body, now: int) -> str:
     freshness = fact.freshness(now)
     if freshness is not Freshness.FRESH:
         marks.append(freshness.value)
-    return fact_line(fact, body.value, marks)
+    return decision_line(fact, body.value, marks)
 
 
-def fitted(fact_ids: Sequence[str], line_of: Callable[[str], str], budget: int) -> dict[str, str]:
-    """The lines that the budget holds, by fact id."""
-    room = budget - size(HEADING) - CLOSING_BYTES
-    lines = _fit(fact_ids, line_of, room)
-    if len(lines) < len(fact_ids):
-        # Some are left out, so make room for the line that says which.
-        lines = _fit(fact_ids, line_of, room - _LEFT_OUT_BYTES)
-    return lines
+def room_within(budget: int) -> int:
+    """The bytes that a budget has for decisions and their headings."""
+    return budget - size(HEADING) - CLOSING_BYTES - _LEFT_OUT_BYTES
 
 
-def size(text: str) -> int:
-    return len(text.encode())
+def fitted(
+    in_order: Sequence[Candidate], line_of: Callable[[Candidate], str], budget: int
+) -> Fitted:
+    """Those that the budget holds. One that is told always is kept even if it does not."""
+    lines = GroupedLines(room_within(budget))
+    by_line = {}
+    left_out: list[Candidate] = []
+    for at, candidate in enumerate(in_order):
+        if len(left_out) > _MISSES and lines.room < _NEARLY_FULL:
+            left_out += in_order[at:]
+            break
+        heading, line = group_heading(candidate.fact), line_of(candidate)
+        if candidate.fact.scope.always:
+            lines.add_anyway(heading, line)
+        elif not lines.add(heading, line):
+            left_out.append(candidate)
+        by_line[line] = candidate
+    return Fitted(lines.text(), [by_line[line] for line in lines.lines()], left_out)
 
 
-def _place_in_brief(candidate: Candidate) -> tuple[int, int, int]:
-    """Strongest, then newest. The facts of one write stay in the order that it gave them."""
+def place_in_brief(candidate: Candidate) -> tuple[bool, bool, int, int, int]:
+    """Those told always, then what a person wrote or approved, and then what was imported.
+
+    Within each: strongest, then newest. The facts of one write stay in the order that it gave them.
+    """
     fact = candidate.fact
-    return -fact.authority.rank, -fact.origin.order, fact.index
+    tier = not fact.scope.always, fact.imported
+    return *tier, -fact.authority.rank, -fact.origin.order, fact.index
 
 
-def _fit(fact_ids: Sequence[str], line_of: Callable[[str], str], room: int) -> dict[str, str]:
-    lines = {}
-    misses = 0
-    for fact_id in fact_ids:
-        line = line_of(fact_id)
-        if size(line) <= room:
-            lines[fact_id] = line
-            room -= size(line)
-            continue
-        misses += 1
-        if misses > _MISSES and room < _NEARLY_FULL:
-            break
-    return lines
-
-
-def _left_out_line(subjects: Counter[str]) -> str:
-    if not subjects:
-        return ""
-    line = f"Left out for space ({subjects.total()}; `search` finds them):"
-    named = 0
-    for subject in subjects:
-        if size(line + subject) > _LEFT_OUT_BYTES - 40:  # which leaves room for the count below
-            break
-        if named:
-            line += ","
-        line += f" {subject}"
-        named += 1
-    if named < len(subjects):
-        line += f" and {len(subjects) - named} more subjects"
-    return line + "\n"
+def _left_out_line(count: int, topics: Sequence[Sequence[str]]) -> str:
+    line = f"Left out for space: {count:,}. They come when related, and `search` finds them"
+    words = topics_within(topics, _LEFT_OUT_BYTES - size(line) - len(" by: .\n"))
+    if words:
+        line += f" by: {words}"
+    return line + ".\n"

@@ -94,7 +94,7 @@ class PinFile:
         self.project = project
         self._wait_seconds = wait_seconds
         self._folder = home.project_folder(project)
-        self._path = os.path.join(self._folder, "pin.json")
+        self._path = home.pin_file(project)
         self._cache = os.path.join(self._folder, "fold.cache")
 
     def exists(self) -> bool:

@@ -41,7 +41,8 @@ def hook_command(client: Client, job: Job) -> str:
     """Passes once dent8 is gone: Gemini would otherwise block every call in every project."""
     path = shlex.quote(program())
     variables = "".join(f"{name}={shlex.quote(value)} " for name, value in _variables().items())
-    return f"test ! -x {path} || {variables}{path} hook {job} --client {client.name}"
+    start = "exec " if client.forks else ""
+    return f"test ! -x {path} || {variables}{start}{path} hook {job} --client {client.name}"
 
 
 def find_server(settings: Settings, client: Client, place: ServerList) -> dict[str, Any] | None:
@@ -68,8 +69,8 @@ def remove_server(settings: Settings, client: Client, place: ServerList) -> None
         settings.delete((place.key, SERVER))
 
 
-def find_hooks(settings: Settings, client: Client, event: str) -> list[Hook]:
-    ours = re.compile(rf"test ! -x .*dent8'? hook {client.events[event]} --client {client.name}")
+def find_hooks(settings: Settings, client: Client, event: str, job: Job) -> list[Hook]:
+    ours = re.compile(rf"test ! -x .*dent8'? hook {job} --client {client.name}")
     entries: list[tuple[Keys, Any]] = []
     for at, entry in _listed(settings.get("hooks", event)):
         if client.grouped:
@@ -86,9 +87,9 @@ def add_hooks(settings: JsonSettings, client: Client) -> None:
     if client.versioned and settings.get("version") is None:
         settings.put(("version",), 1)
         settings.hollows["version"] = _BESIDE_OTHERS if _has_hooks(settings) else None
-    for event, job in client.events.items():
+    for event, job in client.hooks:
         command = hook_command(client, job)
-        found = find_hooks(settings, client, event)
+        found = find_hooks(settings, client, event, job)
         for hook in found:
             settings.replace((*hook.keys, client.command_key), command)
         if not found:
@@ -97,8 +98,8 @@ def add_hooks(settings: JsonSettings, client: Client) -> None:
 
 
 def remove_hooks(settings: JsonSettings, client: Client) -> None:
-    for event in reversed(client.events):
-        for hook in reversed(find_hooks(settings, client, event)):
+    for event, job in reversed(client.hooks):
+        for hook in reversed(find_hooks(settings, client, event, job)):
             alone = client.grouped and len(settings.get(*hook.keys[:-1])) == 1
             settings.delete(hook.keys[:-2] if alone else hook.keys)
     # Hooks that a person has added since may need the version that wiring put in.

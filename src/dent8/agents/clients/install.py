@@ -177,7 +177,7 @@ def _is_wired_from_elsewhere(edit: _Edit, client: Client) -> bool:
     with suppress(Refused):  # a file that cannot be read is reported when it is edited
         if is_borrowed(client.hook_file):
             hooks = edit.hooks(client)
-            if any(entries.find_hooks(hooks, client, event) for event in client.events):
+            if any(entries.find_hooks(hooks, client, *hook) for hook in client.hooks):
                 return True
         places = (place for place in server_lists(client) if is_borrowed(place.file))
         return any(entries.find_server(edit.settings(at.file), client, at) for at in places)

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import re
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
@@ -14,8 +16,6 @@ from dent8.agents.clients.table import CLIENTS, Client, Job, detect_clients, set
 from dent8.agents.settings import Settings, open_settings
 from dent8.core.errors import Refused
 
-_CODEX_EVENTS = {"SessionStart": "session_start", "PreToolUse": "pre_tool_use"}
-
 
 class ClientState(Struct, frozen=True):
     """A command is None where that piece of the wiring is missing."""
@@ -26,6 +26,7 @@ class ClientState(Struct, frozen=True):
     mcp_environment: dict[str, str] = {}
     session_start: str | None = None  # this and `guard` are for `sh -c`
     guard: str | None = None
+    lacks_hooks: bool = False  # any at all
     hooks_off_in: str | None = None  # a settings file that switches all hooks off
     folder_trusted: bool | None = None  # this and `hooks_approved` are for Codex alone
     hooks_approved: bool | None = None
@@ -44,15 +45,36 @@ def wiring_state(root: str) -> list[ClientState]:
     return states
 
 
+def wired_jobs(name: str) -> set[Job]:
+    """What dent8's hooks in one client's settings do. None, if those cannot be read."""
+    for client in CLIENTS:
+        if client.name == name:
+            with suppress(Refused):
+                settings = open_settings(settings_path(client.hook_file), {})
+                wired = (
+                    hook for hook in client.hooks if entries.find_hooks(settings, client, *hook)
+                )
+                return {job for _, job in wired}
+    return set()
+
+
+def lacks_newer_hooks(name: str) -> bool:
+    wired = wired_jobs(name)
+    all_jobs = {job for client in CLIENTS if client.name == name for _, job in client.hooks}
+    return bool(wired) and wired != all_jobs
+
+
 def _state(client: Client, location: home.Location, detected: bool) -> ClientState:
     place = client.servers[0]
     config = open_settings(settings_path(place.file), {})
     server = entries.find_server(config, client, place) or {}
     hook_file = open_settings(settings_path(client.hook_file), {})
-    hooks = {event: entries.find_hooks(hook_file, client, event) for event in client.events}
+    hooks = {hook: entries.find_hooks(hook_file, client, *hook) for hook in client.hooks}
 
     def command(job: Job) -> str | None:
-        found = [hooks[event] for event, its_job in client.events.items() if its_job == job]
+        found = [hooks[hook] for hook in client.hooks if hook[1] == job]
+        # Windsurf's guard is four hooks. The start of a subagent is one of the newer ones.
+        found = found if job == "guard" else found[:1]
         return found[0][0].command if found and all(found) else None
 
     is_codex = client.name == "codex"
@@ -63,11 +85,11 @@ def _state(client: Client, location: home.Location, detected: bool) -> ClientSta
         mcp_environment=server.get("env", {}),
         session_start=command("session-start"),
         guard=command("guard"),
+        lacks_hooks=not all(hooks.values()),
         hooks_off_in=_hooks_off_in(client, location.root),
         folder_trusted=_codex_trusts(config, location) if is_codex else None,
-        hooks_approved=all(
-            found and _codex_approves(config, hook_file, found[0]) for found in hooks.values()
-        )
+        hooks_approved=any(hooks.values())
+        and all(_codex_approves(config, hook_file, found[0]) for found in hooks.values() if found)
         if is_codex
         else None,
     )
@@ -98,7 +120,7 @@ def _codex_trusts(config: Settings, location: home.Location) -> bool:
 def _codex_approves(config: Settings, hook_file: Settings, hook: Hook) -> bool:
     """Codex keeps, under a hook's position, the hash of the hook as the person approved it."""
     _, event, group, _, position = hook.keys
-    label = _CODEX_EVENTS[str(event)]
+    label = re.sub("(?<!^)(?=[A-Z])", "_", str(event)).lower()
     identity: dict[str, Any] = {
         **hook_file.get("hooks", event, group),
         "event_name": label,

@@ -13,7 +13,8 @@ from msgspec import Struct
 from dent8.agents.files.known import user_path
 from dent8.core.errors import invalid
 
-Job = Literal["session-start", "guard"]
+Job = Literal["session-start", "guard", "brief-rest", "prompt", "after-tool", "compaction"]
+Hooks = tuple[tuple[str, Job], ...]  # the client's name for an event, and what dent8 does then
 HOOK_SECONDS = 30
 
 
@@ -33,21 +34,33 @@ class Client(Struct, frozen=True):
     folder: str  # or by this folder in the user's home
     servers: tuple[ServerList, ...]
     hook_file: str
-    events: dict[str, Job]
+    hooks: Hooks
     hook_fields: dict[str, object]
     approval: str  # what it will still ask the person
     tested: bool = False
     grouped: bool = False  # whether each hook sits in a `{"hooks": [...]}` of its own
     versioned: bool = False  # whether the hook file must say `"version": 1`
     command_key: str = "command"
+    forks: bool = False  # its shell starts another process for a last command, unless told `exec`
 
     @property
     def source(self) -> str:
         return f"source:{self.name}"
 
 
-_CLAUDE_EVENTS: dict[str, Job] = {"SessionStart": "session-start", "PreToolUse": "guard"}
-_CAMEL_EVENTS: dict[str, Job] = {"sessionStart": "session-start", "preToolUse": "guard"}
+_CLAUDE_HOOKS: Hooks = (
+    ("SessionStart", "session-start"),
+    ("PreToolUse", "guard"),
+    ("SessionStart", "brief-rest"),
+    ("SubagentStart", "session-start"),
+    ("SubagentStart", "brief-rest"),
+    ("UserPromptSubmit", "prompt"),
+)
+_CAMEL_HOOKS: Hooks = (
+    ("sessionStart", "session-start"),
+    ("preToolUse", "guard"),
+    ("preCompact", "compaction"),
+)
 _VS_CODE = (".config/Code/User", "Library/Application Support/Code/User")
 # Codex starts a server with a bare environment, and does not wait for one that is not required.
 _CODEX_SERVER: dict[str, object] = {
@@ -70,8 +83,9 @@ CLIENTS = (
         folder=".claude",
         servers=(ServerList(".claude.json", fields={"type": "stdio"}),),
         hook_file=".claude/settings.json",
-        events=_CLAUDE_EVENTS,
+        hooks=_CLAUDE_HOOKS,
         hook_fields={"type": "command", "timeout": HOOK_SECONDS},
+        forks=True,
         approval="asks before it first uses each dent8 tool",
         tested=True,
         grouped=True,
@@ -83,9 +97,9 @@ CLIENTS = (
         folder=".codex",
         servers=(ServerList(".codex/config.toml", "mcp_servers", _CODEX_SERVER),),
         hook_file=".codex/hooks.json",
-        events=_CLAUDE_EVENTS,
+        hooks=(*_CLAUDE_HOOKS, ("PreCompact", "compaction")),
         hook_fields={"type": "command", "timeout": HOOK_SECONDS},
-        approval="skips both hooks until you start `codex` once and trust them",
+        approval="skips new hooks until you start `codex` once and trust them",
         tested=True,
         grouped=True,
     ),
@@ -96,7 +110,12 @@ CLIENTS = (
         folder=".gemini",
         servers=(ServerList(".gemini/settings.json"),),
         hook_file=".gemini/settings.json",
-        events={"SessionStart": "session-start", "BeforeTool": "guard"},
+        hooks=(
+            ("SessionStart", "session-start"),
+            ("BeforeTool", "guard"),
+            ("BeforeAgent", "prompt"),
+            ("AfterTool", "after-tool"),
+        ),
         hook_fields={"type": "command", "timeout": HOOK_SECONDS * 1000},
         approval="asks you to trust the folder, and before it uses a dent8 tool",
         tested=True,
@@ -109,7 +128,7 @@ CLIENTS = (
         folder=".cursor",
         servers=(ServerList(".cursor/mcp.json"),),
         hook_file=".cursor/hooks.json",
-        events=_CAMEL_EVENTS,
+        hooks=(*_CAMEL_HOOKS, ("postToolUse", "after-tool")),
         hook_fields={"timeout": HOOK_SECONDS},
         approval="asks you to approve the dent8 server",
         versioned=True,
@@ -124,7 +143,11 @@ CLIENTS = (
             *(ServerList(f"{at}/mcp.json", "servers", {"type": "stdio"}, True) for at in _VS_CODE),
         ),
         hook_file=".copilot/hooks/dent8.json",
-        events=_CAMEL_EVENTS,
+        hooks=(
+            *_CAMEL_HOOKS,
+            ("subagentStart", "session-start"),
+            ("userPromptSubmitted", "prompt"),
+        ),
         hook_fields={"type": "command", "timeoutSec": HOOK_SECONDS},
         approval="asks you to trust the folder, and VS Code to trust the dent8 server",
         tested=True,
@@ -138,8 +161,11 @@ CLIENTS = (
         folder=".codeium/windsurf",
         servers=(ServerList(".codeium/windsurf/mcp_config.json"),),
         hook_file=".codeium/windsurf/hooks.json",
-        events=dict.fromkeys(
-            ("pre_write_code", "pre_run_command", "pre_read_code", "pre_mcp_tool_use"), "guard"
+        hooks=(
+            ("pre_write_code", "guard"),
+            ("pre_run_command", "guard"),
+            ("pre_read_code", "guard"),
+            ("pre_mcp_tool_use", "guard"),
         ),
         hook_fields={},
         approval="has no session-start hook, so its agent gets the brief from the `context` tool",

@@ -68,6 +68,8 @@ def _for_a_person(
         return "Running dent8 without the agent's marker"
     if verb in ("init", "uninstall") and options[:2] == [verb, "--dry-run"]:
         return None
+    if verb == "scope" and any(word.startswith("--") and word not in VALUED for word in options):
+        return "Changing a scope"
     if verb in PERSONS_VERBS:
         return f"`dent8 {verb}`"
     if verb == "sync" and any(word.startswith(SYNC_CHANGES) for word in options):

@@ -13,6 +13,12 @@ from dent8.agents.guard.effects import CLIENT_MEMORY, PERSONS_ONLY, Effect
 from dent8.agents.guard.payloads import ToolCall, read_call
 from dent8.agents.guard.protected import INSTRUCTIONS, KEYS, OWN, WIRING, Hit, Protected
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    OnPass = Callable[[ToolCall, list[Effect]], None]
+
 PASS, DENY = 0, 2
 MOST_SECONDS = 10  # well within the time after which a client gives up and runs the call
 
@@ -28,14 +34,15 @@ REASONS = {
 }
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: list[str], on_pass: "OnPass" = lambda call, effects: None) -> int:
+    """`on_pass` may add text to a call that passes, so that this takes no process of its own."""
     if sys.stdin.isatty():
         print("The guard reads an agent's tool call on standard input. `dent8 init` installs it.")
         return PASS
     installed_for = arguments[-1].removeprefix("--client=") if arguments else ""
     data = sys.stdin.buffer.read()
     try:
-        return _judge(read_call(data, installed_for)) if data.strip() else PASS
+        return _judge(read_call(data, installed_for), on_pass) if data.strip() else PASS
     except Exception as error:
         # Clients run a call whose hook crashed, so what cannot be judged is denied outright.
         if _find_project([os.curdir]) is None:
@@ -44,19 +51,22 @@ def main(arguments: list[str]) -> int:
         return _deny(installed_for, f"This tool call could not be read ({cause}). Simplify it.")
 
 
-def _judge(call: ToolCall) -> int:
+def _judge(call: ToolCall, on_pass: "OnPass") -> int:
     protected = _find_project([*call.folders, os.curdir, *call.named_folders()])
-    if protected is None:
+    if protected is None and not home.personal_project():
         return PASS
     folder = call.folders[0] if call.folders else os.getcwd()
-    hits = _hits(protected, call.effects(folder, protected.root))
-    if not hits:
+    effects = call.effects(folder, protected.root if protected else folder)
+    hits = _hits(protected, effects) if protected else []
+    if not (protected and hits):
+        on_pass(call, effects)
         return PASS
     for protection, what in hits:
         if protection not in (INSTRUCTIONS, CLIENT_MEMORY):
             return _deny(call.client, REASONS[protection].format(_shown(what, protected.root)))
     mode = _mode(protected.project)
     if mode == "watch":
+        on_pass(call, effects)
         return PASS
     files = sorted({path for _, path in hits})
     names = ", ".join(_shown(path, protected.root) for path in files[:5])

@@ -32,9 +32,10 @@ ASKING_MODES = ("default", "acceptEdits", "plan", "auto")
 
 
 class ToolCall:
-    __slots__ = ("arguments", "can_ask", "client", "folders", "tool")
+    __slots__ = ("arguments", "can_ask", "client", "folders", "payload", "tool")
 
     def __init__(self, payload: Fields, installed_for: str) -> None:
+        self.payload = payload
         self.client = _sender(payload, installed_for)
         self.can_ask = (
             self.client == "claude-code" and payload.get("permission_mode") in ASKING_MODES
@@ -60,14 +61,20 @@ class ToolCall:
         """Where the files that it names lie: some clients tell no working folder."""
         return [os.path.dirname(path) for path in _paths(self.arguments) if os.path.isabs(path)]
 
+    def scripts(self) -> list[str]:
+        """What it gives a shell to run."""
+        if not any(word in self.tool for word in SHELL_WORDS):
+            return []
+        return _strings(_first(self.arguments, "command", "commandline", "cmd"))
+
     def effects(self, folder: str, root: str) -> list[Effect]:
         tool, arguments = self.tool, self.arguments
         if tool.startswith("mcpdent8") or tool.endswith("proposeedit"):
             return []
         if tool in ("memory", "copilotmemory", "savememory"):
             return [] if arguments.get("command") == "view" else [(CLIENT_MEMORY, "")]
-        scripts = _strings(_first(arguments, "command", "commandline", "cmd"))
-        if scripts and any(word in tool for word in SHELL_WORDS):
+        scripts = self.scripts()
+        if scripts:
             from dent8.agents.guard.scripts import script_effects
 
             for inner in _strings(_first(arguments, "dirpath", "workdir", "cwd")):
@@ -110,7 +117,7 @@ def _sender(payload: Fields, installed_for: str) -> str:
         return "cursor"
     if "agent_action_name" in payload:
         return "windsurf"
-    if payload.get("hook_event_name") == "BeforeTool":
+    if payload.get("hook_event_name") in ("BeforeTool", "AfterTool"):
         return "gemini"
     if "turn_id" in payload:
         return "codex"

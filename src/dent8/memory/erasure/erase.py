@@ -19,7 +19,7 @@ from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, FactEvent, Origin, short
 from dent8.core.lifecycle import check_rank
 from dent8.core.state import SEP, Table
-from dent8.core.statements import check_scope
+from dent8.core.statements import check_subject
 from dent8.core.wording import loosely
 from dent8.log.personal import PERSONAL
 from dent8.log.same_value import facts_ever_in
@@ -199,7 +199,7 @@ class _Reach:
         if origin is None:
             return True
         return not (
-            check_scope(origin, fact.subject)
+            check_subject(origin, fact.subject)
             or check_rank(fact, origin.authority)
             or slots.check_erasure(fact, origin.authority)
         )

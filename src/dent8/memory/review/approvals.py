@@ -13,6 +13,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, Kind, short
 from dent8.core.hidden import find_hidden
 from dent8.core.notes.unpushed import is_target_mark, waits_to_be_pushed
+from dent8.core.scope import Scope, as_written
 from dent8.core.state import damaged_index
 from dent8.core.times import DAY, show_duration
 from dent8.log.snapshot import Snapshot
@@ -20,14 +21,17 @@ from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.details import Details
 from dent8.memory.review.items import id_of, requested_action
+from dent8.memory.scoping import NOTHING, Named, as_details, rescoping
 from dent8.memory.write import Statement, add_statement
 
 
 class Endorser:
     """Adds approvals to one trusted write."""
 
-    def __init__(self, caller: Caller, builder: WriteBuilder) -> None:
+    def __init__(self, caller: Caller, builder: WriteBuilder, scope: Named = NOTHING) -> None:
+        """`scope` is what the approver says of where they apply."""
         self._caller, self._composer, self._view = caller, builder, builder.snapshot
+        self._scope = scope
         self._writes: dict[int, ev.Write] = {}
         self._taken: dict[object, tuple[Fact, object, str]] = {}
 
@@ -82,8 +86,10 @@ class Endorser:
         if in_force and not fact.rival:
             if kept:
                 builder.events.append(self._renewal(fact))
+                builder.events += rescoping(builder, fact, self._scope)
                 return fact.id
             holder = fact
+        scope = self._scope.over(scope_if_approved(fact, holder))
         replaced = None
         if holder and (self._view.value(holder) != value or _changes_dates(fact, holder)):
             replaced = holder
@@ -92,7 +98,7 @@ class Endorser:
             fact.subject,
             fact.predicate,
             value,
-            self._details(fact, unedited=kept),
+            self._details(fact, unedited=kept) | as_details(scope),
             self._trusted_basis(fact),
             id_of(replaced),
         )
@@ -148,6 +154,16 @@ class Endorser:
         return basis
 
 
+def scope_if_approved(fact: Fact, holder: Fact | None) -> Scope:
+    """What it suggests, over the scope of the decision that it replaces.
+
+    A decision that waited to be pushed took that scope when it was signed.
+    """
+    if holder is None or not holder.trusted or waits_to_be_pushed(fact):
+        return fact.scope
+    return holder.scope.overlaid(fact.scope)
+
+
 def check_against_log(snapshot: Snapshot, fact: Fact, writes: dict[int, ev.Write]) -> None:
     """The notes' index is only the store's word. The id is a hash of what was written."""
     position = snapshot.position(fact.origin)
@@ -159,12 +175,9 @@ def check_against_log(snapshot: Snapshot, fact: Fact, writes: dict[int, ev.Write
         raise damaged_index()
     event = write.events[fact.index]
     if isinstance(event, ev.Asserted):
-        slot, basis = (event.subject, event.predicate), event.basis
-        sound = (slot, basis, None) == (
-            (fact.subject, fact.predicate),
-            fact.basis,
-            requested_action(fact),
-        )
+        written = (event.subject, event.predicate), event.basis, event.scope
+        indexed = fact.slot, fact.basis, as_written(fact.scope)
+        sound = written == indexed and requested_action(fact) is None
     else:
         asked = (ev.kind_of(event), getattr(event, "fact", None))
         sound = fact.set_aside is not None and asked == (

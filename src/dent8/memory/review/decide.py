@@ -1,6 +1,6 @@
 """A person's two answers to what waits for review: approve and reject."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -14,19 +14,24 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
 from dent8.core.notes.alarms import Alarm
 from dent8.core.notes.unpushed import waits_to_be_pushed
+from dent8.core.scope import EVERYWHERE, Scope
 from dent8.core.state import Waiting
 from dent8.log.append import Appended
 from dent8.log.snapshot import Snapshot
 from dent8.memory.as_of import AsOf
 from dent8.memory.batches import close_all, require_reach, write_or_nothing, writer
+from dent8.memory.budget import BriefBudget
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
+from dent8.memory.cataloguing import can_be_told, named
 from dent8.memory.describe import outline
+from dent8.memory.details import ScopeDetails
 from dent8.memory.results import Result, Summary, Valued
 from dent8.memory.review.approvals import Endorser
-from dent8.memory.review.budget import BriefBudget
 from dent8.memory.review.files import FileDecision
 from dent8.memory.review.items import PendingItems, Shown, id_of, requested_action
+from dent8.memory.scoping import NOTHING, named_scope, unmatched
+from dent8.memory.write import TOO_LONG
 
 Ids = str | Shown | Iterable[str | Shown]
 
@@ -40,6 +45,7 @@ class Decision(Valued, frozen=True, kw_only=True):
     subject: str | None = None
     predicate: str | None = None
     replaced: Summary | None = None  # by a decision that had waited to be pushed
+    scope: Scope = EVERYWHERE
 
 
 class Judged(Result, frozen=True, kw_only=True):
@@ -55,6 +61,7 @@ class Judged(Result, frozen=True, kw_only=True):
     pushed_out: tuple[str, ...] = ()  # they were in the brief, and no longer fit
     passed_over: tuple[Summary, ...] = ()  # other proposals, which closed when the slot changed
     files: tuple[FileDecision, ...] = ()  # counted in `count`
+    remarks: tuple[str, ...] = ()
 
 
 class _Case(Struct, frozen=True):
@@ -140,9 +147,16 @@ class _DecisionBatch:
 
 
 def approve(
-    caller: Caller, ids: Ids, value: object = None, *, authority: str | None = None
+    caller: Caller,
+    ids: Ids,
+    value: object = None,
+    *,
+    authority: str | None = None,
+    where: ScopeDetails | None = None,
 ) -> Judged:
     """Signs what these items say or ask, in one write. `value` is an edit of a single item.
+
+    Each gets the scope that it suggests, but for the parts that `where` names.
 
     Give `item.shown` in place of an id to be refused unless the item is still as it was shown.
     """
@@ -150,6 +164,9 @@ def approve(
     cases, edit = list(batch.cases.values()), None if value is None else Value.of(value)
     if edit and (batch.alarms or len(cases) != 1 or requested_action(cases[0].fact)):
         raise invalid("An edit takes one item, and one that states a value.")
+    scope = named_scope(where or {}, caller.root)
+    if scope != NOTHING and (batch.alarms or any(requested_action(case.fact) for case in cases)):
+        raise invalid("A scope is for items that state a value. Approve the others on their own.")
     if edit:
         check_body(Body(edit), limits.FILE_BYTES)  # before anything parses its JSON
     with caller.naming_facts():
@@ -158,13 +175,14 @@ def approve(
     decisions = {n: c.decided("retracted", c.holder.id) for n, c in on_notes.items() if c.holder}
 
     def sign(builder: WriteBuilder) -> None:
-        endorser, rest = Endorser(caller, builder), (c for c in cases if c.fact.id not in on_notes)
+        endorser = Endorser(caller, builder, scope)
+        rest = (case for case in cases if case.fact.id not in on_notes)
         for case in reversed(batch.current(builder.snapshot, rest, approving=True)):
             made = endorser.endorse(case.fact, case.holder, edit)
             decisions[case.fact.id] = case.decided(_approved_as(case, made), made, edit)
 
     with caller.view() as view:
-        served = list(BriefBudget(view).served)
+        before = BriefBudget(view)
     written = write_or_nothing(caller, sign, authority)
     # The trusted write closes most items by itself. What it leaves is closed outside the chain.
     targets = {case.holder.id: case.holder for case in on_notes.values() if case.holder}
@@ -178,12 +196,13 @@ def approve(
     written += close_all(caller, left.values(), settle, authority)
     written += _dismiss(caller, batch, authority)
     with caller.view() as view:
-        made = [_replaced(view, case, decisions[case.fact.id]) for case in cases]
+        made = [_scoped(view, _replaced(view, case, decisions[case.fact.id])) for case in cases]
         result = _judged([*made, *batch.dismissals()], written)
         others = map(view.snapshot.require_fact, (n for n in result.closed if n not in left))
         return replace(
             result,
-            pushed_out=BriefBudget(view).left_out(served),
+            pushed_out=tuple(fact.id for fact in BriefBudget(view).lost_since(before)),
+            remarks=(*_too_long(view, made), *unmatched(caller, _all_globs(made))),
             passed_over=tuple(outline(view, fact) for fact in others if fact.proposed),
         )
 
@@ -253,6 +272,26 @@ def _replaced(view: AsOf, case: _Case, decision: Decision) -> Decision:
     if holder.superseded_by != decision.fact_id or holder.value_kept:
         return decision
     return replace(decision, replaced=outline(view, holder))
+
+
+def _scoped(view: AsOf, decision: Decision) -> Decision:
+    fact = view.snapshot.trusted.own(decision.fact_id or "")
+    if fact is None or not fact.believed:
+        return decision
+    return replace(decision, scope=fact.scope)
+
+
+def _all_globs(decisions: list[Decision]) -> Scope:
+    paths = dict.fromkeys(glob for one in decisions for glob in one.scope.paths)
+    branches = dict.fromkeys(glob for one in decisions for glob in one.scope.branches)
+    return Scope(paths=tuple(paths), branches=tuple(branches))
+
+
+def _too_long(view: AsOf, decisions: list[Decision]) -> Iterator[str]:
+    for one in decisions:
+        fact = view.snapshot.trusted.own(one.fact_id or "")
+        if fact and fact.believed and not can_be_told(fact, one.stored):
+            yield f"{named(fact, one.stored)}: {TOO_LONG}"
 
 
 def _moved(case: _Case) -> Refused:

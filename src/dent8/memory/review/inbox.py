@@ -21,17 +21,19 @@ from dent8.core.notes import alarms
 from dent8.core.notes.alarms import Alarm
 from dent8.core.quoting import quoted
 from dent8.core.rows import END, walk
+from dent8.core.scope import EVERYWHERE, Scope
 from dent8.core.state import SEP, Table, Waiting, decode, order_key
 from dent8.core.times import show_time
 from dent8.memory import arguments
 from dent8.memory.as_of import AsOf
 from dent8.memory.brief import count_waiting
+from dent8.memory.budget import BriefBudget
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
 from dent8.memory.read import MOST, similar
 from dent8.memory.results import Result, Summary, Valued
+from dent8.memory.review.approvals import scope_if_approved
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
-from dent8.memory.review.budget import BriefBudget
 from dent8.memory.review.files import FileItem
 from dent8.memory.review.items import PendingItems, Shown, id_of, requested_action
 from dent8.store.protocol import Reader
@@ -62,6 +64,8 @@ class Item(Valued, frozen=True, kw_only=True):
     similar: tuple[Summary, ...] = ()
     pushes_out: tuple[Summary, ...] = ()
     fits: bool = True  # it would be in the brief itself
+    scope: Scope = EVERYWHERE  # that an approval signs
+    narrows: bool = False  # it would then apply in fewer places than `holder` does
     ttl: int | None = None
     valid_from: int | None = None
     evidence: tuple[Evidence, ...] = ()
@@ -160,7 +164,9 @@ class _InboxBuilder:
         if fact.quarantined and self._for_agents:
             body, value = Body(), None
         stated = None if wants or fact.internal else value
-        lost = self.brief_budget.pushed_out(fact, stated, self._signer, holder) if stated else []
+        scope, lost = scope_if_approved(fact, holder), []
+        if stated:
+            lost = self.brief_budget.pushed_out(fact, stated, scope, self._signer, holder)
         group = [other.id for other in self.pending.group(fact)]
         near: tuple[Summary, ...] = ()
         if stated:
@@ -178,6 +184,8 @@ class _InboxBuilder:
             similar=near,
             pushes_out=tuple(outline(self.view, other) for other in lost if other is not fact),
             fits=fact not in lost,
+            scope=scope,
+            narrows=bool(stated and holder and holder.trusted and scope.narrows(holder.scope)),
             ttl=fact.term.ttl,
             valid_from=fact.term.valid_from,
             evidence=body.evidence,

@@ -16,6 +16,7 @@ from dent8.core.state import Waiting
 from dent8.log.snapshot import normal_id
 from dent8.memory.batches import writer
 from dent8.memory.caller import Caller
+from dent8.memory.details import ScopeDetails
 from dent8.memory.review import decide
 from dent8.memory.review.decide import Ids, Judged
 from dent8.memory.review.files import FILES, FileDecision, FileItem, InstructionFiles
@@ -78,12 +79,15 @@ def approve(
     value: object = None,
     *,
     authority: str | None = None,
+    where: ScopeDetails | None = None,
 ) -> Judged:
     if files is None:
-        return decide.approve(caller, ids, value, authority=authority)
+        return decide.approve(caller, ids, value, authority=authority, where=where)
     named = _sort_ids(caller, files, ids)
     if not (named.changes or named.edits):
-        return decide.approve(caller, named.records, value, authority=authority)
+        return decide.approve(caller, named.records, value, authority=authority, where=where)
+    if any((where or {}).values()):
+        raise invalid("An instruction file takes no scope here. Approve it on its own.")
     if value is not None:
         raise invalid("An instruction file takes no value here. Edit the file, then approve that.")
     _check_may_judge_files(caller, authority)

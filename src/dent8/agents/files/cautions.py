@@ -1,0 +1,65 @@
+"""What a start says of instruction files that differ from their seals."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dent8.agents.files.changes import FileChange, FileChanges
+from dent8.memory.caller import Caller
+
+_NAMES_BYTES = 300
+_NAMES_BYTES_FOR_AGENTS = 130  # so that the line fits the room that is kept for warnings
+
+
+class Cautions(NamedTuple):
+    to_agent: list[str]
+    to_person: list[str]
+
+
+def check_files(caller: Caller, files: Sequence[str] | None = None) -> Cautions:
+    checkout = FileChanges(caller)
+    changes = checkout.changes(files)
+    outdated = checkout.outdated_blocks(changes)
+    # With nobody watching, the agent is the only one who can be told.
+    to_agent = []
+    unsealed = [change for change in changes if change.arrived_by is None]
+    if unsealed:
+        to_agent.append(
+            "No person has yet approved what changed in these files: "
+            f"{_names(unsealed, _NAMES_BYTES_FOR_AGENTS)}. "
+            "Where they disagree, follow the decisions."
+        )
+    if outdated:
+        to_agent.append("dent8's block in your files is out of date. Follow the decisions above.")
+    return Cautions(to_agent, _file_lines(changes) + _block_lines(outdated))
+
+
+def _block_lines(names: list[str]) -> list[str]:
+    advice = "Run `dent8 export --target FILE`."
+    return [f"WARNING: the block in {name} states a withdrawn fact. {advice}" for name in names]
+
+
+def _file_lines(changes: list[FileChange]) -> list[str]:
+    lines = {
+        None: "WARNING: instruction files differ from their seals: {}. See `dent8 review`.",
+        "pull": "Instruction files are as on the default branch, not as sealed: {}.",
+        "export": "`dent8 export --target FILE` would add signed facts to the block in: {}.",
+        "branch": "Instruction files are as they were last sealed on this branch: {}.",
+    }
+    groups = {way: [each for each in changes if each.arrived_by == way] for way in lines}
+    return [
+        lines[way].format(_names(group, _NAMES_BYTES)) for way, group in groups.items() if group
+    ]
+
+
+def _names(changes: list[FileChange], room: int) -> str:
+    """Whoever made a file chose its name, so an odd one is counted and not repeated."""
+    named: list[str] = []
+    for change in changes:
+        fits = len(", ".join([*named, change.name]).encode()) < room - 30
+        if fits and re.fullmatch(r"[\w./~@+-]+", change.name):
+            named.append(f"{change.name} ({change.kind})")
+    rest = len(changes) - len(named)
+    if rest:
+        named.append(f"{rest:,} not named here")
+    return ", ".join(named)

@@ -1,0 +1,70 @@
+"""Gets a hook the catalogs that it tells from, without opening a store.
+
+If one is out of date, another process makes it anew (`refresh.py`), and the hook waits a moment for
+that. If the process takes longer it still finishes, for the next hook. A marker file says that one
+has been started, so that a locked or dead store costs one wait in half a minute, and not each call.
+"""
+
+import os
+import sys
+import time
+
+from dent8 import home
+from dent8.agents.sessions.events import project_of
+from dent8.delivery.catalog import Catalog
+from dent8.delivery.catalog_file import CatalogFile
+
+WAIT_SECONDS = 0.8
+_RETRY_SECONDS = 30
+_POLL_SECONDS = 0.005
+
+
+def files_for(location: home.Location, client: str) -> list[CatalogFile]:
+    """The team's first, and then the person's own."""
+    files = []
+    if project_of(location):
+        files.append(CatalogFile(project_of(location), client, location.git))
+    if home.personal_project():
+        files.append(CatalogFile(home.personal_project(), "", None))
+    return files
+
+
+def current_catalogs(location: home.Location, client: str, most_age: float) -> list[Catalog]:
+    """Those that can be had in time. `most_age` is in seconds, for a store that others write to."""
+    files = files_for(location, client)
+    saved = [file.load() for file in files]
+    due = [at for at, one in enumerate(saved) if one is None or (one.shared and one.age > most_age)]
+    markers = [_start_refresh(files[at], location, client) for at in due]
+    deadline = time.monotonic() + WAIT_SECONDS
+    for at, marker in zip(due, markers, strict=True):
+        while _age(marker) < WAIT_SECONDS and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+        saved[at] = files[at].load()
+    return [one.catalog for one in saved if one]
+
+
+def _start_refresh(file: CatalogFile, location: home.Location, client: str) -> str:
+    """Unless one has been started lately. Returns the marker, which goes once it has succeeded."""
+    marker = file.marker
+    try:
+        if _RETRY_SECONDS < _age(marker) < float("inf"):
+            os.remove(marker)
+        os.close(os.open(marker, os.O_CREAT | os.O_EXCL, 0o600))
+    except OSError:
+        return marker
+    import subprocess
+
+    # -P keeps the repository off the module path, or it could hold a `dent8` of its own.
+    command = [sys.executable, "-P", "-m", "dent8", "hook", "refresh", file.project, client]
+    quiet = subprocess.DEVNULL
+    subprocess.Popen(
+        command, cwd=location.root, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
+    )
+    return marker
+
+
+def _age(path: str) -> float:
+    try:
+        return abs(time.time() - os.stat(path).st_mtime)
+    except OSError:
+        return float("inf")

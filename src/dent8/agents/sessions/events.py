@@ -1,0 +1,95 @@
+"""What a client sends to a hook, and the form in which it takes text for the model.
+
+Cursor and VS Code also run the hooks that were installed for Claude Code, so the payload says who
+sent it.
+"""
+
+import json
+import os
+
+from dent8 import home
+
+Fields = dict[str, object]
+
+
+class Event:
+    __slots__ = ("agent", "client", "payload", "session")
+
+    def __init__(self, payload: Fields, installed_for: str) -> None:
+        self.payload = payload
+        self.client = installed_for
+        if "cursor_version" in payload:
+            self.client = "cursor"
+        elif installed_for == "claude-code" and "timestamp" in payload:
+            self.client = "copilot"
+        # Copilot CLI gives a subagent a session id of its own, and names the parent beside it.
+        self.session = self.text("parentAgentId", "conversation_id", "session_id", "sessionId")
+        self.agent = self.text("agent_id", "agentId")  # empty for the main agent
+
+    def text(self, *keys: str) -> str:
+        """The first of these fields that holds text."""
+        values = (self.payload.get(key) for key in keys)
+        return next((value for value in values if value and isinstance(value, str)), "")
+
+    @property
+    def is_copilot_cli(self) -> bool:
+        return self.client == "copilot" and "sessionId" in self.payload
+
+    @property
+    def hears_at_prompts(self) -> bool:
+        return self.client in ("claude-code", "codex", "gemini") or self.is_copilot_cli
+
+    @property
+    def hears_before_calls(self) -> bool:
+        """The others hear after a call, from a hook of its own."""
+        return self.client in ("claude-code", "codex", "copilot")
+
+    def location(self) -> home.Location | None:
+        """Where it works, if that is a project, or a repository of someone with personal memory."""
+        roots = self.payload.get("workspace_roots")
+        named = [self.payload.get("cwd"), *(roots if isinstance(roots, list) else [])]
+        folders = [folder for folder in named if isinstance(folder, str) and os.path.isdir(folder)]
+        try:
+            places = [home.locate(folder) for folder in folders or [os.curdir]]
+        except FileNotFoundError:  # the working folder has been removed
+            return None
+        for place in places:
+            if project_of(place):
+                return place
+        return next((at for at in places if at.git and home.personal_project()), None)
+
+    def answer(self, event_name: str, to_agent: str, to_person: str = "") -> str:
+        """Codex drops an answer that has a key it does not know, so each gets only its own."""
+        answer: Fields = {}
+        if to_agent:
+            answer["hookSpecificOutput"] = {
+                "hookEventName": event_name,
+                "additionalContext": to_agent,
+            }
+        if to_person:
+            answer["systemMessage"] = to_person
+        # These two document no way from a hook to the person, but through the agent.
+        relayed = to_agent
+        if to_person:
+            relayed += f"\nTell the person this:\n{to_person}\n"
+        if relayed and self.client == "cursor":
+            answer = {"additional_context": relayed}
+        # Copilot CLI and VS Code read one hook file, and each its own form of answer.
+        if relayed and self.client == "copilot":
+            answer = {"additionalContext": relayed, **answer}
+        return json.dumps(answer) if answer else ""
+
+
+def read_event(data: bytes, installed_for: str) -> Event:
+    """A payload that cannot be read is no reason to go without a brief."""
+    try:
+        payload = json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        payload = None
+    return Event(payload if isinstance(payload, dict) else {}, installed_for)
+
+
+def project_of(location: home.Location) -> str:
+    """In a fresh clone, nothing but DENT8_PROJECT names it."""
+    asked = os.environ.get("DENT8_PROJECT", "").strip().lower() if location.git else ""
+    return location.bound or location.project or asked

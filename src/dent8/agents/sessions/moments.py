@@ -1,0 +1,121 @@
+"""What the hooks add while an agent works: at a prompt, at a tool call, and after a compaction.
+
+Each function returns the hook's whole answer, which is mostly nothing. An agent whose record shows
+no brief is given one first, as after a compaction that the client does not follow with a start.
+"""
+
+import os
+
+from dent8 import home
+from dent8.agents.guard.effects import Effect
+from dent8.agents.guard.payloads import ToolCall
+from dent8.agents.sessions.calls import paths_in
+from dent8.agents.sessions.catalogs import current_catalogs
+from dent8.agents.sessions.events import Event, project_of
+from dent8.agents.sessions.record import Record, folder_of
+from dent8.core.grouped_lines import size
+from dent8.delivery.place import Place
+from dent8.delivery.telling import HOOK_BYTES, Telling
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    # Gives an agent the whole brief from the store, and notes that in its record.
+    Briefer = Callable[[home.Location, Record], str]
+
+# How old, in seconds, the catalog of a store that teammates write to may be.
+_AGE_AT_A_PROMPT = 1
+_AGE_AT_A_CALL = 15
+_LEAD = "lead"  # characters of the start text, which Copilot CLI puts before a subagent's prompt
+
+
+def at_prompt(event: Event, brief_from_store: "Briefer") -> str:
+    location = event.location()
+    if not (location and event.session and event.hears_at_prompts):
+        return ""
+    prompt, text = event.text("prompt"), ""
+    if event.client == "gemini":
+        from dent8.agents.sessions import gemini
+
+        gemini.at_prompt(event)
+    project = project_of(location)
+    with Record(event.session, event.agent) as record:
+        # Copilot CLI runs this hook while its start hook is still at work.
+        start_is_coming = event.is_copilot_cli and record.is_new
+        if project and project not in record.heard and not start_is_coming:
+            text = brief_from_store(location, record)
+    catalogs = current_catalogs(location, event.client, _AGE_AT_A_PROMPT)
+    with Record(event.session, event.agent) as record:
+        telling = Telling(catalogs, Place(location), record.heard)
+        if start_is_coming and not telling.has_started():
+            telling.start()
+        prompt = prompt[record.counts.pop(_LEAD, 0) :]
+        text += telling.at_prompt(prompt, HOOK_BYTES - _capped_size(event, text))
+    name = "BeforeAgent" if event.client == "gemini" else "UserPromptSubmit"
+    return event.answer(name, text)
+
+
+def before_call(call: ToolCall, effects: list[Effect], installed_for: str) -> str:
+    """For a call that the guard lets pass. With no start on record, this is no session of ours."""
+    event = Event(call.payload, installed_for)
+    if not (event.session and os.path.isdir(folder_of(event.session))):
+        return ""
+    if event.client == "gemini" and call.tool == "invokeagent":
+        from dent8.agents.sessions import gemini
+
+        return gemini.brief_subagent(event)
+    if not event.hears_before_calls:
+        return ""
+    return event.answer("PreToolUse", _for_call(event, event.agent, call, effects))
+
+
+def after_call(event: Event) -> str:
+    location = event.location()
+    if not (location and event.session) or event.hears_before_calls:
+        return ""
+    agent: str | None = event.agent
+    if event.client == "gemini":
+        from dent8.agents.sessions import gemini
+
+        agent = gemini.agent_to_tell(event)
+    if agent is None:
+        return ""
+    call = ToolCall(event.payload, event.client)
+    effects = call.effects(location.start, location.root)
+    return event.answer("AfterTool", _for_call(event, agent, call, effects))
+
+
+def before_compaction(event: Event) -> str:
+    """The next hook gives the brief again. Codex starts a main agent anew, but not a subagent."""
+    restarts = event.client == "codex" and not event.agent
+    if event.session and os.path.isdir(folder_of(event.session)) and not restarts:
+        with Record(event.session, event.agent) as record:
+            record.forget()
+    return ""
+
+
+def note_lead(record: Record, text: str) -> None:
+    record.counts[_LEAD] = len(text)
+
+
+def _for_call(event: Event, agent: str, call: ToolCall, effects: list[Effect]) -> str:
+    location = event.location()
+    if location is None:
+        return ""
+    catalogs = current_catalogs(location, event.client, _AGE_AT_A_CALL)
+    script = " ".join(call.scripts())
+    with Record(event.session, agent) as record:
+        telling = Telling(catalogs, Place(location), record.heard)
+        text = ""
+        if not telling.has_started():
+            text = telling.start(None if event.client == "gemini" else HOOK_BYTES)
+        paths = paths_in(effects, by_shell=bool(script))
+        return text + telling.at_call(paths, script, HOOK_BYTES - _capped_size(event, text))
+
+
+def _capped_size(event: Event, text: str) -> int:
+    """How much of a hook's room a brief has taken."""
+    if event.client == "gemini":
+        return 0
+    return size(text)

@@ -1,0 +1,66 @@
+"""What a start tells the person once, and not again."""
+
+import os
+from contextlib import suppress
+
+from dent8 import home
+from dent8.agents.sessions.events import Event
+from dent8.core.fact import short
+from dent8.disk import write_whole
+from dent8.memory.brief import Signed
+from dent8.memory.cataloguing import named
+
+_NAMED = 3
+
+
+def once(event: Event, signed: Signed | None) -> list[str]:
+    """A probe has no session. Where a notice cannot be noted as given, it is not given."""
+    lines: list[str] = []
+    if event.session and signed:
+        with suppress(OSError):
+            lines += _dropped_out(signed)
+            lines += _new_hooks(event.client)
+    return lines
+
+
+def _dropped_out(signed: Signed) -> list[str]:
+    """A teammate's write can push a decision out, and so can the clock."""
+    decisions = signed.team.decisions
+    path = os.path.join(home.project_folder(signed.team.catalog.log), f"served-{decisions.budget}")
+    before, now = _read(path).split(), [short(fact.id) for fact, _ in decisions.served]
+    if before == now:
+        return []
+    write_whole(path, " ".join(now).encode())
+    dropped = [(fact, body) for fact, body in decisions.passed_over if short(fact.id) in before]
+    lines = [
+        f"No longer fits the brief: {named(fact, body.value)}. "
+        f"To keep it there: dent8 scope {short(fact.id)} --always"
+        for fact, body in dropped[:_NAMED]
+    ]
+    count = sum(short(fact.id) in before for fact, _ in decisions.left_out)
+    if count > len(lines):
+        lines.append(f"{count - len(lines):,} more no longer fit. `dent8 doctor` names them.")
+    return lines
+
+
+def _new_hooks(client: str) -> list[str]:
+    path = os.path.join(home.state_folder(), "hooks-offered")
+    offered = _read(path).split()
+    if not client or client in offered:
+        return []
+    from dent8.agents.clients.status import lacks_newer_hooks
+
+    lacks = lacks_newer_hooks(client)
+    write_whole(path, " ".join([*offered, client]).encode())
+    if not lacks:
+        return []
+    return [
+        "Run `dent8 init` to add new hooks. They brief subagents, and bring a decision when a "
+        "prompt is about it."
+    ]
+
+
+def _read(path: str) -> str:
+    with suppress(FileNotFoundError), open(path, encoding="ascii", errors="replace") as file:
+        return file.read()
+    return ""

@@ -1,0 +1,117 @@
+"""What one agent of one session has been told. It holds ids and globs, and never a prompt.
+
+Each session has a folder in the state folder, with one small file for the main agent and one for
+each subagent. A client runs the hooks of parallel calls at once, so a file is read and written
+under its lock. One that cannot be read counts as empty, and the agent is told things again.
+"""
+
+import fcntl
+import json
+import os
+import time
+from binascii import crc32
+
+from dent8 import home
+from dent8.delivery.telling import Heard
+
+KEPT_SECONDS = 30 * 24 * 3600  # since a session last started or was resumed
+_SWEEP_SECONDS = 24 * 3600
+_LARGEST = 4 * 1024 * 1024
+_POLL_SECONDS = 0.003
+
+
+class Record:
+    """Use it in a `with` block, which locks it. It is saved only if the block ends well."""
+
+    def __init__(self, session: str, agent: str = "", wait_seconds: float = 0.5) -> None:
+        self._folder = folder_of(session)
+        self._path = os.path.join(self._folder, f"told-{_file_name(agent)}")
+        self._wait_seconds = wait_seconds
+        self._file = -1
+        self._saved = b""
+        self.is_new = True  # no hook has written it yet
+        self.heard: dict[str, Heard] = {}  # by log
+        self.counts: dict[str, int] = {}  # whatever a client's quirks need kept
+
+    def __enter__(self) -> "Record":
+        if not os.path.isdir(self._folder):
+            for folder in (home.state_folder(), home.sessions_folder(), self._folder):
+                os.makedirs(folder, mode=0o700, exist_ok=True)
+        self._file = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            self._lock()
+            self._read()
+        except BaseException:
+            os.close(self._file)
+            raise
+        return self
+
+    def __exit__(self, failure: object, *details: object) -> None:
+        try:
+            if failure is None:
+                self.save()
+        finally:
+            os.close(self._file)
+
+    def forget(self) -> None:
+        """The client has dropped the hooks' text from the conversation."""
+        self.heard.clear()
+
+    def save(self) -> None:
+        heard = {log: [one.version, one.told] for log, one in self.heard.items()}
+        data = json.dumps([heard, self.counts]).encode()
+        if data != self._saved:
+            os.pwrite(self._file, data, 0)
+            os.ftruncate(self._file, len(data))
+            self._saved = data
+
+    def _lock(self) -> None:
+        deadline = time.monotonic() + self._wait_seconds
+        while True:
+            try:
+                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(_POLL_SECONDS)
+
+    def _read(self) -> None:
+        self._saved = os.read(self._file, min(os.fstat(self._file).st_size, _LARGEST))
+        self.is_new = not self._saved
+        try:
+            heard, counts = json.loads(self._saved)
+            self.heard = {log: Heard(version, {**told}) for log, (version, told) in heard.items()}
+            self.counts = {name: int(count) for name, count in counts.items()}
+        except (ValueError, TypeError, AttributeError, RecursionError):
+            self.heard, self.counts = {}, {}
+
+
+def folder_of(session: str) -> str:
+    return os.path.join(home.sessions_folder(), _file_name(session))
+
+
+def keep_and_sweep(session: str) -> None:
+    """Marks a session as in use. Once a day, it removes those that have long been left."""
+    os.utime(folder_of(session))
+    swept = os.path.join(home.sessions_folder(), ".swept")
+    now = time.time()
+    if os.path.exists(swept) and abs(now - os.stat(swept).st_mtime) < _SWEEP_SECONDS:
+        return
+    from shutil import rmtree
+
+    with open(swept, "wb"), os.scandir(home.sessions_folder()) as entries:
+        os.utime(swept)
+        for entry in entries:
+            if entry.is_dir() and now - entry.stat().st_mtime > KEPT_SECONDS:
+                rmtree(entry.path, ignore_errors=True)
+
+
+def _file_name(name: str) -> str:
+    """Clients use UUIDs. Any other id must not choose a path."""
+    plain = "".join(
+        char for char in name[:100] if char.isascii() and (char.isalnum() or char == "-")
+    )
+    if plain == name:
+        return name
+    return f"{plain}_{crc32(name.encode(errors='replace')):08x}"

@@ -1,0 +1,58 @@
+"""Reads a log, and saves the catalog that the hooks tell from."""
+
+import os
+from contextlib import suppress
+
+from dent8 import home
+from dent8.core.errors import Code, Refused
+from dent8.delivery.catalog_file import CatalogFile, signs_of
+from dent8.disk import write_whole
+from dent8.log.beside_pin import drop_catalogs
+from dent8.memory.caller import Caller
+from dent8.memory.cataloguing import most_bytes_for, next_change, whole_catalog
+from dent8.trusted.decisions import Wanted, team_decisions
+
+_DAMAGE = (Code.CHAIN_BROKEN, Code.CORRUPT_EVENT, Code.UPGRADE_REQUIRED)
+_CLOCK_SLACK = 60_000  # a clock that is set back by more than this ends a catalog
+
+
+def refresh(caller: Caller, client: str) -> None:
+    location, project = caller.location, caller.project_id
+    file = CatalogFile(project, "", None)
+    if location:
+        file = CatalogFile(project, client, location.git)
+    try:
+        _save(caller, file, client)
+    except Refused as error:
+        forget_if_damaged(project, error)
+        raise
+    with suppress(FileNotFoundError):
+        os.remove(file.marker)
+
+
+def forget_if_damaged(project: str, error: Exception) -> None:
+    """While no read serves a decision, no hook may."""
+    if isinstance(error, Refused) and error.code in _DAMAGE:
+        drop_catalogs(project)
+
+
+def _save(caller: Caller, file: CatalogFile, client: str) -> None:
+    log, location = caller.log, caller.location
+    # Taken before the read, so that a fetch in between ends the catalog.
+    signs = signs_of(log.signs_of_news())
+    with log.trusted_snapshot() as trusted:
+        path = file.path_for(log.chain.pin().head)
+        if file.load() and os.path.exists(path):
+            os.utime(path)
+            return
+        decisions = team_decisions(trusted, Wanted(most_bytes=most_bytes_for(client)))
+        catalog, _ = whole_catalog(trusted, decisions)
+        since, until = trusted.now - _CLOCK_SLACK, next_change(trusted)
+    write_whole(path, file.packed(catalog, since, until, signs, shared=_is_shared(location)))
+    # A write that came meanwhile may have erased a text, and has not seen this file to delete it.
+    drop_catalogs(file.project, apart_from=log.chain.pins.read().head)
+
+
+def _is_shared(location: home.Location | None) -> bool:
+    """Any store but the default one may be written by others, under pins of their own."""
+    return location is not None and bool(location.store or os.environ.get("DENT8_STORE_URL"))

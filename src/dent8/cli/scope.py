@@ -1,0 +1,35 @@
+"""`dent8 scope`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from dent8.cli import options
+from dent8.cli.output import answer, command
+from dent8.cli.signing import opened, signed
+from dent8.core.fact_text import show_scope
+from dent8.memory.results import Listing, Summary
+from dent8.render.facts import named
+
+
+@command(
+    "scope",
+    example="dent8 scope 3f9a1c07b2de --always\ndent8 scope 3f9a1c07b2de --path 'api/**'",
+)
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@options.scope
+@options.signer
+def scope(ids: Sequence[str], key: str | None, authority: str | None, **given: Any) -> None:
+    """Show or change where decisions apply."""
+    memory = opened()
+    if not any(given.values()):
+        facts = tuple(memory.explain(name) for name in ids)
+        answer(Listing(count=len(facts), facts=facts), "\n".join(map(_applies, facts)))
+        return
+    result = signed(key, memory).scope(ids, authority=authority, **given)
+    answer(result, "\n".join([*map(_applies, result.facts), *result.remarks]))
+
+
+def _applies(fact: Summary) -> str:
+    return f"{named(fact)} applies {show_scope(fact.scope)}."

@@ -1,0 +1,109 @@
+"""`dent8 hook JOB`, as agents run it. They wait for it, so it loads only what that job needs.
+
+Only the guard can end with a code other than 0. No fault in the others may stop an agent.
+"""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from dent8 import home
+    from dent8.agents.guard.effects import Effect
+    from dent8.agents.guard.payloads import ToolCall
+    from dent8.agents.sessions.events import Event
+    from dent8.agents.sessions.record import Record
+    from dent8.memory.caller import Caller
+
+JOBS = ("guard", "session-start", "brief-rest", "prompt", "after-tool", "compaction", "refresh")
+_REFRESH_SECONDS = 120
+
+
+def run(job: str, arguments: list[str]) -> int:
+    client = arguments[-1].removeprefix("--client=") if arguments else ""
+    if job == "guard":
+        from dent8.agents.guard.hook import main
+
+        return main(arguments, lambda call, effects: _before_call(call, effects, client))
+    if job == "refresh":
+        return _refresh(arguments[0] if arguments else "", client)
+    from dent8.agents.sessions.events import read_event
+
+    event = read_event(b"" if sys.stdin.isatty() else sys.stdin.buffer.read(), client)
+    try:
+        _say(_answer(job, event))
+    except Exception:
+        return 0
+    return 0
+
+
+def _answer(job: str, event: "Event") -> str:
+    if job in ("session-start", "brief-rest"):
+        location = event.location()
+        if location is None:
+            return ""
+        from dent8.agents.sessions import start
+
+        hook = start.at_start if job == "session-start" else start.rest_of_brief
+        return hook(event, location, lambda: _opened(location.start))
+    from dent8.agents.sessions import moments
+
+    if job == "after-tool":
+        return moments.after_call(event)
+    if job == "compaction":
+        return moments.before_compaction(event)
+
+    def brief_from_store(location: "home.Location", record: "Record") -> str:
+        from dent8.agents.sessions.start import brief_at_prompt
+
+        return brief_at_prompt(event, location, lambda: _opened(location.start), record)
+
+    return moments.at_prompt(event, brief_from_store)
+
+
+def _before_call(call: "ToolCall", effects: "list[Effect]", client: str) -> None:
+    """The guard denies a call that makes it fail, so nothing may be raised from here."""
+    try:
+        from dent8.agents.sessions.moments import before_call
+
+        _say(before_call(call, effects, client))
+    except Exception:
+        return
+
+
+def _say(answer: str) -> None:
+    if answer:
+        print(answer, flush=True)
+
+
+def _opened(folder: str) -> "Caller":
+    from dent8.agents.sessions.greeting import LOCK_SECONDS
+    from dent8.log.append import Door
+    from dent8.memory.api import caller_of
+    from dent8.project.open import open_memory
+
+    door = Door("hook", for_agents=True)
+    return caller_of(open_memory(door, cwd=folder, wait_seconds=LOCK_SECONDS))
+
+
+def _refresh(project: str, client: str) -> int:
+    """Another hook starts this, and does not wait for long. Nobody reads its output."""
+    import signal
+
+    from dent8 import home
+    from dent8.agents.sessions.refresh import refresh
+    from dent8.core.errors import Refused
+    from dent8.log.append import Door
+    from dent8.memory.api import caller_of
+    from dent8.project.mine import open_personal
+    from dent8.project.open import open_memory
+
+    signal.alarm(_REFRESH_SECONDS)
+    door = Door("hook", for_agents=True)
+    try:
+        own = open_personal(door) if project == home.personal_project() else None
+        with own or open_memory(door, cwd=os.curdir) as memory:
+            refresh(caller_of(memory), "" if own else client)
+    except (Refused, OSError):
+        return 1
+    return 0

@@ -1,0 +1,167 @@
+"""`context`: all that a fresh session would be told, as text and field by field."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from dent8.core.body import Body
+from dent8.core.errors import invalid
+from dent8.core.fact import Fact, short
+from dent8.delivery.telling import Telling
+from dent8.log.snapshot import Snapshot
+from dent8.memory import arguments, brief
+from dent8.memory.arguments import When
+from dent8.memory.as_of import AsOf
+from dent8.memory.brief import ReadLog, Signed, Unsigned
+from dent8.memory.caller import Caller
+from dent8.memory.cataloguing import most_bytes_for
+from dent8.memory.describe import summary
+from dent8.memory.read import Filter
+from dent8.memory.results import Result, Summary
+from dent8.trusted.decisions import Wanted
+
+
+class Why(Result, frozen=True, kw_only=True):
+    line: str  # as it stands in the text
+    reason: str
+
+
+class Brief(Result, frozen=True, kw_only=True):
+    text: str
+    trusted_text: str  # the first section of `text`: the team's decisions for everywhere
+    count: int
+    facts: tuple[Summary, ...]  # of that section
+    notes: tuple[Summary, ...]
+    omitted: dict[str, int]  # stale, not_yet_valid, flagged and over_budget
+    left_out: tuple[str, ...]  # the subjects of the facts that did not fit
+    waiting: dict[str, int]
+    budget: int
+    here: tuple[Summary, ...] = ()  # the team's, for this folder and branch
+    yours: tuple[Summary, ...] = ()  # the person's own
+    added: tuple[Summary, ...] = ()  # for the prompt, the paths and the command
+    why: tuple[Why, ...] = ()
+    recorded_retrievals: int = 0
+    incomplete: str | None = None  # why it has no notes, warnings or counts
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def context(
+    caller: Caller,
+    *,
+    kind: str | None = None,
+    key: str | None = None,
+    predicate: str | None = None,
+    include_stale: bool = False,
+    as_of: When | None = None,
+    valid_at: When | None = None,
+    record: bool = False,
+    purpose: str = "context-pack",
+    prompt: str | None = None,
+    path: str | Sequence[str] | None = None,
+    command: str | None = None,
+    client: str | None = None,
+    cautions: Sequence[str] = (),
+    command_paths: Sequence[str] = (),
+) -> Brief:
+    """With `record`, the log notes each of its facts that is told as retrieved.
+
+    `cautions` and `command_paths` are what a door knows of files: which instruction files have
+    changed, and which files the command would touch.
+    """
+    paths = [path] if isinstance(path, str) else list(path or ())
+    if not all(isinstance(text, str) for text in (prompt or "", command or "", *paths)):
+        raise invalid("`prompt` and `command` are text, and `path` is a path or a list of them.")
+    narrowed, now = Filter(kind, key, predicate), caller.log.clock()
+    wanted = Wanted(
+        as_of=arguments.moment(as_of, now),
+        valid_at=arguments.moment(valid_at, now),
+        prefix=narrowed.prefix,
+        passes=narrowed.passes,
+        include_stale=include_stale,
+        most_bytes=most_bytes_for(client) if client else None,
+    )
+    signed = brief.read_signed(caller, wanted, whole=bool(prompt or paths or command))
+    try:
+        with caller.view(wanted.as_of, wanted.valid_at, brief.PATIENCE) as view:
+            view.snapshot.expect(fact for fact, _ in signed.team.decisions.served)
+            told = _brief(view, signed, brief.read_unsigned(view, signed, wanted), cautions)
+    except Exception as error:  # whatever a damaged index leads to, it must not cost the decisions
+        cause = brief.cause_of(error)
+        view = _without_notes(signed.team, wanted)
+        told = _brief(view, signed, brief.without_unsigned(cause), cautions)
+        told = replace(told, incomplete=cause)
+
+    at_start = len(signed.telling.said)
+    added = _added(signed.telling, prompt, paths, command, command_paths)
+    described = list(_described(signed, wanted))
+    later = described[told.count : at_start]
+    reasons = {**signed.telling.reasons, **{why.line: why.reason for why in told.why}}
+    told = replace(
+        told,
+        text=told.text + added,
+        here=tuple(fact for log, fact in later if log is signed.team),
+        yours=tuple(fact for log, fact in later if log is not signed.team),
+        added=tuple(fact for _, fact in described[at_start:]),
+        why=tuple(Why(line=line.rstrip("\n"), reason=why) for line, why in reasons.items()),
+    )
+    if not record or told.incomplete:
+        return told
+    from dent8.memory.revise import record_retrieval  # the writes are slow to import
+
+    served = [fact.fact_id for log, fact in described if log is signed.team]
+    served += (note.fact_id for note in told.notes)
+    record_retrieval(caller, served, purpose)
+    return replace(told, recorded_retrievals=len(served))
+
+
+def _brief(view: AsOf, signed: Signed, unsigned: Unsigned, cautions: Sequence[str]) -> Brief:
+    decisions = signed.team.decisions
+    later = brief.later_sections(signed, unsigned, cautions)
+    noted = (line for note, line in unsigned.notes if note in later.notes)
+    reason = "it is among the newest notes, and policy `brief.notes` lets those in"
+    return Brief(
+        text=decisions.text + later.text,
+        trusted_text=decisions.text,
+        count=len(decisions.served),
+        facts=tuple(summary(view, fact, body) for fact, body in decisions.served),
+        notes=tuple(summary(view, note) for note in later.notes),
+        omitted=decisions.omitted,
+        left_out=tuple(dict.fromkeys(fact.subject for fact, _ in decisions.left_out)),
+        waiting=unsigned.waiting,
+        budget=decisions.budget,
+        why=tuple(Why(line=line, reason=reason) for line in noted),
+    )
+
+
+def _added(
+    telling: Telling,
+    prompt: str | None,
+    paths: list[str],
+    command: str | None,
+    command_paths: Sequence[str],
+) -> str:
+    """As a session would meet them: the prompt, then each file, and then the command."""
+    texts = []
+    if prompt:
+        texts.append(telling.at_prompt(prompt))
+    texts += (telling.at_call([path], "") for path in paths)
+    if command:
+        texts.append(telling.at_call(list(command_paths), command))
+    return "".join(f"\n{text}" for text in texts if text)
+
+
+def _described(signed: Signed, wanted: Wanted) -> list[tuple[ReadLog, Summary]]:
+    """Each decision that has been told, in order."""
+    known: dict[tuple[str, str], tuple[ReadLog, AsOf, tuple[Fact, Body]]] = {}
+    for log in filter(None, (signed.team, signed.own)):
+        view = _without_notes(log, wanted)
+        for fact, body in log.read:
+            known[log.catalog.log, short(fact.id)] = log, view, (fact, body)
+    found = (known[catalog.log, name] for catalog, name in signed.telling.said)
+    return [(log, summary(view, *read)) for log, view, read in found]
+
+
+def _without_notes(log: ReadLog, wanted: Wanted) -> AsOf:
+    return AsOf(Snapshot.without_notes(log.snapshot), wanted.as_of, wanted.valid_at)

@@ -1,0 +1,34 @@
+"""What a write does to what agents are told, as plain text."""
+
+from collections.abc import Iterator, Sequence
+
+from dent8.core.fact import short
+from dent8.core.fact_text import show_scope
+from dent8.memory.results import Effects, Summary
+from dent8.render.facts import counted, named, statement
+
+_SPELT_OUT = 20
+
+
+def effects(foreseen: Effects) -> list[str]:
+    lines = []
+    for one in foreseen.narrowed:
+        was, now = show_scope(one.fact.scope), show_scope(one.scope)
+        lines.append(f"Narrows {named(one.fact)}: it applied {was}, and will apply {now}.")
+    for fact in foreseen.pushed_out[:_SPELT_OUT]:
+        keep = f"To keep it there: dent8 scope {short(fact.fact_id)} --always"
+        lines.append(f"No longer fits the brief: {named(fact)}. {keep}")
+    if foreseen.pushed_out[_SPELT_OUT:]:
+        more = counted(len(foreseen.pushed_out) - _SPELT_OUT, "more decision")
+        lines.append(f"{more} no longer fit. `dent8 doctor` names all that are left out.")
+    return [*lines, *_unfitting(foreseen.unfitting)]
+
+
+def _unfitting(facts: Sequence[Summary]) -> Iterator[str]:
+    """These have no id until they are signed."""
+    later = "Agents are told what does not fit when their work is related to it."
+    if len(facts) == 1:
+        said = statement(facts[0].subject, facts[0].predicate, facts[0].stored)
+        yield f"The brief has no room for {said}. {later} --always or --path is surer."
+    elif facts:
+        yield f"The brief has no room for {len(facts):,} of these. {later}"
