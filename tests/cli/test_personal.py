@@ -506,3 +506,60 @@ def test_review_has_a_key_for_it_and_asks_for_no_second_unlock(repo):
     assert texts(repo.json("facts", "--me")) == ["Ada likes tabs"]
     assert repo.json("facts")["count"] == 0
     assert terminal(repo, "remember", MINE, "--me", answers=[("shop.key", "y\n")])[0] == 0
+
+
+def test_a_decision_moves_to_personal_memory_and_back_with_its_scope(repo, blog):
+    signing = ("--key", repo.key)
+    team = repo.json("remember", MINE, "--path", "api/**", *signing)["fact_id"]
+    scope = repo.json("explain", team)["scope"]
+    assert repo.json("scope", team, "--me")["code"] == "unauthenticated-write"
+
+    assert "history still holds the text" in repo.signed("scope", team[:12], "--me").out
+    (fact,) = blog.json("search", "Zanzibar")["facts"]
+    assert fact["personal"] and fact["scope"] == scope
+    assert repo.json("facts")["count"] == 0
+    assert MINE in blog("context", "--path", "api/app.py").out
+    assert MINE not in blog("context").out
+
+    assert repo.signed("scope", fact["fact_id"], "--always").code == 0
+    back = repo.json("scope", fact["fact_id"], "--team", *signing)
+    assert repo.json("explain", back["fact_id"])["scope"]["always"] and not back["personal"]
+    assert repo.json("facts", "--me")["count"] == 0
+    assert fact["fact_id"].encode() not in bytes_below(repo.database.parent)
+
+
+def test_a_move_between_logs_with_different_keys_asks_the_person_for_each(repo, mine, blog):
+    refusal = blog.json("scope", mine, "--team", "--key", blog.key)
+    assert refusal["code"] == "identity-rejected" and blog.json("facts")["count"] == 0
+
+    answers = [("blog.key", "y\n"), ("shop.key", "y\n")]
+    assert terminal(blog, "scope", mine, "--team", answers=answers)[0] == 0
+    assert texts(blog.json("facts")) == [MINE]
+
+
+def test_a_move_that_cannot_be_finished_changes_neither_log(repo, home):
+    slot = ("tool:editor", "indent")
+    team = repo.json("assert", *slot, "two", "--key", repo.key)["fact_id"]
+    create_key(junior := str(home / "junior.key"), None)
+    repo.signed("identity", "grant", "user:junior", read_public_key(junior), "--max", "medium")
+    repo("assert", *slot, "tabs", "--me", "--key", junior)
+    own = repo.json("explain", *slot, "--me")["fact_id"]
+
+    assert repo.json("scope", team, "--me", "--key", junior)["code"] == "insufficient-authority"
+    assert repo.json("scope", own, "--team", "--key", junior)["code"] == "insufficient-authority"
+
+    assert texts(repo.json("facts")) == ["two"]
+    assert texts(repo.json("facts", "--me")) == ["tabs"]
+    assert b'"tabs"' not in bytes_below(repo.database.parent)
+
+
+def test_a_note_approved_as_personal_keeps_the_scope_that_it_suggests_unless_told_another(repo):
+    first, second = (
+        repo.json("remember", text, "--path", "api/**")["fact_id"] for text in ("Tabs", "Commas")
+    )
+
+    repo.signed("approve", first, "--me")
+    repo.signed("approve", second, "--me", "--always")
+
+    assert "Commas" in repo("context").out and "Tabs" not in repo("context").out
+    assert "Tabs" in repo("context", "--path", "api/app.py").out

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import Any, cast
 
 from dent8 import home
 from dent8.cli.me_option import means_personal
@@ -23,8 +24,10 @@ from dent8.core.hidden import visible
 from dent8.keys import Signer, lasting, read_public_key
 from dent8.memory import moves
 from dent8.memory.api import Memory, caller_of
+from dent8.memory.details import ScopeDetails
 from dent8.memory.results import Result
 from dent8.memory.review.items import Shown
+from dent8.memory.scoping import named_scope
 from dent8.memory.status import source_of_key
 from dent8.project import binding, mine
 from dent8.render.moves import moved
@@ -75,35 +78,33 @@ class NoteKeeper:
     def _personal(self) -> Memory:
         return _signed_beside(self._project, self._key)
 
-    def keep(self, ids: Sequence[str | Shown], edit: Value | None = None) -> moves.Moved:
+    def keep(
+        self, ids: Sequence[str | Shown], edit: Value | None = None, **where: Any
+    ) -> moves.Moved:
         project = caller_of(self._project)
         moves.notes_to_keep(project, ids)  # a wrong id asks for no passphrase, and makes no log
         personal = caller_of(self._personal)
         if project.signer is None and _is_enrolled(self._project, personal.signer):
             project = project.signing_with(personal.signer)
-        return moves.approve_as_personal(project, personal, ids, edit, self._authority)
+        return moves.approve_as_personal(project, personal, ids, edit, self._authority, **where)
 
 
-def move_to_personal(ids: Sequence[str], key: str | None, authority: str | None = None) -> None:
-    if means_personal():
-        raise invalid("That is in your personal memory already. --team moves it to this project.")
+def move(ids: Sequence[str], key: str | None, authority: str | None, **where: Any) -> None:
+    """Moves decisions out of the log that they are in, and into the other."""
+    to_team = means_personal()
+    settings().personal = False  # a next step may be about either log
     project = opened_project()
-    moves.decisions_to_move(caller_of(project), ids)
+    source = opened_personal() if to_team else project
+    # A wrong id or glob asks for no passphrase, and makes no log.
+    moves.decisions_to_move(caller_of(source), ids)
+    named_scope(cast(ScopeDetails, where), project.root)
     project = signed(key, project)
-    personal = _signed_beside(project, key)
-    result = moves.move_decisions(caller_of(project), caller_of(personal), ids, authority)
-    answer(result, moved(result))
-
-
-def move_to_team(ids: Sequence[str], key: str | None, authority: str | None = None) -> None:
-    settings().personal = False  # next steps may be about either log, and name facts by id
-    project = opened_project()
-    if any(map(caller_of(project).has_fact, ids)):
-        raise invalid("That is in this project's memory already. --me makes it personal.")
-    moves.decisions_to_move(caller_of(opened_personal()), ids)
-    project = signed(key, project)
-    personal = _signed_beside(project, key)
-    result = moves.move_decisions(caller_of(personal), caller_of(project), ids, authority)
+    project.whoami()
+    team, personal = caller_of(project), caller_of(_signed_beside(project, key))
+    if to_team:
+        result = moves.move_decisions(personal, team, ids, authority, **where)
+    else:
+        result = moves.move_decisions(team, personal, ids, authority, **where)
     answer(result, moved(result))
 
 

@@ -173,7 +173,7 @@ def approve(
     if value is not None:
         edit = _edited(memory.inbox_item(ids[0]).shown.value, value)
     if me and not means_personal():
-        kept = NoteKeeper(memory, key, authority).keep(given, edit)
+        kept = NoteKeeper(memory, key, authority).keep(given, edit, **where)
         answer(kept, moved(kept))
         return
     result = signed(key, memory).approve(given, edit, authority=authority, **where)

@@ -6,8 +6,10 @@ from typing import Any
 import click
 
 from dent8.cli import options
+from dent8.cli.me_option import means_personal
 from dent8.cli.output import answer, command
 from dent8.cli.signing import opened, signed
+from dent8.core.errors import invalid
 from dent8.core.fact_text import show_scope
 from dent8.memory.results import Listing, Summary
 from dent8.render.facts import named
@@ -19,9 +21,21 @@ from dent8.render.facts import named
 )
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @options.scope
+@click.option("--me", is_flag=True, help="Move it from the team's memory to your personal one.")
+@click.option("--team", is_flag=True, help="Move it from your personal memory to this project's.")
 @options.signer
-def scope(ids: Sequence[str], key: str | None, authority: str | None, **given: Any) -> None:
+def scope(
+    ids: Sequence[str], me: bool, team: bool, key: str | None, authority: str | None, **given: Any
+) -> None:
     """Show or change where decisions apply."""
+    if me and team:
+        raise invalid("Give --me or --team, not both.")
+    changes_log = team if means_personal() else me
+    if changes_log:
+        from dent8.cli.mine import move
+
+        move(ids, key, authority, **given)
+        return
     memory = opened()
     if not any(given.values()):
         facts = tuple(memory.explain(name) for name in ids)

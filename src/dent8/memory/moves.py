@@ -7,6 +7,7 @@ and the old id stay behind, and the write that closes it does not say where it w
 """
 
 from collections.abc import Iterable
+from typing import Unpack
 
 from dent8.core import events as ev
 from dent8.core.body import Value
@@ -17,13 +18,14 @@ from dent8.core.hidden import find_hidden
 from dent8.core.times import show_duration
 from dent8.log.snapshot import Snapshot
 from dent8.memory import write
-from dent8.memory.batches import close_all, require_reach, writer
+from dent8.memory.batches import close_all, require_reach, write_or_nothing, writer
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
-from dent8.memory.details import Details
+from dent8.memory.details import Details, ScopeDetails
 from dent8.memory.results import Result, Written
 from dent8.memory.review.approvals import check_against_log
 from dent8.memory.review.items import PendingItems, Shown
+from dent8.memory.scoping import Named, as_details, named_scope
 
 
 class Move(Result, frozen=True, kw_only=True):
@@ -66,18 +68,20 @@ def approve_as_personal(
     ids: Iterable[str | Shown],
     edit: Value | None = None,
     authority: str | None = None,
+    **where: Unpack[ScopeDetails],
 ) -> Moved:
     """Signs a project's notes into personal memory, and closes them. `project` needs no key."""
+    named = named_scope(where, project.root)
     notes = notes_to_keep(project, ids)
     if edit and len(notes) != 1:
         raise invalid("An edit takes one item, and one that states a value.")
     with project.view() as view:
         pending = PendingItems(view.snapshot)
-        stated = [_statement(view.snapshot, note, edit, authority) for note in notes]
+        stated = [_statement(view.snapshot, note, edit, authority, named) for note in notes]
         repeats = [list(pending.group(note)) for note in notes]
     moves = []
     for note, statement, alike in zip(notes, stated, repeats, strict=True):
-        written = write.write_statement(personal, statement)
+        written = _sign(personal, statement)
         _close(project, alike, written)
         moves.append(Move(old_id=note.id, was_note=True, written=written))
     return _moved(moves)
@@ -97,24 +101,32 @@ def decisions_to_move(source: Caller, ids: Iterable[str]) -> list[Fact]:
 
 
 def move_decisions(
-    source: Caller, target: Caller, ids: Iterable[str], authority: str | None = None
+    source: Caller,
+    target: Caller,
+    ids: Iterable[str],
+    authority: str | None = None,
+    **where: Unpack[ScopeDetails],
 ) -> Moved:
-    """Moves decisions from the team's memory to the personal one, or back. Both need a key."""
+    """Moves decisions from the team's memory to the personal one, or back. Both need a key.
+
+    Each keeps the parts of its scope that `where` does not name.
+    """
+    named = named_scope(where, source.root or target.root)
     facts = decisions_to_move(source, ids)
     with source.view() as view:
         # Asked first, so that whoever cannot close a decision does not get a copy of it either.
         require_reach(writer(source, view.snapshot, authority, "Moving a decision"), facts)
-        stated = [_statement(view.snapshot, fact, None, authority) for fact in facts]
+        stated = [_statement(view.snapshot, fact, None, authority, named) for fact in facts]
     moves = []
     for fact, statement in zip(facts, stated, strict=True):
-        written = write.write_statement(target, statement)
+        written = _sign(target, statement)
         _close(source, [fact], written, authority)
         moves.append(Move(old_id=fact.id, was_note=False, written=written))
     return _moved(moves)
 
 
 def _statement(
-    snapshot: Snapshot, fact: Fact, edit: Value | None, authority: str | None
+    snapshot: Snapshot, fact: Fact, edit: Value | None, authority: str | None, named: Named
 ) -> write.Statement:
     body = snapshot.body(fact)
     value = edit or body.value
@@ -124,7 +136,7 @@ def _statement(
     if hidden and not fact.trusted:
         message = f"The text of {short(fact.id)} hides {hidden}. Reject it, or approve an edit."
         raise Refused(Code.CONTENT_REJECTED, message)
-    details = _dates(fact, snapshot.now)
+    details = _dates(fact, snapshot.now) | as_details(named.over(fact.scope))
     details["authority"] = authority
     details["not_a_secret"] = fact.trusted and NOT_A_SECRET in body.evidence
     # A sentence's opaque name would tie the two logs together, so it gets a new one.
@@ -146,6 +158,20 @@ def _dates(fact: Fact, now: int) -> Details:
     if term.valid_from is not None and term.valid_from > now:
         details["valid_from"] = term.valid_from
     return details
+
+
+def _sign(target: Caller, statement: write.Statement) -> Written:
+    """A refused move leaves no proposal, which would put a personal text in the team's store."""
+    planned: list[Written] = []
+
+    def build(builder: WriteBuilder) -> None:
+        builder.signed("Moving a fact")
+        if not builder.authority.trusted:
+            raise Refused(Code.AUTHORITY_CEILING, "A move takes an authority above low.")
+        planned.append(write.add_statement(target, builder, statement))
+
+    (appended,) = write_or_nothing(target, build, statement.details.get("authority"))
+    return write.completed(planned[-1], appended)
 
 
 def _close(
