@@ -101,7 +101,7 @@ def test_a_full_brief_keeps_the_correction_and_counts_what_it_drops(world):
 
     assert len(brief.text.encode()) <= 9500
     assert "port 9999" in brief.text and "port 8000" not in brief.text
-    assert f"Left out for space ({300 - brief.count};" in brief.text
+    assert f"Left out for space: {300 - brief.count}." in brief.text
 
 
 def test_an_export_near_the_cap_warns_and_splits_no_character(repo):

@@ -196,7 +196,7 @@ def test_one_bad_paragraph_is_named_and_the_rest_come_in(world, file, bad, said)
 
 
 def test_a_dry_run_needs_no_key_and_foretells_the_brief(world, file):
-    world.owner.remember("An older decision, long enough to lose its place. " * 3)
+    world.owner.remember("An older decision, which no import can push out. " * 3)
     file.write_text("".join(f"- Rule {number} is about as long as most\n" for number in range(200)))
 
     rehearsed = import_file(world.agent, file, dry_run=True)
@@ -204,8 +204,8 @@ def test_a_dry_run_needs_no_key_and_foretells_the_brief(world, file):
     done = import_file(world.owner, file)
 
     assert [e.in_brief for e in rehearsed.entries] == [e.in_brief for e in done.entries]
-    assert 0 < rehearsed.in_brief == world.agent.context().count == 200 - rehearsed.over_budget
-    assert rehearsed.displaced == 1
+    assert 0 < rehearsed.in_brief == world.agent.context().count - 1 == 200 - rehearsed.over_budget
+    assert rehearsed.over_budget > 0 == rehearsed.displaced
 
 
 def test_a_strict_project_takes_no_unsigned_import(file):

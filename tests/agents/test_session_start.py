@@ -70,14 +70,14 @@ def test_the_project_is_the_one_that_the_client_names(repo, home):
     (repo.path / "sub").mkdir()
     inside, outside = (json.dumps({"cwd": str(at)}) for at in (repo.path / "sub", home))
 
-    assert "Project facts" in repo.process("hook", "session-start", input=inside).out
+    assert "Team decisions" in repo.process("hook", "session-start", input=inside).out
     ran = repo.process("hook", "session-start", input=outside)
     assert (ran.code, ran.out, ran.err) == (0, "", "")
 
 
 @pytest.mark.parametrize("sent", ["", "{", "[1]", '{"cwd": 7}', '{"cwd": "a\\u0000"}', "[" * 9999])
 def test_a_payload_that_cannot_be_read_costs_no_brief(repo, sent):
-    assert "Project facts" in context(repo("hook", "session-start", stdin=sent).json)
+    assert "Team decisions" in context(repo("hook", "session-start", stdin=sent).json)
 
 
 def test_both_are_told_why_a_damaged_store_gives_no_brief(repo):
@@ -114,7 +114,7 @@ def test_nor_is_a_locked_pin(repo):
 
 
 def test_a_store_that_never_answers_meets_the_deadline(repo, monkeypatch):
-    monkeypatch.setattr("dent8.agents.session_start.MOST_SECONDS", 1)
+    monkeypatch.setattr("dent8.agents.sessions.greeting.MOST_SECONDS", 1)
     with socket.socket(socket.AF_UNIX) as silent, tempfile.TemporaryDirectory() as folder:
         silent.bind(f"{folder}/socket")
         silent.listen()

@@ -26,7 +26,7 @@ def test_a_signed_decision_survives_an_agent(repo):
         ran = repo.process(*attempt, "--output", "json")
         assert (ran.code, ran.json["status"], ran.json["code"]) == (1, "rejected", code)
 
-    assert '= "postgres" (high, user:ada,' in repo("context").out
+    assert 'Signed by user:ada (high):\n- repo:shop database = "postgres" (' in repo("context").out
     assert "mongo" not in repo("context").out
     assert repo.json("explain", *SLOT)["value"]["text"] == "postgres"
     assert repo("verify").code == 0

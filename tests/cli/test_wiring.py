@@ -17,7 +17,7 @@ def test_after_init_alone_the_installed_guard_stops_a_write_from_a_subfolder(hom
 
     ran = repo.signed("init")
 
-    assert "Wired Codex. It skips both hooks until" in ran.out
+    assert "Wired Codex. It skips new hooks until" in ran.out
     assert repo.git("status", "--porcelain", "--ignored") == ""
     call = {"tool_name": "Bash", "tool_input": {"command": "echo x > ../AGENTS.md"}}
     done = subprocess.run(

@@ -58,7 +58,7 @@ def day(request, days):
 
 
 def test_the_brief_reaches_the_model(day):
-    assert "Project facts (dent8)" in day.request
+    assert "Team decisions (dent8)" in day.request
     assert "postgres-17" in day.request
 
 

@@ -50,6 +50,8 @@ def answers_due(store="sqlite"):
     }
     for brief in ("brief after 25 h", "brief after 72 h"):
         due[brief][0].insert(2, ids["rabbit"])
+        # What was imported from a file comes after what people wrote.
+        due[brief][0].sort(key=lambda name: facts[name]["subject"].startswith("file:"))
     return due
 
 

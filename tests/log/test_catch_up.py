@@ -47,7 +47,6 @@ run(sys.argv[1:])
 def short_steps_and_no_patience(monkeypatch):
     monkeypatch.setattr(catch_up, "STEP", STEP)
     monkeypatch.setattr("dent8.memory.brief.PATIENCE", 0)
-    monkeypatch.setattr("dent8.agents.session_start.PATIENCE", 0)
 
 
 def fill(repo):
@@ -204,6 +203,7 @@ def test_a_store_that_keeps_no_index_is_indexed_whole_for_each_brief(repo, tmp_p
 
 def test_the_hook_reads_each_body_once(repo):
     fill(repo)
+    start(repo)  # the first one after a signed write also makes the catalog
     body = sqlite._Transaction.body
 
     with mock.patch.object(sqlite._Transaction, "body", autospec=True, side_effect=body) as read:

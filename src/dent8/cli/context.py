@@ -9,7 +9,7 @@ import click
 from dent8.cli import options
 from dent8.cli.output import answer, command, remark, settings
 from dent8.cli.signing import opened
-from dent8.core.errors import invalid
+from dent8.core.errors import Refused, invalid
 from dent8.memory import context as operation
 from dent8.memory.api import caller_of
 from dent8.memory.caller import Caller
@@ -39,7 +39,7 @@ def context(why: bool, **given: Any) -> None:
     caller = caller_of(opened())
     brief = operation.context(
         caller,
-        cautions=_cautions(caller) if not given["as_of"] else (),
+        cautions=lambda: [] if given["as_of"] else _cautions(caller),
         command_paths=_paths_of(given["command"], caller),
         **given,
     )
@@ -51,10 +51,7 @@ def context(why: bool, **given: Any) -> None:
 def _cautions(caller: Caller) -> list[str]:
     from dent8.agents.files.cautions import check_files
 
-    # A brief is served whatever state the files or the indexes are in.
-    with suppress(Exception):
-        with caller.log.snapshot(patience=0):
-            pass  # so that an index which is being rebuilt is not waited for below
+    with suppress(Refused, OSError):  # personal memory has no files
         return check_files(caller).to_agent
     return []
 

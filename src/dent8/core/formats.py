@@ -58,6 +58,9 @@ ADDED: dict[int, tuple[str, ...]] = {
         "project.clock_set",
         "fact.scoped",
         "Asserted.scope",
+        "Scope.always",
+        "Scope.paths",
+        "Scope.branches",
         "Founded.personal",
     ),
 }

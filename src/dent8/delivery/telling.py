@@ -27,7 +27,7 @@ HOOK_BYTES = 9900  # clients cut a hook's text at 10,000
 LATER_BYTES = 3000  # that the brief's later sections share
 WARNING_BYTES = 300  # of those, kept for warnings
 HERE = "\n## Here\nTeam decisions for this folder and branch. Follow these too.\n"
-YOURS = "\n## Yours\nSigned by your user, for their own agents. A team decision wins.\n"
+YOURS = "\n## Yours\nYour user's own decisions, for their agents alone. A team decision wins.\n"
 NOW = "## Team decisions that apply now (dent8)\n"
 YOURS_NOW = "## Your user's own decisions that apply now (dent8)\nA team decision wins.\n"
 _RELATED_TO_A_PROMPT = 5
@@ -222,7 +222,8 @@ class Telling:
         lines = GroupedLines(room - size(lead))
         left = []
         for entry, reason in due:
-            if lines.add(entry.heading, entry.line):
+            if lines.fits(entry.heading, entry.line):
+                lines.add(entry.heading, entry.line)
                 self._note(catalog, entry, reason)
             else:
                 left.append(entry)

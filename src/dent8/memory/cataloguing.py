@@ -2,8 +2,10 @@
 
 import zlib
 from collections.abc import Container
+from functools import cache
 from typing import NamedTuple
 
+from dent8.core import slots
 from dent8.core.body import Body, Value
 from dent8.core.fact import Fact, short
 from dent8.core.fact_text import (
@@ -119,30 +121,31 @@ def _stems(fact: Fact, value: Value | None) -> list[str]:
 
 def _gone(snapshot: TrustedSnapshot, told: set[str]) -> dict[str, Gone]:
     """The decisions that a running session may have heard, and that no longer hold."""
+    value_of = cache(snapshot.value)
     gone = {}
     for fact in snapshot.trusted.facts():
         ended = max(fact.changed_at, fact.expires_at or 0)
         if fact.internal or short(fact.id) in told or ended < snapshot.now - _NAMED_FOR:
             continue
-        successor, same = _last_successor(snapshot, fact, told)
         name = f"the decision {short(fact.id)}"
         if not (fact.erased or fact.quarantined):
-            name = named(fact, snapshot.value(fact))
-        gone[short(fact.id)] = name, successor, same
+            name = named(fact, value_of(fact))
+        newer = _last_successor(snapshot, fact, told)
+        if newer:
+            gone[short(fact.id)] = name, short(newer.id), value_of(newer) == value_of(fact)
+        else:
+            gone[short(fact.id)] = name, "", False
     return gone
 
 
-def _last_successor(
-    snapshot: TrustedSnapshot, fact: Fact, told: Container[str]
-) -> tuple[str, bool]:
+def _last_successor(snapshot: TrustedSnapshot, fact: Fact, told: Container[str]) -> Fact | None:
     """A slot's decisions follow one another, so the last is found by its slot and not by steps."""
     newer = snapshot.trusted.own(fact.superseded_by or "")
-    if newer is None:
-        return "", False
-    many = snapshot.trusted.policy.rule(*fact.slot).many_valued
-    if short(newer.id) not in told and not many:
-        newer = next(snapshot.trusted.live(*fact.slot), newer)
-    return short(newer.id), snapshot.value(newer) == snapshot.value(fact)
+    if newer is None or short(newer.id) in told:
+        return newer
+    if slots.many_valued(snapshot.trusted, fact):
+        return None
+    return next(snapshot.trusted.live(*fact.slot), None)
 
 
 def named(fact: Fact, value: Value | None) -> str:

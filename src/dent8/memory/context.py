@@ -1,12 +1,13 @@
 """`context`: all that a fresh session would be told, as text and field by field."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
 from dent8.core.body import Body
 from dent8.core.errors import invalid
 from dent8.core.fact import Fact, short
+from dent8.delivery.catalog import Catalog
 from dent8.delivery.telling import Telling
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments, brief
@@ -62,7 +63,7 @@ def context(
     path: str | Sequence[str] | None = None,
     command: str | None = None,
     client: str | None = None,
-    cautions: Sequence[str] = (),
+    cautions: Callable[[], Sequence[str]] = tuple,
     command_paths: Sequence[str] = (),
 ) -> Brief:
     """With `record`, the log notes each of its facts that is told as retrieved.
@@ -86,24 +87,28 @@ def context(
     try:
         with caller.view(wanted.as_of, wanted.valid_at, brief.PATIENCE) as view:
             view.snapshot.expect(fact for fact, _ in signed.team.decisions.served)
-            told = _brief(view, signed, brief.read_unsigned(view, signed, wanted), cautions)
+            unsigned = brief.read_unsigned(view, signed, wanted)
+            facts = tuple(summary(view, *read) for read in signed.team.decisions.served)
+            notes = {note.id: summary(view, note) for note, _ in unsigned.notes}
+        told = _brief(signed, unsigned, facts, notes, cautions())
     except Exception as error:  # whatever a damaged index leads to, it must not cost the decisions
         cause = brief.cause_of(error)
         view = _without_notes(signed.team, wanted)
-        told = _brief(view, signed, brief.without_unsigned(cause), cautions)
+        facts = tuple(summary(view, *read) for read in signed.team.decisions.served)
+        told = _brief(signed, brief.without_unsigned(cause), facts, {}, ())
         told = replace(told, incomplete=cause)
 
     at_start = len(signed.telling.said)
     added = _added(signed.telling, prompt, paths, command, command_paths)
-    described = list(_described(signed, wanted))
-    later = described[told.count : at_start]
+    described = _described(signed, wanted, signed.telling.said[told.count :])
+    later = described[: at_start - told.count]
     reasons = {**signed.telling.reasons, **{why.line: why.reason for why in told.why}}
     told = replace(
         told,
         text=told.text + added,
         here=tuple(fact for log, fact in later if log is signed.team),
         yours=tuple(fact for log, fact in later if log is not signed.team),
-        added=tuple(fact for _, fact in described[at_start:]),
+        added=tuple(fact for _, fact in described[len(later) :]),
         why=tuple(Why(line=line.rstrip("\n"), reason=why) for line, why in reasons.items()),
     )
     if not record or told.incomplete:
@@ -111,12 +116,18 @@ def context(
     from dent8.memory.revise import record_retrieval  # the writes are slow to import
 
     served = [fact.fact_id for log, fact in described if log is signed.team]
-    served += (note.fact_id for note in told.notes)
+    served += (fact.fact_id for fact in (*told.facts, *told.notes))
     record_retrieval(caller, served, purpose)
     return replace(told, recorded_retrievals=len(served))
 
 
-def _brief(view: AsOf, signed: Signed, unsigned: Unsigned, cautions: Sequence[str]) -> Brief:
+def _brief(
+    signed: Signed,
+    unsigned: Unsigned,
+    facts: tuple[Summary, ...],
+    notes: dict[str, Summary],
+    cautions: Sequence[str],
+) -> Brief:
     decisions = signed.team.decisions
     later = brief.later_sections(signed, unsigned, cautions)
     noted = (line for note, line in unsigned.notes if note in later.notes)
@@ -125,8 +136,8 @@ def _brief(view: AsOf, signed: Signed, unsigned: Unsigned, cautions: Sequence[st
         text=decisions.text + later.text,
         trusted_text=decisions.text,
         count=len(decisions.served),
-        facts=tuple(summary(view, fact, body) for fact, body in decisions.served),
-        notes=tuple(summary(view, note) for note in later.notes),
+        facts=facts,
+        notes=tuple(notes[note.id] for note in later.notes),
         omitted=decisions.omitted,
         left_out=tuple(dict.fromkeys(fact.subject for fact, _ in decisions.left_out)),
         waiting=unsigned.waiting,
@@ -152,14 +163,17 @@ def _added(
     return "".join(f"\n{text}" for text in texts if text)
 
 
-def _described(signed: Signed, wanted: Wanted) -> list[tuple[ReadLog, Summary]]:
-    """Each decision that has been told, in order."""
+def _described(
+    signed: Signed, wanted: Wanted, said: list[tuple[Catalog, str]]
+) -> list[tuple[ReadLog, Summary]]:
+    if not said:
+        return []
     known: dict[tuple[str, str], tuple[ReadLog, AsOf, tuple[Fact, Body]]] = {}
     for log in filter(None, (signed.team, signed.own)):
         view = _without_notes(log, wanted)
         for fact, body in log.read:
             known[log.catalog.log, short(fact.id)] = log, view, (fact, body)
-    found = (known[catalog.log, name] for catalog, name in signed.telling.said)
+    found = (known[catalog.log, name] for catalog, name in said)
     return [(log, summary(view, *read)) for log, view, read in found]
 
 

@@ -108,7 +108,7 @@ def _always(snapshot: Snapshot) -> list[Fact]:
 def _overflow(snapshot: Snapshot) -> int:
     lines = GroupedLines(room_within(min(snapshot.trusted.policy.brief_budget, CAPPED_BUDGET)))
     for fact in _always(snapshot):
-        lines.add_anyway(group_heading(fact), decision_line(fact, snapshot.value(fact)))
+        lines.add(group_heading(fact), decision_line(fact, snapshot.value(fact)))
     return -lines.room
 
 

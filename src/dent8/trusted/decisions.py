@@ -70,7 +70,7 @@ class Decisions(NamedTuple):
 
 class Fitted(NamedTuple):
     text: str
-    served: list[Candidate]  # in the order of the text
+    served: list[Candidate]
     left_out: list[Candidate]
 
 
@@ -175,19 +175,19 @@ def fitted(
 ) -> Fitted:
     """Those that the budget holds. One that is told always is kept even if it does not."""
     lines = GroupedLines(room_within(budget))
-    by_line = {}
+    served = []
     left_out: list[Candidate] = []
     for at, candidate in enumerate(in_order):
         if len(left_out) > _MISSES and lines.room < _NEARLY_FULL:
             left_out += in_order[at:]
             break
         heading, line = group_heading(candidate.fact), line_of(candidate)
-        if candidate.fact.scope.always:
-            lines.add_anyway(heading, line)
-        elif not lines.add(heading, line):
+        if candidate.fact.scope.always or lines.fits(heading, line):
+            lines.add(heading, line)
+            served.append(candidate)
+        else:
             left_out.append(candidate)
-        by_line[line] = candidate
-    return Fitted(lines.text(), [by_line[line] for line in lines.lines()], left_out)
+    return Fitted(lines.text(), served, left_out)
 
 
 def place_in_brief(candidate: Candidate) -> tuple[bool, bool, int, int, int]:

@@ -199,14 +199,22 @@ def test_codex_approval_holds_for_the_hooks_as_they_were_approved(shop, home):
     assert (state.folder_trusted, state.hooks_approved) == (False, False)
     with open(home / ".codex/config.toml", "a") as config:
         config.write(f'[projects."{shop.root}"]\ntrust_level = "trusted"\n')
-        for event, command in (
-            ("session_start", state.session_start),
-            ("pre_tool_use", state.guard),
+        for event, place, job in (
+            ("session_start", 0, "session-start"),
+            ("session_start", 1, "brief-rest"),
+            ("subagent_start", 0, "session-start"),
+            ("subagent_start", 1, "brief-rest"),
+            ("user_prompt_submit", 0, "prompt"),
+            ("pre_compact", 0, "compaction"),
+            ("pre_tool_use", 0, "guard"),
         ):
+            assert state_of(shop, "codex").hooks_approved is False
+            command = state.guard.replace("hook guard", f"hook {job}")
             hook = f'{{"async":false,"command":"{command}","timeout":30,"type":"command"}}'
             digest = hashlib.sha256(f'{{"event_name":"{event}","hooks":[{hook}]}}'.encode())
-            config.write(f'[hooks.state."{home}/.codex/hooks.json:{event}:0:0"]\n')
+            config.write(f'[hooks.state."{home}/.codex/hooks.json:{event}:{place}:0"]\n')
             config.write(f'trusted_hash = "sha256:{digest.hexdigest()}"\n')
+            config.flush()
 
     state = state_of(shop, "codex")
     assert (state.folder_trusted, state.hooks_approved) == (True, True)

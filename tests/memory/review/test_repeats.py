@@ -140,7 +140,8 @@ def test_a_rejected_edit_of_a_file_does_not_return(repo):
         lambda brief: brief,
         lambda brief: " ".join(brief.split()),
         lambda brief: f"At the start I was told:\n{brief}",
-        lambda brief: brief.splitlines()[2],
+        lambda brief: brief.splitlines()[3],
+        lambda brief: "\n".join(brief.splitlines()[2:4]),
         lambda brief: "\n".join(brief.splitlines()[2:]),
     ],
 )
