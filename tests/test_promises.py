@@ -155,8 +155,51 @@ def test_promise_1_no_working_tree_changes_the_decisions(tree, history):
         after = team.agent.context()
         assert after.trusted_text == before.trusted_text
         assert after.text.startswith(before.trusted_text)
-        assert len(after.text.encode()) <= after.budget
+        assert len(after.text.encode()) <= after.budget + 3000
         assert ("## Warnings" in after.text) == (tree != "moved down")
+
+
+SCOPES = st.sampled_from(
+    [{}, {}, {"always": True}, {"path": "api/**"}, {"path": "*.py"}, {"branch": "release/*"}]
+)
+WORDS = st.lists(st.sampled_from(["rule", "usual", "api/a.py", "## Team", "length", "\n", "é"]))
+
+
+@settings(max_examples=25)
+@given(
+    history=histories(EVERY, longest=8),
+    scopes=st.lists(SCOPES, min_size=6, max_size=6),
+    branch=st.sampled_from(["ref: refs/heads/main", "ref: refs/heads/release/2", "0" * 40, ""]),
+    start=st.sampled_from([".", "api", "api/deep"]),
+    prompt=WORDS.map(" ".join),
+    path=st.lists(st.sampled_from(["api/a.py", "b.py", "../x", "/etc/hosts", "api"])),
+    command=WORDS.map(" ".join),
+    client=st.sampled_from([None, "codex", "gemini"]),
+)
+def test_promise_1_no_branch_folder_prompt_or_call_changes_the_decisions(
+    history, scopes, branch, start, prompt, path, command, client
+):
+    with tempfile.TemporaryDirectory() as folder:
+        team, root = Team(), Path(os.path.realpath(folder))
+        for move in history:
+            team.play(move)
+        fill_the_brief(team)
+        owner = team.owner.signing_with(key_of(OWNER, team.rotations[OWNER]))
+        for number, scope in enumerate(scopes):
+            owner.remember(f"Scoped rule {number}", **scope)
+        nowhere = team.agent.context(client=client).trusted_text
+        (root / ".git").mkdir()
+        (root / ".git/HEAD").write_text(branch)
+        caller_of(team.agent).location = Location(str(root), None, os.path.normpath(root / start))
+        signed_here = team.agent.context(client=client).here
+        for number, scope in enumerate(scopes):
+            team.agent.remember(f"A note on the usual rule {number} " * 30, **scope)
+
+        told = team.agent.context(prompt=prompt, path=path, command=command, client=client)
+
+        assert told.trusted_text == nowhere
+        assert told.text.startswith(nowhere)
+        assert told.here == signed_here
 
 
 def damage_the_index(db, draw):

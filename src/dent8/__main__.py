@@ -1,6 +1,7 @@
 """The `dent8` command."""
 
 import gc
+import os
 import sys
 
 
@@ -19,7 +20,11 @@ def _run() -> None:
         from dent8 import hooks
 
         if sys.argv[2:] and sys.argv[2] in hooks.JOBS:
-            sys.exit(hooks.run(sys.argv[2], sys.argv[3:]))
+            code = hooks.run(sys.argv[2], sys.argv[3:])
+            # Tidying the interpreter away would be a tenth of a hook's time.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(code)
 
     from dent8.cli.main import run
 

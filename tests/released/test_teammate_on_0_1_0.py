@@ -10,6 +10,8 @@ from support.server import Server
 from support.shell import Ran, Repo
 from support.team import Member, Team
 
+from dent8.agents.clients.table import client_named
+
 RELEASED = Path(os.environ["PYTEST_RELEASED"])  # the bin folder of its environment
 GOLDEN = Path(__file__).parents[1] / "golden"
 DB = ("repo:shop", "database")
@@ -224,3 +226,28 @@ def test_as_a_server_it_takes_format_1_and_refuses_the_upgrade(tmp_path):
 
         ada.decides("cache", "redis")
         assert believed(bob) == believed(ada)
+
+
+@pytest.mark.parametrize("client", ["claude-code", "codex", "gemini", "copilot"])
+def test_its_wiring_goes_on_working_and_is_added_to_and_taken_out_byte_for_byte(tmp_path, client):
+    old = OnTheRelease(Team(tmp_path).clone("bob").home)
+    hook_file = old.home / client_named(client).hook_file
+    hook_file.parent.mkdir(parents=True)
+    hook_file.write_bytes(before := b'{\r\n\t"theme": "dark"\r\n}')
+    succeeds(old.signed("init", "--agent", client))
+    succeeds(old.signed("remember", "Use pnpm"))
+    new = old.upgrades_dent8()
+
+    def start(session):
+        payload = json.dumps({"session_id": session, "source": "startup"})
+        return succeeds(new("hook", "session-start", "--client", client, stdin=payload))
+
+    first, second = start("one"), start("two")
+    assert "Use pnpm" in first and "Use pnpm" in second
+    assert "`dent8 init` to add new hooks" in first and "dent8 init" not in second
+
+    succeeds(new("init", "--agent", client))
+    wired = hook_file.read_text()
+    assert (wired.count("hook guard"), wired.count("hook prompt")) == (1, 1)
+    succeeds(new("uninstall"))
+    assert hook_file.read_bytes() == before

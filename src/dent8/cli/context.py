@@ -59,8 +59,8 @@ def _cautions(caller: Caller) -> list[str]:
 def _paths_of(script: str | None, caller: Caller) -> list[str]:
     if not (script and caller.root):
         return []
+    from dent8.agents.guard.effects import paths_in
     from dent8.agents.guard.scripts import script_effects
-    from dent8.agents.sessions.calls import paths_in
 
     try:
         return paths_in(script_effects(script, os.getcwd(), caller.root), by_shell=True)

@@ -11,11 +11,11 @@ from dent8.core.authority import Authority
 from dent8.core.clock import check_date
 from dent8.core.custody import true_path
 from dent8.core.entry import Message
-from dent8.core.errors import Code, Refusal
+from dent8.core.errors import NOT_NORMAL, Code, Refusal
 from dent8.core.fact import Origin
 from dent8.core.governance import grant_of
 from dent8.core.grants import Grant
-from dent8.core.name_form import NOT_NORMAL, is_predicate, is_source, is_subject
+from dent8.core.name_form import is_predicate, is_source, is_subject
 from dent8.core.scope import EVERYWHERE, check_parts
 from dent8.core.state import Table, TrustedState
 from dent8.proof.canonical import WRITE_TAG, frame

@@ -112,3 +112,6 @@ class Refused(Exception):
 
 def invalid(message: str) -> Refused:
     return Refused(Code.INVALID_ARGUMENT, message)
+
+
+NOT_NORMAL = Refusal(Code.INVALID_EVENT, "A name is not in its normal form.")

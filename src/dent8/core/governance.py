@@ -19,9 +19,9 @@ from dent8.core import events as ev
 from dent8.core.authority import GRANTED_ROOTS, ROOTS
 from dent8.core.clock import set_back
 from dent8.core.compromise import STOLEN, PolicyChange, good_until, undo_compromise
-from dent8.core.errors import Code, Refusal, Refused
+from dent8.core.errors import NOT_NORMAL, Code, Refusal, Refused
 from dent8.core.grants import AGENT, Grant
-from dent8.core.name_form import NOT_NORMAL, is_kind, is_predicate, is_scope, is_source
+from dent8.core.name_form import is_kind, is_predicate, is_scope, is_source
 from dent8.core.policy import Rule, check_policy
 from dent8.core.state import POLICY_ROW, State, Table, order_key
 from dent8.core.step import Step

@@ -10,10 +10,7 @@ too, but only once, when it is appended. Never make the rule here stricter: stor
 
 import re
 
-from dent8.core.errors import Code, Refusal
-
 MAX_NAME = 256
-NOT_NORMAL = Refusal(Code.INVALID_EVENT, "A name is not in its normal form.")
 
 # Unicode's default-ignorable code points, and the format characters that draw nothing.
 INVISIBLE = (

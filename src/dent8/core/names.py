@@ -18,9 +18,9 @@ from functools import lru_cache
 
 from dent8.core import events as ev
 from dent8.core import unicode14
-from dent8.core.errors import Code, Refusal, Refused, invalid
+from dent8.core.errors import NOT_NORMAL, Code, Refusal, Refused, invalid
 from dent8.core.hidden import JOINERS, takes_joiners
-from dent8.core.name_form import INVISIBLE, MAX_NAME, NOT_NORMAL
+from dent8.core.name_form import INVISIBLE, MAX_NAME
 from dent8.core.policy import Rule
 from dent8.core.quoting import quoted
 

@@ -57,14 +57,14 @@ class CatalogFile:
         packed = memoryview(data)[len(_FORMAT) + _CHECKSUM_BYTES :]
         if not data.startswith(_FORMAT + _checksum(packed)):
             return None
-        fields, since, until, signs, shared = marshal.loads(packed)
+        catalog, since, until, signs, shared = marshal.loads(packed)
         if not since <= time.time() * 1000 < until or signs != signs_of(list(signs)):
             return None
-        return Saved(Catalog(**fields), shared, abs(age))
+        return Saved(Catalog.unpacked(catalog), shared, abs(age))
 
     def packed(self, catalog: Catalog, since: int, until: int, signs: Signs, shared: bool) -> bytes:
         """It holds between two times, in Unix milliseconds, while those files are as they were."""
-        packed = marshal.dumps((catalog.fields(), since, until, signs, shared))
+        packed = marshal.dumps((catalog.packed(), since, until, signs, shared))
         return _FORMAT + _checksum(packed) + packed
 
     def path_for(self, head: str) -> str:

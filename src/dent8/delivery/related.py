@@ -8,8 +8,8 @@ need more. Silence is the usual answer.
 from dent8.core.topics import plain_words
 from dent8.delivery.catalog import Catalog
 
-FOR_A_PROMPT = 0.2
-FOR_A_CALL = 0.25
+FOR_A_PROMPT = 0.15
+FOR_A_CALL = 0.2
 LONGEST_TEXT = 4000  # characters that are looked at
 _RARE = 3  # a word that this many decisions have still counts in full
 _SHORT = 8  # past this many words, a text's length counts for less
@@ -30,18 +30,18 @@ _ENDINGS = (
 
 
 def ranked(catalog: Catalog, stems: list[str], least: float) -> list[tuple[int, list[str]]]:
-    """The numbers of the rows that are related, best first, each with the stems that it shares."""
+    """The related decisions by number, best first, each with the stems that it shares."""
     shared: dict[int, list[str]] = {}
     sums: dict[int, float] = {}
     for stem in stems:
-        numbers = catalog.index.get(stem, ())
+        numbers = catalog.contents.having(stem)
         weight = (_RARE / max(len(numbers), _RARE)) ** 0.3
         for number in numbers:
             shared.setdefault(number, []).append(stem)
             sums[number] = sums.get(number, 0) + weight
     scores = {}
     for number, total in sums.items():
-        lengths = _length(len(stems)) * _length(catalog.rows[number][-1])
+        lengths = _length(len(stems)) * _length(catalog.contents.word_count(number))
         if total >= least * lengths**0.5:
             scores[number] = total / lengths**0.5
     in_order = sorted(scores, key=lambda number: (-scores[number], number))
@@ -60,7 +60,11 @@ def stems_of_call(text: str, catalog: Catalog) -> list[str]:
 def _known_stem(word: str, catalog: Catalog) -> str:
     for ending, instead in _ENDINGS:
         stem = word.removesuffix(ending) + instead
-        if word.endswith(ending) and (len(stem) > 2 or not ending) and stem in catalog.index:
+        if (
+            word.endswith(ending)
+            and (len(stem) > 2 or not ending)
+            and catalog.contents.having(stem)
+        ):
             return stem
     return word
 

@@ -139,7 +139,7 @@ class Telling:
             self._heard.setdefault(catalog.log, Heard(catalog.version, {}))
             changes = self._changes(catalog, (room - size(text)) // 2)
             due = self._for_everywhere(catalog) + self._for_paths(catalog, touched)
-            if len(catalog.rows) > catalog.first + sum(len(rows) for *_, rows in catalog.scopes):
+            if catalog.has_overflow:
                 near = self._related(catalog, stems_in(catalog), least)[:most]
                 most -= len(near)
                 due += near
@@ -170,7 +170,7 @@ class Telling:
     def _related(self, catalog: Catalog, stems: list[str], least: float) -> list[Due]:
         due = []
         for number, shared in related.ranked(catalog, stems, least):
-            if number >= catalog.first and not catalog.entry(number).where:
+            if number >= catalog.first and not catalog.contents.entry(number).where:
                 reason = f"it did not fit the brief, and shares the words: {', '.join(shared)}"
                 due += self._untold(catalog, [number], reason)
         return due
@@ -180,13 +180,15 @@ class Telling:
         heard = self._heard[catalog.log]
         if heard.version == catalog.version:
             return []
-        numbers = {row[0]: number for number, row in enumerate(catalog.rows)}
+        numbers = {
+            catalog.contents.id_of(number): number for number in range(len(catalog.contents))
+        }
         lines: list[str] = []
         for name, where in list(heard.told.items()):
             old, successor, same = catalog.gone.get(name, (f"the decision {name}", "", False))
             if name in numbers:
                 successor, same = name, True
-            new = catalog.entry(numbers[successor]) if successor in numbers else None
+            new = catalog.contents.entry(numbers[successor]) if successor in numbers else None
             line = _change(old, where, new, same)
             if lines and size(line) > room:
                 return lines
@@ -202,8 +204,8 @@ class Telling:
     # For both
 
     def _untold(self, catalog: Catalog, numbers: "list[int] | range", reason: str) -> list[Due]:
-        told = self._heard[catalog.log].told
-        return [(catalog.entry(at), reason) for at in numbers if catalog.rows[at][0] not in told]
+        told, contents = self._heard[catalog.log].told, catalog.contents
+        return [(contents.entry(at), reason) for at in numbers if contents.id_of(at) not in told]
 
     def _reason_for_place(self, by_path: bool, by_branch: bool) -> str:
         parts = []

@@ -9,13 +9,10 @@ another's, and `log/indexes.py` builds the index anew when it changes.
 import sys
 from collections.abc import Callable
 from functools import cache, lru_cache
-from hashlib import sha256
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
-
-from dent8.core.errors import Code, Refused
 
 _LIBRARY = "snowballstemmer"
 _PRIVATE_NAME = "dent8_snowball"
@@ -43,6 +40,8 @@ def english_stem(word: str) -> str:
 @cache
 def stemmer_version() -> bytes:
     """A digest of the stemmer's source. Asking for the package's metadata would slow every read."""
+    from hashlib import sha256  # a prompt's hook loads this file, and has no use for it
+
     with open(f"{_library_folder()}/english_stemmer.py", "rb") as source:
         return sha256(source.read()).digest()
 
@@ -64,6 +63,8 @@ def _stemmer_class() -> Callable[[], Any]:
 def _library_folder() -> str:
     found = find_spec(_LIBRARY)
     if found is None or not found.submodule_search_locations:
+        from dent8.core.errors import Code, Refused
+
         message = f"The package {_LIBRARY} is missing. Install dent8 again, with its dependencies."
         raise Refused(Code.MISSING_EXTRA, message)
     return found.submodule_search_locations[0]

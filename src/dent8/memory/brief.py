@@ -52,7 +52,7 @@ class ReadLog(NamedTuple):
     snapshot: TrustedSnapshot  # its state alone may be used, since its transaction has ended
     decisions: Decisions
     catalog: Catalog
-    read: list[tuple[Fact, Body]]  # the facts of the catalog's rows
+    read: list[tuple[Fact, Body]]  # the catalog's decisions, by number
 
 
 class Signed(NamedTuple):

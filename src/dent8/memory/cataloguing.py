@@ -18,7 +18,7 @@ from dent8.core.fact_text import (
 from dent8.core.grouped_lines import size
 from dent8.core.scope import Scope
 from dent8.core.times import DAY, MAX_TIME
-from dent8.delivery.catalog import Catalog, Gone, Row
+from dent8.delivery.catalog import Catalog, Contents, Entry, Gone
 from dent8.delivery.place import Place
 from dent8.trusted.decisions import (
     CAPPED_BUDGET,
@@ -48,7 +48,7 @@ def can_be_told(fact: Fact, value: Value | None) -> bool:
 
 class Catalogued(NamedTuple):
     catalog: Catalog
-    read: list[tuple[Fact, Body]]  # the facts of its rows
+    read: list[tuple[Fact, Body]]  # its decisions, by number
 
 
 def catalog_for_start(snapshot: TrustedSnapshot, decisions: Decisions, place: Place) -> Catalogued:
@@ -77,15 +77,11 @@ def next_change(snapshot: TrustedSnapshot) -> int:
 def _catalog(
     snapshot: TrustedSnapshot, decisions: Decisions, later: list[Candidate], whole: bool
 ) -> Catalogued:
-    rows: list[Row] = []
+    entries = []
     scopes: dict[Scope, list[int]] = {}
-    index: dict[str, list[int]] = {}
     read = [*decisions.served, *((fact, snapshot.body(fact)) for fact, _ in later)]
     for number, candidate in enumerate([*decisions.first, *later]):
         fact, body = read[number]
-        stems = _stems(fact, body.value) if whole else []
-        for stem in stems:
-            index.setdefault(stem, []).append(number)
         where = ""
         if fact.scope.limited:
             where = show_scope(fact.scope)
@@ -94,18 +90,18 @@ def _catalog(
         if number >= len(decisions.first) and not can_be_told(fact, body.value):
             heading = "Too long to give here. Read it with `explain` and its id:\n"
             line = f"- {named(fact, body.value)}\n"
-        rows.append((short(fact.id), where, heading, line, topic_of(fact, body.value), len(stems)))
-    told = " ".join(row[0] for row in rows).encode()
+        entries.append(Entry(short(fact.id), where, heading, line, topic_of(fact, body.value)))
+    stems = [_stems(fact, body.value) if whole else [] for fact, body in read]
+    told = [entry.id for entry in entries]
     catalog = Catalog(
         log=snapshot.head.project,
-        version=f"{short(snapshot.head.id)}.{zlib.crc32(told):x}",
+        version=f"{short(snapshot.head.id)}.{zlib.crc32(''.join(told).encode()):x}",
         own=snapshot.head.personal,
         opening=decisions.text,
-        rows=rows,
+        contents=Contents.of(entries, stems),
         first=len(decisions.first),
         scopes=[(scope.paths, scope.branches, numbers) for scope, numbers in scopes.items()],
-        index=index,
-        gone=_gone(snapshot, {row[0] for row in rows}) if whole else {},
+        gone=_gone(snapshot, set(told)) if whole else {},
     )
     return Catalogued(catalog, read)
 

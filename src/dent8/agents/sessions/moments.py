@@ -7,9 +7,8 @@ no brief is given one first, as after a compaction that the client does not foll
 import os
 
 from dent8 import home
-from dent8.agents.guard.effects import Effect
+from dent8.agents.guard.effects import Effect, paths_in
 from dent8.agents.guard.payloads import ToolCall
-from dent8.agents.sessions.calls import paths_in
 from dent8.agents.sessions.catalogs import current_catalogs
 from dent8.agents.sessions.events import Event, project_of
 from dent8.agents.sessions.record import Record, folder_of

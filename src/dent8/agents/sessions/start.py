@@ -6,6 +6,8 @@ CLI is given its brief with the first prompt, since text from its start hook mak
 lose that prompt. A session that is resumed still has its brief, and is told only what has changed.
 """
 
+import os
+import time
 from contextlib import ExitStack, suppress
 
 from dent8 import home
@@ -23,13 +25,14 @@ from dent8.trusted.decisions import CLOSING_BYTES
 
 _LONGEST_ALONE = HOOK_BYTES - LATER_BYTES - CLOSING_BYTES  # a first section that needs no help
 _TWO_PARTS = ("claude-code", "codex")
+_FIRST_PART = "first part"  # the id of the process that gives it
 
 
 def at_start(event: Event, location: home.Location, open_memory: Opener) -> str:
     with ExitStack() as stack:
         record = None
         if event.session and not event.is_copilot_cli:
-            # Claude Code orders two hooks' texts as they end, and the second waits for this lock.
+            # Held from the first, since the hook for the second part waits for it.
             record = _locked(stack, event)
         in_two = _comes_in_two_parts(event)
         greeting = _greeting(event, location, open_memory, in_two)
@@ -38,6 +41,8 @@ def at_start(event: Event, location: home.Location, open_memory: Opener) -> str:
         text = greeting.first
         if not (in_two and size(text) > _LONGEST_ALONE):
             text += greeting.later
+        elif record:
+            record.counts[_FIRST_PART] = os.getpid()
         said = []
         if not event.agent:
             said = [*greeting.to_person, *notices.once(event, greeting.signed)]
@@ -53,10 +58,20 @@ def rest_of_brief(event: Event, location: home.Location, open_memory: Opener) ->
     greeting = _greeting(event, location, open_memory, in_two=True)
     if size(greeting.first) <= _LONGEST_ALONE:
         return ""
-    with suppress(OSError), Record(event.session, event.agent, wait_seconds=MOST_SECONDS):
-        pass  # the first part is out
+    _wait_for_first_part(event)
     name = event.text("hook_event_name") or "SessionStart"
     return event.answer(name, greeting.later.removeprefix("\n"))
+
+
+def _wait_for_first_part(event: Event) -> None:
+    """Claude Code puts two hooks' texts in the order in which their processes end."""
+    with suppress(OSError):  # which is how `kill` says that the process has gone
+        with Record(event.session, event.agent, wait_seconds=MOST_SECONDS) as record:
+            process = record.counts.pop(_FIRST_PART, 0)
+        deadline = time.monotonic() + 1
+        while process > 0 and process != os.getpid() and time.monotonic() < deadline:
+            os.kill(process, 0)
+            time.sleep(0.01)
 
 
 def brief_at_prompt(
