@@ -437,3 +437,15 @@ def test_a_value_that_is_put_back_keeps_its_digits_and_any_change(versions):
 
     assert "[3.10, 3.9]" in str(versions.get(("shop",), "copy"))
     assert "[3.9]" in str(value) and "[3.9]" in str(versions.get(("shop",), "changed"))
+
+
+def test_an_update_keeps_the_scope_that_a_person_gave_an_item(world, store, owners):
+    owners.put(PROJECT, "database", POSTGRES)
+    world.owner.scope(world.owner.facts().facts[0].fact_id, path="api/**")
+
+    owners.put(PROJECT, "database", POSTGRES)
+    owners.put(PROJECT, "database", MONGO)
+    world.owner.approve(refusal(store.put, PROJECT, "database", {"text": "SQLite"}).proposal)
+
+    (fact,) = world.owner.facts().facts
+    assert (fact.value, fact.scope.paths) == ({"text": "SQLite"}, ("api/**",))

@@ -223,3 +223,15 @@ def test_bad_arguments_are_refused_by_name(world, mirror):
     assert "mem0.Memory" in refusal(Mem0Mirror, world.agent, object()).message
     assert "blank" in refusal(mirror.search, " ").message
     assert "limit" in refusal(mirror.search, QUESTION, limit=0).message
+
+
+def test_a_hit_has_its_present_scope_and_an_update_keeps_it(world, mirror):
+    fact = world.owner.remember(GOOD).fact_id
+    mirror.search(QUESTION)
+
+    world.owner.scope(fact, path="api/**")
+    assert mirror.search(QUESTION).hits[0].fact.scope.paths == ("api/**",)
+    world.owner.remember(BAD, replaces=fact)
+
+    (hit,) = mirror.search(QUESTION).hits
+    assert (hit.fact.value, hit.fact.scope.paths) == (BAD, ("api/**",))

@@ -306,3 +306,60 @@ def test_a_person_whose_key_cannot_sign_still_rejects_a_note_and_nothing_else(re
     assert "Only a note can be rejected unsigned. Your key" in rejects(proposal, code=1)
     assert "Not signed, so an agent can write it again. Your key" in rejects(noted, code=0)
     assert [item["id"] for item in repo.json("review")["items"]] == [proposal]
+
+
+def scopes(repo):
+    return {
+        f["value"]["text"]: f["scope"] for f in repo.json("facts", "--only", "trusted")["facts"]
+    }
+
+
+def test_a_person_sets_or_drops_a_scope_with_one_key_and_sees_it_before_approving(repo):
+    note(repo, "Handlers are async", "Use uv", path="api/**")
+    person = Person(repo, "review").unlocks()
+
+    person.presses("w")
+    person.answers("Where? --path 'api/**'", " --branch")
+    person.sees("is not a scope")
+    person.answers("Where? ", " cart")
+    assert 'Will apply  in "api/**" on branch "cart"' in person.presses("a")
+    person.presses("w")
+    person.answers("Where? --path 'api/**'", "\x15")
+    assert "Will apply  everywhere" in person.presses("a")
+    person.leaves()
+
+    signed = scopes(repo)
+    assert signed["Handlers are async"] == {
+        "always": False,
+        "paths": ["api/**"],
+        "branches": ["cart"],
+    }
+    assert signed["Use uv"] == signed["postgres"]
+
+
+def test_a_narrowing_that_the_card_showed_is_not_asked_about_again(repo):
+    repo("supersede", *DB, "mongo", "--path", "api/**")
+    person = Person(repo, "review").unlocks()
+
+    assert 'from everywhere to in "api/**"' in person.presses("a")
+
+    assert "Sign that?" not in person.leaves()
+    assert scopes(repo)["mongo"]["paths"] == ["api/**"]
+
+
+def test_each_answer_about_an_ended_branch_takes_one_key(repo):
+    repo.git("commit", "-q", "--allow-empty", "-m", "Start")
+    repo.git("branch", "release/1")
+    rules = note(repo, "Keep this", "Drop that", "Leave mine", branch="release/*")
+    approving = Person(repo, "approve", *rules)
+    approving.unlocks().leaves()
+    repo.git("branch", "-qd", "release/1")
+    person = Person(repo, "review").unlocks()
+
+    for key, text in zip("arn", ("Keep this", "Drop that", "Leave mine"), strict=True):
+        card = person.presses(key)
+        assert text in card and '"release/1" is gone' in card
+
+    assert "1 left unchanged. Waiting for review: nothing." in person.leaves()
+    branches = {text: scope["branches"] for text, scope in scopes(repo).items()}
+    assert branches == {"postgres": [], "Keep this": [], "Leave mine": ["release/*"]}

@@ -187,3 +187,55 @@ def test_replacing_several_values_at_once_cannot_wait_and_says_what_can(team, re
     assert refused["code"] == "remote-unavailable"
     assert "--replaces" in refused["message"]
     assert team.bob.proposals() == []
+
+
+def scope_of(member, *slot):
+    return member.json("explain", *slot)["scope"]
+
+
+def test_it_keeps_its_scope_even_if_a_teammate_signs_the_same_value_without(team):
+    mine = signs_offline(team.bob, "assert", *QUEUE, "kafka", "--path", "api/**")
+    team.ada.decides("queue", "kafka")
+    team.converges()
+    assert 'from everywhere to in "api/**"' in team.bob("review").out
+
+    assert team.bob.signed("approve", mine).code == 0
+
+    team.converges()
+    assert scope_of(team.cai, *QUEUE)["paths"] == ["api/**"]
+    assert team.bob.proposals() == []
+
+
+@pytest.mark.parametrize(("options", "paths"), [([], ["api/**"]), (["--everywhere"], [])])
+def test_a_replacement_keeps_or_drops_the_scope_as_it_was_signed(team, options, paths):
+    team.ada.signs("assert", *QUEUE, "nats", "--path", "api/**")
+    team.converges()
+    mine = signs_offline(team.bob, "supersede", *QUEUE, "kafka", *options)
+
+    assert team.bob.signed("approve", mine).code == 0
+
+    assert scope_of(team.bob, *QUEUE)["paths"] == paths
+
+
+def test_a_change_of_scope_says_that_it_needs_the_remote(team):
+    fact = team.bob.json("explain", *SLOT)["fact_id"]
+
+    with team.bob.offline():
+        ran = team.bob.signed("scope", fact, "--always")
+
+    assert ran.code == 1 and "A change of scope needs the remote" in ran.err
+    assert team.bob.proposals() == [] and not scope_of(team.bob, *SLOT)["always"]
+
+
+def test_a_decision_on_the_lost_side_of_a_fork_comes_back_with_its_scope(team):
+    team.ada.decides("runner", "pnpm")
+    team.cut_back()
+    fact = team.cai.signs("assert", *QUEUE, "kafka", "--path", "api/**")["fact_id"]
+    team.cai.signs("scope", fact, "--branch", "main")
+
+    dropped = team.ada.signs("sync", "--repair")["dropped"]
+
+    assert 'applies in "api/**" on branch "main"' in dropped[1]
+    (item,) = team.ada.json("review", "--kind", "proposal")["items"]
+    team.ada.signs("approve", item["id"])
+    assert scope_of(team.ada, *QUEUE)["paths"] == ["api/**"]

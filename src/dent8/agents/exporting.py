@@ -46,6 +46,7 @@ class Exported(Result, frozen=True, kw_only=True):
     changed: bool
     size: int
     warnings: tuple[str, ...]
+    scoped: int = 0  # decisions for some paths or branches, which the block leaves out too
 
 
 def export_block(memory: Memory, target: str | os.PathLike[str], check: bool = False) -> Exported:
@@ -76,6 +77,7 @@ def export_block(memory: Memory, target: str | os.PathLike[str], check: bool = F
         changed=new != old and not check,
         size=len(new.encode()),
         warnings=tuple(_warnings(target, new)),
+        scoped=len(brief.scoped),
     )
 
 

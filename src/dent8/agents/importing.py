@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from typing import Unpack
 
 from dent8.agents.files.changes import loaded_paths, loads_by_name
 from dent8.agents.files.known import CLIENT_FOLDERS, NAMES, client_relative
@@ -11,6 +12,8 @@ from dent8.core import limits
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.hidden import visible
 from dent8.memory.api import Memory, caller_of
+from dent8.memory.details import ScopeDetails
+from dent8.memory.scoping import scope_alone
 from dent8.memory.transfer.import_plan import ImportRequest
 from dent8.memory.transfer.import_run import Imported, import_source
 from dent8.memory.transfer.import_source import Source
@@ -34,12 +37,15 @@ def import_file(
     authority: str | None = None,
     source: str | None = None,
     share: bool = False,
+    **where: Unpack[ScopeDetails],
 ) -> Imported:
     """Makes memory say what the file says now. With `head`, a log must end in that hash.
 
     Memory is the team's, so one of your personal instruction files comes in only with `share`.
+    A scope is for every rule of the file. With none, each keeps the one that it has.
     """
     caller = caller_of(memory)
+    scope = scope_alone(where, caller.root)
     path = os.path.realpath(file)
     name = _name(path, caller.root)
     try:
@@ -57,7 +63,7 @@ def import_file(
         raise invalid(f"The file {found}, so it is not the log with that head. Check both.")
     if len(offered.items) > ITEMS:
         raise invalid(f"The file holds over {ITEMS:,} facts. Split it.")
-    wanted = ImportRequest(name, offered, keep_removed, restore)
+    wanted = ImportRequest(name, offered, keep_removed, restore, scope)
     return import_source(caller, wanted, dry_run, authority, source)
 
 

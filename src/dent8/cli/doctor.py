@@ -1,12 +1,10 @@
 """`dent8 doctor`."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from dent8.cli.output import answer, command
-
-if TYPE_CHECKING:
-    from dent8.doctor.checks import Check
+from dent8.doctor.checks import NAMED, Check
+from dent8.render.facts import line
 
 
 @command("doctor", example="dent8 doctor")
@@ -20,6 +18,11 @@ def doctor() -> None:
     answer(found, "\n".join([*map(_shown, found.checks), total]))
 
 
-def _shown(check: "Check") -> str:
+def _shown(check: Check) -> str:
     lead = f"{f'[{check.level}]':<7}{check.name:<21}"
-    return f"{lead}{check.message}" + (f"\n{'':<28}Fix: {check.fix}" if check.fix else "")
+    lines = [f"{lead}{check.message}", *(f"  {line(fact)}" for fact in check.facts[:NAMED])]
+    if check.facts[NAMED:]:
+        lines.append(f"  and {len(check.facts) - NAMED:,} more")
+    if check.fix:
+        lines.append(f"Fix: {check.fix}")
+    return f"\n{'':<28}".join(lines)

@@ -71,6 +71,9 @@ def _export_block(target: str, check: bool) -> None:
         text = f"Wrote {facts} to {name}." if done.changed else f"{name} is up to date: {facts}."
     if done.left_out:
         text += f" The brief has no room for {done.left_out:,} more."
+    if done.scoped:
+        scoped = counted(done.scoped, "decision")
+        text += f" It leaves out {scoped} for some paths or branches only. `dent8 facts` lists all."
     answer(done, text)
     for warning in done.warnings:
         remark(f"Warning: {warning}")

@@ -40,6 +40,7 @@ SECTIONS = {
         "ui": "ui:ui",
         "approve": "review:approve",
         "reject": "review:reject",
+        "leave": "review:leave",
         "quarantine": "removing:quarantine",
         "erase": "removing:erase",
     },

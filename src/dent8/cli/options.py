@@ -1,16 +1,20 @@
 """Arguments and flags that several commands share."""
 
 import os
+import shlex
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 
 import click
 
 from dent8 import home
 from dent8.cli.signing import key_option
 from dent8.core.authority import Authority
+from dent8.core.errors import invalid
 from dent8.core.globs import escaped
+from dent8.core.quoting import quoted
+from dent8.core.scope import Scope
 from dent8.memory.details import OF_ANY_WRITE, OFFERS, ScopeDetails
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -67,6 +71,26 @@ def _from_root(glob: str) -> str:
 
 
 scope = together(*map(_detail, ScopeDetails.__annotations__))
+
+
+def scope_as_typed(given: Scope) -> str:
+    words = ["--always"] if given.always else []
+    for option, globs in (("--path", given.paths), ("--branch", given.branches)):
+        words += (f"{option} {shlex.quote(glob)}" for glob in globs)
+    return " ".join(words)
+
+
+def scope_from_typed(line: str) -> ScopeDetails:
+    """A whole scope from a line of its options, so that what the line leaves out is dropped."""
+    parser = click.command(add_help_option=False)(scope(lambda: None))
+    try:
+        given = parser.make_context("scope", shlex.split(line)).params
+    except (ValueError, click.ClickException):
+        message = "Give --always, or any of --path GLOB and --branch GLOB, or nothing."
+        raise invalid(f"{quoted(line)} is not a scope. {message}") from None
+    return cast(ScopeDetails, {**given, "everywhere": True})
+
+
 writer = together(key_option, *map(_detail, OF_ANY_WRITE))
 details = together(key_option, *map(_detail, OFFERS))
 

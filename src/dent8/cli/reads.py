@@ -45,13 +45,17 @@ def replay(**given: Any) -> None:
 @click.option("--only", type=click.Choice(["trusted", "note"]), help="One of the two.")
 @click.option("--all", "include_closed", is_flag=True, help="Also facts no longer believed.")
 @click.option("--include-diagnostics", is_flag=True, help="Also dent8's own records.")
+@click.option("--left-out", is_flag=True, help="Only the decisions that the brief has no room for.")
 @options.limit(1000)
 @click.option("--after", metavar="CURSOR", help="Go on from where a list ended.")
 @options.at_time
 def facts(**given: Any) -> None:
     """List what is believed: trusted facts, then notes."""
     found = opened().facts(**given)
-    answer(found, text.listing(found, 'No facts. `dent8 remember "..."` adds one.'))
+    empty = 'No facts. `dent8 remember "..."` adds one.'
+    if given["left_out"]:
+        empty = "No decision is left out of the brief for space."
+    answer(found, text.listing(found, empty))
 
 
 @command("conflicts", example="dent8 conflicts")

@@ -1,4 +1,4 @@
-"""The person's daily commands: review, approve and reject."""
+"""The person's daily commands: review, approve, reject and leave."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -11,15 +11,25 @@ from dent8.cli.me_option import means_personal
 from dent8.cli.mine import NoteKeeper
 from dent8.cli.output import answer, command, remark, settings
 from dent8.cli.review_loop import Card, Loop
-from dent8.cli.signing import at_terminal, find_signer, named_key, opened, signed, why_no_person
+from dent8.cli.signing import (
+    announcing,
+    at_terminal,
+    find_signer,
+    named_key,
+    opened,
+    signed,
+    why_no_person,
+)
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
 from dent8.core.state import Waiting
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.brief import show_waiting
+from dent8.memory.details import ScopeDetails
 from dent8.memory.review.files import FILES, FileItem
 from dent8.memory.review.inbox import Item
 from dent8.memory.review.items import Shown
+from dent8.memory.scoping import named_scope, unmatched
 from dent8.render import review as render
 from dent8.render import review_files
 from dent8.render.moves import moved
@@ -40,6 +50,7 @@ class InboxTray:
     ) -> None:
         self._memory, self._kind, self._authority = memory, kind, authority
         self._keeper = NoteKeeper(memory, key, authority)
+        self._scopes: dict[str, ScopeDetails] = {}  # that the person has set, by card
 
     def count(self) -> int:
         if self._kind == FILES:
@@ -62,20 +73,37 @@ class InboxTray:
             # A file that has changed again comes back under a new id.
             files = map(_card, self._memory.inbox(kind=FILES, limit=1).files)
             return next((now for now in files if now.path == card.path), None)
+        where = self._where([card])
         try:
-            return _card(self._memory.inbox_item(card.id))
+            now = _card(self._memory.inbox_item(card.id, **where))
         except Refused as error:
             if error.code not in (Code.NOT_FOUND, Code.WRITE_CONFLICT):
                 raise
             return None
+        # One write takes one named scope, so this card cannot be one of many.
+        return now._replace(row=None) if where else now
+
+    def set_scope(self, card: Card, typed: str) -> None:
+        where = options.scope_from_typed(typed)
+        for line in unmatched(caller_of(self._memory), named_scope(where, self._memory.root).parts):
+            remark(line)
+        self._scopes[card.id] = where
+
+    def _where(self, cards: Sequence[Card]) -> ScopeDetails:
+        return self._scopes.get(cards[0].id, {})
 
     def approve(self, cards: Sequence[Card], edit: str | None = None) -> str:
         shown = [card.shown for card in cards]
         value = _edited(shown[0].value, edit)
-        return render.judged(self._memory.approve(shown, value, authority=self._authority))
+        memory = announcing(self._memory, agreed={c.narrowing for c in cards if c.narrowing})
+        where = self._where(cards)
+        return render.judged(memory.approve(shown, value, authority=self._authority, **where))
 
     def make_personal(self, cards: Sequence[Card]) -> str:
-        return moved(self._keeper.keep([card.shown for card in cards]))
+        return moved(self._keeper.keep([card.shown for card in cards], **self._where(cards)))
+
+    def leave(self, cards: Sequence[Card]) -> str:
+        return render.judged(self._memory.leave([card.shown for card in cards]))
 
     def reject(self, cards: Sequence[Card]) -> str:
         shown = [card.shown for card in cards]
@@ -88,16 +116,21 @@ def _card(item: Item | FileItem) -> Card:
         return Card(item.id, FILES, review_files.item(item), item.shown, path=path)
     fact = item.fact
     unsigned = fact.source if fact and not fact.authority.trusted else None
+    draft, narrowing = render.draft(item), None
+    if item.narrows and item.in_force:
+        narrowing = item.in_force.fact_id, item.scope
     return Card(
         item.id,
         item.kind,
         f"{render.heading(item)}\n{render.card(item)}",
         item.shown,
         render.row(item),
-        render.draft(item),
+        draft,
         unsigned,
         1 + len(item.duplicates),
         is_note=fact is not None and fact.label == "note",
+        scope=None if draft is None else options.scope_as_typed(item.scope),
+        narrowing=narrowing,
     )
 
 
@@ -166,7 +199,7 @@ def approve(
     memory = opened()
     given: Sequence[str | Shown] = ids
     if at_terminal():
-        items = [memory.inbox_item(name) for name in ids]
+        items = [memory.inbox_item(name, **where) for name in ids]
         remark("\n".join(map(_whole, items)))
         given = [item.shown for item in items]
     edit = None
@@ -205,4 +238,12 @@ def reject(ids: Sequence[str], key: str | None, authority: str | None) -> None:
             raise Refused(code, f"Only a note can be rejected unsigned. {why}") from None
         raise
     remark(f"Not signed, so an agent can write it again. {why}")
+    answer(result, render.judged(result))
+
+
+@command("leave", example="dent8 leave 3f9a1c07b2de")
+@_ids
+def leave(ids: Sequence[str]) -> None:
+    """Keep a decision for the branches to come, though its last has ended."""
+    result = opened().leave(ids)
     answer(result, render.judged(result))

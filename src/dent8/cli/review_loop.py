@@ -10,6 +10,8 @@ import click
 from dent8.cli.keyboard import ask, ask_numbers, choose, show
 from dent8.cli.signing import confirm
 from dent8.core.errors import Refused
+from dent8.core.scope import Scope
+from dent8.core.state import Waiting
 from dent8.memory.review.items import Shown
 from dent8.render.facts import counted
 from dent8.render.payload import refusal_text
@@ -30,6 +32,8 @@ class Card(NamedTuple):
     size: int = 1  # with its duplicates
     path: str | None = None  # of a changed file, whose id follows its contents
     is_note: bool = False  # so the person may take it into their personal memory
+    scope: str | None = None  # as options, if the person may set it
+    narrowing: tuple[str, Scope] | None = None  # the fact and the new scope that it shows
 
 
 class Tray(Protocol):
@@ -48,6 +52,12 @@ class Tray(Protocol):
     def make_personal(self, cards: Sequence[Card]) -> str: ...
 
     def reject(self, cards: Sequence[Card]) -> str: ...
+
+    def leave(self, cards: Sequence[Card]) -> str: ...
+
+    def set_scope(self, card: Card, typed: str) -> None:
+        """From now on the card shows this scope, and its approval signs it."""
+        ...
 
 
 def _each_once(cards: Iterable[Card]) -> Iterator[Card]:
@@ -86,8 +96,10 @@ class Loop:
         choices = {
             "a": "approve",
             "e": card.draft is not None and "edit",
+            "w": card.scope is not None and "where",
             "m": card.is_note and "mine only",
             "r": "reject",
+            "n": card.kind == Waiting.BRANCH and "no change",
             "s": "skip",
             "l": card.row and left > 1 and "list",
             "x": card.source and left > 1 and "reject many",
@@ -102,6 +114,8 @@ class Loop:
             act = {
                 "a": self._approve,
                 "e": self._edit,
+                "w": self._set_scope,
+                "n": self._leave,
                 "m": self._make_personal,
                 "r": self._reject,
                 "x": self._sweep,
@@ -186,6 +200,21 @@ class Loop:
             return False
         self._edits[cards[0].id] = edit
         return self._decide("approved", cards, lambda: self._tray.approve(cards, edit))
+
+    def _set_scope(self, cards: Sequence[Card]) -> bool:
+        """It decides nothing, so the card comes again."""
+        show("Give --always, --path GLOB or --branch GLOB. An empty line means everywhere.")
+        typed = cards[0].scope
+        while (typed := ask("Where? ", typed or "")) is not None:
+            try:
+                self._tray.set_scope(cards[0], typed)
+                break
+            except Refused as error:
+                show(refusal_text(error))
+        return False
+
+    def _leave(self, cards: Sequence[Card]) -> bool:
+        return self._decide("left unchanged", cards, lambda: self._tray.leave(cards))
 
     def _approve(self, cards: Sequence[Card]) -> bool:
         return self._decide("approved", cards, lambda: self._tray.approve(cards))

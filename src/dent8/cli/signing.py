@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 import click
@@ -14,6 +15,7 @@ from dent8.cli.output import foretell, remark
 from dent8.core.admission import NO_PERSONAL_NOTES
 from dent8.core.errors import Code, Refused
 from dent8.core.hidden import visible
+from dent8.core.scope import Scope
 from dent8.core.times import DAY, show_time
 from dent8.keys import Signer, agent_marker, load_signer, protection
 from dent8.log.append import Door
@@ -55,16 +57,20 @@ def opened_personal(door: Door = CLI) -> Memory:
     return announcing(click.get_current_context().with_resource(memory))
 
 
-def announcing(memory: Memory) -> Memory:
-    """Says what each signed write does to the brief, before it is signed."""
+def announcing(memory: Memory, agreed: Container[tuple[str, Scope]] = ()) -> Memory:
+    """Says what each signed write does to the brief, before it is signed.
+
+    `agreed` are narrowings that the person has seen and answered: a fact's id and its new scope.
+    """
     if why_no_person() is None:
-        return memory.announcing(foretell, _ask_if_it_narrows)
+        return memory.announcing(foretell, partial(_ask_if_it_narrows, agreed))
     return memory.announcing(foretell)
 
 
-def _ask_if_it_narrows(effects: Effects) -> None:
+def _ask_if_it_narrows(agreed: Container[tuple[str, Scope]], effects: Effects) -> None:
     foretell(effects)
-    if effects.narrowed and not confirm("Sign that?", default=True):
+    is_news = any((one.fact.fact_id, one.scope) not in agreed for one in effects.narrowed)
+    if is_news and not confirm("Sign that?", default=True):
         raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing was written.")
 
 

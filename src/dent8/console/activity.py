@@ -12,6 +12,7 @@ from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, FactEvent, Kind
 from dent8.core.rows import END, walk
+from dent8.core.scope import EVERYWHERE, Scope
 from dent8.core.state import State, Table, decode, order_key, order_of, slot_key, write_key
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
@@ -32,6 +33,7 @@ class Act(Result, frozen=True, kw_only=True):
     kind: str
     fact: Summary | None  # as it is now
     about: str | None  # the source of a grant, or the cause of an alarm
+    scope: Scope  # that the event gives, or else the fact's
 
 
 class LoggedWrite(Result, frozen=True, kw_only=True):
@@ -65,6 +67,7 @@ class Moment(Result, frozen=True, kw_only=True):
     by: Summary | None  # the challenger, rival or successor, or the basis that fell
     cause: str | None
     reason: str | None
+    scope: Scope | None  # that the event gives
 
 
 class SlotHistory(Result, frozen=True, kw_only=True):
@@ -160,14 +163,7 @@ def _deed(caller: Caller, view: AsOf, entry: Entry) -> LoggedWrite:
     if entry.trusted and not caller.log.has_verified(entry.message.id):
         message = f"Entry {position} claims to be signed, and is not. `dent8 verify` shows more."
         raise Refused(Code.CORRUPT_EVENT, message)
-    acts = [
-        Act(
-            kind=ev.kind_of(event),
-            fact=outline(view, fact) if (fact := fact_of(view.snapshot, write, event)) else None,
-            about=getattr(event, "source", None) or getattr(event, "cause", None),
-        )
-        for event in write.events[:_ACTS]
-    ]
+    acts = [_act(view, write, event) for event in write.events[:_ACTS]]
     return LoggedWrite(
         position=position,
         at=_time(entry),
@@ -178,6 +174,19 @@ def _deed(caller: Caller, view: AsOf, entry: Entry) -> LoggedWrite:
         code=entry.verdict.code,
         acts=tuple(acts),
         more=len(write.events) - len(acts),
+    )
+
+
+def _act(view: AsOf, write: ev.Write, event: ev.Event) -> Act:
+    fact = fact_of(view.snapshot, write, event)
+    scope = fact.scope if fact else EVERYWHERE
+    if isinstance(event, ev.Asserted | ev.Scoped):
+        scope = event.scope or EVERYWHERE
+    return Act(
+        kind=ev.kind_of(event),
+        fact=outline(view, fact) if fact else None,
+        about=getattr(event, "source", None) or getattr(event, "cause", None),
+        scope=scope,
     )
 
 
@@ -221,4 +230,5 @@ def _moment(caller: Caller, view: AsOf, event: FactEvent, trusted: bool) -> Mome
         cause=event.reason
         or (flag.cause if flag else event.set_aside.cause if event.set_aside else None),
         reason=body.reason if body else None,
+        scope=event.scope,
     )

@@ -38,6 +38,7 @@ PAGES: list[tuple[str, str, Page]] = [
     ("GET", "", inbox.inbox),
     ("GET", "item/{id}", inbox.item),
     ("POST", "decide", inbox.decide),
+    ("POST", "leave", inbox.leave),
     ("POST", "edit", inbox.approve_edit),
     ("POST", "sweep", inbox.sweep),
     ("GET", "memory", shelves.memory),

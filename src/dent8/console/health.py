@@ -1,13 +1,18 @@
 """Health: `doctor`, `verify`, the grants, and how far sync and the witnesses lag."""
 
+from msgspec.structs import replace
 from starlette.responses import Response
 
+from dent8.console.browsing import outlines
 from dent8.console.state import Console, Notice
 from dent8.console.visit import Visit
 from dent8.core.errors import Refused
-from dent8.doctor.examining import examine
+from dent8.doctor.checks import NAMED, Check
+from dent8.doctor.examining import Diagnosis, examine
 from dent8.log.walk import Progress
+from dent8.memory.api import caller_of
 from dent8.memory.check.verify import Verification
+from dent8.memory.results import Summary
 
 
 def health(visit: Visit) -> Response:
@@ -18,7 +23,12 @@ def health(visit: Visit) -> Response:
         grants, witnessed, error = memory.grants().grants, memory.witness_status(ask=False), None
     except Refused as refused:
         grants, witnessed, error = (), None, refused
-    return visit.page("health.html", grants=grants, witnessed=witnessed, error=error)
+
+    def named(check: Check) -> list[Summary]:
+        ids = [fact.fact_id for fact in check.facts[:NAMED]]
+        return list(outlines(caller_of(memory), ids).values()) if ids and not error else []
+
+    return visit.page("health.html", grants=grants, witnessed=witnessed, error=error, named=named)
 
 
 def check(visit: Visit) -> Response:
@@ -41,4 +51,13 @@ def lock(visit: Visit) -> Response:
 
 
 def _examine(console: Console) -> None:
-    console.doctor.start(lambda progress: examine(console.memory.root))
+    def work(progress: Progress) -> Diagnosis:
+        # It outlives the request, so it keeps no value: an erasure must reach them all.
+        found = examine(console.memory.root)
+        return replace(found, checks=tuple(map(_without_values, found.checks)))
+
+    console.doctor.start(work)
+
+
+def _without_values(check: Check) -> Check:
+    return replace(check, facts=tuple(replace(fact, stored=None) for fact in check.facts))

@@ -1,5 +1,7 @@
 """The inbox: what `dent8 review` offers, as pages."""
 
+from collections.abc import Callable
+
 from starlette.responses import Response
 
 from dent8.console.browsing import waiting_from
@@ -10,11 +12,14 @@ from dent8.core.body import Value
 from dent8.core.errors import Refused, invalid
 from dent8.core.state import Waiting
 from dent8.log.walk import Progress
-from dent8.memory.api import caller_of
+from dent8.memory.api import Memory, caller_of
+from dent8.memory.results import Effects
+from dent8.memory.review.decide import Judged
 from dent8.memory.review.files import FILES, FileItem
 from dent8.memory.review.inbox import Item
 from dent8.memory.review.items import About, Shown
 from dent8.render import review, review_files
+from dent8.render.effects import effects
 
 PAGE = 20
 KINDS = (FILES, *Waiting)
@@ -25,6 +30,7 @@ def inbox(visit: Visit) -> Response:
     found = visit.memory.inbox(kind=kind, limit=PAGE, after=after)
     if kind in (None, FILES) and not after:
         visit.console.changed_files = found.waiting.get(FILES, 0)
+    visit.console.ended_branches = found.waiting.get(Waiting.BRANCH, 0)
     if after and not (found.count or found.next):
         return visit.go(visit.url("", kind=kind), visit.console.notice)
     sweep = visit.console.sweep.run
@@ -58,9 +64,19 @@ def decide(visit: Visit) -> Response:
     try:
         if not named:
             raise invalid("Nothing is selected. Tick some items first.")
-        memory = visit.console.signed()
-        act = memory.approve if verb == "approve" else memory.reject
-        notice = Notice(review.judged(act([redeemed(given) for given in named])))
+        shown = [redeemed(given) for given in named]
+        if verb == "approve":
+            notice = _decided(visit, lambda memory: memory.approve(shown))
+        else:
+            notice = _decided(visit, lambda memory: memory.reject(shown))
+    except Refused as error:
+        notice = Notice(error.message, refused=True)
+    return visit.go(_back(visit), notice)
+
+
+def leave(visit: Visit) -> Response:
+    try:
+        notice = Notice(review.judged(visit.memory.leave(redeemed(visit.form.get("leave", "")))))
     except Refused as error:
         notice = Notice(error.message, refused=True)
     return visit.go(_back(visit), notice)
@@ -74,10 +90,10 @@ def approve_edit(visit: Visit) -> Response:
     text = visit.form.get("value", "").replace("\r\n", "\n").strip()
     try:
         edit = Value(shown.value.kind if shown.value else "text", text)
-        done = visit.console.signed().approve([shown], edit)
+        notice = _decided(visit, lambda memory: memory.approve([shown], edit))
     except Refused as error:
         return _edit_again(visit, shown, text, error)
-    return visit.go(_back(visit), Notice(review.judged(done)))
+    return visit.go(_back(visit), notice)
 
 
 def sweep(visit: Visit) -> Response:
@@ -97,6 +113,15 @@ def sweep(visit: Visit) -> Response:
 
     console.sweep.start(work)
     return visit.go(visit.url("", kind=visit.asked("kind")))
+
+
+def _decided(visit: Visit, decide: Callable[[Memory], Judged]) -> Notice:
+    """The answer, and what it did to the brief."""
+    foreseen: list[Effects] = []
+    done = decide(visit.console.signed().announcing(foreseen.append))
+    # A write that lost a race was foreseen more than once.
+    told = dict.fromkeys(line for one in foreseen for line in effects(one))
+    return Notice("\n".join([review.judged(done), *told]))
 
 
 def _edit_again(visit: Visit, shown: Shown, text: str, error: Refused) -> Response:

@@ -56,6 +56,7 @@ class Console:
         self.access = Entrance(self._link_was_reused)
         self.notice: Notice | None = None  # for the next page
         self.changed_files = 0  # when the inbox last looked: finding them takes git
+        self.ended_branches = 0  # likewise
         self.doctor: Job[Diagnosis] = Job()
         self.verify: Job[Verification] = Job()
         self.whatif: Job[Comparison] = Job()
@@ -75,9 +76,12 @@ class Console:
                 snapshot.size,
                 (snapshot.head.seq, snapshot.now // _STALE_MS),
             )
-            counts = Counter(count_waiting(view, stale=0))
+            counts = Counter(count_waiting(view, stale=0, ended=0))
         if self._stale[0] != epoch:
-            self._stale = epoch, count_records(caller_of(self.memory)).get(Waiting.STALE, 0)
+            counted = count_records(caller_of(self.memory))
+            self._stale = epoch, counted.get(Waiting.STALE, 0)
+            self.ended_branches = counted.get(Waiting.BRANCH, 0)
+        counts[Waiting.BRANCH] = self.ended_branches
         counts.update({Waiting.STALE: self._stale[1], "file": self.changed_files})
         return Pulse(now, size, dict(+counts))
 

@@ -13,12 +13,13 @@ from dent8.console.state import Console, Notice, Pulse
 from dent8.core.errors import Refused, invalid
 from dent8.core.events import OWN_PREDICATES
 from dent8.core.fact import MEMO_PREDICATES, short
+from dent8.core.fact_text import show_scope
 from dent8.core.quoting import quoted
 from dent8.core.times import show_time
 from dent8.core.typed_times import parse_time
 from dent8.memory.api import caller_of
 from dent8.memory.status import now
-from dent8.render.facts import counted, marks
+from dent8.render.facts import counted, marks, scope_mark
 from dent8.render.governance import terms
 from dent8.render.review_files import ARRIVALS
 from dent8.render.witnesses import lag
@@ -44,6 +45,8 @@ TEMPLATES.filters.update(
     marked=text.marked,
     marks=marks,
     number="{:,}".format,
+    scope=show_scope,
+    scope_mark=scope_mark,
     short=short,
     terms=terms,
     time=show_time,

@@ -8,6 +8,7 @@ from dent8.console.activity import recent_sources
 from dent8.console.browsing import outlines
 from dent8.console.state import Comparison
 from dent8.console.visit import Visit
+from dent8.core.fact_text import show_scope
 from dent8.log.walk import Progress
 from dent8.memory.api import caller_of
 from dent8.memory.check.diff import Diff
@@ -74,6 +75,8 @@ def _change(diff: Diff) -> tuple[str, str]:
     if diff.lifecycle:
         was, would = diff.lifecycle.base.lower(), diff.lifecycle.counterfactual.lower()
         return "changed", f"It would be {would}, not {was}."
+    if diff.scope:
+        return "changed", f"It would apply {show_scope(diff.scope.counterfactual)}."
     if diff.evidence_count:
         return "changed", "It would have other backing."
     return "changed", "It would have another rival or successor."

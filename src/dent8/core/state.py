@@ -69,6 +69,7 @@ class Waiting(StrEnum):
     DISPUTE = "dispute"
     FLAGGED = "flagged"
     STALE = "stale"
+    BRANCH = "branch"  # a decision whose branch has ended. No fold knows of that.
     NOTE = "note"
     QUARANTINE = "quarantine"
 

@@ -5,7 +5,9 @@ from typing import Literal
 
 from dent8.core.errors import Refused
 from dent8.core.hidden import visible
-from dent8.memory.results import Result
+from dent8.memory.results import Result, Summary
+
+NAMED = 20  # of a check's facts, how many a person is shown
 
 Level = Literal["ok", "warn", "fail"]
 
@@ -17,14 +19,17 @@ class Check(Result, frozen=True, kw_only=True):
     level: Level
     message: str
     fix: str | None = None
+    facts: tuple[Summary, ...] = ()  # all that it is about
 
 
 def ok(name: str, message: str) -> Check:
     return Check(name=name, level="ok", message=visible(message))
 
 
-def warn(name: str, message: str, fix: str) -> Check:
-    return Check(name=name, level="warn", message=visible(message), fix=visible(fix))
+def warn(name: str, message: str, fix: str, facts: Iterable[Summary] = ()) -> Check:
+    return Check(
+        name=name, level="warn", message=visible(message), fix=visible(fix), facts=tuple(facts)
+    )
 
 
 def fail(name: str, message: str, fix: str) -> Check:

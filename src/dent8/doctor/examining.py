@@ -11,6 +11,7 @@ from dent8.agents.files.changes import FileChanges
 from dent8.core import formats
 from dent8.core.errors import Code, Refused
 from dent8.doctor import protections
+from dent8.doctor.brief import check_brief
 from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.doctor.clients import check_clients
 from dent8.log import personal
@@ -70,6 +71,7 @@ def examine(cwd: str | None = None) -> Diagnosis:
         if memory:
             checks += tried("format", "Run `dent8 verify`.", lambda: _format(memory))
             checks += tried("clock", "Run `dent8 verify`.", lambda: _clock(memory))
+            checks += tried("brief", "Run `dent8 verify`.", lambda: check_brief(caller_of(memory)))
             checks += tried("seals", "Run `dent8 verify`.", lambda: _seals(memory))
             checks += protections.check_protections(memory, url)
     checks += tried("personal", "Do as it says. `dent8 verify --me` shows any damage.", _personal)

@@ -19,6 +19,7 @@ from dent8.core.fact import Fact, FactEvent, Kind, short
 from dent8.core.fold import Outcome
 from dent8.core.lifecycle import value_mismatch
 from dent8.core.notes.unpushed import marked_target, waits_to_be_pushed
+from dent8.core.scope import EVERYWHERE, Scope
 from dent8.core.state import State, Table, slot_key
 from dent8.log.screen import Screened
 from dent8.log.snapshot import Snapshot, wording_key_of
@@ -151,12 +152,13 @@ def _copies_of_erased(snapshot: Snapshot, erasures: list[ev.Erased]) -> Iterator
 def _settled_by_signing(snapshot: Snapshot, screened: Screened) -> Iterator[Fact]:
     for about, value, term in _signed_values(snapshot, screened):
         for other in snapshot.reading_alike(about.subject, about.predicate, value):
-            if _is_settled_by(snapshot, other, screened.message.write, value, term):
+            scope = about.scope or EVERYWHERE
+            if _is_settled_by(snapshot, other, screened.message.write, value, term, scope):
                 yield other
 
 
 def _is_settled_by(
-    snapshot: Snapshot, other: Fact, write: ev.Write, value: Value, term: ev.Term
+    snapshot: Snapshot, other: Fact, write: ev.Write, value: Value, term: ev.Term, scope: Scope
 ) -> bool:
     """Whether signing a value leaves nothing to decide about a record that reads like it.
 
@@ -169,9 +171,9 @@ def _is_settled_by(
         return False
     if not waits_to_be_pushed(other) or other.origin.source == write.source:
         return True
-    # A teammate who never saw it has decided the same only with the same dates, and as strongly.
+    # A teammate who never saw it has decided the same only on the same terms, and as strongly.
     same_dates = replace(other.term, observed_at=None) == replace(term, observed_at=None)
-    return same_dates and other.authority <= write.authority
+    return same_dates and other.scope == scope and other.authority <= write.authority
 
 
 def _signed_values(
@@ -231,6 +233,8 @@ def _waiting_already(snapshot: Snapshot, new: Fact, body: Body | None) -> Fact |
     request = (new.origin.source, new.authority, new.set_aside)
     for old in _indexed(snapshot, new, value, exactly=value):
         if not old.open or (old.origin.source, old.authority, old.set_aside) != request:
+            continue
+        if old.scope != new.scope:
             continue
         if marked_target(old, snapshot.verified_body(old)) == marked_target(new, body):
             return old

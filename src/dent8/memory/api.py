@@ -294,12 +294,16 @@ class Memory:
         only: Literal["trusted", "note"] | None = None,
         include_closed: bool = False,
         include_diagnostics: bool = False,
+        left_out: bool = False,
         as_of: When | None = None,
         valid_at: When | None = None,
         limit: int = 1000,
         after: str | None = None,
     ) -> Listing:
-        """The believed facts by subject and predicate: the trusted ones, and then the notes."""
+        """The believed facts by subject and predicate: the trusted ones, and then the notes.
+
+        With `left_out`, only the decisions that the brief has no room for, in the brief's order.
+        """
         return read.facts(
             self._caller,
             kind=kind,
@@ -308,6 +312,7 @@ class Memory:
             only=only,
             include_closed=include_closed,
             include_diagnostics=include_diagnostics,
+            left_out=left_out,
             as_of=as_of,
             valid_at=valid_at,
             limit=limit,
@@ -382,11 +387,14 @@ class Memory:
 
         return inbox(self._caller, self._files(), kind=kind, limit=limit, after=after)
 
-    def inbox_item(self, item_id: str) -> Item | FileItem:
-        """One item as it stands now. Its `similar` lists notes too, which a page leaves out."""
+    def inbox_item(self, item_id: str, **where: Unpack[ScopeDetails]) -> Item | FileItem:
+        """One item as it stands now. Its `similar` lists notes too, which a page leaves out.
+
+        With a scope, it is shown as `approve` with that scope would sign it.
+        """
         from dent8.memory.review.operations import inbox_item
 
-        return inbox_item(self._caller, self._files(), item_id)
+        return inbox_item(self._caller, self._files(), item_id, where)
 
     def waiting(self) -> dict[str, int]:
         """How many items of each kind wait, as in the inbox's `waiting`."""
@@ -420,6 +428,15 @@ class Memory:
         from dent8.memory.review.operations import reject
 
         return reject(self._caller, self._files(), ids, authority=authority)
+
+    def leave(self, ids: Ids) -> Judged:
+        """Leaves decisions as they are, until another of their branches has come and ended.
+
+        Only this clone is told so. Nothing is signed.
+        """
+        from dent8.memory.review.decide import leave
+
+        return leave(self._caller, ids)
 
     def _files(self) -> InstructionFiles | None:
         if self._files_of is None or self._caller.location is None:

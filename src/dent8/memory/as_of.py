@@ -1,6 +1,6 @@
 """A view at a time: memory as it is, or as it was believed then."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dent8.core import slots
 from dent8.core.body import Body
@@ -11,11 +11,12 @@ from dent8.core.rows import walk
 from dent8.core.state import Table, decode, live_key, slot_key
 from dent8.core.timeline import Timeline
 from dent8.core.times import show_time
+from dent8.home import Location
 from dent8.log.same_value import facts_ever_in
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.citations import CitedFiles
-from dent8.memory.results import Citation
+from dent8.memory.results import Citation, Endings
 
 
 class AsOf(Timeline):
@@ -25,12 +26,24 @@ class AsOf(Timeline):
         as_of: int | None = None,
         valid_at: int | None = None,
         for_agents: bool = False,
-        root: str | None = None,
+        location: Location | None = None,
     ) -> None:
         super().__init__(snapshot.notes, snapshot.now, as_of, valid_at)
         self.snapshot = snapshot
         self._for_agents = for_agents
-        self._files = CitedFiles(root) if root and as_of is None else None
+        self._location = location if as_of is None else None
+        self._files = CitedFiles(self._location.root) if self._location else None
+
+    def endings(self, holders: Iterable[Fact]) -> Endings:
+        """Those of these decisions whose branches have ended. With no branches, it runs no git."""
+        if self._location is None or not self._location.git:
+            return {}
+        for_branches = [fact for fact in holders if fact.scope.branches]
+        if not for_branches:
+            return {}
+        from dent8.memory.branches.watch import endings
+
+        return endings(self._location, self.snapshot, for_branches)
 
     def citations(self, fact: Fact, body: Body) -> tuple[Citation, ...]:
         """Today's files say nothing of a closed fact, or of memory as it once was."""

@@ -42,6 +42,7 @@ _NOUNS = {
     "reopened": "reopened fact",
     "flagged": "flagged fact",
     "stale": "stale fact",
+    "branch": "branch decision",
     "quarantine": "quarantined record",
 }
 
@@ -106,7 +107,9 @@ def _read_log(caller: Caller, wanted: Wanted, place: Place, whole: bool) -> Read
 
 
 def read_unsigned(view: AsOf, signed: Signed, wanted: Wanted = EVERYTHING) -> Unsigned:
-    waiting = count_waiting(view, signed.team.decisions.stale)
+    decisions = signed.team.decisions
+    ended = view.endings(fact for fact, _ in decisions.scoped)
+    waiting = count_waiting(view, decisions.stale, len(ended))
     closing = f"{HABIT}Waiting for review: {show_waiting(waiting)}.\n"
     return Unsigned(_notes(view, wanted, signed.room), _lost(view, signed), waiting, closing)
 
@@ -144,8 +147,9 @@ def cause_of(error: Exception) -> str:
     return visible(f"{error!r}.")
 
 
-def count_waiting(view: AsOf, stale: int) -> dict[str, int]:
-    counts = Counter({Waiting.STALE.value: stale})
+def count_waiting(view: AsOf, stale: int, ended: int) -> dict[str, int]:
+    """The fold knows neither the clock nor git, so `stale` and `ended` are counted apart."""
+    counts = Counter({Waiting.STALE.value: stale, Waiting.BRANCH.value: ended})
     if view.as_of is None:
         for layer in view.snapshot.notes.layers:
             counts.update(layer.waiting())

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from types import TracebackType
-from typing import NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from msgspec.structs import replace
 
@@ -23,6 +23,9 @@ from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.refusal_texts import ids_named, names_a_fact, with_texts
 from dent8.memory.results import Effects
+
+if TYPE_CHECKING:
+    from dent8.memory.branches.watch import Watched
 
 T = TypeVar("T")
 LIBRARY = Door("library")
@@ -115,7 +118,7 @@ class Caller:
         """`patience` is the most seconds to spend on indexes that are behind."""
         with self.naming_facts(), self.log.snapshot(patience) as snapshot:
             then, valid = (arguments.moment(when, snapshot.now) for when in (as_of, valid_at))
-            yield AsOf(snapshot, then, valid, self.door.for_agents, self.root)
+            yield AsOf(snapshot, then, valid, self.door.for_agents, self.location)
 
     @contextmanager
     def naming_facts(self) -> Iterator[None]:
@@ -183,6 +186,7 @@ class Caller:
     ) -> tuple[T, Appended | None]:
         """Like `write`, but if `build` adds no event, nothing is signed or written."""
         announced_on = {self._ask_ahead(build, authority, source)}
+        for_branches: list[Watched] = []
 
         def plan(snapshot: Snapshot) -> tuple[PlannedWrite | None, T]:
             builder = self.builder(snapshot, authority, source)
@@ -190,6 +194,7 @@ class Caller:
             if not builder.events:
                 return None, result
             _check_always_fit(builder)
+            for_branches[:] = _for_branches(builder)
             if self.announcer and snapshot.head.id not in announced_on:
                 from dent8.memory.effects import foresee
 
@@ -208,6 +213,10 @@ class Caller:
             kept = f"It is kept as proposal {short(error.proposal)} for a person to review."
             message = f"{error.message} {kept}"
             raise Refused(error.code, message, error.holder, error.proposal) from None
+        if for_branches and self.location and self.location.git:
+            from dent8.memory.branches.watch import begin_watching
+
+            begin_watching(self.location, self.project_id, for_branches)
         return result, appended
 
     def _ask_ahead(
@@ -247,6 +256,15 @@ class Caller:
         traceback: TracebackType | None,
     ) -> None:
         self.close()
+
+
+def _for_branches(builder: WriteBuilder) -> "list[Watched]":
+    scopes = (e.scope for e in builder.events if isinstance(e, ev.Asserted | ev.Scoped))
+    if not (builder.in_trusted_chain and any(scope and scope.branches for scope in scopes)):
+        return []
+    from dent8.memory.branches.watch import watched_in  # few writes need it
+
+    return list(watched_in(builder))
 
 
 def _check_always_fit(builder: WriteBuilder) -> None:

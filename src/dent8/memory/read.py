@@ -1,5 +1,6 @@
 """The reads: one fact, one slot's history, lists and search. Trusted facts always come first."""
 
+import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
@@ -179,6 +180,7 @@ def facts(
     only: Literal["trusted", "note"] | None = None,
     include_closed: bool = False,
     include_diagnostics: bool = False,
+    left_out: bool = False,
     as_of: When | None = None,
     valid_at: When | None = None,
     limit: int = 1000,
@@ -189,7 +191,11 @@ def facts(
     if only not in (None, "trusted", "note"):
         raise invalid('`only` is "trusted" or "note".')
     wanted, cursor = Filter(kind, key, predicate), arguments.cursor(after)
+    if left_out and (only == "note" or include_closed):
+        raise invalid("What the brief leaves out are decisions in force. Ask for that alone.")
     with caller.view(as_of, valid_at) as view:
+        if left_out:
+            return _left_out(view, wanted, limit, cursor)
         layers = {"0": view.snapshot.trusted, "1": view.snapshot.notes}
         found = (
             (mark, fact)
@@ -205,6 +211,23 @@ def facts(
         listed = _with_stand_ins(view, (fact for _, fact in page[:limit]))
         shown = tuple(summary(view, fact) for fact in listed)
         return Listing(count=len(shown), facts=shown, next=more and more.encode().hex())
+
+
+def _left_out(view: AsOf, wanted: Filter, limit: int, cursor: str) -> Listing:
+    from dent8.memory.budget import BriefBudget  # few lists need it
+
+    if cursor and not re.fullmatch("[0-9]{1,9}", cursor):
+        raise arguments.bad_cursor()
+    found = [
+        fact
+        for fact in BriefBudget(view).left_out.values()
+        if wanted.passes(fact) and slot_key(*fact.slot).startswith(wanted.prefix)
+    ]
+    start = int(cursor or 0)
+    end = start + limit
+    shown = tuple(summary(view, fact) for fact in found[start:end])
+    more = str(end).encode().hex() if found[end:] else None
+    return Listing(count=len(shown), facts=shown, next=more)
 
 
 def _with_stand_ins(view: AsOf, facts: Iterable[Fact]) -> list[Fact]:

@@ -211,3 +211,11 @@ class Effects(Result, frozen=True, kw_only=True):
     pushed_out: tuple[Summary, ...] = ()  # they were in the brief, and no longer fit
     unfitting: tuple[Summary, ...] = ()  # its own facts that do not fit, under ids of a trial
     narrowed: tuple[Narrowing, ...] = ()
+
+
+class EndedBranch(Result, frozen=True, kw_only=True):
+    name: str
+    merged: bool  # if not, it has been deleted
+
+
+Endings = dict[str, tuple[EndedBranch, ...]]  # by the id of a decision, the newest branch first

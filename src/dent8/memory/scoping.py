@@ -1,7 +1,8 @@
 """Where a decision applies: reading a scope from a writer's words, and changing one later."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, Unpack
 
@@ -13,12 +14,14 @@ from dent8.core.globs import branch_matches, path_matches
 from dent8.core.quoting import quoted
 from dent8.core.scope import EVERYWHERE, Scope, check_parts
 from dent8.core.typed_globs import branch_globs, path_globs
+from dent8.home import Location
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
 from dent8.memory.details import Details, ScopeDetails
 from dent8.memory.results import Result, Summary
 
+NOT_KEPT = "Its scope was not kept: this project has none until `dent8 upgrade`."
 _MOST_FILES = 200_000  # of a plain folder that are looked at
 _GIT_SECONDS = 5
 
@@ -58,9 +61,24 @@ def named_scope(given: ScopeDetails, root: str | None) -> Named:
     return Named(parts, afresh=bool(given.get("everywhere")))
 
 
+def scope_alone(given: ScopeDetails, root: str | None) -> Named:
+    """Where nothing else may be given, a misspelt part must not pass for no scope."""
+    unknown = given.keys() - ScopeDetails.__optional_keys__
+    if unknown:
+        raise invalid(f"A scope takes no {', '.join(sorted(unknown))}.")
+    return named_scope(given, root)
+
+
 def as_details(scope: Scope) -> Details:
     """Names every part, so that nothing is inherited."""
-    return Details(everywhere=True, always=scope.always, path=scope.paths, branch=scope.branches)
+    return naming(Named(scope, afresh=True))
+
+
+def naming(named: Named) -> Details:
+    parts = named.parts
+    return Details(
+        everywhere=named.afresh, always=parts.always, path=parts.paths, branch=parts.branches
+    )
 
 
 def rescoping(builder: WriteBuilder, fact: Fact, named: Named) -> list[ev.Event]:
@@ -93,10 +111,7 @@ def scope(
     **given: Unpack[ScopeDetails],
 ) -> Rescoped:
     """Changes where decisions apply, under one signature. Each keeps its id."""
-    unknown = given.keys() - ScopeDetails.__optional_keys__
-    if unknown:
-        raise invalid(f"A scope takes no {', '.join(sorted(unknown))}.")
-    named = named_scope(given, caller.root)
+    named = scope_alone(given, caller.root)
     if named == NOTHING:
         raise invalid("Say where it applies: --always, --everywhere, --path GLOB or --branch GLOB.")
     typed = [ids] if isinstance(ids, str) else list(ids)
@@ -132,17 +147,23 @@ def unmatched(caller: Caller, parts: Scope) -> Iterator[str]:
     location = caller.location
     if location is None:
         return
-    wanted = [glob for glob in parts.paths if not glob.startswith("!")]
-    if wanted:
-        files = _files(location.root, in_git=bool(location.git))
-        for glob in wanted:
-            if not any(path_matches([glob], file) for file in files):
-                yield f"The path {quoted(glob)} matches no file. Globs start at the project's root."
+    for glob in matching_no_file(location, parts.paths):
+        yield f"The path {quoted(glob)} matches no file. Globs start at the project's root."
     if parts.branches:
         branches = [location.branch(), *branch_names(location.root)]
         for glob in parts.branches:
             if not any(branch_matches([glob], branch) for branch in branches):
                 yield f"The branch {quoted(glob)} matches none that this repository has."
+
+
+def matching_no_file(location: Location, globs: Iterable[str]) -> Iterator[str]:
+    wanted = [glob for glob in dict.fromkeys(globs) if not glob.startswith("!")]
+    files = _files(location.root, in_git=bool(location.git)) if wanted else []
+    for glob in wanted:
+        # Looking for its longest plain part is far quicker than matching every file.
+        plain = max(re.split(r"[*?/]|[\[\\].*", glob), key=len)
+        if not any(path_matches([glob], file) for file in files if plain in file):
+            yield glob
 
 
 def branch_names(root: str) -> list[str]:

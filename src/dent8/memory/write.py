@@ -41,6 +41,7 @@ from dent8.memory.echoes import check_not_echo
 from dent8.memory.read import similar
 from dent8.memory.results import Written
 from dent8.memory.scoping import (
+    NOT_KEPT,
     NOTHING,
     has_scopes,
     named_scope,
@@ -210,7 +211,7 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
         if builder.authority.trusted:
             raise needs_upgrade()
         named = NOTHING
-        remarks.append("Its scope was not kept: this project has none until `dent8 upgrade`.")
+        remarks.append(NOT_KEPT)
     holder = _holder_met(layer, verb, (subject, predicate), same_valued, replaced)
     scope = named.over(_inherited(builder, holder))
     if holder and verb == "assert" and holder in same_valued and _suggests_anew(holder, scope):
@@ -252,6 +253,8 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
         if builder.in_trusted_chain:
             scope = named.over(holder.scope)
             builder.events += rescoping(builder, holder, named)
+        elif holder.trusted and named.over(scope) != scope:
+            remarks.append("The decision keeps its scope. A person changes that: `dent8 scope`.")
     if builder.in_trusted_chain and not internal:
         remarks += _too_long(builder, new, new_id, value)
     return Written(

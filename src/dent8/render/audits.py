@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from dent8.core.fact_text import show_scope
 from dent8.core.quoting import quoted
 from dent8.memory.check.audit import Audit, AuditFinding
 from dent8.memory.check.diff import Counts, FactDiff
@@ -40,6 +41,7 @@ def _diff(change: FactDiff) -> Iterator[str]:
         diff.lifecycle and diff.lifecycle.counterfactual.lower(),
         diff.served and ("served" if diff.served.counterfactual else "not served"),
         diff.flagged and ("flagged" if diff.flagged.counterfactual else "not flagged"),
+        diff.scope and f"told {show_scope(diff.scope.counterfactual)}",
         diff.contradicted_by
         and f"disputed by {ids(diff.contradicted_by.counterfactual) or 'none'}",
         diff.superseded_by

@@ -20,7 +20,7 @@ def effects(foreseen: Effects) -> list[str]:
         lines.append(f"No longer fits the brief: {named(fact)}. {keep}")
     if foreseen.pushed_out[_SPELT_OUT:]:
         more = counted(len(foreseen.pushed_out) - _SPELT_OUT, "more decision")
-        lines.append(f"{more} no longer fit. `dent8 doctor` names all that are left out.")
+        lines.append(f"{more} no longer fit. `dent8 facts --left-out` lists them.")
     return [*lines, *_unfitting(foreseen.unfitting)]
 
 

@@ -6,7 +6,7 @@ from dent8.core.body import Value
 from dent8.core.fact import MEMO_PREDICATES, Freshness, Lifecycle, short
 from dent8.core.fact_text import show_scope, show_value
 from dent8.core.hidden import visible
-from dent8.core.scope import EVERYWHERE
+from dent8.core.scope import EVERYWHERE, Scope
 from dent8.core.times import show_time
 from dent8.memory.citations import doubt
 from dent8.memory.results import Conflicts, HistoryEvent, Listing, Receipt, Replay, Summary, Written
@@ -35,11 +35,16 @@ def named(fact: Summary) -> str:
     return f"{statement(fact.subject, fact.predicate, fact.stored)} ({short(fact.fact_id)})"
 
 
+def scope_mark(scope: Scope) -> str:
+    """Empty for one that applies everywhere."""
+    if scope.limited:
+        return f"only {show_scope(scope)}"
+    return "always" if scope.always else ""
+
+
 def marks(fact: Summary) -> Iterator[str]:
-    if fact.scope.limited:
-        yield f"only {show_scope(fact.scope)}"
-    elif fact.scope.always:
-        yield "always"
+    if fact.scope != EVERYWHERE:
+        yield scope_mark(fact.scope)
     yield from doubts(fact)
 
 

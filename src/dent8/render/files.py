@@ -6,7 +6,7 @@ from dent8.core.body import Value
 from dent8.core.hidden import visible
 from dent8.memory.transfer.capture import Captured
 from dent8.memory.transfer.import_run import Imported, ImportedRule
-from dent8.render.facts import counted, statement
+from dent8.render.facts import counted, scope_mark, statement
 
 _EXCERPT = 120
 _WAITING = {"added", "changed", "proposed"}
@@ -22,6 +22,7 @@ def captured(done: Captured) -> str:
     said = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     lines = [f"Read {counted(done.total, 'line')}: {said}." if said else "Nothing to capture."]
     lines += (f"{visible(line.message)} [{line.code}]" for line in done.results if line.code)
+    lines += (f"Line {line.line}: {remark}" for line in done.results for remark in line.remarks)
     if done.kept_failed and not done.consumed:
         lines.append("No line is a proposal, so the file is left as it was.")
     elif done.kept_failed:
@@ -56,6 +57,9 @@ def imported(done: Imported) -> str:
         )
     elif done.in_brief:
         lines.append(f"The brief has room for all {done.in_brief:,}.")
+    if done.scoped:
+        lines.append(f"Told only on their own paths or branches: {done.scoped:,}.")
+    lines += done.remarks
     if done.displaced:
         lines.append(f"They push {counted(done.displaced, 'other fact')} out of the brief.")
     if not done.dry_run and not done.authority.trusted and done.counts.keys() & _WAITING:
@@ -72,5 +76,9 @@ def _entry(entry: ImportedRule) -> str:
     text = entry.stored.text
     shown = Value("text", text[:_EXCERPT] + "…") if len(text) > _EXCERPT else entry.stored
     fit = "brief" if entry.in_brief else "" if entry.action in ("removed", "proposed") else "search"
+    if entry.scope.limited and fit == "search":
+        fit = "scoped"
+    mark = scope_mark(entry.scope)
     what = "to remove " * (entry.action == "proposed" and entry.reason is not None)
-    return f"{start} {fit:<6} {what}{statement(entry.subject or '', entry.predicate or '', shown)}"
+    what += statement(entry.subject or "", entry.predicate or "", shown)
+    return f"{start} {fit:<6} {what}{mark and f' ({mark})'}"

@@ -1,8 +1,9 @@
 """What a receipt shows, as text."""
 
 from dent8.core.fact import short
-from dent8.core.fact_text import show_value
+from dent8.core.fact_text import show_scope, show_value
 from dent8.core.hidden import visible
+from dent8.core.scope import EVERYWHERE
 from dent8.core.times import MAX_TIME, show_time
 from dent8.memory.witnessed.proved import Proved
 
@@ -14,6 +15,8 @@ def proved(fact: Proved) -> str:
         f"Signed by {fact.source} at {fact.authority}, dated {show_time(fact.signed_at)}, "
         f"under a grant from {fact.granted_by} to the key {fact.fingerprint}.",
     ]
+    if fact.scope != EVERYWHERE:
+        lines.append(f"It was signed to apply {show_scope(fact.scope)}.")
     if fact.witnessed:
         lines.append(f"It is entry {fact.position:,} of a log of {fact.log_size:,}, cosigned by:")
         lines += (

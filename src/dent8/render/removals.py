@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from dent8.core.fact import short
+from dent8.core.fact_text import show_scope
 from dent8.core.hidden import visible
 from dent8.memory.erasure.erase import Erasure
 from dent8.memory.results import Summary
@@ -64,6 +65,10 @@ def erasure(result: Erasure) -> str:
     )
     if len(result.dependants) > _SPELT_OUT:
         lines.append("`--output json` lists up to 100 of the facts that rest on it.")
+    lines += (
+        f"Its scope stays in the log, like a name: {show_scope(scope)}."
+        for scope in result.scopes[:_SPELT_OUT]
+    )
     if result.damaged:
         lines.append("Its stored text is damaged, so copies cannot be found. Erase its slot too.")
     if result.erased_before:

@@ -14,7 +14,7 @@ from dent8.core.scope import EVERYWHERE
 from dent8.core.state import Waiting
 from dent8.core.times import show_duration, show_time
 from dent8.memory.brief import show_waiting
-from dent8.memory.results import Summary
+from dent8.memory.results import EndedBranch, Summary
 from dent8.memory.review.decide import Decision, Judged
 from dent8.memory.review.inbox import Inbox, Item
 from dent8.render import review_files
@@ -29,6 +29,7 @@ _CHOICES = {
     Waiting.DISPUTE: "Approve lets it win; reject keeps the holder.",
     Waiting.FLAGGED: "Approve keeps it; reject retracts it.",
     Waiting.STALE: "Approve renews it; reject expires it.",
+    Waiting.BRANCH: "Its branch has ended. Approve keeps it for all branches; reject expires it.",
     Waiting.NOTE: "Approve signs it into the brief.",
     Waiting.QUARANTINE: "Nothing reads it. Approve signs it afresh.",
 }
@@ -50,6 +51,8 @@ def inbox(found: Inbox) -> str:
     lines = [*files, *cards, f"Waiting for review: {show_waiting(found.waiting)}."]
     if found.next:
         lines.append(f"There are more: --after {found.next}")
+    if any(item.ended for item in found.items):
+        lines.append("`dent8 leave ID` leaves a branch decision as it is, for branches to come.")
     if found.count:
         lines.append("A person decides with `dent8 review` at a terminal, or approve and reject.")
     return "\n".join(lines)
@@ -93,7 +96,8 @@ def card(item: Item) -> str:
 def row(item: Item) -> str | None:
     """An item as one of many, or None if it needs a look of its own."""
     fact = item.fact
-    plain = item.kind in (Waiting.NOTE, Waiting.STALE, Waiting.FLAGGED) and not item.holder
+    plain = item.kind in (Waiting.NOTE, Waiting.STALE, Waiting.FLAGGED, Waiting.BRANCH)
+    plain = plain and not item.holder
     if not (fact and plain) or item.hidden or item.damaged or (fact.flag and not item.fallen):
         return None
     details = [fact.source, item.branch and f"on {_quoted(item.branch)}", *doubts(fact)]
@@ -131,8 +135,11 @@ def _rows(item: Item) -> Iterator[tuple[str, str | None]]:
 def terms(item: Item) -> Iterator[tuple[str, str | None]]:
     """What an approval signs besides the value."""
     fact = item.fact
-    if item.narrows and item.holder:
-        yield "Narrows", f"from {show_scope(item.holder.scope)} to {show_scope(item.scope)}"
+    yield "Ended", _ended(item.ended)
+    if item.narrows and item.in_force:
+        yield "Narrows", f"from {show_scope(item.in_force.scope)} to {show_scope(item.scope)}"
+    elif _changes_scope(item):
+        yield "Will apply", show_scope(item.scope)
     elif item.scope != EVERYWHERE and not item.wants:
         yield "Applies", show_scope(item.scope)
     yield "TTL", show_duration(item.ttl) if item.ttl else None
@@ -142,6 +149,25 @@ def terms(item: Item) -> Iterator[tuple[str, str | None]]:
         if fact and not _names_the_door(piece, fact):
             parts = filter(None, (piece.locator, piece.summary, _odd_digest(piece)))
             yield "Evidence", " ".join(map(_quoted, parts))
+
+
+def _changes_scope(item: Item) -> bool:
+    """Even "everywhere" is worth saying, where the card shows another scope."""
+    if item.wants or item.fact is None or item.in_force is None:
+        return False
+    if item.fact.scope not in (EVERYWHERE, item.scope):
+        return True
+    return item.scope == EVERYWHERE and item.in_force.scope != EVERYWHERE
+
+
+def _ended(branches: Sequence[EndedBranch]) -> str:
+    said = [
+        f"{_quoted(branch.name)} {'is merged' if branch.merged else 'is gone'}"
+        for branch in branches[:_SPELT_OUT]
+    ]
+    if branches[_SPELT_OUT:]:
+        said.append(f"and {len(branches) - _SPELT_OUT:,} more")
+    return ", ".join(said)
 
 
 def _names_the_door(piece: Evidence, fact: Summary) -> bool:
@@ -170,6 +196,8 @@ def judged(result: Judged) -> str:
         lines.append(f"And {counted(len(result.passed_over) - _SPELT_OUT, 'more proposal')}.")
     if result.flagged:
         lines.append(f"Flagged for review: {ids(result.flagged)}")
+    if any(one.action == "left" for one in result.decisions):
+        lines.append("Review asks again once another matching branch has come and ended.")
     lines += result.remarks
     lines += (f"The scanner warns: {warning}" for warning in result.warnings)
     return "\n".join(lines)
@@ -189,7 +217,7 @@ def _decided(one: Decision) -> str:
     if one.wants and one.action == "rejected":
         what = f"the proposal to {one.wants} {what}"
     said = f"{what} ({short(one.fact_id or one.id)})"
-    if one.scope != EVERYWHERE:
+    if one.scope != EVERYWHERE or one.action == "kept":
         said += f", to apply {show_scope(one.scope)}"
     if one.replaced:
         said += f", in place of {named_with_source(one.replaced)}"

@@ -59,6 +59,8 @@ def as_proposal(snapshot: Snapshot, prepared: PlannedWrite, why: Refused) -> Pla
     """
     events, texts = list(prepared.write.events), dict(prepared.bodies)
     kept = [i for i, e in enumerate(events) if not isinstance(e, ev.Superseded | ev.Contradicted)]
+    if any(isinstance(event, ev.Scoped) for event in events):
+        raise _cannot_wait(why, "A change of scope needs the remote, and cannot wait in review")
     for event in (events[index] for index in kept):
         if not isinstance(event, ev.Asserted | ev.Closing):
             raise _cannot_wait(why, f"A write of {ev.kind_of(event)} cannot wait in review")

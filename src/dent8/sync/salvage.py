@@ -8,12 +8,16 @@ from dent8.core.body import Body
 from dent8.core.entry import Envelope
 from dent8.core.errors import Refused
 from dent8.core.fact import short
+from dent8.core.fact_text import show_scope
 from dent8.core.quoting import quoted
+from dent8.core.scope import EVERYWHERE
 from dent8.log.local import LocalLog
 from dent8.log.screen import Screened, screen_relayed
 from dent8.log.snapshot import Snapshot
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
+from dent8.memory.details import Details
+from dent8.memory.scoping import as_details
 from dent8.memory.write import Statement, add_statement
 from dent8.sync.exchange import DOOR, SOURCE
 from dent8.sync.tip_check import signed_by_its_source
@@ -60,7 +64,8 @@ def _propose(sync: Caller, signer: str, event: ev.Asserted, body: Body | None) -
     if body is None or body.value is None:
         return None
     reason = f"{signer} signed this on a fork of the shared branch."
-    wish = Statement("assert", event.subject, event.predicate, body.value, {"reason": reason})
+    details = as_details(event.scope or EVERYWHERE) | Details(reason=reason)
+    wish = Statement("assert", event.subject, event.predicate, body.value, details)
 
     def build(builder: WriteBuilder) -> None:
         builder.proposed = True
@@ -76,5 +81,7 @@ def _propose(sync: Caller, signer: str, event: ev.Asserted, body: Body | None) -
 def _named(event: ev.Event) -> str:
     if isinstance(event, ev.Granted | ev.Rotated | ev.Revoked):
         return f"{ev.kind_of(event)} for {quoted(event.source)}"
+    if isinstance(event, ev.Scoped):
+        return f"that {short(event.fact)} applies {show_scope(event.scope)}"
     fact = getattr(event, "fact", None)
     return f"{ev.kind_of(event)} of {short(fact)}" if fact else ev.kind_of(event)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from dent8.agents.guard.protocol import Shell
 
 PERSONS_VERBS = {"init", "join", "uninstall", "approve", "reject", "erase", "quarantine"}
-PERSONS_VERBS |= {"recover", "restore", "ui", "serve", "keep-private", "upgrade"}
+PERSONS_VERBS |= {"recover", "restore", "ui", "serve", "keep-private", "upgrade", "leave"}
 # In these groups whatever is not known to read counts as a change.
 TRUST_GROUPS = {"identity", "policy", "witness", "token"}
 GROUP_READS = {"list", "writes", "show", "status", "verify-published", "key", "logs", "evidence"}

@@ -39,7 +39,8 @@ def _dropped_out(signed: Signed) -> list[str]:
     ]
     count = sum(short(fact.id) in before for fact, _ in decisions.left_out)
     if count > len(lines):
-        lines.append(f"{count - len(lines):,} more no longer fit. `dent8 doctor` names them.")
+        more = count - len(lines)
+        lines.append(f"{more:,} more no longer fit. `dent8 facts --left-out` lists them.")
     return lines
 
 

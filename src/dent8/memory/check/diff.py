@@ -37,6 +37,7 @@ class Diff(Result, frozen=True, kw_only=True):
     evidence_count: Both | None = None  # its own evidence, and the sources that back it
     served: Both | None = None  # whether a read of the slot answers with it
     flagged: Both | None = None
+    scope: Both | None = None
 
 
 class FactDiff(Result, frozen=True, kw_only=True):
@@ -165,6 +166,7 @@ def _aspects(view: AsOf, fact: Fact | None, served: set[str]) -> dict[str, Any] 
         "evidence_count": fact.evidence + backers,
         "served": fact.believed and fact.id in served,
         "flagged": fact.believed and fact.flag is not None,
+        "scope": fact.scope,
     }
 
 

@@ -18,6 +18,7 @@ from dent8.core.copies import Copy, Sought, Swept, Texts
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, FactEvent, Origin, short
 from dent8.core.lifecycle import check_rank
+from dent8.core.scope import Scope
 from dent8.core.state import SEP, Table
 from dent8.core.statements import check_subject
 from dent8.core.wording import loosely
@@ -56,6 +57,7 @@ class Erasure(Result, frozen=True, kw_only=True):
     in_git_history: bool  # the team's branch has carried the text
     cleared: tuple[str, ...]  # files outside the store that the text is taken out of
     copies: tuple[Copy, ...]  # all that is left, in the order in which to remove it
+    scopes: tuple[Scope, ...] = ()  # the paths and branches that it ever had, which are permanent
 
 
 def erase(
@@ -238,6 +240,7 @@ def _report(caller: Caller, reach: _Reach, dry_run: bool) -> Erasure:
             tuple(outline(view, view.snapshot.require_fact(fact.id)) for fact in one[:SHOWN])
             for one in lists
         )
+        scopes = tuple(dict.fromkeys(_scopes(view.snapshot, [*reach.named, *reach.doomed])))
     return Erasure(
         status="ok" if dry_run else "accepted",
         fact_id=reach.named[0].id,
@@ -253,7 +256,16 @@ def _report(caller: Caller, reach: _Reach, dry_run: bool) -> Erasure:
         in_git_history=caller.log.in_git and reach.trusted,
         cleared=swept.cleared,
         copies=tuple(sorted(copies, key=lambda copy: _ORDER.index(copy.kind))),
+        scopes=scopes,
     )
+
+
+def _scopes(snapshot: Snapshot, facts: list[Fact]) -> Iterator[Scope]:
+    for fact in facts:
+        earlier = snapshot.trusted.stream(fact) if fact.rescoped else ()
+        for scope in (*(event.scope for event in earlier), fact.scope):
+            if scope and scope.limited:
+                yield scope
 
 
 def _in_database(caller: Caller) -> list[Copy]:

@@ -21,21 +21,19 @@ from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.details import Details
 from dent8.memory.review.items import id_of, requested_action
-from dent8.memory.scoping import NOTHING, Named, as_details, rescoping
+from dent8.memory.scoping import Named, as_details, rescoping
 from dent8.memory.write import Statement, add_statement
 
 
 class Endorser:
     """Adds approvals to one trusted write."""
 
-    def __init__(self, caller: Caller, builder: WriteBuilder, scope: Named = NOTHING) -> None:
-        """`scope` is what the approver says of where they apply."""
+    def __init__(self, caller: Caller, builder: WriteBuilder) -> None:
         self._caller, self._composer, self._view = caller, builder, builder.snapshot
-        self._scope = scope
         self._writes: dict[int, ev.Write] = {}
         self._taken: dict[object, tuple[Fact, object, str]] = {}
 
-    def endorse(self, fact: Fact, holder: Fact | None, edit: Value | None) -> str:
+    def endorse(self, fact: Fact, holder: Fact | None, edit: Value | None, scope: Scope) -> str:
         """Returns the id of the fact that the approval makes or acts on."""
         wish, holder = requested_action(fact), holder if holder and holder.trusted else None
         if fact.predicate == ev.EDIT:
@@ -54,10 +52,10 @@ class Endorser:
         if slots.many_valued(self._view.trusted, fact):
             place = own.id if own and own.trusted else (place, says)
         if place not in self._taken:
-            made = self._state(fact, holder, value) if value else self._grant(fact, holder)
-            self._taken[place] = fact, says, made
+            made = self._state(fact, holder, value, scope) if value else self._grant(fact, holder)
+            self._taken[place] = fact, (says, scope), made
         first, said, made = self._taken[place]
-        if said != says:
+        if said != (says, scope):
             raise invalid(f"{short(first.id)} and {short(fact.id)} want one slot. Approve one.")
         if fact.reopened:
             self._composer.events.append(ev.Dismissed(fact.id))
@@ -80,16 +78,16 @@ class Endorser:
             builder.events.append(ev.Retracted(target.id, "user_deleted", cites))
         return target.id
 
-    def _state(self, fact: Fact, holder: Fact | None, value: Value) -> str:
+    def _state(self, fact: Fact, holder: Fact | None, value: Value, scope: Scope) -> str:
         builder, kept = self._composer, self._view.value(fact) == value
         in_force = fact.trusted and fact.believed
         if in_force and not fact.rival:
             if kept:
-                builder.events.append(self._renewal(fact))
-                builder.events += rescoping(builder, fact, self._scope)
+                if fact.in_doubt(builder.at):
+                    builder.events.append(self._renewal(fact))
+                builder.events += rescoping(builder, fact, Named(scope, afresh=True))
                 return fact.id
             holder = fact
-        scope = self._scope.over(scope_if_approved(fact, holder))
         replaced = None
         if holder and (self._view.value(holder) != value or _changes_dates(fact, holder)):
             replaced = holder
@@ -152,16 +150,6 @@ class Endorser:
             if parent and parent.trusted and parent.believed:
                 basis.append(parent.id)
         return basis
-
-
-def scope_if_approved(fact: Fact, holder: Fact | None) -> Scope:
-    """What it suggests, over the scope of the decision that it replaces.
-
-    A decision that waited to be pushed took that scope when it was signed.
-    """
-    if holder is None or not holder.trusted or waits_to_be_pushed(fact):
-        return fact.scope
-    return holder.scope.overlaid(fact.scope)
 
 
 def check_against_log(snapshot: Snapshot, fact: Fact, writes: dict[int, ev.Write]) -> None:

@@ -1,4 +1,4 @@
-"""A person's two answers to what waits for review: approve and reject."""
+"""A person's answers to what waits for review: approve, reject, and for a branch, leave."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -29,8 +29,8 @@ from dent8.memory.details import ScopeDetails
 from dent8.memory.results import Result, Summary, Valued
 from dent8.memory.review.approvals import Endorser
 from dent8.memory.review.files import FileDecision
-from dent8.memory.review.items import PendingItems, Shown, id_of, requested_action
-from dent8.memory.scoping import NOTHING, named_scope, unmatched
+from dent8.memory.review.items import PendingItems, Shown, id_of, pending_in, requested_action
+from dent8.memory.scoping import NOTHING, Named, scope_alone, unmatched
 from dent8.memory.write import TOO_LONG
 
 Ids = str | Shown | Iterable[str | Shown]
@@ -39,7 +39,7 @@ Ids = str | Shown | Iterable[str | Shown]
 class Decision(Valued, frozen=True, kw_only=True):
     id: str
     kind: Waiting
-    action: str  # signed, renewed, retracted, expired, reinforced, rejected or dismissed
+    action: str  # signed, renewed, kept, left, retracted, expired, reinforced, rejected, dismissed
     fact_id: str | None = None  # the fact that it made or changed
     wants: str | None = None
     subject: str | None = None
@@ -69,6 +69,7 @@ class _Case(Struct, frozen=True):
     kind: Waiting
     holder: Fact | None
     value: Value | None
+    scope: Scope  # that an approval signs, unless the approver names another
 
     def decided(self, action: str, fact_id: str, value: Value | None = None) -> Decision:
         return Decision(
@@ -86,7 +87,15 @@ class _Case(Struct, frozen=True):
 class _DecisionBatch:
     """The items of one decision, each held to what was shown of it or else to the first look."""
 
-    def __init__(self, caller: Caller, ids: Ids, authority: str | None, approving: bool) -> None:
+    def __init__(
+        self,
+        caller: Caller,
+        ids: Ids,
+        authority: str | None,
+        approving: bool,
+        named: Named = NOTHING,
+    ) -> None:
+        self._named = named
         self.cases: dict[str, _Case] = {}
         self.alarms: dict[str, Alarm] = {}
         self.repeats: dict[str, Fact] = {}
@@ -95,7 +104,8 @@ class _DecisionBatch:
             if origin.signed and not origin.authority.trusted:
                 message = f"Review takes more than {origin.authority}. An owner can grant that."
                 raise Refused(Code.AUTHORITY_CEILING, message)
-            pending = PendingItems(view.snapshot)
+            pending = pending_in(view)
+            self.endings = pending.endings
             for given in [ids] if isinstance(ids, str | Shown) else ids:
                 self._add(pending, given, approving)
         if not (self.cases or self.alarms):
@@ -124,6 +134,8 @@ class _DecisionBatch:
         case = self.cases[record.id] = _case(pending, record)
         if isinstance(given, Shown):
             _check_shown(case, given.value, given.holder, approving)
+            if approving and given.scope not in (None, self._named.over(case.scope)):
+                raise _rescoped(case)
         elif approving and _is_overtaken(pending.snapshot, case):
             raise _moved(case)
         if record.id not in self.repeats:
@@ -131,11 +143,14 @@ class _DecisionBatch:
 
     def current(self, snapshot: Snapshot, cases: Iterable[_Case], approving: bool) -> list[_Case]:
         """The cases again, in the view that the write is made from. Newest first."""
-        pending, before = PendingItems(snapshot), {case.fact.id: case for case in cases}
+        pending = PendingItems(snapshot, self.endings)
+        before = {case.fact.id: case for case in cases}
         now = []
         for fact in plan.closing_order([case.fact for case in before.values()]):
             old, new = before[fact.id], _case(pending, pending.require_fact(fact.id))
             _check_shown(new, old.value, id_of(old.holder), approving)
+            if (new.scope, new.fact.scope) != (old.scope, old.fact.scope):
+                raise _rescoped(new)
             now.append(new)
         return now
 
@@ -160,11 +175,11 @@ def approve(
 
     Give `item.shown` in place of an id to be refused unless the item is still as it was shown.
     """
-    batch = _DecisionBatch(caller, ids, authority, approving=True)
+    scope = scope_alone(where or {}, caller.root)
+    batch = _DecisionBatch(caller, ids, authority, approving=True, named=scope)
     cases, edit = list(batch.cases.values()), None if value is None else Value.of(value)
     if edit and (batch.alarms or len(cases) != 1 or requested_action(cases[0].fact)):
         raise invalid("An edit takes one item, and one that states a value.")
-    scope = named_scope(where or {}, caller.root)
     if scope != NOTHING and (batch.alarms or any(requested_action(case.fact) for case in cases)):
         raise invalid("A scope is for items that state a value. Approve the others on their own.")
     if edit:
@@ -175,10 +190,10 @@ def approve(
     decisions = {n: c.decided("retracted", c.holder.id) for n, c in on_notes.items() if c.holder}
 
     def sign(builder: WriteBuilder) -> None:
-        endorser = Endorser(caller, builder, scope)
+        endorser = Endorser(caller, builder)
         rest = (case for case in cases if case.fact.id not in on_notes)
         for case in reversed(batch.current(builder.snapshot, rest, approving=True)):
-            made = endorser.endorse(case.fact, case.holder, edit)
+            made = endorser.endorse(case.fact, case.holder, edit, scope.over(case.scope))
             decisions[case.fact.id] = case.decided(_approved_as(case, made), made, edit)
 
     with caller.view() as view:
@@ -196,6 +211,9 @@ def approve(
     written += close_all(caller, left.values(), settle, authority)
     written += _dismiss(caller, batch, authority)
     with caller.view() as view:
+        # Approving one for the very branches that it had is to leave it.
+        ended = (case.fact for case in cases if case.kind is Waiting.BRANCH)
+        _note_left(caller, view, [fact for fact in ended if _keeps_branches(fact, scope)])
         made = [_scoped(view, _replaced(view, case, decisions[case.fact.id])) for case in cases]
         result = _judged([*made, *batch.dismissals()], written)
         others = map(view.snapshot.require_fact, (n for n in result.closed if n not in left))
@@ -216,13 +234,16 @@ def reject(caller: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
     cases = batch.cases
 
     def close(builder: WriteBuilder, fact: Fact) -> ev.Event | None:
-        if fact.trusted and PendingItems(builder.snapshot).kind(fact) is not cases[fact.id].kind:
+        pending = PendingItems(builder.snapshot, batch.endings)
+        if fact.trusted and not _waits_alike(pending, fact, cases[fact.id]):
             message = f"{short(fact.id)} has changed since it was shown. Look again."
             raise Refused(Code.WRITE_CONFLICT, message)
         if fact.reopened:
             return ev.Dismissed(fact.id)
         if fact.trusted and cases[fact.id].kind is Waiting.STALE:
             return ev.Expired(fact.id, "ttl_elapsed")
+        if fact.trusted and cases[fact.id].kind is Waiting.BRANCH:
+            return ev.Expired(fact.id, "policy_retention")
         return ev.Retracted(fact.id, "user_deleted") if fact.open else None
 
     facts = [*(case.fact for case in cases.values()), *batch.repeats.values()]
@@ -230,6 +251,44 @@ def reject(caller: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
     decisions = [case.decided(_rejected_as(case), name) for name, case in cases.items()]
     result = _judged([*decisions, *batch.dismissals()], written)
     return result if caller.signer else replace(result, signatures=0)
+
+
+def leave(caller: Caller, ids: Ids) -> Judged:
+    """Leaves decisions as they are, until another of their branches has come and ended.
+
+    Only this clone is told so. Nothing is signed.
+    """
+    with caller.view() as view:
+        pending = pending_in(view)
+        cases = {}
+        for given in [ids] if isinstance(ids, str | Shown) else ids:
+            record = pending.find(given.id if isinstance(given, Shown) else given)
+            if isinstance(record, Alarm) or pending.kind(record) is not Waiting.BRANCH:
+                message = "Only a decision whose branch has ended can be left as it is."
+                raise invalid(f"{message} Approve or reject {short(record.id)}.")
+            cases[record.id] = _case(pending, record)
+        if not cases:
+            raise invalid("Give the id of at least one item. `dent8 review` lists them.")
+        _note_left(caller, view, [case.fact for case in cases.values()])
+        left = [_scoped(view, case.decided("left", name)) for name, case in cases.items()]
+    return _judged(left, [])
+
+
+def _note_left(caller: Caller, view: AsOf, facts: list[Fact]) -> None:
+    if facts and caller.location:
+        from dent8.memory.branches.watch import note_answered
+
+        note_answered(caller.location, view.snapshot, facts)
+
+
+def _keeps_branches(fact: Fact, named: Named) -> bool:
+    return named.parts.branches == fact.scope.branches
+
+
+def _waits_alike(pending: PendingItems, fact: Fact, case: _Case) -> bool:
+    if case.kind is Waiting.BRANCH and fact.scope != case.fact.scope:
+        return False
+    return pending.kind(fact) is case.kind
 
 
 def _dismiss(caller: Caller, batch: _DecisionBatch, authority: str | None) -> list[Appended]:
@@ -243,7 +302,7 @@ def _dismiss(caller: Caller, batch: _DecisionBatch, authority: str | None) -> li
 
 def _case(pending: PendingItems, fact: Fact) -> _Case:
     kind = pending.kind(fact) or Waiting.NOTE
-    return _Case(fact, kind, pending.holder(fact), pending.value(fact))
+    return _Case(fact, kind, pending.holder(fact), pending.value(fact), pending.scope(fact))
 
 
 def _check_shown(case: _Case, value: Value | None, holder: str | None, approving: bool) -> None:
@@ -301,6 +360,11 @@ def _moved(case: _Case) -> Refused:
     return Refused(Code.WRITE_CONFLICT, message, id_of(holder))
 
 
+def _rescoped(case: _Case) -> Refused:
+    message = f"The scope of {short(case.fact.id)} is not the one that was shown. Look again."
+    return Refused(Code.WRITE_CONFLICT, message)
+
+
 def _closes_note(case: _Case) -> bool:
     asks = requested_action(case.fact) in ("retract", "expire")
     return asks and case.holder is not None and not case.holder.trusted and case.holder.believed
@@ -309,12 +373,14 @@ def _closes_note(case: _Case) -> bool:
 def _approved_as(case: _Case, made: str) -> str:
     if wish := requested_action(case.fact):
         return wish.removesuffix("e") + "ed"
-    return "renewed" if made == case.fact.id else "signed"
+    if made != case.fact.id:
+        return "signed"
+    return "kept" if case.kind is Waiting.BRANCH else "renewed"
 
 
 def _rejected_as(case: _Case) -> str:
     if case.fact.trusted and case.fact.believed:
-        return "expired" if case.kind is Waiting.STALE else "retracted"
+        return "expired" if case.kind in (Waiting.STALE, Waiting.BRANCH) else "retracted"
     return "dismissed" if case.fact.reopened else "rejected"
 
 

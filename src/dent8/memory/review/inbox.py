@@ -6,7 +6,7 @@ of instruction files are counted here as proposals, and listed with the files.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from dent8.core.authority import default_authority
@@ -31,11 +31,11 @@ from dent8.memory.budget import BriefBudget
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
 from dent8.memory.read import MOST, similar
-from dent8.memory.results import Result, Summary, Valued
-from dent8.memory.review.approvals import scope_if_approved
+from dent8.memory.results import EndedBranch, Result, Summary, Valued
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.memory.review.files import FileItem
-from dent8.memory.review.items import PendingItems, Shown, id_of, requested_action
+from dent8.memory.review.items import Shown, id_of, pending_in, requested_action
+from dent8.memory.scoping import NOTHING, Named
 from dent8.store.protocol import Reader
 from dent8.trusted.decisions import trusted_holders, waits_as_stale
 
@@ -65,7 +65,8 @@ class Item(Valued, frozen=True, kw_only=True):
     pushes_out: tuple[Summary, ...] = ()
     fits: bool = True  # it would be in the brief itself
     scope: Scope = EVERYWHERE  # that an approval signs
-    narrows: bool = False  # it would then apply in fewer places than `holder` does
+    narrows: bool = False  # it would then apply in fewer places than `in_force` does
+    ended: tuple[EndedBranch, ...] = ()  # of a decision whose branches have ended
     ttl: int | None = None
     valid_from: int | None = None
     evidence: tuple[Evidence, ...] = ()
@@ -77,7 +78,13 @@ class Item(Valued, frozen=True, kw_only=True):
 
     @property
     def shown(self) -> Shown:
-        return Shown(self.id, self.stored, self.holder.fact_id if self.holder else None)
+        holder = self.holder.fact_id if self.holder else None
+        return Shown(self.id, self.stored, holder, scope=self.scope)
+
+    @property
+    def in_force(self) -> Summary | None:
+        """What an approval would replace, or else renew."""
+        return self.holder or self.fact
 
 
 class Inbox(Result, frozen=True, kw_only=True):
@@ -103,21 +110,24 @@ def page_of_records(caller: Caller, kind: str | None, limit: int, after: str | N
         page = list(islice(found, limit + 1))
         items = tuple(inbox_builder.item(record, similar_notes=False) for _, record in page[:limit])
         more = page[limit - 1][0].encode().hex() if len(page) > limit else None
-        counts = count_waiting(view, inbox_builder.brief_budget.stale)
+        stale, ended = inbox_builder.brief_budget.stale, inbox_builder.pending.endings
+        counts = count_waiting(view, stale, len(ended))
         return Inbox(count=len(items), items=items, waiting=counts, next=more)
 
 
-def record_item(caller: Caller, item_id: str) -> Item:
+def record_item(caller: Caller, item_id: str, named: Named = NOTHING) -> Item:
     """One item as it stands now. Its `similar` lists notes too, which a page leaves out."""
     with caller.view() as view:
-        inbox_builder = _InboxBuilder(caller, view)
+        inbox_builder = _InboxBuilder(caller, view, named)
         return inbox_builder.item(inbox_builder.pending.find(item_id), similar_notes=True)
 
 
 def count_records(caller: Caller) -> dict[str, int]:
     """How many items of each kind wait, as in the brief's last line."""
     with caller.view() as view:
-        return count_waiting(view, len(_stale(view)))
+        holders = [fact for fact, _ in trusted_holders(view)]
+        stale = sum(waits_as_stale(fact, view.snapshot.now) for fact in holders)
+        return count_waiting(view, stale, len(view.endings(holders)))
 
 
 def _stale(view: AsOf) -> list[Fact]:
@@ -126,10 +136,12 @@ def _stale(view: AsOf) -> list[Fact]:
 
 
 class _InboxBuilder:
-    def __init__(self, caller: Caller, view: AsOf) -> None:
+    def __init__(self, caller: Caller, view: AsOf, named: Named = NOTHING) -> None:
+        """`named` is what an approver says of the scope."""
+        self._scope = named
         self.view, self.snapshot = view, view.snapshot
         self._for_agents = caller.door.for_agents
-        self.pending, self.brief_budget = PendingItems(view.snapshot), BriefBudget(view)
+        self.pending, self.brief_budget = pending_in(view), BriefBudget(view)
         own = caller.signer and grant_for_key(self.snapshot.trusted, caller.signer.public_key)
         grant = own or next(g for g in self.snapshot.trusted.grants() if g.role is Role.OWNER)
         self._signer = Origin(grant.source, default_authority(grant.ceiling), 0, 0, seq=0)
@@ -140,8 +152,9 @@ class _InboxBuilder:
             rows = walk(self.snapshot.notes.rows, Table.ALARM + after + "\1", Table.ALARM + END)
             yield from ((key[1:], decode(data, Alarm)) for key, data in rows)
         elif kind is Waiting.STALE:
-            stale = {_mark(fact): fact for fact in _stale(self.view)}
-            yield from ((mark, stale[mark]) for mark in sorted(stale) if mark > after)
+            yield from _in_order(_stale(self.view), after)
+        elif kind is Waiting.BRANCH:
+            yield from _in_order(map(self.snapshot.require_fact, self.pending.endings), after)
         else:
             prefix = f"{Table.INBOX}{kind}{SEP}"
             for side, layer in zip("01", self.snapshot.notes.layers, strict=True):
@@ -164,7 +177,9 @@ class _InboxBuilder:
         if fact.quarantined and self._for_agents:
             body, value = Body(), None
         stated = None if wants or fact.internal else value
-        scope, lost = scope_if_approved(fact, holder), []
+        scope, lost = self._scope.over(self.pending.scope(fact)), []
+        in_force = holder or fact
+        is_decision = in_force.trusted and in_force.believed
         if stated:
             lost = self.brief_budget.pushed_out(fact, stated, scope, self._signer, holder)
         group = [other.id for other in self.pending.group(fact)]
@@ -185,7 +200,8 @@ class _InboxBuilder:
             pushes_out=tuple(outline(self.view, other) for other in lost if other is not fact),
             fits=fact not in lost,
             scope=scope,
-            narrows=bool(stated and holder and holder.trusted and scope.narrows(holder.scope)),
+            narrows=bool(stated and is_decision and scope.narrows(in_force.scope)),
+            ended=self.pending.endings.get(fact.id, ()),
             ttl=fact.term.ttl,
             valid_from=fact.term.valid_from,
             evidence=body.evidence,
@@ -244,6 +260,11 @@ def _says(alarm: AlarmInfo) -> str:
     if alarm.cause in BRANCH_ALARMS:
         return BRANCH_ALARMS[alarm.cause]
     return f"A door met {alarm.cause} ({alarm.about}) {times}, and did not store it."
+
+
+def _in_order(facts: Iterable[Fact], after: str) -> Iterator[tuple[str, Fact]]:
+    marked = {_mark(fact): fact for fact in facts}
+    return ((mark, marked[mark]) for mark in sorted(marked) if mark > after)
 
 
 def _mark(fact: Fact) -> str:

@@ -13,9 +13,12 @@ from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Kind, short
 from dent8.core.notes.alarms import Alarm
 from dent8.core.notes.unpushed import marked_target, waits_to_be_pushed
+from dent8.core.scope import Scope
 from dent8.core.state import Table, Waiting, waits_as
 from dent8.log.snapshot import Snapshot, normal_id, wording_key_of
-from dent8.trusted.decisions import waits_as_stale
+from dent8.memory.as_of import AsOf
+from dent8.memory.results import Endings
+from dent8.trusted.decisions import trusted_holders, waits_as_stale
 
 WISHES = {Kind.RETRACTED: "retract", Kind.EXPIRED: "expire", Kind.REINFORCED: "reinforce"}
 
@@ -33,15 +36,19 @@ class Shown(Struct, frozen=True):
     value: Value | None = None
     holder: str | None = None
     about: About = About.RECORD
+    scope: Scope | None = None  # that an approval would sign
 
 
 class PendingItems:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, endings: Endings | None = None) -> None:
         self.snapshot = snapshot
+        self.endings = endings or {}
 
     def kind(self, fact: Fact) -> Waiting | None:
         if kind := waits_as(fact):
             return kind
+        if fact.id in self.endings and fact.believed and fact.scope.branches:
+            return Waiting.BRANCH
         return (
             Waiting.STALE if waits_as_stale(fact, self.snapshot.now) and not fact.internal else None
         )
@@ -100,6 +107,18 @@ class PendingItems:
         about = self.holder(fact) if requested_action(fact) else fact
         return self.snapshot.value(about) if about else None
 
+    def scope(self, fact: Fact) -> Scope:
+        """What an approval signs: what it suggests, over the scope of the decision it replaces.
+
+        A decision that waited to be pushed took that scope when it was signed.
+        """
+        if self.kind(fact) is Waiting.BRANCH:
+            return Scope(paths=fact.scope.paths)
+        holder = self.holder(fact)
+        if holder is None or not holder.trusted or waits_to_be_pushed(fact):
+            return fact.scope
+        return holder.scope.overlaid(fact.scope)
+
     def group(self, fact: Fact) -> Iterator[Fact]:
         """The items of a fact's kind that read alike, itself too, oldest first."""
         key = None if fact.trusted else wording_key_of(fact, self.snapshot.value(fact))
@@ -132,6 +151,8 @@ class PendingItems:
 
     def _alike(self, fact: Fact, other: Fact) -> bool:
         """One text under two opaque names is a repeat, unless one would replace something."""
+        if fact.scope != other.scope:
+            return False
         if (fact.predicate, fact.disputes) == (other.predicate, other.disputes):
             return self._against(fact) == self._against(other)
         return self._against(fact) is None and self._against(other) is None
@@ -152,6 +173,11 @@ class PendingItems:
         now = f", and {first.describe()} holds its slot" if first else ""
         message = f"{name} no longer waits: {fact.closed_by.source} closed it{now}. Look again."
         return Refused(Code.WRITE_CONFLICT, message, first.id if first else None)
+
+
+def pending_in(view: AsOf) -> PendingItems:
+    """With the decisions whose branches have ended, which only the view's checkout can tell."""
+    return PendingItems(view.snapshot, view.endings(fact for fact, _ in trusted_holders(view)))
 
 
 def nothing_waits(typed: str) -> Refused:

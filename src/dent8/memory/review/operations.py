@@ -22,6 +22,7 @@ from dent8.memory.review.decide import Ids, Judged
 from dent8.memory.review.files import FILES, FileDecision, FileItem, InstructionFiles
 from dent8.memory.review.inbox import Inbox, Item, count_records, page_of_records, record_item
 from dent8.memory.review.items import About, PendingItems, Shown, nothing_waits
+from dent8.memory.scoping import scope_alone
 
 _NO_RECORDS = Judged(
     count=0, decisions=(), fact_id=None, signatures=0, closed=(), flagged=(), warnings=()
@@ -56,14 +57,16 @@ def inbox(
     return replace(page, count=page.count + len(listed), files=listed, waiting=counts)
 
 
-def inbox_item(caller: Caller, files: InstructionFiles | None, item_id: str) -> Item | FileItem:
+def inbox_item(
+    caller: Caller, files: InstructionFiles | None, item_id: str, where: ScopeDetails
+) -> Item | FileItem:
     if files:
         named = _sort_ids(caller, files, item_id)
         for file_id in (*named.edits, *named.changes):
             for item in files.items():
                 if item.id == file_id:
                     return item
-    return record_item(caller, item_id)
+    return record_item(caller, item_id, scope_alone(where, caller.root))
 
 
 def waiting(caller: Caller, files: InstructionFiles | None) -> dict[str, int]:

@@ -101,6 +101,7 @@ class CapturedLine(Result, frozen=True, kw_only=True):
     kept: bool = False  # it is still in the queue
     set_aside: bool = False  # it has moved to `failed_file`
     dropped: bool = False  # it holds a secret, and is now in no file
+    remarks: tuple[str, ...] = ()  # such as that a glob matches no file
 
 
 class Captured(Result, frozen=True, kw_only=True):
@@ -247,6 +248,7 @@ class _Run:
             message=f"Line {number}: {'quarantined' if held else done.action} {what}.",
             code=done.code,
             fact_id=done.fact_id,
+            remarks=done.remarks,
         )
 
     def _write(self, line: Line) -> Written:

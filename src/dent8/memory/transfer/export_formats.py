@@ -101,7 +101,7 @@ def _records(rows: Iterable[EventRow]) -> Iterator[_Record]:
 def _fact_records(row: EventRow, write: str, agent: str) -> Iterator[_Record]:
     fact, name = f"fact:{row.fact_id}", f"_:{row.position}.{row.event}"
     if row.kind == Kind.ASSERTED:
-        shown = "subject", "predicate", "authority", "label", "erased", "value_kind"
+        shown = "subject", "predicate", "authority", "label", "erased", "value_kind", "scope"
         value = {} if row.value is None else {"prov:value": row.value}
         yield "entity", fact, {**value, **_terms(row, *shown)}
         yield "wasGeneratedBy", name, _prov(entity=fact, activity=write, time=_time(row))
@@ -112,7 +112,7 @@ def _fact_records(row: EventRow, write: str, agent: str) -> Iterator[_Record]:
         return
     relation = "wasInvalidatedBy" if row.kind in _CLOSINGS else "used"
     link = _prov(entity=fact, activity=write, time=_time(row))
-    yield relation, name, {**link, **_terms(row, "kind")}
+    yield relation, name, {**link, **_terms(row, "kind", "scope")}
     if row.kind == Kind.SUPERSEDED:
         revision = {"$": "prov:Revision", "type": "xsd:QName"}
         link = _prov(generatedEntity=f"fact:{row.by_fact}", usedEntity=fact, type=revision)

@@ -39,6 +39,7 @@ class EventRow(Struct, kw_only=True, gc=False):
     by_fact: str | None
     basis: tuple[str, ...]
     event_json: str
+    scope: str | None
 
 
 def event_rows(snapshot: Snapshot, entries: Iterable[Sound]) -> Iterator[EventRow]:
@@ -82,4 +83,11 @@ def _row(snapshot: Snapshot, entry: Entry, index: int, salted: bytes | None) -> 
         by_fact=getattr(event, "by", None),
         basis=getattr(event, "basis", ()),
         event_json=canonical(event).decode(),
+        scope=_scope(event),
     )
+
+
+def _scope(event: ev.Event) -> str | None:
+    if isinstance(event, ev.Asserted | ev.Scoped) and event.scope is not None:
+        return canonical(event.scope).decode()
+    return None

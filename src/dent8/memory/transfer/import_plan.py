@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dent8.core import slots
 from dent8.core.authority import Authority, WritePath
@@ -22,6 +23,7 @@ from dent8.log.snapshot import Snapshot
 from dent8.log.words import index_words
 from dent8.memory import arguments
 from dent8.memory.citations import imported_files, locator
+from dent8.memory.scoping import NOTHING, Named
 from dent8.memory.transfer.import_source import OfferedFact, Skipped, Slot, Source
 
 REMOVED = "It is no longer in the file that it was imported from."
@@ -34,6 +36,7 @@ class ImportRequest(Struct, frozen=True):
     source: Source
     keep_removed: bool = False
     restore: bool = False
+    scope: Named = NOTHING  # of every rule
 
     def evidence(self, item: OfferedFact) -> Evidence:
         """With no digest, so that the fact stands when its text leaves the file."""
@@ -48,6 +51,7 @@ class ImportStep(Struct, frozen=True):
     value: Value
     item: OfferedFact | None = None
     old: Fact | None = None
+    only_scope: bool = False  # the rule is as it was, but for where it applies
 
     @property
     def outranked(self) -> bool:
@@ -146,11 +150,20 @@ class Plan:
                 if past.fact.set_aside:
                     self._taken.add(past.slot)
             elif same_value and same_value.holds:
-                kept = same_value.fact.authority >= self._level_of(item)
-                self._add("unchanged" if kept else "added", same_value.slot, item, same_value.fact)
+                self._place_held(item, same_value)
             else:
                 new.append((item, same_value))
         self._place_new(new)
+
+    def _place_held(self, item: OfferedFact, held: _Known) -> None:
+        fact = held.fact
+        if fact.authority < self._level_of(item):
+            self._add("added", held.slot, item, fact)
+        elif self._wanted.scope.over(fact.scope) == fact.scope:
+            self._add("unchanged", held.slot, item, fact)
+        else:
+            self._add("changed", held.slot, item, fact)
+            self.steps[-1] = replace(self.steps[-1], only_scope=True)
 
     def _weight(self, known: _Known) -> tuple[bool, bool]:
         """Which record of a text decides. To a signer, no note outweighs what a person did."""

@@ -11,14 +11,25 @@ from dent8.core.authority import Authority
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
 from dent8.core.grants import Grant
+from dent8.core.scope import EVERYWHERE, Scope
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.batches import write_or_nothing
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.details import Details
+from dent8.memory.effects import check_always_fit
 from dent8.memory.refusal_texts import with_texts
 from dent8.memory.results import Result, Valued
+from dent8.memory.scoping import (
+    NOT_KEPT,
+    NOTHING,
+    has_scopes,
+    naming,
+    needs_upgrade,
+    rescoping,
+    unmatched,
+)
 from dent8.memory.transfer.import_plan import REMOVED, ImportRequest, ImportStep, Plan
 from dent8.memory.write import Statement, add_statement
 from dent8.trusted.decisions import Decisions, team_decisions
@@ -39,6 +50,7 @@ class ImportedRule(Valued, frozen=True, kw_only=True):
     in_brief: bool = False
     reason: str | None = None
     code: str | None = None
+    scope: Scope = EVERYWHERE
 
 
 class Imported(Result, frozen=True, kw_only=True):
@@ -54,6 +66,8 @@ class Imported(Result, frozen=True, kw_only=True):
     displaced: int  # other facts that lose their place in the brief
     chain_head: str | None
     entries: tuple[ImportedRule, ...]
+    scoped: int = 0  # its trusted facts that are for some paths or branches alone
+    remarks: tuple[str, ...] = ()
 
 
 def import_source(
@@ -64,17 +78,24 @@ def import_source(
     with caller.naming_facts(), caller.log.snapshot() as snapshot:
         if dry_run and not caller.signer and (asked is None or asked.trusted):
             caller, name = caller.signing_with(_stand_in(snapshot)), None
-        level = WriteBuilder(snapshot, caller.signer, caller.door, name, asked).authority
+        builder = WriteBuilder(snapshot, caller.signer, caller.door, name, asked)
+        level, remarks = builder.authority, []
+        if wanted.scope.parts != EVERYWHERE and not has_scopes(builder):
+            if level.trusted:
+                raise needs_upgrade()
+            wanted = replace(wanted, scope=NOTHING)
+            remarks.append(NOT_KEPT)
+        remarks += unmatched(caller, wanted.scope.parts)
         plan, before = Plan(snapshot, wanted, level), team_decisions(snapshot)
         plan.skipped = [
             replace(each, reason=with_texts(snapshot, each.reason)) for each in plan.skipped
         ]
         run = _Run(caller, wanted, level, name, plan)
         if dry_run:
-            return run.result(before, run.preview(snapshot), dry_run)
+            return run.result(before, run.preview(snapshot), dry_run, remarks)
     run.write()
     with caller.log.snapshot() as snapshot:
-        return run.result(before, team_decisions(snapshot), dry_run)
+        return run.result(before, team_decisions(snapshot), dry_run, remarks)
 
 
 class _Run:
@@ -108,6 +129,8 @@ class _Run:
             caller, source = self._writer(level)
             builder = WriteBuilder(snapshot, caller.signer, caller.door, source, level)
             self._build(made, builder)
+            if builder.in_trusted_chain:
+                check_always_fit(builder)
             snapshot, refusal = builder.preview()
             if refusal:
                 raise Refused.of(refusal)
@@ -128,12 +151,16 @@ class _Run:
         made[:] = [self._add(step, builder) for step in due if not step.outranked]
 
     def _add(self, step: ImportStep, builder: WriteBuilder) -> ImportedRule:
+        named = self._wanted.scope
+        if step.only_scope and step.old and step.old.trusted and not step.outranked:
+            builder.events += rescoping(builder, step.old, named)
+            return replace(_entry(step), scope=named.over(step.old.scope))
         if step.item:
-            details = Details(**step.item.details or Details())
+            details = Details(**step.item.details or Details()) | naming(named)
             details["evidence"] = (self._wanted.evidence(step.item),)
             statement = Statement("supersede", *step.slot, step.value, details)
             made = add_statement(self._caller, builder, statement)
-            return replace(_entry(step), fact_id=made.fact_id)
+            return replace(_entry(step), fact_id=made.fact_id, scope=made.scope)
         if step.old:
             reason = builder.commit(Body(reason=REMOVED))
             builder.events.append(ev.Expired(step.old.id, "policy_retention", reason))
@@ -150,7 +177,9 @@ class _Run:
             return replace(_proposed(step), fact_id=error.proposal, code=error.code)
         return entry
 
-    def result(self, before: Decisions, after: Decisions, dry_run: bool) -> Imported:
+    def result(
+        self, before: Decisions, after: Decisions, dry_run: bool, remarks: list[str]
+    ) -> Imported:
         shown = {fact.id for fact, _ in after.served}
         entries = [
             replace(
@@ -161,6 +190,7 @@ class _Run:
             for entry in self._entries
         ]
         kept_rules = [e for e in entries if e.action in ("added", "changed", "unchanged")]
+        signed = [e for e in kept_rules if e.authority and e.authority.trusted]
         ours = {(entry.subject, entry.predicate) for entry in entries}
         others = (f for f, _ in before.served if (f.subject, f.predicate) not in ours)
         entries += (
@@ -185,12 +215,12 @@ class _Run:
             authority=self._level,
             counts=dict(Counter(entry.action for entry in entries)),
             in_brief=sum(entry.in_brief for entry in kept_rules),
-            over_budget=sum(
-                not e.in_brief for e in kept_rules if e.authority and e.authority.trusted
-            ),
+            over_budget=sum(not (e.in_brief or e.scope.limited) for e in signed),
             displaced=sum(fact.id not in shown for fact in others),
             chain_head=self._wanted.source.chain_head,
             entries=tuple(entries),
+            scoped=sum(entry.scope.limited for entry in signed),
+            remarks=tuple(remarks),
         )
 
 
@@ -205,6 +235,7 @@ def _entry(step: ImportStep) -> ImportedRule:
         predicate=step.slot[1],
         fact_id=step.old.id if step.old else None,
         authority=kept.authority if kept else step.level,
+        scope=step.old.scope if step.old else EVERYWHERE,
     )
 
 

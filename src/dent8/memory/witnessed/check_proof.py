@@ -15,6 +15,7 @@ from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.governance import govern
 from dent8.core.grants import Grant, in_scope
 from dent8.core.rows import Draft, SortedRows
+from dent8.core.scope import EVERYWHERE
 from dent8.core.state import HEAD_ROW, Head, State, TrustedState, encode
 from dent8.core.step import Step
 from dent8.core.wire import Count, Hash, Wire
@@ -120,6 +121,7 @@ def _check(proof: TlogProof, project: str) -> Proved:
         log_size=checkpoint.size,
         witnessed=bool(cosigned) and len(cosigned) >= state.policy.cosigners_needed,
         quorum=quorum,
+        scope=event.scope or EVERYWHERE,
         cosigners=tuple(Cosigner(key=str(key), at=at * 1000) for key, at in cosigned.items()),
     )
 

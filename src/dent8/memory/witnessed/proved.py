@@ -1,10 +1,12 @@
 """What a receipt shows, and what it does not."""
 
 from dent8.core.authority import Authority
+from dent8.core.scope import EVERYWHERE, Scope
 from dent8.memory.results import Result, Valued
 
 NOT_SHOWN = (
-    "that the fact is still believed: it may since have been replaced, retracted or erased",
+    "that the fact is still believed: it may since have been replaced, retracted or erased, "
+    "or given another scope",
     "that no grant was revoked, or policy changed, in the writes that the receipt leaves out",
 )
 
@@ -31,5 +33,6 @@ class Proved(Valued, frozen=True, kw_only=True):
     witnessed: bool  # if not, only the signatures count: nothing shows that a log took the write
     quorum: int
     cosigners: tuple[Cosigner, ...]
+    scope: Scope = EVERYWHERE  # that it was asserted with
     not_shown: tuple[str, ...] = NOT_SHOWN
     path: str | None = None
