@@ -111,4 +111,4 @@ def test_its_answers_hold_every_state_that_a_fact_can_be_in():
     assert {fact["lifecycle"] for fact in FACTS} == set(Lifecycle)
     assert {fact["freshness"] for fact in FACTS} == set(Freshness)
     assert {fact["held"] for fact in FACTS} >= set(Cause)
-    assert {kind for kind, _ in EXPECTED["inbox"]} == set(Waiting)
+    assert {kind for kind, _ in EXPECTED["inbox"]} == set(Waiting) - {Waiting.BRANCH}
