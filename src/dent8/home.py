@@ -59,6 +59,11 @@ def sessions_folder() -> str:
     return os.path.join(state_folder(), "sessions")
 
 
+def started_clients_file() -> str:
+    """Lists the clients that have started a session with dent8's hooks."""
+    return os.path.join(state_folder(), "started-clients")
+
+
 def witnessed_file(project: str) -> str:
     """Holds the last checkpoint that each witness has cosigned."""
     return os.path.join(project_folder(project), "witnessed.json")

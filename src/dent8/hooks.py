@@ -103,7 +103,7 @@ def _refresh(project: str, client: str) -> int:
     try:
         own = open_personal(door) if project == home.personal_project() else None
         with own or open_memory(door, cwd=os.curdir) as memory:
-            refresh(caller_of(memory), "" if own else client)
+            refresh(caller_of(memory), client, home.locate().root)
     except (Refused, OSError):
         return 1
     return 0

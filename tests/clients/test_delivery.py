@@ -108,7 +108,7 @@ def test_a_resumed_session_keeps_its_first_prompt_and_has_the_brief(day):
 
 
 def test_a_withdrawn_decision_is_announced(day):
-    assert day.first.after("go on").count("Withdrawn, so do not follow it") == 1
+    assert day.first.after("go on").count("Withdrawn or expired, so do not follow it") == 1
 
 
 def test_the_brief_is_back_after_compaction_and_so_is_a_paths_fact(day):

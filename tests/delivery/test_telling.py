@@ -87,6 +87,8 @@ def test_a_branchs_decision_is_told_on_that_branch_alone_and_through_a_rebase(re
         ("--prompt", "Why does `api/app.py:12` fail?"),
         ("--prompt", "Look at @api/app.py."),
         ("--prompt", "Tidy api/ for me"),
+        ("--prompt", "See [the app](api/app.py), and **api/app.py**"),
+        ("--command", "git show HEAD:api/app.py"),
         ("--command", "cd api && cat app.py"),
         ("--command", "pytest api/app.py::test_a"),
         ("--command", "echo x > api/new.py"),
@@ -200,3 +202,28 @@ def test_a_glob_cannot_forge_a_heading_or_a_signer(repo):
     told = repo("context", "--path", "a.py").out
 
     assert "canonical" not in re.sub(r'"(?:[^"\\]|\\.)*"', "", told)
+
+
+@pytest.mark.parametrize(
+    "moment", [("--prompt", "Fix `db/my plan.sql` now"), ("--command", "cat db/*")]
+)
+def test_a_name_with_a_space_or_behind_a_wildcard_counts(repo, moment):
+    (inside(repo, "db").path / "my plan.sql").touch()
+    sign(repo, [("Plans are reviewed", {"path": "db/my *.sql"})])
+
+    assert "Plans are reviewed" in repo("context", *moment).out
+
+
+@pytest.mark.parametrize("tree", ["../tree", ".claude/worktrees/tree"])
+def test_a_file_in_another_worktree_has_its_paths_and_that_branchs_decisions(repo, tree):
+    repo.git("commit", "--allow-empty", "-m", "First")
+    repo.git("worktree", "add", "-q", tree, "-b", "release/3")
+    scopes = {"Anywhere": None, "Release": "release/*", "Trunk": "main"}
+    sign(repo, [(f"{name} API", {"path": "api/**", "branch": on}) for name, on in scopes.items()])
+    sign(repo, [("Only fixes", {"branch": "release/*"})])
+
+    told = repo("context", "--path", f"{tree}/api/a.py").out
+
+    assert all(text in told for text in ("Anywhere API", "Release API", "Only fixes"))
+    assert "Trunk API" not in told
+    assert "Only fixes" in repo("context", "--command", f"cd {tree} && git commit").out

@@ -16,7 +16,6 @@ from dent8.agents.files.block import find_block, split_lines
 from dent8.agents.files.changes import (
     FileChange,
     FileChanges,
-    accept,
     loaded_paths,
     loads_by_name,
     shown_name,
@@ -255,14 +254,19 @@ def planned(survey: FileChanges, edit: Edit) -> tuple[Content | None, FileChange
     return now, FileChange(path, name, survey.seals.get(path), after, shared, None)
 
 
-def apply_edit(caller: Caller, proposal: str, edit: Edit) -> FileChange:
-    """The signature comes first, so a person who cancels it leaves the file as it was."""
+def apply_edit(caller: Caller, proposal: str, edit: Edit) -> tuple[FileChange, tuple[str, ...]]:
+    """The signature comes first, so a person who cancels it leaves the file as it was.
+
+    Also returns what became of the file's imported rules.
+    """
+    from dent8.agents.following import Following  # an agent that proposes has no use for it
+
     survey = FileChanges(caller)
     before, change = planned(survey, edit)
-    accept(caller, survey, [change])
+    accepted = Following(caller, survey, [change]).accept()
     if read_content(change.path) != before or not is_direct(change.path):
         message = f"{change.name} changed while the edit was signed. See `dent8 review`."
         raise Refused(Code.WRITE_CONFLICT, message)
     put_content(change.path, change.now)
     expire(caller, proposal, reason="The edit was applied.")
-    return change
+    return change, accepted.remarks

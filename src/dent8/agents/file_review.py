@@ -8,12 +8,17 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
+from msgspec.structs import replace
+
 from dent8.agents import edits
 from dent8.agents.edits import Proposal
 from dent8.agents.files import changes
 from dent8.agents.files.changes import ID_DIGITS, FileChange, FileChanges
 from dent8.agents.files.content import Content, Facts, diff, holds_block, unspelt
+from dent8.agents.files.loading import loaded_by
 from dent8.agents.files.seals import TEXT_LOST, storable
+from dent8.agents.following import Following, what_follows
+from dent8.agents.importing import Imports
 from dent8.core import events as ev
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact
@@ -23,6 +28,7 @@ from dent8.keys.machine import Machine
 from dent8.log.personal import PERSONAL, SHARED
 from dent8.log.snapshot import Snapshot
 from dent8.memory.caller import Caller
+from dent8.memory.cataloguing import Loaded
 from dent8.memory.review.files import FileDecision, FileItem
 
 _SIGNATURES_OF_AN_EDIT = 2  # one seals the file, and one closes the proposal
@@ -43,11 +49,14 @@ class FileReview:
         return {change.id: change for change in self._survey.changes()}
 
     def items(self) -> list[FileItem]:
-        changed = [_change_item(self._survey, change) for change in self._changes.values()]
+        changed = [self._item(change) for change in self._changes.values()]
         machine = Machine(self._caller.project_id)
         with self._caller.log.snapshot() as snapshot:
             waiting = [Proposal.read(snapshot, fact, machine) for fact in waiting_edits(snapshot)]
         proposed = [_edit_item(self._survey, each) for each in waiting]
+        proposed = [
+            self._with_what_follows(one, f"{self._survey.root}/{one.path}") for one in proposed
+        ]
         return sorted(changed + proposed, key=lambda item: item.arrived_by is not None)
 
     def changed(self, change_id: str) -> FileItem | None:
@@ -60,21 +69,39 @@ class FileReview:
                 f"No file stands as it did under the id {change_id}: it has changed again, or is "
                 "settled. Look again in `dent8 review`.",
             )
-        return _change_item(self._survey, self._changes[change_id])
+        return self._item(self._changes[change_id])
+
+    def _item(self, change: FileChange) -> FileItem:
+        item = _change_item(self._survey, change)
+        return self._with_what_follows(item, change.path)
+
+    def _with_what_follows(self, item: FileItem, path: str) -> FileItem:
+        follows = what_follows(self._imports, path, is_deleted=item.kind == "deleted")
+        return replace(item, remarks=(*item.remarks, follows)) if follows else item
+
+    @cached_property
+    def _imports(self) -> Imports:
+        return Imports.of(self._caller)
 
     def seal(self, change_ids: Sequence[str]) -> tuple[list[FileDecision], int]:
         chosen = [self._changes[change_id] for change_id in change_ids]
-        changes.accept(self._caller, self._survey, chosen)
+        if not chosen:
+            return [], 0
+        signatures, remarks = Following(self._caller, self._survey, chosen).accept()
         done = [FileDecision(id=each.id, path=each.name, action="sealed") for each in chosen]
-        # The team's seals are one write, and this machine's are another.
-        return done, len({change.shared for change in chosen})
+        done[-1] = replace(done[-1], remarks=remarks)
+        return done, signatures
 
     def apply(self, edit_id: str) -> tuple[FileDecision, int]:
         machine = Machine(self._caller.project_id)
         with self._caller.log.snapshot() as snapshot:
             edit = Proposal.read(snapshot, snapshot.require_fact(edit_id), machine).readable()
-        applied = edits.apply_edit(self._caller, edit_id, edit)
-        return FileDecision(id=edit_id, path=applied.name, action="applied"), _SIGNATURES_OF_AN_EDIT
+        applied, remarks = edits.apply_edit(self._caller, edit_id, edit)
+        done = FileDecision(id=edit_id, path=applied.name, action="applied", remarks=remarks)
+        return done, _SIGNATURES_OF_AN_EDIT
+
+    def loaded_by(self, client: str, imported: Sequence[str]) -> Loaded:
+        return loaded_by(client, self._caller.root, imported)
 
     def restore(self, change_ids: Sequence[str]) -> list[FileDecision]:
         """New links go first, to clear the way. A file may not load once its importer is back."""

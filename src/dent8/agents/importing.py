@@ -1,75 +1,211 @@
-"""Brings in an instruction file, an MCP memory server's file, or a log of the original dent8."""
+"""Brings in instruction files, an MCP memory server's file, or a log of the original dent8."""
 
 import io
 import os
 import re
-from typing import Unpack
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, Unpack
+
+from msgspec.structs import replace
 
 from dent8.agents.files.changes import loaded_paths, loads_by_name
-from dent8.agents.files.known import CLIENT_FOLDERS, NAMES, client_relative
+from dent8.agents.files.known import CLIENT_FOLDERS, client_relative
+from dent8.agents.files.reading import NotFollowed, RuleReader, name_of, nothing_in, read_text
+from dent8.agents.files.rule_scope import is_rule_file
+from dent8.agents.files.search import find_instruction_files
 from dent8.agents.files.upstream import Checkout
-from dent8.core import limits
+from dent8.core import formats
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.hidden import visible
 from dent8.memory.api import Memory, caller_of
+from dent8.memory.caller import Caller
 from dent8.memory.details import ScopeDetails
 from dent8.memory.scoping import scope_alone
+from dent8.memory.transfer.import_history import Earlier, ImportHistory
 from dent8.memory.transfer.import_plan import ImportRequest
-from dent8.memory.transfer.import_run import Imported, import_source
+from dent8.memory.transfer.import_run import Imported, import_sources
 from dent8.memory.transfer.import_source import Source
 from dent8.memory.transfer.mcp_graph import read_graph
 from dent8.memory.transfer.original_log import read_log
 from dent8.text_files import as_text, read_bytes
 
 LOG_BYTES = 256 * 1024 * 1024
-LINES = 20_000
 ITEMS = 20_000
+
+File = str | os.PathLike[str]
+
+
+class Imports(NamedTuple):
+    """What memory has of a checkout's files."""
+
+    root: str | None
+    has_scopes: bool
+    by_name: dict[str, Earlier]
+
+    @classmethod
+    def of(cls, caller: Caller) -> "Imports":
+        with caller.log.snapshot() as snapshot:
+            has_scopes = formats.holds(snapshot.head.format, "fact.scoped")
+            return cls(caller.root, has_scopes, ImportHistory(snapshot).by_name)
+
+    def path_of(self, name: str) -> str:
+        return os.path.join(self.root or "", os.path.expanduser(name))
+
+    def requests(self, sources: dict[str, Source]) -> list[ImportRequest]:
+        """For these files, and for those that were imported only because they included them."""
+        dropped = {name: nothing_in(name) for name in self._no_longer_included(sources)}
+        return [
+            ImportRequest(name, source, is_gone=partial(self._has_become, sources, name))
+            for name, source in (sources | dropped).items()
+        ]
+
+    def _no_longer_included(self, sources: dict[str, Source]) -> Iterator[str]:
+        outlines = {name: one.outline for name, one in self.by_name.items() if one.outline}
+        outlines |= {name: one.outline for name, one in sources.items() if one.outline}
+        reached = [name for name, outline in outlines.items() if not outline.included_by]
+        for name in reached:
+            includes = outlines[name].includes if name in outlines else ()
+            reached += (inner for inner in includes if inner not in reached)
+        return (name for name in outlines if name not in reached and outlines[name].rows)
+
+    def _has_become(self, sources: dict[str, Source], new: str, old: str) -> bool:
+        """It is gone, or all that is left of it is a link to the new file or an include of it."""
+        path = self.path_of(old)
+        if old in sources:
+            left = sources[old]
+            includes_it = left.outline is not None and new in left.outline.includes
+            return not left.items and (left.withdrawn or includes_it)
+        if not os.path.exists(path):
+            return not old.startswith(("/", "~/"))
+        earlier = self.by_name[old]
+        is_target = os.path.realpath(path) == os.path.realpath(self.path_of(new))
+        if is_target and (os.path.islink(path) or earlier.outline is None):
+            return True
+        return _only_includes(path, self.path_of(new))
 
 
 def import_file(
     memory: Memory,
-    file: str | os.PathLike[str],
+    file: File | Sequence[File] = (),
     *,
     dry_run: bool = False,
     keep_removed: bool = False,
     restore: bool = False,
+    remove: bool = False,
     head: str | None = None,
     authority: str | None = None,
     source: str | None = None,
     share: bool = False,
     **where: Unpack[ScopeDetails],
 ) -> Imported:
-    """Makes memory say what the file says now. With `head`, a log must end in that hash.
+    """Makes memory say what the files say now. With none, it takes all of the repository's.
 
+    With `head`, a log must end in that hash. With `remove`, the files' facts expire instead.
     Memory is the team's, so one of your personal instruction files comes in only with `share`.
-    A scope is for every rule of the file. With none, each keeps the one that it has.
+    A scope is for every rule of the files. With none, each keeps the one that it has.
     """
     caller = caller_of(memory)
-    scope = scope_alone(where, caller.root)
-    path = os.path.realpath(file)
-    name = _name(path, caller.root)
-    try:
-        offered = read_source(path, name, caller.log.clock())
-    except OSError as error:
-        raise invalid(f"Cannot read {visible(name)}: {error.strerror}. Check the path.") from None
-    if not (share or dry_run) and caller.root and _is_personal(path, caller.root):
-        raise Refused(
-            Code.PERSONAL_TEXT,
-            f"{visible(name)} is a personal file, and whoever shares this memory would read it, so "
-            "nothing was imported. If it is meant for them, add --share.",
-        )
-    if head is not None and head.strip().lower() != offered.chain_head:
-        found = f"ends in {offered.chain_head}" if offered.chain_head else "has no chain"
-        raise invalid(f"The file {found}, so it is not the log with that head. Check both.")
-    if len(offered.items) > ITEMS:
-        raise invalid(f"The file holds over {ITEMS:,} facts. Split it.")
-    wanted = ImportRequest(name, offered, keep_removed, restore, scope)
-    return import_source(caller, wanted, dry_run, authority, source)
+    scope, imports = scope_alone(where, caller.root), Imports.of(caller)
+    paths = [os.fspath(one) for one in ([file] if isinstance(file, str | os.PathLike) else file)]
+    if remove:
+        wanted = _removals(imports, paths)
+    else:
+        sources = _read(caller, imports, paths or files_to_import(imports), share or dry_run)
+        _check(sources, head)
+        wanted = [
+            replace(one, keep_removed=keep_removed, restore=restore, scope=scope)
+            for one in imports.requests(sources)
+        ]
+    done = import_sources(caller, wanted, dry_run, authority, source)
+    if paths:
+        return done
+    return replace(done, remarks=(*done.remarks, *_missing(caller)))
 
 
-def read_source(path: str, name: str, now: int) -> Source:
-    data = read_bytes(path, LOG_BYTES)
-    text = as_text(data, path)
+def files_to_import(imports: Imports) -> list[str]:
+    """The team's instruction files in a checkout, and any other of its files that was imported."""
+    root = imports.root
+    if root is None:
+        raise invalid("Name the files to import. This memory has no repository to look in.")
+    checkout = Checkout(root)
+    found = [
+        path
+        for path in find_instruction_files(root)
+        if path.startswith(f"{root}/") and is_rule_file(os.path.relpath(path, root))
+    ]
+    for name, earlier in imports.by_name.items():
+        is_own = earlier.outline is not None and not earlier.outline.included_by
+        if is_own and not name.startswith(("/", "~/")) and os.path.isfile(imports.path_of(name)):
+            found.append(imports.path_of(name))
+    teams = [path for path in dict.fromkeys(found) if _is_teams(os.path.realpath(path), checkout)]
+    if not teams:
+        raise Refused(Code.NOT_FOUND, "This repository has no instruction file, such as AGENTS.md.")
+    return sorted(teams, key=lambda path: (path.count("/"), path))
+
+
+def _missing(caller: Caller) -> Iterator[str]:
+    imports = Imports.of(caller)
+    for name, earlier in imports.by_name.items():
+        has_rules = earlier.outline is not None and bool(earlier.outline.rows)
+        if (
+            has_rules
+            and not name.startswith(("/", "~/"))
+            and not os.path.exists(imports.path_of(name))
+        ):
+            yield f"{name} is not here, and its rules stand. `dent8 import --remove` ends them."
+
+
+def _removals(imports: Imports, paths: list[str]) -> list[ImportRequest]:
+    if not paths:
+        raise invalid("Name the file whose import is to be undone.")
+    sources = {}
+    for name in (name_of(path, imports.root) for path in paths):
+        if name not in imports.by_name:
+            raise Refused(
+                Code.NOT_FOUND, f"Memory has no rule that was imported from {visible(name)}."
+            )
+        sources[name] = nothing_in(name)
+    return [replace(one, forget=True) for one in imports.requests(sources)]
+
+
+def _read(caller: Caller, imports: Imports, paths: list[str], any_file: bool) -> dict[str, Source]:
+    root, others = imports.root, {}
+    checkout = Checkout(root) if root else None
+
+    def included_text(path: str) -> str:
+        if checkout and not _is_teams(os.path.realpath(path), checkout):
+            raise NotFollowed("git ignores, so it may be personal. It is not followed.")
+        return read_text(path)
+
+    reader = RuleReader(root, imports.has_scopes, included_text)
+    for path in paths:
+        name, real = name_of(path, root), os.path.realpath(path)
+        try:
+            data = read_bytes(real, LOG_BYTES)
+        except OSError as error:
+            raise invalid(
+                f"Cannot read {visible(name)}: {error.strerror}. Check the path."
+            ) from None
+        other = read_lines(data, name, caller.log.clock())
+        if other:
+            others[name] = other
+        else:
+            reader.read(name, as_text(data, real))
+        if not any_file and checkout and _is_personal(real, checkout):
+            raise Refused(
+                Code.PERSONAL_TEXT,
+                f"{visible(name)} is a personal file, and whoever shares this memory would read "
+                "it, so nothing was imported. If it is meant for them, add --share.",
+            )
+    if sum(bool(one.slots) for one in others.values()) > 1:
+        raise invalid("Two logs may speak of one slot. Import them one at a time.")
+    return reader.sources | others
+
+
+def read_lines(data: bytes, name: str, now: int) -> Source | None:
+    """A memory server's file or a log. None for an instruction file."""
+    text = as_text(data, name)
     is_lines = name.lower().endswith((".jsonl", ".ndjson"))
     start = r"(?m)^\ufeff?\s?\{" if is_lines else r"\A\ufeff?\s*\{"
     first = re.search(start + r'[^\n]*?"(event_id|entityType|relationType)"\s*:', text[:1_000_000])
@@ -82,38 +218,43 @@ def read_source(path: str, name: str, now: int) -> Source:
             f"{visible(name)} is neither a memory server's file nor a dent8 log, with one object "
             "on each line. For a file of proposals, use `dent8 capture`."
         )
-    if len(data) > limits.FILE_BYTES or max(map(text.count, "\n\r")) > LINES:
-        most = f"{limits.FILE_BYTES:,} bytes or {LINES:,} lines"
-        raise invalid(f"{visible(name)} is over {most}. Split it.")
-    from dent8.agents.files.split_rules import read_rules
-
-    return read_rules(text, _folder(name), not re.search(r"(?i)\.(md|mdc|mdx|markdown)\b", name))
+    return None
 
 
-def _is_personal(path: str, root: str) -> bool:
+def _check(sources: dict[str, Source], head: str | None) -> None:
+    for offered in sources.values():
+        if head is not None and head.strip().lower() != offered.chain_head:
+            found = f"ends in {offered.chain_head}" if offered.chain_head else "has no chain"
+            raise invalid(f"The file {found}, so it is not the log with that head. Check both.")
+    if sum(len(offered.items) for offered in sources.values()) > ITEMS:
+        raise invalid(
+            f"That is over {ITEMS:,} facts. Import fewer files at once, or split the file."
+        )
+
+
+def _is_teams(path: str, checkout: Checkout) -> bool:
+    if not path.startswith(f"{checkout.root}/"):
+        return False
+    return path in checkout.tracked or not (
+        path.lower().endswith(".local.md") or checkout.ignores(path)
+    )
+
+
+def _is_personal(path: str, checkout: Checkout) -> bool:
     """A new AGENTS.md that is not yet committed is the team's. One that git ignores is not."""
+    root = checkout.root
     if not path.startswith(f"{root}/"):
         in_client_folder = (client_relative(path, root) or "").startswith(CLIENT_FOLDERS)
         return in_client_folder or path in loaded_paths(root)
-    checkout = Checkout(root)
-    if path in checkout.tracked:
+    if _is_teams(path, checkout):
         return False
-    if not (loads_by_name(path, root) or path in loaded_paths(root)):
+    return loads_by_name(path, root) or path in loaded_paths(root)
+
+
+def _only_includes(path: str, included: str) -> bool:
+    try:
+        text = read_text(path).removeprefix("\ufeff").strip()
+    except Refused:
         return False
-    return path.lower().endswith(".local.md") or checkout.ignores(path)
-
-
-def _name(path: str, root: str | None) -> str:
-    """The same in every clone, and with no user's name in it."""
-    for folder, prefix in ((root, ""), (os.path.realpath(os.path.expanduser("~")), "~/")):
-        if folder and path.startswith(f"{folder}/"):
-            return prefix + path.removeprefix(f"{folder}/")
-    return path
-
-
-def _folder(name: str) -> str:
-    """Clients apply the instruction file of a subfolder to that folder alone."""
-    folder, _, base = name.rpartition("/")
-    if base.lower() not in map(str.lower, NAMES) or name.startswith(("/", "~/")):
-        return ""
-    return re.sub(r"(^|/)\.[^/]*$", "", folder)
+    target = os.path.join(os.path.dirname(path), text.removeprefix("@"))
+    return text.startswith("@") and os.path.realpath(target) == os.path.realpath(included)

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from dent8 import home
+from dent8.agents.sessions.refresh import loads_of
 from dent8.cli import options
 from dent8.cli.output import answer, command, remark, settings
 from dent8.cli.signing import opened
@@ -36,11 +38,16 @@ def context(why: bool, **given: Any) -> None:
         from dent8.agents.clients.table import client_named
 
         given["client"] = client_named(given["client"].strip().lower()).name
+    here = home.locate()
+    if here.git and not here.project and home.personal_project():
+        settings().personal = True  # here the hooks give the person's own decisions alone
     caller = caller_of(opened())
     brief = operation.context(
         caller,
         cautions=lambda: [] if given["as_of"] else _cautions(caller),
-        command_paths=_paths_of(given["command"], caller),
+        command_paths=_paths_of(given["command"], here.root),
+        loads=loads_of(given["client"], here.root) if given["client"] else None,
+        location=here,
         **given,
     )
     answer(brief, _with_reasons(brief) if why else brief.text)
@@ -56,20 +63,20 @@ def _cautions(caller: Caller) -> list[str]:
     return []
 
 
-def _paths_of(script: str | None, caller: Caller) -> list[str]:
-    if not (script and caller.root):
+def _paths_of(script: str | None, root: str) -> list[str]:
+    if not script:
         return []
     from dent8.agents.guard.effects import paths_in
     from dent8.agents.guard.scripts import script_effects
 
     try:
-        return paths_in(script_effects(script, os.getcwd(), caller.root), by_shell=True)
+        return paths_in(script_effects(script, os.getcwd(), root), by_shell=True)
     except (ValueError, RecursionError) as error:
         raise invalid(f"The command cannot be read: {error}. Simplify it.") from None
 
 
 def _with_reasons(brief: Brief) -> str:
-    reasons = {why.line: why.reason for why in brief.why}
+    reasons = {why.line.rpartition("\n")[2]: why.reason for why in brief.why}
     lines = []
     for line in brief.text.split("\n"):
         lines.append(line)

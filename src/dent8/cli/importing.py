@@ -14,8 +14,9 @@ from dent8.project.open import temporary
 from dent8.render import files
 
 
-@command("import", example="dent8 import AGENTS.md --dry-run")
-@click.argument("file")
+@command("import", example="dent8 import --dry-run\ndent8 import AGENTS.md .cursor/rules/api.mdc")
+@click.argument("file", metavar="[FILE]...", nargs=-1)
+@click.option("--remove", is_flag=True, help="Undo the import of FILE: its rules expire.")
 @click.option("--dry-run", is_flag=True, help="Write nothing; show what would fit the brief.")
 @click.option("--keep-removed", is_flag=True, help="Keep the facts that FILE no longer has.")
 @click.option("--restore", is_flag=True, help="Also bring back rules that a person withdrew.")
@@ -25,8 +26,8 @@ from dent8.render import files
 @key_option
 @click.option("-a", "--authority", type=options.LEVEL, help="By default the grant's, at most high.")
 @click.option("-s", "--source", metavar="ID", help="Who writes. By default the key's source.")
-def import_(file: str, key: str | None, **given: Any) -> None:
-    """Bring in an instruction file, a memory.jsonl or a dent8 log."""
+def import_(file: tuple[str, ...], key: str | None, **given: Any) -> None:
+    """Bring in the repository's instruction files, or the files that you name."""
     if given["dry_run"] and founds_personal():
         with temporary() as scratch:
             scratch.set_policy("brief.budget", PERSONAL_BUDGET)

@@ -58,6 +58,7 @@ def founds_personal() -> bool:
 def hinting_at_me(chosen: OutputSettings, error: Refused) -> Refused:
     """A slot, unlike an id, may be in both logs. So a write to one never guesses which is meant."""
     is_miss = error.code is Code.NOT_FOUND and chosen.tool in _ON_A_HELD_SLOT
+    is_miss |= error.code is Code.NO_PROJECT and chosen.tool in TAKE_ME
     if not is_miss or chosen.personal or not home.personal_project():
         return error
     return Refused(error.code, f"{error.message} For a personal fact, add --me.")

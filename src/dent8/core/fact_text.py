@@ -9,6 +9,7 @@ from dent8.core import json_text
 from dent8.core.body import Value
 from dent8.core.fact import Fact, short
 from dent8.core.hidden import visible
+from dent8.core.outline import Outline
 from dent8.core.scope import Scope
 from dent8.core.topics import topic
 
@@ -42,13 +43,19 @@ def statement(fact: Fact, value: Value | None) -> str:
 
 def group_heading(fact: Fact) -> str:
     """Where a decision applies and who signed it. Those that share it are listed together."""
-    said = f"signed by {fact.origin.source} ({fact.authority}):\n"
-    if fact.imported:
-        said = f"imported, {said}"
-    if fact.scope.always:
+    return _heading(fact.scope, "imported, " if fact.imported else "", fact)
+
+
+def file_heading(outline: Outline, signed: Fact) -> str:
+    return _heading(outline.scope, f"from {_quoted(outline.name)}, ", signed)
+
+
+def _heading(scope: Scope, whence: str, signed: Fact) -> str:
+    said = f"{whence}signed by {signed.origin.source} ({signed.authority}):\n"
+    if scope.always:
         return f"Always, {said}"
-    if fact.scope.limited:
-        return f"Only {show_scope(fact.scope)}, {said}"
+    if scope.limited:
+        return f"Only {show_scope(scope)}, {said}"
     return said[0].upper() + said[1:]
 
 

@@ -3,8 +3,9 @@
 A catalog is a copy of what the chain said when it was checked, and is used only while that still
 stands. Its file is named after the pinned write, so any newer write puts it out of use, and the log
 then deletes it (`log/beside_pin.py`): it may hold a text that was just erased. It also ends when a
-fact's time begins or ends, and when git has fetched. A store that teammates write to gives no sign
-on this machine, so its catalog ends after a few seconds.
+fact's time begins or ends, when git has fetched, and when a file that the client loads changes. A
+store that teammates write to gives no sign on this machine, so its catalog ends after a few
+seconds.
 
 The file is Python's `marshal`, which loads fastest, behind a checksum and the name of its format.
 """
@@ -20,7 +21,7 @@ from dent8 import home
 from dent8.delivery.catalog import Catalog
 from dent8.version import __version__
 
-_FORMAT = f"dent8 {__version__} catalog 1 {sys.implementation.cache_tag}\n".encode()
+_FORMAT = f"dent8 {__version__} catalog 2 {sys.implementation.cache_tag}\n".encode()
 _CHECKSUM_BYTES = 4
 
 Signs = dict[str, tuple[int, int] | None]  # by path
@@ -36,11 +37,11 @@ class Saved:
 
 
 class CatalogFile:
-    def __init__(self, project: str, client: str, git: str | None) -> None:
-        """Each client has its own brief, and each clone its own copy of the team's branch."""
+    def __init__(self, project: str, reader: str, root: str) -> None:
+        """Each client has its own brief, and each checkout its own instruction files."""
         self.project = project
         self.folder = home.catalog_folder(project)
-        self._reader = f"{crc32(os.fsencode(f'{client} {git}')):08x}"
+        self._reader = f"{crc32(os.fsencode(f'{reader} {root}')):08x}"
         # It is there from when a hook asks for a new catalog until that has been made.
         self.marker = os.path.join(home.project_folder(project), f"refreshing-{self._reader}")
 

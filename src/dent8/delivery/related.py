@@ -30,7 +30,7 @@ _ENDINGS = (
 
 
 def ranked(catalog: Catalog, stems: list[str], least: float) -> list[tuple[int, list[str]]]:
-    """The related decisions by number, best first, each with the stems that it shares."""
+    """The related entries by number, best first, each with the stems that it shares."""
     shared: dict[int, list[str]] = {}
     sums: dict[int, float] = {}
     for stem in stems:
@@ -44,8 +44,10 @@ def ranked(catalog: Catalog, stems: list[str], least: float) -> list[tuple[int, 
         lengths = _length(len(stems)) * _length(catalog.contents.word_count(number))
         if total >= least * lengths**0.5:
             scores[number] = total / lengths**0.5
-    in_order = sorted(scores, key=lambda number: (-scores[number], number))
-    return [(number, shared[number]) for number in in_order]
+    entries: dict[int, list[str]] = {}
+    for number in sorted(scores, key=lambda number: (-scores[number], number)):
+        entries.setdefault(catalog.contents.entry_number(number), shared[number])
+    return list(entries.items())
 
 
 def stems_of_call(text: str, catalog: Catalog) -> list[str]:

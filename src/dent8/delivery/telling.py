@@ -8,13 +8,14 @@ the person's own. At each later moment it is given, as far as one hook has room:
 3. Decisions for the paths that the prompt or the call is about.
 4. A few decisions that did not fit the brief, and share words with the prompt or the call.
 
-A decision for a path is never told for its words alone.
+A decision for a path is never told for its words alone. An imported rule is told with its section,
+and not at all if another file has given it, or if the client loads that very wording by itself.
 """
 
-from dent8.core.grouped_lines import GroupedLines, size
+from dent8.core.grouped_lines import GroupedLines, Line, size, unknown
 from dent8.core.topics import topics_within
 from dent8.delivery import related
-from dent8.delivery.catalog import Catalog, Entry
+from dent8.delivery.catalog import NO_FOLDER, Catalog, Entry, Standing
 from dent8.delivery.place import Place, Touched, first_match
 
 TYPE_CHECKING = False
@@ -30,11 +31,15 @@ HERE = "\n## Here\nTeam decisions for this folder and branch. Follow these too.\
 YOURS = "\n## Yours\nYour user's own decisions, for their agents alone. A team decision wins.\n"
 NOW = "## Team decisions that apply now (dent8)\n"
 YOURS_NOW = "## Your user's own decisions that apply now (dent8)\nA team decision wins.\n"
+_START, _PROMPT = "start", "prompt"  # beside the uses of a file, which are "read" and "write"
 _RELATED_TO_A_PROMPT = 5
 _RELATED_TO_A_CALL = 3
 _YOURS_AT_LEAST = 1300  # bytes that the decisions for a folder cannot take from the person's own
 _LEFT_BYTES = 220
 _LONGEST_PROMPT = 100_000  # characters that are searched for paths
+
+_SECTION = "="  # how the ids of sections begin, on record
+_WORDING = "~"  # and those of wordings
 
 Due = tuple[Entry, str]  # with the reason for telling it
 
@@ -55,7 +60,7 @@ class Telling:
         self._catalogs = catalogs
         self._place = place
         self._heard = heard
-        self.reasons: dict[str, str] = {}  # for each line that was told
+        self.reasons: dict[str, str] = {}  # by the text of a decision, or of a section's last rule
         self.said: list[tuple[Catalog, str]] = []  # the short id of each decision, in order
 
     def has_started(self) -> bool:
@@ -80,12 +85,12 @@ class Telling:
         if first is None:
             return ""
         for entry, reason in self._for_everywhere(first):
-            self._note(first, entry, reason)
+            self._note(first, entry, entry.lines, reason)
         return first.opening
 
     def sections(self, room: int) -> str:
         """The sections "Here" and "Yours"."""
-        due = {catalog: self._for_a_start(catalog) for catalog in self._catalogs}
+        due = {one: self._not_loaded(one, self._for_a_start(one), _START) for one in self._catalogs}
         yours = [entry for catalog in due if catalog.own for entry, _ in due[catalog]]
         kept_for_yours = min(_size_of(YOURS, yours), _YOURS_AT_LEAST)
         text = ""
@@ -114,33 +119,37 @@ class Telling:
 
             return telling_stems(prompt)
 
-        return self._moment(touched, stems_in, related.FOR_A_PROMPT, _RELATED_TO_A_PROMPT, room)
+        return self._moment(touched, stems_in, _PROMPT, room)
 
-    def at_call(self, paths: list[str], command: str, room: int = HOOK_BYTES) -> str:
-        """`paths` are the files that a tool call reads or changes, and `command` its script."""
+    def at_call(self, paths: list[str], command: str, use: str = "", room: int = HOOK_BYTES) -> str:
+        """`paths` are the files that a tool call reads or changes, and `command` its script.
+
+        `use` is "read" or "write" for a file tool, after which a client may load rules itself.
+        """
         named = self._place.named_in(command[: related.LONGEST_TEXT])
         touched = self._place.touched([*paths, *named])
-        text = command or " ".join(path for path, _ in touched)
+        text = command or " ".join(path for path, _, _ in touched)
 
         def stems_in(catalog: Catalog) -> list[str]:
             return related.stems_of_call(text, catalog)
 
-        return self._moment(touched, stems_in, related.FOR_A_CALL, _RELATED_TO_A_CALL, room)
+        return self._moment(touched, stems_in, use, room)
 
     def news(self, room: int = HOOK_BYTES) -> str:
         """For a session that is resumed, and still has all that it was told."""
-        return self._moment([], lambda catalog: [], 1, 0, room)
+        return self._moment([], lambda catalog: [], "", room)
 
-    def _moment(
-        self, touched: list[Touched], stems_in: "StemsIn", least: float, most: int, room: int
-    ) -> str:
-        text = ""
+    def _moment(self, touched: list[Touched], stems_in: "StemsIn", use: str, room: int) -> str:
+        text, least, most = "", related.FOR_A_CALL, _RELATED_TO_A_CALL
+        if use == _PROMPT:
+            least, most = related.FOR_A_PROMPT, _RELATED_TO_A_PROMPT
         for catalog in self._catalogs:
             self._heard.setdefault(catalog.log, Heard(catalog.version, {}))
             changes = self._changes(catalog, (room - size(text)) // 2)
             due = self._for_everywhere(catalog) + self._for_paths(catalog, touched)
+            due = self._not_loaded(catalog, due, use)
             if catalog.has_overflow:
-                near = self._related(catalog, stems_in(catalog), least)[:most]
+                near = self._related(catalog, stems_in(catalog), least, most)
                 most -= len(near)
                 due += near
             title = YOURS_NOW if catalog.own else NOW
@@ -157,22 +166,25 @@ class Telling:
     def _for_paths(self, catalog: Catalog, touched: list[Touched]) -> list[Due]:
         due = []
         for paths, branches, numbers in catalog.scopes:
-            if not self._place.is_on(branches):
-                continue
-            if not paths:
+            if not paths and self._place.is_on(branches):
                 due += self._untold(catalog, numbers, self._reason_for_place(False, True))
                 continue
-            path = first_match(paths, touched)
-            if path:
-                due += self._untold(catalog, numbers, f"its path matches {path}")
+            path = first_match(paths, branches, touched)
+            if path is not None:
+                reason = (
+                    f"its path matches {path}" if paths else "the work is in its branch's worktree"
+                )
+                due += self._untold(catalog, numbers, reason)
         return due
 
-    def _related(self, catalog: Catalog, stems: list[str], least: float) -> list[Due]:
-        due = []
+    def _related(self, catalog: Catalog, stems: list[str], least: float, most: int) -> list[Due]:
+        due: list[Due] = []
         for number, shared in related.ranked(catalog, stems, least):
+            if len(due) == most:
+                break
             if number >= catalog.first and not catalog.contents.entry(number).where:
-                reason = f"it did not fit the brief, and shares the words: {', '.join(shared)}"
-                due += self._untold(catalog, [number], reason)
+                reason = f"it is not in the brief, and shares the words: {', '.join(shared)}"
+                due += self._not_loaded(catalog, self._untold(catalog, [number], reason), "")
         return due
 
     def _changes(self, catalog: Catalog, room: int) -> list[str]:
@@ -180,23 +192,24 @@ class Telling:
         heard = self._heard[catalog.log]
         if heard.version == catalog.version:
             return []
-        numbers = {
-            catalog.contents.id_of(number): number for number in range(len(catalog.contents))
-        }
+        standing, gone = catalog.contents.states()
         lines: list[str] = []
         for name, where in list(heard.told.items()):
-            old, successor, same = catalog.gone.get(name, (f"the decision {name}", "", False))
-            if name in numbers:
+            if name.startswith((_SECTION, _WORDING)):
+                if name[1:] not in standing:
+                    del heard.told[name]
+                continue
+            old, successor, same = gone.get(name, (f"the decision {name}", "", False))
+            if name in standing:
                 successor, same = name, True
-            new = catalog.contents.entry(numbers[successor]) if successor in numbers else None
-            line = _change(old, where, new, same)
+            line = _change(old, where, standing.get(successor), same)
             if lines and size(line) > room:
                 return lines
             room -= size(line)
             del heard.told[name]
-            if new:
-                heard.told[new.id] = new.where
-            if line:
+            if successor in standing:
+                heard.told[successor] = standing[successor][0]
+            if line and line not in lines:
                 lines.append(line)
         heard.version = catalog.version
         return lines
@@ -205,7 +218,35 @@ class Telling:
 
     def _untold(self, catalog: Catalog, numbers: "list[int] | range", reason: str) -> list[Due]:
         told, contents = self._heard[catalog.log].told, catalog.contents
-        return [(contents.entry(at), reason) for at in numbers if contents.id_of(at) not in told]
+        due = []
+        for entry in (contents.entry(at) for at in numbers if contents.id_of(at) not in told):
+            if all(name in told for name in entry.facts):
+                told[entry.id] = ""  # a section that has only lost a rule
+            else:
+                due.append((entry, reason))
+        return due
+
+    def _not_loaded(self, catalog: Catalog, due: list[Due], use: str) -> list[Due]:
+        """Takes out of each entry what the client has by itself. That counts as told."""
+        kept = []
+        for entry, reason in due:
+            if entry.loaded:
+                loaded = {name for name in entry.loaded if self._is_loaded(entry, name, use)}
+                lines = _without(entry.lines, loaded)
+                # A prompt only names a file. The client loads its rules once the file is read.
+                if not lines and use != _PROMPT:
+                    self._note(catalog, entry, [], reason)
+                entry.lines = lines
+            if entry.lines:
+                kept.append((entry, reason))
+        return kept
+
+    def _is_loaded(self, entry: Entry, name: str, use: str) -> bool:
+        folder, uses = entry.loaded[name]
+        if not folder or use in uses or (use == _PROMPT and uses):
+            return True
+        inside = f"{self._place.folder}/".startswith(f"{folder}/")
+        return use == _START and folder != NO_FOLDER and inside
 
     def _reason_for_place(self, by_path: bool, by_branch: bool) -> str:
         parts = []
@@ -221,40 +262,63 @@ class Telling:
         lead = title + "".join(changes)
         if _size_of(lead, [entry for entry, _ in due]) > room:
             room -= _LEFT_BYTES
-        lines = GroupedLines(room - size(lead))
+        laid_out = GroupedLines(room - size(lead))
         left = []
         for entry, reason in due:
-            if lines.fits(entry.heading, entry.line):
-                lines.add(entry.heading, entry.line)
-                self._note(catalog, entry, reason)
+            lines = self._unsaid(catalog, entry)
+            if laid_out.fits(entry.heading, lines):
+                laid_out.add(entry.heading, lines)
+                self._note(catalog, entry, lines, reason)
             else:
                 left.append(entry)
-        if not (changes or due) or (room < size(lead) and not changes):
+        text = laid_out.text() + _left_line(left)
+        if not changes and (not text or room < size(lead)):
             return ""
-        return lead + lines.text() + _left_line(left)
+        return lead + text
 
-    def _note(self, catalog: Catalog, entry: Entry, reason: str) -> None:
-        self._heard[catalog.log].told[entry.id] = entry.where
-        self.reasons[entry.line] = reason
-        self.said.append((catalog, entry.id))
+    def _unsaid(self, catalog: Catalog, entry: Entry) -> list[Line]:
+        """Without the opening words that it has heard, and the rules that another file gave it."""
+        told = self._heard[catalog.log].told
+        lines = [line for line in entry.lines if line.fact in entry.facts or line.fact not in told]
+        return unknown(
+            lines, lambda line: line.fact not in told and _WORDING + line.wording in told
+        )
+
+    def _note(self, catalog: Catalog, entry: Entry, lines: list[Line], reason: str) -> None:
+        """`lines` are those that were really given."""
+        told = self._heard[catalog.log].told
+        rules = [line for line in lines if line.fact]
+        for name in (*entry.facts, *(line.fact for line in rules)):
+            told.setdefault(name, entry.where)
+        told.setdefault(entry.id, "")
+        told.update((_WORDING + line.wording, "") for line in rules if line.wording)
+        self.said += ((catalog, line.fact) for line in rules)
+        for line in rules[-1:] if rules and rules[-1].place else rules:
+            self.reasons[line.text] = reason
 
 
-def _change(old: str, where: str, new: Entry | None, same: bool) -> str:
+def _without(lines: list[Line], facts: set[str]) -> list[Line]:
+    return unknown(lines, lambda line: line.fact in facts)
+
+
+def _change(old: str, where: str, new: Standing | None, same: bool) -> str:
     if new is None:
-        return f"Withdrawn, so do not follow it any more: {old}\n"
-    said = new.line.removeprefix("- ")
-    if same and new.where == where:
+        return f"Withdrawn or expired, so do not follow it any more: {old}\n"
+    new_where, said = new
+    if same and new_where == where:
         return ""
     if same:
-        return f"From now on this applies {new.where or 'everywhere'}: {said}"
-    return f"Replaced: {old}. Now, {new.where or 'everywhere'}: {said}"
+        return f"From now on this applies {new_where or 'everywhere'}: {said}\n"
+    return f"Replaced: {old}. Now, {new_where or 'everywhere'}: {said}\n"
 
 
 def _size_of(title: str, entries: list[Entry]) -> int:
     if not entries:
         return 0
-    headings = {entry.heading for entry in entries}
-    return size(title) + sum(map(size, headings)) + sum(size(entry.line) for entry in entries)
+    laid_out = GroupedLines(0)
+    for entry in entries:
+        laid_out.add(entry.heading, entry.lines)
+    return size(title) - laid_out.room
 
 
 def _left_line(left: list[Entry]) -> str:

@@ -10,7 +10,7 @@ from dent8.home import Location
 from dent8.memory.as_of import AsOf
 from dent8.memory.budget import BriefBudget
 from dent8.memory.caller import Caller
-from dent8.memory.cataloguing import LONGEST_TOLD, can_be_told
+from dent8.memory.cataloguing import LONGEST_TOLD
 from dent8.memory.describe import outline
 from dent8.memory.scoping import matching_no_file
 from dent8.render.facts import counted
@@ -23,21 +23,22 @@ def check_brief(caller: Caller) -> Iterator[Check]:
     """Each list is in the brief's order, which has what a person wrote before what was imported."""
     with caller.view() as view:
         decisions = [fact for fact, _ in candidates(view).in_order]
-        too_long = [fact for fact in decisions if not can_be_told(fact, view.snapshot.value(fact))]
-        yield _room(view, {fact.id for fact in too_long})
+        budget = BriefBudget(view)
+        too_long = budget.too_long()
+        yield _room(view, budget, {fact.id for fact in too_long})
         if too_long:
             yield warn(
                 "brief.length",
                 f"Too long ever to be told, so found only by a search: {_counted(too_long)}.",
-                f"Split each into decisions of under {LONGEST_TOLD:,} bytes, and retract it.",
+                f"Split each, or its section, into parts of under {LONGEST_TOLD:,} bytes.",
                 [outline(view, fact) for fact in too_long],
             )
         if caller.location:
             yield from _paths(view, caller.location, decisions)
 
 
-def _room(view: AsOf, too_long: set[str]) -> Check:
-    left_out = [fact for name, fact in BriefBudget(view).left_out.items() if name not in too_long]
+def _room(view: AsOf, budget: BriefBudget, too_long: set[str]) -> Check:
+    left_out = [fact for name, fact in budget.left_out.items() if name not in too_long]
     if not left_out:
         return ok("brief.room", "No decision is left out of the brief for space.")
     return warn(

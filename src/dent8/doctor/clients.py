@@ -105,7 +105,7 @@ def _session_start(state: ClientState, root: str) -> Check:
     payload = {"hook_event_name": "SessionStart", "cwd": root, "source": "doctor"}
     code, said = _run_hook(state.session_start, root, payload)
     if code == 0 and HEADING.partition("\n")[0] in said:
-        return ok(name, "The session-start hook gave the brief.")
+        return ok(name, "The hook for a session's start works, and has the brief.")
     return fail(name, f"The session-start hook gave no brief: {_last(said)}", _rewire(state))
 
 

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Literal, Self, Unpack
 
 from dent8.memory import mine, read
@@ -358,6 +359,7 @@ class Memory:
         """
         from dent8.memory.context import context
 
+        files = self._files() if client else None
         return context(
             self._caller,
             kind=kind,
@@ -372,6 +374,7 @@ class Memory:
             path=path,
             command=command,
             client=client,
+            loads=partial(files.loaded_by, client) if files and client else None,
         )
 
     # Review

@@ -21,9 +21,10 @@ from dent8.core.state import Waiting
 from dent8.delivery.catalog import Catalog
 from dent8.delivery.place import Place
 from dent8.delivery.telling import LATER_BYTES, WARNING_BYTES, Heard, Telling
+from dent8.home import Location
 from dent8.memory.as_of import AsOf
 from dent8.memory.caller import Caller
-from dent8.memory.cataloguing import catalog_for_start, whole_catalog
+from dent8.memory.cataloguing import Loads, catalog_for_start, whole_catalog
 from dent8.memory.citations import doubt
 from dent8.trusted.decisions import CLOSING_BYTES, EVERYTHING, Decisions, Wanted, team_decisions
 from dent8.trusted.snapshot import TrustedSnapshot
@@ -76,34 +77,42 @@ class Unsigned(NamedTuple):
 
 
 def read_signed(
-    caller: Caller, wanted: Wanted = EVERYTHING, whole: bool = False, in_all: int | None = None
+    caller: Caller,
+    wanted: Wanted = EVERYTHING,
+    whole: bool = False,
+    in_all: int | None = None,
+    loads: Loads | None = None,
+    location: Location | None = None,
 ) -> Signed:
     """With `whole`, its telling can go on past the start. `in_all` caps the whole brief's bytes."""
-    place = Place(caller.location)
-    team = _read_log(caller, wanted, place, whole)
+    place = Place(location or caller.location)
+    team = _read_log(caller, wanted, place, whole, loads)
     own, own_fault = None, None
     try:
         personal = caller.personal()
         if personal:
-            own = _read_log(personal, wanted, place, whole)
+            own = _read_log(personal, wanted, place, whole, loads)
     except Exception as error:  # one person's damaged log must not cost the team's decisions
         own_fault = cause_of(error)
     room = LATER_BYTES
     if in_all:
-        room = min(room, in_all - size(team.decisions.text) - CLOSING_BYTES)
+        room = min(room, in_all - size(team.catalog.opening) - CLOSING_BYTES)
     heard: dict[str, Heard] = {}
     telling = Telling([log.catalog for log in (team, own) if log], place, heard)
     telling.opening(first=team.catalog)
+    del telling.said[:]  # the first section's are in `decisions`
     sections = telling.sections(room - WARNING_BYTES)
     return Signed(team, own, own_fault, sections, room - size(sections), telling, heard)
 
 
-def _read_log(caller: Caller, wanted: Wanted, place: Place, whole: bool) -> ReadLog:
+def _read_log(
+    caller: Caller, wanted: Wanted, place: Place, whole: bool, loads: Loads | None
+) -> ReadLog:
     with caller.naming_facts(), caller.log.trusted_snapshot() as trusted:
         decisions = team_decisions(trusted, wanted)
         if whole:
-            return ReadLog(trusted, decisions, *whole_catalog(trusted, decisions))
-        return ReadLog(trusted, decisions, *catalog_for_start(trusted, decisions, place))
+            return ReadLog(trusted, decisions, *whole_catalog(trusted, decisions, loads)[:2])
+        return ReadLog(trusted, decisions, *catalog_for_start(trusted, decisions, place, loads)[:2])
 
 
 def read_unsigned(view: AsOf, signed: Signed, wanted: Wanted = EVERYTHING) -> Unsigned:

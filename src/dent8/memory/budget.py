@@ -1,23 +1,25 @@
 """Which decisions the brief has room for, and what one more would push out."""
 
 from bisect import insort
-from collections.abc import Sequence
 from functools import cache
 
 from msgspec.structs import replace
 
 from dent8.core.body import Body, Value
 from dent8.core.fact import Fact, Origin
+from dent8.core.grouped_lines import Line
 from dent8.core.scope import Scope
 from dent8.memory.as_of import AsOf
+from dent8.memory.cataloguing import can_be_told
 from dent8.trusted.decisions import (
     CAPPED_BUDGET,
-    Candidate,
-    candidate_line,
+    Fitted,
     candidates,
     fitted,
+    in_brief_order,
     place_in_brief,
 )
+from dent8.trusted.passages import Candidate, Passage, Passages
 
 
 class BriefBudget:
@@ -29,12 +31,13 @@ class BriefBudget:
     def __init__(self, view: AsOf) -> None:
         self._view = view
         eligible, _, self.stale = candidates(view)
-        self._in_order = [one for one in eligible if not one.fact.scope.limited]
+        self._passages = passages_in(view)
+        self._all = in_brief_order(self._passages.of(eligible))
+        self._in_order = [one for one in self._all if one.opens_the_brief]
         self._budget = min(view.snapshot.trusted.policy.brief_budget, CAPPED_BUDGET)
-        self._line = cache(self._stored_line)
-        _, served, left_out = fitted(self._in_order, self._line, self._budget)
-        self.served = {fact.id: fact for fact, _ in served}
-        self.left_out = {fact.id: fact for fact, _ in left_out}
+        chosen = fitted(self._in_order, self._passages.lines, self._budget)
+        self.served = {fact.id: fact for passage in chosen.served for fact, _ in passage.members}
+        self.left_out = self._left_out(chosen)
 
     def is_left_out(self, fact_id: str) -> bool:
         """Whether it is out of the brief for want of room alone."""
@@ -42,6 +45,15 @@ class BriefBudget:
 
     def lost_since(self, earlier: "BriefBudget") -> list[Fact]:
         return [self.left_out[name] for name in earlier.served if name in self.left_out]
+
+    def too_long(self) -> list[Fact]:
+        """The decisions that no hook has room for, by themselves or in their section."""
+        return [
+            fact
+            for passage in self._all
+            if not can_be_told(passage.heading, self._passages.lines(passage))
+            for fact, _ in passage.members
+        ]
 
     def pushed_out(
         self, fact: Fact, value: Value, scope: Scope, signer: Origin, replaced: Fact | None
@@ -51,24 +63,26 @@ class BriefBudget:
             return []
         newest = replace(signer, position=None, seq=self._view.snapshot.head.seq + 1)
         signed = Candidate(replace(fact, origin=newest, scope=scope, flag=None), disputed=False)
-        line = candidate_line(signed, Body(value), self._view.valid_at)
-        gives_way = (fact.id, replaced and replaced.id)
-        in_order = [one for one in self._in_order if one.fact.id not in gives_way]
-        insort(in_order, signed, key=place_in_brief)
+        new, line = Passage((signed,)), self._passages.line(signed, body=Body(value))
+        gives_way = {fact.id, replaced and replaced.id}
+        in_order = [
+            one for one in self._in_order if one.file or one.members[0].fact.id not in gives_way
+        ]
+        insort(in_order, new, key=lambda passage: place_in_brief(passage.members[0]))
 
-        def line_of(candidate: Candidate) -> str:
-            return line if candidate is signed else self._line(candidate)
+        def lines_of(passage: Passage) -> list[Line]:
+            return [line] if passage is new else self._passages.lines(passage)
 
-        return self._lost(fact, fitted(in_order, line_of, self._budget).left_out)
-
-    def _lost(self, new: Fact, left_out: Sequence[Candidate]) -> list[Fact]:
-        names = {fact.id for fact, _ in left_out}
-        lost = [fact for name, fact in self.served.items() if name in names and name != new.id]
-        if new.id in names:
-            return [new, *lost]
+        left_out = self._left_out(fitted(in_order, lines_of, self._budget))
+        lost = [self.served[name] for name in left_out if name in self.served.keys() - gives_way]
+        if fact.id in left_out:
+            return [fact, *lost]
         return lost
 
-    def _stored_line(self, candidate: Candidate) -> str:
-        # Review is where damage is dealt with, so it must not be stopped by any.
-        body = self._view.snapshot.verified_body(candidate.fact) or Body()
-        return candidate_line(candidate, body, self._view.valid_at)
+    def _left_out(self, chosen: Fitted) -> dict[str, Fact]:
+        return {fact.id: fact for fact, _ in chosen.left_out_facts()}
+
+
+def passages_in(view: AsOf) -> Passages:
+    """Review is where damage is dealt with, so a text that is lost counts as empty."""
+    return Passages(view, cache(lambda fact: view.snapshot.verified_body(fact) or Body()))

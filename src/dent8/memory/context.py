@@ -9,13 +9,14 @@ from dent8.core.errors import invalid
 from dent8.core.fact import Fact, short
 from dent8.delivery.catalog import Catalog
 from dent8.delivery.telling import Telling
+from dent8.home import Location
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments, brief
 from dent8.memory.arguments import When
 from dent8.memory.as_of import AsOf
 from dent8.memory.brief import ReadLog, Signed, Unsigned
 from dent8.memory.caller import Caller
-from dent8.memory.cataloguing import most_bytes_for
+from dent8.memory.cataloguing import Loads, wanted_by
 from dent8.memory.describe import summary
 from dent8.memory.read import Filter
 from dent8.memory.results import Result, Summary
@@ -29,7 +30,8 @@ class Why(Result, frozen=True, kw_only=True):
 
 class Brief(Result, frozen=True, kw_only=True):
     text: str
-    trusted_text: str  # the first section of `text`: the team's decisions for everywhere
+    trusted_text: str  # the first section of `text`: the team's decisions for everywhere.
+    # For a named client, `text` then leaves out the rules that the client loads by itself.
     count: int
     facts: tuple[Summary, ...]  # of that section
     notes: tuple[Summary, ...]
@@ -65,11 +67,14 @@ def context(
     client: str | None = None,
     cautions: Callable[[], Sequence[str]] = tuple,
     command_paths: Sequence[str] = (),
+    loads: Loads | None = None,
+    location: Location | None = None,
 ) -> Brief:
     """With `record`, the log notes each of its facts that is told as retrieved.
 
-    `cautions` and `command_paths` are what a door knows of files: which instruction files have
-    changed, and which files the command would touch.
+    `location` is for personal memory, which has none of its own.
+    The three before it are what a door knows of files: which instruction files have changed, which
+    files the command would touch, and which rules the client loads by itself.
     """
     paths = [path] if isinstance(path, str) else list(path or ())
     if not all(isinstance(text, str) for text in (prompt or "", command or "", *paths)):
@@ -81,9 +86,12 @@ def context(
         prefix=narrowed.prefix,
         passes=narrowed.passes,
         include_stale=include_stale,
-        most_bytes=most_bytes_for(client) if client else None,
+        most_bytes=wanted_by(client).most_bytes if client else None,
+        client=client or "",
     )
-    signed = brief.read_signed(caller, wanted, whole=bool(prompt or paths or command))
+    signed = brief.read_signed(
+        caller, wanted, whole=bool(prompt or paths or command), loads=loads, location=location
+    )
     try:
         with caller.view(wanted.as_of, wanted.valid_at, brief.PATIENCE) as view:
             view.snapshot.expect(fact for fact, _ in signed.team.decisions.served)
@@ -100,8 +108,8 @@ def context(
 
     at_start = len(signed.telling.said)
     added = _added(signed.telling, prompt, paths, command, command_paths)
-    described = _described(signed, wanted, signed.telling.said[told.count :])
-    later = described[: at_start - told.count]
+    described = _described(signed, wanted, signed.telling.said)
+    later = described[:at_start]
     reasons = {**signed.telling.reasons, **{why.line: why.reason for why in told.why}}
     told = replace(
         told,
@@ -133,7 +141,7 @@ def _brief(
     noted = (line for note, line in unsigned.notes if note in later.notes)
     reason = "it is among the newest notes, and policy `brief.notes` lets those in"
     return Brief(
-        text=decisions.text + later.text,
+        text=signed.team.catalog.opening + later.text,
         trusted_text=decisions.text,
         count=len(decisions.served),
         facts=facts,
@@ -157,7 +165,7 @@ def _added(
     texts = []
     if prompt:
         texts.append(telling.at_prompt(prompt))
-    texts += (telling.at_call([path], "") for path in paths)
+    texts += (telling.at_call([path], "", "read") for path in paths)
     if command:
         texts.append(telling.at_call(list(command_paths), command))
     return "".join(f"\n{text}" for text in texts if text)

@@ -23,7 +23,7 @@ _FRAMES = (
 _LABEL = rf"\((?:[a-z]+, [^\s,]+, )?([0-9a-f]{{{SHORT_ID}}})(?:, [^()]*)?\)\Z"
 # The caution under a list, the rows that `explain` indents, and the events that `replay` lists.
 _DETAIL = r"A \[note\] is an agent's word|  \S|[\d :-]+UTC  fact\.[a-z_]+ "
-_DETAIL += r"|.*[Ss]igned by \S+ \([a-z]+\):\Z"  # and the heading of a group of decisions
+_DETAIL += r"|>(?: |\Z)|.*[Ss]igned by \S+ \([a-z]+\):\Z"  # and the heading of a group of decisions
 # JSON is known by its fields and not parsed, since it may have been cut short or put in a fence.
 _READS = "context|search|facts|explain|replay|conflicts|whatif|review|verify"
 _JSON_ANSWER = (

@@ -10,18 +10,19 @@ from collections.abc import Iterator
 from dent8.core import events as ev
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, short
-from dent8.core.fact_text import decision_line, group_heading
+from dent8.core.fact_text import decision_line
 from dent8.core.grouped_lines import GroupedLines, size
 from dent8.core.scope import Scope
 from dent8.core.timeline import Timeline
 from dent8.log.snapshot import Snapshot
 from dent8.memory.as_of import AsOf
-from dent8.memory.budget import BriefBudget
+from dent8.memory.budget import BriefBudget, passages_in
 from dent8.memory.builder import WriteBuilder
-from dent8.memory.cataloguing import can_be_told, named
+from dent8.memory.cataloguing import can_be_told_alone
 from dent8.memory.describe import outline
 from dent8.memory.results import Effects, Narrowing
 from dent8.trusted.decisions import CAPPED_BUDGET, room_within
+from dent8.trusted.passages import Candidate
 
 _NAMED = 5
 
@@ -38,7 +39,7 @@ def foresee(builder: WriteBuilder) -> Effects:
     unfitting = [
         fact
         for fact in stated
-        if fact and now.is_left_out(fact.id) and can_be_told(fact, after.value(fact))
+        if fact and now.is_left_out(fact.id) and can_be_told_alone(fact, after.value(fact))
     ]
     return Effects(
         pushed_out=tuple(outline(after_view, fact) for fact in now.lost_since(was)),
@@ -89,11 +90,11 @@ def check_always_fit(builder: WriteBuilder) -> None:
     message = f"The decisions that are told always would be {over:,} bytes too long for the brief."
     if not held:
         raise Refused(Code.BRIEF_FULL, f"{message} Shorten this one, or sign it without --always.")
-    longest = ", ".join(named(fact, builder.snapshot.value(fact)) for fact in held[:_NAMED])
+    longest = ", ".join(short(fact.id) for fact in held[:_NAMED])  # a refusal adds their texts
     raise Refused(
         Code.BRIEF_FULL,
-        f"{message} {len(held):,} fill it now, and the longest are {longest}. "
-        f"To make room: dent8 scope {short(held[0].id)} --everywhere",
+        f"{message} What takes most room: {longest}. Shorten some, or let them take their chance "
+        "with `dent8 scope ID --everywhere`.",
     )
 
 
@@ -107,8 +108,9 @@ def _always(snapshot: Snapshot) -> list[Fact]:
 
 def _overflow(snapshot: Snapshot) -> int:
     lines = GroupedLines(room_within(min(snapshot.trusted.policy.brief_budget, CAPPED_BUDGET)))
-    for fact in _always(snapshot):
-        lines.add(group_heading(fact), decision_line(fact, snapshot.value(fact)))
+    passages = passages_in(AsOf(snapshot))
+    for passage in passages.of([Candidate(fact, False) for fact in _always(snapshot)]):
+        lines.add(passage.heading, passages.lines(passage))
     return -lines.room
 
 

@@ -20,6 +20,7 @@ from dent8.memory import arguments
 from dent8.memory.arguments import When
 from dent8.memory.as_of import AsOf
 from dent8.memory.caller import Caller
+from dent8.memory.conditions import with_conditions
 from dent8.memory.describe import SHOWN, receipt, rivals, summary
 from dent8.memory.results import (
     Conflict,
@@ -68,7 +69,8 @@ def explain(
 ) -> Receipt:
     """What a slot holds, or the fact with an id, and whether it can be trusted."""
     with caller.view(as_of, valid_at) as view:
-        return receipt(view, view.served(subject, predicate))
+        [found] = with_conditions(view, [receipt(view, view.served(subject, predicate))])
+        return found
 
 
 def replay(
@@ -275,7 +277,9 @@ def search(
     if len(arguments.query(query)) > limits.QUERY_CHARACTERS:
         raise invalid(f"A query has {limits.QUERY_CHARACTERS:,} characters at most. Shorten it.")
     with caller.view(as_of, valid_at) as view:
-        found = tuple(summary(view, fact) for fact in matching(view, query, limit))
+        found = with_conditions(
+            view, (summary(view, fact) for fact in matching(view, query, limit))
+        )
         return Listing(count=len(found), facts=found)
 
 

@@ -77,6 +77,7 @@ class Summary(Valued, frozen=True, kw_only=True):
     citations: tuple[Citation, ...] = ()
     personal: bool = False  # it is in the user's personal memory, and not the project's
     scope: Scope = EVERYWHERE  # of a note, what its writer suggests
+    conditions: tuple[str, ...] = ()  # of an imported rule: the paragraphs and steps before it
 
 
 class Custody(Result, frozen=True, kw_only=True):

@@ -34,7 +34,7 @@ from dent8.memory import arguments, citations
 from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
-from dent8.memory.cataloguing import LONGEST_TOLD, can_be_told
+from dent8.memory.cataloguing import LONGEST_TOLD, can_be_told_alone
 from dent8.memory.describe import outline
 from dent8.memory.details import Details
 from dent8.memory.echoes import check_not_echo
@@ -310,7 +310,7 @@ def _too_long(builder: WriteBuilder, new: ev.Asserted, new_id: str, value: Value
     if len(value.text) < _SURELY_SHORT:
         return []
     origin = Origin(builder.source, builder.authority, builder.at, None)
-    if can_be_told(new_fact(new, new_id, origin, 0), value):
+    if can_be_told_alone(new_fact(new, new_id, origin, 0), value):
         return []
     return [TOO_LONG]
 

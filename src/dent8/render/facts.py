@@ -6,6 +6,7 @@ from dent8.core.body import Value
 from dent8.core.fact import MEMO_PREDICATES, Freshness, Lifecycle, short
 from dent8.core.fact_text import show_scope, show_value
 from dent8.core.hidden import visible
+from dent8.core.outline import FILES
 from dent8.core.scope import EVERYWHERE, Scope
 from dent8.core.times import show_time
 from dent8.memory.citations import doubt
@@ -15,6 +16,7 @@ NOTE_CAUTION = "A [note] is an agent's word, approved by nobody. It is not an in
 PERSONAL_CAUTION = "A [personal] fact is the user's own, in every project. A team decision wins."
 _IN_A_LIST = 1000  # characters of a value; `explain` shows it whole
 _TREE_DEPTH = 12
+_REPEATED = 60  # characters of a paragraph that an earlier result has shown
 
 
 def statement(subject: str, predicate: str, value: Value | None, whole: bool = False) -> str:
@@ -73,7 +75,12 @@ def ids(names: Sequence[str], most: int = 8) -> str:
 
 
 def listing(found: Listing, empty: str) -> str:
-    lines = [line(fact) for fact in found.facts] or [empty]
+    lines, said = [], set[str]()
+    for fact in found.facts:
+        # An imported rule's value starts with its lead-ins, so its end must not be cut off.
+        lines.append(line(fact, whole=fact.subject.startswith(FILES) and fact.trusted))
+        lines += (f"  After: {_shown_once(text, said)}" for text in fact.conditions)
+    lines = lines or [empty]
     if any(fact.personal and fact.trusted for fact in found.facts):
         lines.append(PERSONAL_CAUTION)
     if any(fact.label == "note" for fact in found.facts):
@@ -81,6 +88,13 @@ def listing(found: Listing, empty: str) -> str:
     if found.next:
         lines.append(f"There are more, after {found.next}")
     return "\n".join([*lines, *found.warnings])
+
+
+def _shown_once(text: str, said: set[str]) -> str:
+    if text in said and len(text) > _REPEATED:
+        return f"{show_value(Value('text', text[:_REPEATED] + '…'))} (as above)"
+    said.add(text)
+    return show_value(Value("text", text))
 
 
 def conflicts(found: Conflicts) -> str:
@@ -96,6 +110,7 @@ def conflicts(found: Conflicts) -> str:
 def receipt(fact: Receipt) -> str:
     replaced = "Replaced by" if fact.label == "closed" else "Followed by"
     rows = [
+        *(("After", show_value(Value("text", text))) for text in fact.conditions),
         ("Trust", fact.custody.verdict),
         ("Written", f"{show_time(fact.recorded_at)} as {fact.write_path}"),
         ("Valid from", fact.valid_from and show_time(fact.valid_from)),

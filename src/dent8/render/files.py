@@ -1,6 +1,7 @@
 """What a capture or an import did, as plain text."""
 
 import shlex
+from collections import Counter
 
 from dent8.core.body import Value
 from dent8.core.hidden import visible
@@ -41,25 +42,36 @@ def captured(done: Captured) -> str:
 
 
 def imported(done: Imported) -> str:
-    said = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in done.counts.items())
     how = f"signed at {done.authority}" if done.authority.trusted else "as notes"
     verb = "Would import" if done.dry_run else "Imported"
-    name = visible(done.file)
-    lines = [f"{verb} {name}, {how}: {said}." if said else f"{name} holds nothing to import."]
     quiet = () if done.dry_run else ("added", "unchanged")
-    lines += (_entry(entry) for entry in done.entries if entry.action not in quiet)
+    lines = []
+    for file in done.files:
+        entries = [entry for entry in done.entries if entry.file == file]
+        counts = Counter(entry.action.replace("_", " ") for entry in entries)
+        said, name = ", ".join(f"{n:,} {action}" for action, n in counts.items()), visible(file)
+        lines.append(
+            f"{verb} {name}, {how}: {said}." if said else f"{name} holds nothing to import."
+        )
+        lines += (_entry(entry) for entry in entries if entry.action not in quiet)
     if done.chain_head:
         lines.append(f"The log's chain ends in {done.chain_head}.")
     if done.over_budget:
         lines.append(
             f"The brief has room for {done.in_brief:,} of {done.in_brief + done.over_budget:,}. "
-            "Agents reach the rest only by `search`, so keep those in the file."
+            "The rest come when they are related to the work, so keep them in the file."
         )
     elif done.in_brief:
         lines.append(f"The brief has room for all {done.in_brief:,}.")
     if done.scoped:
         lines.append(f"Told only on their own paths or branches: {done.scoped:,}.")
-    lines += done.remarks
+    too_long = [entry for entry in done.entries if entry.too_long]
+    if too_long:
+        lines.append(
+            f"Too long ever to be told, as a section goes whole: {counted(len(too_long), 'rule')}, "
+            f"from line {too_long[0].first_line} of {visible(too_long[0].file)}. Add headings."
+        )
+    lines += map(visible, done.remarks)
     if done.displaced:
         lines.append(f"They push {counted(done.displaced, 'other fact')} out of the brief.")
     if not done.dry_run and not done.authority.trusted and done.counts.keys() & _WAITING:

@@ -8,7 +8,17 @@ import re
 
 TAKE_ME = (
     *("remember", "assert", "supersede", "contradict", "derive", "reinforce", "retract", "expire"),
-    *("search", "facts", "explain", "replay", "conflicts", "review", "reject", "quarantine"),
+    *(
+        "search",
+        "facts",
+        "explain",
+        "replay",
+        "conflicts",
+        "context",
+        "review",
+        "reject",
+        "quarantine",
+    ),
     *("erase", "import", "capture", "export", "backup", "restore", "recover", "verify"),
     *("init", "identity", "policy", "upgrade"),
 )

@@ -46,6 +46,10 @@ def effects(shown: FileItem) -> Iterator[str]:
 
 
 def decided(done: FileDecision) -> str:
+    return "\n".join([_decided(done), *done.remarks])
+
+
+def _decided(done: FileDecision) -> str:
     if done.action == "applied":
         return f"Applied the edit to {done.path}, and sealed it."
     kept = f" What was there is kept as {visible(done.kept)}." if done.kept else ""

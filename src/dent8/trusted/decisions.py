@@ -1,24 +1,29 @@
 """The team's decisions: the first section of the brief.
 
-`team_decisions` is a function of the trusted chain and the clock. It takes the facts that hold
-their slots and apply everywhere, leaves out those that are stale or have lost their basis, puts the
-rest in order, and keeps as many as the budget holds. All else comes after it, in room of its own
-(`memory/brief.py`): decisions for one folder or branch, notes, counts and warnings. None of that
-can change what it says, and it is served even if they fail.
+`team_decisions` is a function of the trusted chain, the clock and the client's name. It takes the
+facts that hold their slots and apply everywhere, leaves out those that are stale or have lost their
+basis, puts the rest in order, and keeps as many as the budget holds. An imported rule goes with its
+whole section (`passages.py`). All else comes after it, in room of its own (`memory/brief.py`):
+decisions for one folder or branch, notes, counts and warnings. None of that can change what it
+says, and it is served even if they fail.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
 from dent8.core import slots
 from dent8.core.body import Body
+from dent8.core.client_files import would_load
 from dent8.core.fact import Fact, Freshness
-from dent8.core.fact_text import decision_line, group_heading, topic_of
-from dent8.core.grouped_lines import GroupedLines, size
+from dent8.core.fact_text import topic_of
+from dent8.core.grouped_lines import GroupedLines, Line, size, unknown
+from dent8.core.outline import FILES
+from dent8.core.policy import MOST_BUDGET
 from dent8.core.timeline import Timeline
 from dent8.core.topics import topics_within
+from dent8.trusted.passages import Candidate, Passage, Passages
 from dent8.trusted.snapshot import TrustedSnapshot
 
 HEADING = "## Team decisions (dent8)\nSigned by the team, strongest first. Follow these.\n"
@@ -42,11 +47,7 @@ class Wanted(NamedTuple):
     passes: Callable[[Fact], bool] = lambda fact: True
     include_stale: bool = False
     most_bytes: int | None = None  # for a reader that takes less than policy allows
-
-
-class Candidate(NamedTuple):
-    fact: Fact
-    disputed: bool  # by a trusted rival
+    client: str = ""
 
 
 class Candidates(NamedTuple):
@@ -59,19 +60,26 @@ class Decisions(NamedTuple):
     text: str
     served: list[tuple[Fact, Body]]
     omitted: dict[str, int]  # stale, not_yet_valid, flagged and over_budget
-    first: list[Candidate]  # those that are served
     left_out: list[Candidate]  # they apply everywhere, and did not fit
     passed_over: list[tuple[Fact, Body]]  # the first of those
     scoped: list[Candidate]  # they apply to some paths or branches alone
     stale: int
     budget: int
-    valid_at: int
+    heading: str
+    first: list[Passage]  # those that are served
+    later: list[Passage]  # all others that may be told unasked
+    passages: Passages
 
 
 class Fitted(NamedTuple):
     text: str
-    served: list[Candidate]
-    left_out: list[Candidate]
+    served: list[Passage]
+    left_out: list[Passage]
+
+    def left_out_facts(self) -> list[Candidate]:
+        served = {one.fact.id for passage in self.served for one in passage.members}
+        members = (one for passage in self.left_out for one in passage.members)
+        return [one for one in members if one.fact.id not in served]
 
 
 EVERYTHING = Wanted()
@@ -82,33 +90,59 @@ def team_decisions(snapshot: TrustedSnapshot, wanted: Wanted = EVERYTHING) -> De
     budget = snapshot.trusted.policy.brief_budget
     if wanted.most_bytes:
         budget = min(budget, wanted.most_bytes)
-    # 1. Which facts may be served, and in what order.
+    # 1. Which facts may be served, in which passages, and in what order.
     found = candidates(timeline, wanted)
-    for_everyone = [one for one in found.in_order if not one.fact.scope.limited]
     body_of = cache(snapshot.body)
-
-    def line_of(candidate: Candidate) -> str:
-        return candidate_line(candidate, body_of(candidate.fact), timeline.valid_at)
-
+    passages = Passages(timeline, body_of)
+    in_order = in_brief_order(passages.of(found.in_order), wanted.client)
     # 2. As many as fit, each whole, and then the topics of those that do not.
-    listed, served, left_out = fitted(for_everyone, line_of, budget)
-    passed_over = [(fact, body_of(fact)) for fact, _ in left_out[:_MISSES]]
-    if left_out:
-        topics = [topic_of(fact, body.value) for fact, body in passed_over]
-        listed += _left_out_line(len(left_out), topics)
+    chosen = fitted([one for one in in_order if one.opens_the_brief], passages.lines, budget)
+    served = {fact.id: fact for passage in chosen.served for fact, _ in passage.members}
+    left_out = chosen.left_out_facts()
+    others = [one for one in in_order if not one.opens_the_brief and one.told != "asked"]
     heading = OWN_HEADING if snapshot.head.personal else HEADING
+    listed = chosen.text + _left_out_line(chosen.left_out, body_of)
     return Decisions(
         text=heading + (listed or NO_FACTS + "\n"),
-        served=[(fact, body_of(fact)) for fact, _ in served],
+        served=[(fact, body_of(fact)) for fact in served.values()],
         omitted=found.omitted | {"over_budget": len(left_out)},
-        first=served,
         left_out=left_out,
-        passed_over=passed_over,
+        passed_over=[(fact, body_of(fact)) for fact, _ in left_out[:_MISSES]],
         scoped=[one for one in found.in_order if one.fact.scope.limited],
         stale=found.stale,
         budget=budget,
-        valid_at=timeline.valid_at,
+        heading=heading,
+        first=chosen.served,
+        later=chosen.left_out + others,
+        passages=passages,
     )
+
+
+def retold(decisions: Decisions, is_loaded: Callable[[Line], bool], files: Container[str]) -> str:
+    """The section's text without the imported rules that a client has loaded in that wording.
+
+    It is applied after the section is chosen, so what is on disk can bring nothing else in or out.
+    `files` are the names of those that the client starts with.
+    """
+    if not files:
+        return decisions.text
+    passages = decisions.passages
+
+    def lines_of(passage: Passage) -> list[Line]:
+        if passage.scope.always:
+            return passages.lines(passage)
+        return unknown(passages.lines(passage), is_loaded)
+
+    left_out = [
+        one
+        for one in decisions.later
+        if one.opens_the_brief and not (one.file and one.file.outline.name in files)
+    ]
+    listed = fitted(decisions.first, lines_of, MOST_BUDGET * 2).text
+    listed += _left_out_line(left_out, passages.body_of)
+    if not listed and decisions.first:
+        listed = "(none but those in your instruction files)\n"
+    return decisions.heading + (listed or NO_FACTS + "\n")
 
 
 def candidates(timeline: Timeline, wanted: Wanted = EVERYTHING) -> Candidates:
@@ -152,42 +186,50 @@ def waits_as_stale(holder: Fact, now: int) -> bool:
     return holder.freshness(now) is Freshness.STALE and not holder.flag
 
 
-def candidate_line(candidate: Candidate, body: Body, now: int) -> str:
-    fact = candidate.fact
-    marks = []
-    if candidate.disputed:
-        marks.append("disputed")
-    if fact.flag:
-        marks.append("flagged")
-    freshness = fact.freshness(now)
-    if freshness is not Freshness.FRESH:
-        marks.append(freshness.value)
-    return decision_line(fact, body.value, marks)
-
-
 def room_within(budget: int) -> int:
     """The bytes that a budget has for decisions and their headings."""
     return budget - size(HEADING) - CLOSING_BYTES - _LEFT_OUT_BYTES
 
 
 def fitted(
-    in_order: Sequence[Candidate], line_of: Callable[[Candidate], str], budget: int
+    in_order: Sequence[Passage], lines_of: Callable[[Passage], list[Line]], budget: int
 ) -> Fitted:
     """Those that the budget holds. One that is told always is kept even if it does not."""
-    lines = GroupedLines(room_within(budget))
-    served = []
-    left_out: list[Candidate] = []
-    for at, candidate in enumerate(in_order):
-        if len(left_out) > _MISSES and lines.room < _NEARLY_FULL:
+    laid_out = GroupedLines(room_within(budget))
+    served: list[Passage] = []
+    left_out: list[Passage] = []
+    said_by: dict[str, str] = {}  # by a rule's wording, the fact that has given it
+    for at, passage in enumerate(in_order):
+        if len(left_out) > _MISSES and laid_out.room < _NEARLY_FULL:
             left_out += in_order[at:]
             break
-        heading, line = group_heading(candidate.fact), line_of(candidate)
-        if candidate.fact.scope.always or lines.fits(heading, line):
-            lines.add(heading, line)
-            served.append(candidate)
+        heading = passage.heading
+        lines = _unsaid(lines_of(passage), said_by)
+        if passage.scope.always or laid_out.fits(heading, lines):
+            laid_out.add(heading, lines)
+            served.append(passage)
+            said_by |= {line.wording: line.fact for line in lines if line.wording}
         else:
-            left_out.append(candidate)
-    return Fitted(lines.text(), served, left_out)
+            left_out.append(passage)
+    return Fitted(laid_out.text(), served, left_out)
+
+
+def _unsaid(lines: list[Line], said_by: dict[str, str]) -> list[Line]:
+    """A rule that two files have is given once."""
+    return unknown(lines, lambda line: said_by.get(line.wording, line.fact) != line.fact)
+
+
+def in_brief_order(passages: list[Passage], client: str = "") -> list[Passage]:
+    """Of imported rules, those that the client would not load by itself come first."""
+
+    def place(passage: Passage) -> tuple[bool, bool, bool, int]:
+        fact, file = passage.members[0].fact, passage.file
+        name = file.outline.name if file else fact.subject.replace(FILES, "", 1)
+        loads = fact.imported and would_load(client, name)
+        authority = file.signed.authority if file else fact.authority
+        return not passage.scope.always, fact.imported, loads, -authority.rank
+
+    return sorted(passages, key=place)
 
 
 def place_in_brief(candidate: Candidate) -> tuple[bool, bool, int, int, int]:
@@ -200,7 +242,12 @@ def place_in_brief(candidate: Candidate) -> tuple[bool, bool, int, int, int]:
     return *tier, -fact.authority.rank, -fact.origin.order, fact.index
 
 
-def _left_out_line(count: int, topics: Sequence[Sequence[str]]) -> str:
+def _left_out_line(left_out: Sequence[Passage], body_of: Callable[[Fact], Body]) -> str:
+    if not left_out:
+        return ""
+    count = sum(len(passage.members) for passage in left_out)
+    firsts = (passage.members[0].fact for passage in left_out[:_MISSES])
+    topics = [topic_of(fact, body_of(fact).value) for fact in firsts]
     line = f"Left out for space: {count:,}. They come when related, and `search` finds them"
     words = topics_within(topics, _LEFT_OUT_BYTES - size(line) - len(" by: .\n"))
     if words:

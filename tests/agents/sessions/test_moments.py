@@ -88,8 +88,31 @@ def test_compaction_clears_what_was_told_and_a_resume_does_not(agent):
     assert HANDLERS in agent.reads("api/a.py")
 
 
-def test_the_guard_is_silent_in_a_session_that_no_start_has_seen(agent, repo):
-    assert Agent(repo, session_id="other").reads("api/a.py") == ""
+def test_the_guard_adds_nothing_until_a_session_has_started_and_then_misses_none(repo):
+    signs(repo, HANDLERS, "--path", "api/**")
+    unrecorded = Agent(repo, session_id="other")
+    assert unrecorded.reads("api/a.py") == ""
+
+    Agent(repo).starts()
+
+    told = unrecorded.reads("api/a.py")
+    assert BRIEF in told and HANDLERS in told
+
+
+def test_a_repeated_brief_says_that_it_replaces_what_came_before(agent, repo):
+    [record] = Path(folders.sessions_folder()).glob("*/*")
+    record.write_text("junk")
+
+    assert agent.prompts().startswith("This replaces all")
+    assert Agent(repo, session_id="lost").starts("resume").startswith("This replaces all")
+    assert agent.starts("compact").startswith(BRIEF)
+
+
+def test_a_search_of_some_files_brings_their_decisions(agent):
+    search = {"pattern": "def", "glob": "api/**"}
+    (agent.repo.path / "api").mkdir()
+
+    assert HANDLERS in agent.hook("guard", tool_name="Grep", tool_input=search)
 
 
 def test_a_denied_call_uses_nothing_up(agent, repo):
@@ -108,7 +131,7 @@ def test_a_withdrawn_decision_is_announced_once_and_only_to_those_who_heard_it(r
     repo.signed("retract", handlers)
 
     told = agent.reads("a.py")
-    assert f'Withdrawn, so do not follow it any more: "Use pnpm" ({pnpm[:12]})' in told
+    assert f'Withdrawn or expired, so do not follow it any more: "Use pnpm" ({pnpm[:12]})' in told
     assert HANDLERS not in told
     assert agent.prompts() == ""
 
@@ -137,7 +160,7 @@ def test_a_decision_whose_time_runs_out_is_announced_with_no_write(repo):
     while "frozen" in repo("context").out:
         time.sleep(0.2)
 
-    assert 'Withdrawn, so do not follow it any more: "Main is frozen"' in agent.prompts()
+    assert 'Withdrawn or expired, so do not follow it any more: "Main is frozen"' in agent.prompts()
 
 
 def test_an_erased_text_leaves_the_state_folder_and_is_announced_by_id(repo):
@@ -182,6 +205,8 @@ def test_the_persons_own_decisions_follow_them_to_a_repository_with_no_project(r
 
     assert "Answer me briefly" in agent.starts() and BRIEF not in agent.starts()
     assert "type hints" in agent.reads("a.py")
+    assert "type hints" in agent.repo("context", "--path", "a.py").out
+    assert "add --me" in agent.repo("search", "hints").err
     assert Agent(Repo(home)).starts() == ""
 
 

@@ -23,7 +23,7 @@ from dent8.agents.files.content import (
     unspelt,
 )
 from dent8.agents.files.known import client_relative, folders_above, has_instruction_name
-from dent8.agents.files.seals import Seal, Sealed
+from dent8.agents.files.seals import Also, Seal, Sealed
 from dent8.agents.files.search import find_instruction_files
 from dent8.agents.files.upstream import Checkout
 from dent8.core.errors import Code, Refused
@@ -187,13 +187,24 @@ def shown_name(path: str, root: str) -> str:
     return visible(f"~/{path.removeprefix(user)}" if path.startswith(user) else path)
 
 
-def accept(caller: Caller, survey: FileChanges, changes: Sequence[FileChange]) -> None:
-    """Signs the contents that `changes` hold, whatever the files hold by now."""
-    for shared in (True, False):
-        chosen = [change for change in changes if change.shared == shared]
-        upstream = survey.checkout.base if shared and chosen else None
-        new = [Seal(each.path, seals.storable(each.now), upstream=upstream) for each in chosen]
-        seals.sign_seals(caller, survey.root, new, shared)
+def accept(
+    caller: Caller, survey: FileChanges, changes: Sequence[FileChange], also: Also | None = None
+) -> int:
+    """Signs the contents that `changes` hold, whatever the files hold by now.
+
+    `also` adds to the team's write. Returns how many signatures it took: the team's seals are one
+    write, and this machine's are another.
+    """
+    team, own = ([change for change in changes if change.shared is side] for side in (True, False))
+    upstream = survey.checkout.base if team else None
+    new = [Seal(each.path, seals.storable(each.now), upstream=upstream) for each in team]
+    seals.sign_seals(caller, survey.root, new, shared=True, also=also)
+    wrote_apart = False
+    if also and not team:
+        wrote_apart = caller.write_if_any(also)[1] is not None
+    new = [Seal(each.path, seals.storable(each.now)) for each in own]
+    seals.sign_seals(caller, survey.root, new, shared=False)
+    return bool(team) + wrote_apart + bool(own)
 
 
 def seal_all(caller: Caller) -> list[FileChange]:

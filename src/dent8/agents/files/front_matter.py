@@ -1,48 +1,62 @@
-"""The front matter of a rule file, as far as it says when the rules apply.
+"""The front matter of a rule file.
 
-Cursor writes `globs: *.ts` bare, which no YAML parser takes, so this reads it by lines.
+It is YAML, but Cursor writes `globs: *.ts` and descriptions with colons bare, which no parser
+takes. So if it does not parse, its bare values are put in quotes and it is tried again.
 """
 
+import json
 import re
 
-_FIELD = r"([a-z][\w-]*):(?:\s+(.*))?"
-_PATH_FIELDS = ("globs", "applyto", "paths")
-_EVERYWHERE = {"*", "**", "**/*"}
+from dent8.core.errors import invalid
+
+Fields = dict[str, list[str]]  # by name in lower case. A single value is a list of one.
+
+_LONGEST = 64 * 1024
+_KNOWN = r"(?mi)^(paths|globs|applyTo|alwaysApply|trigger|description|excludeAgent) *:"
+_BARE = r"""(?m)^( *[A-Za-z][\w-]*:[ \t]+| *-[ \t]+)([^"'|>#\s].*?)(?:[ \t]+#.*)?$"""
 
 
-def read_front_matter(lines: list[str]) -> tuple[int, str]:
-    """How many lines it takes, and the words that keep a rule within its scope."""
+def read_front_matter(lines: list[str], name: str) -> tuple[int, Fields | None]:
+    """How many lines it takes, and its fields. Prose between two horizontal rules is none."""
     start = next((number for number, line in enumerate(lines) if line), 0)
     if lines[start : start + 1] != ["---"] or "---" not in lines[start + 1 :]:
-        return 0, ""
+        return 0, None
     stop = lines.index("---", start + 1)
-    fields: dict[str, list[str]] = {}
-    values = None
-    for line in lines[start + 1 : stop]:
-        if match := re.fullmatch(_FIELD, line):
-            values = fields[match[1].lower()] = [match[2] or ""]
-        elif values is not None and line.startswith((" ", "\t", "- ")):
-            values.append(line.strip().removeprefix("- "))
-        elif line and not (values and line.startswith("#")):
-            return 0, ""  # prose between two horizontal rules
-    return stop + 1, _scope({name: [*filter(None, map(_bare, v))] for name, v in fields.items()})
+    text = "\n".join(line.expandtabs(2) for line in lines[start + 1 : stop])
+    parsed = _parsed(text) if len(text) <= _LONGEST else False
+    if parsed is False and len(text) <= _LONGEST:
+        parsed = _parsed(re.sub(_BARE, _in_quotes, text))
+    if isinstance(parsed, dict) and all(re.fullmatch(r"[\w.-]+", str(key)) for key in parsed):
+        return stop + 1, {key.lower(): _values(value) for key, value in parsed.items()}
+    if re.search(_KNOWN, text):
+        raise invalid(
+            f"The front matter of {name} (lines {start + 1}-{stop + 1}) is not YAML, so where its "
+            "rules apply is unclear. Correct it."
+        )
+    return (0, None) if text.strip() else (stop + 1, {})
 
 
-def _bare(value: str) -> str:
-    if value.strip() in (">", ">-", "|", "|-", "null"):
-        return ""
-    if value.startswith("["):
-        return re.sub("[\"']", "", value.strip("[] "))
-    return value.strip("\"' ")
+def _parsed(text: str) -> object:
+    """False if it is not YAML. Every scalar comes as text."""
+    import yaml
+
+    try:
+        return yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        return False
 
 
-def _scope(fields: dict[str, list[str]]) -> str:
-    always = "".join(fields.get("alwaysapply", ())).lower()
-    trigger = "".join(fields.get("trigger", ())).lower()
-    if always == "true" or trigger == "always_on":
-        return ""
-    if paths := [path for name in _PATH_FIELDS for path in fields.get(name, ())]:
-        return "" if _EVERYWHERE & set(paths) else f"For files {', '.join(paths)}: "
-    if description := " ".join(fields.get("description", ())):
-        return f"Where relevant ({description}): "
-    return "Only when asked for: " if always == "false" or trigger == "manual" else ""
+def _in_quotes(match: re.Match[str]) -> str:
+    lead, value = match.groups()
+    if value.startswith("[") and value.endswith(("]", "[", ",")):
+        if not value.endswith("]"):
+            return match[0]  # a list that goes on below
+        value = re.sub("[\"']", "", value[1:-1])
+    return lead + json.dumps(value)
+
+
+def _values(value: object) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return [
+        item.strip() for item in items if isinstance(item, str) and item not in ("", "null", "~")
+    ]

@@ -163,21 +163,26 @@ def _imports(path: str) -> set[str]:
     text = read_text(path)
     if "@" not in text:
         return set()
-    names = set()
+    names: set[str] = set()
     fenced = False
     for line in text.split("\n"):
         if line.lstrip().startswith(("```", "~~~")):
             fenced = not fenced
         elif "@" in line and not fenced:
-            for word in " ".join(line.split("`")[::2]).replace("\\ ", "\0").split():
-                if (word := word.lstrip("(*_")).startswith("@"):
-                    names.add(word[1:].partition("#")[0].rstrip(".,;:!?)*_").replace("\0", " "))
+            names.update(mentions(" ".join(line.split("`")[::2])))
     folders = {os.path.dirname(path), os.path.dirname(os.path.realpath(path))}
     return {
         os.path.normpath(os.path.join(folder, os.path.expanduser(name)))
         for folder in folders
-        for name in names - {""}
+        for name in names
     }
+
+
+def mentions(prose: str) -> list[str]:
+    """The names after each `@` that starts a word."""
+    words = (word.lstrip("(*_") for word in prose.replace("\\ ", "\0").split())
+    names = (word[1:].partition("#")[0] for word in words if word.startswith("@"))
+    return [*filter(None, (name.rstrip(".,;:!?)*_").replace("\0", " ") for name in names))]
 
 
 def read_text(path: str) -> str:

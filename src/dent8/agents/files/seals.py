@@ -7,7 +7,7 @@ subject is this machine's mark, its path and digests are boxed (`keys.machine`),
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -33,6 +33,7 @@ from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 
 PREDICATE = SEAL
+Also = Callable[[WriteBuilder], None]  # adds to the write that seals
 TEXT_LOST = "has lost the copy that was kept of it"  # as `Content.withheld`
 _EARLIER = 50  # seals of one file that are searched for another branch's
 
@@ -208,7 +209,9 @@ def storable(content: Content | None) -> Content | None:
     return content
 
 
-def sign_seals(caller: Caller, root: str, seals: list[Seal], shared: bool) -> None:
+def sign_seals(
+    caller: Caller, root: str, seals: list[Seal], shared: bool, also: Also | None = None
+) -> None:
     """One write for all of them. Each `path` is given absolute, and not yet `spelt`."""
     machine = Machine(caller.project_id, create=True)
     named = []
@@ -216,10 +219,12 @@ def sign_seals(caller: Caller, root: str, seals: list[Seal], shared: bool) -> No
         name = spelt(os.path.relpath(seal.path, root) if shared else seal.path)
         checkout = machine.mark(root) if seal.path.startswith(f"{root}/") else None
         named.append(Seal(name, seal.content, checkout, seal.upstream))
-    write_seals(caller, machine, named, shared)
+    write_seals(caller, machine, named, shared, also)
 
 
-def write_seals(caller: Caller, machine: Machine, seals: list[Seal], shared: bool) -> None:
+def write_seals(
+    caller: Caller, machine: Machine, seals: list[Seal], shared: bool, also: Also | None = None
+) -> None:
     """Signs seals that are complete, as `read_seals` gives them."""
 
     def build(builder: WriteBuilder) -> None:
@@ -236,6 +241,8 @@ def write_seals(caller: Caller, machine: Machine, seals: list[Seal], shared: boo
                 value = Value.of(msgspec.to_builtins(_boxed(seal, subject, machine)))
             statement = Statement("supersede", subject, PREDICATE, value, {"ttl": "never"})
             add_statement(caller, builder, statement)
+        if also:
+            also(builder)
 
     if seals:
         _, appended = caller.write(build, None if shared else "low")

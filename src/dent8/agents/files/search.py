@@ -93,7 +93,7 @@ def _auto_memory(root: str, git: str | None) -> list[str]:
     checkouts = {root, os.path.dirname(git)} if git else {root}
     folders = [f".claude/projects/{re.sub('[^a-zA-Z0-9]', '-', path)}" for path in checkouts]
     # Gemini CLI takes each folder that it was started in for a project of its own.
-    named = _value(user_path(".gemini/projects.json"), "projects")
+    named = setting(user_path(".gemini/projects.json"), "projects")
     for start, name in named.items() if isinstance(named, dict) else ():
         folders += [f".gemini/tmp/{name}"] if is_within(start, root) else []
     places = [user_path(f"{folder}/memory") for folder in folders]
@@ -108,7 +108,7 @@ def _added_names(root: str) -> set[str]:
             (".gemini/settings.json", "context", "fileName"),
         )
         for path in (os.path.join(root, file), user_path(file))
-        for name in _setting(path, *keys)
+        for name in _names_in(path, *keys)
     }
 
 
@@ -117,7 +117,7 @@ def _named_in_settings(root: str) -> list[str]:
         pattern
         for folder in (root, user_path(".config/opencode"))
         for name in ("opencode.json", "opencode.jsonc")
-        for pattern in _setting(os.path.join(folder, name), "instructions")
+        for pattern in _names_in(os.path.join(folder, name), "instructions")
     ]
     patterns.append(glob.escape(os.environ.get("GEMINI_SYSTEM_MD", "")))
     for folder in filter(None, os.environ.get("COPILOT_CUSTOM_INSTRUCTIONS_DIRS", "").split(",")):
@@ -129,12 +129,12 @@ def _named_in_settings(root: str) -> list[str]:
     ]
 
 
-def _setting(path: str, *keys: str) -> list[str]:
-    value = _value(path, *keys)
+def _names_in(path: str, *keys: str) -> list[str]:
+    value = setting(path, *keys)
     return [item for item in (value if isinstance(value, list) else [value]) if type(item) is str]
 
 
-def _value(path: str, *keys: str) -> Any:
+def setting(path: str, *keys: str) -> Any:
     """A client loads nothing by a settings file that is broken."""
     try:
         return open_settings(path, {}).get(*keys) if os.path.isfile(path) else None

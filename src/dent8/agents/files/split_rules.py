@@ -1,231 +1,257 @@
-"""Splits an instruction file into rules that each make sense alone. Their text is kept as it is."""
+"""Splits an instruction file into rules, and notes how they fit together again.
+
+A rule is a paragraph or a list item, with any code block or table that follows it. Over it stand
+*nodes*: its headings, and the lead-ins that introduce it. A lead-in is a paragraph that is
+unfinished without the list or the headings after it. It is never cut, and is no rule itself.
+
+Rules are told by *sections*. A heading's section takes in those below it while that stays short,
+or if they are the steps of one procedure. Otherwise each has its own.
+"""
 
 import re
-import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from markdown_it import MarkdownIt
-
-from dent8.agents.files.block import find_block, split_lines
-from dent8.agents.files.front_matter import read_front_matter
+from dent8.agents.files.blocks import COLONS, Block, blocks_of
+from dent8.agents.files.dead_text import outside_code
+from dent8.agents.files.known import mentions
 from dent8.core.body import Value
-from dent8.memory.transfer.import_source import OfferedFact, Skipped, Source
+from dent8.core.grouped_lines import size
+from dent8.core.outline import LEAD_IN, NONE, Node, Row
+from dent8.memory.transfer.import_source import OfferedFact
 
-_HEADING = 200  # characters: anything longer is a paragraph that happens to be underlined
-_LEAD_IN = 300
-_COLONS = (":", "\uff1a")
-_MARKER = r"\s*(?:[-*+]|\d+[.)])(?:[ \t]{1,4}|$)"
+_LONGEST_LEAD_IN = 2000  # bytes. Each rule below repeats it, so a longer one stays a rule.
+_SHORT_SECTION = 1500
+_LONGEST_PROCEDURE = 7500
 _TAGS_ONLY = r"(?:\s*</?[\w-]+(?: [^<>]*)?>)+\s*"
-# A title that only names the file tells a reader nothing, and would be paid for in every rule.
+_POINTS_ON = r"(?i)\b(following|below|these|follows)\b[^.!?]*[.!]?\Z"
+_STEP = r"(?i)\W*(step|phase|stage)\s*\d"
+# A title that only names the file tells a reader nothing.
 _FILE_TITLE = (
     r"(?i)\S+\.md|"
     r"(?:(?:ai|agents?|claude(?: code)?|codex|(?:github )?copilot|cursor|gemini(?: cli)?"
     r"|windsurf|project|repository) )+(?:instructions|rules|guidelines|context)"
 )
 
+Over = tuple[tuple[int, str], ...]  # the level and text of each node, outermost first
 
-class _Block(NamedTuple):
-    kind: str  # heading, paragraph, item, attachment or break
-    start: int
-    stop: int
-    level: int = 0  # of a heading
-    label: str = ""  # a heading's title, or an item's number
+
+class Include(NamedTuple):
+    """An `@path`, which a client replaces by that file's text."""
+
+    path: str
+    first: int
+    last: int
+    over: Over  # what stands over the included text
+
+
+class Split(NamedTuple):
+    items: list[OfferedFact]
+    rows: list[Row]  # one for each item
+    nodes: list[Node]
+    sections: list[int]
+    includes: list[Include]
+
+
+class _Node:
+    def __init__(self, parent: "_Node | None", level: int, text: str) -> None:
+        self.parent, self.level, self.text = parent, level, text
+        self.start = 0
+        self.below: list[_Node] = []
+        self.bytes = 0  # of the rules below it
+        self.path: list[_Node] = [self]
+        if parent:
+            parent.below.append(self)
+            self.path = [*parent.path, self]
+            self.start = len(parent.context(then_heading=level != LEAD_IN))
+
+    def context(self, then_heading: bool = False) -> str:
+        """How the values of the rules right below it start."""
+        if self.parent is None:
+            return ""
+        before = self.parent.context(then_heading=self.level != LEAD_IN) + self.text
+        if self.level == LEAD_IN:
+            return before + " "
+        return before + (" > " if then_heading else ": ")
 
 
 class _Rule:
-    def __init__(self, block: _Block, context: str, text: str) -> None:
-        self.start, self.stop, self.context, self.parts = block.start, block.stop, context, [text]
-        self.is_paragraph = block.kind == "paragraph"
+    def __init__(self, block: Block, node: _Node, mark: str) -> None:
+        self.start, self.stop, self.node, self.mark = block.start, block.stop, node, mark
+        self.text = block.text
+        self.is_prose = block.kind == "paragraph"
+
+    def extend(self, block: Block) -> None:
+        self.text += "\n" + block.text
+        self.stop = block.stop
+        self.is_prose &= block.kind == "paragraph"
 
     @property
-    def is_bare_tag(self) -> bool:
-        return self.is_paragraph and all(re.fullmatch(r"<[\w-]+>", part) for part in self.parts)
-
-    def extend(self, block: _Block, text: str) -> None:
-        self.parts.append(text)
-        self.stop = block.stop
-        self.is_paragraph &= block.kind == "paragraph"
-
-    def item(self) -> OfferedFact:
-        value = Value("text", self.context + "\n".join(self.parts))
-        return OfferedFact(self.start + 1, self.stop, value, self.context)
+    def context(self) -> str:
+        return self.node.context() + (self.mark if self.mark[:1].isdigit() else "")
 
 
-def read_rules(text: str, folder: str = "", line_by_line: bool = False) -> Source:
-    """`folder` is where the rules apply. In plain text, each line may be a rule of its own."""
-    raw = split_lines(text.removeprefix("\ufeff"))
-    lines = [line.rstrip("\r\n").rstrip(" \t") for line in raw]
-    size, scope = read_front_matter(lines)
-    for number in (*range(size), *(find_block(raw) or ())):
-        lines[number] = ""
-    skipped = list(_blank_comments(lines))
-    splitter = _Splitter(lines, (f"In {folder}/: " if folder else "") + scope)
-    for block in _blocks(lines):
-        is_lines = line_by_line and block.kind == "paragraph"
-        for part in _by_line(lines, block) if is_lines else [block]:
-            splitter.add(part)
-    splitter.close_sections(1)
-    rules = (rule for rule in splitter.rules if not rule.is_bare_tag)
-    return Source("instructions", [rule.item() for rule in rules], skipped + splitter.skipped)
+def split_rules(lines: list[str], over: Over = (), line_by_line: bool = False) -> Split:
+    """`over` stands over the whole file."""
+    splitter = _Splitter(over)
+    for block in blocks_of(lines, line_by_line):
+        splitter.add(block)
+    splitter.close_headings(1)
+    includes = [include for rule in splitter.rules for include in _includes(rule)]
+    rules = [rule for rule in splitter.rules if rule.text and not _only_includes(rule.text)]
+    return _numbered(splitter.root, splitter.top, rules, includes)
 
 
 class _Splitter:
-    def __init__(self, lines: list[str], scope: str) -> None:
+    def __init__(self, over: Over) -> None:
         self.rules: list[_Rule] = []
-        self.skipped: list[Skipped] = []
-        self._lines, self._scope = lines, scope
-        self._headings: list[_Block] = []
-        self._bare = False  # nothing stands under the last heading yet
+        self.root = self.top = _Node(None, LEAD_IN, "")
+        for level, text in over:
+            self.top = _Node(self.top, level, text)
+        # The open headings, and the lead-ins over headings, each with the level that closes it.
+        self._open: list[tuple[int, _Node]] = []
+        self._bare: Block | None = None  # the last heading, while nothing stands under it
         self._last: _Rule | None = None
-        self._lead = ""
+        self._lead_in: _Node | None = None  # of the list that is going on
 
-    def add(self, block: _Block) -> None:
-        text = self._text(block)
+    @property
+    def _heading(self) -> _Node:
+        return self._open[-1][1] if self._open else self.top
+
+    def add(self, block: Block) -> None:
+        last = self._last
         if block.kind == "heading":
-            self.close_sections(block.level)
-            self._headings.append(block)
-            self._bare = True
-        if block.kind in ("heading", "break"):
-            self._last, self._lead = None, ""
-        elif re.fullmatch(r"(?:\s*@[\w./~-]+)+", text) and block.kind == "paragraph":
-            self._add_include(block, text)
+            self._add_heading(block)
+        elif block.kind == "break":
+            self._last = self._lead_in = None
         elif block.kind == "item":
-            self._add_item(block, text)
-        elif self._last and (block.kind == "attachment" or _leads_in(self._last)):
-            self._last.extend(block, text)
-        elif text.lstrip().startswith("</") and re.fullmatch(_TAGS_ONLY, text):
-            self._last, self._lead = None, ""
+            self._add_item(block)
+        elif last and (block.kind == "attachment" or _is_unfinished(last) or _closes_tags(block)):
+            last.extend(block)
         else:
-            self._lead = ""
-            self._start(block, self._context(), text)
+            self._lead_in = None
+            self._start(block, self._heading, "")
 
-    def close_sections(self, level: int) -> None:
+    def close_headings(self, level: int) -> None:
         """A heading with nothing under it is a rule itself, as `# Use tabs` is in plain text."""
-        while self._headings and self._headings[-1].level >= level:
-            heading = self._headings.pop()
-            if self._bare and heading.label and not _names_the_file(heading):
-                self._start(heading, self._context(), heading.label)
-            self._bare = False
+        while self._open and self._open[-1][0] >= level:
+            self._open.pop()
+            if self._bare:
+                self._start(self._bare, self._heading, "#" * self._bare.level + " ")
+        self._bare = None
 
-    def _add_include(self, block: _Block, text: str) -> None:
-        if self._last and _leads_in(self._last):
-            self._last.extend(block, text)
-        reason = "The file that it includes is not followed. Import that one too."
-        self.skipped.append(Skipped(block.start + 1, block.stop, reason))
-        self._last, self._bare = None, False
+    def _add_heading(self, block: Block) -> None:
+        last = self._last
+        goes_deeper = not self._open or block.level > self._open[-1][0]
+        if last and goes_deeper and last.text.rstrip("*_").endswith(COLONS):
+            lead_in = self._as_lead_in(last)
+            if lead_in:
+                self._open.append((block.level - 1, lead_in))
+        self.close_headings(block.level)
+        self._last = self._lead_in = None
+        title = block.text.rstrip("".join(COLONS))
+        if title and not (block.level == 1 and re.fullmatch(_FILE_TITLE, title)):
+            self._open.append((block.level, _Node(self._heading, block.level, title)))
+            self._bare = block
 
-    def _add_item(self, block: _Block, text: str) -> None:
-        if (last := self._last) and last.is_paragraph:
-            whole = " ".join(line.strip() for part in last.parts for line in part.split("\n"))
-            self._lead = _lead_in(whole)
-            if self._lead == whole:
-                self.rules.pop()
-            last.is_paragraph = False
-        if text or self._lead:
-            lead = "".join(f"{part} " for part in (self._lead, block.label) if part)
-            self._start(block, self._context() + lead, text)
+    def _add_item(self, block: Block) -> None:
+        last = self._last
+        if last and last.is_prose:
+            self._lead_in = self._as_lead_in(last) if _introduces(last.text) else None
+        mark = "- " if block.number is None else f"{block.number}. "
+        self._start(block, self._lead_in or self._heading, mark)
 
-    def _start(self, block: _Block, context: str, text: str) -> None:
-        self._last, self._bare = _Rule(block, context, text), False
+    def _as_lead_in(self, rule: _Rule) -> _Node | None:
+        text = " ".join(rule.text.split())
+        if not rule.is_prose or size(text) > _LONGEST_LEAD_IN or _mentioned(text):
+            return None
+        self.rules.pop()
+        return _Node(self._heading, LEAD_IN, text)
+
+    def _start(self, block: Block, node: _Node, mark: str) -> None:
+        self._last, self._bare = _Rule(block, node, mark), None
         self.rules.append(self._last)
 
-    def _context(self) -> str:
-        titles = [h.label for h in self._headings if h.label and not _names_the_file(h)]
-        return self._scope + (" > ".join(titles).rstrip("".join(_COLONS)) + ": " if titles else "")
 
-    def _text(self, block: _Block) -> str:
-        first, *rest = self._lines[block.start : block.stop]
-        if block.kind == "item" and (marker := re.match(_MARKER, first)):
-            indent = f"^ {{1,{marker.end()}}}"
-            first, rest = first[marker.end() :], [re.sub(indent, "", line) for line in rest]
-        return textwrap.dedent("\n".join([first, *rest])).strip("\n")
-
-
-def _names_the_file(heading: _Block) -> bool:
-    return heading.level == 1 and bool(re.fullmatch(_FILE_TITLE, heading.label))
-
-
-def _leads_in(rule: _Rule) -> bool:
+def _is_unfinished(rule: _Rule) -> bool:
     """Whether it is only a label, or ends in a colon, and so needs what follows."""
-    text = rule.parts[-1]
-    if not rule.is_paragraph or re.search(r"</[\w-]+>$", text):
+    if not rule.is_prose:
         return False
-    labels = text.rstrip("*_").endswith(_COLONS) or re.fullmatch(r"\*\*[^*.!。]+\*\*", text)
-    return bool(labels or re.fullmatch(_TAGS_ONLY, text))
+    text = rule.text.rpartition("\n")[2]
+    if re.search(r"</[\w-]+>$", text[-80:]):
+        return False
+    is_label = re.fullmatch(r"\*\*[^*.!。]+\*\*", text) or re.fullmatch(_TAGS_ONLY, text[:500])
+    return bool(is_label) or text.rstrip("*_").endswith(COLONS)
 
 
-def _lead_in(text: str) -> str:
-    """What each item of a list repeats: the paragraph before it, or the end of a long one."""
-    if len(text) <= _LEAD_IN:
-        return text
-    end = text[-_LEAD_IN:]
-    starts = [match.end() for match in re.finditer(r"(?:[.!?] |。)(?=.)", end)]
-    return end[starts[-1] :] if starts else "…" + end
+def _introduces(text: str) -> bool:
+    """A finished sentence before a list is a rule of its own, unless it points at the list."""
+    end = text.rstrip("*_)\"'")[-300:]
+    if re.search(r"</[\w-]+>$", end):
+        return False
+    return not end.endswith((".", "!", "?", "。")) or bool(re.search(_POINTS_ON, end))
 
 
-def _parser() -> MarkdownIt:
-    """Tags and link definitions are text to an agent, so they are parsed as text."""
-    parser = MarkdownIt("commonmark", {"html": False})
-    return parser.enable("table").disable(["inline", "reference"])
+def _closes_tags(block: Block) -> bool:
+    return block.text.startswith("</") and bool(re.fullmatch(_TAGS_ONLY, block.text[:500]))
 
 
-def _blocks(lines: list[str]) -> Iterator[_Block]:
-    tokens = _parser().parse("\n".join(lines))
-    number = None
-    for index, token in enumerate(tokens):
-        if token.map is None or token.level > (token.type == "list_item_open"):
-            continue
-        start, stop = token.map
-        while stop > start + 1 and not lines[stop - 1]:
-            stop -= 1
-        match token.type:
-            case "bullet_list_open":
-                number = None
-            case "ordered_list_open":
-                number = int(token.attrs.get("start", 1))
-            case "list_item_open":
-                yield _Block("item", start, stop, label="" if number is None else f"{number}.")
-                number = None if number is None else number + 1
-            case "heading_open":
-                title = tokens[index + 1].content
-                if len(title) > _HEADING or "\n" in title:
-                    yield _Block("paragraph", start, max(stop - 1, start + 1))
-                else:
-                    yield _Block("heading", start, stop, int(token.tag[1]), title)
-            case "hr":
-                yield _Block("break", start, stop)
-            case "fence" | "code_block" | "table_open":
-                yield _Block("attachment", start, stop)
-            case _:
-                yield _Block("paragraph", start, stop)
+def _mentioned(text: str) -> list[str]:
+    return mentions(outside_code(text)) if "@" in text else []
 
 
-def _by_line(lines: list[str], block: _Block) -> Iterator[_Block]:
-    """Cuts before each line that starts like a sentence, unless the one before it runs on."""
-    start = block.start
-    for number in range(block.start + 1, block.stop):
-        before, first = lines[number - 1], lines[number][:1]
-        ended = before.endswith((".", "!", "?", "。"))
-        wrapped = len(before) > 60 or before.endswith((",", ";", "、", *_COLONS))
-        introduced = lines[start].endswith((">", *_COLONS))
-        if first.isalpha() and not first.islower() and not introduced and (ended or not wrapped):
-            yield block._replace(start=start, stop=number)
-            start = number
-    yield block._replace(start=start)
+def _only_includes(text: str) -> bool:
+    return bool(re.fullmatch(r"(?:\s*@[\w./~-]+\.\w+)+", text[:2000]))
 
 
-def _blank_comments(lines: list[str]) -> Iterator[Skipped]:
-    """A rule that was commented out must not come back to life as a signed fact."""
-    if not any("<!--" in line for line in lines):
-        return
-    spans = (t.map for t in _parser().parse("\n".join(lines)) if t.type == "fence")
-    code = {number for span in spans if span for number in range(*span)}
-    start = None
-    for number, line in enumerate(lines):
-        if start is None and number not in code and line.lstrip().startswith("<!--"):
-            start = number
-        if start is not None and "-->" in line:
-            lines[start : number + 1] = [""] * (number - start) + [line.partition("-->")[2].strip()]
-            yield Skipped(start + 1, number + 1, "It is an HTML comment.")
-            start = None
+def _includes(rule: _Rule) -> Iterator[Include]:
+    """The sentence that includes a file may say when that file applies, so it leads it in."""
+    over = tuple((node.level, node.text) for node in rule.node.path[1:])
+    sentence = " ".join(rule.text.split())
+    if not _only_includes(rule.text) and size(sentence) <= _LONGEST_LEAD_IN:
+        over += ((LEAD_IN, sentence),)
+    for path in _mentioned(rule.text):
+        yield Include(path, rule.start + 1, rule.stop, over)
+
+
+def _numbered(root: _Node, top: _Node, rules: list[_Rule], includes: list[Include]) -> Split:
+    numbers = {root: NONE}
+    for rule in rules:
+        for node in rule.node.path:
+            numbers.setdefault(node, len(numbers) - 1)
+            node.bytes += size(rule.text)
+    titles = [node for node in numbers if node.level == 1]
+    nodes = [
+        Node(numbers[n.parent], n.level, n.start, n.start + len(n.text), titles == [n])
+        for n in numbers
+        if n.parent
+    ]
+    sections, section_of = [NONE], {root: 0}
+    whole: set[_Node] = set()
+    for node in numbers:
+        if node.parent:
+            section_of[node] = section_of[node.parent]
+            if node.level != LEAD_IN and node.parent not in whole:
+                section_of[node] = len(sections)
+                sections.append(section_of[node.parent])
+        is_outer = node in top.path[:-1]
+        if node.parent in whole or (not is_outer and _goes_whole(node)):
+            whole.add(node)
+    items, rows = [], []
+    for rule in rules:
+        value = Value("text", rule.context + rule.text)
+        items.append(OfferedFact(rule.start + 1, rule.stop, value, rule.context))
+        rows.append(
+            Row("", numbers[rule.node], section_of[rule.node], len(rule.context), rule.mark)
+        )
+    return Split(items, rows, nodes, sections, includes)
+
+
+def _goes_whole(node: _Node) -> bool:
+    if node.level > 1 and node.bytes <= _SHORT_SECTION:
+        return True
+    headings = [below.text for below in node.below if below.level != LEAD_IN]
+    steps = [text for text in headings if re.match(_STEP, text)]
+    if node.level > 1:
+        steps += (text for text in headings if text[:1].isdigit())
+    return len(steps) > 1 and node.bytes <= _LONGEST_PROCEDURE

@@ -67,6 +67,11 @@ class ToolCall:
             return []
         return _strings(_first(self.arguments, "command", "commandline", "cmd"))
 
+    def pattern(self) -> str:
+        """The glob of the files that a search or a listing is to cover."""
+        keys = ("pattern",) if "glob" in self.tool else ("glob", "includepattern")
+        return " ".join(_strings(_first(self.arguments, *keys)))
+
     def effects(self, folder: str, root: str) -> list[Effect]:
         tool, arguments = self.tool, self.arguments
         if tool.startswith("mcpdent8") or tool.endswith("proposeedit"):

@@ -19,22 +19,18 @@ _RETRY_SECONDS = 30
 _POLL_SECONDS = 0.005
 
 
-def files_for(location: home.Location, client: str) -> list[CatalogFile]:
+def files_for(location: home.Location, reader: str) -> list[CatalogFile]:
     """The team's first, and then the person's own."""
-    files = []
-    if project_of(location):
-        files.append(CatalogFile(project_of(location), client, location.git))
-    if home.personal_project():
-        files.append(CatalogFile(home.personal_project(), "", None))
-    return files
+    projects = filter(None, (project_of(location), home.personal_project()))
+    return [CatalogFile(project, reader, location.root) for project in projects]
 
 
-def current_catalogs(location: home.Location, client: str, most_age: float) -> list[Catalog]:
+def current_catalogs(location: home.Location, reader: str, most_age: float) -> list[Catalog]:
     """Those that can be had in time. `most_age` is in seconds, for a store that others write to."""
-    files = files_for(location, client)
+    files = files_for(location, reader)
     saved = [file.load() for file in files]
     due = [at for at, one in enumerate(saved) if one is None or (one.shared and one.age > most_age)]
-    markers = [_start_refresh(files[at], location, client) for at in due]
+    markers = [_start_refresh(files[at], location, reader) for at in due]
     deadline = time.monotonic() + WAIT_SECONDS
     for at, marker in zip(due, markers, strict=True):
         while _age(marker) < WAIT_SECONDS and time.monotonic() < deadline:
@@ -43,7 +39,7 @@ def current_catalogs(location: home.Location, client: str, most_age: float) -> l
     return [one.catalog for one in saved if one]
 
 
-def _start_refresh(file: CatalogFile, location: home.Location, client: str) -> str:
+def _start_refresh(file: CatalogFile, location: home.Location, reader: str) -> str:
     """Unless one has been started lately. Returns the marker, which goes once it has succeeded."""
     marker = file.marker
     try:
@@ -55,7 +51,7 @@ def _start_refresh(file: CatalogFile, location: home.Location, client: str) -> s
     import subprocess
 
     # -P keeps the repository off the module path, or it could hold a `dent8` of its own.
-    command = [sys.executable, "-P", "-m", "dent8", "hook", "refresh", file.project, client]
+    command = [sys.executable, "-P", "-m", "dent8", "hook", "refresh", file.project, reader]
     quiet = subprocess.DEVNULL
     subprocess.Popen(
         command, cwd=location.root, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True

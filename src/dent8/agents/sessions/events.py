@@ -36,6 +36,15 @@ class Event:
         return self.client == "copilot" and "sessionId" in self.payload
 
     @property
+    def reader(self) -> str:
+        """The client whose brief it gets. Under another name, no file counts as loaded already."""
+        if self.client == "copilot" and not self.is_copilot_cli:
+            return "vs-code"
+        if self.client == "claude-code" and self.text("agent_type") in ("Explore", "Plan"):
+            return "claude-code-light"  # these subagents skip CLAUDE.md
+        return self.client
+
+    @property
     def hears_at_prompts(self) -> bool:
         return self.client in ("claude-code", "codex", "gemini") or self.is_copilot_cli
 

@@ -32,7 +32,7 @@ def brief_subagent(event: Event) -> str:
     location, arguments = event.location(), event.payload.get("tool_input")
     if location is None or not isinstance(arguments, dict):
         return ""
-    catalogs = current_catalogs(location, event.client, _MOST_AGE)
+    catalogs = current_catalogs(location, event.reader, _MOST_AGE)
     with Record(event.session) as record:
         record.counts["subagents"] = record.counts.get("subagents", 0) + 1
     task = str(arguments.get("prompt", ""))

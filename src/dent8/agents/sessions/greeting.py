@@ -14,14 +14,13 @@ from dent8.agents.background import BackgroundTask, Deadline
 from dent8.agents.files.cautions import Cautions, check_files
 from dent8.agents.files.known import record_instruction_files
 from dent8.agents.files.search import find_instruction_files
-from dent8.agents.sessions.refresh import forget_if_damaged, refresh
+from dent8.agents.sessions.refresh import forget_if_damaged, loads_of, refresh
 from dent8.core.hidden import visible
 from dent8.core.notes.alarms import Alarm, open_alarms
 from dent8.memory import brief
 from dent8.memory.brief import Signed, Unsigned
 from dent8.memory.caller import Caller
-from dent8.memory.cataloguing import most_bytes_for
-from dent8.trusted.decisions import Wanted
+from dent8.memory.cataloguing import wanted_by
 
 MOST_SECONDS = 10
 LOCK_SECONDS = 1
@@ -65,9 +64,9 @@ def greet(
             said.append(f"WARNING: the instruction files were not checked. {_why(error)}")
         said = [*_alarm_lines(alarms), *said, *cautions.to_person, *_waiting_lines(unsigned)]
     with suppress(Exception):  # a later hook tries again
-        deadline.run(lambda: _leave_catalogs(caller, client))
+        deadline.run(lambda: _leave_catalogs(caller, client, location.root))
     later = brief.later_sections(signed, unsigned, cautions.to_agent)
-    return Greeting(signed.team.decisions.text, later.text, said, signed)
+    return Greeting(signed.team.catalog.opening, later.text, said, signed)
 
 
 def _search(location: home.Location) -> list[str]:
@@ -81,7 +80,9 @@ def _search(location: home.Location) -> list[str]:
 def _signed(open_memory: Opener, client: str, in_all: int | None) -> tuple[Caller, Signed]:
     with ExitStack() as on_failure:
         caller = on_failure.enter_context(open_memory())
-        signed = brief.read_signed(caller, Wanted(most_bytes=most_bytes_for(client)), in_all=in_all)
+        signed = brief.read_signed(
+            caller, wanted_by(client), in_all=in_all, loads=loads_of(client, caller.root)
+        )
         on_failure.pop_all()
         return caller, signed
 
@@ -91,12 +92,12 @@ def _unsigned(caller: Caller, signed: Signed) -> tuple[Unsigned, list[Alarm]]:
         return brief.read_unsigned(view, signed), open_alarms(view.snapshot.notes)
 
 
-def _leave_catalogs(caller: Caller, client: str) -> None:
+def _leave_catalogs(caller: Caller, client: str, root: str) -> None:
     with caller:
-        refresh(caller, client)
+        refresh(caller, client, root)
         personal = caller.personal()
         if personal:
-            refresh(personal, "")
+            refresh(personal, client, root)
 
 
 def _without_brief(error: Exception) -> Greeting:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 # How old, in seconds, the catalog of a store that teammates write to may be.
 _AGE_AT_A_PROMPT = 1
 _AGE_AT_A_CALL = 15
+# The tools after which a client loads the rules for a file by itself.
+_USES = {"read": "read", "readfile": "read", "view": "read", "write": "write"}
 _LEAD = "lead"  # characters of the start text, which Copilot CLI puts before a subagent's prompt
 
 
@@ -44,7 +46,8 @@ def at_prompt(event: Event, brief_from_store: "Briefer") -> str:
         start_is_coming = event.is_copilot_cli and record.is_new
         if project and project not in record.heard and not start_is_coming:
             text = brief_from_store(location, record)
-    catalogs = current_catalogs(location, event.client, _AGE_AT_A_PROMPT)
+            text = record.after_a_loss() + text
+    catalogs = current_catalogs(location, event.reader, _AGE_AT_A_PROMPT)
     with Record(event.session, event.agent) as record:
         telling = Telling(catalogs, Place(location), record.heard)
         if start_is_coming and not telling.has_started():
@@ -56,9 +59,9 @@ def at_prompt(event: Event, brief_from_store: "Briefer") -> str:
 
 
 def before_call(call: ToolCall, effects: list[Effect], installed_for: str) -> str:
-    """For a call that the guard lets pass. With no start on record, this is no session of ours."""
+    """For a call that the guard lets pass. It adds nothing until some session has had a start."""
     event = Event(call.payload, installed_for)
-    if not (event.session and os.path.isdir(folder_of(event.session))):
+    if not (event.session and os.path.exists(home.started_clients_file())):
         return ""
     if event.client == "gemini" and call.tool == "invokeagent":
         from dent8.agents.sessions import gemini
@@ -102,15 +105,19 @@ def _for_call(event: Event, agent: str, call: ToolCall, effects: list[Effect]) -
     location = event.location()
     if location is None:
         return ""
-    catalogs = current_catalogs(location, event.client, _AGE_AT_A_CALL)
+    catalogs = current_catalogs(location, event.reader, _AGE_AT_A_CALL)
     script = " ".join(call.scripts())
     with Record(event.session, agent) as record:
-        telling = Telling(catalogs, Place(location), record.heard)
+        place = Place(location)
+        telling = Telling(catalogs, place, record.heard)
         text = ""
         if not telling.has_started():
             text = telling.start(None if event.client == "gemini" else HOOK_BYTES)
+            text = text and record.after_a_loss() + text
         paths = paths_in(effects, by_shell=bool(script))
-        return text + telling.at_call(paths, script, HOOK_BYTES - _capped_size(event, text))
+        paths += place.named_in(call.pattern())
+        use = "" if script else _USES.get(call.tool, "")
+        return text + telling.at_call(paths, script, use, HOOK_BYTES - _capped_size(event, text))
 
 
 def _capped_size(event: Event, text: str) -> int:

@@ -16,9 +16,9 @@ _NAMED = 3
 def once(event: Event, signed: Signed | None) -> list[str]:
     """A probe has no session. Where a notice cannot be noted as given, it is not given."""
     lines: list[str] = []
-    if event.session and signed:
+    if event.session:
         with suppress(OSError):
-            lines += _dropped_out(signed)
+            lines += _dropped_out(signed) if signed else []
             lines += _new_hooks(event.client)
     return lines
 
@@ -45,7 +45,7 @@ def _dropped_out(signed: Signed) -> list[str]:
 
 
 def _new_hooks(client: str) -> list[str]:
-    path = os.path.join(home.state_folder(), "hooks-offered")
+    path = home.started_clients_file()
     offered = _read(path).split()
     if not client or client in offered:
         return []

@@ -30,6 +30,7 @@ class Record:
         self._file = -1
         self._saved = b""
         self.is_new = True  # no hook has written it yet
+        self._was_damaged = False
         self.heard: dict[str, Heard] = {}  # by log
         self.counts: dict[str, int] = {}  # whatever a client's quirks need kept
 
@@ -52,6 +53,12 @@ class Record:
                 self.save()
         finally:
             os.close(self._file)
+
+    def after_a_loss(self, is_resumed: bool = False) -> str:
+        """Goes before a repeated brief, since nothing can say what has been withdrawn meanwhile."""
+        if self._was_damaged or (is_resumed and self.is_new):
+            return "This replaces all that dent8 has told you. Follow no decision from before it.\n"
+        return ""
 
     def forget(self) -> None:
         """The client has dropped the hooks' text from the conversation."""
@@ -85,6 +92,7 @@ class Record:
             self.counts = {name: int(count) for name, count in counts.items()}
         except (ValueError, TypeError, AttributeError, RecursionError):
             self.heard, self.counts = {}, {}
+            self._was_damaged = not self.is_new
 
 
 def folder_of(session: str) -> str:

@@ -9,22 +9,29 @@ from dent8.delivery.catalog_file import CatalogFile, signs_of
 from dent8.disk import write_whole
 from dent8.log.beside_pin import drop_catalogs
 from dent8.memory.caller import Caller
-from dent8.memory.cataloguing import most_bytes_for, next_change, whole_catalog
-from dent8.trusted.decisions import Wanted, team_decisions
+from dent8.memory.cataloguing import Loaded, Loads, next_change, wanted_by, whole_catalog
+from dent8.trusted.decisions import team_decisions
 
 _DAMAGE = (Code.CHAIN_BROKEN, Code.CORRUPT_EVENT, Code.UPGRADE_REQUIRED)
 _CLOCK_SLACK = 60_000  # a clock that is set back by more than this ends a catalog
 
 
-def refresh(caller: Caller, client: str) -> None:
-    location, project = caller.location, caller.project_id
-    file = CatalogFile(project, "", None)
-    if location:
-        file = CatalogFile(project, client, location.git)
+def loads_of(client: str, root: str | None) -> Loads:
+    def loads(imported: list[str]) -> Loaded:
+        from dent8.agents.files.loading import loaded_by  # only a project with imports needs it
+
+        return loaded_by(client, root, imported)
+
+    return loads
+
+
+def refresh(caller: Caller, reader: str, root: str) -> None:
+    """`reader` is the client, as `Event.reader` names it, and `root` the checkout that it is in."""
+    file = CatalogFile(caller.project_id, reader, root)
     try:
-        _save(caller, file, client)
+        _save(caller, file, reader, root)
     except Refused as error:
-        forget_if_damaged(project, error)
+        forget_if_damaged(file.project, error)
         raise
     with suppress(FileNotFoundError):
         os.remove(file.marker)
@@ -36,7 +43,7 @@ def forget_if_damaged(project: str, error: Exception) -> None:
         drop_catalogs(project)
 
 
-def _save(caller: Caller, file: CatalogFile, client: str) -> None:
+def _save(caller: Caller, file: CatalogFile, reader: str, root: str) -> None:
     log, location = caller.log, caller.location
     # Taken before the read, so that a fetch in between ends the catalog.
     signs = signs_of(log.signs_of_news())
@@ -45,9 +52,10 @@ def _save(caller: Caller, file: CatalogFile, client: str) -> None:
         if file.load() and os.path.exists(path):
             os.utime(path)
             return
-        decisions = team_decisions(trusted, Wanted(most_bytes=most_bytes_for(client)))
-        catalog, _ = whole_catalog(trusted, decisions)
+        decisions = team_decisions(trusted, wanted_by(reader))
+        catalog, _, files = whole_catalog(trusted, decisions, loads_of(reader, root))
         since, until = trusted.now - _CLOCK_SLACK, next_change(trusted)
+    signs |= signs_of(list(files))
     write_whole(path, file.packed(catalog, since, until, signs, shared=_is_shared(location)))
     # A write that came meanwhile may have erased a text, and has not seen this file to delete it.
     drop_catalogs(file.project, apart_from=log.chain.pins.read().head)

@@ -86,7 +86,7 @@ def _greeting(event: Event, location: home.Location, open_memory: Opener, in_two
     if not project_of(location):
         return Greeting("", "", [])
     uncapped = in_two or event.client == "gemini" or event.is_copilot_cli
-    return greet(location, open_memory, event.client, None if uncapped else HOOK_BYTES)
+    return greet(location, open_memory, event.reader, None if uncapped else HOOK_BYTES)
 
 
 def _recorded(
@@ -109,7 +109,7 @@ def _recorded(
     _note_briefed(record, greeting)
     if event.agent and event.is_copilot_cli:
         note_lead(record, brief)
-    return brief
+    return record.after_a_loss(is_resumed=source == "resume") + brief
 
 
 def _note_briefed(record: Record, greeting: Greeting) -> None:
@@ -122,7 +122,7 @@ def _note_briefed(record: Record, greeting: Greeting) -> None:
 
 
 def _telling(event: Event, location: home.Location, record: Record) -> Telling:
-    catalogs = current_catalogs(location, event.client, most_age=MOST_SECONDS)
+    catalogs = current_catalogs(location, event.reader, most_age=MOST_SECONDS)
     return Telling(catalogs, Place(location), record.heard)
 
 

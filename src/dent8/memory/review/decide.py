@@ -23,7 +23,7 @@ from dent8.memory.batches import close_all, require_reach, write_or_nothing, wri
 from dent8.memory.budget import BriefBudget
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
-from dent8.memory.cataloguing import can_be_told, named
+from dent8.memory.cataloguing import can_be_told_alone, named
 from dent8.memory.describe import outline
 from dent8.memory.details import ScopeDetails
 from dent8.memory.results import Result, Summary, Valued
@@ -349,7 +349,7 @@ def _all_globs(decisions: list[Decision]) -> Scope:
 def _too_long(view: AsOf, decisions: list[Decision]) -> Iterator[str]:
     for one in decisions:
         fact = view.snapshot.trusted.own(one.fact_id or "")
-        if fact and fact.believed and not can_be_told(fact, one.stored):
+        if fact and fact.believed and not can_be_told_alone(fact, one.stored):
             yield f"{named(fact, one.stored)}: {TOO_LONG}"
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, Protocol
 
 from dent8.memory.caller import Caller
+from dent8.memory.cataloguing import Loaded
 from dent8.memory.results import Result
 from dent8.memory.review.items import About, Shown
 
@@ -46,6 +47,7 @@ class FileDecision(Result, frozen=True, kw_only=True):
     path: str
     action: Literal["sealed", "applied", "restored", "removed"]
     kept: str | None = None  # where the copy of what it replaced lies
+    remarks: tuple[str, ...] = ()  # on what became of imported rules
 
 
 class InstructionFiles(Protocol):
@@ -65,6 +67,10 @@ class InstructionFiles(Protocol):
 
     def apply(self, edit_id: str) -> tuple[FileDecision, int]:
         """Makes a proposed edit and seals the file. The number is of signatures too."""
+        ...
+
+    def loaded_by(self, client: str, imported: Sequence[str]) -> Loaded:
+        """The rules that a client loads by itself, which a brief need not repeat."""
         ...
 
     def restore(self, change_ids: Sequence[str]) -> list[FileDecision]:

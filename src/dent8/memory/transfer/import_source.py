@@ -7,6 +7,7 @@ from msgspec import Struct
 from dent8.core.authority import Authority
 from dent8.core.body import Value
 from dent8.core.errors import Code
+from dent8.core.outline import Outline
 from dent8.memory.details import Details
 
 Slot = tuple[str, str]
@@ -18,7 +19,7 @@ class OfferedFact(Struct, frozen=True):
     first: int
     last: int
     value: Value
-    context: str = ""  # how the value starts: the heading and lead-in that it stands under
+    context: str = ""  # how the value starts: the headings and lead-ins that it stands under
     slot: Slot | None = None  # a rule has none, and gets an opaque name
     ceiling: Authority = Authority.CANONICAL
     details: Details | None = None
@@ -40,3 +41,5 @@ class Source(Struct, frozen=True):
     slots: tuple[Slot, ...] = ()  # every slot that it speaks of, believed or not
     complete: bool = True  # every line was read, so what it lacks has been removed
     chain_head: str | None = None
+    outline: Outline | None = None  # of an instruction file: a row for each item, with no fact yet
+    withdrawn: bool = False  # it has no rule for agents any more, and none is to stay

@@ -1,0 +1,168 @@
+"""Keeps imports in step with their files: the signature that approves a change updates its rules.
+
+Only text that a person has approved is read: what the changes hold, and files that are as they
+were sealed. An included file is read through the file that includes it, for its scope and headings.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from dent8.agents.files.changes import FileChange, FileChanges, accept
+from dent8.agents.files.content import read_content
+from dent8.agents.files.reading import NotFollowed, RuleReader, name_of, nothing_in
+from dent8.agents.files.rule_scope import is_rule_file
+from dent8.agents.files.seals import storable
+from dent8.agents.importing import Imports
+from dent8.core.hidden import visible
+from dent8.memory.builder import WriteBuilder
+from dent8.memory.caller import Caller
+from dent8.memory.transfer.import_history import ImportHistory
+from dent8.memory.transfer.import_plan import ImportRequest
+from dent8.memory.transfer.import_run import ImportedRule, add_import
+from dent8.memory.transfer.import_source import Source
+
+
+class Accepted(NamedTuple):
+    signatures: int
+    remarks: tuple[str, ...]  # on what became of imported rules
+
+
+class Following:
+    """Some changes of files, and the imports that they bear on."""
+
+    def __init__(self, caller: Caller, survey: FileChanges, changes: Sequence[FileChange]) -> None:
+        self._caller, self._survey, self._changes = caller, survey, changes
+        self._imports = Imports.of(caller)
+        self._approved = {change.path: change.now for change in changes}
+        self._waiting: list[str] = []
+        self._entries: list[ImportedRule] = []
+        self._wanted = self._requests() if self._imports.by_name else []
+
+    def accept(self) -> Accepted:
+        """Seals the changes, and signs the rules with them."""
+        also = self._add_rules if self._wanted else None
+        signatures = accept(self._caller, self._survey, self._changes, also)
+        return Accepted(signatures, tuple(self._said()))
+
+    def _add_rules(self, builder: WriteBuilder) -> None:
+        if builder.in_trusted_chain:
+            self._entries = add_import(self._caller, builder, self._wanted)
+
+    def _said(self) -> list[str]:
+        lines = []
+        for name in dict.fromkeys(entry.file for entry in self._entries):
+            entries = [entry for entry in self._entries if entry.file == name]
+            counts = Counter(entry.action for entry in entries if entry.action != "left_out")
+            if counts:
+                done = ", ".join(f"{count:,} {action}" for action, count in counts.items())
+                lines.append(f"The rules imported from {name} follow it: {done}.")
+            for entry in entries:
+                if entry.action == "left_out" and "comment" not in (entry.reason or ""):
+                    lines.append(
+                        f"Not imported from {name}, line {entry.first_line}: {entry.reason}"
+                    )
+        return [visible(line) for line in (*lines, *self._waiting)]
+
+    def _requests(self) -> list[ImportRequest]:
+        imports = self._imports
+        reader = RuleReader(imports.root, imports.has_scopes, self._approved_text)
+        deleted: dict[str, Source] = {}
+        for name in self._changed_imports():
+            path = imports.path_of(name)
+            if not os.path.exists(path) and self._is_changed(path):
+                deleted[name] = nothing_in(name)
+            else:
+                self._read(reader, self._outermost(name))
+        sources = reader.sources | deleted
+        sources |= self._renamed(sources)
+        return [self._as_last_time(one) for one in imports.requests(sources)] if sources else []
+
+    def _changed_imports(self) -> list[str]:
+        """A file counts if a person signed its import, or that of a file which includes it."""
+        names = []
+        for name, earlier in self._imports.by_name.items():
+            if not earlier.trusted or name.startswith(("/", "~/")):
+                continue
+            includes = earlier.outline.includes if earlier.outline else ()
+            new_includes = [inner for inner in includes if inner not in self._imports.by_name]
+            if any(self._is_changed(self._imports.path_of(one)) for one in (name, *new_includes)):
+                names.append(name)
+        return names
+
+    def _is_changed(self, path: str) -> bool:
+        return path in self._approved or os.path.realpath(path) in self._approved
+
+    def _outermost(self, name: str) -> str:
+        seen = {name}
+        while True:
+            earlier = self._imports.by_name.get(name)
+            includer = earlier.outline.included_by if earlier and earlier.outline else None
+            if includer is None or includer in seen:
+                return name
+            name = includer
+            seen.add(name)
+
+    def _read(self, reader: RuleReader, name: str) -> None:
+        try:
+            reader.read(name, self._approved_text(self._imports.path_of(name)))
+        except NotFollowed as why:
+            self._waiting.append(
+                f"The rules imported through {name} stay as they were, as it {why}"
+            )
+
+    def _renamed(self, sources: dict[str, Source]) -> dict[str, Source]:
+        """The new files among the changes that are an imported one under another name."""
+        imports, found = self._imports, dict[str, Source]()
+        for path, content in self._approved.items():
+            name = name_of(path, imports.root)
+            is_new = content and name not in imports.by_name and name not in sources
+            if not (is_new and is_rule_file(name)) or name.startswith(("/", "~/")):
+                continue
+            if all(os.path.isfile(imports.path_of(old)) for old in imports.by_name):
+                continue
+            reader = RuleReader(imports.root, imports.has_scopes, self._approved_text)
+            self._read(reader, name)
+            for one in imports.requests(sources | reader.sources):
+                with self._caller.log.snapshot() as snapshot:
+                    history = ImportHistory(snapshot)
+                    if one.name == name and history.renamed(name, one.source, one.is_gone):
+                        found |= reader.sources
+        return found
+
+    def _as_last_time(self, wanted: ImportRequest) -> ImportRequest:
+        earlier = self._imports.by_name.get(wanted.name)
+        outline = earlier.outline if earlier else None
+        return replace(wanted, keep_removed=outline is not None and outline.keeps_removed)
+
+    def _approved_text(self, path: str) -> str:
+        real = os.path.realpath(path)
+        if not real.startswith(f"{self._survey.root}/"):
+            raise NotFollowed("is outside the repository.")
+        if real not in self._survey.checkout.tracked and self._survey.checkout.ignores(real):
+            raise NotFollowed("git ignores. `dent8 import --share` takes it.")
+        content = self._approved.get(real)
+        if real not in self._approved:
+            content = read_content(real)
+            if not self._survey.is_sealed(real, content):
+                raise NotFollowed("has a change that nobody has approved yet.")
+        shown = storable(content)
+        if shown is None or shown.text is None:
+            raise NotFollowed("could not be shown. Look at it, and then run `dent8 import`.")
+        return shown.text
+
+
+def what_follows(imports: Imports, path: str, is_deleted: bool) -> str | None:
+    """For a review card."""
+    for name, earlier in imports.by_name.items():
+        if earlier.trusted and path in (
+            imports.path_of(name),
+            os.path.realpath(imports.path_of(name)),
+        ):
+            if is_deleted and not (earlier.outline and earlier.outline.keeps_removed):
+                return "Approving also ends the rules imported from it, unless it was only renamed."
+            return "Approving also updates the rules imported from it."
+    return None
