@@ -98,7 +98,7 @@ def test_an_import_gives_every_rule_its_scope_and_a_later_one_keeps_them(repo, a
     assert scopes(ada) == {
         "Use pnpm, never npm": API,
         "Run the tests before each commit": API,
-        "Write docs": Scope(),
+        "Write docs": API,
     }
 
 

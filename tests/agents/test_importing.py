@@ -70,15 +70,20 @@ def test_a_rule_stays_sound_when_it_is_deleted_from_the_file(world, file):
     assert world.agent.context().text == before
 
 
-def test_moved_or_rewrapped_text_is_no_change(world, file):
+def test_rewrapped_text_is_no_change_and_moved_text_changes_only_the_order(world, file):
     import_file(world.owner, file)
+    before = believed(world)
+    rewrapped = RULES.replace("written by hand\nand", "written\nby hand and").replace("- ", "* ")
     moved = (
         "## Database\r\n\r\nMigrations are written\r\nby hand and never edited once merged.\r\n\r\n"
         "## Tools\r\n* Run the linter before every commit\r\n* Use pnpm, never npm\r\n"
     )
 
-    assert again(world.owner, file, moved).counts == {"unchanged": 3}
+    assert again(world.owner, file, rewrapped).counts == {"unchanged": 3}
     assert world.entries() == 2
+    assert again(world.owner, file, moved).counts == {"unchanged": 3}
+    assert believed(world) == before
+    assert [fact.value for fact in world.agent.context().facts] == [MIGRATIONS, LINT, PNPM]
 
 
 @pytest.mark.parametrize("who", ["owner", "agent"])
@@ -197,7 +202,9 @@ def test_one_bad_paragraph_is_named_and_the_rest_come_in(world, file, bad, said)
 
 def test_a_dry_run_needs_no_key_and_foretells_the_brief(world, file):
     world.owner.remember("An older decision, which no import can push out. " * 3)
-    file.write_text("".join(f"- Rule {number} is about as long as most\n" for number in range(200)))
+    file.write_text(
+        "".join(f"## Part {n}\n- Rule {n} is about as long as most\n" for n in range(200))
+    )
 
     rehearsed = import_file(world.agent, file, dry_run=True)
     assert world.entries() == 2 and len(believed(world)) == 1
@@ -244,13 +251,15 @@ def test_the_command_signs_with_a_key_and_keeps_a_subfolders_rules_to_it(repo):
     (folder / "AGENTS.md").write_text("- Use zod\n")
     (folder / "CLAUDE.md").symlink_to("AGENTS.md")
 
-    assert 'brief  "In web/: Use zod"' in repo("import", "web/AGENTS.md", "--dry-run").out
+    (rehearsed,) = repo.json("import", "web/AGENTS.md", "--dry-run")["entries"]
+    assert (rehearsed["value"]["text"], rehearsed["scope"]["paths"]) == ("Use zod", ["/web/"])
     assert "as notes: 1 added" in repo("import", "web/AGENTS.md").out
     assert "signed at high" in Repo(folder, repo.key).signed("import", "CLAUDE.md").out
     repo("export", "--target", "web/AGENTS.md")
 
     assert repo.signed("import", "web/AGENTS.md", "-o", "json").json["counts"] == {"unchanged": 1}
     assert repo.json("facts")["count"] == 1
+    assert "Use zod" in Repo(folder)("context").out and "Use zod" not in repo("context").out
 
 
 def test_every_real_file_imports_whole_and_again_as_no_change(shared_data):

@@ -28,7 +28,7 @@ def test_with_room_for_all_it_names_none(repo, ada):
 def test_it_names_what_is_left_out_with_a_persons_own_first(repo, ada):
     oldest = ada.remember("Never push to main " + "ever " * 200).fact_id
     (rules := repo.path / "rules.md").write_text(
-        "".join(f"- Rule {n} {'x' * 900}\n" for n in range(30))
+        "".join(f"## Part {n}\n- Rule {n} {'x' * 900}\n" for n in range(30))
     )
     import_file(ada, rules)
     for number in range(12):

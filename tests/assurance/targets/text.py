@@ -14,13 +14,14 @@ from dent8.agents.clients import entries
 from dent8.agents.clients.table import CLIENTS
 from dent8.agents.files import block
 from dent8.agents.files.front_matter import read_front_matter
-from dent8.agents.files.split_rules import read_rules
+from dent8.agents.files.reading import RuleReader
 from dent8.agents.guard.payloads import read_call
 from dent8.agents.guard.scripts import script_effects
 from dent8.agents.settings import open_settings
 from dent8.core import hidden
 from dent8.core.errors import Refused
 from dent8.core.names import normal_predicate, normal_scope, normal_source, normal_subject
+from dent8.core.outline import Outline
 from dent8.core.secrets import find_secret
 from dent8.core.times import MAX_TIME, show_duration, show_time
 from dent8.core.typed_times import parse_duration, parse_time
@@ -187,18 +188,24 @@ def toml_settings(data):
     _wire_and_unwire("config.toml", data, _BY_NAME["codex"], hooks=False)
 
 
-@target(lambda: RULES[:1])
+@target(lambda: RULES[:1], Refused)
 def front_matter(data):
     lines = saved(data).split("\n")
-    assert 0 <= read_front_matter(lines)[0] <= len(lines)
+    assert 0 <= read_front_matter(lines, "a.mdc")[0] <= len(lines)
 
 
 @target(lambda: RULES, Refused, cost=5)
 def instruction_file(data):
     text = saved(data).replace("\0", "")
     size = len(block.split_lines(text))
-    for item in read_rules(text, "docs", line_by_line=len(data) % 2).items:
+    name = ("docs/AGENTS.md", "docs/.cursorrules", ".cursor/rules/a.mdc")[len(data) % 3]
+    reader = RuleReader(None, has_scopes=bool(len(data) % 2))
+    reader.read(name, text)
+    source = reader.sources[name]
+    for item in source.items:
         assert 1 <= item.first <= item.last <= size
+    assert Outline.read(source.outline.value()) == source.outline
+    assert len(source.outline.rows) == len(source.items)
 
 
 @target(lambda: RULES, Refused, cost=8)
