@@ -7,8 +7,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from dent8.agents.exporting import export_block
-from dent8.agents.files.block import BEGIN, END, with_block, without_block
+from dent8.agents.files.block import BEGIN, END, LEAD_IN, with_block, without_block
+from dent8.agents.files.block_content import TOOLS_OFF, TOOLS_ON
 from dent8.agents.files.known import with_imports
+
+COMMENTS = len((LEAD_IN, BEGIN, *TOOLS_OFF, *TOOLS_ON, END))
 
 
 @pytest.fixture
@@ -27,7 +30,7 @@ def test_the_block_holds_trusted_facts_and_no_note(repo, agents):
     assert export(repo).out == "Wrote 1 trusted fact to AGENTS.md.\n"
 
     text = agents.read_text()
-    assert text.startswith(BEGIN) and text.endswith(END + "\n")
+    assert text.startswith(f"{LEAD_IN}\n{BEGIN}") and text.endswith(END + "\n")
     assert "Use pnpm, never npm" in text and "Push straight" not in text
     (repo.path / "plain").touch()
     assert agents.stat().st_mode == (repo.path / "plain").stat().st_mode
@@ -66,7 +69,7 @@ def test_only_the_block_changes_and_line_ends_bom_mode_and_link_stay(repo, agent
     export(repo)
 
     text = real.read_bytes().decode()
-    assert text.startswith(before + BEGIN) and text.endswith(f"{END}\r\n{after}")
+    assert text.startswith(f"{before}{LEAD_IN}\r\n{BEGIN}") and text.endswith(f"{END}\r\n{after}")
     assert "pnpm" in text and text.count("\n") - text.count("\r\n") == 1
     assert agents.is_symlink() and real.stat().st_mode & 0o777 == 0o640
 
@@ -141,9 +144,9 @@ def test_a_value_stays_text(world, home, value):
     tokens = MarkdownIt().parse(text)
     kinds = [token.type for token in tokens]
     inline = [child for token in tokens for child in token.children or ()]
-    assert (kinds.count("html_block"), kinds.count("list_item_open")) == (2, 3)
+    assert (kinds.count("html_block"), kinds.count("list_item_open")) == (COMMENTS, 3)
     assert "fence" not in kinds and not [child for child in inline if child.type == "html_inline"]
-    assert text.count("<!--") == text.count("-->") == 2
+    assert text.count("<!--") == text.count("-->") == COMMENTS
     assert with_imports([str(file)]) == {str(file)}
     assert not re.search(r"(?<!\\)@", re.sub(r"(?s)(`+).*?\1", "", text))
     assert without_block(text) == "Use `npm i @scope/x` here.\n"

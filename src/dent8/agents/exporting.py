@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from typing import Literal, NamedTuple
 
-from dent8.agents.files.block import block_brief, with_block
+from dent8.agents.files.block import with_block
+from dent8.agents.files.block_check import BlockState, block_state
+from dent8.agents.files.block_content import block_content
 from dent8.agents.files.known import has_instruction_name
 from dent8.core import limits
 from dent8.core.errors import invalid
@@ -47,13 +49,14 @@ class Exported(Result, frozen=True, kw_only=True):
     size: int
     warnings: tuple[str, ...]
     scoped: int = 0  # decisions for some paths or branches, which the block leaves out too
+    found: BlockState | None = None  # the block that the file had, if any
 
 
 def export_block(memory: Memory, target: str | os.PathLike[str], check: bool = False) -> Exported:
     """Brings a file's block up to date. With `check`, only says whether it is."""
     caller = caller_of(memory)
     target = os.fspath(target)
-    path, brief = os.path.realpath(target), block_brief(caller)
+    path = os.path.realpath(target)
     # The guard lets an agent export, so this must not be a way to spoil settings, keys or code.
     if not (path.lower().endswith(PROSE) or has_instruction_name(path)):
         raise invalid(
@@ -62,7 +65,9 @@ def export_block(memory: Memory, target: str | os.PathLike[str], check: bool = F
         )
     exists = os.path.lexists(path)
     old = as_text(read_bytes(path, limits.FILE_BYTES), path) if exists else ""
-    new = with_block(old, brief.text)
+    block, found = block_content(caller, path, old), block_state(caller, path, old)
+    # A block that was only wrapped anew stays, or a formatter and dent8 would undo each other.
+    new = old if found == "current" else with_block(old, block.text)
     if new != old and not check:
         if not exists:
             _create(path)
@@ -72,12 +77,13 @@ def export_block(memory: Memory, target: str | os.PathLike[str], check: bool = F
     return Exported(
         status="out_of_date" if check and new != old else "ok",
         target=target,
-        count=len(brief.served),
-        left_out=brief.omitted["over_budget"],
+        count=len(block.lines),
+        left_out=block.decisions.omitted["over_budget"],
         changed=new != old and not check,
         size=len(new.encode()),
         warnings=tuple(_warnings(target, new)),
-        scoped=len(brief.scoped),
+        scoped=len(block.decisions.scoped),
+        found=found,
     )
 
 

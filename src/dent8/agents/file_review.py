@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from dent8.agents import edits
 from dent8.agents.edits import Proposal
 from dent8.agents.files import changes
+from dent8.agents.files.block_check import BlockState
 from dent8.agents.files.changes import ID_DIGITS, FileChange, FileChanges
-from dent8.agents.files.content import Content, Facts, diff, holds_block, unspelt
+from dent8.agents.files.content import Content, diff, unspelt
 from dent8.agents.files.loading import loaded_by
 from dent8.agents.files.seals import TEXT_LOST, storable
 from dent8.agents.following import Following, what_follows
@@ -136,12 +137,12 @@ def _change_item(survey: FileChanges, change: FileChange) -> FileItem:
         warning=change.arrived_by is None,
         shared=change.shared,
         arrived_by=change.arrived_by,
-        remarks=tuple(_remarks(change.then, now, survey.facts)),
+        remarks=tuple(_remarks(change.then, now, survey.block_state(change.path, now))),
         cannot_reject=obstacle and f"{change.name} {obstacle}.",
     )
 
 
-def _remarks(then: Content | None, now: Content | None, facts: Facts) -> Iterator[str]:
+def _remarks(then: Content | None, now: Content | None, block: BlockState | None) -> Iterator[str]:
     if now and now.withheld:
         yield f"It {now.withheld}, so it is not shown, and only its digest would be sealed."
     elif then and then.withheld == TEXT_LOST:
@@ -150,7 +151,11 @@ def _remarks(then: Content | None, now: Content | None, facts: Facts) -> Iterato
         yield "Only its digest was sealed, so all of it is shown."
     if now and now.text and (hidden := find_hidden(now.text)):
         yield f"It holds {hidden}."
-    if now and now.bare and now.text and not holds_block(now, facts):
+    if block == "behind":
+        yield "dent8's block in it is out of date. `dent8 export --target` renews it."
+    elif block == "withdrawn":
+        yield "dent8's block in it states a withdrawn fact. `dent8 export --target` renews it."
+    elif block == "edited":
         yield "dent8's block in it differs from trusted memory. `dent8 export --target` renews it."
 
 

@@ -14,6 +14,12 @@ from dent8.render.backups import entries
 from dent8.render.facts import counted
 
 _SUFFIXES = {"parquet": ".parquet", "jsonl": ".jsonl", "prov": ".prov.json"}
+_WHY_OUT_OF_DATE = {
+    None: "it has no block",
+    "behind": "its block is signed, but is not today's",
+    "withdrawn": "its block states a withdrawn fact",
+    "edited": "its block has text that nobody signed",
+}
 
 
 @command("export", example="dent8 export --target AGENTS.md\ndent8 export --format parquet")
@@ -66,7 +72,8 @@ def _export_block(target: str, check: bool) -> None:
     done = export_block(opened(), target, check)
     name, facts = visible(target), counted(done.count, "trusted fact")
     if done.status != "ok":
-        text = f"{name} is out of date. Run this again without --check."
+        text = f"{name} is out of date: {_WHY_OUT_OF_DATE[done.found]}. "
+        text += "Run this again without --check."
     else:
         text = f"Wrote {facts} to {name}." if done.changed else f"{name} is up to date: {facts}."
     if done.left_out:

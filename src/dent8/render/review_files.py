@@ -9,7 +9,7 @@ from dent8.memory.review.files import FileDecision, FileItem
 ARRIVALS = {
     "pull": "as on the default branch",
     "branch": "as it was last sealed on this branch",
-    "export": "with only signed facts in dent8's block, but not all",
+    "export": "only in dent8's block, which is out of date",
     None: "approved by nobody",
 }
 

@@ -277,7 +277,7 @@ def test_a_diff_of_long_files_is_one_hunk():
     assert diff(Content("", old), Content("", new)) == ["@@ -3001,1 +3001,2 @@", "-a", "+b", "+c"]
 
 
-def test_a_block_that_lacks_a_newer_fact_is_quiet_and_one_with_a_replaced_fact_warns(shop):
+def test_a_block_that_lacks_a_newer_fact_or_has_a_replaced_one_is_only_out_of_date(shop):
     shop.signed("assert", "repo:shop", "database", "postgres")
     shop("export", "--target", "AGENTS.md")
 
@@ -289,7 +289,8 @@ def test_a_block_that_lacks_a_newer_fact_is_quiet_and_one_with_a_replaced_fact_w
 
     shop.put("AGENTS.md", behind)
     shop.signed("supersede", "repo:shop", "database", "mysql")
-    assert shop.changes() == {"AGENTS.md": ("changed", None)}
+    assert shop.changes() == {"AGENTS.md": ("changed", "export")}
+    assert "the block in AGENTS.md states a withdrawn fact" in shop.told()
 
 
 def test_erasing_an_imported_rule_names_the_file_whose_seal_still_holds_it(shop):

@@ -30,20 +30,25 @@ def check_files(caller: Caller, files: Sequence[str] | None = None) -> Cautions:
             "Where they disagree, follow the decisions."
         )
     if outdated:
-        to_agent.append("dent8's block in your files is out of date. Follow the decisions above.")
-    return Cautions(to_agent, _file_lines(changes) + _block_lines(outdated))
+        to_agent.append(
+            "dent8's block in your files is out of date, and states a withdrawn decision. "
+            "Follow those above."
+        )
+    # One line for each file: that its block states a withdrawn fact says the most.
+    others = [one for one in changes if one.arrived_by != "export" or one.name not in outdated]
+    return Cautions(to_agent, _file_lines(others) + _block_lines(outdated))
 
 
 def _block_lines(names: list[str]) -> list[str]:
     advice = "Run `dent8 export --target FILE`."
-    return [f"WARNING: the block in {name} states a withdrawn fact. {advice}" for name in names]
+    return [f"Out of date: the block in {name} states a withdrawn fact. {advice}" for name in names]
 
 
 def _file_lines(changes: list[FileChange]) -> list[str]:
     lines = {
         None: "WARNING: instruction files differ from their seals: {}. See `dent8 review`.",
         "pull": "Instruction files are as on the default branch, not as sealed: {}.",
-        "export": "`dent8 export --target FILE` would add signed facts to the block in: {}.",
+        "export": "dent8's block is out of date in: {}. Run `dent8 export --target FILE`.",
         "branch": "Instruction files are as they were last sealed on this branch: {}.",
     }
     groups = {way: [each for each in changes if each.arrived_by == way] for way in lines}

@@ -9,13 +9,14 @@ from msgspec import Struct
 
 from dent8 import home
 from dent8.agents.files import seals
-from dent8.agents.files.block import BEGIN, block_brief, is_outdated, with_block
+from dent8.agents.files.block import BEGIN, with_block
+from dent8.agents.files.block_check import BlockState, block_state
+from dent8.agents.files.block_content import block_content
 from dent8.agents.files.content import (
     Content,
     content_of,
-    is_behind,
     is_direct,
-    is_same,
+    is_same_around_block,
     keep_copy,
     put_content,
     read_content,
@@ -73,7 +74,7 @@ class FileChanges:
         self.branch = self.location.branch()
         self.checkout = Checkout(self.root)
         self._machine = Machine(caller.project_id)
-        self.facts = cache(partial(_block_facts, caller))
+        self._block_state = cache(partial(_block_state, caller))
         with caller.log.snapshot() as snapshot:
             self.seals = seals.read_seals(snapshot, self.root, self._machine)
             self._on_branch = {
@@ -90,20 +91,31 @@ class FileChanges:
         return sorted(found, key=lambda change: change.arrived_by is not None)
 
     def outdated_blocks(self, changes: Sequence[FileChange]) -> list[str]:
-        """The unchanged files whose block states what is no longer a decision.
+        """The files whose block states what is no longer a decision, and that raise no warning.
 
-        A seal covers a file's block as it was, so such a file is no change and has nothing to
+        A seal covers a file's block as it was, so such a file may be no change, with nothing to
         approve. It needs exporting again.
         """
-        changed, found = {change.path for change in changes}, []
+        found = [
+            change.name
+            for change in changes
+            if change.arrived_by and self.block_state(change.path, change.now) == "withdrawn"
+        ]
+        changed = {change.path for change in changes}
         for path, sealed in self.seals.items():
             then = sealed.seal.content
             if path in changed or then is None or BEGIN not in (then.text or ""):
                 continue
-            now, facts = read_content(path), self.facts()
-            if now and now.text and facts and is_outdated(now.text, facts):
+            # The line of an erased decision cannot be told from one that was made up.
+            if self.block_state(path, read_content(path)) in ("withdrawn", "edited"):
                 found.append(shown_name(path, self.root))
         return found
+
+    def block_state(self, path: str, content: Content | None) -> BlockState | None:
+        """It takes a whole brief to tell, so only a file with a block asks."""
+        if content is None or content.bare is None or content.text is None:
+            return None
+        return self._block_state(path, content.text)
 
     def change(self, path: str) -> FileChange | None:
         now, sealed = read_content(path), self.seals.get(path)
@@ -111,13 +123,27 @@ class FileChanges:
             return None
         shared = path in self.checkout.tracked if now else bool(sealed and sealed.fact.trusted)
         arrival = self._arrival(path, now, sealed) if shared else None
-        if is_behind(now, sealed.seal.content if sealed else None, self.facts):
+        if self._is_out_of_date(path, now, sealed.seal.content if sealed else None):
             arrival = "export"
         return FileChange(path, shown_name(path, self.root), sealed, now, shared, arrival)
 
     def is_sealed(self, path: str, now: Content | None) -> bool:
         then = self.seals[path].seal.content if path in self.seals else None
-        return is_same(now, then, self.facts) or self._is_sealed_twin(path, now)
+        return self._is_same(path, now, then) or self._is_sealed_twin(path, now)
+
+    def _is_same(self, path: str, now: Content | None, then: Content | None) -> bool:
+        """A block with today's decisions makes no difference, even as the whole of a file."""
+        if (now and now.digest) == (then and then.digest):
+            return True
+        if now is None or not is_same_around_block(now, then):
+            return False
+        return self.block_state(path, now) == "current"
+
+    def _is_out_of_date(self, path: str, now: Content | None, then: Content | None) -> bool:
+        """Whether all that differs is a block whose every line was once signed."""
+        if now is None or not is_same_around_block(now, then):
+            return False
+        return self.block_state(path, now) in ("behind", "withdrawn")
 
     def _still_matters(self, path: str) -> bool:
         """A file that nothing imports any more is an ordinary file again."""
@@ -135,25 +161,26 @@ class FileChanges:
         if now is None or path.startswith(f"{self.root}/") or not self.location.git:
             return False
         other = home.locate(os.path.dirname(path))
-        twin = self.seals.get(os.path.join(self.root, os.path.relpath(path, other.root)))
+        twin_path = os.path.join(self.root, os.path.relpath(path, other.root))
+        twin = self.seals.get(twin_path)
         if not (twin and twin.fact.trusted and other.git == self.location.git):
             return False
-        return is_same(now, twin.seal.content, self.facts)
+        return self._is_same(twin_path, now, twin.seal.content)
 
     def _arrival(self, path: str, now: Content | None, sealed: Sealed | None) -> Arrival | None:
         # Where the seal was made, going back to the default branch's older text undoes it.
         here = sealed and self._made_here(sealed) and sealed.branch == self.branch
         since = sealed.seal.upstream if sealed and here else None
-        if any(is_same(now, each, self.facts) for each in self.checkout.pulled(path, since)):
+        if any(self._is_same(path, now, each) for each in self.checkout.pulled(path, since)):
             return "pull"
         earlier = self._on_branch.get(path)
-        return "branch" if earlier and is_same(now, earlier.seal.content, self.facts) else None
+        return "branch" if earlier and self._is_same(path, now, earlier.seal.content) else None
 
 
-def _block_facts(caller: Caller) -> str | None:
+def _block_state(caller: Caller, path: str, text: str) -> BlockState | None:
     """None while a trusted value is damaged: files are still judged, and no block passes."""
     try:
-        return block_brief(caller).text
+        return block_state(caller, path, text)
     except Refused as error:
         if error.code is not Code.CORRUPT_EVENT:
             raise
@@ -253,9 +280,10 @@ def restore(caller: Caller, survey: FileChanges, change: FileChange) -> str | No
     if obstacle:
         raise Refused(Code.OPERATION_FAILED, f"{change.name} {obstacle}.")
     content = change.then
-    had_block = any(each and each.bare for each in (content, change.now))
-    if content and content.text is not None and had_block and (facts := survey.facts()) is not None:
-        content = content_of(with_block(content.text, facts).encode())
+    had_block = any(survey.block_state(change.path, each) for each in (content, change.now))
+    if content and content.text is not None and had_block:
+        block = block_content(caller, change.path, content.text)
+        content = content_of(with_block(content.text, block.text).encode())
     copy = keep_copy(change.path, caller.project_id)
     put_content(change.path, content)
     return copy

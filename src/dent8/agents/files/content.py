@@ -6,21 +6,18 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from urllib.parse import quote, unquote_to_bytes
 
 from msgspec import Struct
 
 from dent8 import home
-from dent8.agents.files.block import says_no_more, with_block, without_block
+from dent8.agents.files.block import parts_of, without_block
 from dent8.core import limits
-from dent8.core.errors import Refused
 from dent8.core.hidden import visible
 from dent8.disk import write_whole
 
 _LINE_PAIRS = 4_000_000  # beyond this a diff is one hunk: aligning lines takes quadratic time
-# The text of an up-to-date block. It takes a whole brief, so only a file with a block asks.
-Facts = Callable[[], str | None]
 
 
 class Content(Struct, frozen=True, omit_defaults=True):
@@ -86,28 +83,22 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")).hexdigest()
 
 
-def holds_block(content: Content, facts: Facts) -> bool:
-    """Whether it has dent8's block, and with exactly these facts."""
-    if content.bare is None or content.text is None or (listed := facts()) is None:
+def is_same_around_block(now: Content, then: Content | None) -> bool:
+    """Whether `now` has a block, and all else is as it was, but for blank lines beside the block."""
+    if now.bare is None:
         return False
-    try:
-        return _digest(with_block(content.text, listed).encode()) == content.digest
-    except Refused:
+    if now.bare == _bare(then):
+        return True
+    parts = parts_of(now.text or "")
+    if parts is None or then is None or then.text is None:
         return False
-
-
-def is_same(now: Content | None, then: Content | None, facts: Facts) -> bool:
-    """A block with today's trusted `facts` makes no difference, even as the whole of a file."""
-    if now and holds_block(now, facts):
-        return now.bare == _bare(then)
-    return (now and now.digest) == (then and then.digest)
-
-
-def is_behind(now: Content | None, then: Content | None, facts: Facts) -> bool:
-    """Whether all that differs is a block which lacks some facts, and says nothing else."""
-    if not (now and now.text and now.bare == _bare(then)) or (listed := facts()) is None:
+    old = without_block(then.text).removeprefix("\ufeff").replace("\r\n", "\n")
+    before, after = parts.before.rstrip("\n"), parts.after.lstrip("\n")
+    if not (old.startswith(before) and old[len(before) :].endswith(after)):
         return False
-    return says_no_more(now.text, listed)
+    between = old[len(before) : len(old) - len(after)]
+    splits_a_line = before and after and not between
+    return not (between.strip("\n") or splits_a_line)
 
 
 def _bare(content: Content | None) -> str:
