@@ -7,7 +7,8 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check 
 UV_INSTALL := $(BIN)/uv pip install --quiet -c constraints.txt
 
 .PHONY: install demo test lint format docs constraints
-.PHONY: test-adapters test-original test-released test-wheel test-python test-agents test-litewitness test-race
+.PHONY: test-adapters test-original test-released test-wheel test-python test-agents
+.PHONY: test-formatters test-litewitness test-race
 .PHONY: explore mutants fuzz crashes bench yardsticks
 
 # Every day
@@ -118,6 +119,15 @@ test-agents: install .venv/clients/installed
 
 .venv/clients/installed: Makefile | $(BIN)/uv
 	npm install --prefix .venv/clients --no-package-lock --no-audit --no-fund --loglevel=error $(CLIENTS)
+	touch $@
+
+# An exported block under Prettier and markdownlint. Needs Node 20.
+test-formatters: install .venv/formatters/installed
+	PYTEST_FORMATTERS=$(CURDIR)/.venv/formatters/node_modules/.bin $(BIN)/pytest tests/formatters $(ARGS)
+
+.venv/formatters/installed: Makefile | $(BIN)/uv
+	npm install --prefix $(@D) --no-package-lock --no-audit --no-fund --loglevel=error \
+		prettier@3.10.3 markdownlint-cli@0.48.0
 	touch $@
 
 # Checks our client against an independent witness. Needs Debian's apt, and installs nothing.

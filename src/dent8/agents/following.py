@@ -6,13 +6,11 @@ were sealed. An included file is read through the file that includes it, for its
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from dent8.agents.files.changes import FileChange, FileChanges, accept
-from dent8.agents.files.content import read_content
+from dent8.agents.files.content import Content, read_content
 from dent8.agents.files.reading import NotFollowed, RuleReader, name_of, nothing_in
 from dent8.agents.files.rule_scope import is_rule_file
 from dent8.agents.files.seals import storable
@@ -32,12 +30,22 @@ class Accepted(NamedTuple):
 
 
 class Following:
-    """Some changes of files, and the imports that they bear on."""
+    """Some changes of files, and the imports that they bear on.
 
-    def __init__(self, caller: Caller, survey: FileChanges, changes: Sequence[FileChange]) -> None:
+    `unsealed` are approved contents, by path, of files that take no seal.
+    """
+
+    def __init__(
+        self,
+        caller: Caller,
+        survey: FileChanges,
+        changes: Sequence[FileChange],
+        unsealed: Mapping[str, Content] | None = None,
+    ) -> None:
         self._caller, self._survey, self._changes = caller, survey, changes
         self._imports = Imports.of(caller)
         self._approved = {change.path: change.now for change in changes}
+        self._approved |= unsealed or {}
         self._waiting: list[str] = []
         self._entries: list[ImportedRule] = []
         self._wanted = self._requests() if self._imports.by_name else []
@@ -73,13 +81,14 @@ class Following:
         deleted: dict[str, Source] = {}
         for name in self._changed_imports():
             path = imports.path_of(name)
-            if not os.path.exists(path) and self._is_changed(path):
+            is_gone = not os.path.exists(path) and self._approved.get(path) is None
+            if is_gone and self._is_changed(path):
                 deleted[name] = nothing_in(name)
             else:
-                self._read(reader, self._outermost(name))
+                self._read(reader, imports.outermost(name))
         sources = reader.sources | deleted
         sources |= self._renamed(sources)
-        return [self._as_last_time(one) for one in imports.requests(sources)] if sources else []
+        return [imports.as_last_time(one) for one in imports.requests(sources)] if sources else []
 
     def _changed_imports(self) -> list[str]:
         """A file counts if a person signed its import, or that of a file which includes it."""
@@ -95,16 +104,6 @@ class Following:
 
     def _is_changed(self, path: str) -> bool:
         return path in self._approved or os.path.realpath(path) in self._approved
-
-    def _outermost(self, name: str) -> str:
-        seen = {name}
-        while True:
-            earlier = self._imports.by_name.get(name)
-            includer = earlier.outline.included_by if earlier and earlier.outline else None
-            if includer is None or includer in seen:
-                return name
-            name = includer
-            seen.add(name)
 
     def _read(self, reader: RuleReader, name: str) -> None:
         try:
@@ -132,11 +131,6 @@ class Following:
                     if one.name == name and history.renamed(name, one.source, one.is_gone):
                         found |= reader.sources
         return found
-
-    def _as_last_time(self, wanted: ImportRequest) -> ImportRequest:
-        earlier = self._imports.by_name.get(wanted.name)
-        outline = earlier.outline if earlier else None
-        return replace(wanted, keep_removed=outline is not None and outline.keeps_removed)
 
     def _approved_text(self, path: str) -> str:
         real = os.path.realpath(path)

@@ -9,7 +9,7 @@ from typing import NamedTuple, Unpack
 
 from msgspec.structs import replace
 
-from dent8.agents.files.changes import loaded_paths, loads_by_name
+from dent8.agents.files.changes import FileChanges, loaded_paths, loads_by_name
 from dent8.agents.files.known import CLIENT_FOLDERS, client_relative
 from dent8.agents.files.reading import NotFollowed, RuleReader, name_of, nothing_in, read_text
 from dent8.agents.files.rule_scope import is_rule_file
@@ -59,6 +59,21 @@ class Imports(NamedTuple):
             ImportRequest(name, source, is_gone=partial(self._has_become, sources, name))
             for name, source in (sources | dropped).items()
         ]
+
+    def outermost(self, name: str) -> str:
+        seen = {name}
+        while True:
+            earlier = self.by_name.get(name)
+            includer = earlier.outline.included_by if earlier and earlier.outline else None
+            if includer is None or includer in seen:
+                return name
+            name = includer
+            seen.add(name)
+
+    def as_last_time(self, wanted: ImportRequest) -> ImportRequest:
+        earlier = self.by_name.get(wanted.name)
+        outline = earlier.outline if earlier else None
+        return replace(wanted, keep_removed=outline is not None and outline.keeps_removed)
 
     def _no_longer_included(self, sources: dict[str, Source]) -> Iterator[str]:
         outlines = {name: one.outline for name, one in self.by_name.items() if one.outline}
@@ -117,13 +132,66 @@ def import_file(
             replace(one, keep_removed=keep_removed, restore=restore, scope=scope)
             for one in imports.requests(sources)
         ]
+        if not (paths or keep_removed):
+            wanted = list(map(imports.as_last_time, wanted))
+    unapproved = [] if paths else _unapproved(caller, imports, [one.name for one in wanted])
     done = import_sources(caller, wanted, dry_run, authority, source)
     if paths:
         return done
-    return replace(done, remarks=(*done.remarks, *_missing(caller)))
+    unseen = (f"{name} has a change that nobody has approved." for name in unapproved)
+    return replace(done, remarks=(*done.remarks, *unseen, *_missing(caller)))
+
+
+class Importable(NamedTuple):
+    """A file that `dent8 import` would take if it were given none."""
+
+    name: str
+    path: str
+    rules: int = 0
+    is_imported: bool = False
+    is_unapproved: bool = False
+    is_included: bool = False  # it comes in through another file
+    refusal: str | None = None  # why it cannot be imported
+
+
+def importable(memory: Memory) -> list[Importable]:
+    """Each file is read alone, so one that is refused does not hide the others."""
+    caller = caller_of(memory)
+    imports, found = Imports.of(caller), dict[str, Importable]()
+    for path in _teams_files(imports):
+        own = name_of(path, imports.root)
+        try:
+            sources = _read(caller, imports, [path], any_file=False)
+        except Refused as error:
+            found[own] = Importable(own, path, refusal=error.message)
+            continue
+        for name, source in sources.items():
+            if name == own or name not in found:
+                found[name] = Importable(
+                    name, imports.path_of(name), len(source.items), is_included=name != own
+                )
+    unapproved = _unapproved(caller, imports, list(found))
+    signed = {name for name, earlier in imports.by_name.items() if earlier.trusted}
+    return [
+        one._replace(is_imported=name in signed, is_unapproved=name in unapproved)
+        for name, one in found.items()
+    ]
+
+
+def _unapproved(caller: Caller, imports: Imports, names: list[str]) -> list[str]:
+    changed = {change.path for change in FileChanges(caller).changes() if change.now}
+    paths = {name: imports.path_of(name) for name in names}
+    return [name for name, path in paths.items() if changed & {path, os.path.realpath(path)}]
 
 
 def files_to_import(imports: Imports) -> list[str]:
+    teams = _teams_files(imports)
+    if not teams:
+        raise Refused(Code.NOT_FOUND, "This repository has no instruction file, such as AGENTS.md.")
+    return teams
+
+
+def _teams_files(imports: Imports) -> list[str]:
     """The team's instruction files in a checkout, and any other of its files that was imported."""
     root = imports.root
     if root is None:
@@ -139,8 +207,6 @@ def files_to_import(imports: Imports) -> list[str]:
         if is_own and not name.startswith(("/", "~/")) and os.path.isfile(imports.path_of(name)):
             found.append(imports.path_of(name))
     teams = [path for path in dict.fromkeys(found) if _is_teams(os.path.realpath(path), checkout)]
-    if not teams:
-        raise Refused(Code.NOT_FOUND, "This repository has no instruction file, such as AGENTS.md.")
     return sorted(teams, key=lambda path: (path.count("/"), path))
 
 

@@ -4,11 +4,12 @@ from typing import Any
 
 import click
 
-from dent8.agents.importing import import_file
+from dent8.agents.importing import Importable, import_file, importable
 from dent8.cli import options
-from dent8.cli.me_option import founds_personal
-from dent8.cli.output import answer, command
-from dent8.cli.signing import key_option, opened, signed, signed_or_noted
+from dent8.cli.me_option import founds_personal, means_personal
+from dent8.cli.output import answer, command, remark
+from dent8.cli.signing import confirm, key_option, opened, signed, signed_or_noted, why_no_person
+from dent8.core.errors import Code, Refused
 from dent8.memory.govern.found import PERSONAL_BUDGET
 from dent8.project.open import temporary
 from dent8.render import files
@@ -36,7 +37,25 @@ def import_(file: tuple[str, ...], key: str | None, **given: Any) -> None:
     elif given["dry_run"]:
         done = import_file(signed(key) if key else opened(), file, **given)
     else:
+        if not (file or given["remove"] or means_personal() or why_no_person()):
+            _ask_about_all()
         done = signed_or_noted(
             key, given["authority"], lambda memory: import_file(memory, file, **given)
         )
     answer(done, files.imported(done))
+
+
+def listed(found: list[Importable]) -> str:
+    return "\n".join(
+        files.importable(one.name, one.rules, one.is_unapproved, one.refusal) for one in found
+    )
+
+
+def _ask_about_all() -> None:
+    """With no file, or with one that is refused, the import itself says what is wrong."""
+    found = importable(opened())
+    if not found or any(one.refusal for one in found):
+        return
+    remark(f"This signs the rules of these files, as they stand:\n{listed(found)}")
+    if not confirm("Import them?", default=not any(one.is_unapproved for one in found)):
+        raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing was imported.")

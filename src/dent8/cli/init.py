@@ -1,27 +1,32 @@
 """`dent8 init`."""
 
+from collections.abc import Callable
+
 import click
 from msgspec.structs import replace
 
 from dent8 import home
 from dent8.agents.clients.install import SettingsChange, WiredClient, wire
 from dent8.agents.files.changes import seal_all
+from dent8.agents.importing import import_file, importable
+from dent8.cli.importing import listed
 from dent8.cli.me_option import means_personal
 from dent8.cli.mine import init_personal
-from dent8.cli.output import answer, command
+from dent8.cli.output import answer, command, remark
 from dent8.cli.owner_key import owner_key, recovery_key
-from dent8.cli.signing import key_option, opened, why_no_person
+from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
 from dent8.cli.wiring import agent_option, chosen_clients, dry_run_option, wired_lines
 from dent8.core import formats
 from dent8.core.errors import Refused, invalid
 from dent8.core.hidden import find_hidden, visible
 from dent8.keys import Signer, lasting, read_public_key
 from dent8.memory import arguments
-from dent8.memory.api import caller_of
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.results import Result
 from dent8.memory.status import log_status
 from dent8.project import binding, create
 from dent8.proof.signatures import fingerprint
+from dent8.render import files
 from dent8.render.backups import moved_from
 from dent8.render.payload import refusal_message
 from dent8.store.postgres_url import is_database
@@ -36,6 +41,7 @@ class Initialised(Result, frozen=True, kw_only=True):
     agents: tuple[WiredClient, ...] = ()
     changes: tuple[SettingsChange, ...] = ()
     sealed: tuple[str, ...] = ()  # the instruction files that were signed as they stood
+    imported: tuple[str, ...] = ()  # those whose rules were signed
     dry_run: bool = False
 
 
@@ -55,6 +61,12 @@ class Initialised(Result, frozen=True, kw_only=True):
 @click.option("--recovery-key", "recovery", metavar="PATH", help="Make or enrol an offline key.")
 @click.option("--project", metavar="ID", help="Attach this folder to a project that exists.")
 @click.option("--new", is_flag=True, help="Start afresh, though this machine knows the repository.")
+@click.option(
+    "--import/--no-import",
+    "imports",
+    default=None,
+    help="Sign the rules of the instruction files. By default, a person is asked.",
+)
 @agent_option
 @dry_run_option
 def init(
@@ -67,12 +79,13 @@ def init(
     recovery: str | None,
     project: str | None,
     new: bool,
+    imports: bool | None,
     agents: tuple[str, ...],
     dry_run: bool,
 ) -> None:
     """Set up memory for this repository, and wire in your coding agents."""
     if means_personal():
-        if store or strict or log_format or recovery or agents or dry_run:
+        if store or strict or log_format or recovery or agents or dry_run or imports:
             raise invalid("--me goes only with --key, --no-passphrase, --source, --project, --new.")
         init_personal(key, no_passphrase, source, project, new)
         return
@@ -83,6 +96,8 @@ def init(
     synced_before = bool(location.bound and binding.syncs(location.bound))
     if dry_run:
         result, text = _planned(location, project, new)
+        if imports:
+            text += "\nWould import the instruction files that are not imported yet."
     elif existing := _existing(location, project, store, new):
         if strict or recovery or source:
             raise invalid(
@@ -98,6 +113,9 @@ def init(
         if earlier := binding.left_behind(location):
             text += f"\n{moved_from(earlier)}"
         text += _said_of_git(existing, store, synced_before and existing == location.bound)
+        if imports:
+            imported, said = _import(lambda: signed(key), wanted=True)
+            result, text = replace(result, imported=imported), "\n".join([text, *said])
     else:
         name = arguments.source(source) or create.own_source(location)
         reference, signer = owner_key(key, no_passphrase)
@@ -107,6 +125,7 @@ def init(
         )
         binding.note(founded, "key", reference)
         sealed, said = _seal(signer)
+        imported, more = _import(lambda: opened().signing_with(signer), imports)
         result = Initialised(
             project_id=founded,
             created=True,
@@ -114,9 +133,10 @@ def init(
             key=reference,
             fingerprint=fingerprint(signer.public_key),
             sealed=sealed,
+            imported=imported,
         )
         text = f"Founded project {founded}.\nYou are its owner, {name}, with the key {reference}."
-        text = "\n".join([text, *said])
+        text = "\n".join([text, *said, *more])
     if not dry_run:
         text += _said_to_a_guest(home.locate())
         wired = wire(location.root, clients)
@@ -162,6 +182,40 @@ def _seal(signer: Signer) -> tuple[tuple[str, ...], list[str]]:
         for change in sealed
         if change.now and (hidden := find_hidden(change.now.text or ""))
     ]
+
+
+def _import(
+    signing: Callable[[], Memory], wanted: bool | None
+) -> tuple[tuple[str, ...], list[str]]:
+    """The files whose rules were signed, and what to say. The project stands whatever they hold."""
+    if wanted is False:
+        return (), []
+    try:
+        every = importable(opened())
+        found = [one for one in every if not one.is_imported]
+        # Any of them may come in through an include, and `init` signs no change unseen.
+        waiting = [one for one in every if one.is_unapproved]
+        said = listed([one for one in found if one.refusal]).splitlines()
+        said = [line.strip() for line in said]
+        sound = [one for one in found if not one.refusal]
+        if not any(one.rules for one in sound):
+            return (), said
+        if waiting:
+            names = visible(", ".join(one.name for one in waiting))
+            return (), [*said, f"Nothing is imported while this waits in `dent8 review`: {names}."]
+        if wanted is None and not _agrees_to_import(listed(sound)):
+            return (), [*said, "To sign the rules of your instruction files: dent8 import"]
+        done = import_file(signing(), [one.path for one in sound if not one.is_included])
+    except Refused as error:
+        return (), [f"Nothing was imported. {refusal_message(error)} Then run `dent8 import`."]
+    return done.files, [*said, files.imported(done)]
+
+
+def _agrees_to_import(listing: str) -> bool:
+    if why_no_person():
+        return False
+    remark(f"These instruction files hold rules, which every agent can be told:\n{listing}")
+    return confirm("Import them all?", default=True)
 
 
 def _planned(location: home.Location, project: str | None, new: bool) -> tuple[Initialised, str]:

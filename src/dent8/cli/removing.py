@@ -46,6 +46,7 @@ def quarantine(key: str | None, **given: Any) -> None:
 @command("erase", example="dent8 erase 3f9a1c07b2de\ndent8 erase person:ada phone")
 @options.slot_or_id
 @click.option("--sealed", is_flag=True, help="SUBJECT is an instruction file: erase its seals.")
+@click.option("--from-file", is_flag=True, help="Also delete an imported rule from its files.")
 @options.signer
 @options.previewing
 def erase(key: str | None, sealed: bool, dry_run: bool, yes: bool, **given: Any) -> None:
@@ -61,8 +62,12 @@ def erase(key: str | None, sealed: bool, dry_run: bool, yes: bool, **given: Any)
         if not yes and at_terminal():
             preview = memory.erase(**given, dry_run=True)
             given["previewed"] = preview.erased
-            if preview.erased or preview.cleared:
+            can_go = ", ".join(one.name for one in preview.in_files if one.can_go)
+            if preview.erased or preview.cleared or can_go:
                 _ask(removals.erasure(preview), "Erase?")
+            if can_go and not given["from_file"]:
+                question = f"Also delete those lines from {can_go}, and the seals that hold them?"
+                given["from_file"] = confirm(question)
         result = _erase(memory, key, given)
     if key:
         result = replace(result, copies=tuple(_with_key(copy, key) for copy in result.copies))

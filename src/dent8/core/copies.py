@@ -10,7 +10,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
-from typing import Literal
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
@@ -99,6 +99,38 @@ class Sought(Struct, frozen=True):
 class Swept(Struct, frozen=True):
     cleared: tuple[str, ...] = ()
     copies: tuple[Copy, ...] = ()
+
+
+class RuleText(Struct, frozen=True):
+    """How to know an imported rule in a file."""
+
+    file: str  # that it was imported from, by today's name
+    own_words: str  # without its headings and lead-ins
+    wordings: frozenset[str]  # with them: as `outline.wording` gives it, and its whole value
+    over: tuple[str, ...] = ()  # those headings and lead-ins, outermost first
+
+
+class RuleLines(Struct, frozen=True):
+    """Where a rule stands in a file now."""
+
+    path: str
+    name: str  # as it is shown
+    lines: tuple[tuple[int, str], ...]  # each with its number
+    is_loaded: bool  # by clients, without dent8
+    can_go: bool  # every other rule of the file would read as before
+    is_sealed: bool  # the file is as a person last approved it
+
+
+class Deleted(Struct, frozen=True):
+    paths: tuple[str, ...] = ()
+    seals: tuple[str, ...] = ()  # the ids of those files' earlier seals, which hold the rule
+    remarks: tuple[str, ...] = ()
+
+
+class RulesInFiles(Protocol):
+    def found(self) -> list[RuleLines]: ...
+
+    def delete(self) -> Deleted: ...
 
 
 def _flattened(text: str) -> str:

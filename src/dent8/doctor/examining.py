@@ -14,6 +14,7 @@ from dent8.doctor import protections
 from dent8.doctor.brief import check_brief
 from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.doctor.clients import check_clients
+from dent8.doctor.imports import check_imports
 from dent8.log import personal
 from dent8.log.beside_pin import Erasures
 from dent8.log.clocks import find_fault
@@ -73,6 +74,9 @@ def examine(cwd: str | None = None) -> Diagnosis:
             checks += tried("clock", "Run `dent8 verify`.", lambda: _clock(memory))
             checks += tried("brief", "Run `dent8 verify`.", lambda: check_brief(caller_of(memory)))
             checks += tried("seals", "Run `dent8 verify`.", lambda: _seals(memory))
+            checks += tried(
+                "imports", "Run `dent8 verify`.", lambda: check_imports(caller_of(memory))
+            )
             checks += protections.check_protections(memory, url)
     checks += tried("personal", "Do as it says. `dent8 verify --me` shows any damage.", _personal)
     passed = all(check.level != "fail" for check in checks)

@@ -30,7 +30,7 @@ from dent8.trusted.pin import PinFile, Pins, require_movable
 from dent8.trusted.snapshot import TrustedSnapshot
 
 if TYPE_CHECKING:
-    from dent8.core.copies import Sought, Swept
+    from dent8.core.copies import RulesInFiles, Sought, Swept
     from dent8.store.residue import Residue
 
 T = TypeVar("T")
@@ -63,6 +63,8 @@ class Surroundings(NamedTuple):
     observe: Callable[["Log"], Observer] | None = None
     # Given the caller, what was erased and whether it is a dry run: the copies in files.
     sweep: "Callable[[Any, Sought, bool], Swept] | None" = None
+    # Given the caller, some rules and the facts that are being erased: those rules in a checkout.
+    rule_files: "Callable[..., RulesInFiles] | None" = None
     # Refuses once the project has left the store, while the log is open.
     check_store: Callable[[], None] = lambda: None
     # Set if the project had left it before.

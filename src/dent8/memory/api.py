@@ -513,11 +513,13 @@ class Memory:
         dry_run: bool = False,
         authority: str | None = None,
         previewed: Collection[str] | None = None,
+        from_file: bool = False,
     ) -> Erasure:
         """Destroys a value with its copies and earlier wordings, or every value that a slot held.
 
         Given `previewed`, the `erased` of a dry run, it refuses to reach further.
         For what is erased already, it clears this machine's files, which takes no signature.
+        With `from_file`, an imported rule is also deleted from the files that hold it.
         """
         from dent8.memory.erasure.erase import erase
 
@@ -528,6 +530,7 @@ class Memory:
             dry_run=dry_run,
             authority=authority,
             previewed=previewed,
+            from_file=from_file,
         )
 
     # Keys, policy and tokens

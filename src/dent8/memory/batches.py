@@ -14,6 +14,7 @@ from dent8.log.snapshot import Snapshot
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.reschedule import keep_stand_ins
+from dent8.memory.twins import close_twins
 
 
 def write_or_nothing(
@@ -55,6 +56,7 @@ def close_all(
             if event:
                 builder.events.append(event)
                 keep_stand_ins(builder, fact, event, apart_from=closing)
+        close_twins(builder)
 
     closing = {fact.id for fact in facts}
     written = []

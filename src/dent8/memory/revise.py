@@ -11,7 +11,7 @@ from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, short
 from dent8.core.state import State
 from dent8.log.snapshot import Snapshot
-from dent8.memory import arguments, reschedule
+from dent8.memory import arguments, reschedule, twins
 from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
@@ -94,6 +94,7 @@ def _close(
         for fact in facts:
             body = _body(builder, Body(reason=reason))
             builder.events.append(replace(closing, fact=fact.id, body=body))
+        twins.close_twins(builder)
         if predicate is not None:
             view = AsOf(builder.snapshot)
             ended = (outline(view, old) for fact in facts for old in view.stand_ins(fact))
@@ -106,7 +107,7 @@ def _close(
             names = dict.fromkeys([*kept, *_promoted(view.snapshot, written)])
             stands = tuple(outline(view, view.snapshot.require_fact(name)) for name in names)
         written = replace(written, stands=stands)
-    return completed(written, appended)
+    return completed(replace(written, remarks=twins.remarks_on(caller, appended.closed)), appended)
 
 
 def _promoted(snapshot: Snapshot, closed: Written) -> list[str]:

@@ -30,7 +30,7 @@ from dent8.core.statements import new_fact
 from dent8.core.typed_times import parse_duration
 from dent8.log.append import Appended
 from dent8.log.snapshot import Snapshot, wording_key
-from dent8.memory import arguments, citations
+from dent8.memory import arguments, citations, twins
 from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
@@ -143,18 +143,21 @@ def remember(
 
 def write_statement(caller: Caller, statement: Statement) -> Written:
     details = statement.details
-    written, appended = caller.write(
-        lambda builder: add_statement(caller, builder, statement),
-        details.get("authority"),
-        details.get("source"),
-    )
+
+    def build(builder: WriteBuilder) -> Written:
+        written = add_statement(caller, builder, statement)
+        twins.close_twins(builder)
+        return written
+
+    written, appended = caller.write(build, details.get("authority"), details.get("source"))
     if written.freshness is Freshness.NOT_YET_VALID:
         with caller.view() as view:
             planned = view.snapshot.notes.fact(written.fact_id)
             stand_ins = view.stand_ins(planned) if planned else []
             written = replace(written, stands=tuple(outline(view, fact) for fact in stand_ins))
-    remarks = unmatched(caller, named_scope(details, caller.root).parts)
-    return completed(replace(written, remarks=(*written.remarks, *remarks)), appended)
+    globs = unmatched(caller, named_scope(details, caller.root).parts)
+    remarks = (*written.remarks, *globs, *twins.remarks_on(caller, appended.closed))
+    return completed(replace(written, remarks=remarks), appended)
 
 
 def completed(written: Written, appended: Appended) -> Written:

@@ -17,7 +17,8 @@ from dent8 import home
 from dent8.agents import edits
 from dent8.agents.exporting import PROSE
 from dent8.agents.files import kept_texts, seals
-from dent8.agents.files.block import block_brief, find_block, split_lines, with_block
+from dent8.agents.files.block import find_block, split_lines, with_block
+from dent8.agents.files.block_content import block_content
 from dent8.agents.files.known import has_instruction_name
 from dent8.agents.files.search import NOT_THE_PROJECTS, find_instruction_files
 from dent8.core.copies import Copy, Sought, Swept
@@ -145,7 +146,7 @@ class _Sweep:
         return text
 
     def _with_new_block(self, path: str, text: str) -> str:
-        new = with_block(text, block_brief(self._caller).text)
+        new = with_block(text, block_content(self._caller, path, text).text)
         write_whole(path, new.encode(errors="surrogateescape"))
         return new
 

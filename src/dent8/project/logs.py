@@ -1,7 +1,7 @@
 """Opens a project's log, on a store or on a server, with what this machine puts around it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,8 @@ from dent8.sync.log import SyncedLog
 from dent8.trusted.pin import PinFile
 
 if TYPE_CHECKING:
-    from dent8.core.copies import Sought, Swept
+    from dent8.core.copies import RulesInFiles, RuleText, Sought, Swept
+    from dent8.core.fact import Fact
 
 _OFF = ("", "0", "false", "no", "off")
 
@@ -37,7 +38,9 @@ def open_log(
     surroundings = Surroundings(observe=witness_sender(project, url), sweep=partial(_sweep, url))
     if location:
         watch = MoveWatch(project, url)
-        surroundings = surroundings._replace(check_store=watch.check, move=watch.earlier_move())
+        surroundings = surroundings._replace(
+            check_store=watch.check, move=watch.earlier_move(), rule_files=_rule_files
+        )
     if not is_server(url):
         store = open_store(url, project, create, wait_seconds)
         return local_log_over(store, project, location, surroundings, wait_seconds)
@@ -50,6 +53,14 @@ def _sweep(url: str, caller: Caller, sought: "Sought", dry_run: bool) -> "Swept"
     from dent8.project.erased_copies import sweep
 
     return sweep(url, caller, sought, dry_run)
+
+
+def _rule_files(
+    caller: Caller, rules: "Sequence[RuleText]", taken: "Sequence[Fact]" = ()
+) -> "RulesInFiles":
+    from dent8.agents.rule_files import RuleFiles
+
+    return RuleFiles(caller, rules, taken)
 
 
 def witness_sender(project: str, url: str) -> Callable[[Log], Observer]:

@@ -79,6 +79,13 @@ def imported(done: Imported) -> str:
     return "\n".join(lines)
 
 
+def importable(name: str, rules: int, is_unapproved: bool, refusal: str | None) -> str:
+    if refusal:
+        return visible(f"  {name} cannot be imported. {refusal}")
+    mark = ", with a change that nobody has approved" if is_unapproved else ""
+    return f"  {visible(name)}: {counted(rules, 'rule')}{mark}"
+
+
 def _entry(entry: ImportedRule) -> str:
     first, last = entry.first_line, entry.last_line
     where = "" if first is None else f"line {first}" if first == last else f"lines {first}-{last}"

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from dent8.core.body import Value
 from dent8.core.fact import short
-from dent8.core.fact_text import show_scope
+from dent8.core.fact_text import show_scope, show_value
 from dent8.core.hidden import visible
 from dent8.memory.erasure.erase import Erasure
 from dent8.memory.results import Summary
@@ -23,7 +24,7 @@ def cascade(result: Cascade) -> str:
     facts = counted(len(result.retracted), "fact")
     if result.status == "accepted":
         flagged = [f"{_OUTRANK}: {ids(result.flagged)}"] if result.flagged else []
-        return "\n".join([f"Retracted {facts}: {ids(result.retracted)}", *flagged])
+        return "\n".join([f"Retracted {facts}: {ids(result.retracted)}", *flagged, *result.remarks])
     by_fate = {
         fate: [node.fact for node in result.graph.nodes if node.fate == fate]
         for fate in ("retracted", "flagged")
@@ -41,6 +42,7 @@ def isolated(result: Isolated) -> str:
         lines.append(f"With {counted(len(below), 'dependant')}: {ids(below)}")
     if result.flagged:
         lines.append(f"{_OUTRANK}: {ids(result.flagged)}")
+    lines += result.remarks
     return "\n".join(
         [*lines, "They wait in `dent8 review`." if below else "It waits in `dent8 review`."]
     )
@@ -57,12 +59,13 @@ def erasure(result: Erasure) -> str:
         lines = [f"Erased {records}: {ids(result.erased, _SPELT_OUT)}"]
     taken_out = "It takes the text out of" if preview else "Took the text out of"
     lines += (f"{taken_out} {visible(path)}." for path in result.cleared)
+    lines += _in_files(result, preview)
+    lines += result.remarks
+    lines += _shared_words(result)
     lines += _section("These rest on it, and may say the same:", result.dependants)
     lines += _copies(result, preview)
-    lines += (
-        f"It was imported from {visible(file)}. While it is there, an import brings it back."
-        for file in result.imported_from
-    )
+    if not result.in_files:
+        lines += (f"It was imported from {visible(file)}." for file in result.imported_from)
     if len(result.dependants) > _SPELT_OUT:
         lines.append("`--output json` lists up to 100 of the facts that rest on it.")
     lines += (
@@ -76,6 +79,38 @@ def erasure(result: Erasure) -> str:
     if not preview:
         lines.append("Backups and exports that were moved or copied keep it. Names are permanent.")
     return "\n".join(lines)
+
+
+def _in_files(result: Erasure, preview: bool) -> Iterator[str]:
+    """Once the rule is erased, its lines are not printed."""
+    for one in result.in_files:
+        where = f"{one.name}, line {one.lines[0][0]}"
+        if one.path in result.deleted_from and not preview:
+            yield f"Deleted the rule from {where}."
+        elif one.path in result.deleted_from:
+            yield f"It deletes this from {one.name}, and erases the seals that hold it:"
+        elif not one.can_go:
+            yield f"It stands in {where}. Edit that by hand, as other rules would change."
+        elif preview:
+            yield f"It stands in {one.name}. --from-file deletes this:"
+        elif one.is_sealed and not result.from_file:
+            again = f"dent8 erase {short(result.fact_id)} --from-file"
+            yield f"It still stands in {where}. To delete it there, with its seals: {again}"
+        else:
+            yield f"It still stands in {where}. Delete it there."
+        if preview and one.can_go:
+            yield from (f"  {number:>4}  {visible(text)}" for number, text in one.lines)
+
+
+def _shared_words(result: Erasure) -> Iterator[str]:
+    for shared in result.shared_words:
+        words = show_value(Value("text", shared.text))
+        yield f"{words} stands over it, and stays in {counted(len(shared.fact_ids), 'other rule')}:"
+        yield from (f"  {line(fact)}" for fact in shared.facts)
+        if shared.fact_ids[len(shared.facts) :]:
+            yield f"  and {ids(shared.fact_ids[len(shared.facts) :], _SPELT_OUT)}"
+    if result.shared_words:
+        yield "If those words must go too, erase each of these rules."
 
 
 def _copies(result: Erasure, preview: bool) -> Iterator[str]:

@@ -84,7 +84,7 @@ def _digest(data: bytes) -> str:
 
 
 def is_same_around_block(now: Content, then: Content | None) -> bool:
-    """Whether `now` has a block, and all else is as it was, but for blank lines beside the block."""
+    """Whether `now` has a block, and all else is as it was, but for blank lines beside it."""
     if now.bare is None:
         return False
     if now.bare == _bare(then):

@@ -42,6 +42,18 @@ def blank_comments(lines: list[str]) -> Iterator[Skipped]:
         yield Skipped(opened + 1, len(lines), "It is in an HTML comment that is never closed.")
 
 
+def comments_on(line: str, in_comment: bool) -> list[str]:
+    """The comments of a line, as they are spelt. The first may have begun on an earlier one."""
+    found = []
+    if in_comment:
+        inside, end, line = line.partition("-->")
+        found.append(inside + end)
+    while (start := _without_spans(line).find("<!--")) >= 0:
+        inside, end, line = line[start + len("<!") :].partition("-->")
+        found.append("<!" + inside + end)
+    return found
+
+
 def outside_code(text: str) -> str:
     """The text without its code blocks and code spans."""
     fences = _Fences()

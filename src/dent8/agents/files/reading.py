@@ -9,15 +9,16 @@ own meaning.
 import os
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from dent8.agents.files.block import find_block, split_lines
 from dent8.agents.files.dead_text import blank_comments, refuse_conflicts
-from dent8.agents.files.front_matter import read_front_matter
+from dent8.agents.files.front_matter import Fields, read_front_matter
 from dent8.agents.files.known import IMPORT_DEPTH
 from dent8.agents.files.rule_scope import RuleScope, folder_of, is_rule_file, scope_of
-from dent8.agents.files.split_rules import Include, Over, split_rules
+from dent8.agents.files.split_rules import Include, Over, Split, split_rules
 from dent8.core import limits
 from dent8.core.errors import Refused, invalid
 from dent8.core.hidden import visible
@@ -78,6 +79,30 @@ def _from(path: str, root: str | None) -> str:
     return path
 
 
+class LiveText(NamedTuple):
+    lines: list[str]  # blank where the file has front matter, a comment or dent8's block
+    fields: Fields | None
+    comments: list[Skipped]
+
+
+def live_text(name: str, text: str) -> LiveText:
+    if len(text.encode()) > limits.FILE_BYTES or max(map(text.count, "\n\r")) > LINES:
+        most = f"{limits.FILE_BYTES:,} bytes or {LINES:,} lines"
+        raise invalid(f"{visible(name)} is over {most}. Split it.")
+    raw = split_lines(text.removeprefix("\ufeff"))
+    lines = [line.rstrip("\r\n").rstrip(" \t") for line in raw]
+    for number in find_block(raw) or ():
+        lines[number] = ""
+    refuse_conflicts(lines, visible(name))
+    taken, fields = read_front_matter(lines, visible(name))
+    lines[:taken] = [""] * taken
+    return LiveText(lines, fields, list(blank_comments(lines)))
+
+
+def split_file(name: str, lines: list[str], over: Over = ()) -> Split:
+    return split_rules(lines, over, line_by_line=not re.search(_MARKDOWN, name))
+
+
 class RuleReader:
     """It reads each file once. `text_of` is given an included file's path, and may refuse it."""
 
@@ -95,26 +120,16 @@ class RuleReader:
             self._read(name, text, None, (), depth=0)
 
     def _read(self, name: str, text: str, includer: str | None, over: Over, depth: int) -> None:
-        if len(text.encode()) > limits.FILE_BYTES or max(map(text.count, "\n\r")) > LINES:
-            most = f"{limits.FILE_BYTES:,} bytes or {LINES:,} lines"
-            raise invalid(f"{visible(name)} is over {most}. Split it.")
-        raw = split_lines(text.removeprefix("\ufeff"))
-        lines = [line.rstrip("\r\n").rstrip(" \t") for line in raw]
-        for number in find_block(raw) or ():
-            lines[number] = ""
-        refuse_conflicts(lines, visible(name))
-        taken, fields = read_front_matter(lines, visible(name))
-        lines[:taken] = [""] * taken
+        lines, fields, skipped = live_text(name, text)
         scope = self._scopes[includer] if includer else scope_of(name, fields)
         self._scopes[name] = scope
         if scope.excluded:
             skipped = [Skipped(1, len(lines), _NOT_FOR_AGENTS)]
             self.sources[name] = replace(nothing_in(name), skipped=skipped)
             return
-        skipped = list(blank_comments(lines))
         if includer is None:
             over = tuple((LEAD_IN, words) for words in scope.in_words(self._has_scopes))
-        split = split_rules(lines, over, line_by_line=not re.search(_MARKDOWN, name))
+        split = split_file(name, lines, over)
         outline = Outline(
             name,
             tuple(split.rows),

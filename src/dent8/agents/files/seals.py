@@ -83,12 +83,12 @@ def path_below(root: str, name: str) -> str | None:
 def read_seals(snapshot: Snapshot, root: str, machine: Machine) -> dict[str, Sealed]:
     """The newest seal of each file, by its absolute path here."""
     found = []
-    for sealed in _opened(snapshot, snapshot.trusted.believed(SHARED)):
+    for sealed in opened(snapshot, snapshot.trusted.believed(SHARED)):
         path = path_below(root, sealed.seal.path)
         if path and sealed.fact.subject == shared_subject(sealed.seal.path):
             found.append((path, sealed))
     signed = _SignedWrites(snapshot)
-    for sealed in _opened(snapshot, snapshot.notes.believed(PERSONAL), machine):
+    for sealed in opened(snapshot, snapshot.notes.believed(PERSONAL), machine):
         if is_own(sealed.fact, sealed.seal, machine) and signed.hold(sealed.fact):
             found.append((unspelt(sealed.seal.path), sealed))
     return dict(sorted(found, key=lambda pair: snapshot.log_order(pair[1].fact)))
@@ -101,7 +101,7 @@ def last_on_branch(snapshot: Snapshot, sealed: Sealed, branch: str | None) -> Se
         f for f in reversed(ever) if f.lifecycle is Lifecycle.SUPERSEDED and not f.set_aside
     )
     return next(
-        (s for s in _opened(snapshot, islice(replaced, _EARLIER)) if s.branch == branch), None
+        (s for s in opened(snapshot, islice(replaced, _EARLIER)) if s.branch == branch), None
     )
 
 
@@ -110,7 +110,7 @@ def is_own(fact: Fact, seal: Seal, machine: Machine) -> bool:
     return fact.subject == personal_subject(machine, fact.origin.source, seal.path)
 
 
-def _opened(
+def opened(
     snapshot: Snapshot, facts: Iterator[Fact], machine: Machine | None = None
 ) -> Iterator[Sealed]:
     """A seal that cannot be read is no seal, so its file shows as new."""

@@ -51,11 +51,14 @@ class Split(NamedTuple):
     nodes: list[Node]
     sections: list[int]
     includes: list[Include]
+    node_lines: list[range]  # from 0. Empty for a node that stands over the whole file.
 
 
 class _Node:
-    def __init__(self, parent: "_Node | None", level: int, text: str) -> None:
-        self.parent, self.level, self.text = parent, level, text
+    def __init__(
+        self, parent: "_Node | None", level: int, text: str, lines: range = range(0)
+    ) -> None:
+        self.parent, self.level, self.text, self.lines = parent, level, text, lines
         self.start = 0
         self.below: list[_Node] = []
         self.bytes = 0  # of the rules below it
@@ -151,7 +154,8 @@ class _Splitter:
         self._last = self._lead_in = None
         title = block.text.rstrip("".join(COLONS))
         if title and not (block.level == 1 and re.fullmatch(_FILE_TITLE, title)):
-            self._open.append((block.level, _Node(self._heading, block.level, title)))
+            node = _Node(self._heading, block.level, title, range(block.start, block.stop))
+            self._open.append((block.level, node))
             self._bare = block
 
     def _add_item(self, block: Block) -> None:
@@ -166,7 +170,7 @@ class _Splitter:
         if not rule.is_prose or size(text) > _LONGEST_LEAD_IN or _mentioned(text):
             return None
         self.rules.pop()
-        return _Node(self._heading, LEAD_IN, text)
+        return _Node(self._heading, LEAD_IN, text, range(rule.start, rule.stop))
 
     def _start(self, block: Block, node: _Node, mark: str) -> None:
         self._last, self._bare = _Rule(block, node, mark), None
@@ -244,7 +248,7 @@ def _numbered(root: _Node, top: _Node, rules: list[_Rule], includes: list[Includ
         rows.append(
             Row("", numbers[rule.node], section_of[rule.node], len(rule.context), rule.mark)
         )
-    return Split(items, rows, nodes, sections, includes)
+    return Split(items, rows, nodes, sections, includes, [n.lines for n in numbers if n.parent])
 
 
 def _goes_whole(node: _Node) -> bool:

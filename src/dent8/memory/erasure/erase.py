@@ -3,18 +3,22 @@
 An erasure first works out what goes: the named value, its copies, and its lineage. It signs the
 erasure of those, and the store is scrubbed. Then it deals with what lies outside the store. Its own
 blocks in instruction files are written anew. Every other copy is listed, with the command that
-removes it, because it is a live fact, someone's file, or on another machine.
+removes it, because it is a live fact, someone's file, or on another machine. Only when it is
+asked to does it delete an imported rule from its files, and erase the seals that held it.
 """
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import Literal
 
+from msgspec.structs import replace
+
 from dent8.core import custody, json_text, slots
 from dent8.core import events as ev
+from dent8.core.admission import needs_signature
 from dent8.core.authority import Authority
 from dent8.core.body import Body, Value
-from dent8.core.copies import Copy, Sought, Swept, Texts
+from dent8.core.copies import Copy, Deleted, RuleLines, RulesInFiles, Sought, Swept, Texts
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, FactEvent, Origin, short
 from dent8.core.lifecycle import check_rank
@@ -22,7 +26,7 @@ from dent8.core.scope import Scope
 from dent8.core.state import SEP, Table
 from dent8.core.statements import check_subject
 from dent8.core.wording import loosely
-from dent8.log.personal import PERSONAL
+from dent8.log.personal import PERSONAL, SEAL
 from dent8.log.same_value import facts_ever_in
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
@@ -32,9 +36,11 @@ from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.citations import imported_files
 from dent8.memory.describe import SHOWN, outline
+from dent8.memory.erasure.headings import SharedWords, shared_words
 from dent8.memory.erasure.lineage import Lineage
 from dent8.memory.erasure.mentions import facts_holding
 from dent8.memory.results import Result, Summary
+from dent8.memory.twins import Rules, is_rule
 from dent8.proof.canonical import SALT_BYTES
 from dent8.store.residue import copies_in
 
@@ -58,6 +64,11 @@ class Erasure(Result, frozen=True, kw_only=True):
     cleared: tuple[str, ...]  # files outside the store that the text is taken out of
     copies: tuple[Copy, ...]  # all that is left, in the order in which to remove it
     scopes: tuple[Scope, ...] = ()  # the paths and branches that it ever had, which are permanent
+    from_file: bool = False  # it was asked to delete a rule from its files
+    in_files: tuple[RuleLines, ...] = ()  # where an imported rule stood before this erasure
+    deleted_from: tuple[str, ...] = ()  # those files that it has left, or in a preview would
+    shared_words: tuple[SharedWords, ...] = ()  # its headings and lead-ins that other rules have
+    remarks: tuple[str, ...] = ()
 
 
 def erase(
@@ -68,17 +79,21 @@ def erase(
     dry_run: bool = False,
     authority: str | None = None,
     previewed: Collection[str] | None = None,
+    from_file: bool = False,
 ) -> Erasure:
     """Destroys a value with its copies and earlier wordings, or every value that a slot held.
 
     Given `previewed`, the `erased` of a dry run, it refuses to reach further.
     For what is erased already, it clears this machine's files, which takes no signature.
+    With `from_file`, an imported rule is also deleted from the files that hold it.
     """
     with caller.view() as view:
         origin = None
         if caller.signer or not dry_run:
             origin = _eraser(caller, view.snapshot, subject, predicate, authority)
         only_clears = origin is None and not dry_run
+        if only_clears and from_file:
+            raise Refused.of(needs_signature("Deleting a rule from its file"))
         reach = _Reach(view.snapshot, subject, predicate, origin, only_clears)
         if origin and not dry_run:
             require_reach(origin, reach.doomed)
@@ -87,12 +102,54 @@ def erase(
             "The erasure would now reach more than was shown. Nothing has changed. Look again."
         )
         raise Refused(Code.WRITE_CONFLICT, message)
+    files = _rule_files(caller, reach)
+    in_files = tuple(files.found()) if files else ()
+    deleted = Deleted(tuple(one.path for one in in_files if from_file and one.can_go))
     if not dry_run:
         written = close_all(caller, reach.first, _erasure, authority)
         written += close_all(caller, reach.doomed, _erasure, authority)
         if not written:
             caller.log.scrub()
-    return _report(caller, reach, dry_run)
+        if files and from_file:
+            deleted = files.delete()
+            _erase_old_seals(caller, reach, deleted, authority)
+    report = _report(caller, reach, dry_run)
+    if dry_run and deleted.paths:
+        report = _without_copies_in(report, [one for one in in_files if one.can_go])
+    return replace(
+        report,
+        from_file=from_file,
+        in_files=in_files,
+        deleted_from=deleted.paths,
+        remarks=deleted.remarks,
+    )
+
+
+def _rule_files(caller: Caller, reach: "_Reach") -> RulesInFiles | None:
+    rule_files = caller.log.surroundings.rule_files
+    if not (rule_files and caller.location and any(map(is_rule, reach.taken))):
+        return None
+    return rule_files(caller, reach.rules, reach.taken)
+
+
+def _erase_old_seals(
+    caller: Caller, reach: "_Reach", deleted: Deleted, authority: str | None
+) -> None:
+    with caller.view() as view:
+        seals = reach.take_old_seals(view.snapshot, deleted.seals)
+    close_all(caller, seals, _erasure, authority)
+
+
+def _without_copies_in(preview: Erasure, files: list[RuleLines]) -> Erasure:
+    """These files and their seals are to lose the text, so a preview does not list them as left."""
+    paths = {one.path for one in files}
+    seals = tuple(f"A seal of {one.name} (" for one in files)
+    copies = (
+        copy
+        for copy in preview.copies
+        if not (copy.kind == "file" and copy.place in paths) and not copy.detail.startswith(seals)
+    )
+    return replace(preview, copies=tuple(copies))
 
 
 def _eraser(
@@ -125,10 +182,13 @@ class _Reach:
     ):
         """With `only_clears`, records that are not erased yet are listed, and none is taken."""
         self._view, self._origin, self._only_clears = snapshot, origin, only_clears
+        self._rules = Rules(snapshot)
         self.named = _named(snapshot, subject, predicate)
         lineage = Lineage(snapshot, self._may_erase)
         holding = self._gather(lineage)
-        taken = list(lineage.taken.values())
+        self.taken = taken = list(lineage.taken.values())
+        self.rules = list(filter(None, map(self._rules.text_of, taken)))
+        self.shared_words = shared_words(snapshot, self._rules, taken)
         self.doomed = [fact for fact in taken if not fact.erased]
         # While the named fact is there, a run that was cut short can still find the others.
         self.first = [fact for fact in self.doomed if not self._goes_with_named(fact)]
@@ -142,7 +202,29 @@ class _Reach:
         self.erased_before = any(fact.erased for fact in self.named)
         self.trusted = any(fact.trusted for fact in taken)
         self.sought = _sought(snapshot, taken)
-        self.copies = [
+        self.copies = self._copies()
+
+    def take_old_seals(self, snapshot: Snapshot, known: Iterable[str]) -> list[Fact]:
+        """Once the files are sealed without the rule. Returns the seals that are to go too."""
+        self._view, taken = snapshot, {fact.id for fact in self.taken}
+        holding = [f for f in facts_holding(snapshot, self.sought.texts) if f.id not in taken]
+        found = [*map(snapshot.require_fact, known), *(f for f in holding if f.predicate == SEAL)]
+        seals = {f.id: f for f in found if not f.open and self._may_erase(f)}
+        self.mentions = [fact for fact in holding if fact.id not in seals]
+        self.doomed += seals.values()
+        self.copies = self._copies()
+        theirs = _sought(snapshot, [*self.taken, *seals.values()])
+        self.sought = replace(
+            self.sought,
+            salts=self.sought.salts | theirs.salts,
+            written_at=theirs.written_at,
+            personal=theirs.personal,
+            in_chain=theirs.in_chain,
+        )
+        return list(seals.values())
+
+    def _copies(self) -> list[Copy]:
+        return [
             *(self._copy(fact, "holds the text too") for fact in self.mentions),
             *(self._copy(fact, "is another version of it") for fact in self.versions),
         ]
@@ -161,6 +243,7 @@ class _Reach:
                 is_asked = self._is_at_home(copy) and _identities(snapshot, [copy]) <= asked
                 if is_asked or lineage.can_take(copy) or self._is_swept_along(copy, fresh):
                     lineage.add([copy])
+            lineage.add([fact for fact in holding.values() if self._is_same_rule(fact)])
         return list(holding.values())
 
     def _with_same_value(self, facts: list[Fact], holding: Iterable[Fact]) -> Iterator[Fact]:
@@ -175,6 +258,14 @@ class _Reach:
             value = snapshot.value(other)
             if value and loosely(value) in wordings:
                 yield other
+
+    def _is_same_rule(self, other: Fact) -> bool:
+        """The named rule as another file has it, under that file's title or as another step."""
+        theirs = self._rules.text_of(other)
+        if theirs is None or not self._may_erase(other):
+            return False
+        named = filter(None, map(self._rules.text_of, self.named))
+        return any(rule.wordings & theirs.wordings for rule in named)
 
     def _is_at_home(self, fact: Fact) -> bool:
         return fact.memo or fact.predicate == self.named[0].predicate
@@ -257,6 +348,7 @@ def _report(caller: Caller, reach: _Reach, dry_run: bool) -> Erasure:
         cleared=swept.cleared,
         copies=tuple(sorted(copies, key=lambda copy: _ORDER.index(copy.kind))),
         scopes=scopes,
+        shared_words=reach.shared_words,
     )
 
 

@@ -6,14 +6,13 @@ from typing import Literal
 
 from dent8.core import custody, plan
 from dent8.core import events as ev
-from dent8.core.arbitration import check_entrenchment
 from dent8.core.authority import Authority
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, Origin, short
 from dent8.core.grants import could_retract
 from dent8.log.snapshot import Snapshot
-from dent8.memory import arguments
+from dent8.memory import arguments, twins
 from dent8.memory.as_of import AsOf
 from dent8.memory.batches import close_all, require_reach, writer
 from dent8.memory.builder import WriteBuilder
@@ -44,6 +43,7 @@ class Cascade(Result, frozen=True, kw_only=True):
     retracted: tuple[str, ...]
     flagged: tuple[str, ...]  # they outrank the writer, and stay
     graph: Graph
+    remarks: tuple[str, ...] = ()
 
 
 class Isolated(Result, frozen=True, kw_only=True):
@@ -53,6 +53,7 @@ class Isolated(Result, frozen=True, kw_only=True):
     fact: Summary
     quarantined: tuple[str, ...]
     flagged: tuple[str, ...]  # they outrank the writer, and stay
+    remarks: tuple[str, ...] = ()
 
 
 def dependants(
@@ -93,6 +94,7 @@ def retract_cascade(
             else writer(caller, snapshot, authority)
         )
         require_reach(origin, roots)
+        roots = _with_twins(snapshot, origin, roots)
         fates: dict[Fate, list[Fact]] = {"retracted": [], "flagged": [], "unchanged": []}
         for fact in _reach(snapshot, roots):
             fates[_fate(snapshot, fact, origin)].append(fact)
@@ -108,14 +110,17 @@ def retract_cascade(
         body = None if reason is None else builder.commit(Body(reason=reason))
         return ev.Retracted(fact.id, "user_deleted", body)
 
+    remarks: tuple[str, ...] = ()
     if not dry_run:
         close_all(caller, doomed, retraction, authority, source)
+        remarks = twins.remarks_on(caller, (fact.id for fact in doomed))
     return Cascade(
         status="ok" if dry_run else "accepted",
         fact_id=roots[0].id,
         retracted=tuple(fact.id for fact in doomed),
         flagged=tuple(fact.id for fact in fates["flagged"]),
         graph=graph,
+        remarks=remarks,
     )
 
 
@@ -136,16 +141,18 @@ def quarantine(
         body = None if reason is None or fact.erased else builder.commit(Body(reason=reason))
         builder.events.append(ev.Quarantined(fact.id, body))
         keep_stand_ins(builder, fact, builder.events[-1])
+        twins.close_twins(builder)
         return fact.id
 
     fact_id, appended = caller.write(build, authority)
-    taken = set(appended.quarantined)
+    taken, remarks = set(appended.quarantined), twins.remarks_on(caller, appended.quarantined)
     with caller.view() as view:
         return Isolated(
             fact_id=fact_id,
             fact=outline(view, view.snapshot.require_fact(fact_id)),
             quarantined=appended.quarantined,
             flagged=tuple(name for name in appended.flagged if name not in taken),
+            remarks=remarks,
         )
 
 
@@ -155,6 +162,16 @@ def _roots(view: AsOf, subject: str, predicate: str | None) -> list[Fact]:
     if predicate is None or not fact.believed:
         return [fact]
     return plan.closed_with_slot(view.snapshot.notes, fact.subject, fact.predicate)[::-1]
+
+
+def _with_twins(snapshot: Snapshot, origin: Origin, roots: list[Fact]) -> list[Fact]:
+    """What rests on a rule's twin rests on the same words."""
+    rules, found = twins.Rules(snapshot), {root.id: root for root in roots}
+    for root in roots:
+        for twin in rules.twins_of(root):
+            if twins.can_close(snapshot, origin, twin):
+                found.setdefault(twin.id, twin)
+    return list(found.values())
 
 
 def _onlooker(caller: Caller, snapshot: Snapshot, authority: str | None) -> Origin:
@@ -176,8 +193,7 @@ def _fate(snapshot: Snapshot, fact: Fact, origin: Origin) -> Fate:
     if fact.proposed:
         notes_only = origin.authority.trusted and could_retract(origin, fact)
         return "retracted" if notes_only else "unchanged"
-    gated = snapshot.trusted.policy.entrenchment_gate and check_entrenchment(fact, origin)
-    return "retracted" if could_retract(origin, fact) and not gated else "flagged"
+    return "retracted" if twins.can_close(snapshot, origin, fact) else "flagged"
 
 
 def _check_cascade(

@@ -18,6 +18,7 @@ from dent8.core.scope import EVERYWHERE, Scope
 from dent8.core.state import Waiting
 from dent8.log.append import Appended
 from dent8.log.snapshot import Snapshot
+from dent8.memory import twins
 from dent8.memory.as_of import AsOf
 from dent8.memory.batches import close_all, require_reach, write_or_nothing, writer
 from dent8.memory.budget import BriefBudget
@@ -31,6 +32,7 @@ from dent8.memory.review.approvals import Endorser
 from dent8.memory.review.files import FileDecision
 from dent8.memory.review.items import PendingItems, Shown, id_of, pending_in, requested_action
 from dent8.memory.scoping import NOTHING, Named, scope_alone, unmatched
+from dent8.memory.transfer.import_source import REMOVED
 from dent8.memory.write import TOO_LONG
 
 Ids = str | Shown | Iterable[str | Shown]
@@ -195,10 +197,15 @@ def approve(
         for case in reversed(batch.current(builder.snapshot, rest, approving=True)):
             made = endorser.endorse(case.fact, case.holder, edit, scope.over(case.scope))
             decisions[case.fact.id] = case.decided(_approved_as(case, made), made, edit)
+        twins.close_twins(builder, apart_from=set(_changed_by_import(builder.snapshot, cases)))
 
     with caller.view() as view:
         before = BriefBudget(view)
     written = write_or_nothing(caller, sign, authority)
+    with caller.view() as view:
+        by_import = set(_changed_by_import(view.snapshot, cases))
+    closed = (name for one in written for name in one.closed if name not in by_import)
+    on_rules = twins.remarks_on(caller, closed)
     # The trusted write closes most items by itself. What it leaves is closed outside the chain.
     targets = {case.holder.id: case.holder for case in on_notes.values() if case.holder}
     left = {**batch.repeats, **{c.fact.id: c.fact for c in cases if not c.fact.trusted}, **targets}
@@ -220,9 +227,18 @@ def approve(
         return replace(
             result,
             pushed_out=tuple(fact.id for fact in BriefBudget(view).lost_since(before)),
-            remarks=(*_too_long(view, made), *unmatched(caller, _all_globs(made))),
+            remarks=(*_too_long(view, made), *unmatched(caller, _all_globs(made)), *on_rules),
             passed_over=tuple(outline(view, fact) for fact in others if fact.proposed),
         )
+
+
+def _changed_by_import(snapshot: Snapshot, cases: Iterable[_Case]) -> Iterator[str]:
+    """The rules that an agent's import would change or end. That speaks for one file alone."""
+    for case in cases:
+        if case.holder and twins.is_rule(case.holder):
+            body = snapshot.verified_body(case.fact)
+            if case.fact.imported or (body and body.reason == REMOVED):
+                yield case.holder.id
 
 
 def reject(caller: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
@@ -250,6 +266,7 @@ def reject(caller: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
     written = close_all(caller, facts, close, authority) + _dismiss(caller, batch, authority)
     decisions = [case.decided(_rejected_as(case), name) for name, case in cases.items()]
     result = _judged([*decisions, *batch.dismissals()], written)
+    result = replace(result, remarks=twins.remarks_on(caller, result.closed))
     return result if caller.signer else replace(result, signatures=0)
 
 

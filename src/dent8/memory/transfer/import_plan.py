@@ -26,10 +26,9 @@ from dent8.memory.citations import imported_files, locator
 from dent8.memory.scoping import NOTHING, Named
 from dent8.memory.transfer.erased_rules import maybe_erased
 from dent8.memory.transfer.import_history import Earlier
-from dent8.memory.transfer.import_source import OfferedFact, Skipped, Slot, Source
+from dent8.memory.transfer.import_source import REMOVED, OfferedFact, Skipped, Slot, Source
 from dent8.memory.transfer.rule_matching import edits, key_of, own_words, stand_alike
 
-REMOVED = "It is no longer in the file that it was imported from."
 _MAY_BE_ERASED = (
     "A rule of this file was erased ({}), and this may be its text. "
     "Delete it from the file, or sign it with --restore."

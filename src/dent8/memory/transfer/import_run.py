@@ -4,7 +4,7 @@ All the files of one import go into one write. A file's outline is signed with i
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -39,7 +39,8 @@ from dent8.memory.scoping import (
     unmatched,
 )
 from dent8.memory.transfer.import_history import ImportHistory
-from dent8.memory.transfer.import_plan import REMOVED, ImportRequest, ImportStep, Plan
+from dent8.memory.transfer.import_plan import ImportRequest, ImportStep, Plan
+from dent8.memory.transfer.import_source import REMOVED
 from dent8.memory.write import Statement, add_statement
 
 Action = Literal["added", "changed", "removed", "unchanged", "proposed", "left_out"]
@@ -122,6 +123,31 @@ def add_import(
             reason = "It takes a stronger key to change this rule."
             entries.append(replace(_entry(plan, step), action="left_out", reason=reason))
     return entries
+
+
+def would_change(snapshot: Snapshot, wanted: ImportRequest) -> bool:
+    """At the lowest level that is signed, so that no rule counts as one to be signed higher."""
+    (plan,) = _plans(snapshot, [wanted], Authority.MEDIUM)
+    if any(step.action != "unchanged" for step in plan.steps):
+        return True
+    return plan.outline({}) != plan.earlier.outline
+
+
+def drop_places(caller: Caller, files: Container[str], erased: Container[str]) -> None:
+    """Erased rules have left these files, so no later rule is to be taken for one of them."""
+
+    def build(builder: WriteBuilder) -> None:
+        for name, earlier in ImportHistory(builder.snapshot).by_name.items():
+            outline = earlier.outline
+            if outline and name in files and any(row.fact in erased for row in outline.rows):
+                rows = tuple(row for row in outline.rows if row.fact not in erased)
+                value = replace(outline, rows=rows).value()
+                statement = Statement(
+                    "supersede", earlier.subject, OUTLINE, value, {"ttl": "never"}
+                )
+                add_statement(caller, builder, statement)
+
+    write_or_nothing(caller, build, None)
 
 
 def _plans(snapshot: Snapshot, wanted: Sequence[ImportRequest], level: Authority) -> list[Plan]:

@@ -11,6 +11,7 @@ from dent8.core.outline import Outline
 from dent8.memory.details import Details
 
 Slot = tuple[str, str]
+REMOVED = "It is no longer in the file that it was imported from."
 
 
 class OfferedFact(Struct, frozen=True):
