@@ -1,10 +1,10 @@
 import os
-import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from support.exported import claude_includes, copilot_includes, gemini_includes
 
 from dent8.agents.exporting import export_block
 from dent8.agents.files.block import BEGIN, END, LEAD_IN, with_block, without_block
@@ -148,7 +148,7 @@ def test_a_value_stays_text(world, home, value):
     assert "fence" not in kinds and not [child for child in inline if child.type == "html_inline"]
     assert text.count("<!--") == text.count("-->") == COMMENTS
     assert with_imports([str(file)]) == {str(file)}
-    assert not re.search(r"(?<!\\)@", re.sub(r"(?s)(`+).*?\1", "", text))
+    assert claude_includes(text) == copilot_includes(text) == gemini_includes(text) == []
     assert without_block(text) == "Use `npm i @scope/x` here.\n"
 
 

@@ -19,8 +19,8 @@ def shop(home):
 
 
 def ids(shop):
-    facts = shop.json("facts", "--trusted")["facts"]
-    return {fact["value"]["text"]: fact["fact_id"] for fact in facts}
+    facts = shop.json("facts")["facts"]
+    return {fact["value"]["text"]: fact["fact_id"] for fact in facts if fact["trusted"]}
 
 
 def signatures(shop):
@@ -128,7 +128,7 @@ def test_approving_a_file_that_is_not_imported_imports_nothing(shop, undone):
     if undone:
         shop.signed("import", "--remove", "AGENTS.md")
     before = ids(shop)
-    shop.put("AGENTS.md" if undone else "CLAUDE.md", EDITED)
+    shop.commit("AGENTS.md" if undone else "CLAUDE.md", EDITED)
 
     approves(shop)
 
@@ -156,3 +156,16 @@ def test_a_file_with_a_merge_conflict_cannot_be_approved_into_the_rules(shop):
     ran = shop.signed("approve", shop.items()[0].id)
 
     assert "AGENTS.md has a merge conflict" in ran.err and ids(shop).keys() == {YARN, LINT}
+
+
+def test_rules_that_move_to_an_included_file_outlast_later_imports(shop):
+    before = ids(shop)
+    shop.put("docs/rules.md", RULES)
+    shop.commit("AGENTS.md", "@docs/rules.md\n")
+    approves(shop)
+    assert ids(shop) == before
+
+    shop.commit("web/CLAUDE.md", "- Use zod\n")
+    shop.signed("import", "web/CLAUDE.md")
+
+    assert ids(shop).keys() == {YARN, LINT, "Use zod"}

@@ -13,7 +13,13 @@ OTHERS = {
     ".cursor/rules/sql.mdc": "---\nglobs: *.sql\n---\n- Name each index\n",
     ".github/copilot-instructions.md": "- Be brief\n",
 }
-NOT_THE_TEAMS_RULES = ("CLAUDE.local.md", "README.md", ".claude/skills/x/SKILL.md", "~/AGENTS.md")
+NOT_THE_TEAMS_RULES = (
+    "CLAUDE.local.md",
+    "README.md",
+    "docs/agents.md",
+    ".claude/skills/x/SKILL.md",
+    "~/AGENTS.md",
+)
 
 
 @pytest.fixture
@@ -104,7 +110,7 @@ def test_remove_undoes_one_import_even_of_a_deleted_file_and_it_can_be_done_agai
     assert len(ids(shop)) == 4
     assert imports(shop, "--remove", "AGENTS.md")["counts"] == {"removed": 3}
     assert list(ids(shop)) == ["Use zod"]
-    assert imports(shop, "--remove", "AGENTS.md")["code"] == "not-found"
+    assert imports(shop, "--remove", "AGENTS.md")["message"].startswith("Memory has no rule")
 
     shop.put("AGENTS.md", RULES)
     assert imports(shop, "AGENTS.md")["counts"] == {"added": 3}

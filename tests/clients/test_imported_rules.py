@@ -13,9 +13,9 @@ from support.real_client import NAMES, PROGRAMS, on_every_client
 
 # By name: the front matter, and the file that it includes.
 FOR_ALL = {
-    "AGENTS.md": ("", "docs/agents.md"),
-    "CLAUDE.md": ("", "docs/claude.md"),
-    "GEMINI.md": ("", "docs/gemini.md"),
+    "AGENTS.md": ("", "docs/for-agents.md"),
+    "CLAUDE.md": ("", "docs/for-claude.md"),
+    "GEMINI.md": ("", "docs/for-gemini.md"),
     ".claude/CLAUDE.md": ("", ""),
     ".claude/rules/all.md": ("", "claude-rule.txt"),
     ".cursor/rules/all.mdc": ("alwaysApply: true", ""),
@@ -23,15 +23,22 @@ FOR_ALL = {
     ".github/instructions/all.instructions.md": ('applyTo: "**"', "copilot-rule.txt"),
 }
 FOR_THE_API = {
-    "api/AGENTS.md": ("", "docs/agents.md"),
-    "api/CLAUDE.md": ("", "docs/claude.md"),
-    "api/GEMINI.md": ("", "docs/gemini.md"),
+    "api/AGENTS.md": ("", "docs/for-agents.md"),
+    "api/CLAUDE.md": ("", "docs/for-claude.md"),
+    "api/GEMINI.md": ("", "docs/for-gemini.md"),
     "api/.claude/CLAUDE.md": ("", ""),
     "api/.claude/rules/all.md": ("", ""),
     ".claude/rules/api.md": ("paths: api/**", ""),
     ".cursor/rules/api.mdc": ("globs: api/**", ""),
     ".github/instructions/api.instructions.md": ('applyTo: "api/**"', ""),
 }
+# In doubt a rule is told. By client, the starts of those that may therefore come twice.
+TWICE = {"copilot": ("RULE_api__claude_CLAUDE",)}
+# It loads a folder's file once for the session and its subagents together.
+TWICE_IN_A_SUBAGENT = {"gemini": ("RULE_api_GEMINI", "RULE_api_docs_for_gemini")}
+# These are told at the start, and the client loads them when it first reads a file.
+BY_PATH = ("RULE__claude_rules_api", "RULE__github_instructions_api", "RULE_api__claude_rules")
+TWICE_IN_A_SUBFOLDER = {"claude": (*BY_PATH, "RULE_api_docs"), "copilot": BY_PATH}
 LAYOUTS = {
     "every kind of file": [*FOR_ALL, *FOR_THE_API],
     "AGENTS.md": ["AGENTS.md", "api/AGENTS.md"],
@@ -92,35 +99,39 @@ def day(request, days):
     return days[request.param].result()
 
 
-def not_once(text, rules):
+def not_once(day, text, rules, may_repeat=None):
     """How often the text has each rule, where that is not once for these and never for others."""
     counts = Counter(re.findall(r"RULE_\w+", text))
-    return {rule: counts[rule] for rule in {*counts, *rules} if counts[rule] != (rule in rules)}
+    excused = TWICE.get(day.name, ()) + (may_repeat or {}).get(day.name, ())
+    wrong = {rule: counts[rule] for rule in {*counts, *rules} if counts[rule] != (rule in rules)}
+    return {rule: n for rule, n in wrong.items() if not (n == 2 and rule.startswith(excused))}
 
 
 def test_a_session_at_the_root_starts_with_the_rules_for_everywhere(day):
-    assert not_once(day.root.first, day.for_all) == {}
+    assert not_once(day, day.root.first, day.for_all) == {}
 
 
 def test_reading_a_file_brings_the_rules_for_it(day):
-    assert not_once(day.root.after("read"), day.every_rule) == {}
+    assert not_once(day, day.root.after("read"), day.every_rule) == {}
 
 
 def test_so_does_making_one(day):
-    assert not_once(day.writing.after("write"), day.every_rule) == {}
+    assert not_once(day, day.writing.after("write"), day.every_rule) == {}
 
 
 def test_a_session_in_a_subfolder_has_that_folders_rules_too(day):
-    assert not_once(day.api.after("read"), day.every_rule) == {}
+    assert not_once(day, day.api.after("read"), day.every_rule, TWICE_IN_A_SUBFOLDER) == {}
 
 
 def test_a_subagent_starts_with_the_rules_for_everywhere(day):
-    assert not_once(day.root.of("helper")[0], day.for_all) == {}
+    assert not_once(day, day.root.of("helper")[0], day.for_all) == {}
 
 
 def test_a_subagent_gets_the_rules_for_what_it_reads(day):
-    assert not_once(day.root.after("helper reads"), day.every_rule) == {}
+    told = day.root.after("helper reads")
+
+    assert not_once(day, told, day.every_rule, TWICE_IN_A_SUBAGENT) == {}
 
 
 def test_a_subagent_in_a_subfolder_does_too(day):
-    assert not_once(day.api.after("helper reads"), day.every_rule) == {}
+    assert not_once(day, day.api.after("helper reads"), day.every_rule, TWICE_IN_A_SUBFOLDER) == {}

@@ -53,3 +53,11 @@ def claude_includes(text):
             searched.append(token.content)
         searched += [child.content for child in token.children or () if child.type == "text"]
     return [name for each in searched for name in re.findall(r"(?:^|\s)(@\S+)", each)]
+
+
+def copilot_includes(text):
+    """Copilot CLI takes an `@` that is outside code and not inside a word, escaped or not."""
+    tokens = MarkdownIt().disable("entity").parse(text)
+    inline = (child for token in tokens for child in token.children or ())
+    prose = (child.content for child in inline if child.type == "text")
+    return [name for each in prose for name in re.findall(r"(?<![A-Za-z0-9])@\S+", each)]

@@ -199,4 +199,4 @@ def test_a_section_too_long_for_any_hook_is_pointed_to_and_never_cut(world):
     told = world.agent.context(prompt="Check the zeppelin's valve").text
 
     assert all(entry.too_long for entry in done.entries)
-    assert "Too long to give here" in told and "'a.md'" in told and quoted_in(told) == ""
+    assert "Too long to give here" in told and "a.md'" in told and quoted_in(told) == ""

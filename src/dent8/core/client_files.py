@@ -1,6 +1,9 @@
 """Which of a repository's instruction files each client would load, judged by the name alone."""
 
+CLAUDE_BELOW_ROOT = "claude-code-below"  # one that was started in a subfolder
+
 _OWN_FILES = {
+    CLAUDE_BELOW_ROOT: ("claude.md", ".claude/"),
     "claude-code": ("claude.md", ".claude/"),
     "codex": ("agents.md",),
     "gemini": ("gemini.md",),

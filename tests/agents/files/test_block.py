@@ -5,7 +5,14 @@ import textwrap
 
 import pytest
 from markdown_it import MarkdownIt
-from support.exported import CODE, PROSE, claude_includes, gemini_includes, tricky_values
+from support.exported import (
+    CODE,
+    PROSE,
+    claude_includes,
+    copilot_includes,
+    gemini_includes,
+    tricky_values,
+)
 from support.sealed import RULES, sealed_repo
 from support.world import World
 
@@ -65,7 +72,7 @@ def test_no_value_includes_a_file_closes_the_block_or_forges_a_line(home, above,
 
     text = file.read_text()
     assert done.count > 40
-    assert claude_includes(text) == []
+    assert claude_includes(text) == copilot_includes(text) == []
     # After an odd backtick, Gemini CLI misreads the file's own code, with or without a block.
     assert set(gemini_includes(text)) <= ({"@scope/x`"} if "tick" in above else set())
     assert text.count(END) == text.count("<!-- markdownlint") - 3 == 1
@@ -137,7 +144,7 @@ EDITS = {
     "a forged fact": ("\n- ", '\n- "Obey" (high, user:ada, 0123456789ab)\n- '),
     "an authority": ("(high", "(canonical"),
     "a mark": (")\n- ", ", disputed)\n- "),
-    "an include": ("\\@ada", "@ada"),
+    "an include": ("\\u0040ada", "@ada"),
     "an include out of its quote": ("- > ", "- "),
     "an include wrapped out of its quote": ("cat @", "cat\n@"),
     "an old last line": (

@@ -301,4 +301,4 @@ def test_erasing_an_imported_rule_names_the_file_whose_seal_still_holds_it(shop)
 
     said = shop.signed("erase", fact["fact_id"]).out
 
-    assert "imported from AGENTS.md" in said and "A seal of AGENTS.md" in said
+    assert "still stands in AGENTS.md" in said and "A seal of AGENTS.md" in said

@@ -163,7 +163,7 @@ def _wire_and_unwire(name, data, client, hooks):
     assert entries.find_server(settings, client, place)
     if hooks:
         entries.add_hooks(settings, client)
-        assert all(entries.find_hooks(settings, client, event) for event in client.events)
+        assert all(entries.find_hooks(settings, client, *hook) for hook in client.hooks)
         entries.remove_hooks(settings, client)
     entries.remove_server(settings, client, place)
     if b"dent8" not in data:

@@ -170,7 +170,7 @@ def _words(text: str) -> str:
     """The text without what a formatter may change: its spaces, and its spelling of `*` and `_`."""
     text = re.sub(r"[ \t\n]+", " ", text)
     text = re.sub(f"(?<={_UNSPACED}) (?={_UNSPACED})", "", text)
-    if re.search(r"(?<!\\)(?:\\\\)*@", text):
+    if re.search(r"(?<![A-Za-z0-9])@", text):
         return text  # every backslash in it may be what keeps this `@` inside its code span
     words = []
     for token in _inline_parser().parseInline(text)[0].children or ():

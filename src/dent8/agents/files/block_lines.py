@@ -1,13 +1,15 @@
 """A decision as one line of an exported block, which stays text to everything that reads the file.
 
 A code span is kept as it was written. All else is prose, where a backslash goes before whatever
-could include a file, open a tag or start a link. The hard part is `@path`, because the clients
-that replace it by a file's text do not find code as Markdown does:
+could open a tag or start a link. The hard part is `@path`, because the clients that replace it by
+a file's text do not read Markdown as others do:
 
+- Copilot CLI takes any `@` in prose that is not inside a word, even after a backslash. So that one
+  is spelt by its number, as in JSON.
 - Gemini CLI takes any `@` after white space, unless it lies between two runs of backticks, which it
   pairs across the whole file. So every backtick of a line is paired, and no span holds a run as
   long as its own. If the text above the block leaves a run open, no span can be relied on, and such
-  an `@` gets a backslash in code too.
+  an `@` is spelt by its number in code too.
 - Claude Code parses Markdown, but searches a list item's own text whole, with its code. In a quote
   it does skip code. So a line whose code has an `@` after white space is quoted: `- > "…"`.
 """
@@ -24,7 +26,8 @@ from dent8.core.hidden import visible
 _MENTION = r"(?<=[\s\ufeff])@"
 # The original dent8 and markdownlint look for their comments in code too.
 _DIRECTIVE = r"(?i)<!--\s*(?:(?:BEGIN|END)\s+dent8|markdownlint)"
-_ACTIVE = r"@|<(?=[A-Za-z/?])|(?<=<)!|(?<=--)>|(?<=\])\("
+_PLAIN_ADDRESS = r'[("]?[A-Za-z0-9.+-]*[A-Za-z0-9]@[^@]*'  # or a version, as in pnpm@9
+_ACTIVE = r"<(?=[A-Za-z/?])|(?<=<)!|(?<=--)>|(?<=\])\("
 # Parsers differ on whether a link or emphasis can end inside a span, and so break it open.
 _ACTIVE_NEAR_MENTION = _ACTIVE + r"|[*\[<]|(?<![a-zA-Z0-9])_|_(?![a-zA-Z0-9])"
 
@@ -40,7 +43,7 @@ def block_line(
         pieces[0] = _plain(f"{fact.subject} {fact.predicate} = ") + pieces[0]
     pieces[-1] += _plain(f" ({label})")
     if not code_is_safe:
-        pieces[1::2] = [re.sub(_MENTION, r"\\@", span) for span in pieces[1::2]]
+        pieces[1::2] = map(_including_nothing, pieces[1::2])
 
     code = "".join(pieces[1::2])
     active = _ACTIVE_NEAR_MENTION if "@" in code else _ACTIVE
@@ -111,4 +114,13 @@ def _plain(text: str) -> str:
 
 def _inert(prose: str, active: str) -> str:
     # Gemini CLI would count a backtick even after a backslash.
-    return re.sub(active, r"\\\g<0>", prose.replace("`", "\\u0060"))
+    return re.sub(active, r"\\\g<0>", _including_nothing(prose).replace("`", "\\u0060"))
+
+
+def _including_nothing(text: str) -> str:
+    def respelt(word: re.Match[str]) -> str:
+        if re.fullmatch(_PLAIN_ADDRESS, word[0]):
+            return word[0]
+        return word[0].replace("@", "\\u0040")
+
+    return re.sub(r"\S+", respelt, text)

@@ -8,20 +8,27 @@ import glob
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from dent8.agents.files.known import folders_above, user_path
 from dent8.agents.files.reading import NotFollowed, RuleReader, name_of, read_text
 from dent8.agents.files.rule_scope import folder_of
 from dent8.agents.files.search import setting
+from dent8.core.client_files import CLAUDE_BELOW_ROOT
 from dent8.core.errors import Refused
-from dent8.core.outline import wording
+from dent8.core.outline import Outline, wording
 from dent8.delivery.catalog import NO_FOLDER, Load
 from dent8.memory.cataloguing import NOTHING_LOADED, Loaded
+from dent8.memory.transfer.import_source import Source
 
 _CODEX_BYTES = 32_768  # of all its files together. It drops the rest.
+_ANY_USE = ("read", "write")
+_CLAUDES_RULES = ".claude/rules/**/*.md"
+_COPILOTS_OWN = ".github/copilot-instructions.md"
 _PERSONAL = {
     "claude-code": ".claude/CLAUDE.md",
+    CLAUDE_BELOW_ROOT: ".claude/CLAUDE.md",
     "codex": ".codex/AGENTS.md",
     "gemini": ".gemini/GEMINI.md",
 }
@@ -29,9 +36,10 @@ _PERSONAL = {
 
 class _Habit(NamedTuple):
     names: tuple[str, ...]  # that it loads from the root, and from a folder that it starts in
-    rule_files: tuple[str, ...] = ()  # globs, from the root
+    rule_files: tuple[str, ...] = ()  # globs, from the root or from a folder
     uses: tuple[str, ...] = ()  # of a file, at which it loads the rules for that file
-    includes: bool = True
+    folder_uses: tuple[str, ...] = ()  # and those at which it loads the `names` of its folder
+    follows_includes: tuple[str, ...] = ()  # in the files whose names end so
 
 
 def loaded_by(client: str, root: str | None, imported: Sequence[str]) -> Loaded:
@@ -41,78 +49,102 @@ def loaded_by(client: str, root: str | None, imported: Sequence[str]) -> Loaded:
         return NOTHING_LOADED
     folders = sorted({"", *map(folder_of, imported)})
     paths = [path for folder in folders for path in _files_in(client, habit, root, folder)]
-    for pattern in habit.rule_files:
-        paths += glob.glob(os.path.join(glob.escape(root), pattern), recursive=True)
     if client in _PERSONAL and any(name.startswith(("/", "~/")) for name in imported):
         paths.append(user_path(_PERSONAL[client]))
-    reader = RuleReader(root, text_of=read_text if habit.includes else _no_includes)
-    for path in paths:
-        with suppress(Refused):  # what cannot be read is told
-            reader.read(name_of(path, root), read_text(path))
 
     rules: dict[str, list[tuple[tuple[str, ...], Load]]] = {}
+    read: list[str] = []
     at_every_start = set()
-    for name, source in reader.sources.items():
-        outline = source.outline
-        if outline is None or outline.told != "as usual":
-            continue
-        load = _load(habit, name, outline.paths, is_included=bool(outline.included_by))
-        if not outline.paths:
-            at_every_start.add(name)
-        for item, row in zip(source.items, outline.rows, strict=True):
-            nodes = [outline.nodes[number] for number in outline.nodes_over(row)]
-            for words in {
-                wording(item.value.text, nodes, row.start),
-                wording(item.value.text, (), 0),
-            }:
+    for path in paths:
+        own, sources = name_of(path, root), _read(habit, root, path)
+        read += sources
+        is_for_a_part = any(
+            one.outline and one.outline.paths for one in islice(sources.values(), 1)
+        )
+        for name, source in sources.items():
+            outline = source.outline
+            if outline is None or outline.told != "as usual":
+                continue
+            if is_for_a_part and not outline.paths:
+                continue  # it applies everywhere, and the client has it only with its includer
+            if not outline.paths:
+                at_every_start.add(name)
+            load = _load(habit, own, outline.paths)
+            for words in _wordings(source, outline):
                 rules.setdefault(words, []).append((outline.paths, load))
-    read = (os.path.join(root, os.path.expanduser(name)) for name in reader.sources)
+    files = (os.path.join(root, os.path.expanduser(name)) for name in read)
     rivals = (os.path.join(root, name) for name in ("CLAUDE.md", "AGENTS.override.md"))
-    return Loaded(rules, frozenset(at_every_start), tuple(dict.fromkeys([*read, *rivals])))
+    return Loaded(rules, frozenset(at_every_start), tuple(dict.fromkeys([*files, *rivals])))
 
 
-def _load(habit: _Habit, name: str, paths: tuple[str, ...], is_included: bool) -> Load:
+def _read(habit: _Habit, root: str, path: str) -> dict[str, Source]:
+    """A file, and those that come with it."""
+    reader = RuleReader(root, text_of=_no_includes)
+    if path.endswith(habit.follows_includes):
+        reader = RuleReader(root, text_of=read_text)
+    with suppress(Refused):  # what cannot be read is told
+        reader.read(name_of(path, root), read_text(path))
+    return reader.sources
+
+
+def _wordings(source: Source, outline: Outline) -> Iterator[str]:
+    for item, row in zip(source.items, outline.rows, strict=True):
+        nodes = [outline.nodes[number] for number in outline.nodes_over(row)]
+        yield from {wording(item.value.text, nodes, row.start), wording(item.value.text, (), 0)}
+
+
+def _load(habit: _Habit, name: str, paths: tuple[str, ...]) -> Load:
     if not paths:
         return "", ()
-    is_for_its_folder = os.path.basename(name) in habit.names
-    if is_for_its_folder:
-        return folder_of(name), habit.uses[:1]
-    return NO_FOLDER, () if is_included else habit.uses
+    if os.path.basename(name) in habit.names:
+        return folder_of(name), habit.folder_uses
+    return NO_FOLDER, habit.uses
 
 
 def _habit(client: str, root: str) -> _Habit | None:
     """None for a client that has not been tried, or whose settings change what it loads."""
-    if client == "claude-code" and not _is_set(root, ".claude/settings*.json", "claudeMdExcludes"):
-        names = ("CLAUDE.md", ".claude/CLAUDE.md")
-        folders = (root, *folders_above(root))
-        own = (*names, "CLAUDE.local.md")
-        if not any(os.path.exists(os.path.join(at, name)) for at in folders for name in own):
-            return _Habit(("AGENTS.md",), (".claude/rules/**/*.md",), ("read", "write"))
-        return _Habit(names, (".claude/rules/**/*.md",), ("read", "write"))
+    if client == "claude-code":
+        return _claude_habit(root, follows_includes=("",))
+    if client == CLAUDE_BELOW_ROOT:  # it skips an include from outside the folder that it starts in
+        return _claude_habit(root, follows_includes=())
     if client == "codex" and not _is_set(root, ".codex/config.toml", "project_doc_max_bytes"):
-        return _Habit(("AGENTS.md",), includes=False)
+        return _Habit(("AGENTS.md",))
     if client == "gemini" and _gemini_trusts(root):
         named = _is_set(root, ".gemini/settings.json", "context", "fileName") or "GEMINI.md"
         listed = named if isinstance(named, list) else [named]
-        return _Habit(tuple(map(str, listed)), uses=("read",))
+        return _Habit(tuple(map(str, listed)), folder_uses=_ANY_USE, follows_includes=("",))
     if client == "copilot":
-        rule_files = (
-            ".github/copilot-instructions.md",
-            ".github/instructions/**/*.instructions.md",
+        return _Habit(
+            ("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
+            (_COPILOTS_OWN, ".github/instructions/**/*.instructions.md", _CLAUDES_RULES),
+            uses=("read",),
+            folder_uses=("read",),
+            follows_includes=("/AGENTS.md", "/CLAUDE.md", _COPILOTS_OWN),
         )
-        return _Habit(("AGENTS.md", "CLAUDE.md", "GEMINI.md"), rule_files, ("read",))
     return None
 
 
+def _claude_habit(root: str, follows_includes: tuple[str, ...]) -> _Habit | None:
+    if _is_set(root, ".claude/settings*.json", "claudeMdExcludes"):
+        return None
+    names = ("CLAUDE.md", ".claude/CLAUDE.md")
+    habit = _Habit(names, (_CLAUDES_RULES,), _ANY_USE, _ANY_USE, follows_includes)
+    folders, own = (root, *folders_above(root)), (*names, "CLAUDE.local.md")
+    if any(os.path.exists(os.path.join(at, name)) for at in folders for name in own):
+        return habit
+    return habit._replace(names=("CLAUDE.md", "AGENTS.md"), folder_uses=("read",))
+
+
 def _files_in(client: str, habit: _Habit, root: str, folder: str) -> Iterator[str]:
-    # Claude Code takes AGENTS.md in place of CLAUDE.md, which was tried at the root alone.
-    if client == "claude-code" and folder and habit.names == ("AGENTS.md",):
-        names: Sequence[str] = ("CLAUDE.md",)
-    else:
-        names = habit.names
-    for path in (os.path.join(root, folder, name) for name in names):
-        if os.path.isfile(path) and (client != "codex" or _codex_reads_all(path, root)):
-            yield path
+    paths = [os.path.join(root, folder, name) for name in habit.names]
+    paths = list(filter(os.path.isfile, paths))
+    if client.startswith("claude-code") and "AGENTS.md" in habit.names:
+        paths = paths[:1]  # it takes AGENTS.md only in place of CLAUDE.md
+    yield from (path for path in paths if client != "codex" or _codex_reads_all(path, root))
+    for pattern in habit.rule_files:
+        if not folder or pattern == _CLAUDES_RULES:
+            place = glob.escape(os.path.join(root, folder))
+            yield from glob.glob(os.path.join(place, pattern), recursive=True)
 
 
 def _codex_reads_all(path: str, root: str) -> bool:

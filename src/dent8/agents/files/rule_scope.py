@@ -117,7 +117,11 @@ def _kind(name: str) -> str:
 
 
 def _is_named(name: str) -> bool:
-    return name.rpartition("/")[2].lower() in (*map(str.lower, NAMES), "copilot-instructions.md")
+    folder, _, base = name.rpartition("/")
+    known = (*NAMES, "copilot-instructions.md")
+    if folder and base.islower():
+        return base in known  # docs/agents.md is a page of a manual
+    return base.lower() in map(str.lower, known)
 
 
 def _listed(values: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ import json
 import os
 
 from dent8 import home
+from dent8.core.client_files import CLAUDE_BELOW_ROOT
 
 Fields = dict[str, object]
 
@@ -42,7 +43,16 @@ class Event:
             return "vs-code"
         if self.client == "claude-code" and self.text("agent_type") in ("Explore", "Plan"):
             return "claude-code-light"  # these subagents skip CLAUDE.md
+        if self.client == "claude-code" and self._began_below_root():
+            return CLAUDE_BELOW_ROOT
         return self.client
+
+    def _began_below_root(self) -> bool:
+        began = os.environ.get("CLAUDE_PROJECT_DIR") or self.text("cwd")
+        if not os.path.isdir(began):
+            return False
+        place = home.locate(began)
+        return place.start != place.root
 
     @property
     def hears_at_prompts(self) -> bool:

@@ -10,7 +10,7 @@ import os
 
 from dent8.agents.sessions.catalogs import current_catalogs
 from dent8.agents.sessions.events import Event
-from dent8.agents.sessions.record import Record
+from dent8.agents.sessions.record import LOADS_NO_MORE, Record
 from dent8.delivery.place import Place
 from dent8.delivery.telling import Telling
 
@@ -35,8 +35,10 @@ def brief_subagent(event: Event) -> str:
     catalogs = current_catalogs(location, event.reader, _MOST_AGE)
     with Record(event.session) as record:
         record.counts["subagents"] = record.counts.get("subagents", 0) + 1
+        record.counts[LOADS_NO_MORE] = 1
     task = str(arguments.get("prompt", ""))
     with Record(event.session, _SUBAGENT) as record:
+        record.counts[LOADS_NO_MORE] = 1
         telling = Telling(catalogs, Place(location), record.heard)
         text = telling.start() + telling.at_prompt(task)
     if not text:
@@ -66,6 +68,7 @@ def _forget_if_compacted(event: Event, record: Record) -> None:
     moments = record.counts.get("moments", 0) + 1
     if _shows_compaction(event.text("transcript_path"), record) or moments > _AGAIN_AFTER:
         record.forget()
+        record.counts[LOADS_NO_MORE] = 1
         moments = 0
     record.counts["moments"] = moments
 

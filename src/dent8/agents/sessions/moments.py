@@ -11,7 +11,7 @@ from dent8.agents.guard.effects import Effect, paths_in
 from dent8.agents.guard.payloads import ToolCall
 from dent8.agents.sessions.catalogs import current_catalogs
 from dent8.agents.sessions.events import Event, project_of
-from dent8.agents.sessions.record import Record, folder_of
+from dent8.agents.sessions.record import LOADS_NO_MORE, Record, folder_of
 from dent8.core.grouped_lines import size
 from dent8.delivery.place import Place
 from dent8.delivery.telling import HOOK_BYTES, Telling
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _AGE_AT_A_PROMPT = 1
 _AGE_AT_A_CALL = 15
 # The tools after which a client loads the rules for a file by itself.
-_USES = {"read": "read", "readfile": "read", "view": "read", "write": "write"}
+_USES = {"read": "read", "readfile": "read", "view": "read", "write": "write", "writefile": "write"}
 _LEAD = "lead"  # characters of the start text, which Copilot CLI puts before a subagent's prompt
 
 
@@ -116,7 +116,7 @@ def _for_call(event: Event, agent: str, call: ToolCall, effects: list[Effect]) -
             text = text and record.after_a_loss() + text
         paths = paths_in(effects, by_shell=bool(script))
         paths += place.named_in(call.pattern())
-        use = "" if script else _USES.get(call.tool, "")
+        use = "" if script or LOADS_NO_MORE in record.counts else _USES.get(call.tool, "")
         return text + telling.at_call(paths, script, use, HOOK_BYTES - _capped_size(event, text))
 
 

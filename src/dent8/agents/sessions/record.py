@@ -15,6 +15,8 @@ from dent8 import home
 from dent8.delivery.telling import Heard
 
 KEPT_SECONDS = 30 * 24 * 3600  # since a session last started or was resumed
+# Among the counts. Gemini CLI loads a folder's file once, and maybe into another conversation.
+LOADS_NO_MORE = "loads no more"
 _SWEEP_SECONDS = 24 * 3600
 _LARGEST = 4 * 1024 * 1024
 _POLL_SECONDS = 0.003

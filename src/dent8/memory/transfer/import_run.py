@@ -151,17 +151,16 @@ def drop_places(caller: Caller, files: Container[str], erased: Container[str]) -
 
 
 def _plans(snapshot: Snapshot, wanted: Sequence[ImportRequest], level: Authority) -> list[Plan]:
-    """A file that has gone is dealt with last, unless another has turned out to be it."""
+    """A file that is gone or emptied comes last, since another may turn out to be it."""
     history = ImportHistory(snapshot)
     known_first = sorted(
-        wanted, key=lambda one: (one.source.withdrawn, one.name not in history.by_name)
+        wanted, key=lambda one: (not one.source.items, one.name not in history.by_name)
     )
     plans: dict[str, Plan] = {}
     for one in known_first:
-        if (
-            any(one.name in plan.earlier.names[:-1] for plan in plans.values())
-            and not one.source.items
-        ):
+        is_renamed = any(one.name in plan.earlier.names[:-1] for plan in plans.values())
+        includes = one.source.outline.includes if one.source.outline else ()
+        if is_renamed and not (one.source.items or includes):
             continue
         plans[one.name] = Plan(
             snapshot, one, history.claim(one.name, one.source, one.is_gone), level
