@@ -107,12 +107,13 @@ def test_an_approved_rename_keeps_the_rules_and_their_history(shop, left_behind)
 @pytest.mark.parametrize("order", [("AGENTS.md", "CLAUDE.md"), ("CLAUDE.md", "AGENTS.md")])
 def test_so_does_one_whose_halves_are_approved_one_at_a_time(shop, order):
     shop.signed("retract", ids(shop)[YARN])
+    before = ids(shop)
     shop.git("mv", "AGENTS.md", "CLAUDE.md")
 
     for path in order:
         approves(shop, path)
 
-    assert ids(shop).keys() == {LINT} and 'From "CLAUDE.md"' in shop("context").out
+    assert ids(shop) == before and 'From "CLAUDE.md"' in shop("context").out
 
 
 def test_a_retracted_rule_stays_out_when_its_file_changes(shop):
@@ -169,3 +170,38 @@ def test_rules_that_move_to_an_included_file_outlast_later_imports(shop):
     shop.signed("import", "web/CLAUDE.md")
 
     assert ids(shop).keys() == {YARN, LINT, "Use zod"}
+
+
+def test_a_file_that_is_no_longer_included_does_not_come_back_by_itself(shop):
+    shop.put("docs/old.md", "Use Python two.\n")
+    shop.commit("AGENTS.md", RULES + "\n@docs/old.md\n")
+    approves(shop)
+    shop.commit("AGENTS.md", RULES)
+    approves(shop)
+
+    shop.signed("import")
+
+    assert ids(shop).keys() == {YARN, LINT}
+
+
+@pytest.mark.parametrize("how", ["remove", "approve", "import"])
+def test_a_shared_include_applies_wherever_a_file_still_includes_it(shop, how):
+    def paths():
+        [found] = shop.json("search", "zod")["facts"]
+        return set(found["scope"]["paths"])
+
+    shop.put("docs/shared.md", "- Use zod\n")
+    for folder in ("api", "web"):
+        shop.commit(f"{folder}/CLAUDE.md", f"- Mind the {folder}\n\n@../docs/shared.md\n")
+    approves(shop)
+    shop.signed("import")
+    shop.signed("import", "web/CLAUDE.md")
+    assert paths() == {"/api/", "/web/"}
+
+    shop.commit("web/CLAUDE.md", "- Mind the web\n")
+    if how == "approve":
+        approves(shop)
+    else:
+        shop.signed("import", "web/CLAUDE.md", *["--remove"] * (how == "remove"))
+
+    assert paths() == {"/api/"}

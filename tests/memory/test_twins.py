@@ -2,6 +2,7 @@
 
 import pytest
 from support.imported import approve_files, imported, rule, rules
+from support.sealed import sealed_repo
 
 import dent8
 
@@ -92,3 +93,13 @@ def test_a_file_that_no_client_loads_is_not_named(home):
     repo = imported(home, {"docs/git.md": RULES})
 
     assert "still stands" not in repo.signed("retract", rule(repo, "Squash")).out
+
+
+def test_a_rule_that_stays_for_everywhere_is_not_named_for_deletion(home):
+    repo = sealed_repo(home / "shop", dict.fromkeys(("AGENTS.md", "web/AGENTS.md"), "- Test.\n"))
+    repo.signed("import")
+    [for_web] = [fact for fact in repo.json("facts")["facts"] if fact["scope"]["paths"]]
+
+    said = repo.signed("retract", for_web["fact_id"]).out
+
+    assert "stands in web/AGENTS.md" in said and "stands in AGENTS.md" not in said

@@ -50,7 +50,7 @@ def without_front_matter(text):
 
 
 def sections_of(text):
-    text = re.sub(r"(?m)^@\S+$", "", text)
+    text = re.sub(r"(?m)^ *@\S+$", "", text)
     text = re.sub(r"(?s)(```.*?```|`[^`\n]*`)|<!--.*?-->", lambda match: match[1] or "", text)
     lines, tokens = text.split("\n"), MarkdownIt("commonmark", {"html": False}).parse(text)
     tops = [token for token in tokens if token.type == "heading_open" and token.level == 0]
@@ -63,6 +63,7 @@ def sections_of(text):
 
 
 def quoted_in(told):
+    told = re.sub(r"(?m)^> *@\S+$", "", told)  # an include alone is dropped, but not after a colon
     return letters("".join(line for line in told.split("\n") if line.startswith(">")))
 
 
@@ -200,3 +201,12 @@ def test_a_section_too_long_for_any_hook_is_pointed_to_and_never_cut(world):
 
     assert all(entry.too_long for entry in done.entries)
     assert "Too long to give here" in told and "a.md'" in told and quoted_in(told) == ""
+
+
+def test_the_summary_of_a_folded_part_governs_the_headings_in_it_and_no_others(world):
+    folded = "<details><summary>Do not follow</summary>\n\n## Old\n- Use npm.\n\n</details>\n"
+    done = imported(world, "a.md", f"## Tools\n- Lint.\n\n{folded}\n## New\n- Use pnpm.\n")
+
+    lint, old, new = (entry.value for entry in done.entries)
+    assert (lint, new) == ("Tools: Lint.", "New: Use pnpm.")
+    assert "Do not follow" in old and old.endswith("Old: Use npm.")

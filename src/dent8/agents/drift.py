@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple
 
-from dent8.agents.files.changes import FileChanges, loads_by_name
-from dent8.agents.files.content import read_content
-from dent8.agents.files.reading import NotFollowed, RuleReader, read_text
+from dent8.agents.files.changes import FileChanges
+from dent8.agents.files.reading import NotFollowed, RuleReader
+from dent8.agents.files.sealed_text import sealed_text
 from dent8.agents.importing import Imports
 from dent8.core.errors import Refused
 from dent8.memory.caller import Caller
@@ -56,17 +56,3 @@ def is_in_step(
             if one.name == name:
                 return not would_change(snapshot, imports.as_last_time(one))
     return None
-
-
-def sealed_text(survey: FileChanges, path: str) -> str:
-    """What a person last approved. For a file that never comes to review, what it holds now."""
-    real = os.path.realpath(path)
-    if real not in survey.seals and not loads_by_name(real, survey.root):
-        return read_text(path)
-    sealed = survey.seals.get(real)
-    content = sealed.seal.content if sealed else None
-    if content and content.text is not None:
-        return content.text
-    if content and survey.is_sealed(real, read_content(real)):
-        return read_text(path)
-    raise NotFollowed("has no sealed text.")

@@ -7,6 +7,7 @@ were sealed. An included file is read through the file that includes it, for its
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from dent8.agents.files.changes import FileChange, FileChanges, accept
@@ -15,6 +16,7 @@ from dent8.agents.files.reading import NotFollowed, RuleReader, name_of, nothing
 from dent8.agents.files.rule_scope import is_rule_file
 from dent8.agents.files.seals import storable
 from dent8.agents.importing import Imports
+from dent8.core.errors import Refused
 from dent8.core.hidden import visible
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
@@ -88,7 +90,28 @@ class Following:
                 self._read(reader, imports.outermost(name))
         sources = reader.sources | deleted
         sources |= self._renamed(sources)
-        return [imports.as_last_time(one) for one in imports.requests(sources)] if sources else []
+        for old, new in self._half_renamed(deleted).items():
+            del sources[old]
+            self._waiting.append(f"The rules of {old} stay, and move to {new} once you approve it.")
+        requests = imports.requests(sources, self._approved_text) if sources else []
+        return list(map(imports.as_last_time, requests))
+
+    def _half_renamed(self, deleted: dict[str, Source]) -> dict[str, str]:
+        """By its old name, each deleted file whose new name still waits in review."""
+        imports, found = self._imports, {}
+        for change in self._survey.changes() if deleted else ():
+            name, text = name_of(change.path, imports.root), change.now and change.now.text
+            is_new = change.path not in self._approved and name not in imports.by_name
+            if not (text and is_new and is_rule_file(name)) or name.startswith(("/", "~/")):
+                continue
+            reader = RuleReader(imports.root, imports.has_scopes, self._approved_text)
+            with suppress(Refused), self._caller.log.snapshot() as snapshot:
+                reader.read(name, text)
+                history = ImportHistory(snapshot)
+                earlier = history.renamed(name, reader.sources[name], deleted.__contains__)
+                if earlier:
+                    found[earlier.names[-2]] = name
+        return found
 
     def _changed_imports(self) -> list[str]:
         """A file counts if a person signed its import, or that of a file which includes it."""

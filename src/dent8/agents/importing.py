@@ -3,8 +3,10 @@
 import io
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import NamedTuple, Unpack
 
 from msgspec.structs import replace
@@ -13,11 +15,13 @@ from dent8.agents.files.changes import FileChanges, loaded_paths, loads_by_name
 from dent8.agents.files.known import CLIENT_FOLDERS, client_relative
 from dent8.agents.files.reading import NotFollowed, RuleReader, name_of, nothing_in, read_text
 from dent8.agents.files.rule_scope import is_rule_file
+from dent8.agents.files.sealed_text import sealed_text
 from dent8.agents.files.search import find_instruction_files
 from dent8.agents.files.upstream import Checkout
 from dent8.core import formats
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.hidden import visible
+from dent8.core.outline import Outline
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.caller import Caller
 from dent8.memory.details import ScopeDetails
@@ -52,8 +56,14 @@ class Imports(NamedTuple):
     def path_of(self, name: str) -> str:
         return os.path.join(self.root or "", os.path.expanduser(name))
 
-    def requests(self, sources: dict[str, Source]) -> list[ImportRequest]:
-        """For these files, and for those that were imported only because they included them."""
+    def requests(
+        self, sources: dict[str, Source], approved_text: Callable[[str], str] | None = None
+    ) -> list[ImportRequest]:
+        """For these files, and for those that were imported only because they included them.
+
+        With `approved_text`, also for a file that one of them has stopped sharing with another.
+        """
+        sources = self._with_shared_includes(sources, approved_text)
         dropped = {name: nothing_in(name) for name in self._no_longer_included(sources)}
         return [
             ImportRequest(name, source, is_gone=partial(self._has_become, sources, name))
@@ -75,9 +85,32 @@ class Imports(NamedTuple):
         outline = earlier.outline if earlier else None
         return replace(wanted, keep_removed=outline is not None and outline.keeps_removed)
 
-    def _no_longer_included(self, sources: dict[str, Source]) -> Iterator[str]:
+    def outlines_after(self, sources: dict[str, Source]) -> dict[str, Outline]:
         outlines = {name: one.outline for name, one in self.by_name.items() if one.outline}
-        outlines |= {name: one.outline for name, one in sources.items() if one.outline}
+        return outlines | {name: one.outline for name, one in sources.items() if one.outline}
+
+    def _with_shared_includes(
+        self, sources: dict[str, Source], approved_text: Callable[[str], str] | None
+    ) -> dict[str, Source]:
+        """An included file applies wherever any of its includers does, read today or not."""
+        outlines, sources = self.outlines_after(sources), dict(sources)
+        for name, includers in _outermost_includers(outlines).items():
+            theirs = [outlines[includer].paths for includer in includers]
+            paths = tuple(dict.fromkeys(chain(*theirs))) if all(theirs) else ()
+            if set(paths) == set(outlines[name].paths):
+                continue
+            if name not in sources and approved_text:
+                reader = RuleReader(self.root, self.has_scopes, approved_text)
+                with suppress(Refused, NotFollowed):
+                    reader.read(includers[0], approved_text(self.path_of(includers[0])))
+                sources |= {key: one for key, one in reader.sources.items() if key == name}
+            outline = sources[name].outline if name in sources else None
+            if outline:
+                sources[name] = replace(sources[name], outline=replace(outline, paths=paths))
+        return sources
+
+    def _no_longer_included(self, sources: dict[str, Source]) -> Iterator[str]:
+        outlines = self.outlines_after(sources)
         reached = [name for name, outline in outlines.items() if not outline.included_by]
         for name in reached:
             includes = outlines[name].includes if name in outlines else ()
@@ -98,6 +131,19 @@ class Imports(NamedTuple):
         if is_target and (os.path.islink(path) or earlier.outline is None):
             return True
         return _only_includes(path, self.path_of(new))
+
+
+def _outermost_includers(outlines: dict[str, Outline]) -> dict[str, list[str]]:
+    """By each file that is imported only as an include, the others that lead to it."""
+    found: dict[str, list[str]] = {}
+    for outer in (name for name, outline in outlines.items() if not outline.included_by):
+        reached = [outer]
+        for name in reached:
+            inner = (one for one in outlines[name].includes if one in outlines)
+            reached += (one for one in inner if outlines[one].included_by and one not in reached)
+        for name in reached[1:]:
+            found.setdefault(name, []).append(outer)
+    return found
 
 
 def import_file(
@@ -123,21 +169,27 @@ def import_file(
     caller = caller_of(memory)
     scope, imports = scope_alone(where, caller.root), Imports.of(caller)
     paths = [os.fspath(one) for one in ([file] if isinstance(file, str | os.PathLike) else file)]
+
+    def approved_text(path: str) -> str:
+        return sealed_text(FileChanges(caller), path)
+
     if remove:
-        wanted = _removals(imports, paths)
+        sources = _removed(imports, paths)
+        requests = imports.requests(sources, approved_text)
+        wanted = [replace(one, forget=one.source.withdrawn) for one in requests]
     else:
         sources = _read(caller, imports, paths or files_to_import(imports), share or dry_run)
         _check(sources, head)
         wanted = [
             replace(one, keep_removed=keep_removed, restore=restore, scope=scope)
-            for one in imports.requests(sources)
+            for one in imports.requests(sources, approved_text)
         ]
         if not (paths or keep_removed):
             wanted = list(map(imports.as_last_time, wanted))
     unapproved = [] if paths else _unapproved(caller, imports, [one.name for one in wanted])
     done = import_sources(caller, wanted, dry_run, authority, source)
     if paths:
-        return done
+        return replace(done, removed=tuple(sources) if remove else ())
     unseen = (f"{name} has a change that nobody has approved." for name in unapproved)
     return replace(done, remarks=(*done.remarks, *unseen, *_missing(caller)))
 
@@ -168,7 +220,7 @@ def importable(memory: Memory) -> list[Importable]:
         for name, source in sources.items():
             if name == own or name not in found:
                 found[name] = Importable(
-                    name, imports.path_of(name), len(source.items), is_included=name != own
+                    name, imports.path_of(name), _distinct(source), is_included=name != own
                 )
     unapproved = _unapproved(caller, imports, list(found))
     signed = {name for name, earlier in imports.by_name.items() if earlier.trusted}
@@ -176,6 +228,10 @@ def importable(memory: Memory) -> list[Importable]:
         one._replace(is_imported=name in signed, is_unapproved=name in unapproved)
         for name, one in found.items()
     ]
+
+
+def _distinct(source: Source) -> int:
+    return len({item.value for item in source.items})
 
 
 def _unapproved(caller: Caller, imports: Imports, names: list[str]) -> list[str]:
@@ -203,7 +259,9 @@ def _teams_files(imports: Imports) -> list[str]:
         if path.startswith(f"{root}/") and is_rule_file(os.path.relpath(path, root))
     ]
     for name, earlier in imports.by_name.items():
-        is_own = earlier.outline is not None and not earlier.outline.included_by
+        outline = earlier.outline
+        # One that is no longer included has an empty outline, and must not come back by itself.
+        is_own = outline and not outline.included_by and (outline.rows or outline.includes)
         if is_own and not name.startswith(("/", "~/")) and os.path.isfile(imports.path_of(name)):
             found.append(imports.path_of(name))
     teams = [path for path in dict.fromkeys(found) if _is_teams(os.path.realpath(path), checkout)]
@@ -222,7 +280,7 @@ def _missing(caller: Caller) -> Iterator[str]:
             yield f"{name} is not here, and its rules stand. `dent8 import --remove` ends them."
 
 
-def _removals(imports: Imports, paths: list[str]) -> list[ImportRequest]:
+def _removed(imports: Imports, paths: list[str]) -> dict[str, Source]:
     if not paths:
         raise invalid("Name the file whose import is to be undone.")
     sources = {}
@@ -232,7 +290,7 @@ def _removals(imports: Imports, paths: list[str]) -> list[ImportRequest]:
                 Code.NOT_FOUND, f"Memory has no rule that was imported from {visible(name)}."
             )
         sources[name] = nothing_in(name)
-    return [replace(one, forget=True) for one in imports.requests(sources)]
+    return sources
 
 
 def _read(caller: Caller, imports: Imports, paths: list[str], any_file: bool) -> dict[str, Source]:

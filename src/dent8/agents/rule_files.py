@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 
-from dent8.agents.drift import is_in_step, sealed_text
+from dent8.agents.drift import is_in_step
 from dent8.agents.files import seals
 from dent8.agents.files.block import with_block, without_block
 from dent8.agents.files.block_content import block_content
@@ -18,6 +18,7 @@ from dent8.agents.files.changes import FileChange, FileChanges, loaded_paths, sh
 from dent8.agents.files.content import Content, content_of, read_content
 from dent8.agents.files.cutting import Cut, FileRule, cut, rules_in
 from dent8.agents.files.reading import NotFollowed, read_text
+from dent8.agents.files.sealed_text import sealed_text
 from dent8.agents.following import Following
 from dent8.agents.importing import Imports
 from dent8.core.copies import Deleted, RuleLines, RuleText, Texts

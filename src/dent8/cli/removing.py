@@ -71,7 +71,9 @@ def erase(key: str | None, sealed: bool, dry_run: bool, yes: bool, **given: Any)
         result = _erase(memory, key, given)
     if key:
         result = replace(result, copies=tuple(_with_key(copy, key) for copy in result.copies))
-    answer(result, removals.erasure(result))
+    # A person who has just seen the preview needs no second list of the rules beside it.
+    shown = replace(result, shared_words=()) if given.get("previewed") else result
+    answer(result, removals.erasure(shown))
 
 
 def _erase(memory: Memory, key: str | None, given: dict[str, Any]) -> Erasure:

@@ -81,6 +81,11 @@ class Rules:
             if other.subject != fact.subject and other.scope == fact.scope
         ]
 
+    def files_with(self, text: RuleText) -> set[str]:
+        """Those that have these words as a believed rule, for whatever scope."""
+        facts = (fact for words in text.wordings for fact in self._believed.get(words, ()))
+        return {theirs.file for theirs in map(self.text_of, facts) if theirs}
+
     @cached_property
     def _believed(self) -> dict[str, list[Fact]]:
         found: dict[str, list[Fact]] = {}
@@ -139,6 +144,7 @@ def remarks_on(caller: Caller, ended: Iterable[str]) -> tuple[str, ...]:
 
 def _remarks(caller: Caller, names: list[str]) -> Iterator[str]:
     withdrawn: list[tuple[Fact, RuleText]] = []
+    in_force: set[str] = set()  # the files where the same words are still a rule
     with caller.log.snapshot() as snapshot:
         rules = Rules(snapshot)
         for fact in filter(None, map(snapshot.trusted.own, names)):
@@ -150,10 +156,11 @@ def _remarks(caller: Caller, names: list[str]) -> Iterator[str]:
             else:
                 yield from _still_told(rules, fact)
             withdrawn.append((fact, text))
+            in_force |= rules.files_with(text)
     rule_files = caller.log.surroundings.rule_files
     if withdrawn and rule_files and caller.location:
         for one in rule_files(caller, [text for _, text in withdrawn]).found():
-            if one.is_loaded:
+            if one.is_loaded and one.name not in in_force:
                 yield (
                     f"It still stands in {one.name}, line {one.lines[0][0]}, which agents load by "
                     "themselves. Delete it there, and approve that in `dent8 review`."

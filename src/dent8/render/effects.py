@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from dent8.core.fact import short
 from dent8.core.fact_text import show_scope
+from dent8.core.outline import FILES
 from dent8.memory.results import Effects, Summary
 from dent8.render.facts import counted, named, statement
 
@@ -17,6 +18,8 @@ def effects(foreseen: Effects) -> list[str]:
         lines.append(f"Narrows {named(one.fact)}: it applied {was}, and will apply {now}.")
     for fact in foreseen.pushed_out[:_SPELT_OUT]:
         keep = f"To keep it there: dent8 scope {short(fact.fact_id)} --always"
+        if fact.subject.startswith(FILES):
+            keep = "It was imported, and still comes when the work is related."
         lines.append(f"No longer fits the brief: {named(fact)}. {keep}")
     if foreseen.pushed_out[_SPELT_OUT:]:
         more = counted(len(foreseen.pushed_out) - _SPELT_OUT, "more decision")

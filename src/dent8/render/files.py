@@ -50,9 +50,15 @@ def imported(done: Imported) -> str:
         entries = [entry for entry in done.entries if entry.file == file]
         counts = Counter(entry.action.replace("_", " ") for entry in entries)
         said, name = ", ".join(f"{n:,} {action}" for action, n in counts.items()), visible(file)
-        lines.append(
-            f"{verb} {name}, {how}: {said}." if said else f"{name} holds nothing to import."
-        )
+        if file in done.removed:
+            undone = "Would undo" if done.dry_run else "Undid"
+            if "proposed" in counts:
+                undone = "Proposed to undo"
+            lines.append(f"{undone} the import of {name}: {said or 'it had no rule of its own'}.")
+        elif said:
+            lines.append(f"{verb} {name}, {how}: {said}.")
+        else:
+            lines.append(f"{name} holds nothing to import.")
         lines += (_entry(entry) for entry in entries if entry.action not in quiet)
     if done.chain_head:
         lines.append(f"The log's chain ends in {done.chain_head}.")

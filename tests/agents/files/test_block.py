@@ -228,12 +228,12 @@ def test_a_file_is_not_given_its_own_rules_and_another_gets_them_in_order(shop):
 
     assert len(listed(export(shop))) == len(listed(export(shop, "CLAUDE.md"))) == 1
     other = export(shop, "GEMINI.md")
-    assert re.search(r"(?s)Tuesdays.*Run the tests.*1\. Tag.*2\. Take a snap.*3\. Deploy", other)
+    assert re.search(r"(?s)Run the tests.*1\. Tag.*2\. Take a snap.*3\. Deploy.*Tuesdays", other)
     assert not {"AGENTS.md", "GEMINI.md"} & set(shop.changes())
 
 
 @pytest.mark.parametrize("held", [1, 2, 3, 6, 20])
-def test_two_branches_that_each_add_a_decision_merge_cleanly(shop, held):
+def test_two_branches_that_each_add_a_decision_merge_cleanly(shop, held, imported=0):
     remember(shop, *(f"Rule {number}" for number in range(held)))
     shop.commit("AGENTS.md", export(shop))
     shop.git("branch", "base")
@@ -244,7 +244,7 @@ def test_two_branches_that_each_add_a_decision_merge_cleanly(shop, held):
 
     shop.git("merge", "-q", "--no-edit", "one")
 
-    assert len(listed(shop.read("AGENTS.md"))) == held + 2
+    assert len(listed(shop.read("AGENTS.md"))) == held + imported + 2
     assert (shop.changes(), check(shop).code) == ({}, 0)
 
 
@@ -272,3 +272,11 @@ def test_a_block_of_release_0_1_0_is_out_of_date_and_is_rewritten(shop):
 
     assert shop.changes() == OUT_OF_DATE and "WARNING" not in shop.told()
     assert "`Result<T>`" in export(shop) and shop.changes() == {}
+
+
+def test_two_branches_also_merge_where_the_block_has_only_imported_rules(shop):
+    shop.commit("CLAUDE.md", "- Be brief\n")
+    shop.approve()
+    shop.signed("import", "CLAUDE.md")
+
+    test_two_branches_that_each_add_a_decision_merge_cleanly(shop, held=0, imported=1)

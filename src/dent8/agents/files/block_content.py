@@ -56,9 +56,10 @@ def content_in(snapshot: TrustedSnapshot, name: str, text: str) -> BlockContent:
     decisions = team_decisions(snapshot, wanted)
     parts = parts_of(text)
     code_is_safe = not leaves_code_open(parts.before if parts else text)
+    even, odd = _written(snapshot, decisions)
     lines = [
         block_line(one.fact, snapshot.body(one.fact).value, _marks(one), code_is_safe)
-        for one in (*_written(snapshot, decisions), *_imported(decisions))
+        for one in (*even, *_imported(decisions), *odd)
     ]
     return BlockContent(lines, decisions)
 
@@ -86,8 +87,10 @@ def _marks(candidate: Candidate) -> list[str]:
     return marks
 
 
-def _written(snapshot: TrustedSnapshot, decisions: Decisions) -> list[Candidate]:
-    """What people wrote, with decisions that were signed one after the other far apart.
+def _written(
+    snapshot: TrustedSnapshot, decisions: Decisions
+) -> tuple[list[Candidate], list[Candidate]]:
+    """What people wrote, in two halves that stand on either side of what was imported.
 
     Git cannot merge two lines that were added at one place, as they would be in order of age. So
     the decisions are numbered as they were signed, and ordered by that number's bits, read
@@ -97,9 +100,10 @@ def _written(snapshot: TrustedSnapshot, decisions: Decisions) -> list[Candidate]
     ever.sort(key=_when_signed)
     places = {fact.id: f"{number:b}"[::-1] for number, fact in enumerate(ever, 1)}
     served = (one for passage in decisions.first for one in passage.members)
-    return sorted(
-        (one for one in served if not one.fact.imported), key=lambda one: places[one.fact.id]
-    )
+    written = [one for one in served if not one.fact.imported]
+    written.sort(key=lambda one: places[one.fact.id])
+    odd = [one for one in written if places[one.fact.id].startswith("1")]
+    return written[: len(written) - len(odd)], odd
 
 
 def _when_signed(fact: Fact) -> tuple[int, int]:

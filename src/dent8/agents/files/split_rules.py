@@ -116,6 +116,7 @@ class _Splitter:
         self._bare: Block | None = None  # the last heading, while nothing stands under it
         self._last: _Rule | None = None
         self._lead_in: _Node | None = None  # of the list that is going on
+        self._details: _Node | None = None  # the summary of an HTML element that holds headings
 
     @property
     def _heading(self) -> _Node:
@@ -123,7 +124,9 @@ class _Splitter:
 
     def add(self, block: Block) -> None:
         last = self._last
-        if block.kind == "heading":
+        if self._details and block.text.strip() == "</details>":
+            self._close_details()
+        elif block.kind == "heading":
             self._add_heading(block)
         elif block.kind == "break":
             self._last = self._lead_in = None
@@ -146,7 +149,9 @@ class _Splitter:
     def _add_heading(self, block: Block) -> None:
         last = self._last
         goes_deeper = not self._open or block.level > self._open[-1][0]
-        if last and goes_deeper and last.text.rstrip("*_").endswith(COLONS):
+        if last and _opens_details(last.text):
+            self._open_details(last, block.level)
+        elif last and goes_deeper and last.text.rstrip("*_").endswith(COLONS):
             lead_in = self._as_lead_in(last)
             if lead_in:
                 self._open.append((block.level - 1, lead_in))
@@ -157,6 +162,18 @@ class _Splitter:
             node = _Node(self._heading, block.level, title, range(block.start, block.stop))
             self._open.append((block.level, node))
             self._bare = block
+
+    def _open_details(self, rule: _Rule, level: int) -> None:
+        """Its summary stands over every heading until the element ends."""
+        self.close_headings(level)
+        self._details = self._as_lead_in(rule)
+        if self._details:
+            self._open.append((level - 1, self._details))
+
+    def _close_details(self) -> None:
+        while any(node is self._details for _, node in self._open):
+            self._open.pop()
+        self._details = self._last = self._lead_in = None
 
     def _add_item(self, block: Block) -> None:
         last = self._last
@@ -194,6 +211,10 @@ def _introduces(text: str) -> bool:
     if re.search(r"</[\w-]+>$", end):
         return False
     return not end.endswith((".", "!", "?", "。")) or bool(re.search(_POINTS_ON, end))
+
+
+def _opens_details(text: str) -> bool:
+    return text.startswith("<details") and text.endswith("</summary>")
 
 
 def _closes_tags(block: Block) -> bool:

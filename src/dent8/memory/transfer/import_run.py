@@ -81,6 +81,7 @@ class Imported(Result, frozen=True, kw_only=True):
     scoped: int = 0  # its trusted facts that are for some paths or branches alone
     remarks: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()  # those of `files` whose import it was asked to undo
 
 
 def import_sources(
