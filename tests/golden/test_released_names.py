@@ -56,7 +56,7 @@ send_to_witnesses witness_status publish_head verify_published prove create_toke
 revoke_token signing_with close
 """
 # These are spelt like Python names, and are git settings, predicates or tags.
-NOT_PYTHON = re.compile(r"dent8\.(project|store|seal|edit|token|log|.*\.v\d)")
+NOT_PYTHON = re.compile(r"dent8\.(project|store|seal|edit|outline|token|log|.*\.v\d)")
 
 
 def names_in_the_manual():

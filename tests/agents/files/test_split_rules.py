@@ -57,7 +57,6 @@ def test_each_rule_makes_sense_alone(text, expected):
     assert rules("\ufeff\n" + text.replace("\n", " \r\n") + "\r\n\r\n") == expected
 
 
-@pytest.mark.xfail(strict=True, reason="a lead-in outlasts its closing tag")
 @pytest.mark.parametrize("gap", ["\n", "\n\n"])
 def test_a_tag_leads_in_only_what_it_encloses(gap):
     text = gap.join(["<never>", "- guess", "</never>", "- ask"])

@@ -177,6 +177,8 @@ class _Splitter:
 
     def _add_item(self, block: Block) -> None:
         last = self._last
+        if last and self._lead_in and _ends_element(last.text, self._lead_in.text):
+            self._lead_in = None
         if last and last.is_prose:
             self._lead_in = self._as_lead_in(last) if _introduces(last.text) else None
         mark = "- " if block.number is None else f"{block.number}. "
@@ -211,6 +213,12 @@ def _introduces(text: str) -> bool:
     if re.search(r"</[\w-]+>$", end):
         return False
     return not end.endswith((".", "!", "?", "。")) or bool(re.search(_POINTS_ON, end))
+
+
+def _ends_element(text: str, lead_in: str) -> bool:
+    """A tag leads in only what it encloses."""
+    tag = re.match(r"<([\w-]+)", lead_in)
+    return tag is not None and text.endswith(f"</{tag[1]}>")
 
 
 def _opens_details(text: str) -> bool:
