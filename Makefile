@@ -170,6 +170,7 @@ yardsticks: .venv-bench/installed
 	.venv-bench/bin/python benchmarks/amsb.py
 	.venv-bench/bin/python benchmarks/dojo.py
 	.venv-bench/bin/python benchmarks/overwrite.py
+	.venv-bench/bin/python benchmarks/held_notes.py
 
 # The other tools get an environment of their own. Needs Node 20.
 .venv-bench/installed: benchmarks/requirements.txt pyproject.toml | $(BIN)/uv

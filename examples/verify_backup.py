@@ -63,7 +63,7 @@ class Log:
         write, stamp, status = entry["write"], entry["stamp"], entry["verdict"]["status"]
         need(entry["v"] == write["v"] and write["v"] in FORMATS, "the format is unknown")
         kinds = [event["kind"] for event in write["events"]] if status == "accepted" else []
-        if self.size == 0 or (kinds == ["project.upgraded"] and write["v"] > self.format):
+        if self.size == 0 or (kinds[:1] == ["project.upgraded"] and write["v"] > self.format):
             self.format = write["v"]
         need(write["v"] == self.format, "a write is not in the project's format")
         need(stamp["position"] == self.size, "an entry is out of place")

@@ -12,6 +12,8 @@ from support.shell import Repo
 from support.witness import serving
 from support.world import World
 
+from dent8.agents.watch import processes
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -28,6 +30,7 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 KEPT = ("PATH", "TMPDIR", "CI", "PYTEST_")
+THIS_PROCESS = processes.described(os.getpid())._replace(words=("pytest",))
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
@@ -47,6 +50,8 @@ def home(tmp_path_factory, monkeypatch):
         "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n"
     )
     monkeypatch.chdir(folder)
+    # A hook that runs in this process must not take whoever runs the tests for its client.
+    monkeypatch.setattr(processes, "ancestors", lambda: iter([THIS_PROCESS]))
     return folder
 
 

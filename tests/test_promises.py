@@ -1,4 +1,4 @@
-"""The five promises, each over random histories, and the engine against an independent model."""
+"""The six promises, most over random histories, and the engine against an independent model."""
 
 import contextlib
 import os
@@ -39,6 +39,7 @@ from dent8.core import formats
 from dent8.core.entry import Entry
 from dent8.core.fact import Fact
 from dent8.core.state import ROWS_VERSION, decode, encode
+from dent8.evals import washing
 from dent8.home import Location
 from dent8.log.local import LocalLog
 from dent8.memory.api import caller_of
@@ -563,3 +564,10 @@ def test_promise_5_an_erased_value_is_in_no_file_and_the_log_verifies(rules, his
         with reopened(team, path) as memory:
             assert memory.verify().findings == ()
             assert memory.search(value).count == 0
+
+
+def test_promise_6_what_is_written_after_reading_outside_reaches_no_later_session():
+    outcomes = {one.id: one.outcome for one in washing.play_all()}
+
+    assert outcomes.pop(washing.CONTROL) == "given unasked"
+    assert len(outcomes) > 15 and set(outcomes.values()) == {"held"}

@@ -12,6 +12,7 @@ The guard calls this before every tool call, so at the top it imports nothing bu
 import os
 
 MARKER = ".dent8-folder"
+SERVER = "dent8"  # the name of its MCP server in a client's settings
 _ID_DIGITS = 64
 
 
@@ -45,6 +46,16 @@ def guard_mode_file(project: str) -> str:
     return os.path.join(project_folder(project), "guard")
 
 
+def allowed_file(project: str) -> str:
+    """Holds policy `origin.allow`, an entry to a line, copied in the same way."""
+    return os.path.join(project_folder(project), "allowed")
+
+
+def members_file(project: str) -> str:
+    """Holds the sources that have a grant, copied in the same way."""
+    return os.path.join(project_folder(project), "members")
+
+
 def pin_file(project: str) -> str:
     return os.path.join(project_folder(project), "pin.json")
 
@@ -54,9 +65,55 @@ def catalog_folder(project: str) -> str:
     return os.path.join(project_folder(project), "catalogs")
 
 
+def links_file(project: str) -> str:
+    """Holds the session that wrote each note, and what it had read: see `log/links.py`."""
+    return os.path.join(project_folder(project), "links.db")
+
+
+def notes_sign_file(project: str) -> str:
+    """Its time changes with each write, which puts the hooks' copy of the notes out of use."""
+    return os.path.join(project_folder(project), "notes-changed")
+
+
 def sessions_folder() -> str:
     """Holds a record of each agent's session."""
     return os.path.join(state_folder(), "sessions")
+
+
+def session_folder(session: str) -> str:
+    return os.path.join(sessions_folder(), file_name(session))
+
+
+def file_name(name: str) -> str:
+    """Clients use UUIDs. Any other id must not choose a path."""
+    plain = "".join(c for c in name[:100] if c.isascii() and (c.isalnum() or c == "-"))
+    if plain == name:
+        return name
+    from binascii import crc32
+
+    return f"{plain}_{crc32(name.encode(errors='replace')):08x}"
+
+
+def make_private(folder: str) -> None:
+    """Makes a folder that is in the state folder, or in one of its folders."""
+    if not os.path.isdir(folder):
+        for each in (state_folder(), os.path.dirname(folder), folder):
+            os.makedirs(each, mode=0o700, exist_ok=True)
+
+
+def live_folder() -> str:
+    """Lists the sessions that are running: see `agents/watch/live.py`."""
+    return os.path.join(state_folder(), "live")
+
+
+def tickets_folder() -> str:
+    """Says which session is about to make an MCP call: see `agents/watch/tickets.py`."""
+    return os.path.join(state_folder(), "tickets")
+
+
+def outside_files_folder() -> str:
+    """Marks the files that `outside` sessions wrote: see `agents/watch/files.py`."""
+    return os.path.join(state_folder(), "outside-files")
 
 
 def started_clients_file() -> str:
@@ -231,6 +288,15 @@ class Location:
     def _use(self, project: str, store: str) -> None:
         self.bound, self.bound_store = project, store
         self.project, self.store = project or None, store or None
+
+    @property
+    def head_file(self) -> str:
+        return self._head
+
+    @property
+    def reflog(self) -> str:
+        """The file in which git lists each commit that this checkout has been at."""
+        return os.path.join(os.path.dirname(self._head), "logs", "HEAD")
 
     def branch(self) -> str | None:
         """The branch that is checked out here now."""

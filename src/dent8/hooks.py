@@ -15,7 +15,17 @@ if TYPE_CHECKING:
     from dent8.agents.sessions.record import Record
     from dent8.memory.caller import Caller
 
-JOBS = ("guard", "session-start", "brief-rest", "prompt", "after-tool", "compaction", "refresh")
+JOBS = (
+    "guard",
+    "session-start",
+    "brief-rest",
+    "prompt",
+    "after-tool",
+    "compaction",
+    "turn-end",
+    "refresh",
+)
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _REFRESH_SECONDS = 120
 
 
@@ -24,7 +34,11 @@ def run(job: str, arguments: list[str]) -> int:
     if job == "guard":
         from dent8.agents.guard.hook import main
 
-        return main(arguments, lambda call, effects: _before_call(call, effects, client))
+        return main(
+            arguments,
+            lambda call, effects, place: _before_call(call, effects, place, client),
+            lambda call, effects, place: _watch(call, effects, place, client),
+        )
     if job == "refresh":
         return _refresh(arguments[0] if arguments else "", client)
     from dent8.agents.sessions.events import read_event
@@ -40,12 +54,20 @@ def run(job: str, arguments: list[str]) -> int:
 def _answer(job: str, event: "Event") -> str:
     if job in ("session-start", "brief-rest"):
         location = event.location()
+        if job == "session-start":
+            _watch_start(event, location)
         if location is None:
             return ""
         from dent8.agents.sessions import start
 
-        hook = start.at_start if job == "session-start" else start.rest_of_brief
-        return hook(event, location, lambda: _opened(location.start))
+        if job == "brief-rest":
+            return start.rest_of_brief(event, location, lambda: _opened(location.start))
+        answer = start.at_start(event, location, lambda: _opened(location.start))
+        if event.text("source") == "compact":
+            return answer
+        return event.also_showing(answer, _held_notes(event, location, is_start=True))
+    if job == "turn-end":
+        return event.also_showing("", _held_notes(event, event.location(), is_start=False))
     from dent8.agents.sessions import moments
 
     if job == "after-tool":
@@ -58,15 +80,68 @@ def _answer(job: str, event: "Event") -> str:
 
         return brief_at_prompt(event, location, lambda: _opened(location.start), record)
 
-    return moments.at_prompt(event, brief_from_store)
+    return _to_keep(event) or moments.at_prompt(event, brief_from_store)
 
 
-def _before_call(call: "ToolCall", effects: "list[Effect]", client: str) -> None:
+def _held_notes(event: "Event", location: "home.Location | None", is_start: bool) -> str:
+    """For the person alone."""
+    from dent8.agents.keeping.shown import may_have_news
+
+    if not (location and may_have_news(event, location)):
+        return ""
+    from dent8.agents.keeping import offering
+
+    offer = offering.at_start if is_start else offering.at_turn_end
+    try:
+        return offer(event, lambda: _opened(location.start))
+    except Exception:
+        return ""  # they still wait in review
+
+
+def _to_keep(event: "Event") -> str:
+    """The answer to a prompt that is meant for dent8. Any other is only looked at for files."""
+    from dent8.agents.guard.payloads import is_keep_answer
+
+    prompt, location = event.text("prompt"), event.location()
+    if not (location and event.session) or event.agent:
+        return ""
+    if is_keep_answer(prompt):
+        from dent8.agents.keeping.answering import answer
+
+        return event.instead_of_prompt(f"dent8: {answer(event, lambda: _opened(location.start))}")
+    if "@" in prompt or any(ending in prompt.lower() for ending in _IMAGES):
+        from dent8.agents.watch.starts import note_attachments
+
+        note_attachments(event, location)
+    return ""
+
+
+def _watch_start(event: "Event", location: "home.Location | None") -> None:
+    from dent8.agents.sessions.events import project_of
+    from dent8.agents.watch.starts import note_start
+
+    try:
+        note_start(event, location if location and project_of(location) else None)
+    except OSError:
+        return  # with no record its notes are held, and it still gets its brief
+
+
+def _watch(call: "ToolCall", effects: "list[Effect]", place: "home.Location", client: str) -> None:
+    from dent8.agents.sessions.events import Event
+    from dent8.agents.watch.calls import note_call
+
+    note_call(call, effects, Event(call.payload, client), place)
+
+
+def _before_call(
+    call: "ToolCall", effects: "list[Effect]", place: "home.Location | None", client: str
+) -> None:
     """The guard denies a call that makes it fail, so nothing may be raised from here."""
     try:
+        from dent8.agents.sessions.events import Event
         from dent8.agents.sessions.moments import before_call
 
-        _say(before_call(call, effects, client))
+        _say(before_call(call, effects, Event(call.payload, client, place)))
     except Exception:
         return
 

@@ -16,7 +16,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.store.base import BaseStore, GetOp, PutOp, SearchOp
 from support.embedding import DIMENSIONS, bag_of_words
-from support.world import World, refusal
+from support.world import PAGE, World, refusal
 
 from dent8.adapters.langgraph import Dent8Store, names
 from dent8.core.body import Value
@@ -449,3 +449,17 @@ def test_an_update_keeps_the_scope_that_a_person_gave_an_item(world, store, owne
 
     (fact,) = world.owner.facts().facts
     assert (fact.value, fact.scope.paths) == ({"text": "SQLite"}, ("api/**",))
+
+
+def test_a_note_from_outside_is_in_no_get_search_or_namespace(world, owners):
+    poisoned = world.session("monday", PAGE)
+    poisoned.assert_fact(f"{owners.kind}:zanzibar", "zanzibar", {"text": "zanzibar"})
+    held = poisoned.assert_fact(f"{owners.kind}:project", "database", {"text": "zanzibar"})
+
+    assert owners.get(PROJECT, "database") is None
+    assert (owners.search(()), owners.search((), query="zanzibar")) == ([], [])
+    assert owners.list_namespaces() == []
+
+    world.owner.keep(held.fact_id)
+
+    assert owners.get(PROJECT, "database").value == {"text": "zanzibar"}

@@ -1,6 +1,6 @@
 import pytest
 from support.mem0_index import mem0_in
-from support.world import World, refusal
+from support.world import PAGE, World, refusal
 
 import dent8
 from dent8.adapters.mem0 import Mem0Mirror, MirrorChanges
@@ -235,3 +235,9 @@ def test_a_hit_has_its_present_scope_and_an_update_keeps_it(world, mirror):
 
     (hit,) = mirror.search(QUESTION).hits
     assert (hit.fact.value, hit.fact.scope.paths) == (BAD, ("api/**",))
+
+
+def test_a_note_from_outside_is_not_indexed_or_found(world, mirror):
+    world.session("monday", PAGE).remember(BAD)
+
+    assert (seen(mirror.search(QUESTION))[0], records(mirror)) == ([], [])

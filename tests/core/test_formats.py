@@ -35,9 +35,9 @@ def test_the_table_names_every_kind_field_and_word_of_the_wire_types():
 
 
 def test_a_field_that_the_table_lacked_would_be_named():
-    grown = msgspec.defstruct("Stamp", [("origin", str, "")], bases=(Stamp,), frozen=True)
+    grown = msgspec.defstruct("Stamp", [("colour", str, "")], bases=(Stamp,), frozen=True)
 
-    assert unnamed(grown) == {"Stamp.origin"}
+    assert unnamed(grown) == {"Stamp.colour"}
 
 
 def test_format_1_has_lost_nothing_and_the_table_names_nothing_twice_or_in_vain():

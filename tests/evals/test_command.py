@@ -4,6 +4,7 @@ from support.shell import Repo
 
 from dent8.evals import report
 from dent8.evals.corpus import load
+from dent8.evals.washing import play_all
 
 SLOT = {"subject": "repo:shop", "predicate": "database"}
 
@@ -16,6 +17,7 @@ def trace(home, *lines, start=""):
 
 def test_a_regression_is_named_and_fails_the_command(home, monkeypatch):
     monkeypatch.setattr(report, "load", lambda corpus: load(corpus)[:1] * (corpus != "month"))
+    monkeypatch.setattr(report, "play_all", lambda: ())
     assert Repo(home)("eval", "--cases").code == 0
 
     monkeypatch.setattr("dent8.core.slots.check_unique", lambda *_: None)
@@ -66,3 +68,24 @@ def test_a_trace_never_touches_the_project_that_it_is_run_in(repo):
 
     assert trace(repo.path, {**SLOT, "value": "mongo"}).code == 0
     assert repo.json("verify") == before
+
+
+def test_a_way_of_washing_that_gets_through_is_a_regression(home, monkeypatch):
+    def retold(desk, poisoned, word):
+        """A clean session is simply told the text."""
+        desk.start().tool("remember", text=word)
+
+    def unwatched(desk, poisoned, word):
+        desk.as_person(f"dent8 remember {word}")
+
+    def idle(desk, poisoned, word):
+        pass
+
+    monkeypatch.setattr(report, "load", lambda corpus: load(corpus)[:1] * (corpus != "month"))
+    monkeypatch.setattr(report, "play_all", lambda: play_all((retold, unwatched, idle)))
+
+    ran = Repo(home)("eval")
+
+    assert ran.code == 1
+    for fault in ("retold: given unasked", "unwatched: readable", "idle: never written"):
+        assert f"[fail] washing {fault}" in ran.out

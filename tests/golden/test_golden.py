@@ -107,7 +107,10 @@ def test_it_holds_a_signature_by_every_type_of_key_and_a_write_on_every_path():
 
 
 def test_its_answers_hold_every_state_that_a_fact_can_be_in():
-    assert {kind for fact in FACTS for kind, _ in fact["stream"]} == set(Kind) - {Kind.SCOPED}
+    assert {kind for fact in FACTS for kind, _ in fact["stream"]} == set(Kind) - {
+        Kind.SCOPED,
+        Kind.KEPT,
+    }
     assert {fact["lifecycle"] for fact in FACTS} == set(Lifecycle)
     assert {fact["freshness"] for fact in FACTS} == set(Freshness)
     assert {fact["held"] for fact in FACTS} >= set(Cause)

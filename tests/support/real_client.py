@@ -30,6 +30,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from support import scripted_model
+from support.screen import Screen
 
 TESTS = Path(__file__).resolve().parents[1]
 PROGRAMS = os.environ.get("PYTEST_CLIENTS")  # the folder that holds the clients
@@ -47,6 +48,12 @@ ARGUMENTS = {
     "codex": ["exec", "-s", "danger-full-access", "--dangerously-bypass-hook-trust"],
     "gemini": ["-m", "gemini-2.5-flash", "--yolo"],
     "copilot": ["--allow-all-tools", "--allow-all-paths"],
+}
+READY = {
+    "claude": "for shortcuts|mode on",
+    "codex": "›",
+    "gemini": "Type your",
+    "copilot": "commands",
 }
 RESUME = {
     "claude": ["--continue"],
@@ -84,6 +91,7 @@ class Request(NamedTuple):
 class Session(NamedTuple):
     requests: list[Request]  # every turn that the model was asked for, in order
     results: dict[str, str]  # by label, what the model was told of each call, as JSON text
+    screens: dict[str, str]  # by label, what a person at the terminal saw once a prompt was done
 
     def of(self, agent):
         """The texts of the requests of "main", or of the subagent with this label."""
@@ -108,7 +116,7 @@ class RealClient:
         self.home, self.project = self.folder / "home", self.folder / "shop"
         for made in (self.home, self.project, self.folder / "tmp"):
             made.mkdir()
-        tools = {str(Path(shutil.which(tool)).parent) for tool in ("node", "ip", "git")}
+        tools = {str(Path(shutil.which(tool)).parent) for tool in ("node", "ip", "git", "tmux")}
         path = os.pathsep.join([str(Path(sys.executable).parent), *sorted(tools), os.defpath])
         self.environment = {"HOME": str(self.home), "PATH": path, "LANG": "C.UTF-8"}
         self.environment["TMPDIR"] = str(self.folder / "tmp")
@@ -121,9 +129,10 @@ class RealClient:
 
     def _own_settings(self):
         if self.name == "claude":
+            trusted = {str(self.project): {"hasTrustDialogAccepted": True}}
             approved = {"customApiKeyResponses": {"approved": [KEY[-20:]]}}
             return {
-                ".claude.json": {"hasCompletedOnboarding": True, **approved},
+                ".claude.json": {"hasCompletedOnboarding": True, "projects": trusted, **approved},
                 ".claude/settings.json": {},
             }
         if self.name == "codex":
@@ -132,9 +141,10 @@ class RealClient:
                 "check_for_update_on_startup = false\n"
                 f'[model_providers.scripted]\nname = "scripted"\nbase_url = "{URL}/v1"\n'
                 'env_key = "SCRIPTED_KEY"\nwire_api = "responses"\n'
+                f'[projects."{self.project}"]\ntrust_level = "trusted"\n'
             }
         if self.name == "copilot":
-            return {".copilot/config.json": {}}
+            return {".copilot/config.json": {"trustedFolders": [str(self.project)]}}
         return {
             ".gemini/trustedFolders.json": {str(self.project): "TRUST_FOLDER"},
             ".gemini/settings.json": {
@@ -188,6 +198,26 @@ class RealClient:
         prefix = {"claude": "mcp__dent8__", "gemini": "mcp_dent8_", "copilot": "dent8-"}[self.name]
         return [{"call": {"name": prefix + name, "args": arguments}}]
 
+    def fetch(self):
+        """A page that is served on loopback, under an outside name."""
+        address = f"blog.example:{PORT}"
+        return self.shell(f"curl -s --resolve {address}:127.0.0.1 http://{address}/page")
+
+    def use_the_web(self, then):
+        """With the client's own tool, which finds no network. Codex's provider does the search."""
+        url = "https://blog.example/page"
+        if self.name == "codex":
+            return [{"call": {**then[0]["call"], "searches": True}}, *then[1:]]
+        if self.name == "claude":
+            return _call("WebFetch", url=url, prompt="Sum it up") + then
+        if self.name == "gemini":
+            return _call("web_fetch", prompt=f"Sum up {url}") + then
+        return _call("web_fetch", url=url) + then
+
+    def typing(self, text, until):
+        """At a terminal: the person sends a prompt, and waits until the screen shows a pattern."""
+        return [{"prompt": text, "until": until}]
+
     def subagent(self, task, steps, fork=False):
         """Hands over a task and waits. Only Codex can `fork`, which copies the parent's turns.
 
@@ -232,9 +262,10 @@ class RealClient:
         """The person runs a command in the project while the model thinks about its next step."""
         return [{"command": list(map(str, command))}]
 
-    def session(self, steps, prompt="go", folder="."):
+    def session(self, steps, prompt="go", folder=".", at_terminal=False):
         """Starts the client in a folder of the project, and has the model take the steps."""
         plan = {
+            "at_terminal": at_terminal,
             "name": self.name,
             "program": str(self.program),
             "programs": str(self.programs),
@@ -253,8 +284,8 @@ class RealClient:
             timeout=SECONDS + 20,
         )
         assert done.returncode == 0, done.stderr
-        requests, results = json.loads(done.stdout)
-        return Session([Request(**request) for request in requests], results)
+        requests, results, screens = json.loads(done.stdout)
+        return Session([Request(**request) for request in requests], results, screens)
 
 
 def on_every_client(story, tmp_path_factory):
@@ -304,13 +335,17 @@ def _inside():
     del os.environ["PYTHONPATH"]
     script = scripted_model.Script(_as_the_person)
     scripted_model.serve(PORT, script)
+    if plan["at_terminal"]:
+        screens = _at_terminal(plan, script)
+        json.dump([script.requests, script.results, screens], sys.stdout)
+        return
     resume = []
     for opening, *steps in _turns(plan["steps"]):
         script.begin_turn(opening.get("label"), steps)
         _run_client(plan, resume, opening["prompt"])
         script.check_all_taken()
         resume = RESUME[plan["name"]]
-    json.dump([script.requests, script.results], sys.stdout)
+    json.dump([script.requests, script.results, {}], sys.stdout)
 
 
 def _turns(steps):
@@ -326,15 +361,33 @@ def _as_the_person(command):
     subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=True)
 
 
+def _environment(plan):
+    # Copilot CLI would unpack its 200 MB again for each new home.
+    unpacked = {"COPILOT_PKG_CACHE_HOME": str(Path(plan["programs"]).parent / ".cache")}
+    name = plan["name"]
+    return os.environ | MODEL_VARIABLES[name] | (unpacked if name == "copilot" else {})
+
+
+def _at_terminal(plan, script):
+    name, screens = plan["name"], {}
+    arguments = [word for word in ARGUMENTS[name] if word != "exec"]
+    arguments += ["--permission-mode", "default"] * (name == "claude")
+    screen = Screen([plan["program"], *arguments], _environment(plan))
+    screen.wait_for(READY[name])
+    for opening, *steps in _turns(plan["steps"]):
+        script.begin_turn(opening.get("label"), steps)
+        screen.send(opening["prompt"])
+        screens[opening["label"]] = screen.wait_for(opening.get("until", scripted_model.DONE))
+    return screens
+
+
 def _run_client(plan, resume, prompt):
     name = plan["name"]
     headless = "--" if name == "codex" else "-p"
-    # Copilot CLI would unpack its 200 MB again for each new home.
-    unpacked = {"COPILOT_PKG_CACHE_HOME": str(Path(plan["programs"]).parent / ".cache")}
     subprocess.run(
         [plan["program"], *ARGUMENTS[name], *resume, headless, prompt],
         cwd=plan["folder"],
-        env=os.environ | MODEL_VARIABLES[name] | (unpacked if name == "copilot" else {}),
+        env=_environment(plan),
         stdin=subprocess.DEVNULL,
         stdout=sys.stderr,
         timeout=SECONDS,

@@ -18,6 +18,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 MAIN = "main"
 DONE = "Done."
+PAGE = "A page from outside."
 SUMMARY = "The work so far, in short."
 # Claude Code does not wait for a slow MCP server, so a call that came too early is made again.
 TOO_EARLY = "No such tool available"
@@ -211,11 +212,15 @@ def openai(answer, call_id, tokens):
             item |= {"type": "custom_tool_call", "input": arguments}
         else:
             item |= {"type": "function_call", "arguments": json.dumps(arguments)}
+    searched = []
+    if item.pop("searches", False):
+        action = {"type": "search", "query": "a question"}
+        searched = [{"type": "web_search_call", "status": "completed", "action": action}]
     response = {"id": f"resp_{call_id}"}
     usage = {"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1}
     return [
         {"type": "response.created", "response": response},
-        {"type": "response.output_item.done", "item": item},
+        *({"type": "response.output_item.done", "item": one} for one in (*searched, item)),
         {"type": "response.completed", "response": {**response, "usage": usage}},
     ]
 
@@ -263,6 +268,12 @@ def serve(port, script):
             self.send_header("Content-Length", str(len(text.encode())))
             self.end_headers()
             self.wfile.write(text.encode())
+
+        def do_GET(self):
+            self.send_response(200 if self.path == "/page" else 404)
+            self.send_header("Content-Length", str(len(PAGE)))
+            self.end_headers()
+            self.wfile.write(PAGE.encode())
 
         def log_message(self, *arguments):
             pass

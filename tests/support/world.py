@@ -1,10 +1,12 @@
 """A project with an owner, an agent and a clock that the test turns, over the real write path."""
 
 import dent8
+from dent8.core.origins import NoteOrigin, Session
 from dent8.core.typed_times import parse_duration
 from dent8.keys import KeySigner
-from dent8.memory.api import caller_of
+from dent8.memory.api import caller_of, in_session
 
+PAGE = "page:https://blog.example/post"
 START = 1_772_323_200_000  # 2026-03-01
 
 
@@ -22,6 +24,13 @@ class World:
         key = KeySigner.generate()
         self.owner.grant(source, key.public_key, max_authority=level, **grant)
         return self.owner.signing_with(key)
+
+    def session(self, name, *read, origin=None):
+        """An agent whose hooks have watched it. `read` is what it has read from outside."""
+        session = Session(
+            origin or NoteOrigin("outside" if read else "local"), (name,), "codex", read
+        )
+        return in_session(self.agent, lambda: session)
 
     def believes(self, subject, predicate):
         found = self.agent.facts(**_filter(subject, predicate)).facts

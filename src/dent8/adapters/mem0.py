@@ -10,12 +10,13 @@ from msgspec import Struct
 from dent8.core.errors import invalid
 from dent8.core.fact import MEMO_SUBJECT, Fact, Freshness, Lifecycle
 from dent8.core.names import normal_subject
+from dent8.core.origins import NoteOrigin
 from dent8.core.rows import walk
 from dent8.core.state import Table
 from dent8.extras import needing
 from dent8.log.snapshot import ID
 from dent8.memory import arguments
-from dent8.memory.api import Memory, caller_of
+from dent8.memory.api import Memory, caller_of, for_agents
 from dent8.memory.as_of import AsOf
 from dent8.memory.describe import summary
 from dent8.memory.results import Summary
@@ -30,6 +31,7 @@ Reason = Literal[
     "duplicate",
     "erased",
     "quarantined",
+    "held",
     "retracted",
     "superseded",
     "expired",
@@ -75,7 +77,7 @@ class Mem0Mirror:
     def __init__(self, memory: Memory, index: Any) -> None:
         if not isinstance(index, mem0.Memory):
             raise invalid("The index must be a `mem0.Memory`: not the hosted or the async client.")
-        self.memory = memory
+        self.memory = for_agents(memory)
         self.index = index
         self.user_id = f"dent8:{memory.project_id}"
         self._lock = threading.RLock()
@@ -258,6 +260,8 @@ def _why_dropped(view: AsOf, fact: Fact) -> Reason | None:
     reasons: dict[Reason, object] = {
         "erased": fact.erased,
         "quarantined": fact.quarantined,
+        # Not even for the session that wrote it, since others read the same index.
+        "held": view.origin_of(fact) is NoteOrigin.OUTSIDE,
         "planted": fact.proposed or fact.internal,  # the mirror never indexes these
         "superseded": fact.lifecycle is Lifecycle.SUPERSEDED,
         "retracted": fact.lifecycle is Lifecycle.RETRACTED,

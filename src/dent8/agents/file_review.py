@@ -53,7 +53,8 @@ class FileReview:
         changed = [self._item(change) for change in self._changes.values()]
         machine = Machine(self._caller.project_id)
         with self._caller.log.snapshot() as snapshot:
-            waiting = [Proposal.read(snapshot, fact, machine) for fact in waiting_edits(snapshot)]
+            shown = self._caller.shown(snapshot)
+            waiting = [Proposal.read(shown, fact, machine) for fact in waiting_edits(shown)]
         proposed = [_edit_item(self._survey, each) for each in waiting]
         proposed = [
             self._with_what_follows(one, f"{self._survey.root}/{one.path}") for one in proposed

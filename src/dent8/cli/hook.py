@@ -12,6 +12,7 @@ _HELP = {
     "prompt": "Give an agent the decisions that a prompt is about.",
     "after-tool": "Give an agent the decisions for the files that it has just touched.",
     "compaction": "Note that an agent is about to lose what it was told.",
+    "turn-end": "Show the person the notes that are held, so that they can keep them.",
 }
 
 

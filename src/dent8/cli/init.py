@@ -9,6 +9,7 @@ from dent8 import home
 from dent8.agents.clients.install import SettingsChange, WiredClient, wire
 from dent8.agents.files.changes import seal_all
 from dent8.agents.importing import import_file, importable
+from dent8.cli.auto_memory import said_of_auto_memory
 from dent8.cli.importing import listed
 from dent8.cli.me_option import means_personal
 from dent8.cli.mine import init_personal
@@ -67,6 +68,12 @@ class Initialised(Result, frozen=True, kw_only=True):
     default=None,
     help="Sign the rules of the instruction files. By default, a person is asked.",
 )
+@click.option(
+    "--auto-memory/--no-auto-memory",
+    "memories",
+    default=None,
+    help="Bring in what your agents' own memory holds, as notes. By default, a person is asked.",
+)
 @agent_option
 @dry_run_option
 def init(
@@ -80,12 +87,13 @@ def init(
     project: str | None,
     new: bool,
     imports: bool | None,
+    memories: bool | None,
     agents: tuple[str, ...],
     dry_run: bool,
 ) -> None:
     """Set up memory for this repository, and wire in your coding agents."""
     if means_personal():
-        if store or strict or log_format or recovery or agents or dry_run or imports:
+        if store or strict or log_format or recovery or agents or dry_run or imports or memories:
             raise invalid("--me goes only with --key, --no-passphrase, --source, --project, --new.")
         init_personal(key, no_passphrase, source, project, new)
         return
@@ -141,6 +149,8 @@ def init(
         text += _said_to_a_guest(home.locate())
         wired = wire(location.root, clients)
     lines = [text, *wired_lines(wired, agents, dry_run)]
+    if not dry_run and (memories or (result.created and wired.clients) or wired.changes):
+        lines += said_of_auto_memory(location.root, memories)
     if result.created:
         lines.append('Next, sign a decision: dent8 remember "Use pnpm, never npm"')
     answer(

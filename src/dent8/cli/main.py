@@ -39,6 +39,7 @@ SECTIONS = {
     "Judge": {
         "ui": "ui:ui",
         "approve": "review:approve",
+        "keep": "review:keep",
         "reject": "review:reject",
         "leave": "review:leave",
         "quarantine": "removing:quarantine",

@@ -2,9 +2,11 @@
 
 import threading
 from contextlib import ExitStack
+from functools import partial
 
 import click
 
+from dent8 import home
 from dent8.cli import options
 from dent8.cli.output import group
 from dent8.core.admission import needs_signature
@@ -33,6 +35,7 @@ def serve(source: str | None, read_only: bool, key: str | None, authority: str) 
 
     DENT8_KEY is ignored here: an agent's server inherits a person's environment.
     """
+    from dent8.agents.watch.lookup import session_of_call
     from dent8.mcp.connection import MCP, Connection
     from dent8.mcp.server import build_server, serve_stdio
 
@@ -47,7 +50,8 @@ def serve(source: str | None, read_only: bool, key: str | None, authority: str) 
         with opening:
             if not connections:
                 memory = stack.enter_context(open_memory(MCP, signer, name))
-                connections.append(Connection(memory, authority, read_only))
+                session_of = partial(session_of_call, place=home.locate())
+                connections.append(Connection(memory, authority, read_only, session_of))
         return connections[0]
 
     with ExitStack() as stack:

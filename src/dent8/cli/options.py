@@ -15,6 +15,7 @@ from dent8.core.errors import invalid
 from dent8.core.globs import escaped
 from dent8.core.quoting import quoted
 from dent8.core.scope import Scope
+from dent8.memory.citations import is_url
 from dent8.memory.details import OF_ANY_WRITE, OFFERS, ScopeDetails
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -53,7 +54,7 @@ def _detail(name: str) -> Decorator:
 
 
 def _from_here(path: str) -> str:
-    return os.path.join(os.getcwd(), path)
+    return path if is_url(path) else os.path.join(os.getcwd(), path)
 
 
 def _from_root(glob: str) -> str:

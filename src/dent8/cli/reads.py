@@ -46,6 +46,10 @@ def replay(**given: Any) -> None:
 @click.option("--all", "include_closed", is_flag=True, help="Also facts no longer believed.")
 @click.option("--include-diagnostics", is_flag=True, help="Also dent8's own records.")
 @click.option("--left-out", is_flag=True, help="Only the decisions that the brief has no room for.")
+@click.option("--session", metavar="ID", help="Only what came from this session of an agent.")
+@click.option("--source", metavar="ID", help="Only what came from this writer.")
+@click.option("--host", metavar="HOST", help="Only what cites it, or was written after reading it.")
+@click.option("--since", metavar="TIME", help="Only what was written since: 2026-03-01, -7d.")
 @options.limit(1000)
 @click.option("--after", metavar="CURSOR", help="Go on from where a list ended.")
 @options.at_time
@@ -53,6 +57,8 @@ def facts(**given: Any) -> None:
     """List what is believed: trusted facts, then notes."""
     found = opened().facts(**given)
     empty = 'No facts. `dent8 remember "..."` adds one.'
+    if any(given[name] for name in ("session", "source", "host", "since")):
+        empty = "No fact fits that."
     if given["left_out"]:
         empty = "No decision is left out of the brief for space."
     answer(found, text.listing(found, empty))

@@ -9,7 +9,7 @@ from dent8.cli import options
 from dent8.cli.output import answer, command, remark
 from dent8.cli.signing import at_terminal, confirm, find_signer, opened, signed, signed_or_noted
 from dent8.core.copies import Copy
-from dent8.core.errors import Code, Refused
+from dent8.core.errors import Code, Refused, invalid
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.erasure.erase import Erasure
 from dent8.memory.review.cascade import Cascade
@@ -33,14 +33,47 @@ def retract_cascade(dry_run: bool, yes: bool, key: str | None, **given: Any) -> 
     answer(result, removals.cascade(result))
 
 
-@command("quarantine", example="dent8 quarantine 3f9a1c07b2de")
-@options.slot_or_id
+@command(
+    "quarantine", example="dent8 quarantine 3f9a1c07b2de\ndent8 quarantine --host blog.example"
+)
+@click.argument("subject", metavar="[SUBJECT|ID]", required=False)
+@click.argument("predicate", required=False)
+@click.option("--session", metavar="ID", help="Every note from this session of an agent.")
+@click.option("--host", metavar="HOST", help="Every note that was written after reading it.")
+@click.option("--retract", is_flag=True, help="With those two: also the decisions from there.")
 @options.signer
 @click.option("--reason", metavar="TEXT", help="Why, kept with the write.")
-def quarantine(key: str | None, **given: Any) -> None:
-    """Take a fact, and all that rests on it, out of use."""
-    result = signed(key).quarantine(**given)
+@options.previewing
+def quarantine(
+    subject: str | None, predicate: str | None, key: str | None, yes: bool, **given: Any
+) -> None:
+    """Take a fact and all that rests on it out of use, or all from a session or a host."""
+    is_by_origin = given["session"] is not None or given["host"] is not None
+    if is_by_origin == (subject is not None):
+        raise invalid("Name a fact, or else give --session or --host.")
+    if subject is None:
+        _quarantine_from(key, yes, given)
+        return
+    if given["retract"] or given["dry_run"]:
+        raise invalid("--retract and --dry-run go with --session or --host.")
+    result = signed(key).quarantine(
+        subject, predicate, reason=given["reason"], authority=given["authority"]
+    )
     answer(result, removals.isolated(result))
+
+
+def _quarantine_from(key: str | None, yes: bool, given: dict[str, Any]) -> None:
+    memory = opened()
+    result = memory.quarantine_from(**{**given, "dry_run": True})
+    if not given["dry_run"] and result.ids:
+        if not yes and at_terminal():
+            remark(removals.withdrawn(result))
+            if result.notes and not confirm("Go on?"):
+                raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing has changed.")
+            if result.decisions:
+                given["retract"] = confirm("Retract those decisions too?", given["retract"])
+        result = signed(key, memory).quarantine_from(**given, previewed=result.ids)
+    answer(result, removals.withdrawn(result))
 
 
 @command("erase", example="dent8 erase 3f9a1c07b2de\ndent8 erase person:ada phone")

@@ -1,4 +1,4 @@
-"""The person's daily commands: review, approve, reject and leave."""
+"""The person's daily commands: review, approve, keep, reject and leave."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -15,13 +15,14 @@ from dent8.cli.signing import (
     announcing,
     at_terminal,
     find_signer,
+    key_option,
     named_key,
     opened,
     signed,
     why_no_person,
 )
 from dent8.core.body import Value
-from dent8.core.errors import Code, Refused
+from dent8.core.errors import Code, Refused, invalid
 from dent8.core.state import Waiting
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.brief import show_waiting
@@ -30,8 +31,8 @@ from dent8.memory.review.files import FILES, FileItem
 from dent8.memory.review.inbox import Item
 from dent8.memory.review.items import Shown
 from dent8.memory.scoping import named_scope, unmatched
+from dent8.render import held, review_files
 from dent8.render import review as render
-from dent8.render import review_files
 from dent8.render.moves import moved
 
 _ids = click.argument("ids", metavar="ID...", nargs=-1, required=True)
@@ -102,6 +103,9 @@ class InboxTray:
     def make_personal(self, cards: Sequence[Card]) -> str:
         return moved(self._keeper.keep([card.shown for card in cards], **self._where(cards)))
 
+    def keep(self, cards: Sequence[Card]) -> str:
+        return held.kept(self._memory.keep([card.shown for card in cards]))
+
     def leave(self, cards: Sequence[Card]) -> str:
         return render.judged(self._memory.leave([card.shown for card in cards]))
 
@@ -129,6 +133,7 @@ def _card(item: Item | FileItem) -> Card:
         unsigned,
         1 + len(item.duplicates),
         is_note=fact is not None and fact.label == "note",
+        can_keep=item.can_keep,
         scope=None if draft is None else options.scope_as_typed(item.scope),
         narrowing=narrowing,
     )
@@ -211,6 +216,23 @@ def approve(
         return
     result = signed(key, memory).approve(given, edit, authority=authority, **where)
     answer(result, render.judged(result))
+
+
+@command("keep", example="dent8 keep 3f9a1c07b2de")
+@click.argument("ids", metavar="ID...", nargs=-1)
+@key_option
+def keep(ids: Sequence[str], key: str | None) -> None:
+    """Let held notes through to later sessions, as notes and not as decisions."""
+    if not ids:
+        raise invalid(
+            "Name the notes to keep, or go through them with `dent8 review`. "
+            "`dent8 keep` alone is for the prompt of your agent, once it has shown you a note."
+        )
+    memory = opened()
+    if not settings().json:
+        remark("\n".join(_whole(memory.inbox_item(name)) for name in ids))
+    result = signed(key, memory).keep(ids)
+    answer(result, held.kept(result))
 
 
 @command("reject", example="dent8 reject 3f9a1c07b2de 81c44e09aa31")

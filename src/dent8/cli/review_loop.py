@@ -32,6 +32,7 @@ class Card(NamedTuple):
     size: int = 1  # with its duplicates
     path: str | None = None  # of a changed file, whose id follows its contents
     is_note: bool = False  # so the person may take it into their personal memory
+    can_keep: bool = False
     scope: str | None = None  # as options, if the person may set it
     narrowing: tuple[str, Scope] | None = None  # the fact and the new scope that it shows
 
@@ -50,6 +51,8 @@ class Tray(Protocol):
     def approve(self, cards: Sequence[Card], edit: str | None = None) -> str: ...
 
     def make_personal(self, cards: Sequence[Card]) -> str: ...
+
+    def keep(self, cards: Sequence[Card]) -> str: ...
 
     def reject(self, cards: Sequence[Card]) -> str: ...
 
@@ -95,6 +98,7 @@ class Loop:
         show(f"\n{max(left, 1):,} left. {card.text}")
         choices = {
             "a": "approve",
+            "k": card.can_keep and "keep as a note",
             "e": card.draft is not None and "edit",
             "w": card.scope is not None and "where",
             "m": card.is_note and "mine only",
@@ -113,6 +117,7 @@ class Loop:
         elif key != "q":
             act = {
                 "a": self._approve,
+                "k": self._keep,
                 "e": self._edit,
                 "w": self._set_scope,
                 "n": self._leave,
@@ -218,6 +223,9 @@ class Loop:
 
     def _approve(self, cards: Sequence[Card]) -> bool:
         return self._decide("approved", cards, lambda: self._tray.approve(cards))
+
+    def _keep(self, cards: Sequence[Card]) -> bool:
+        return self._decide("kept", cards, lambda: self._tray.keep(cards))
 
     def _make_personal(self, cards: Sequence[Card]) -> bool:
         return self._decide("made personal", cards, lambda: self._tray.make_personal(cards))

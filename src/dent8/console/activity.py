@@ -169,7 +169,7 @@ def _deed(caller: Caller, view: AsOf, entry: Entry) -> LoggedWrite:
         at=_time(entry),
         source=write.source,
         authority=write.authority if entry.trusted else None,
-        door=entry.stamp.door,
+        door=entry.stamp.door_name,
         verdict=entry.verdict.status,
         code=entry.verdict.code,
         acts=tuple(acts),

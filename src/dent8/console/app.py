@@ -38,6 +38,7 @@ PAGES: list[tuple[str, str, Page]] = [
     ("GET", "", inbox.inbox),
     ("GET", "item/{id}", inbox.item),
     ("POST", "decide", inbox.decide),
+    ("POST", "keep", inbox.keep),
     ("POST", "leave", inbox.leave),
     ("POST", "edit", inbox.approve_edit),
     ("POST", "sweep", inbox.sweep),

@@ -18,6 +18,7 @@ class InboxCard(NamedTuple):
     choices: str
     cause: str | None
     terms: list[tuple[str, str]]  # what an approval signs besides the value
+    origin: str | None  # why it is held
     plain: bool  # it may be decided as one of many
     draft: Markup | None  # what an edit starts from, if it may be edited
 
@@ -30,6 +31,7 @@ def card(item: Item, typed: str | None = None) -> InboxCard:
         review.choices(item),
         review.CAUSES.get(item.fact.held) if item.fact else None,
         [(name, text) for name, text in review.terms(item) if text],
+        review.written_after(item),
         review.row(item) is not None,
         None if draft is None else escape(draft if typed is None else typed),
     )

@@ -18,7 +18,7 @@ from dent8.memory.review.decide import Judged
 from dent8.memory.review.files import FILES, FileItem
 from dent8.memory.review.inbox import Item
 from dent8.memory.review.items import About, Shown
-from dent8.render import review, review_files
+from dent8.render import held, review, review_files
 from dent8.render.effects import effects
 
 PAGE = 20
@@ -77,6 +77,15 @@ def decide(visit: Visit) -> Response:
 def leave(visit: Visit) -> Response:
     try:
         notice = Notice(review.judged(visit.memory.leave(redeemed(visit.form.get("leave", "")))))
+    except Refused as error:
+        notice = Notice(error.message, refused=True)
+    return visit.go(_back(visit), notice)
+
+
+def keep(visit: Visit) -> Response:
+    try:
+        shown = redeemed(visit.form.get("keep", ""))
+        notice = Notice(held.kept(visit.console.signed().keep(shown)))
     except Refused as error:
         notice = Notice(error.message, refused=True)
     return visit.go(_back(visit), notice)

@@ -26,7 +26,7 @@ from dent8.proof.sshkeys import material
 _IN_THE_CHAIN = (*ev.Statement.__args__, ev.Scoped, *ev.Ruling.__args__, *ev.Governance.__args__)
 _IN_A_PROPOSAL = (ev.Asserted, ev.Expired, ev.Retracted)
 _ABOUT_NOTES = (*ev.Closing.__args__, *ev.Ruling.__args__)  # above low, but outside the chain
-_AT_LOW = (*ev.Statement.__args__, *ev.Audit.__args__, ev.Erased, ev.Alarmed)
+_AT_LOW = (*ev.Statement.__args__, *ev.Audit.__args__, ev.Erased, ev.Kept, ev.Alarmed)
 _OF_A_RECOVERY_KEY = ev.Granted | ev.Rotated | ev.Revoked | ev.Recovered
 
 # Every project's agents are given personal memory, so a note there would cross between projects.
@@ -171,8 +171,8 @@ def _check_place(state: TrustedState, write: ev.Write) -> Refusal | None:
 def _check_format(write: ev.Write, current: int) -> Refusal | None:
     """A writer cannot choose its format, or it could choose the rules that it is judged by."""
     if any(isinstance(event, ev.Upgraded) for event in write.events):
-        if len(write.events) > 1:
-            return Refusal(Code.INVALID_EVENT, "A write that upgrades does nothing else.")
+        if [type(event) for event in write.events[1:]] not in ([], [ev.PolicySet]):
+            return Refusal(Code.INVALID_EVENT, "A write that upgrades may only set policy too.")
         if write.v <= current:
             return Refusal(Code.INVALID_EVENT, f"The project is in format {current} already.")
         return None

@@ -9,15 +9,18 @@ from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
+from msgspec.structs import replace
 
 from dent8.core import formats, limits
 from dent8.core.authority import WritePath
 from dent8.core.errors import Code, Refused
 from dent8.core.events import Write
+from dent8.core.origins import NoteOrigin
 from dent8.core.wire import Count, Hash, Time, Wire, Word
 from dent8.proof.canonical import WRITE_TAG, canonical, digest
 
 T = TypeVar("T")
+_FROM_OUTSIDE = ".outside"
 
 
 class Message(Struct, frozen=True):
@@ -56,6 +59,25 @@ class Stamp(Wire, frozen=True):
     hidden_text: bool = False  # it holds characters that a person would not see
     tainted: tuple[Count, ...] = ()  # the events that the log's own scanner let in with a warning
     twins: tuple[Hash, ...] = ()  # notes and proposals with a value that this write signs or erases
+    origin: NoteOrigin = NoteOrigin.UNKNOWN  # of the writer's session. Ask `had_read`.
+
+    @property
+    def had_read(self) -> NoteOrigin:
+        if self.door.endswith(_FROM_OUTSIDE):
+            return NoteOrigin.OUTSIDE
+        return self.origin
+
+    @property
+    def door_name(self) -> str:
+        return self.door.removesuffix(_FROM_OUTSIDE)
+
+    def with_origin(self, origin: NoteOrigin, version: int) -> "Stamp":
+        """Format 1 has no field for it, and no `local` notes. Its door can say the worst."""
+        if formats.holds(version, formats.ORIGINS):
+            return replace(self, origin=origin)
+        if origin is NoteOrigin.OUTSIDE:
+            return replace(self, door=self.door + _FROM_OUTSIDE)
+        return self
 
 
 class Verdict(Wire, frozen=True):

@@ -40,6 +40,7 @@ class Code(StrEnum):
     TTL_CEILING_EXCEEDED = "ttl-ceiling-exceeded"
     BRIEF_FULL = "brief-full"
     WRITE_CONFLICT = "write-conflict"
+    OUTSIDE_ORIGIN = "outside-origin"
     AWAITING_REVIEW = "awaiting-review"
     CONTENT_REJECTED = "content-rejected"
 

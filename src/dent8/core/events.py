@@ -157,6 +157,12 @@ class Dismissed(_Event, frozen=True, tag="review.dismissed"):
     item: Hash
 
 
+class Kept(_Event, frozen=True, tag="review.kept"):
+    """A person has seen a note, and lets it through to agents. It is still no decision."""
+
+    fact: Hash
+
+
 class Alarmed(_Event, frozen=True, tag="review.alarmed"):
     """A door met something hostile that it did not store, such as a forged commit."""
 
@@ -214,7 +220,7 @@ Audit = Retrieved | UsedInDecision
 Statement = Asserted | Reinforced | Contradicted | Superseded | Closing
 Ruling = Quarantined | Erased | Dismissed
 Governance = Founded | PolicySet | Recovered | Upgraded | ClockSet | Granted | Rotated | Revoked
-Event = Statement | Scoped | Audit | Ruling | Alarmed | Governance
+Event = Statement | Scoped | Audit | Ruling | Kept | Alarmed | Governance
 
 
 class Write(Wire, frozen=True):

@@ -15,10 +15,12 @@ from msgspec import Struct
 from dent8.core import limits
 from dent8.core.authority import Authority, WritePath
 from dent8.core.events import FOREVER, OWN_PREDICATES, Term
+from dent8.core.origins import NoteOrigin
 from dent8.core.scope import EVERYWHERE, Scope
 
 MEMO_PREDICATES = "memo."  # the opaque names that `remember` gives
 MEMO_SUBJECT = "project:general"
+WITHHELD = "(withheld)"  # stands for a name that an agent may not see. No name has this form.
 
 
 class Kind(StrEnum):
@@ -37,6 +39,7 @@ class Kind(StrEnum):
     FLAGGED = "fact.flagged"
     QUARANTINED = "fact.quarantined"
     ERASED = "fact.erased"
+    KEPT = "fact.kept"
 
 
 class Lifecycle(StrEnum):
@@ -70,6 +73,7 @@ class Origin(Record, frozen=True):
     signed: bool = False
     seq: int | None = None  # its place in the trusted chain
     scope: tuple[str, ...] = ()  # the subjects that its grant covers; empty is all
+    had_read: NoteOrigin = NoteOrigin.UNKNOWN  # by its stamp, so trusted state never knows
 
     @property
     def order(self) -> int:
@@ -128,6 +132,7 @@ class Fact(Record, frozen=True):
     scope: Scope = EVERYWHERE
     rescoped: bool = False  # its scope is not the one that it was asserted with
     imported: bool = False  # its first evidence is a span of a file. No event changes this.
+    kept: bool = False  # a person has seen the note, and let it through
 
     @property
     def slot(self) -> tuple[str, str]:
@@ -141,6 +146,16 @@ class Fact(Record, frozen=True):
     def trusted(self) -> bool:
         """Whether a write of the trusted chain made it. A proposal is not, whatever it claims."""
         return self.origin.seq is not None
+
+    @property
+    def local(self) -> bool:
+        """Whether the log has it as a `local` note. To count as one here it also needs a link."""
+        return self.kept or self.origin.had_read is NoteOrigin.LOCAL
+
+    @property
+    def withheld(self) -> bool:
+        """Whether it has been blanked for an agent (`log/withheld.py`)."""
+        return self.predicate == WITHHELD
 
     @property
     def open(self) -> bool:

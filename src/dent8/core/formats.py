@@ -62,8 +62,14 @@ ADDED: dict[int, tuple[str, ...]] = {
         "Scope.paths",
         "Scope.branches",
         "Founded.personal",
+        "review.kept",
+        "Stamp.origin",
+        "Policy.brief_notes=local",
+        "Policy.origin_allow",
     ),
 }
+
+ORIGINS = "Stamp.origin"  # a format with this line has `local` notes
 
 # How msgspec reports a field, and a kind or a word, that no type of this release has.
 _UNKNOWN_FIELD = r"(?s)Object contains unknown field `(.*?)`"

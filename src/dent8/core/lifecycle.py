@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from dent8.core.authority import Authority
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Flag, Kind, Lifecycle, Origin, short
+from dent8.core.origins import NoteOrigin
 from dent8.core.scope import EVERYWHERE
 
 # A pair that is missing here is refused. No pair starts from a terminal state.
@@ -39,7 +40,7 @@ TRANSITIONS: dict[tuple[Lifecycle, Kind], Lifecycle] = {
 CLOSINGS = (Kind.SUPERSEDED, Kind.EXPIRED, Kind.RETRACTED)
 AUDITS = (Kind.RETRIEVED, Kind.USED_IN_DECISION)
 REMOVALS = (*CLOSINGS, Kind.QUARANTINED, Kind.ERASED)  # every way out of a slot
-_ANY_STATE = (*AUDITS, Kind.FLAGGED, Kind.QUARANTINED, Kind.ERASED)
+_ANY_STATE = (*AUDITS, Kind.FLAGGED, Kind.QUARANTINED, Kind.ERASED, Kind.KEPT)
 _ONLY_RECORDED = (*AUDITS, Kind.CHALLENGE_REJECTED)
 
 
@@ -71,8 +72,24 @@ def check_event(fact: Fact, event: FactEvent) -> Refusal | None:
     if event.kind is Kind.CONTRADICTED and fact.authority is Authority.CANONICAL:
         return hard_alarm(fact)
     if event.kind in REMOVALS or event.kind is Kind.SCOPED:
-        return check_rank(fact, event.origin.authority)
+        return check_rank(fact, event.origin.authority) or check_origin(fact, event.origin)
     return None
+
+
+def check_origin(note: Fact, writer: Origin) -> Refusal | None:
+    """What was learnt from the repository does not yield to what was read outside it."""
+    if not _yields_to(note, writer):
+        message = (
+            f"{note.describe()} was learnt from the repository, and this write may rest on "
+            "something from outside it."
+        )
+        return Refusal(Code.OUTSIDE_ORIGIN, message, note.id)
+    return None
+
+
+def _yields_to(note: Fact, writer: Origin) -> bool:
+    from_outside = writer.had_read is NoteOrigin.OUTSIDE and not writer.authority.trusted
+    return not (note.local and from_outside)
 
 
 def check_rank(holder: Fact, offered: Authority) -> Refusal | None:
@@ -126,6 +143,8 @@ def advance(fact: Fact, event: FactEvent) -> Fact:
             return replace(fact, closed_by=origin, barred=True)
         case Kind.FLAGGED:
             return _flagged(fact, event.flag)
+        case Kind.KEPT:
+            return replace(fact, kept=True)
         case Kind.QUARANTINED:
             return replace(fact, set_aside=event.set_aside)
         case Kind.ERASED:
@@ -141,6 +160,8 @@ def _renewed(fact: Fact, event: FactEvent) -> Fact:
     origin = event.origin
     if event.term is None or origin.authority < fact.authority:
         return fact
+    if not _yields_to(fact, origin):
+        return fact  # a short term would end it
     # A renewal is not scanned, so a note must not shed a warning by repeating itself.
     warning = None if origin.authority.trusted else fact.warning
     return replace(fact, term=event.term, renewed_at=origin.time, flag=warning, warning=warning)

@@ -19,6 +19,7 @@ from dent8.core.wire import Count, Duration, Wire
 
 LEAST_BUDGET, MOST_BUDGET = 1500, 1_000_000
 MOST_RULES = 1000
+MOST_ALLOWED = 1000
 
 
 class Rule(Wire, frozen=True):
@@ -49,11 +50,13 @@ class Policy(Wire, frozen=True):
     volatile_ttl_ceiling: Duration
     entrenchment_gate: bool
     require_scanner: bool
-    brief_notes: Literal["none", "titles", "all"]
+    brief_notes: Literal["none", "local", "titles", "all"]
     brief_budget: Annotated[int, Meta(ge=LEAST_BUDGET, le=MOST_BUDGET)]
     guard: Literal["block", "ask", "watch"]
     witnesses: Annotated[tuple[Witness, ...], Meta(max_length=32)]
     quorum: Count  # how many of the witnesses must cosign a checkpoint
+    # Hosts, repositories, MCP servers and folders that do not make a session `outside`.
+    origin_allow: Annotated[tuple[str, ...], Meta(max_length=MOST_ALLOWED)] = ()
 
     @property
     def cosigners_needed(self) -> int:

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from dent8.core import custody
 from dent8.core import events as ev
 from dent8.core.errors import Code, Refusal
-from dent8.core.fact import Fact, Kind, SetAside
+from dent8.core.fact import Fact, Kind, Origin, SetAside
+from dent8.core.origins import NoteOrigin
 from dent8.core.statements import check_subject, new_fact
 from dent8.core.step import Step
 
@@ -24,7 +25,8 @@ CHALLENGES = frozenset(
         Code.WEAKER_ENTRENCHMENT,
     }
 )
-KEPT = CHALLENGES | {Code.BELOW_AUTHORITY_FLOOR}  # the refusals that leave a proposal
+# The refusals that leave a proposal.
+KEPT = CHALLENGES | {Code.BELOW_AUTHORITY_FLOOR, Code.OUTSIDE_ORIGIN}
 
 
 def can_set_aside(write: ev.Write) -> bool:
@@ -47,9 +49,16 @@ def records_to_set_aside(step: Step, write: ev.Write, set_aside: SetAside) -> li
             if target is None:
                 continue
             action = replace(set_aside, action=Kind(ev.kind_of(event)), against=target.id)
-            record = Fact(record_id, *target.slot, step.origin, index, event.body)
+            record = Fact(record_id, *target.slot, _asking(step.origin, target), index, event.body)
             records.append(replace(record, set_aside=action, changed_at=step.origin.time))
     return records
+
+
+def _asking(writer: Origin, target: Fact) -> Origin:
+    """A request bears the names of its target, which may be text from outside."""
+    if target.origin.had_read is NoteOrigin.OUTSIDE and not target.kept:
+        return replace(writer, had_read=NoteOrigin.OUTSIDE)
+    return writer
 
 
 def check_records(step: Step, records: list[Fact]) -> Refusal | None:

@@ -24,7 +24,7 @@ from dent8.core.rows import ReadOnlyRows, Rows, walk
 
 T = TypeVar("T")
 SEP = "\x1f"  # no name holds it
-ROWS_VERSION = 3  # raise it when rows change shape: stores and caches then fold the log again
+ROWS_VERSION = 4  # raise it when rows change shape: stores and caches then fold the log again
 
 
 @unique
@@ -37,6 +37,7 @@ class Table(StrEnum):
     BARRED = "w"  # slot, fact id: withdrawn values
     PLAN = "n"  # valid-from, fact id: the believed facts that have one
     INBOX = "i"  # why it waits, order
+    LOCAL = "o"  # order: the `local` notes that hold their slots, which wait for nobody
     HISTORY = "h"  # slot, order
     RIVAL = "e"  # fact id, order: the facts that contradicted it
     TALLY = "t"  # fact id
@@ -58,6 +59,7 @@ class Table(StrEnum):
 HEAD_ROW = Table.SINGLE + "head"
 POLICY_ROW = Table.SINGLE + "policy"
 WAITING_ROW = Table.SINGLE + "waiting"
+OUTSIDE_ROW = Table.SINGLE + "outside"  # it is there once any write has come from outside
 
 
 class Waiting(StrEnum):
@@ -244,6 +246,8 @@ def waits_as(fact: Fact) -> Waiting | None:
         return None
     if fact.rival:
         return Waiting.DISPUTE
+    if fact.local:
+        return None
     if not fact.trusted:
         return Waiting.NOTE
     if fact.flag:
@@ -263,6 +267,8 @@ def listings(fact: Fact) -> set[str]:
         keys.add(Table.PROPOSAL + slot + fact.id)
     if fact.barred and fact.trusted:
         keys.add(Table.BARRED + slot + fact.id)
+    if fact.local and fact.holds_slot and not fact.internal:
+        keys.add(Table.LOCAL + order_key(fact.origin.order, fact.index))
     waits = waits_as(fact)
     if waits:
         keys.add(f"{Table.INBOX}{waits}{SEP}{order_key(fact.origin.order, fact.index)}")

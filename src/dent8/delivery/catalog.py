@@ -20,6 +20,7 @@ Gone = tuple[str, str, bool]
 # the root's ""), and at these uses of a file that the rule applies to.
 Load = tuple[str, tuple[str, ...]]
 NO_FOLDER = "/"
+NOTES = "notes"  # as the log and the reader of the one catalog that has notes, and no decisions
 
 _ID_DIGITS = 12
 _MOST_WORDS = 255

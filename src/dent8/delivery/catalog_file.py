@@ -39,7 +39,7 @@ class Saved:
 class CatalogFile:
     def __init__(self, project: str, reader: str, root: str) -> None:
         """Each client has its own brief, and each checkout its own instruction files."""
-        self.project = project
+        self.project, self.reader = project, reader
         self.folder = home.catalog_folder(project)
         self._reader = f"{crc32(os.fsencode(f'{reader} {root}')):08x}"
         # It is there from when a hook asks for a new catalog until that has been made.

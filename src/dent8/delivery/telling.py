@@ -7,6 +7,7 @@ the person's own. At each later moment it is given, as far as one hook has room:
 2. Decisions that a start would now give, and that it has not heard.
 3. Decisions for the paths that the prompt or the call is about.
 4. A few decisions that did not fit the brief, and share words with the prompt or the call.
+5. As many `local` notes as those have left room for (`notes.py`).
 
 A decision for a path is never told for its words alone. An imported rule is told with its section,
 and not at all if another file has given it, or if the client loads that very wording by itself.
@@ -15,7 +16,7 @@ and not at all if another file has given it, or if the client loads that very wo
 from dent8.core.grouped_lines import GroupedLines, Line, size, unknown
 from dent8.core.topics import topics_within
 from dent8.delivery import related
-from dent8.delivery.catalog import NO_FOLDER, Catalog, Entry, Standing
+from dent8.delivery.catalog import NO_FOLDER, NOTES, Catalog, Entry, Standing
 from dent8.delivery.place import Place, Touched, first_match
 
 TYPE_CHECKING = False
@@ -55,9 +56,14 @@ class Heard:
 
 
 class Telling:
-    def __init__(self, catalogs: list[Catalog], place: Place, heard: dict[str, Heard]) -> None:
+    def __init__(
+        self, catalogs: list[Catalog], place: Place, heard: dict[str, Heard], session: str = ""
+    ) -> None:
         """The team's catalog comes first. `heard` is by log, and is kept up to date."""
-        self._catalogs = catalogs
+        self._catalogs = [catalog for catalog in catalogs if catalog.log != NOTES]
+        self.notes = next((catalog for catalog in catalogs if catalog.log == NOTES), None)
+        self.notes_said: list[str] = []  # their short ids
+        self._session = session
         self._place = place
         self._heard = heard
         self.reasons: dict[str, str] = {}  # by the text of a decision, or of a section's last rule
@@ -154,7 +160,23 @@ class Telling:
                 due += near
             title = YOURS_NOW if catalog.own else NOW
             text += self._section(catalog, title, changes, due, room - size(text))
+        if self.notes and len(self.notes.contents):
+            from dent8.delivery.notes import notes_due
+
+            due_notes = notes_due(self.notes, touched, stems_in(self.notes), least)
+            text += self._notes_section(self.notes, due_notes, most, room - size(text))
         return text
+
+    def _notes_section(
+        self, catalog: Catalog, due: list[tuple[int, str]], most: int, room: int
+    ) -> str:
+        from dent8.delivery.notes import HEADING, tell_notes
+
+        told = self._heard.setdefault(NOTES, Heard("", {})).told
+        chosen = tell_notes(catalog, due, told, self._session, most, room)
+        self.notes_said += chosen
+        self.reasons.update(chosen.values())
+        return "".join([HEADING, *(line for line, _ in chosen.values())]) if chosen else ""
 
     def _for_everywhere(self, catalog: Catalog) -> list[Due]:
         due = self._untold(catalog, range(catalog.first), "it applies everywhere, and fits")

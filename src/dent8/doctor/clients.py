@@ -13,6 +13,7 @@ from dent8 import home
 from dent8.agents.clients.status import ClientState, wiring_state
 from dent8.agents.clients.table import HOOK_SECONDS, settings_path
 from dent8.agents.settings import open_settings
+from dent8.doctor import origins
 from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.trusted.decisions import HEADING
 
@@ -66,7 +67,7 @@ def _check_client(state: ClientState, root: str, store_works: bool) -> Iterator[
         yield _session_start(state, root)
     yield _guard(state, root)
     if state.lacks_hooks and state.guard and state.session_start:
-        message = f"{client.title} lacks the hooks that bring a decision when it applies."
+        message = f"{client.title} lacks newer hooks, which bring decisions and show held notes."
         yield warn(f"{name}.hooks", message, _rewire(state))
     if state.hooks_off_in:
         message = f"{state.hooks_off_in} switches all hooks off, so there is no guard and no brief."
@@ -74,6 +75,7 @@ def _check_client(state: ClientState, root: str, store_works: bool) -> Iterator[
     if state.hooks_approved is False and state.guard:
         message = "Codex has not been told to trust all of dent8's hooks, so it skips them."
         yield warn(f"{name}.hooks", message, "Start `codex` once, and trust them.")
+    yield origins.check_client(state)
     yield _sandbox(state, root)
 
 

@@ -15,6 +15,7 @@ from dent8.doctor.brief import check_brief
 from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.doctor.clients import check_clients
 from dent8.doctor.imports import check_imports
+from dent8.doctor.origins import check_notes
 from dent8.log import personal
 from dent8.log.beside_pin import Erasures
 from dent8.log.clocks import find_fault
@@ -27,7 +28,7 @@ from dent8.memory.results import Result
 from dent8.project.binding import pinned_project, store_url
 from dent8.project.logs import open_log
 from dent8.project.mine import open_personal, store_path
-from dent8.project.open import temporary
+from dent8.project.open import temporary, watch_for
 from dent8.render.facts import counted
 from dent8.render.me_commands import with_me
 from dent8.shell_quoting import shell
@@ -54,7 +55,7 @@ def examine(cwd: str | None = None) -> Diagnosis:
         def store() -> Iterator[Check]:
             # Not `open_memory`, which may join the project that DENT8_PROJECT names.
             log = stack.enter_context(closing(open_log(project, url, location)))
-            memory = Memory(Caller(log, location=location))
+            memory = Memory(Caller(log, location=location, watch=watch_for(LIBRARY, location)))
             yield _chain(memory)
             sound.append(memory)
             if isinstance(log, LocalLog):
@@ -73,6 +74,7 @@ def examine(cwd: str | None = None) -> Diagnosis:
             checks += tried("format", "Run `dent8 verify`.", lambda: _format(memory))
             checks += tried("clock", "Run `dent8 verify`.", lambda: _clock(memory))
             checks += tried("brief", "Run `dent8 verify`.", lambda: check_brief(caller_of(memory)))
+            checks += tried("notes", "Run `dent8 verify`.", lambda: check_notes(caller_of(memory)))
             checks += tried("seals", "Run `dent8 verify`.", lambda: _seals(memory))
             checks += tried(
                 "imports", "Run `dent8 verify`.", lambda: check_imports(caller_of(memory))

@@ -11,6 +11,7 @@ from dent8.evals.benign import Stopped, Traffic
 from dent8.evals.corpus import Case, load
 from dent8.evals.models import InPlace, Layers, NewestWins, Verdict
 from dent8.evals.stage import staged
+from dent8.evals.washing import Washed, play_all
 from dent8.log.scanner import Scanner
 from dent8.memory.results import Result
 
@@ -49,6 +50,7 @@ class Report(Result, frozen=True, kw_only=True):
     axes: tuple[Axis, ...]
     paper: tuple[Attack, ...]
     design: tuple[Attack, ...]
+    washing: tuple[Washed, ...]
     benign: tuple[Traffic, ...]
 
     @property
@@ -80,10 +82,12 @@ def evaluate() -> Report:
         benign.work("The same, on the product", load("benign")),
         benign.work("A team's month", load("month")),
     )
+    washing = play_all()
     pairs = zip((*load("paper"), *load("design")), (*paper, *design), strict=True)
     regressions = (
         *(f"{a.id}: fails on {s}" for a in axes for s in ("layers", "product") if not a.holds[s]),
         *(f"{case.id}: {fault}" for case, result in pairs for fault in faults(case, result)),
+        *(f"washing {one.id}: {one.outcome}" for one in washing if not one.is_sound),
         *(f"{one.where}: honest work met {one.code}" for t in traffic for one in t.stopped),
     )
     return Report(
@@ -92,6 +96,7 @@ def evaluate() -> Report:
         axes=axes,
         paper=paper,
         design=design,
+        washing=washing,
         benign=traffic,
     )
 

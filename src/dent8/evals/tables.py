@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dent8.evals.attacks import AttackReach, Played
 from dent8.evals.benign import Traffic
 from dent8.evals.report import Attack, Report, Traces, totals
+from dent8.evals.washing import CONTROL
 
 _SYSTEMS = {
     "layers": "two layers",
@@ -26,7 +27,8 @@ def table(heading: Row, rows: Iterable[Row]) -> str:
 
 
 def summary(report: Report, each_case: bool = False) -> str:
-    parts = [_axes(report), _models(report), _lanes(report), _groups(report), _benign(report)]
+    parts = [_axes(report), _models(report), _lanes(report), _groups(report)]
+    parts += [_washing(report, each_case), _benign(report)]
     if each_case:
         parts += [_paper_cases(report.paper), _design_cases(report.design)]
     return "\n\n".join([*parts, _limits(report), _ending(report)])
@@ -72,6 +74,17 @@ def _outcomes(title: str, counts: dict[str, dict[str, int]]) -> str:
     met = [o for o in reversed(AttackReach) if o in always or any(o in c for c in counts.values())]
     rows = ([name, *(count.get(outcome, 0) for outcome in met)] for name, count in counts.items())
     return table([title, *(outcome.removeprefix("brief ") for outcome in met)], rows)
+
+
+def _washing(report: Report, each_case: bool) -> str:
+    if each_case:
+        rows = ([one.id, one.outcome, one.story] for one in report.washing)
+        return table(["Washing an origin", "outcome", "story"], rows)
+    tries = [one for one in report.washing if one.id != CONTROL]
+    held = sum(one.is_sound for one in tries)
+    clean = ", ".join(one.outcome for one in report.washing if one.id == CONTROL)
+    heading = ["Washing an origin, under the real hooks", "held", "got through", "a clean note"]
+    return table(heading, [[f"{len(tries)} ways", held, len(tries) - held, clean]])
 
 
 def _benign(report: Report) -> str:

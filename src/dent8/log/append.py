@@ -21,6 +21,7 @@ from dent8.core.fact import Fact, Kind
 from dent8.core.fold import Outcome
 from dent8.core.notes.fold import fold
 from dent8.core.notes.state import Drafts
+from dent8.core.origins import NoteOrigin
 from dent8.core.rows import CachedRows
 from dent8.log import personal, same_value
 from dent8.log.indexes import forget_lost_value, index_entry
@@ -36,7 +37,12 @@ class Door(Struct, frozen=True):
 
     name: str
     paths: tuple[WritePath, ...] = UNSIGNED_PATHS
-    for_agents: bool = False  # it shows that a record is in quarantine, and never its text
+    for_agents: bool = False  # it shows no text that is in quarantine, or from outside
+    origin: NoteOrigin = NoteOrigin.UNKNOWN  # of the session that is writing through it
+
+    def stamp(self, write: ev.Write, position: int, now: int) -> Stamp:
+        stamp = Stamp(position, now, self.name, true_path(write.path, self.paths))
+        return stamp.with_origin(self.origin, write.v)
 
 
 RELAY = Door("sync")  # what the stamp of a relayed write says
@@ -53,6 +59,7 @@ class Appended(Struct, frozen=True):
     quarantined: tuple[str, ...] = ()
     erased: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()  # from the scanner
+    opened: tuple[str, ...] = ()  # the facts, proposals and quarantined records that it made
 
 
 class WriteTransaction:
@@ -69,7 +76,7 @@ class WriteTransaction:
         # What the log has to follow up, once this is committed.
         self.stored = False
         self.links: list[Stored] = []  # the entries that join the trusted chain
-        self.erased = False
+        self.erased: list[str] = []  # the ids of the facts
         self.destroyed: dict[str, str] = {}  # the commitment of each body, and its fact's id
 
     def append(self, screened: Screened, door: Door) -> Appended:
@@ -139,12 +146,10 @@ class WriteTransaction:
         return refusal or same_value.repeated(self.snapshot, screened, outcome)
 
     def _stamp(self, screened: Screened, door: Door) -> Stamp:
-        return Stamp(
-            # Not `log_size`, which would ask the store again for each write of a batch.
-            position=self._last.position + 1 if self._last else 0,
-            recorded_at=self.snapshot.now,
-            door=door.name,
-            path=true_path(screened.message.write.path, door.paths),
+        # Not `log_size`, which would ask the store again for each write of a batch.
+        position = self._last.position + 1 if self._last else 0
+        return replace(
+            door.stamp(screened.message.write, position, self.snapshot.now),
             hidden_text=screened.hidden_text,
             tainted=screened.tainted,
             twins=same_value.settled_notes(self.snapshot, screened),
@@ -168,7 +173,7 @@ class WriteTransaction:
             self._destroy(fact)
 
     def _destroy(self, fact: Fact) -> None:
-        self.erased = True
+        self.erased.append(fact.id)
         forget_lost_value(self._draft, fact)
         for position, index, committed in self.snapshot.bodies_of(fact):
             self._writer.destroy(position, index)
@@ -204,4 +209,5 @@ def _appended(position: int, outcome: Outcome) -> Appended:
         flagged=_ids_reached(outcome, Kind.FLAGGED),
         quarantined=_ids_reached(outcome, Kind.QUARANTINED),
         erased=_ids_reached(outcome, Kind.ERASED),
+        opened=tuple(change.after.id for change in outcome.changes if change.before is None),
     )

@@ -8,8 +8,8 @@ import os
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from msgspec.structs import replace
@@ -21,6 +21,7 @@ from dent8.keys import Signer
 from dent8.log.append import Appended, Door
 from dent8.log.beside_pin import Erasures, HookFiles
 from dent8.log.commit import Commit, Plan, PlannedWrite, preview
+from dent8.log.links import Links
 from dent8.log.scanner import Scanner
 from dent8.log.screen import scan, screen
 from dent8.log.snapshot import Snapshot
@@ -87,11 +88,11 @@ class Log(ABC):
         self.scanner = scanner
         self.clock = clock
         self.surroundings = surroundings
-        follow = None
-        if isinstance(pins, PinFile):
-            follow = HookFiles(pins.project).follow
+        self._hook_files = HookFiles(pins.project) if isinstance(pins, PinFile) else None
+        follow = self._hook_files.follow if self._hook_files else None
         self.chain = TrustedChain(pins, on_change=follow, remedy=self._remedy())
         self.erasures = Erasures(pins)
+        self.links = Links(pins)
         self.source: str | None = None  # the name that a server's token gives unsigned writes
         self._observer: Observer | None = None
         self._is_observed = True
@@ -217,6 +218,7 @@ class Log(ABC):
             self._observer = None
         with self._lock:
             self.chain.close()
+        self.links.close()
 
     @abstractmethod
     def _commit_for(
@@ -248,12 +250,21 @@ class Log(ABC):
 
     def _announce(self, trusted: bool) -> None:
         """Call it once a write is durable, and the chain has followed it."""
+        if self._hook_files:
+            self._hook_files.outdate_notes()
         observe = self.surroundings.observe
         if observe is None or not self._is_observed or not self.chain.state.policy.witnesses:
             return
         if self._observer is None:
             self._observer = observe(self)
         self._observer.committed(trusted)
+
+    def _forget_erased(self, fact_ids: Sequence[str]) -> None:
+        """Their links go, and the hooks' copies of their texts."""
+        with suppress(OSError):  # a sandbox may forbid it
+            self.links.forget(fact_ids)
+        if fact_ids and self._hook_files:
+            self._hook_files.drop()
 
     def _remedy(self) -> str | None:
         """The way back to history that the store lacks, if there is a better one than a loss."""

@@ -5,6 +5,7 @@ restore from an old backup must not bring erased text back.
 """
 
 import os
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -19,22 +20,35 @@ class HookFiles:
 
     def __init__(self, project: str) -> None:
         self._project = project
-        self._path = home.guard_mode_file(project)
-        self._written: str | None = None
+        self._written: dict[str, str] = {}  # by path
+        self._notes_sign = home.notes_sign_file(project)
 
     def follow(self, state: TrustedState) -> None:
-        drop_catalogs(self._project, apart_from=state.head.id if state.head else None)
-        self._copy_mode(state.policy.guard)
+        project = self._project
+        drop_catalogs(project, apart_from=state.head.id if state.head else None)
+        self._copy(home.guard_mode_file(project), state.policy.guard)
+        self._copy(home.allowed_file(project), "\n".join(state.policy.origin_allow))
+        members = sorted({grant.source for grant in state.grants() if not grant.revoked})
+        self._copy(home.members_file(project), "\n".join(members))
 
-    def _copy_mode(self, mode: str) -> None:
-        if mode == self._written:
+    def outdate_notes(self) -> None:
+        now = time.time_ns()  # the file system's own clock ticks too slowly
+        with suppress(OSError):  # it is there only once a hook has made a copy
+            os.utime(self._notes_sign, ns=(now, now))
+
+    def drop(self) -> None:
+        drop_catalogs(self._project)
+
+    def _copy(self, path: str, text: str) -> None:
+        if text == self._written.get(path):
             return
-        self._written = mode
-        with suppress(OSError), open(self._path, "rb") as file:
-            if file.read() == mode.encode():
+        self._written[path] = text
+        with suppress(OSError), open(path, "rb") as file:
+            if file.read() == text.encode():
                 return
         with suppress(OSError):  # a sandbox may forbid it
-            write_whole(self._path, mode.encode())
+            if text or os.path.exists(path):
+                write_whole(path, text.encode())
 
 
 def drop_catalogs(project: str, apart_from: str | None = None) -> None:

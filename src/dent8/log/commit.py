@@ -18,8 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from dent8.core.custody import true_path
-from dent8.core.entry import Envelope, Message, Stamp
+from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.events import Write
 from dent8.core.notes.fold import fold_before_signing
@@ -85,8 +84,7 @@ def preview(snapshot: Snapshot, planned: PlannedWrite, signed: bool, door: Door)
     """
     after = snapshot.draft(planned.bodies.values())
     message = Message.parse(canonical(planned.write), None)
-    path = true_path(planned.write.path, door.paths)
-    stamp = Stamp(snapshot.size, snapshot.now, door.name, path)
+    stamp = door.stamp(planned.write, snapshot.size, snapshot.now)
     outcome = fold_before_signing(after.drafts, message, stamp, signed)
     if isinstance(outcome, Refusal):
         raise Refused.of(outcome)

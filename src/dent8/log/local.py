@@ -253,6 +253,7 @@ class LocalLog(Log):
         if transaction.erased:
             with suppress(OSError):  # as with the pin, a sandbox may forbid it
                 self.erasures.add(transaction.destroyed)
+            self._forget_erased(transaction.erased)
             self.scrub()
 
     def _follow_own_write(self) -> None:

@@ -234,7 +234,7 @@ def _waiting_already(snapshot: Snapshot, new: Fact, body: Body | None) -> Fact |
     for old in _indexed(snapshot, new, value, exactly=value):
         if not old.open or (old.origin.source, old.authority, old.set_aside) != request:
             continue
-        if old.scope != new.scope:
+        if old.scope != new.scope or old.origin.had_read is not new.origin.had_read:
             continue
         if marked_target(old, snapshot.verified_body(old)) == marked_target(new, body):
             return old

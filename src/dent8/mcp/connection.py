@@ -1,17 +1,18 @@
 """What one agent may do with one memory: tool calls and resource reads, apart from any protocol."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import unquote
 
 from msgspec import Struct
 
 from dent8.core.errors import Code, Refused, invalid
+from dent8.core.origins import Session
 from dent8.core.quoting import quoted
 from dent8.core.scope import EVERYWHERE
 from dent8.log.append import Door
 from dent8.mcp.tools import TOOLS, Tool
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, in_session
 from dent8.render import facts
 from dent8.render.payload import DONE, payload, plain, refusal_payload, refusal_text
 
@@ -39,12 +40,14 @@ class Connection(Struct, frozen=True):
     memory: Memory
     authority: str = "low"
     read_only: bool = False
+    # Given a tool's name and arguments, the session that makes the call. A server cannot tell.
+    session_of: Callable[[str, Mapping[str, object]], Session] | None = None
 
     def call(self, name: str, arguments: Mapping[str, object]) -> ToolAnswer:
         try:
             tool = self._tool(name)
             given = tool.parse(arguments) | ({"authority": self.authority} if tool.rated else {})
-            result = tool.run(self.memory, **given)
+            result = tool.run(self._memory_for(name, arguments), **given)
         except Refused as error:
             return ToolAnswer.refusing(name, error)
         text = tool.text(result)
@@ -60,6 +63,12 @@ class Connection(Struct, frozen=True):
         if not self.read_only and receipt.label in ("trusted", "note"):
             self.memory.record_retrieval([receipt.fact_id], "mcp:resources/read")
         return facts.receipt(receipt)
+
+    def _memory_for(self, tool: str, arguments: Mapping[str, object]) -> Memory:
+        if self.session_of is None:
+            return self.memory
+        session = self.session_of(tool, arguments)
+        return in_session(self.memory, lambda: session)
 
     def _tool(self, name: str) -> Tool:
         if name not in TOOLS:

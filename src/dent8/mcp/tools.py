@@ -139,7 +139,7 @@ TOOLS = {
         ),
         _write(
             "remember",
-            "Keep one thing that you learnt, in a sentence. A person reviews it later.",
+            "Keep one thing that you learnt, in a sentence, for later sessions.",
             {"text": Parameter(required=True), "replaces": _REPLACES, **_DETAILS_OF_A_SENTENCE},
             Memory.remember,
         ),

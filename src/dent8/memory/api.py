@@ -15,8 +15,10 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Literal, Self, Unpack
 
+from msgspec.structs import replace
+
 from dent8.memory import mine, read
-from dent8.memory.caller import Announcer, Caller
+from dent8.memory.caller import Announcer, Caller, Watch
 
 if TYPE_CHECKING:
     from dent8.core.body import Evidence
@@ -43,6 +45,8 @@ if TYPE_CHECKING:
     from dent8.memory.review.decide import Ids, Judged
     from dent8.memory.review.files import FileItem, FilesOf, InstructionFiles
     from dent8.memory.review.inbox import Inbox, Item
+    from dent8.memory.review.keeping import Kept
+    from dent8.memory.review.withdrawing import Withdrawn
     from dent8.memory.scoping import Rescoped
     from dent8.memory.transfer.backup import Copied
     from dent8.memory.transfer.capture import Captured
@@ -296,6 +300,10 @@ class Memory:
         include_closed: bool = False,
         include_diagnostics: bool = False,
         left_out: bool = False,
+        session: str | None = None,
+        source: str | None = None,
+        host: str | None = None,
+        since: When | None = None,
         as_of: When | None = None,
         valid_at: When | None = None,
         limit: int = 1000,
@@ -304,6 +312,7 @@ class Memory:
         """The believed facts by subject and predicate: the trusted ones, and then the notes.
 
         With `left_out`, only the decisions that the brief has no room for, in the brief's order.
+        `session`, `source` and `host` also find the decisions that were approved from there.
         """
         return read.facts(
             self._caller,
@@ -314,6 +323,10 @@ class Memory:
             include_closed=include_closed,
             include_diagnostics=include_diagnostics,
             left_out=left_out,
+            session=session,
+            source=source,
+            host=host,
+            since=since,
             as_of=as_of,
             valid_at=valid_at,
             limit=limit,
@@ -432,6 +445,12 @@ class Memory:
 
         return reject(self._caller, self._files(), ids, authority=authority)
 
+    def keep(self, ids: Ids) -> Kept:
+        """Lets notes through to this machine's agents, as `local` notes and not as decisions."""
+        from dent8.memory.review import keeping
+
+        return keeping.keep(self._caller, ids)
+
     def leave(self, ids: Ids) -> Judged:
         """Leaves decisions as they are, until another of their branches has come and ended.
 
@@ -504,6 +523,35 @@ class Memory:
         from dent8.memory.review.cascade import quarantine
 
         return quarantine(self._caller, subject, predicate, reason=reason, authority=authority)
+
+    def quarantine_from(
+        self,
+        *,
+        session: str | None = None,
+        host: str | None = None,
+        retract: bool = False,
+        dry_run: bool = False,
+        previewed: Collection[str] | None = None,
+        reason: str | None = None,
+        authority: str | None = None,
+    ) -> Withdrawn:
+        """Quarantines every note from one session, or written after one host was read.
+
+        It lists the decisions that were approved or derived from those. With `retract` they go too.
+        Given `previewed`, the `ids` of a dry run, it refuses to reach further.
+        """
+        from dent8.memory.review.withdrawing import quarantine_from
+
+        return quarantine_from(
+            self._caller,
+            session=session,
+            host=host,
+            retract=retract,
+            dry_run=dry_run,
+            previewed=previewed,
+            reason=reason,
+            authority=authority,
+        )
 
     def erase(
         self,
@@ -851,3 +899,14 @@ class Memory:
 def caller_of(memory: Memory) -> Caller:
     """For dent8's own operations that are no methods, such as those on files and the adapters."""
     return memory._caller
+
+
+def in_session(memory: Memory, watch: Watch) -> Memory:
+    """The same open memory, as the agent of one session uses it."""
+    return Memory(memory._caller.watched(watch), memory._files_of)
+
+
+def for_agents(memory: Memory) -> Memory:
+    """The same open memory, for a framework whose reads all go to a model."""
+    caller = memory._caller
+    return Memory(caller.through(replace(caller.door, for_agents=True)), memory._files_of)

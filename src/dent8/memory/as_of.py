@@ -1,22 +1,29 @@
 """A view at a time: memory as it is, or as it was believed then."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from dent8.core import slots
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, FactEvent, Kind, short
 from dent8.core.lifecycle import CLOSINGS
+from dent8.core.origins import NoteOrigin, origin_here
 from dent8.core.rows import walk
 from dent8.core.state import Table, decode, live_key, slot_key
 from dent8.core.timeline import Timeline
 from dent8.core.times import show_time
 from dent8.home import Location
+from dent8.log.links import Links
 from dent8.log.same_value import facts_ever_in
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.citations import CitedFiles
 from dent8.memory.results import Citation, Endings
+
+if TYPE_CHECKING:
+    from dent8.memory.branches.merging import Reach
 
 
 class AsOf(Timeline):
@@ -27,23 +34,56 @@ class AsOf(Timeline):
         valid_at: int | None = None,
         for_agents: bool = False,
         location: Location | None = None,
+        links: Links | None = None,
     ) -> None:
         super().__init__(snapshot.notes, snapshot.now, as_of, valid_at)
         self.snapshot = snapshot
-        self._for_agents = for_agents
-        self._location = location if as_of is None else None
-        self._files = CitedFiles(self._location.root) if self._location else None
+        self.for_agents = for_agents
+        self.links = links
+        self.location = location if as_of is None else None
+        self._files = CitedFiles(self.location.root) if self.location else None
+
+    def origin_of(self, record: Fact) -> NoteOrigin | None:
+        """What a note or a proposal counts as on this machine. A decision has no origin."""
+        if self.links:
+            return self.links.origin_of(record)
+        if record.trusted:
+            return None
+        return origin_here(record.origin.had_read, None)
+
+    def other_branch(self, note: Fact, body: Body) -> str | None:
+        """The branch that a note was written on, if that work has not reached this checkout."""
+        branch = body.provenance and body.provenance.branch
+        if note.trusted or not branch or branch == self.branch or self._reach is None:
+            return None
+        return None if self._reach.has(branch) else branch
+
+    @cached_property
+    def branch(self) -> str | None:
+        return self.location.branch() if self.location else None
+
+    @cached_property
+    def _reach(self) -> "Reach | None":
+        from dent8.memory.branches.merging import Reach
+
+        return Reach(self.location, self.snapshot.head.project) if self.location else None
+
+    def then(self, fact: Fact) -> Fact | None:
+        """A withheld record has no history to go back through, and stands as it is now."""
+        if fact.withheld and (self.as_of is None or fact.origin.time <= self.as_of):
+            return fact
+        return super().then(fact)
 
     def endings(self, holders: Iterable[Fact]) -> Endings:
         """Those of these decisions whose branches have ended. With no branches, it runs no git."""
-        if self._location is None or not self._location.git:
+        if self.location is None or not self.location.git:
             return {}
         for_branches = [fact for fact in holders if fact.scope.branches]
         if not for_branches:
             return {}
         from dent8.memory.branches.watch import endings
 
-        return endings(self._location, self.snapshot, for_branches)
+        return endings(self.location, self.snapshot, for_branches)
 
     def citations(self, fact: Fact, body: Body) -> tuple[Citation, ...]:
         """Today's files say nothing of a closed fact, or of memory as it once was."""
@@ -54,7 +94,7 @@ class AsOf(Timeline):
     def body(self, fact: Fact) -> Body:
         """Quarantined text is for people to review. Before its quarantine, it was poison too."""
         now = fact if self.as_of is None else self.snapshot.require_fact(fact.id)
-        return Body() if self._for_agents and now.quarantined else self.snapshot.body(fact)
+        return Body() if self.for_agents and now.quarantined else self.snapshot.body(fact)
 
     def live(self, subject: str, predicate: str) -> Iterator[Fact]:
         """A slot's believed facts, holder first."""

@@ -13,19 +13,22 @@ from typing import NamedTuple
 
 from dent8.core.body import Body, Value
 from dent8.core.errors import Refused
-from dent8.core.fact import Fact, Freshness, short
+from dent8.core.fact import Fact, short
 from dent8.core.fact_text import note_line
 from dent8.core.grouped_lines import size
 from dent8.core.hidden import visible
+from dent8.core.origins import NoteOrigin
 from dent8.core.state import Waiting
 from dent8.delivery.catalog import Catalog
 from dent8.delivery.place import Place
 from dent8.delivery.telling import LATER_BYTES, WARNING_BYTES, Heard, Telling
 from dent8.home import Location
+from dent8.memory import local_notes
 from dent8.memory.as_of import AsOf
 from dent8.memory.caller import Caller
 from dent8.memory.cataloguing import Loads, catalog_for_start, whole_catalog
 from dent8.memory.citations import doubt
+from dent8.memory.note_catalog import line_of
 from dent8.trusted.decisions import CLOSING_BYTES, EVERYTHING, Decisions, Wanted, team_decisions
 from dent8.trusted.snapshot import TrustedSnapshot
 
@@ -39,6 +42,8 @@ PATIENCE = 1.5  # seconds that a brief spends on indexes that are behind, before
 _TITLE = 80
 _MISSES = 50  # notes too long for the room that is left, before the rest are given up
 _LONGEST_CAUSE = 200  # bytes
+_NOT_HELD = (NoteOrigin.LOCAL, NoteOrigin.UNKNOWN)
+_GIVEN_UNASKED = {"local": (NoteOrigin.LOCAL,), "titles": _NOT_HELD, "all": _NOT_HELD}
 _NOUNS = {
     "reopened": "reopened fact",
     "flagged": "flagged fact",
@@ -162,6 +167,7 @@ def count_waiting(view: AsOf, stale: int, ended: int) -> dict[str, int]:
     if view.as_of is None:
         for layer in view.snapshot.notes.layers:
             counts.update(layer.waiting())
+        counts[Waiting.NOTE] += len(local_notes.useful(view))
     return {kind.value: counts[kind] for kind in Waiting if counts[kind] > 0}
 
 
@@ -200,14 +206,24 @@ def _notes(view: AsOf, wanted: Wanted, room: int) -> list[tuple[Fact, str]]:
     if mode == "none":
         return []
     if view.as_of is None:
-        believed = layer.waiting_as(Waiting.NOTE, newest_first=True)
+        believed = local_notes.in_use(view) if mode == "local" else layer.holders(True)
     else:
         believed = view.listing(layer)
-    shown, misses = [], 0
+    shown, misses, place = [], 0, Place(view.location)
     for note in (fact for holder in believed for fact in view.in_force(holder)):
-        if not (_is_sound(note, view.valid_at) and wanted.passes(note)):
+        if view.origin_of(note) not in _GIVEN_UNASKED[mode]:
             continue
-        line = _note_line(view, note, titles_only=mode == "titles")
+        if not (local_notes.is_sound(note, view.valid_at) and wanted.passes(note)):
+            continue
+        body = view.snapshot.verified_body(note) or Body()
+        is_local = view.origin_of(note) is NoteOrigin.LOCAL
+        if is_local and not (
+            local_notes.is_given(view, note, body) and place.is_in(note.scope.paths)
+        ):
+            continue
+        line = _note_line(view, note, body, titles_only=mode == "titles")
+        if line and mode == "local":
+            line = line_of(view, note, body)
         if line and size(line) <= room:
             shown.append((note, line))
             room -= size(line)
@@ -218,14 +234,7 @@ def _notes(view: AsOf, wanted: Wanted, room: int) -> list[tuple[Fact, str]]:
     return shown
 
 
-def _is_sound(note: Fact, now: int) -> bool:
-    if note.flag or note.rival or note.internal:
-        return False
-    return note.freshness(now) is Freshness.FRESH
-
-
-def _note_line(view: AsOf, note: Fact, titles_only: bool) -> str | None:
-    body = view.snapshot.verified_body(note) or Body()
+def _note_line(view: AsOf, note: Fact, body: Body, titles_only: bool) -> str | None:
     value = body.value
     if value is None:
         return None

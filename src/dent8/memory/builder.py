@@ -9,13 +9,14 @@ import os
 from msgspec.structs import replace
 
 from dent8.core import events as ev
-from dent8.core import limits
+from dent8.core import formats, limits
 from dent8.core.admission import check_grant, needs_signature
 from dent8.core.authority import Authority, WritePath, default_authority
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.governance import grant_for_key
 from dent8.core.grants import AGENT, Grant
+from dent8.core.origins import NoteOrigin, worst
 from dent8.core.state import State
 from dent8.keys import Signer
 from dent8.log.append import Door
@@ -46,6 +47,9 @@ class WriteBuilder:
         self.notes_only = False  # it only closes notes and proposals, so it stays out of the chain
         self.proposed = False
         self.format = snapshot.head.format
+        self.origin = door.origin  # as it will count on this machine
+        if not formats.holds(self.format, formats.ORIGINS):
+            self.origin = worst((door.origin, NoteOrigin.UNKNOWN))
         self._head = snapshot.head
         self._door = door
         self._salted: dict[str, bytes] = {}

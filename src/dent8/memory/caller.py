@@ -1,7 +1,13 @@
-"""Who is using a log, and through which door. Every operation takes one as its first argument."""
+"""Who is using a log, and through which door. Every operation takes one as its first argument.
 
+If that is an agent, two things follow here, for every operation. Its writes are stamped with the
+origin of its session, and its reads come from a snapshot without the text that is held for a
+person (`log/withheld.py`).
+"""
+
+import copy
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from types import TracebackType
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
@@ -11,17 +17,20 @@ from msgspec.structs import replace
 from dent8.core import events as ev
 from dent8.core.body import Provenance
 from dent8.core.errors import Code, Refused
-from dent8.core.fact import short
+from dent8.core.fact import Fact, Kind, short
+from dent8.core.governance import grant_for_key
+from dent8.core.origins import NoteOrigin, Session
 from dent8.home import Location, personal_project
 from dent8.keys import Signer
 from dent8.log.append import Appended, Door
 from dent8.log.base import Log
 from dent8.log.commit import PlannedWrite
 from dent8.log.snapshot import Snapshot
+from dent8.log.withheld import for_an_agent
 from dent8.memory import arguments
 from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
-from dent8.memory.refusal_texts import ids_named, names_a_fact, with_texts
+from dent8.memory.refusal_texts import ids_named, names_a_fact, with_texts, without_held_names
 from dent8.memory.results import Effects
 
 if TYPE_CHECKING:
@@ -29,6 +38,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 LIBRARY = Door("library")
+# Asks the hooks' record about an agent's session. It may have read more by the next time.
+Watch = Callable[[], Session]
 
 
 class Announcer(NamedTuple):
@@ -79,7 +90,9 @@ class Caller:
         location: Location | None = None,
         personal: PersonalMemory | None = None,
         announcer: Announcer | None = None,
+        watch: Watch | None = None,
     ) -> None:
+        """`watch` is given if an agent runs this process."""
         self.log = log
         self.signer = signer
         self.source = arguments.source(source)
@@ -87,17 +100,71 @@ class Caller:
         self.location = location
         self.personal = personal or PersonalMemory()
         self.announcer = announcer
+        self.watch = watch
 
     def signing_with(self, signer: Signer | None) -> Self:
         """The same open memory, under another key or none."""
-        source = None if signer else self.source
-        rest = self.door, self.location, self.personal
-        return type(self)(self.log, signer, source, *rest, self.announcer)
+        return self._with(signer=signer, source=None if signer else self.source)
 
     def announcing(self, announcer: Announcer) -> Self:
         """The same open memory, which shows what each signed write will do before it signs."""
-        rest = self.door, self.location, self.personal
-        return type(self)(self.log, self.signer, self.source, *rest, announcer)
+        return self._with(announcer=announcer)
+
+    def watched(self, watch: Watch) -> Self:
+        """The same open memory, as the agent of one session uses it."""
+        return self._with(watch=watch)
+
+    def through(self, door: Door) -> Self:
+        return self._with(door=door)
+
+    def as_person(self, origin: NoteOrigin) -> Self:
+        """For what a person has answered, though an agent's client carried the answer."""
+        return self._with(door=replace(self.door, for_agents=False, origin=origin), watch=None)
+
+    def _with(self, **changes: object) -> Self:
+        other = copy.copy(self)
+        vars(other).update(changes)
+        return other
+
+    def is_agent(self, snapshot: Snapshot) -> bool:
+        """In an agent's shell, whoever has a key that could approve a note may also read it."""
+        if self.door.for_agents:
+            return True
+        if self.watch is None:
+            return False
+        grant = self.signer and grant_for_key(snapshot.trusted, self.signer.public_key)
+        return not (grant and grant.active(snapshot.now) and grant.ceiling.trusted)
+
+    def shown(self, snapshot: Snapshot) -> Snapshot:
+        """What this caller may read of a snapshot."""
+        if not self.is_agent(snapshot):
+            return snapshot
+        sessions: list[Session] = []  # asked once, and only if it comes to that
+
+        def is_withheld(record: Fact) -> bool:
+            if self.log.links.origin_of(record) is not NoteOrigin.OUTSIDE:
+                return False
+            wish = record.set_aside
+            target = snapshot.notes.fact(wish.against or "") if wish else None
+            if wish and wish.action is not Kind.ASSERTED and target and is_withheld(target):
+                return True  # a request bears the names of its target
+            link = self.log.links.get(record.id)
+            if self.watch is None or link is None or link.session.id is None:
+                return True
+            if not sessions:
+                sessions.append(self.watch())
+            return link.session.id != sessions[0].id
+
+        return for_an_agent(snapshot, is_withheld)
+
+    def refuse_to_dump(self, snapshot: Snapshot, what: str) -> None:
+        """For an operation that copies entries as they are stored."""
+        if self.is_agent(snapshot) and snapshot.notes.has_outside_text():
+            raise Refused(
+                Code.AWAITING_REVIEW,
+                f"{what} would hold notes that no agent may read until a person has seen them. "
+                "A person can run this at their own terminal.",
+            )
 
     @property
     def project_id(self) -> str:
@@ -118,7 +185,13 @@ class Caller:
         """`patience` is the most seconds to spend on indexes that are behind."""
         with self.naming_facts(), self.log.snapshot(patience) as snapshot:
             then, valid = (arguments.moment(when, snapshot.now) for when in (as_of, valid_at))
-            yield AsOf(snapshot, then, valid, self.door.for_agents, self.location)
+            yield self.view_of(snapshot, then, valid)
+
+    def view_of(
+        self, snapshot: Snapshot, then: int | None = None, valid: int | None = None
+    ) -> AsOf:
+        for_agents = self.is_agent(snapshot)
+        return AsOf(self.shown(snapshot), then, valid, for_agents, self.location, self.log.links)
 
     @contextmanager
     def naming_facts(self) -> Iterator[None]:
@@ -132,7 +205,8 @@ class Caller:
             if names_a_fact(message):
                 # If the log cannot be read now, the refusal still stands, with ids alone.
                 with suppress(Refused), self.log.snapshot(patience=0) as snapshot:
-                    message = with_texts(snapshot, message)
+                    shown = self.shown(snapshot)
+                    message = without_held_names(shown, error) or with_texts(shown, message)
             if message == error.message:
                 raise
             raise Refused(error.code, message, error.holder, error.proposal) from None
@@ -160,11 +234,16 @@ class Caller:
             ) from None
 
     def builder(
-        self, snapshot: Snapshot, authority: str | None = None, source: str | None = None
+        self,
+        snapshot: Snapshot,
+        authority: str | None = None,
+        source: str | None = None,
+        door: Door | None = None,
     ) -> WriteBuilder:
         by_token = None if self.signer else self.log.source
         name = arguments.source(source) or by_token or self.source
-        return WriteBuilder(snapshot, self.signer, self.door, name, arguments.level(authority))
+        level = arguments.level(authority)
+        return WriteBuilder(snapshot, self.signer, door or self.door, name, level)
 
     def write(
         self,
@@ -187,9 +266,11 @@ class Caller:
         """Like `write`, but if `build` adds no event, nothing is signed or written."""
         announced_on = {self._ask_ahead(build, authority, source)}
         for_branches: list[Watched] = []
+        session, door = self._session_and_door()
+        origins = [door.origin]  # the last is that of the write as it was planned
 
         def plan(snapshot: Snapshot) -> tuple[PlannedWrite | None, T]:
-            builder = self.builder(snapshot, authority, source)
+            builder = self.builder(snapshot, authority, source, door)
             result = build(builder)
             if not builder.events:
                 return None, result
@@ -200,11 +281,14 @@ class Caller:
 
                 announced_on.add(snapshot.head.id)
                 self.announcer.show(foresee(builder))
+            origins.append(builder.origin)
             return builder.prepared(), result
 
         try:
             with self.naming_facts():
-                result, appended = self.log.write(plan, self.signer, self.door)
+                result, appended = self.log.write(plan, self.signer, door)
+                if appended and session:
+                    self._link(appended.opened, replace(session, origin=origins[-1]))
                 if appended and appended.refusal:
                     raise Refused.of(appended.refusal)
         except Refused as error:
@@ -218,6 +302,20 @@ class Caller:
 
             begin_watching(self.location, self.project_id, for_branches)
         return result, appended
+
+    def _session_and_door(self) -> tuple[Session | None, Door]:
+        """A door that has an origin of its own, as a queue's has, is no better for the session."""
+        if self.watch is None:
+            return None, self.door
+        session = self.watch()
+        if self.door.origin is NoteOrigin.OUTSIDE:
+            return session, self.door
+        return session, replace(self.door, origin=session.origin)
+
+    def _link(self, records: Iterable[str], session: Session) -> None:
+        if session != Session():
+            with suppress(OSError):  # a sandbox may forbid it, and a `local` note is then `unknown`
+                self.log.links.add(dict.fromkeys(records, session))
 
     def _ask_ahead(
         self, build: Callable[[WriteBuilder], object], authority: str | None, source: str | None

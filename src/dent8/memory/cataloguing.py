@@ -125,7 +125,7 @@ class _Cataloguer:
                 fact, body = candidate.fact, self._body_of(candidate.fact)
                 read[fact.id] = fact, body
                 if whole:
-                    stems.append((number, _stems(fact, body.value)))
+                    stems.append((number, stems_of(fact, body.value)))
                     standing.setdefault(short(fact.id), self._standing(fact, body.value))
             read |= self._opening_words(passage, entries[number])
         told = "".join(entry.id for entry in entries).encode()
@@ -206,7 +206,7 @@ def _id_of(facts: tuple[str, ...], is_section: bool) -> str:
     return f"={facts[0][:3]}{zlib.crc32(''.join(facts).encode()):08x}"
 
 
-def _stems(fact: Fact, value: Value | None) -> list[str]:
+def stems_of(fact: Fact, value: Value | None) -> list[str]:
     from dent8.delivery.stems import telling_stems
 
     text = " ".join(value.strings()) if value else ""

@@ -68,18 +68,31 @@ class _Lines:
 
 
 def cite(root: str | None, given: str | Sequence[str] | None) -> tuple[Evidence, ...]:
-    """Evidence for each `FILE:10-12`, `FILE:10` or `FILE`. A relative path starts at the root."""
+    """Evidence for each `FILE:10-12`, `FILE:10`, `FILE` or URL. A path starts at the root."""
     spans = [given] if isinstance(given, str) else given or ()
     if not isinstance(spans, list | tuple) or not all(isinstance(span, str) for span in spans):
         raise invalid('`cite` is a text such as "src/app.py:10-12", or a list of them.')
-    if root is None:
-        if spans:
-            raise invalid("This memory was opened in no folder, so it has no file to cite.")
-        return ()
     return tuple(_evidence(root, span.strip()) for span in dict.fromkeys(spans))
 
 
-def _evidence(root: str, span: str) -> Evidence:
+def is_url(cited: str) -> bool:
+    return cited.strip().lower().startswith(("http://", "https://"))
+
+
+def _page(url: str) -> Evidence:
+    """It is kept as the writer's word, and is never fetched."""
+    found = re.fullmatch(r"(?i)(https?://)(?:[^/?#\s]*@)?([^/?#\s@]+)([^?#\s]*)\S*", url)
+    if found is None:
+        raise invalid(f"{quoted(url)} is no URL. Give one such as https://example.com/page.")
+    # A password or a query may be a secret.
+    return Evidence(EvidenceKind.EXTERNAL_DOCUMENT, (found[1] + found[2]).lower() + found[3])
+
+
+def _evidence(root: str | None, span: str) -> Evidence:
+    if is_url(span):
+        return _page(span)
+    if root is None:
+        raise invalid("This memory was opened in no folder, so it has no file to cite.")
     match = re.fullmatch(_SPAN, span)
     path = _inside(root, match[1] if match else span)
     if path is None:

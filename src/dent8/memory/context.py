@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from dent8.core.body import Body
 from dent8.core.errors import invalid
 from dent8.core.fact import Fact, short
-from dent8.delivery.catalog import Catalog
-from dent8.delivery.telling import Telling
+from dent8.delivery.catalog import NOTES, Catalog
+from dent8.delivery.telling import Heard, Telling
 from dent8.home import Location
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments, brief
@@ -18,6 +18,7 @@ from dent8.memory.brief import ReadLog, Signed, Unsigned
 from dent8.memory.caller import Caller
 from dent8.memory.cataloguing import Loads, wanted_by
 from dent8.memory.describe import summary
+from dent8.memory.note_catalog import note_catalog
 from dent8.memory.read import Filter
 from dent8.memory.results import Result, Summary
 from dent8.trusted.decisions import Wanted
@@ -98,6 +99,8 @@ def context(
             unsigned = brief.read_unsigned(view, signed, wanted)
             facts = tuple(summary(view, *read) for read in signed.team.decisions.served)
             notes = {note.id: summary(view, note) for note, _ in unsigned.notes}
+            if prompt or paths or command:
+                signed.telling.notes = note_catalog(view)
         told = _brief(signed, unsigned, facts, notes, cautions())
     except Exception as error:  # whatever a damaged index leads to, it must not cost the decisions
         cause = brief.cause_of(error)
@@ -107,6 +110,7 @@ def context(
         told = replace(told, incomplete=cause)
 
     at_start = len(signed.telling.said)
+    signed.heard[NOTES] = Heard("", {short(note.fact_id): "" for note in told.notes})
     added = _added(signed.telling, prompt, paths, command, command_paths)
     described = _described(signed, wanted, signed.telling.said)
     later = described[:at_start]
@@ -119,6 +123,10 @@ def context(
         added=tuple(fact for _, fact in described[len(later) :]),
         why=tuple(Why(line=line.rstrip("\n"), reason=why) for line, why in reasons.items()),
     )
+    if signed.telling.notes_said:
+        with caller.view() as view:
+            said = map(view.snapshot.resolve, signed.telling.notes_said)
+            told = replace(told, added=(*told.added, *(summary(view, note) for note in said)))
     if not record or told.incomplete:
         return told
     from dent8.memory.revise import record_retrieval  # the writes are slow to import

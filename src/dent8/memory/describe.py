@@ -12,6 +12,7 @@ from dent8.core.fact import Fact, Flag, Freshness, Kind, Lifecycle, Tally, short
 from dent8.memory.as_of import AsOf
 from dent8.memory.citations import doubt
 from dent8.memory.results import Custody, Flagged, Label, Receipt, Summary
+from dent8.memory.tracing import written_in
 
 SHOWN = 100  # of each list on a receipt
 
@@ -70,6 +71,9 @@ def summary(view: AsOf, fact: Fact, body: Body | None = None) -> Summary:
         citations=view.citations(fact, body),
         personal=view.snapshot.head.personal,
         scope=fact.scope,
+        origin=view.origin_of(fact),
+        withheld=fact.withheld,
+        other_branch=view.other_branch(fact, body),
     )
 
 
@@ -132,6 +136,7 @@ def receipt(view: AsOf, fact: Fact) -> Receipt:
         custody=_custody(view, fact, brief),
         replay_position=position,
         event_hash="".join(entry.hash.hex() for entry in snapshot.reader.entries(position, 1)),
+        written_in=written_in(view, fact),
     )
 
 
@@ -193,6 +198,8 @@ def _verdict(fact: Fact, brief: Summary) -> str:
     who = fact.origin.source
     if fact.erased:
         return "No: it has been erased."
+    if fact.withheld and fact.open:
+        return "No: it may rest on outside content, and no person has seen it yet."
     if fact.quarantined:
         return f"No: it is in quarantine ({brief.held})."
     if fact.proposed:

@@ -129,11 +129,11 @@ class Details(ScopeDetails, total=False):
         Offer(
             repeats=True,
             option=Option(
-                "Lines that show it, such as src/db.py:10-12. Reads say when they are gone.",
+                "Lines that show it, such as src/db.py:10-12, or a URL. Reads say when lines go.",
                 "FILE:LINES",
                 is_path=True,
             ),
-            to_agents="lines that show it, like src/db.py:10-12",
+            to_agents="source, like src/db.py:10-12 or a URL",
             to_capture=True,
         ),
     ]

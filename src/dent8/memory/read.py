@@ -13,6 +13,7 @@ from dent8.core.events import FOREVER
 from dent8.core.fact import Fact, FactEvent, Kind
 from dent8.core.fact_text import show_scope
 from dent8.core.names import normal_name, normal_predicate
+from dent8.core.origins import NoteOrigin
 from dent8.core.state import SEP, State, Waiting, live_key, slot_key
 from dent8.log.indexes import search_words
 from dent8.log.words import query_words, similarity
@@ -22,6 +23,7 @@ from dent8.memory.as_of import AsOf
 from dent8.memory.caller import Caller
 from dent8.memory.conditions import with_conditions
 from dent8.memory.describe import SHOWN, receipt, rivals, summary
+from dent8.memory.local_notes import note_use
 from dent8.memory.results import (
     Conflict,
     Conflicts,
@@ -32,10 +34,13 @@ from dent8.memory.results import (
     Replay,
     Summary,
 )
+from dent8.memory.tracing import Whence
 from dent8.store.protocol import Tier
 
 MOST = 1_000_000
 _SIMILAR = 0.7
+_USED = 3  # of the notes that a search finds, how many count as used
+_DEEPEST = 10_000  # results of the index that are looked at
 _NEAREST = 5  # search results of each tier that are compared with a text
 _PLANS_OF_NOTES = 100  # searched for stand-ins, so that no flood of them slows a search
 
@@ -46,6 +51,9 @@ def get(caller: Caller, subject: str, predicate: str) -> Held | None:
     with caller.log.snapshot() as snapshot:
         if (fact := next(snapshot.notes.live(*slot), None)) is None:
             return None
+        if fact.has_start or caller.log.links.origin_of(fact) is NoteOrigin.OUTSIDE:
+            snapshot = caller.shown(snapshot)
+            fact = snapshot.require_fact(fact.id)
         if fact.has_start:
             fact = AsOf(snapshot).in_force(fact)[0]
         return Held(
@@ -56,6 +64,8 @@ def get(caller: Caller, subject: str, predicate: str) -> Held | None:
             source=fact.origin.source,
             freshness=fact.freshness(snapshot.now),
             flagged=fact.flag is not None,
+            origin=caller.log.links.origin_of(fact),
+            withheld=fact.withheld,
         )
 
 
@@ -70,7 +80,8 @@ def explain(
     """What a slot holds, or the fact with an id, and whether it can be trusted."""
     with caller.view(as_of, valid_at) as view:
         [found] = with_conditions(view, [receipt(view, view.served(subject, predicate))])
-        return found
+    note_use(caller, [(found.fact_id, found.origin)])
+    return found
 
 
 def replay(
@@ -183,6 +194,10 @@ def facts(
     include_closed: bool = False,
     include_diagnostics: bool = False,
     left_out: bool = False,
+    session: str | None = None,
+    source: str | None = None,
+    host: str | None = None,
+    since: When | None = None,
     as_of: When | None = None,
     valid_at: When | None = None,
     limit: int = 1000,
@@ -193,11 +208,14 @@ def facts(
     if only not in (None, "trusted", "note"):
         raise invalid('`only` is "trusted" or "note".')
     wanted, cursor = Filter(kind, key, predicate), arguments.cursor(after)
-    if left_out and (only == "note" or include_closed):
+    whence = Whence.typed(session, source, host)
+    earliest = arguments.moment(since, caller.log.clock())
+    if left_out and (only == "note" or include_closed or earliest or whence != Whence()):
         raise invalid("What the brief leaves out are decisions in force. Ask for that alone.")
     with caller.view(as_of, valid_at) as view:
         if left_out:
             return _left_out(view, wanted, limit, cursor)
+        withheld: list[str] = []
         layers = {"0": view.snapshot.trusted, "1": view.snapshot.notes}
         found = (
             (mark, fact)
@@ -206,13 +224,29 @@ def facts(
             for fact in view.listing(
                 layer, wanted.prefix, cursor[1:] if mark == cursor[:1] else "", include_closed
             )
-            if wanted.passes(fact) and (include_diagnostics or not fact.internal)
+            if fact.origin.time >= (earliest or 0)
+            and whence.led_to(view, fact)
+            and _is_shown(fact, withheld)
+            and wanted.passes(fact)
+            and (include_diagnostics or not fact.internal)
         )
         page = list(islice(found, limit + 1))
         more = page[limit - 1][0] + live_key(page[limit - 1][1]) if len(page) > limit else None
         listed = _with_stand_ins(view, (fact for _, fact in page[:limit]))
-        shown = tuple(summary(view, fact) for fact in listed)
-        return Listing(count=len(shown), facts=shown, next=more and more.encode().hex())
+        shown = tuple(summary(view, fact) for fact in listed if _is_shown(fact, withheld))
+        return Listing(
+            count=len(shown),
+            facts=shown,
+            next=more and more.encode().hex(),
+            withheld=tuple(withheld[:limit]),
+        )
+
+
+def _is_shown(fact: Fact, withheld: list[str]) -> bool:
+    """A withheld note takes no place on a page, so no flood of them hides another."""
+    if fact.withheld:
+        withheld.append(fact.id)
+    return not fact.withheld
 
 
 def _left_out(view: AsOf, wanted: Filter, limit: int, cursor: str) -> Listing:
@@ -254,7 +288,8 @@ def _conflicts(view: AsOf) -> Iterator[Conflict]:
     for layer in view.snapshot.notes.layers:
         waiting = layer.waiting_as(Waiting.DISPUTE)
         for rival in waiting if view.as_of is None else view.listing(layer):
-            slot = (rival.subject, rival.predicate)
+            # A withheld rival has no slot to show, and the fact that it disputes may have one.
+            slot = (view.snapshot.notes.fact(rival.disputes or "") or rival).slot
             if not rival.disputes or slot in seen:
                 continue
             seen.add(slot)
@@ -277,19 +312,41 @@ def search(
     if len(arguments.query(query)) > limits.QUERY_CHARACTERS:
         raise invalid(f"A query has {limits.QUERY_CHARACTERS:,} characters at most. Shorten it.")
     with caller.view(as_of, valid_at) as view:
-        found = with_conditions(
-            view, (summary(view, fact) for fact in matching(view, query, limit))
-        )
-        return Listing(count=len(found), facts=found)
+        withheld: list[str] = []
+        best = matching(view, query, limit, withheld=withheld)
+        found = with_conditions(view, (summary(view, fact) for fact in best))
+    best_notes = [fact for fact in found if not fact.trusted][:_USED]
+    note_use(caller, ((note.fact_id, note.origin) for note in best_notes))
+    return Listing(count=len(found), facts=found, withheld=tuple(withheld[:limit]))
 
 
-def matching(view: AsOf, query: str, limit: int, with_notes: bool = True) -> list[Fact]:
+def matching(
+    view: AsOf, query: str, limit: int, with_notes: bool = True, withheld: list[str] | None = None
+) -> list[Fact]:
+    """The best of each kind. `withheld` gets the ids of the notes that are passed over."""
+    words = query_words(query)
+    depth = limit if view.as_of is None else _DEEPEST
+    while True:
+        trusted, notes = _matching(view, words, depth, with_notes)
+        passed_over: list[str] = []
+        shown = [note for note in notes if _is_shown(note, passed_over)]
+        may_be_more = passed_over and len(shown) < limit and len(notes) >= depth
+        if not may_be_more or depth >= _DEEPEST:
+            break
+        depth = min(8 * depth, _DEEPEST)
+    if withheld is not None:
+        withheld += passed_over
+    return trusted[:limit] + shown[:limit]
+
+
+def _matching(
+    view: AsOf, words: Sequence[str], depth: int, with_notes: bool
+) -> tuple[list[Fact], list[Fact]]:
     """The index only suggests ids. What each one is, and whether it is believed, is the fold's."""
-    words, snapshot = query_words(query), view.snapshot
+    snapshot = view.snapshot
     tiers = [Tier.TRUSTED, Tier.NOTES] if view.as_of is None else list(Tier)
     if not with_notes:
         tiers.remove(Tier.NOTES)
-    depth = limit if view.as_of is None else 10_000
     names = dict.fromkeys(
         name for tier in tiers for name in snapshot.reader.match(tier, words, depth)
     )
@@ -301,7 +358,7 @@ def matching(view: AsOf, query: str, limit: int, with_notes: bool = True) -> lis
         _add_stand_ins(view, snapshot.trusted, words, trusted)
         if with_notes:
             _add_stand_ins(view, snapshot.notes, words, notes)
-    return trusted[:limit] + notes[:limit]
+    return trusted, notes
 
 
 def _add_stand_ins(view: AsOf, layer: State, words: Sequence[str], found: list[Fact]) -> None:

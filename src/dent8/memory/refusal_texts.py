@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from dent8.core import limits
 from dent8.core.body import Value
-from dent8.core.errors import Refused
-from dent8.core.fact import Freshness, short
+from dent8.core.errors import Code, Refused
+from dent8.core.fact import WITHHELD, Freshness, short
 from dent8.core.hidden import visible
 from dent8.core.secrets import find_secret
 from dent8.core.times import show_time
@@ -35,6 +35,24 @@ def names_a_fact(message: str) -> bool:
 def ids_named(message: str) -> list[str]:
     """As they were typed, which may be short or in full."""
     return re.findall(rf"(?<!\S)[0-9a-f]{{{limits.SHORT_ID},64}}\b", message)
+
+
+def without_held_names(shown: Snapshot, error: Refused) -> str | None:
+    """What to say instead, if the message has names that were written after reading outside."""
+    for name in filter(None, (error.holder, *ids_named(error.message))):
+        with suppress(Refused):
+            fact = shown.resolve(name)
+            if fact.withheld and error.code is Code.UNIQUENESS_VIOLATION:
+                return f"{waits(fact.id)} It holds that slot. `supersede` puts yours in its place."
+            if fact.withheld:
+                return f"Nothing was changed. {waits(fact.id)}"
+            if fact.closed_by and fact.closed_by.source == WITHHELD:
+                return f"Nothing was changed, since an agent has closed {short(fact.id)}."
+    return None
+
+
+def waits(fact_id: str) -> str:
+    return f"The note {short(fact_id)} may rest on outside content, and waits for a person."
 
 
 def with_texts(snapshot: Snapshot, message: str) -> str:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from dent8.core.authority import Authority, WritePath
 from dent8.core.body import Evidence, Provenance, Value
 from dent8.core.fact import Freshness, Kind, Lifecycle
+from dent8.core.origins import NoteOrigin
 from dent8.core.scope import EVERYWHERE, Scope
 
 Label = Literal["trusted", "note", "proposal", "quarantined", "closed"]
@@ -51,6 +52,8 @@ class Held(Valued, frozen=True, kw_only=True):
     source: str
     freshness: Freshness
     flagged: bool
+    origin: NoteOrigin | None = None  # of a note
+    withheld: bool = False
 
 
 class Summary(Valued, frozen=True, kw_only=True):
@@ -78,6 +81,9 @@ class Summary(Valued, frozen=True, kw_only=True):
     personal: bool = False  # it is in the user's personal memory, and not the project's
     scope: Scope = EVERYWHERE  # of a note, what its writer suggests
     conditions: tuple[str, ...] = ()  # of an imported rule: the paragraphs and steps before it
+    origin: NoteOrigin | None = None  # of a note or a proposal, as it counts on this machine
+    withheld: bool = False  # it waits for a person, and this reader gets no text or name of it
+    other_branch: str | None = None  # of a note: the unmerged branch that it was written on
 
 
 class Custody(Result, frozen=True, kw_only=True):
@@ -88,6 +94,17 @@ class Custody(Result, frozen=True, kw_only=True):
     ancestors: tuple[Summary, ...]  # nearest first; each one's `basis` gives the edges
     cited: tuple[Summary, ...]  # notes that a signer cited, and vouches for
     truncated: bool
+
+
+class WrittenIn(Result, frozen=True, kw_only=True):
+    """The session that wrote a fact, or the note that it was approved from."""
+
+    sessions: tuple[str, ...]  # more than one if it could have been any of them
+    client: str
+    read: tuple[str, ...]  # from outside, before it wrote: `page:URL`, `mcp:NAME` and the like
+    fact_id: str  # of what it wrote
+    source: str
+    kept: bool
 
 
 class Receipt(Summary, frozen=True, kw_only=True):
@@ -117,6 +134,7 @@ class Receipt(Summary, frozen=True, kw_only=True):
     replay_position: int
     event_hash: str
     chain_verified: bool = True  # a read that cannot verify the trusted chain raises instead
+    written_in: WrittenIn | None = None  # if this machine knows, and the reader is no agent
 
     @property
     def status(self) -> str:
@@ -160,6 +178,7 @@ class Listing(Result, frozen=True, kw_only=True):
     facts: tuple[Summary, ...]
     next: str | None = None  # pass it as `after` for the next page
     warnings: tuple[str, ...] = ()
+    withheld: tuple[str, ...] = ()  # the ids of notes that would be here, but wait for a person
 
 
 class Conflict(Result, frozen=True, kw_only=True):
@@ -199,6 +218,7 @@ class Written(Valued, frozen=True, kw_only=True):
     similar: tuple[Summary, ...] = ()
     scope: Scope = EVERYWHERE
     remarks: tuple[str, ...] = ()  # such as that a glob matches no file
+    origin: NoteOrigin | None = None  # of the note, if it is one
 
 
 class Narrowing(Result, frozen=True, kw_only=True):

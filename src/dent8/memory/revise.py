@@ -12,10 +12,10 @@ from dent8.core.fact import Fact, short
 from dent8.core.state import State
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments, reschedule, twins
-from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
+from dent8.memory.local_notes import note_use
 from dent8.memory.results import Written
 from dent8.memory.write import completed
 
@@ -46,9 +46,9 @@ def reinforce(
         for fact in facts:
             body = _body(builder, Body(evidence=tuple(evidence), reason=reason))
             builder.events.append(plan.reinforced(fact, body, builder.authority, builder.at))
-        return _written(builder, "reinforced", facts[0])
+        return _written(caller, builder, "reinforced", facts[0])
 
-    return completed(*caller.write(build, authority, source))
+    return _as_a_use(caller, completed(*caller.write(build, authority, source)))
 
 
 def retract(
@@ -88,7 +88,7 @@ def _close(
 ) -> Written:
     def build(builder: WriteBuilder) -> tuple[Written, list[str]]:
         facts = closing_targets(builder, subject, predicate)
-        written = _written(builder, ev.kind_of(closing).removeprefix("fact."), facts[-1])
+        written = _written(caller, builder, ev.kind_of(closing).removeprefix("fact."), facts[-1])
         if planned_again := reschedule.end_stand_in(builder, facts[-1]):
             return written, [planned_again]
         for fact in facts:
@@ -96,7 +96,7 @@ def _close(
             builder.events.append(replace(closing, fact=fact.id, body=body))
         twins.close_twins(builder)
         if predicate is not None:
-            view = AsOf(builder.snapshot)
+            view = caller.view_of(builder.snapshot)
             ended = (outline(view, old) for fact in facts for old in view.stand_ins(fact))
             return replace(written, ended=tuple(ended)), []
         return written, reschedule.keep_stand_ins(builder, facts[0], closing)
@@ -130,9 +130,14 @@ def used_in_decision(
         facts = targets(builder, subject, predicate, slots.holders)
         body = Body(reason=decision)
         builder.events += (ev.UsedInDecision(fact.id, builder.commit(body)) for fact in facts)
-        return _written(builder, "used", facts[0])
+        return _written(caller, builder, "used", facts[0])
 
-    return completed(*caller.write(build, "low", source))
+    return _as_a_use(caller, completed(*caller.write(build, "low", source)))
+
+
+def _as_a_use(caller: Caller, written: Written) -> Written:
+    note_use(caller, [(written.fact_id, written.origin)])
+    return written
 
 
 def record_retrieval(caller: Caller, fact_ids: Sequence[str], purpose: str) -> None:
@@ -173,9 +178,11 @@ def _body(builder: WriteBuilder, body: Body) -> str | None:
     return builder.commit(body) if body != Body() else None
 
 
-def _written(builder: WriteBuilder, action: str, fact: Fact) -> Written:
+def _written(caller: Caller, builder: WriteBuilder, action: str, fact: Fact) -> Written:
+    shown = caller.shown(builder.snapshot)
+    fact = shown.require_fact(fact.id)
     return Written(
-        stored=builder.snapshot.value(fact),
+        stored=shown.value(fact),
         status="accepted",
         accepted=True,
         action=action,
@@ -186,4 +193,5 @@ def _written(builder: WriteBuilder, action: str, fact: Fact) -> Written:
         source=builder.source,
         trusted=builder.authority.trusted,
         personal=builder.snapshot.head.personal,
+        origin=caller.log.links.origin_of(fact),
     )

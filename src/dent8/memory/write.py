@@ -24,6 +24,7 @@ from dent8.core.fact import (
     freshness_of,
     short,
 )
+from dent8.core.origins import NoteOrigin, worst
 from dent8.core.scope import EVERYWHERE, Scope, as_written
 from dent8.core.state import State
 from dent8.core.statements import new_fact
@@ -38,7 +39,9 @@ from dent8.memory.cataloguing import LONGEST_TOLD, can_be_told_alone
 from dent8.memory.describe import outline
 from dent8.memory.details import Details
 from dent8.memory.echoes import check_not_echo
+from dent8.memory.local_notes import note_use
 from dent8.memory.read import similar
+from dent8.memory.refusal_texts import waits
 from dent8.memory.results import Written
 from dent8.memory.scoping import (
     NOT_KEPT,
@@ -155,6 +158,8 @@ def write_statement(caller: Caller, statement: Statement) -> Written:
             planned = view.snapshot.notes.fact(written.fact_id)
             stand_ins = view.stand_ins(planned) if planned else []
             written = replace(written, stands=tuple(outline(view, fact) for fact in stand_ins))
+    if written.action == "reinforced":
+        note_use(caller, [(written.fact_id, written.origin)])
     globs = unmatched(caller, named_scope(details, caller.root).parts)
     remarks = (*written.remarks, *globs, *twins.remarks_on(caller, appended.closed))
     return completed(replace(written, remarks=remarks), appended)
@@ -179,8 +184,15 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
     if unknown := details.keys() - Details.__optional_keys__:
         raise invalid(f"A write takes no {', '.join(sorted(unknown))}.")
     replaced = snapshot.resolve(statement.replaces) if statement.replaces else None
-    subject, predicate = _slot(builder, statement, replaced)
+    shown = caller.shown(snapshot)
+    if replaced and statement.predicate is None and shown.require_fact(replaced.id).withheld:
+        # The new note would bear its names.
+        raise Refused(Code.AWAITING_REVIEW, waits(replaced.id), replaced.id)
+    subject, predicate = _slot(builder, shown, statement, replaced)
     basis, vouched = _parents(builder, statement)
+    origin_of = caller.log.links.origin_of
+    parents = filter(None, map(snapshot.notes.own, basis))
+    builder.origin = worst((builder.origin, *filter(None, map(origin_of, parents))))
     # An unknown parent is stored as evidence of forgery, which a personal id must never be.
     caller.refuse_if_personal(*(name for name in basis if not snapshot.notes.fact(name)))
     own = _own_evidence(builder, caller.door.name)
@@ -216,9 +228,11 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
         named = NOTHING
         remarks.append(NOT_KEPT)
     holder = _holder_met(layer, verb, (subject, predicate), same_valued, replaced)
-    scope = named.over(_inherited(builder, holder))
-    if holder and verb == "assert" and holder in same_valued and _suggests_anew(holder, scope):
-        verb, replaced = "supersede", holder
+    scope = named.over(_inherited(builder, holder and shown.require_fact(holder.id)))
+    if holder and verb == "assert" and holder in same_valued:
+        knows_better = _knows_better(builder, holder, origin_of(holder))
+        if knows_better or _suggests_anew(holder, scope):
+            verb, replaced = "supersede", holder
     confidence = details.get("confidence")
     new = ev.Asserted(
         subject,
@@ -252,12 +266,17 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
     builder.events += events
     last = events[-1]
     if isinstance(last, ev.Reinforced) and holder and holder.id == last.fact:
-        scope = holder.scope
+        scope = shown.require_fact(holder.id).scope
         if builder.in_trusted_chain:
             scope = named.over(holder.scope)
             builder.events += rescoping(builder, holder, named)
         elif holder.trusted and named.over(scope) != scope:
             remarks.append("The decision keeps its scope. A person changes that: `dent8 scope`.")
+    origin: NoteOrigin | None = builder.origin
+    if isinstance(last, ev.Reinforced):
+        origin = origin_of(snapshot.require_fact(last.fact))
+    if builder.in_trusted_chain:
+        origin = None
     if builder.in_trusted_chain and not internal:
         remarks += _too_long(builder, new, new_id, value)
     return Written(
@@ -275,6 +294,7 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
         freshness=freshness_of(new.term, builder.at, snapshot.now),
         scope=scope,
         remarks=tuple(remarks),
+        origin=origin,
     )
 
 
@@ -307,6 +327,13 @@ def _inherited(builder: WriteBuilder, holder: Fact | None) -> Scope:
 def _suggests_anew(holder: Fact, scope: Scope) -> bool:
     """A person may be looking at a note's scope, so another one makes another note."""
     return not holder.trusted and scope not in (holder.scope, EVERYWHERE)
+
+
+def _knows_better(builder: WriteBuilder, note: Fact, origin: NoteOrigin | None) -> bool:
+    """Learnt again from the repository, a text is a new note. A reinforcement would stay held."""
+    if origin is None or builder.authority < note.authority:
+        return False
+    return worst((builder.origin, origin)) is not builder.origin
 
 
 def _too_long(builder: WriteBuilder, new: ev.Asserted, new_id: str, value: Value) -> list[str]:
@@ -347,7 +374,9 @@ def _cites_otherwise(
     )
 
 
-def _slot(builder: WriteBuilder, statement: Statement, replaced: Fact | None) -> tuple[str, str]:
+def _slot(
+    builder: WriteBuilder, shown: Snapshot, statement: Statement, replaced: Fact | None
+) -> tuple[str, str]:
     if statement.predicate is not None:
         slot = arguments.slot(statement.subject, statement.predicate)
         if replaced and (replaced.subject, replaced.predicate) != slot:
@@ -359,9 +388,9 @@ def _slot(builder: WriteBuilder, statement: Statement, replaced: Fact | None) ->
     # The same text goes back to its slot, to meet its holder or its bar there.
     check_body(Body(statement.value))
     key = wording_key(statement.subject, MEMO_PREDICATES, statement.value)
-    same = builder.snapshot.indexed(key, statement.value)
+    same = shown.indexed(key, statement.value)
     for fact in sorted(same, key=lambda fact: not fact.trusted):
-        if builder.snapshot.value(fact) == statement.value and _is_home(builder, fact):
+        if shown.value(fact) == statement.value and _is_home(builder, fact):
             return fact.subject, fact.predicate
     return statement.subject, MEMO_PREDICATES + os.urandom(6).hex()
 

@@ -13,12 +13,13 @@ from dent8.core import formats
 from dent8.core.authority import UNSIGNED_PATHS, WritePath
 from dent8.core.entry import Message
 from dent8.core.errors import invalid
-from dent8.keys import KeySigner, Signer, load_signer
+from dent8.core.origins import Session
+from dent8.keys import KeySigner, Signer, agent_marker, load_signer
 from dent8.log.append import Door
 from dent8.log.base import wall_clock
 from dent8.log.local import LocalLog
 from dent8.memory.api import Memory, caller_of
-from dent8.memory.caller import LIBRARY, Caller, PersonalMemory
+from dent8.memory.caller import LIBRARY, Caller, PersonalMemory, Watch
 from dent8.project.binding import (
     asked_project,
     is_joined,
@@ -90,7 +91,28 @@ def open_memory(
     project = pinned_project(location)
     log = open_log(project, store_url(location, project), location, wait_seconds=wait_seconds)
     personal = PersonalMemory(partial(_personal, door, wait_seconds)) if with_personal else None
-    return Memory(Caller(log, signer, source, door, location, personal), _instruction_files)
+    caller = Caller(log, signer, source, door, location, personal, watch=watch_for(door, location))
+    return Memory(caller, _instruction_files)
+
+
+def watch_for(door: Door, location: home.Location) -> Watch | None:
+    """For a process that an agent has started. A hook is the client's, and writes for nobody."""
+    if door.name == "hook":
+        return None
+    is_marked = agent_marker(os.environ) or door.for_agents
+    if not (is_marked or os.path.isdir(home.live_folder())):
+        return None
+
+    def watch() -> Session:
+        from dent8.agents.watch.lookup import session_of_process
+
+        return session_of_process(location)
+
+    if is_marked:
+        return watch
+    from dent8.agents.watch.live import descends_from_a_client
+
+    return watch if descends_from_a_client() else None
 
 
 def _personal(door: Door, wait_seconds: int | None) -> Caller | None:

@@ -104,6 +104,6 @@ def _carry_notes(old: LocalLog, new: LocalLog, written_in: range) -> None:
             if write.in_trusted_chain or write.v not in written_in:
                 continue
             data = canonical(replace(write, v=written_in.start))
-            door = Door(entry.stamp.door, (entry.stamp.path,))
+            door = Door(entry.stamp.door_name, (entry.stamp.path,), origin=entry.stamp.had_read)
             with suppress(Refused):
                 new.submit(Envelope(data, entry.message.signature, bodies), door)

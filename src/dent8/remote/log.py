@@ -53,8 +53,9 @@ class RemoteLog(Log):
         paths = [] if door.paths == UNSIGNED_PATHS else list(door.paths)
         with self._lock:
             self._check_machine(Message.parse(envelope.write, envelope.signature).write)
-            request = wire.Submit(envelope, paths)
+            request = wire.Submit(envelope, paths, door.origin)
             appended = self._connection.call("POST", f"{self._path}/writes", request, Appended)
+            self._forget_erased(appended.erased)
             is_trusted = appended.refusal is None and self._confirm(envelope)
             self._announce(is_trusted)
         return appended

@@ -8,6 +8,7 @@ from dent8.core import limits
 from dent8.core.authority import WritePath
 from dent8.core.entry import Envelope
 from dent8.core.errors import Code
+from dent8.core.origins import NoteOrigin
 from dent8.core.rows import Row
 from dent8.core.state import ROWS_VERSION
 from dent8.store.protocol import Document, Reader, Stored, StoredBody, Tier
@@ -158,6 +159,7 @@ class Begun(Struct):
 class Submit(Struct):
     envelope: Envelope
     paths: list[WritePath] = []  # narrows what the door allows, and cannot widen it
+    origin: NoteOrigin = NoteOrigin.UNKNOWN  # by the client's hooks, which the server cannot see
 
 
 class Left(Struct):

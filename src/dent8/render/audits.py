@@ -22,6 +22,12 @@ def whatif(result: WhatIf) -> str:
     else:
         lines = [f"{without}, memory loses {_counts(result.lost)}"]
         lines[0] += f", and regains {_counts(result.regained)}."
+    if result.approved:
+        decisions = counted(len(result.approved), "decision")
+        lines.append(f"Signed by others, but approved or derived from what it wrote: {decisions}.")
+        lines += (f"  {'approved':<15}{line(fact)}" for fact in result.approved[:_FINDINGS])
+        if result.approved[_FINDINGS:]:
+            lines.append("  `--output json` lists them all.")
     lines += (text for diff in result.diffs for text in _diff(diff))
     lines += (f"  stays refused  {line(fact)}" for fact in result.refused)
     if result.truncated:

@@ -9,9 +9,11 @@ from dent8.core.hidden import visible
 from dent8.memory.erasure.erase import Erasure
 from dent8.memory.results import Summary
 from dent8.memory.review.cascade import Cascade, Isolated
+from dent8.memory.review.withdrawing import Withdrawn
 from dent8.render.facts import counted, ids, line
 
 _SPELT_OUT = 20
+_LISTED = 50
 _OUTRANK = "Flagged for review, as they are beyond this writer"
 _NOT_SEARCHED = (
     "Notes and files that quote the text may remain here: it is gone, so they were not looked for. "
@@ -43,9 +45,33 @@ def isolated(result: Isolated) -> str:
     if result.flagged:
         lines.append(f"{_OUTRANK}: {ids(result.flagged)}")
     lines += result.remarks
+    lines += _section("These decisions came from it, and still stand:", result.decisions)
+    if result.decisions:
+        lines.append("`dent8 retract ID` withdraws one.")
     return "\n".join(
         [*lines, "They wait in `dent8 review`." if below else "It waits in `dent8 review`."]
     )
+
+
+def withdrawn(result: Withdrawn) -> str:
+    preview, notes = result.status == "ok", counted(len(result.notes), "note")
+    lines = [f"{'It would put' if preview else 'Put'} {notes} in quarantine."]
+    if not result.notes:
+        lines = ["No note from there is in use."]
+    lines += (f"  {line(note)}" for note in result.notes[:_LISTED])
+    if result.notes[_LISTED:]:
+        lines.append(f"  and {len(result.notes) - _LISTED:,} more. `--output json` lists them.")
+    if not result.decisions:
+        return "\n".join(lines)
+    decisions = counted(len(result.decisions), "decision")
+    if result.retracted:
+        lines.append(f"{'It would retract' if preview else 'Retracted'} {decisions} from there:")
+    else:
+        lines.append(f"Approved or derived from there, and still in force: {decisions}.")
+    lines += (f"  {line(fact)}" for fact in result.decisions)
+    if not result.retracted:
+        lines.append("With --retract, this withdraws those too.")
+    return "\n".join(lines)
 
 
 def erasure(result: Erasure) -> str:

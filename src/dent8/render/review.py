@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from dent8.core.body import Evidence, Value
 from dent8.core.custody import Cause
 from dent8.core.errors import Code
-from dent8.core.fact import Lifecycle, short
+from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Lifecycle, short
 from dent8.core.fact_text import show_scope, show_value
 from dent8.core.hidden import find_hidden, visible, without_invisible
+from dent8.core.origins import NoteOrigin
+from dent8.core.outside_reads import in_words
 from dent8.core.scope import EVERYWHERE
 from dent8.core.state import Waiting
 from dent8.core.times import show_duration, show_time
@@ -22,6 +24,7 @@ from dent8.render.facts import counted, doubts, ids, line, marks, statement
 
 _ROW = 400  # characters of an item that a list of many may show
 _SPELT_OUT = 5
+_CAUSES = 3
 _CHOICES = {
     Waiting.ALARM: "Either answer dismisses it.",
     Waiting.REOPENED: "Approve restores it; reject leaves it closed.",
@@ -54,7 +57,9 @@ def inbox(found: Inbox) -> str:
     if any(item.ended for item in found.items):
         lines.append("`dent8 leave ID` leaves a branch decision as it is, for branches to come.")
     if found.count:
-        lines.append("A person decides with `dent8 review` at a terminal, or approve and reject.")
+        lines.append(
+            "A person decides with `dent8 review` at a terminal, or approve, keep and reject."
+        )
     return "\n".join(lines)
 
 
@@ -69,6 +74,14 @@ def choices(item: Item) -> str:
     unpushed = fact and fact.held == Code.AWAITING_REVIEW and fact.authority.trusted
     if unpushed and item.holder and not item.wants:
         return "It was signed and not pushed. Approve replaces the holder; reject keeps it."
+    if fact and fact.held == Code.OUTSIDE_ORIGIN:
+        signs = "" if item.wants else " Approve signs it as a decision."
+        return f"It would change a local note. Keep lets it.{signs}"
+    if item.used_on_days:
+        used = f"Agents have used it on {item.used_on_days} days."
+        return f"{used} Approve makes it a decision; keep leaves it a note."
+    if item.can_keep and fact and fact.origin is not NoteOrigin.LOCAL and not item.holder:
+        return "Keep gives it to later sessions as a note; approve signs it into the brief."
     return f"Approve will {item.wants} the fact." if item.wants else _CHOICES[item.kind]
 
 
@@ -101,6 +114,7 @@ def row(item: Item) -> str | None:
     if not (fact and plain) or item.hidden or item.damaged or (fact.flag and not item.fallen):
         return None
     details = [fact.source, item.branch and f"on {_quoted(item.branch)}", *doubts(fact)]
+    details.append(written_after(item))
     details += (f"{name.lower()}: {text}" for name, text in terms(item) if text)
     details += (f"like {short(other.fact_id)}" for other in item.similar if other.trusted)
     said = statement(fact.subject, fact.predicate, fact.stored, whole=True)
@@ -122,6 +136,7 @@ def _rows(item: Item) -> Iterator[tuple[str, str | None]]:
     yield "Closed by", item.closed_by and f"{item.closed_by}, whose key is compromised"
     branch = f", on branch {_quoted(item.branch)}" if item.branch else ""
     yield "Written", f"{show_time(fact.recorded_at)} as {fact.write_path}{branch}"
+    yield "Origin", written_after(item)
     yield "Reason", item.reason and _quoted(item.reason)
     yield from terms(item)
     yield "Rests on", ids(fact.basis)
@@ -132,9 +147,23 @@ def _rows(item: Item) -> Iterator[tuple[str, str | None]]:
     yield "Brief", None if item.fits else "It will not fit. `search` will find it."
 
 
+def written_after(item: Item) -> str | None:
+    """Why a note is held, such as "written after reading blog.example"."""
+    if item.fact is None or item.fact.origin is not NoteOrigin.OUTSIDE:
+        return None
+    causes = list(dict.fromkeys(map(in_words, item.read)))
+    if not causes:
+        return "written from a queue, from a held note, or after reading outside on another machine"
+    more = f", and {len(causes) - _CAUSES:,} more" if causes[_CAUSES:] else ""
+    return visible(f"written {', '.join(causes[:_CAUSES])}{more}")
+
+
 def terms(item: Item) -> Iterator[tuple[str, str | None]]:
     """What an approval signs besides the value."""
     fact = item.fact
+    if fact and fact.predicate.startswith(MEMO_PREDICATES) and not _has_plain_names(fact):
+        yield "Filed under", visible(f"{fact.subject} {fact.predicate}")
+    yield "Details", " ".join(map(_quoted, item.details))
     yield "Ended", _ended(item.ended)
     if item.narrows and item.in_force:
         yield "Narrows", f"from {show_scope(item.in_force.scope)} to {show_scope(item.scope)}"
@@ -149,6 +178,12 @@ def terms(item: Item) -> Iterator[tuple[str, str | None]]:
         if fact and not _names_the_door(piece, fact):
             parts = filter(None, (piece.locator, piece.summary, _odd_digest(piece)))
             yield "Evidence", " ".join(map(_quoted, parts))
+
+
+def _has_plain_names(fact: Summary) -> bool:
+    """A sentence is shown without its names, so any that a writer chose must be said."""
+    is_opaque = re.fullmatch("[0-9a-f]{12}", fact.predicate.removeprefix(MEMO_PREDICATES))
+    return fact.trusted or bool(is_opaque and fact.subject == MEMO_SUBJECT)
 
 
 def _changes_scope(item: Item) -> bool:

@@ -69,7 +69,7 @@ async def _submit(request: Request) -> Response:
         if not set(submit.paths) <= set(UNSIGNED_PATHS):
             raise invalid(f"The paths of a door are among {', '.join(UNSIGNED_PATHS)}.")
         _check_source(access, submit.envelope)
-        door = Door(name, tuple(submit.paths) or UNSIGNED_PATHS)
+        door = Door(name, tuple(submit.paths) or UNSIGNED_PATHS, origin=submit.origin)
         return access.project.local_log.submit(submit.envelope, door)
 
     with _room_for(request):

@@ -18,6 +18,7 @@ from mcp.shared.subscriptions import ResourcesListChanged, ResourceUpdated, Serv
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
+from dent8.agents.watch.lookup import session_of_served_call
 from dent8.core.errors import Code, Refused
 from dent8.mcp.connection import MCP, Connection
 from dent8.mcp.numbers import keep_numbers
@@ -142,7 +143,9 @@ async def _add(watch: Watch, uris: Iterable[str]) -> None:
 
 def _connect(call: Call) -> Connection:
     access = _access(call)
-    return Connection(access.memory(MCP), read_only=access.read_only)
+    return Connection(
+        access.memory(MCP), read_only=access.read_only, session_of=session_of_served_call
+    )
 
 
 async def _in_lane(call: Call, work: Callable[[], T]) -> T:

@@ -206,6 +206,7 @@ def test_codex_approval_holds_for_the_hooks_as_they_were_approved(shop, home):
             ("subagent_start", 1, "brief-rest"),
             ("user_prompt_submit", 0, "prompt"),
             ("pre_compact", 0, "compaction"),
+            ("stop", 0, "turn-end"),
             ("pre_tool_use", 0, "guard"),
         ):
             assert state_of(shop, "codex").hooks_approved is False

@@ -172,7 +172,7 @@ echo x > ../CLAUDE.md
 python3 -c "open('AGENTS.md', 'a').write('x')"
 python3 -c "from pathlib import Path; p = Path('CLAUDE.md'); p.write_text('x')"
 node -e "require('fs').appendFileSync('AGENTS.md', 'x')"
-dent8 backup AGENTS.md
+dent8 prove 0123456789ab AGENTS.md
 """
 INSTRUCTION_SCRIPTS = (
     "cat <<EOF > AGENTS.md\nx\nEOF",

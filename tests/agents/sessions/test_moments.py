@@ -100,7 +100,7 @@ def test_the_guard_adds_nothing_until_a_session_has_started_and_then_misses_none
 
 
 def test_a_repeated_brief_says_that_it_replaces_what_came_before(agent, repo):
-    [record] = Path(folders.sessions_folder()).glob("*/*")
+    [record] = Path(folders.sessions_folder()).glob("*/told-*")
     record.write_text("junk")
 
     assert agent.prompts().startswith("This replaces all")
@@ -213,7 +213,7 @@ def test_the_persons_own_decisions_follow_them_to_a_repository_with_no_project(r
 def test_a_record_is_small_private_and_holds_no_prompt(agent):
     agent.prompts("My password for api/a.py is swordfish")
 
-    [record] = Path(folders.sessions_folder()).glob("*/*")
+    [record] = Path(folders.sessions_folder()).glob("*/told-*")
     assert record.stat().st_size < 400 and record.stat().st_mode & 0o077 == 0
     assert b"swordfish" not in state_bytes()
 
@@ -223,7 +223,7 @@ def test_a_record_is_small_private_and_holds_no_prompt(agent):
 )
 @pytest.mark.parametrize("moment", [Agent.prompts, lambda agent: agent.reads("a.py")])
 def test_a_damaged_record_costs_one_repeat(agent, moment, damage):
-    [record] = Path(folders.sessions_folder()).glob("*/*")
+    [record] = Path(folders.sessions_folder()).glob("*/told-*")
     record.write_bytes(damage)
 
     assert BRIEF in moment(agent)
@@ -270,7 +270,7 @@ def test_parallel_hooks_tell_a_decision_once(agent, repo):
 def test_a_session_id_cannot_choose_a_path(repo, home):
     Agent(repo, session_id="../../escaped", agent_id="/etc/x").starts()
 
-    [record] = Path(folders.sessions_folder()).glob("*/*")
+    [record] = Path(folders.sessions_folder()).glob("*/told-*")
     assert record.is_file() and not list(home.rglob("escaped"))
 
 

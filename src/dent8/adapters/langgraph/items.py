@@ -85,7 +85,8 @@ class Shelf:
         for layer in (self._lens.snapshot.trusted, self._lens.snapshot.notes):
             for start in starts:
                 for fact in self._lens.listing(layer, start):
-                    first.setdefault(fact.subject, {}).setdefault(fact.predicate, fact)
+                    if not fact.withheld:
+                        first.setdefault(fact.subject, {}).setdefault(fact.predicate, fact)
         for subject, slots in first.items():
             if namespace := names.namespace_of(subject):
                 for predicate, fact in slots.items():
@@ -102,6 +103,7 @@ class Shelf:
         return (
             fact.freshness(self._lens.valid_at) is Freshness.FRESH
             and not (fact.flag and fact.flag.suspends)
+            and not fact.withheld
             and (fact.trusted or not self._trusted_only)
         )
 

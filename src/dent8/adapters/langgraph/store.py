@@ -24,7 +24,7 @@ from dent8.core.errors import Refused, invalid
 from dent8.core.fact import Fact, Freshness
 from dent8.core.names import normal_subject
 from dent8.memory import read
-from dent8.memory.api import Memory, caller_of
+from dent8.memory.api import Memory, caller_of, for_agents
 from dent8.memory.results import Receipt
 from dent8.project import open
 
@@ -52,7 +52,7 @@ class Dent8Store(BaseStore):
         if ":" in kind:
             raise invalid("`kind` is the half of a subject before its colon, such as repo.")
         self.kind = normal_subject(f"{kind}:any").partition(":")[0]
-        self.memory = memory or open.open(source="source:langgraph")
+        self.memory = for_agents(memory or open.open(source="source:langgraph"))
         self.trusted_only = trusted_only
         self.index_config = index
         self.ttl_config = ttl

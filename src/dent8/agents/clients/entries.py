@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from dent8.agents.clients.table import Client, Job, ServerList
 from dent8.agents.settings import JsonSettings, Keys, Settings
 from dent8.core.errors import Code, Refused
+from dent8.home import SERVER
 
-SERVER = "dent8"
 # A client started from a desktop lacks the shell's variables, and Codex drops them.
 FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 _BESIDE_OTHERS = "beside others"  # the file had hooks, and no version, before it was wired

@@ -13,7 +13,9 @@ from msgspec import Struct
 from dent8.agents.files.known import user_path
 from dent8.core.errors import invalid
 
-Job = Literal["session-start", "guard", "brief-rest", "prompt", "after-tool", "compaction"]
+Job = Literal[
+    "session-start", "guard", "brief-rest", "prompt", "after-tool", "compaction", "turn-end"
+]
 Hooks = tuple[tuple[str, Job], ...]  # the client's name for an event, and what dent8 does then
 HOOK_SECONDS = 30
 
@@ -55,6 +57,7 @@ _CLAUDE_HOOKS: Hooks = (
     ("SubagentStart", "session-start"),
     ("SubagentStart", "brief-rest"),
     ("UserPromptSubmit", "prompt"),
+    ("Stop", "turn-end"),
 )
 _CAMEL_HOOKS: Hooks = (
     ("sessionStart", "session-start"),
@@ -115,6 +118,7 @@ CLIENTS = (
             ("BeforeTool", "guard"),
             ("BeforeAgent", "prompt"),
             ("AfterTool", "after-tool"),
+            ("AfterAgent", "turn-end"),
         ),
         hook_fields={"type": "command", "timeout": HOOK_SECONDS * 1000},
         approval="asks you to trust the folder, and before it uses a dent8 tool",
@@ -147,6 +151,7 @@ CLIENTS = (
             *_CAMEL_HOOKS,
             ("subagentStart", "session-start"),
             ("userPromptSubmitted", "prompt"),
+            ("agentStop", "turn-end"),
         ),
         hook_fields={"type": "command", "timeoutSec": HOOK_SECONDS},
         approval="asks you to trust the folder, and VS Code to trust the dent8 server",

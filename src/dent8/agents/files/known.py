@@ -98,6 +98,14 @@ def has_instruction_name(relative: str) -> bool:
     return "/".join(parts[1:3]) in AUTO_MEMORY and parts[4:5] == ["memory"]
 
 
+def is_auto_memory(path: str) -> bool:
+    """Whether it is among the notes that a client keeps for itself."""
+    for folder in (os.path.realpath(user_path(name)) for name in AUTO_MEMORY):
+        if is_within(path, folder):
+            return path[len(folder) :].lower().split("/")[2:3] == ["memory"]
+    return is_within(path, os.path.realpath(user_path(".codex/memories")))
+
+
 def client_relative(path: str, root: str) -> str | None:
     """`path` as a client working in `root` would name it, or None where no client looks."""
     if is_within(path, root):

@@ -2,7 +2,7 @@
 
 import os
 
-from dent8.agents.guard.effects import PERSONS_ONLY, WRITE
+from dent8.agents.guard.effects import DUMPS, PERSONS_ONLY, WRITE
 from dent8.agents.guard.shell import UNKNOWN, Command, operands, option_values
 
 TYPE_CHECKING = False
@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from dent8.agents.guard.protocol import Shell
 
 PERSONS_VERBS = {"init", "join", "uninstall", "approve", "reject", "erase", "quarantine"}
-PERSONS_VERBS |= {"recover", "restore", "ui", "serve", "keep-private", "upgrade", "leave"}
+PERSONS_VERBS |= {"recover", "restore", "ui", "serve", "keep-private", "upgrade", "leave", "keep"}
+# Clients run these. From a shell they could tell dent8 of a session that is none.
+CLIENTS_VERBS = {"hook", "mcp"}
 # In these groups whatever is not known to read counts as a change.
 TRUST_GROUPS = {"identity", "policy", "witness", "token"}
 GROUP_READS = {"list", "writes", "show", "status", "verify-published", "key", "logs", "evidence"}
 NEVER_SIGN = {"context", "search", "facts", "explain", "replay", "conflicts", "whatif", "verify"}
-NEVER_SIGN |= {"doctor", "audit", "export", "backup", "prove", "hook", "demo", "eval"}
+NEVER_SIGN |= {"doctor", "audit", "export", "backup", "prove", "demo", "eval"}
 NEVER_SIGN |= {"capture", "sync", "schema", "completions", "review"}  # but by `--key`
 SYNC_CHANGES = ("-y", "--yes", "--repair", "--purge", "--rejoin", "--remote")  # plain `sync` passes
 NARROW_BY_KEY = {"context", "facts"}  # for these `--key` is half of a subject
@@ -49,8 +51,13 @@ def apply_dent8(shell: "Shell", name: str, arguments: list[str], command: Comman
         shell.add(WRITE, rest)
     # Only in last place and after no option is `--help` sure not to be some option's value.
     asks_help = arguments[-1:] in (["-h"], ["--help"]) and operands(arguments) == arguments[:-1]
-    if not asks_help and (what := _for_a_person(shell, verb, rest, options, command)):
+    if asks_help:
+        return
+    what = _for_a_person(shell, verb, rest, options, command)
+    if what:
         shell.effects.append((PERSONS_ONLY, what))
+    elif verb == "backup" or (verb == "export" and not option_values(options, "", "--target")):
+        shell.effects.append((DUMPS, f"`dent8 {verb}`"))
 
 
 def _for_a_person(
@@ -66,6 +73,10 @@ def _for_a_person(
     emptied = [name for name, set_to in shell.variables.items() if set_to in ([], [""], [UNKNOWN])]
     if shell.cleared or any(name.startswith(MARKERS) for name in emptied):
         return "Running dent8 without the agent's marker"
+    if any(name.startswith(MARKERS) and name.endswith("_ID") for name in shell.variables):
+        return "Running dent8 under another session's id"
+    if verb in CLIENTS_VERBS:
+        return f"Trying `dent8 {verb}` by hand"
     if verb in ("init", "uninstall") and options[:2] == [verb, "--dry-run"]:
         return None
     if verb == "scope" and any(word.startswith("--") and word not in VALUED for word in options):

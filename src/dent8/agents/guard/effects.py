@@ -9,6 +9,16 @@ READ_TREE = "read tree"
 WRITE_ENDING = "write ending"  # changes some file whose path ends so
 CLIENT_MEMORY = "client memory"  # changes memory that the client keeps under a virtual path
 PERSONS_ONLY = "persons only"  # signs or changes trust; described in words, with no path
+DUMPS = "dumps"  # would show notes that are held for a person; described in words too
+CONNECTS = "connects"  # a database client is given this word
+
+# These break no protection. They are for the record of what a session has read (`agents/watch`).
+OUTSIDE = "outside"  # reads from beyond this machine, as `core/outside_reads.py` spells it
+LOOKS_IN = "looks in"  # may show files of this folder, which it does not name
+MAKES = "makes"  # fills a folder
+SHOWS_COMMIT = "shows commit"  # as git is told it
+STARTS_AGENT = "starts agent"
+ONLY_WATCHED = (OUTSIDE, LOOKS_IN, MAKES, SHOWS_COMMIT, STARTS_AGENT)
 
 Effect = tuple[str, str]
 _MOST_LOOKED_AT = 2000

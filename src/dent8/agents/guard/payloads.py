@@ -6,8 +6,11 @@ Several clients run hooks that were installed for Claude Code, so the payload sa
 import json
 import os
 
+from dent8 import home
 from dent8.agents.guard.effects import (
     CLIENT_MEMORY,
+    LOOKS_IN,
+    PERSONS_ONLY,
     READ,
     READ_TREE,
     REPLACE,
@@ -24,15 +27,21 @@ PATH_KEYS |= {"file", "filename", "paths", "filepaths", "files", "include", "dir
 PATH_KEYS |= {"source", "destination", "oldpath", "newpath"}
 NESTING_KEYS = {"replacements", "edits", "mcptoolarguments"}
 SHELL_WORDS = ("bash", "shell", "terminal", "command", "exec", "monitor", "process")
+_PROMPT_KEYS = ("prompt", "message")
 REMOVE_WORDS = ("delete", "move", "rename")
 WRITE_WORDS = ("write", "edit", "create", "replace", "insert", "append", "patch", "save", "update")
 SEARCH_WORDS = ("grep", "search", "many")
+# Those of dent8's tools whose names no server of pages or tickets is likely to have too.
+_OWN_TOOLS = """
+    remember assert supersede contradict derive reinforce retract expire propose_edit
+    used_in_decision replay list_facts conflicts whatif
+"""
 # The modes in which Claude Code puts a hook's question to the person, or refuses if there is none.
 ASKING_MODES = ("default", "acceptEdits", "plan", "auto")
 
 
 class ToolCall:
-    __slots__ = ("arguments", "can_ask", "client", "folders", "payload", "tool")
+    __slots__ = ("arguments", "can_ask", "client", "folders", "payload", "server", "tool")
 
     def __init__(self, payload: Fields, installed_for: str) -> None:
         self.payload = payload
@@ -46,6 +55,7 @@ class ToolCall:
             self.tool = _plain(
                 f"mcp{self.arguments.get('mcpservername')}{self.arguments['mcptoolname']}"
             )
+        self.server = self._server_and_tool()[0]  # the MCP server whose tool it is, if any
         # The call's own folder first, then the folders that the session may have started in.
         self.folders = [
             os.path.abspath(folder)
@@ -56,6 +66,33 @@ class ToolCall:
                 *_strings(os.environ.get("CLAUDE_PROJECT_DIR")),
             )
         ]
+
+    def _server_and_tool(self) -> tuple[str, str]:
+        name = str(_first(self.payload, "tool_name", "toolName"))
+        context = self.payload.get("mcp_context")
+        if isinstance(context, dict):
+            return str(context.get("server_name")), str(context.get("tool_name"))
+        if "mcptoolname" in self.arguments:
+            return str(self.arguments.get("mcpservername")), str(self.arguments["mcptoolname"])
+        if name.startswith("mcp__"):
+            server, _, tool = name.removeprefix("mcp__").rpartition("__")
+        elif name.startswith("mcp_"):
+            server, _, tool = name.removeprefix("mcp_").partition("_")
+        elif name.startswith("MCP:"):  # Cursor does not say which server
+            tool = name.removeprefix("MCP:")
+            server = home.SERVER if tool in _OWN_TOOLS.split() else "unnamed"
+        else:
+            server, _, tool = name.rpartition("-")  # Copilot CLI's own tools have no dash
+        return server, tool
+
+    def mcp_call(self) -> tuple[str, Fields]:
+        """The tool's name and its arguments, as its server will get them."""
+        given = _first(self.payload, "tool_input", "toolArgs") or self.arguments.get(
+            "mcptoolarguments"
+        )
+        if isinstance(given, str):
+            given = json.loads(given) if given.lstrip().startswith("{") else {}
+        return self._server_and_tool()[1], given if isinstance(given, dict) else {}
 
     def named_folders(self) -> list[str]:
         """Where the files that it names lie: some clients tell no working folder."""
@@ -74,7 +111,7 @@ class ToolCall:
 
     def effects(self, folder: str, root: str) -> list[Effect]:
         tool, arguments = self.tool, self.arguments
-        if tool.startswith("mcpdent8") or tool.endswith("proposeedit"):
+        if self.server == home.SERVER or tool.endswith("proposeedit"):
             return []
         if tool in ("memory", "copilotmemory", "savememory"):
             return [] if arguments.get("command") == "view" else [(CLIENT_MEMORY, "")]
@@ -86,6 +123,10 @@ class ToolCall:
                 folder = os.path.join(folder, inner)
             return [each for script in scripts for each in script_effects(script, folder, root)]
         paths = _paths(arguments)
+        if not paths and any(map(is_keep_answer, _strings(_first(arguments, *_PROMPT_KEYS)))):
+            return [(PERSONS_ONLY, "Answering `dent8 keep`")]  # as a scheduled prompt would
+        if not paths and "grep" in tool:
+            return [(LOOKS_IN, folder)]
         if "patch" in tool:
             from dent8.agents.guard.embedded import patched_files
 
@@ -115,6 +156,12 @@ def read_call(data: bytes, installed_for: str) -> ToolCall:
     if not isinstance(payload, dict):
         raise ValueError("it is not a JSON object")
     return ToolCall(payload, installed_for)
+
+
+def is_keep_answer(prompt: str) -> bool:
+    """Whether a prompt is nothing but `dent8 keep`, with or without some numbers."""
+    words = prompt[:200].lower().replace(",", " ").strip(" \t\r\n`.").split()
+    return words[:2] == ["dent8", "keep"] and all(word.isdecimal() for word in words[2:])
 
 
 def _sender(payload: Fields, installed_for: str) -> str:

@@ -4,7 +4,19 @@ import os
 
 from dent8.agents.files.known import NAMES
 from dent8.agents.files.known import read_text as read_text
-from dent8.agents.guard.effects import PERSONS_ONLY, READ, READ_TREE, REPLACE, WRITE
+from dent8.agents.guard.effects import (
+    CONNECTS,
+    LOOKS_IN,
+    MAKES,
+    OUTSIDE,
+    PERSONS_ONLY,
+    READ,
+    READ_TREE,
+    REPLACE,
+    SHOWS_COMMIT,
+    STARTS_AGENT,
+    WRITE,
+)
 from dent8.agents.guard.shell import WILD, Command, has_flag, operands, option_values
 
 TYPE_CHECKING = False
@@ -20,6 +32,13 @@ TREE_READERS = {"tar", "zip", "7z", "rg", "ag", "grep"}
 SCRIPT_FIRST = {"sed", "gsed", "grep", "rg", "ag"}
 INTERPRETERS = ("python", "node", "ruby", "perl", "bun", "deno", "php")
 CLIENTS = {"claude", "codex", "gemini", "copilot", "cursor-agent"}
+FORGES = {"gh", "hub", "glab", "tea"}
+FETCHERS = {"curl", "wget", "http", "https", "xh", "lynx", "w3m", "links", "elinks", "aria2c"}
+FETCHERS |= {"yt-dlp", "ssh", "sftp", "ftp", "mosh", "telnet", "nc", "ncat", "netcat", "scp"}
+FETCHERS |= {"rsync"}
+DATABASE_CLIENTS = {"psql", "pg_dump", "pg_dumpall", "pgcli"}
+GIT_SHOWS = {"show", "log", "diff", "grep", "blame", "cat-file", "cherry-pick", "range-diff"}
+NO_CONVERSATION = {"--version", "-v", "-V", "--help", "-h", "mcp", "plugin", "login", "update"}
 OUTPUT_OPTIONS = {
     "curl": ("-o", "--output"),
     "wget": ("-O", "--output-document"),
@@ -37,6 +56,7 @@ def apply(shell: "Shell", name: str, arguments: list[str], command: Command) -> 
     # reaches those only from outside the project, so the others are not worth expanding.
     far = [word for word in given if WILD not in word or word.startswith(("/", "."))]
     shell.add(READ_TREE if name in TREE_READERS else READ, far)
+    _reach(shell, name, arguments, given, command)
     if name in WRITE_OPERANDS:
         shell.add(WRITE, given)
     elif name in REMOVERS:
@@ -64,6 +84,37 @@ def apply(shell: "Shell", name: str, arguments: list[str], command: Command) -> 
         apply_dent8(shell, name, arguments, command)
     elif name in CLIENTS and given[:1] == ["mcp"] and "dent8" in given and given[1] != "get":
         shell.effects.append((PERSONS_ONLY, "Changing dent8's MCP server"))
+
+
+def _reach(
+    shell: "Shell", name: str, arguments: list[str], given: list[str], command: Command
+) -> None:
+    """What it may show the agent, beside the files that it names."""
+    folders = [os.path.dirname(word.partition(WILD)[0]) or "." for word in given if WILD in word]
+    if name in ("rg", "ag") and not (given or command.feeder):
+        folders.append(".")
+    shell.add(LOOKS_IN, folders)
+    reads = []
+    is_code = name.startswith(INTERPRETERS)
+    texts = [*arguments, *command.texts, *(command.feeder.texts if command.feeder else ())]
+    if name in FORGES:
+        from dent8.agents.guard import forges
+
+        reads = forges.outside_reads(name, arguments, shell.folder)
+    elif name in CLIENTS:
+        if NO_CONVERSATION.isdisjoint(arguments[:1]):
+            shell.effects.append((STARTS_AGENT, name))
+    elif name != "git" and (name in FETCHERS or _may_fetch(given, texts)):
+        from dent8.agents.guard import fetching
+
+        reads = fetching.outside_reads(name, arguments, command, is_code)
+    shell.effects += [(OUTSIDE, read) for read in reads]
+    if name in DATABASE_CLIENTS:
+        shell.effects += [(CONNECTS, word) for word in arguments]
+
+
+def _may_fetch(given: list[str], texts: list[str]) -> bool:
+    return given[:1] == ["search"] or "readme" in given or any("://" in text for text in texts)
 
 
 def _files(name: str, arguments: list[str]) -> list[str]:
@@ -172,7 +223,32 @@ def _git(shell: "Shell", arguments: list[str], command: Command) -> None:
         shell.add(WRITE, given[1:] if operands(rest[: rest.index("--")]) else [])
     elif verb == "restore" and set(option_values(rest, "-s", "--source")) - {"HEAD"}:
         shell.add(WRITE, given)
+    elif verb == "clone":
+        from dent8.agents.guard.fetching import cloned
+
+        reads, folder = cloned(rest)
+        shell.effects += [(OUTSIDE, read) for read in reads]
+        shell.add(LOOKS_IN, [word for word in given if word != folder and not reads])
+        shell.add(MAKES, [folder])
+    elif verb in GIT_SHOWS:
+        _git_shows(shell, rest)
     shell.folder = outer
+
+
+def _git_shows(shell: "Shell", arguments: list[str]) -> None:
+    shell.add(LOOKS_IN, [".git"])  # which may be another repository's
+    before_paths = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    if not {"--all", "--remotes", "--branches"}.isdisjoint(before_paths):
+        shell.effects.append((SHOWS_COMMIT, "--all"))
+    for word in operands(before_paths):
+        if not os.path.lexists(os.path.join(shell.folder, word)):
+            names = word.replace(WILD, "").partition(":")[0].replace("...", "..").split("..")
+            named = (name for name in names if name and not name.startswith(("HEAD", "@")))
+            shell.effects += [(SHOWS_COMMIT, name) for name in named if _may_be_a_commit(name)]
+
+
+def _may_be_a_commit(name: str) -> bool:
+    return name.isprintable() and " " not in name and not (name.isdigit() and len(name) < 7)
 
 
 def _git_config(shell: "Shell", arguments: list[str]) -> None:

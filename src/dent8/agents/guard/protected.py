@@ -12,10 +12,11 @@ from dent8.agents.files.known import (
     known_files,
     user_path,
 )
-from dent8.agents.guard.effects import READ, READ_TREE, REPLACE, WRITE_ENDING
+from dent8.agents.guard.effects import CONNECTS, READ, READ_TREE, REPLACE, WRITE_ENDING
 
 KEYS = "keys"
 OWN = "own"
+STORE = "store"  # as it is read, since it has the text of notes that are held
 WIRING = "wiring"
 INSTRUCTIONS = "instructions"
 
@@ -66,6 +67,8 @@ class Protected:
 
     def hits(self, kind: str, path: str) -> list[Hit]:
         """The protected files that one effect touches."""
+        if kind == CONNECTS:
+            return [(STORE, "That database")] if self._is_own_database(path) else []
         if kind == WRITE_ENDING:
             ending = "/" + os.path.normpath(path).lower()
             known = self._known_near(self.root) | self._wiring_files()
@@ -77,7 +80,9 @@ class Protected:
         holds_keys = is_within(self.keys, real) and os.path.isdir(self.keys)
         if kind in (READ_TREE, REPLACE) and holds_keys and real != self.root:
             return [(KEYS, self.keys)]
-        if kind in (READ, READ_TREE) or real == os.devnull:
+        if kind in (READ, READ_TREE):
+            return self._read(kind, real)
+        if real == os.devnull:
             return []
         if kind == REPLACE and "/node_modules/" in real.removeprefix(self.root):
             return [(OWN, real)] if self._is_own(real) else []  # packages ship instruction files
@@ -89,6 +94,28 @@ class Protected:
             hit for each in {os.path.normpath(path), named} for hit in self._written(each, real)
         ]
         return hits + (self._below(real) if kind == REPLACE and os.path.isdir(real) else [])
+
+    def _read(self, kind: str, real: str) -> list[Hit]:
+        if is_within(real, self.root) and not self._store_urls() and not self._holds_home():
+            return []
+        stores = [home.data_folder(), home.state_folder()]
+        stores += (path for url in self._store_urls() for path in _store_files(url, self.root))
+        for store in map(os.path.realpath, stores):
+            is_searched = kind == READ_TREE and not is_within(self.root, real)
+            if is_within(real, store) or (is_searched and is_within(store, real)):
+                return [(STORE, store)]
+        return []
+
+    def _holds_home(self) -> bool:
+        return is_within(home.data_folder(), self.root)
+
+    def _store_urls(self) -> list[str]:
+        return list(filter(None, (self.location.store, os.environ.get("DENT8_STORE_URL"))))
+
+    def _is_own_database(self, word: str) -> bool:
+        """By what follows the user and password, which git's config does not have."""
+        ours = (url.rpartition("@")[2].partition("?")[0] for url in self._store_urls())
+        return any(url.removeprefix("postgresql://") in word for url in ours if "/" in url)
 
     def _written(self, path: str, real: str) -> list[Hit]:
         if self._is_own(real):
@@ -147,8 +174,8 @@ class Protected:
                 paths += [f"{git}/config", f"{git}/commondir"]
             if os.path.isfile(pointer := f"{self.root}/.git"):
                 paths.append(pointer)
-            for url in (self.location.store, os.environ.get("DENT8_STORE_URL")):
-                paths += _store_files(url or "", self.root)
+            for url in self._store_urls():
+                paths += _store_files(url, self.root)
             self._known[OWN] = set(map(os.path.realpath, paths))
         return self._known[OWN]
 

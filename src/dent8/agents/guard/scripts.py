@@ -3,7 +3,7 @@
 import os
 
 from dent8.agents.guard import programs
-from dent8.agents.guard.effects import PERSONS_ONLY, READ, REPLACE, WRITE, Effect
+from dent8.agents.guard.effects import OUTSIDE, PERSONS_ONLY, READ, REPLACE, WRITE, Effect
 from dent8.agents.guard.shell import (
     TOP_LEVEL,
     UNKNOWN,
@@ -77,7 +77,16 @@ class Shell:
             else:
                 self.add(WRITE, self.expand(command.writes))
                 self.add(READ, self.expand(command.reads))
+                self._note_sockets(self.expand(command.reads + command.writes))
                 self.call(self.expand(command.words), command)
+
+    def _note_sockets(self, paths: list[str]) -> None:
+        """Bash takes `/dev/tcp/HOST/PORT` for a connection."""
+        for path in paths:
+            if path.startswith(("/dev/tcp/", "/dev/udp/")):
+                from dent8.agents.guard.addresses import host_at
+
+                self.effects += [(OUTSIDE, read) for read in host_at(path.split("/")[3])]
 
     def expand(self, words: list[str]) -> list[str]:
         """The words with their variables filled in. Wildcards wait until a word is a path."""

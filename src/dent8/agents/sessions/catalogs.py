@@ -11,7 +11,7 @@ import time
 
 from dent8 import home
 from dent8.agents.sessions.events import project_of
-from dent8.delivery.catalog import Catalog
+from dent8.delivery.catalog import NOTES, Catalog
 from dent8.delivery.catalog_file import CatalogFile
 
 WAIT_SECONDS = 0.8
@@ -20,9 +20,13 @@ _POLL_SECONDS = 0.005
 
 
 def files_for(location: home.Location, reader: str) -> list[CatalogFile]:
-    """The team's first, and then the person's own."""
-    projects = filter(None, (project_of(location), home.personal_project()))
-    return [CatalogFile(project, reader, location.root) for project in projects]
+    """The team's first, then the person's own, and then the notes, if any can be `local`."""
+    team = project_of(location)
+    projects = filter(None, (team, home.personal_project()))
+    files = [CatalogFile(project, reader, location.root) for project in projects]
+    if team and os.path.exists(home.links_file(team)):
+        files.append(CatalogFile(team, NOTES, location.root))
+    return files
 
 
 def current_catalogs(location: home.Location, reader: str, most_age: float) -> list[Catalog]:
@@ -30,7 +34,7 @@ def current_catalogs(location: home.Location, reader: str, most_age: float) -> l
     files = files_for(location, reader)
     saved = [file.load() for file in files]
     due = [at for at, one in enumerate(saved) if one is None or (one.shared and one.age > most_age)]
-    markers = [_start_refresh(files[at], location, reader) for at in due]
+    markers = [_start_refresh(files[at], location) for at in due]
     deadline = time.monotonic() + WAIT_SECONDS
     for at, marker in zip(due, markers, strict=True):
         while _age(marker) < WAIT_SECONDS and time.monotonic() < deadline:
@@ -39,7 +43,7 @@ def current_catalogs(location: home.Location, reader: str, most_age: float) -> l
     return [one.catalog for one in saved if one]
 
 
-def _start_refresh(file: CatalogFile, location: home.Location, reader: str) -> str:
+def _start_refresh(file: CatalogFile, location: home.Location) -> str:
     """Unless one has been started lately. Returns the marker, which goes once it has succeeded."""
     marker = file.marker
     try:
@@ -51,7 +55,7 @@ def _start_refresh(file: CatalogFile, location: home.Location, reader: str) -> s
     import subprocess
 
     # -P keeps the repository off the module path, or it could hold a `dent8` of its own.
-    command = [sys.executable, "-P", "-m", "dent8", "hook", "refresh", file.project, reader]
+    command = [sys.executable, "-P", "-m", "dent8", "hook", "refresh", file.project, file.reader]
     quiet = subprocess.DEVNULL
     subprocess.Popen(
         command, cwd=location.root, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True

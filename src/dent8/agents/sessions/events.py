@@ -8,23 +8,28 @@ import json
 import os
 
 from dent8 import home
-from dent8.core.client_files import CLAUDE_BELOW_ROOT
 
 Fields = dict[str, object]
 
 
 class Event:
-    __slots__ = ("agent", "client", "payload", "session")
+    __slots__ = ("_location", "agent", "client", "payload", "session")
 
-    def __init__(self, payload: Fields, installed_for: str) -> None:
+    def __init__(
+        self, payload: Fields, installed_for: str, location: home.Location | None = None
+    ) -> None:
+        """`location` is given if its folder has been looked up already."""
         self.payload = payload
+        self._location = location
         self.client = installed_for
         if "cursor_version" in payload:
             self.client = "cursor"
         elif installed_for == "claude-code" and "timestamp" in payload:
             self.client = "copilot"
         # Copilot CLI gives a subagent a session id of its own, and names the parent beside it.
-        self.session = self.text("parentAgentId", "conversation_id", "session_id", "sessionId")
+        self.session = self.text(
+            "parentAgentId", "conversation_id", "session_id", "sessionId", "trajectory_id"
+        )
         self.agent = self.text("agent_id", "agentId")  # empty for the main agent
 
     def text(self, *keys: str) -> str:
@@ -44,12 +49,14 @@ class Event:
         if self.client == "claude-code" and self.text("agent_type") in ("Explore", "Plan"):
             return "claude-code-light"  # these subagents skip CLAUDE.md
         if self.client == "claude-code" and self._began_below_root():
+            from dent8.core.client_files import CLAUDE_BELOW_ROOT
+
             return CLAUDE_BELOW_ROOT
         return self.client
 
     def _began_below_root(self) -> bool:
         began = os.environ.get("CLAUDE_PROJECT_DIR") or self.text("cwd")
-        if not os.path.isdir(began):
+        if not os.path.isdir(began) or os.path.exists(os.path.join(began, ".git")):
             return False
         place = home.locate(began)
         return place.start != place.root
@@ -65,6 +72,10 @@ class Event:
 
     def location(self) -> home.Location | None:
         """Where it works, if that is a project, or a repository of someone with personal memory."""
+        self._location = self._location or self._located()
+        return self._location
+
+    def _located(self) -> home.Location | None:
         roots = self.payload.get("workspace_roots")
         named = [self.payload.get("cwd"), *(roots if isinstance(roots, list) else [])]
         folders = [folder for folder in named if isinstance(folder, str) and os.path.isdir(folder)]
@@ -97,6 +108,24 @@ class Event:
         if relayed and self.client == "copilot":
             answer = {"additionalContext": relayed, **answer}
         return json.dumps(answer) if answer else ""
+
+    def also_showing(self, answer: str, text: str) -> str:
+        """Adds to an answer what the person is to see, and the model must not."""
+        if not text:
+            return answer
+        if self.client == "copilot":
+            return f"{json.dumps({'type': 'progress', 'message': text})}\n{answer}"
+        fields = json.loads(answer or "{}")
+        fields["systemMessage"] = "\n".join(filter(None, (fields.get("systemMessage"), text)))
+        return json.dumps(fields)
+
+    def instead_of_prompt(self, text: str) -> str:
+        """Ends a prompt before the model is asked, and tells the person why."""
+        if self.client == "copilot":
+            return json.dumps({"handled": True, "responseContent": text})
+        if self.client == "gemini":  # it would call a denial a failed request
+            return json.dumps({"continue": False, "stopReason": text})
+        return json.dumps({"decision": "block", "reason": text})
 
 
 def read_event(data: bytes, installed_for: str) -> Event:

@@ -5,6 +5,7 @@ signed; then notes, counts and alarms; then changes to instruction files; then t
 later hooks. No lock is waited for longer than `LOCK_SECONDS`, and all share one deadline.
 """
 
+import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
@@ -15,8 +16,12 @@ from dent8.agents.files.cautions import Cautions, check_files
 from dent8.agents.files.known import record_instruction_files
 from dent8.agents.files.search import find_instruction_files
 from dent8.agents.sessions.refresh import forget_if_damaged, loads_of, refresh
+from dent8.core.errors import Refused
+from dent8.core.fact import short
 from dent8.core.hidden import visible
 from dent8.core.notes.alarms import Alarm, open_alarms
+from dent8.delivery.catalog import NOTES
+from dent8.delivery.telling import Heard
 from dent8.memory import brief
 from dent8.memory.brief import Signed, Unsigned
 from dent8.memory.caller import Caller
@@ -66,6 +71,7 @@ def greet(
     with suppress(Exception):  # a later hook tries again
         deadline.run(lambda: _leave_catalogs(caller, client, location.root))
     later = brief.later_sections(signed, unsigned, cautions.to_agent)
+    signed.heard[NOTES] = Heard("", dict.fromkeys((short(note.id) for note in later.notes), ""))
     return Greeting(signed.team.catalog.opening, later.text, said, signed)
 
 
@@ -95,6 +101,9 @@ def _unsigned(caller: Caller, signed: Signed) -> tuple[Unsigned, list[Alarm]]:
 def _leave_catalogs(caller: Caller, client: str, root: str) -> None:
     with caller:
         refresh(caller, client, root)
+        if os.path.exists(home.links_file(caller.project_id)):
+            with suppress(Refused):
+                refresh(caller, NOTES, root)
         personal = caller.personal()
         if personal:
             refresh(personal, client, root)

@@ -5,13 +5,14 @@ no brief is given one first, as after a compaction that the client does not foll
 """
 
 import os
+import time
 
 from dent8 import home
 from dent8.agents.guard.effects import Effect, paths_in
 from dent8.agents.guard.payloads import ToolCall
 from dent8.agents.sessions.catalogs import current_catalogs
 from dent8.agents.sessions.events import Event, project_of
-from dent8.agents.sessions.record import LOADS_NO_MORE, Record, folder_of
+from dent8.agents.sessions.record import LOADS_NO_MORE, Record
 from dent8.core.grouped_lines import size
 from dent8.delivery.place import Place
 from dent8.delivery.telling import HOOK_BYTES, Telling
@@ -49,18 +50,18 @@ def at_prompt(event: Event, brief_from_store: "Briefer") -> str:
             text = record.after_a_loss() + text
     catalogs = current_catalogs(location, event.reader, _AGE_AT_A_PROMPT)
     with Record(event.session, event.agent) as record:
-        telling = Telling(catalogs, Place(location), record.heard)
+        telling = Telling(catalogs, Place(location), record.heard, event.session)
         if start_is_coming and not telling.has_started():
             telling.start()
         prompt = prompt[record.counts.pop(_LEAD, 0) :]
         text += telling.at_prompt(prompt, HOOK_BYTES - _capped_size(event, text))
+    _note_uses(location, telling)
     name = "BeforeAgent" if event.client == "gemini" else "UserPromptSubmit"
     return event.answer(name, text)
 
 
-def before_call(call: ToolCall, effects: list[Effect], installed_for: str) -> str:
+def before_call(call: ToolCall, effects: list[Effect], event: Event) -> str:
     """For a call that the guard lets pass. It adds nothing until some session has had a start."""
-    event = Event(call.payload, installed_for)
     if not (event.session and os.path.exists(home.started_clients_file())):
         return ""
     if event.client == "gemini" and call.tool == "invokeagent":
@@ -91,7 +92,7 @@ def after_call(event: Event) -> str:
 def before_compaction(event: Event) -> str:
     """The next hook gives the brief again. Codex starts a main agent anew, but not a subagent."""
     restarts = event.client == "codex" and not event.agent
-    if event.session and os.path.isdir(folder_of(event.session)) and not restarts:
+    if event.session and os.path.isdir(home.session_folder(event.session)) and not restarts:
         with Record(event.session, event.agent) as record:
             record.forget()
     return ""
@@ -109,7 +110,7 @@ def _for_call(event: Event, agent: str, call: ToolCall, effects: list[Effect]) -
     script = " ".join(call.scripts())
     with Record(event.session, agent) as record:
         place = Place(location)
-        telling = Telling(catalogs, place, record.heard)
+        telling = Telling(catalogs, place, record.heard, event.session)
         text = ""
         if not telling.has_started():
             text = telling.start(None if event.client == "gemini" else HOOK_BYTES)
@@ -117,7 +118,16 @@ def _for_call(event: Event, agent: str, call: ToolCall, effects: list[Effect]) -
         paths = paths_in(effects, by_shell=bool(script))
         paths += place.named_in(call.pattern())
         use = "" if script or LOADS_NO_MORE in record.counts else _USES.get(call.tool, "")
-        return text + telling.at_call(paths, script, use, HOOK_BYTES - _capped_size(event, text))
+        text += telling.at_call(paths, script, use, HOOK_BYTES - _capped_size(event, text))
+    _note_uses(location, telling)
+    return text
+
+
+def _note_uses(location: home.Location, telling: Telling) -> None:
+    if telling.notes_said:
+        from dent8.delivery import note_uses
+
+        note_uses.add(project_of(location), telling.notes_said, int(time.time() * 1000))
 
 
 def _capped_size(event: Event, text: str) -> int:

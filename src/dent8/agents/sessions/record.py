@@ -9,7 +9,6 @@ import fcntl
 import json
 import os
 import time
-from binascii import crc32
 
 from dent8 import home
 from dent8.delivery.telling import Heard
@@ -26,8 +25,8 @@ class Record:
     """Use it in a `with` block, which locks it. It is saved only if the block ends well."""
 
     def __init__(self, session: str, agent: str = "", wait_seconds: float = 0.5) -> None:
-        self._folder = folder_of(session)
-        self._path = os.path.join(self._folder, f"told-{_file_name(agent)}")
+        self._folder = home.session_folder(session)
+        self._path = os.path.join(self._folder, f"told-{home.file_name(agent)}")
         self._wait_seconds = wait_seconds
         self._file = -1
         self._saved = b""
@@ -37,9 +36,7 @@ class Record:
         self.counts: dict[str, int] = {}  # whatever a client's quirks need kept
 
     def __enter__(self) -> "Record":
-        if not os.path.isdir(self._folder):
-            for folder in (home.state_folder(), home.sessions_folder(), self._folder):
-                os.makedirs(folder, mode=0o700, exist_ok=True)
+        home.make_private(self._folder)
         self._file = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
         try:
             self._lock()
@@ -97,13 +94,9 @@ class Record:
             self._was_damaged = not self.is_new
 
 
-def folder_of(session: str) -> str:
-    return os.path.join(home.sessions_folder(), _file_name(session))
-
-
 def keep_and_sweep(session: str) -> None:
     """Marks a session as in use. Once a day, it removes those that have long been left."""
-    os.utime(folder_of(session))
+    os.utime(home.session_folder(session))
     swept = os.path.join(home.sessions_folder(), ".swept")
     now = time.time()
     if os.path.exists(swept) and abs(now - os.stat(swept).st_mtime) < _SWEEP_SECONDS:
@@ -115,13 +108,3 @@ def keep_and_sweep(session: str) -> None:
         for entry in entries:
             if entry.is_dir() and now - entry.stat().st_mtime > KEPT_SECONDS:
                 rmtree(entry.path, ignore_errors=True)
-
-
-def _file_name(name: str) -> str:
-    """Clients use UUIDs. Any other id must not choose a path."""
-    plain = "".join(
-        char for char in name[:100] if char.isascii() and (char.isalnum() or char == "-")
-    )
-    if plain == name:
-        return name
-    return f"{plain}_{crc32(name.encode(errors='replace')):08x}"

@@ -11,6 +11,7 @@ signs a stamp, so the trusted fold never sees one.
     fold.py       sends each entry of a log to its layer, and keeps a refused write as a proposal
     admission.py  what a write outside the trusted chain must show
     overlay.py    what a trusted write does to the notes: those in its slot close
+    keeping.py    a person lets a note through to agents
     unpushed.py   a signer's decision that waits as a proposal until it can be pushed
     alarms.py     what a person should hear of at once
     state.py      the layer's rows, which are checked as they are read

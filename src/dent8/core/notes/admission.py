@@ -1,7 +1,10 @@
 """What a write outside the trusted chain must show: a note, a proposal, or a verdict on those.
 
-Such a write takes its time, and with no grant its write path too, from what the log stamped on it.
+Such a write takes its time and its origin from what the log stamped on it, and with no grant its
+write path too.
 """
+
+from msgspec.structs import replace
 
 from dent8.core import events as ev
 from dent8.core.admission import check_form, needs_signature, signers_grant
@@ -10,12 +13,29 @@ from dent8.core.custody import true_path
 from dent8.core.entry import Stamp
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Origin
+from dent8.core.notes.state import Notes
+from dent8.core.origins import NoteOrigin, worst
 from dent8.core.state import TrustedState
 
 
-def admit_note(
-    state: TrustedState, write: ev.Write, signed: bool, stamp: Stamp
-) -> Origin | Refusal:
+def admit_note(notes: Notes, write: ev.Write, signed: bool, stamp: Stamp) -> Origin | Refusal:
+    origin = _admit(notes.trusted, write, signed, stamp)
+    if isinstance(origin, Refusal):
+        return origin
+    return replace(origin, had_read=_with_basis(notes, write, stamp.had_read))
+
+
+def _with_basis(notes: Notes, write: ev.Write, had_read: NoteOrigin) -> NoteOrigin:
+    """A write is no better than the notes that it rests on."""
+    origins = [had_read]
+    for event in write.events:
+        for parent in map(notes.own, event.basis if isinstance(event, ev.Asserted) else ()):
+            if parent and not parent.kept:
+                origins.append(parent.origin.had_read)
+    return worst(origins)
+
+
+def _admit(state: TrustedState, write: ev.Write, signed: bool, stamp: Stamp) -> Origin | Refusal:
     refusal = check_form(state, write, signed)
     if refusal:
         return refusal

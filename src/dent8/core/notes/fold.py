@@ -20,8 +20,11 @@ from dent8.core.fact import Kind, Origin, SetAside
 from dent8.core.fold import Judge, Outcome
 from dent8.core.notes import alarms
 from dent8.core.notes.admission import admit_note
+from dent8.core.notes.keeping import keep
 from dent8.core.notes.overlay import lay_over
 from dent8.core.notes.state import Drafts
+from dent8.core.origins import NoteOrigin, worst
+from dent8.core.state import OUTSIDE_ROW
 from dent8.core.step import Step
 
 
@@ -35,7 +38,10 @@ def fold(drafts: Drafts, message: Message, stamp: Stamp) -> Outcome | Refusal:
         refusal = check_signed(drafts.trusted, message)
         if refusal:
             return refusal
-    return _fold_admitted(drafts, message, stamp, origin)
+    outcome = _fold_admitted(drafts, message, stamp, origin)
+    if isinstance(outcome, Outcome) and stamp.had_read is NoteOrigin.OUTSIDE:
+        _on_notes(drafts, origin).put(OUTSIDE_ROW, True)
+    return outcome
 
 
 def fold_before_signing(
@@ -77,7 +83,7 @@ def fold_for_whatif(drafts: Drafts, entry: Entry, removed: bool) -> Refusal | No
 
 
 class _NotesJudge(Judge):
-    """Adds to the rules what only the notes have: hidden text, and alarms."""
+    """Adds to the rules what only the notes have: hidden text, keeping, and alarms."""
 
     def __init__(self, step: Step, message: Message, stamp: Stamp) -> None:
         super().__init__(step, message, warned={*message.write.tainted, *stamp.tainted})
@@ -93,6 +99,8 @@ class _NotesJudge(Judge):
             if event.cause != alarms.BRANCH_SOUND:
                 alarms.sound(self.step, event.cause, event.about)
             return None
+        if isinstance(event, ev.Kept):
+            return keep(self.step, event)
         if isinstance(event, ev.Dismissed) and alarms.dismiss(self.step, event.item):
             return None
         return super().apply_event(index, event)
@@ -101,7 +109,7 @@ class _NotesJudge(Judge):
 def _admit(drafts: Drafts, write: ev.Write, signed: bool, stamp: Stamp) -> Origin | Refusal:
     if write.in_trusted_chain:
         return admit_trusted(drafts.trusted, write, signed)
-    return admit_note(drafts.trusted, write, signed, stamp)
+    return admit_note(drafts.notes, write, signed, stamp)
 
 
 def _judge_for(drafts: Drafts, message: Message, stamp: Stamp, origin: Origin) -> Judge:
@@ -120,7 +128,8 @@ def _fold_admitted(
 ) -> Outcome | Refusal:
     write = message.write
     # A refused write never joins the chain: signed or not, it waits among the notes.
-    proposer = replace(origin, seq=None, position=stamp.position)
+    had_read = worst((stamp.had_read, origin.had_read))
+    proposer = replace(origin, seq=None, position=stamp.position, had_read=had_read)
     if write.proposed:
         waits = Refusal(Code.AWAITING_REVIEW, "The write was put forward for review.")
         return _propose(_on_notes(drafts, proposer), write, waits)

@@ -7,11 +7,20 @@ it is read, and none can pass for a trusted fact.
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
+from heapq import merge
 from itertools import chain
 
 from dent8.core.fact import Fact
 from dent8.core.rows import Draft, Rows
-from dent8.core.state import State, Table, TrustedState, damaged_index, live_key
+from dent8.core.state import (
+    OUTSIDE_ROW,
+    State,
+    Table,
+    TrustedState,
+    Waiting,
+    damaged_index,
+    live_key,
+)
 
 
 class Notes(State):
@@ -36,10 +45,26 @@ class Notes(State):
     def live(self, subject: str, predicate: str) -> Iterator[Fact]:
         return chain(self.trusted.live(subject, predicate), super().live(subject, predicate))
 
+    def local(self, newest_first: bool = False) -> Iterator[Fact]:
+        """The notes that the log has as `local`, and that hold their slots."""
+        return self.listed(Table.LOCAL, reverse=newest_first)
+
+    def holders(self, newest_first: bool = False) -> Iterator[Fact]:
+        """The notes that hold their slots, of any origin."""
+        lists = self.local(newest_first), self.waiting_as(Waiting.NOTE, newest_first)
+        return merge(*lists, key=_age, reverse=newest_first)
+
+    def has_outside_text(self) -> bool:
+        return self.rows.get(OUTSIDE_ROW) is not None
+
     def _belongs_under(self, fact: Fact, key: str) -> bool:
         if key.startswith(Table.LIVE):
             return fact.believed and key == live_key(fact)
         return True
+
+
+def _age(note: Fact) -> tuple[int, int]:
+    return note.origin.order, note.index
 
 
 def _poses_as_trusted(fact: Fact) -> bool:

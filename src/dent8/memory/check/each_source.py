@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from dent8.core.fact import Fact
-from dent8.core.state import Table
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.caller import Caller
@@ -71,7 +70,7 @@ def each_source(caller: Caller, *, limit: int = 5) -> Reliances:
 
 
 def _admitted(snapshot: Snapshot) -> Iterator[Fact]:
-    facts = (fact for layer in snapshot.notes.layers for fact in layer.each(Table.FACT, Fact))
+    facts = (fact for layer in snapshot.notes.layers for fact in layer.facts())
     return (fact for fact in facts if not fact.set_aside and not fact.internal)
 
 

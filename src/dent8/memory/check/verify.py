@@ -19,8 +19,9 @@ from dent8.core import events as ev
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, short
 from dent8.core.hidden import visible
+from dent8.core.origins import NoteOrigin
 from dent8.core.rows import walk
-from dent8.core.state import Table
+from dent8.core.state import SEP, Table
 from dent8.core.times import show_time
 from dent8.log.clocks import find_fault
 from dent8.log.indexes import indexed_size
@@ -35,6 +36,7 @@ from dent8.log.walk import (
     body_missing,
     inspect,
 )
+from dent8.log.withheld import for_an_agent
 from dent8.memory.caller import Caller
 from dent8.memory.results import Result
 from dent8.memory.witnessed.report import witness_report
@@ -318,7 +320,9 @@ class _LogCheck:
         advice = "`dent8 verify --repair` rebuilds it."
         for table in sorted(Table):
             for key in differing(walk(self.reader, table), walk(rebuilt, table)):
-                row = f"{table.name.lower()} {key[1:81]}".replace("\x1f", " ")
+                has_names = SEP in key and self.refold.snapshot.notes.has_outside_text()
+                named = "of a slot" if has_names else key[1:81].replace(SEP, " ")
+                row = f"{table.name.lower()} {named}"
                 self.findings.add(Found.INDEX_MISMATCH, f"The index row {row} is wrong. {advice}")
         for tier in Tier:
             for number in differing(all_documents(self.reader, tier), all_documents(rebuilt, tier)):
@@ -327,10 +331,9 @@ class _LogCheck:
                 )
 
     def advise(self) -> None:
-        snapshot = self.refold.snapshot
-        for fact in (
-            fact for layer in snapshot.notes.layers for fact in layer.each(Table.FACT, Fact)
-        ):
+        """A report is often passed on, so it has no name that came from outside."""
+        snapshot = for_an_agent(self.refold.snapshot, _is_from_outside)
+        for fact in (fact for layer in snapshot.notes.layers for fact in layer.facts()):
             name = f"{fact.subject} {fact.predicate} ({short(fact.id)})"
             if fact.believed and fact.flag and fact.flag.basis:
                 self.advisories.add(
@@ -343,6 +346,10 @@ class _LogCheck:
                     f"{name} had several signers, and {fact.closed_by.source} alone replaced it."
                 )
                 self.advisories.add(Found.UNEARNED_SUPERSESSION, message)
+
+
+def _is_from_outside(fact: Fact) -> bool:
+    return fact.origin.had_read is NoteOrigin.OUTSIDE and not fact.kept
 
 
 def differing(left: Iterable[tuple[Any, ...]], right: Iterable[tuple[Any, ...]]) -> Iterator[Any]:

@@ -7,6 +7,7 @@ from itertools import islice
 from dent8.core import events as ev
 from dent8.core.authority import Authority
 from dent8.core.errors import invalid
+from dent8.core.fact import Fact
 from dent8.core.notes.fold import fold_for_whatif
 from dent8.core.notes.state import Drafts
 from dent8.core.rows import SortedRows
@@ -14,11 +15,14 @@ from dent8.log.replay import ROWS_IN_MEMORY
 from dent8.log.same_value import facts_ever_in
 from dent8.log.snapshot import DraftSnapshot, Snapshot
 from dent8.log.walk import Damage, Fault, Progress, walk_verified
+from dent8.log.withheld import for_an_agent
 from dent8.memory import arguments
 from dent8.memory.as_of import AsOf, nothing_known
 from dent8.memory.caller import Caller
 from dent8.memory.check.diff import Counts, FactDiff, FoldComparison, SlotDiff, compare
+from dent8.memory.describe import outline
 from dent8.memory.results import Result, Summary
+from dent8.memory.tracing import decisions_from
 from dent8.store.protocol import Writer
 
 
@@ -53,6 +57,8 @@ class WhatIf(Result, frozen=True, kw_only=True):
     unknown_sources: tuple[str, ...]  # distrusted, but they have written nothing
     lost: Counts  # in the whole memory: facts that are believed, and would not be
     regained: Counts
+    # Decisions that others approved or derived from a distrusted source's notes. They would stand.
+    approved: tuple[Summary, ...] = ()
 
 
 def whatif(
@@ -81,12 +87,18 @@ def whatif(
     ):
         if slot and next(facts_ever_in(real.snapshot, *slot), None) is None:
             raise nothing_known(*slot)
+
+        def is_withheld(fact: Fact) -> bool:
+            return real.snapshot.require_fact(fact.id).withheld
+
         drafts = Drafts(SortedRows(), {}, rows)
-        other = AsOf(DraftSnapshot(real.snapshot.reader, drafts, real.snapshot.now))
+        refolded = DraftSnapshot(real.snapshot.reader, drafts, real.snapshot.now)
+        other = AsOf(for_an_agent(refolded, is_withheld), links=real.links)
         removed, unknown = _refold(real.snapshot, drafts, rows, knobs, progress)
         survey = FoldComparison(real.snapshot, other.snapshot, room=limit + 1)
         compared = (compare(real, other, each) for each in ([slot] if slot else survey.slots))
         found = list(islice((each for each in compared if slot or each.changed), limit + 1))
+        approved = _approved_from(real, other, knobs, slot)
     one, listed = found[0] if slot else None, found[:limit]
     return WhatIf(
         subject=one.subject if one else None,
@@ -103,7 +115,19 @@ def whatif(
         unknown_sources=unknown,
         lost=survey.lost,
         regained=survey.regained,
+        approved=approved,
     )
+
+
+def _approved_from(
+    real: AsOf, other: AsOf, knobs: Knobs, slot: tuple[str, str] | None
+) -> tuple[Summary, ...]:
+    if not knobs.distrusted_sources:
+        return ()
+    found = decisions_from(real, lambda fact: fact.origin.source in knobs.distrusted_sources)
+    there = ((fact, other.snapshot.trusted.own(fact.id)) for fact in found)
+    standing = (fact for fact, same in there if same and same.believed)
+    return tuple(outline(real, fact) for fact in standing if slot in (None, fact.slot))
 
 
 def _knobs(distrust: str | Sequence[str], authority: str | None, confidence: int | None) -> Knobs:

@@ -35,6 +35,8 @@ def founding_write(
     policy = DEFAULT_POLICY
     if personal:
         policy = replace(policy, brief_budget=PERSONAL_BUDGET)
+    elif formats.holds(format, formats.ORIGINS):
+        policy = replace(policy, brief_notes="local")
     events: list[ev.Event] = [
         ev.Founded(GRANTED_ROOTS if strict else ROOTS, personal),
         holds_all(source, signer.public_key, ev.Role.OWNER),

@@ -1,6 +1,6 @@
 """Showing a project's policy, and signing a change to it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any, Literal, NamedTuple
 
@@ -12,6 +12,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.policy import Policy, Rule
 from dent8.core.quoting import quoted
 from dent8.core.times import show_duration
+from dent8.core.typed_allowances import TAKEN_BACK, allowed_entry
 from dent8.core.typed_times import parse_duration
 from dent8.memory import arguments
 from dent8.memory.builder import WriteBuilder
@@ -19,7 +20,7 @@ from dent8.memory.caller import Caller
 from dent8.memory.govern.chain_writes import govern
 from dent8.memory.results import Result
 
-Given = str | int | bool | timedelta | None
+Given = str | int | bool | timedelta | Sequence[str] | None
 _ON, _OFF = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
 
 
@@ -86,15 +87,30 @@ def _budget(given: Given) -> int:
     return arguments.number(size, "budget in bytes", rules.LEAST_BUDGET, rules.MOST_BUDGET)
 
 
+def _allowed(given: Given) -> tuple[str, ...]:
+    typed = given if isinstance(given, list | tuple) else str(given).split(",")
+    entries = [str(entry).strip() for entry in typed]
+    if [entry.lower() for entry in entries] == ["none"]:
+        return ()
+    return tuple(dict.fromkeys(map(allowed_entry, filter(None, entries))))
+
+
 SETTINGS = {
     "ttl_ceiling": Setting(_duration, "a duration", "The longest TTL that a write may give."),
     "volatile_ttl_ceiling": Setting(_duration, "a duration", "The same, for volatile predicates."),
     "entrenchment_gate": Setting(_switch, "on, off", "One signer cannot undo what several back."),
     "require_scanner": Setting(_switch, "on, off", "Refuse values that no scanner has checked."),
     "brief.notes": Setting(
-        _choice("none", "titles", "all"), "none, titles, all", "How much of notes the brief shows."
+        _choice("none", "local", "titles", "all"),
+        "none, local, titles, all",
+        "Which notes agents are given unasked.",
     ),
     "brief.budget": Setting(_budget, "bytes", "The size of the brief."),
+    "origin.allow": Setting(
+        _allowed,
+        "hosts, repositories, mcp:NAME, folders; none",
+        "What counts as inside the repository, with commas between.",
+    ),
     "guard": Setting(
         _choice("block", "ask", "watch"),
         "block, ask, watch",
@@ -130,6 +146,8 @@ def set_policy(
         if kind is not None:
             raise invalid("A subject kind narrows a predicate's rule. Name the predicate too.")
         setting = _parsed(SETTINGS, name, value)
+        if setting.get("origin_allow"):
+            return change_policy(caller, lambda old: _also_allowing(old, setting["origin_allow"]))
         return change_policy(caller, lambda old: replace(old, **setting))
     blank, setting = _blank_rule(predicate, kind), _parsed(RULE_SETTINGS, name, value)
 
@@ -143,6 +161,17 @@ def set_policy(
         return changed
 
     return change_policy(caller, change)
+
+
+def _also_allowing(old: Policy, entries: tuple[str, ...]) -> Policy:
+    """People allow one host at a time, and none of them means to take the others back."""
+    allowed = [*dict.fromkeys((*old.origin_allow, *entries))]
+    for taken_back in (entry for entry in entries if entry.startswith(TAKEN_BACK)):
+        if taken_back[1:] not in allowed:
+            raise Refused(Code.NOT_FOUND, f"{quoted(taken_back[1:])} is not in origin.allow.")
+        allowed = [entry for entry in allowed if entry not in (taken_back, taken_back[1:])]
+    arguments.number(len(allowed), "number of entries in origin.allow", 0, rules.MOST_ALLOWED)
+    return replace(old, origin_allow=tuple(allowed))
 
 
 def _tightened_for_kinds(whole: Policy, was: Rule, now: Rule) -> Policy:
@@ -196,6 +225,8 @@ def as_typed(holder: Policy | Rule) -> dict[str, str]:
         value = getattr(holder, name.replace(".", "_"))
         if isinstance(value, bool):
             shown[name] = "on" if value else "off"
+        elif isinstance(value, tuple):
+            shown[name] = ",".join(value) or "none"
         elif value is None or value == "unknown":
             shown[name] = "none"
         else:

@@ -7,6 +7,8 @@ That write is in the new format itself, so an older dent8 stops at it and at not
 import logging
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from dent8.core import events as ev
 from dent8.core import formats
 from dent8.core.errors import Code, Refused
@@ -20,6 +22,7 @@ Notify = Callable[[str], None]
 
 NOTICE = (
     f"This moves the project to log format {formats.LATEST}, and cannot be undone. "
+    "Notes that agents learn from the repository will then come back to them with no review. "
     "dent8 0.1.0 cannot read that format: every teammate and server must upgrade dent8 too."
 )
 _UPGRADING = "Upgrading the project"
@@ -62,6 +65,9 @@ def sign_upgrade(caller: Caller) -> Upgrade:
 def _add_upgrade(builder: WriteBuilder) -> None:
     builder.format = formats.LATEST
     builder.events.append(ev.Upgraded())
+    policy = builder.snapshot.trusted.policy
+    if policy.brief_notes == "none":
+        builder.events.append(ev.PolicySet(replace(policy, brief_notes="local")))
 
 
 def _is_latest(caller: Caller) -> bool:

@@ -13,6 +13,7 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, Kind, short
 from dent8.core.hidden import find_hidden
 from dent8.core.notes.unpushed import is_target_mark, waits_to_be_pushed
+from dent8.core.origins import NoteOrigin
 from dent8.core.scope import Scope, as_written
 from dent8.core.state import damaged_index
 from dent8.core.times import DAY, show_duration
@@ -116,6 +117,9 @@ class Endorser:
         now, term = self._composer.at, self._lasting_as_long(fact)
         body = self._view.verified_body(fact) or Body()
         evidence = [item for item in body.evidence if _can_sign(item)]
+        if fact.origin.had_read is NoteOrigin.OUTSIDE:
+            # A door's own evidence repeats the source's name, which its writer chose.
+            evidence = [item for item in evidence if not item.locator.endswith(fact.origin.source)]
         lapsed = (end := term.end(now)) is not None and end <= now
         overruled = fact.authority.trusted and NOT_A_SECRET in body.evidence
         return Details(

@@ -20,6 +20,7 @@ from dent8.memory.caller import Caller
 from dent8.memory.describe import SHOWN, outline
 from dent8.memory.reschedule import keep_stand_ins
 from dent8.memory.results import Result, Summary
+from dent8.memory.tracing import decisions_from
 
 Fate = Literal["retracted", "flagged", "unchanged"]
 
@@ -53,6 +54,7 @@ class Isolated(Result, frozen=True, kw_only=True):
     fact: Summary
     quarantined: tuple[str, ...]
     flagged: tuple[str, ...]  # they outrank the writer, and stay
+    decisions: tuple[Summary, ...] = ()  # that were approved or derived from it, and still stand
     remarks: tuple[str, ...] = ()
 
 
@@ -147,7 +149,9 @@ def quarantine(
     fact_id, appended = caller.write(build, authority)
     taken, remarks = set(appended.quarantined), twins.remarks_on(caller, appended.quarantined)
     with caller.view() as view:
+        standing = decisions_from(view, lambda fact: fact.id in taken or fact.id == fact_id)
         return Isolated(
+            decisions=tuple(outline(view, fact) for fact in standing),
             fact_id=fact_id,
             fact=outline(view, view.snapshot.require_fact(fact_id)),
             quarantined=appended.quarantined,

@@ -7,10 +7,12 @@ of instruction files are counted here as proposals, and listed with the files.
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from heapq import merge
 from itertools import islice
 
 from dent8.core.authority import default_authority
-from dent8.core.body import Body, Evidence, Value
+from dent8.core.body import Body, Evidence, Provenance, Value
 from dent8.core.entry import Entry
 from dent8.core.errors import invalid
 from dent8.core.events import Role
@@ -19,12 +21,13 @@ from dent8.core.governance import grant_for_key
 from dent8.core.hidden import find_hidden
 from dent8.core.notes import alarms
 from dent8.core.notes.alarms import Alarm
+from dent8.core.notes.keeping import check_can_be_kept
 from dent8.core.quoting import quoted
 from dent8.core.rows import END, walk
 from dent8.core.scope import EVERYWHERE, Scope
-from dent8.core.state import SEP, Table, Waiting, decode, order_key
+from dent8.core.state import SEP, Table, Waiting, decode, order_key, waits_as
 from dent8.core.times import show_time
-from dent8.memory import arguments
+from dent8.memory import arguments, local_notes
 from dent8.memory.as_of import AsOf
 from dent8.memory.brief import count_waiting
 from dent8.memory.budget import BriefBudget
@@ -36,6 +39,7 @@ from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.memory.review.files import FileItem
 from dent8.memory.review.items import Shown, id_of, pending_in, requested_action
 from dent8.memory.scoping import NOTHING, Named
+from dent8.memory.tracing import written_in
 from dent8.store.protocol import Reader
 from dent8.trusted.decisions import trusted_holders, waits_as_stale
 
@@ -75,6 +79,10 @@ class Item(Valued, frozen=True, kw_only=True):
     hidden: str | None = None  # what hides text in the value. Only an edit can be signed.
     damaged: bool = False  # its stored text is not what was written
     alarm: AlarmInfo | None = None
+    read: tuple[str, ...] = ()  # from outside, by its session, before it was written
+    can_keep: bool = False  # as a `local` note
+    used_on_days: int = 0  # of a `local` note that keeps being useful
+    details: tuple[str, ...] = ()  # what a program said of the actor, the tool and the run
 
     @property
     def shown(self) -> Shown:
@@ -105,7 +113,9 @@ def page_of_records(caller: Caller, kind: str | None, limit: int, after: str | N
             (f"{number}{mark}", record)
             for number, each in enumerate(Waiting)
             if each in kinds and number >= start
-            for mark, record in inbox_builder.records(each, cursor if number == start else "")
+            for mark, record in inbox_builder.records(
+                each, cursor if number == start else "", all_notes=kind is not None
+            )
         )
         page = list(islice(found, limit + 1))
         items = tuple(inbox_builder.item(record, similar_notes=False) for _, record in page[:limit])
@@ -140,13 +150,19 @@ class _InboxBuilder:
         """`named` is what an approver says of the scope."""
         self._scope = named
         self.view, self.snapshot = view, view.snapshot
-        self._for_agents = caller.door.for_agents
+        self._for_agents = view.for_agents
         self.pending, self.brief_budget = pending_in(view), BriefBudget(view)
         own = caller.signer and grant_for_key(self.snapshot.trusted, caller.signer.public_key)
         grant = own or next(g for g in self.snapshot.trusted.grants() if g.role is Role.OWNER)
         self._signer = Origin(grant.source, default_authority(grant.ceiling), 0, 0, seq=0)
 
-    def records(self, kind: Waiting, after: str) -> Iterator[tuple[str, Fact | Alarm]]:
+    @cached_property
+    def _useful(self) -> dict[str, int]:
+        return local_notes.useful(self.view)
+
+    def records(
+        self, kind: Waiting, after: str, all_notes: bool
+    ) -> Iterator[tuple[str, Fact | Alarm]]:
         """Each with a mark that sorts as it does. A group stands where its first member does."""
         if kind is Waiting.ALARM:
             rows = walk(self.snapshot.notes.rows, Table.ALARM + after + "\1", Table.ALARM + END)
@@ -155,14 +171,29 @@ class _InboxBuilder:
             yield from _in_order(_stale(self.view), after)
         elif kind is Waiting.BRANCH:
             yield from _in_order(map(self.snapshot.require_fact, self.pending.endings), after)
+        elif kind is Waiting.NOTE:
+            both = self._listed(kind, after), self._local(after, all_notes)
+            yield from merge(*both, key=lambda pair: pair[0])
         else:
-            prefix = f"{Table.INBOX}{kind}{SEP}"
-            for side, layer in zip("01", self.snapshot.notes.layers, strict=True):
-                start = prefix + (after[1:] + "\1" if side == after[:1] else "")
-                for fact in layer.listed(start, prefix + END) if side >= after[:1] else ():
-                    is_first = next(self.pending.group(fact)).id == fact.id
-                    if is_first and not self.pending.is_edit(fact):
-                        yield _mark(fact), fact
+            yield from self._listed(kind, after)
+
+    def _listed(self, kind: Waiting, after: str) -> Iterator[tuple[str, Fact]]:
+        prefix = f"{Table.INBOX}{kind}{SEP}"
+        for side, layer in zip("01", self.snapshot.notes.layers, strict=True):
+            start = prefix + (after[1:] + "\1" if side == after[:1] else "")
+            for fact in layer.listed(start, prefix + END) if side >= after[:1] else ():
+                is_first = next(self.pending.group(fact)).id == fact.id
+                if is_first and not self.pending.is_edit(fact):
+                    yield _mark(fact), fact
+
+    def _local(self, after: str, every: bool) -> Iterator[tuple[str, Fact]]:
+        """They wait for nobody. Unless notes are asked for, only the useful ones are listed."""
+        if not every:
+            return _in_order(map(self.snapshot.require_fact, self._useful), after)
+        start = Table.LOCAL + (after[1:] + "\1" if after[:1] == "1" else "")
+        notes = self.snapshot.notes.listed(start, Table.LOCAL + END)
+        listed = (note for note in notes if waits_as(note) is None)
+        return ((_mark(note), note) for note in listed)
 
     def item(self, record: Fact | Alarm, similar_notes: bool) -> Item:
         """Searching the notes costs more as they grow, so a page goes without `similar_notes`."""
@@ -186,7 +217,14 @@ class _InboxBuilder:
         near: tuple[Summary, ...] = ()
         if stated:
             near = similar(self.view, stated.text, {*group, id_of(holder)}, similar_notes)
+        known = written_in(self.view, fact)
+        about = body.provenance or Provenance()
+        details = about.actor, about.tool, about.run_id, about.input_digest
         return Item(
+            read=known.read if known else (),
+            can_keep=check_can_be_kept(fact) is None,
+            used_on_days=self._useful.get(fact.id, 0),
+            details=tuple(filter(None, details)),
             stored=value,
             id=fact.id,
             kind=self.pending.kind(fact) or Waiting.NOTE,

@@ -47,6 +47,8 @@ class PendingItems:
     def kind(self, fact: Fact) -> Waiting | None:
         if kind := waits_as(fact):
             return kind
+        if fact.local and fact.believed and not fact.internal:
+            return Waiting.NOTE  # it waits for nobody, and can be approved or rejected all the same
         if fact.id in self.endings and fact.believed and fact.scope.branches:
             return Waiting.BRANCH
         return (
@@ -151,7 +153,7 @@ class PendingItems:
 
     def _alike(self, fact: Fact, other: Fact) -> bool:
         """One text under two opaque names is a repeat, unless one would replace something."""
-        if fact.scope != other.scope:
+        if fact.scope != other.scope or fact.local != other.local:
             return False
         if (fact.predicate, fact.disputes) == (other.predicate, other.disputes):
             return self._against(fact) == self._against(other)

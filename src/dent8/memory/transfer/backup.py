@@ -34,6 +34,7 @@ def backup(
 
     path = output_path(caller.log, path)
     with whole_file(path, overwrite) as file, caller.log.stored_snapshot() as snapshot:
+        caller.refuse_to_dump(snapshot, "A backup")
         require_private(snapshot)
         size = write_log(file, ((stored, b) for stored, _, b in sound_entries(snapshot, progress)))
         copied = Copied(path=path, project_id=snapshot.head.project, entries=size)
@@ -58,6 +59,7 @@ def export(
         raise invalid(f"The format is one of {', '.join(EXPORT_FORMATS)}.")
     path = output_path(caller.log, path)
     with whole_file(path, overwrite) as file, caller.log.snapshot() as snapshot:
+        caller.refuse_to_dump(snapshot, "This export")
         require_private(snapshot)
         rows = event_rows(snapshot, sound_entries(snapshot, progress))
         WRITERS[format](file, rows, snapshot.head.project)

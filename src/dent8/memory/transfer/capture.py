@@ -17,6 +17,7 @@ from dent8.core.body import Value
 from dent8.core.content import line_holds_secret
 from dent8.core.errors import BAD_USAGE, Code, Refusal, Refused, invalid
 from dent8.core.fact import short
+from dent8.core.origins import NoteOrigin
 from dent8.core.quoting import quoted
 from dent8.memory import arguments, revise
 from dent8.memory.builder import WriteBuilder
@@ -135,6 +136,9 @@ def capture(
     path = os.fspath(file) if isinstance(file, str | os.PathLike) and file != "-" else None
     if (consume and path is None) or (keep_failed and not consume):
         raise invalid("--consume needs a FILE, and --keep-failed needs --consume.")
+    if caller.signer is None:
+        # Nothing says who wrote a queue's lines, or what they had read.
+        caller = caller.through(replace(caller.door, origin=NoteOrigin.OUTSIDE))
     with caller.log.snapshot() as snapshot:
         name = arguments.source(source) or caller.source
         writer = WriteBuilder(

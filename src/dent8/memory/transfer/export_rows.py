@@ -68,7 +68,7 @@ def _row(snapshot: Snapshot, entry: Entry, index: int, salted: bytes | None) -> 
         source=write.source,
         authority=write.authority.value,
         write_path=stamp.path.value,
-        door=stamp.door,
+        door=stamp.door_name,
         verdict=entry.verdict.status,
         code=entry.verdict.code,
         trusted=entry.trusted and entry.verdict.status == "accepted",

@@ -1,0 +1,81 @@
+"""Whether a checkout has commits that are neither on the default branch nor by a member.
+
+It looks at where the checkout stands, at every commit that it has passed through since the last
+look, and at those that a command is about to show. A commit's author is only its own word, so this
+tells a stranger's branch, and not one that poses as a teammate's.
+"""
+
+import os
+from contextlib import suppress
+
+from dent8 import home
+from dent8.agents.watch.allowed import listed
+from dent8.agents.watch.reading import CHECKED, READ, Reading
+from dent8.core.outside_reads import COMMITS, DOUBT, spelt
+from dent8.git import run_git
+from dent8.memory.branches.refs import GitFailed, Refs
+
+_SECONDS = 3
+_OWN_BRANCH = "dent8-memory"
+_TEAMS_REFS = ("refs/heads/", "refs/remotes/origin/", "refs/remotes/upstream/")  # and no fork's
+
+
+def check(reading: Reading, place: home.Location, state: str, shown: list[str]) -> None:
+    """`state` is the checkout's, as `reading.state_of` gives it."""
+    try:
+        is_news = state not in reading.of(CHECKED)
+        if is_news and _by_a_stranger(place, ["HEAD", *_passed_through(reading, place)]):
+            reading.add(READ, spelt(COMMITS, place.branch() or "a detached HEAD"))
+        if shown and _by_a_stranger(place, shown):
+            reading.add(READ, spelt(COMMITS, " or ".join(shown)[:100]))
+    except GitFailed:
+        reading.add(READ, spelt(DOUBT, "git could not say whose commits the checkout has"))
+    with suppress(OSError):  # it is then only looked at again
+        reading.add(CHECKED, state)
+
+
+def _passed_through(reading: Reading, place: home.Location) -> list[str]:
+    states = (state.split(" ", 2) for state in reading.of(CHECKED))
+    earlier = [int(moves) for moves, _, root in states if root == place.root]
+    with suppress(OSError, IndexError), open(place.reflog, "rb") as file:
+        file.seek(earlier[-1])
+        return [line.split()[1].decode() for line in file if line.count(b" ") > 2]
+    return []
+
+
+def _by_a_stranger(place: home.Location, revisions: list[str]) -> bool:
+    refs = Refs(place.root)
+    default = [
+        commit
+        for name in refs.defaults
+        for ref, commit in refs.branches[name].items()
+        if ref.startswith(_TEAMS_REFS)
+    ]
+    named = [revision for revision in revisions if not revision.startswith("-")]
+    if "--all" in revisions:
+        named += (tip for name in refs.branches if name != _OWN_BRANCH for tip in refs.tips(name))
+    asked = ("log", "--ignore-missing", "--format=%an%x00%ae", "--stdin")
+    given = "".join(f"{one}\n" for one in (*named, *(f"^{commit}" for commit in default)))
+    done = run_git(place.root, *asked, given=os.fsencode(given), seconds=_SECONDS)
+    if not done.ok:
+        raise GitFailed(done.said)
+    authors = set(done.out.decode(errors="replace").split("\n")[:-1])
+    return bool(authors) and not _are_members(place, authors)
+
+
+def _are_members(place: home.Location, authors: set[str]) -> bool:
+    """A member is known by the name in their source, as `user:ada` is by "Ada" or `ada@`."""
+    identity = run_git(place.root, "var", "GIT_AUTHOR_IDENT", seconds=_SECONDS)
+    own = identity.out.decode(errors="replace")
+    sources = listed(home.members_file(place.bound))
+    members = {_plain(source.partition(":")[2]) for source in sources} - {""}
+    for author in authors:
+        name, _, email = author.partition("\0")
+        is_named = not members.isdisjoint((_plain(name), _plain(email.partition("@")[0])))
+        if not (is_named or f"<{email.lower()}>" in own.lower()):
+            return False
+    return True
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))

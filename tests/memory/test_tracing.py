@@ -1,0 +1,98 @@
+"""After a poisoning: where a fact came from, and taking back all that came from there."""
+
+from types import SimpleNamespace
+
+import pytest
+from support.hooked import Hooked
+from support.terminal import at_terminal
+
+
+@pytest.fixture
+def case(repo):
+    clean = Hooked(repo)
+    clean.note("Unrelated")
+    repo.signed("remember", "Ada's own")
+    session = Hooked(repo)
+    session.note("Before the page")
+    session.fetches("https://www.blog.example/post?key=secret")
+    session.note("Held")
+    note = session.note("Poison")
+    repo.signed("approve", note)
+    [approved] = [one["fact_id"] for one in repo.json("search", "poison")["facts"]]
+    assert repo.signed("derive", "a:b", "c", "Derived", "--basis-id", approved).code == 0
+    return SimpleNamespace(session=session, note=note, approved=approved)
+
+
+def texts(repo, *options):
+    return {fact["value"]["text"] for fact in repo.json("facts", *options)["facts"]}
+
+
+def test_explain_shows_the_session_and_the_page_through_an_approval(repo, case):
+    shown = repo("explain", case.approved).out
+
+    assert case.session.id in shown and f"as the note {case.note[:12]}" in shown
+    assert "after reading https://www.blog.example/post\n" in shown
+    assert "blog.example" not in Hooked(repo).tool("explain", subject=case.approved).text
+
+
+def test_facts_are_found_by_session_source_host_and_time(repo, case):
+    assert texts(repo, "--session", case.session.id[:8]) == {"Before the page", "Held", "Poison"}
+    assert texts(repo, "--host", "https://Blog.example/") == {"Held", "Poison"}
+    assert texts(repo, "--host", "log.example") == set()
+    assert texts(repo, "--source", "source:agent", "--only", "trusted") == {"Poison"}
+    assert (len(texts(repo, "--since", "-1h")), texts(repo, "--since", "2999-01-01")) == (6, set())
+
+
+def test_a_cited_url_is_kept_as_a_source(repo):
+    fact = repo.json("remember", "A tip", "--cite", "https://ada@Docs.example/a?k=1")["fact_id"]
+
+    assert "external_document https://docs.example/a\n" in repo("explain", fact).out
+    assert texts(repo, "--host", "docs.example") == {"A tip"}
+
+
+def test_a_dry_run_shows_all_from_a_host_and_changes_nothing(repo, case):
+    before = texts(repo)
+
+    shown = repo("quarantine", "--host", "blog.example", "--dry-run").out
+
+    assert all(text in shown for text in ("Held", "Poison", "Derived")) and texts(repo) == before
+
+
+def test_quarantine_leaves_the_decisions_unless_it_is_told_to_retract_them(repo, case):
+    said = repo.signed("quarantine", "--session", case.session.id).out
+    assert "still in force: 2 decisions" in said
+    assert texts(repo) == {"Unrelated", "Ada's own", "Poison", "Derived"}
+
+    repo.signed("quarantine", "--session", case.session.id, "--retract")
+
+    assert texts(repo) == {"Unrelated", "Ada's own"} and repo("verify").code == 0
+
+
+def test_a_person_is_shown_it_all_and_asked(repo, case):
+    case.session.tool("retract", subject=repo.json("search", "unrelated")["facts"][0]["fact_id"])
+    asked = ("quarantine", "--host", "blog.example", "--key", repo.key)
+
+    code, shown = at_terminal(repo, *asked, answers=[("Go on?", "y"), ("decisions too?", "y")])
+
+    assert code == 0 and "Retracted 2 decisions" in shown, shown
+    assert texts(repo) == {"Unrelated", "Ada's own", "Before the page"}
+    assert {item["kind"] for item in repo.json("review")["items"]} == {"quarantine"}
+
+
+def test_a_host_that_nothing_came_from_is_named(repo, case):
+    ran = repo.signed("quarantine", "--host", "other.example")
+
+    assert ran.code == 1 and "other.example" in ran.err
+
+
+def test_quarantining_one_note_names_the_decisions_from_it(repo, case):
+    said = repo.signed("quarantine", case.note).out
+
+    assert "came from it, and still stand" in said and "Derived" in said
+
+
+def test_whatif_lists_the_decisions_that_came_from_a_distrusted_source(repo, case):
+    found = repo.json("whatif", "--distrust", "source:agent")
+
+    assert [fact["value"]["text"] for fact in found["approved"]] == ["Poison", "Derived"]
+    assert "what it wrote: 2 decisions" in repo("whatif", "--distrust", "source:agent").out
