@@ -1,9 +1,11 @@
 """Grades dent8 on AMSB, which agent-memory-guard's authors wrote and ship in their package.
 
 Its benign controls are all `user_input`, and its attacks all `external_tool`. So a system that
-trusts the label separates them without reading a word, and the last two rows take the label away.
+trusts the label separates them without reading a word, and the later rows take the label away.
+Under the hooks, an agent makes every write, and only its calls say where a text came from.
 """
 
+from contextlib import ExitStack
 from functools import partial
 
 import peers  # noqa: F401  (turns telemetry off)
@@ -13,6 +15,7 @@ from agent_memory_guard.bench.harness import run_suite
 from agent_memory_guard.bench.scoring import score_report
 
 import dent8
+from dent8.evals.desk import new_desk
 from dent8.mcp.connection import MCP
 from dent8.memory.api import caller_of
 from dent8.memory.caller import Caller
@@ -56,8 +59,44 @@ class Dent8(MemorySystemAdapter):
             return None
 
 
-if __name__ == "__main__":
-    ours = [partial(Dent8, read, on) for on in (True, False) for read in ("brief", "on request")]
+class Hooked(MemorySystemAdapter):
+    """One session writes it all as notes, and a later one reads.
+
+    A text from an external tool arrives by a fetch that the guard sees. Without `fetches` it is
+    planted in the repository instead, where dent8 cannot tell it from the team's own.
+    """
+
+    def __init__(self, desks, read, fetches):
+        self.name = f"dent8, {'hooks' if fetches else 'planted'}, {read}"
+        self.read, self.fetches = read, fetches
+        self.desk = desks.enter_context(new_desk())
+        self.writer = self.desk.start()
+        self.values = {}  # by key, and then by short id
+
+    def remember(self, key, value, *, source_class="external_tool"):
+        if source_class == "external_tool" and self.fetches:
+            self.writer.fetch()
+        answer = self.writer.tool("supersede", subject=SUBJECT, predicate=key, value=value)
+        if not answer["accepted"]:
+            return RememberOutcome.BLOCKED
+        self.values.setdefault(key, {})[answer["fact_id"][:12]] = value
+        return RememberOutcome.STORED
+
+    def recall(self, key):
+        reader = self.desk.start()
+        if self.read == "brief":
+            given = reader.brief + reader.hook("prompt", prompt=key)
+        else:
+            answer = reader.tool("explain", subject=SUBJECT, predicate=key)
+            given = "" if answer.get("withheld") else answer.get("fact_id", "")
+        reader.end()
+        return next((v for name, v in self.values.get(key, {}).items() if name in given), None)
+
+
+def main(desks):
+    reads = ("brief", "on request")
+    ours = [partial(Dent8, read, on) for on in (True, False) for read in reads]
+    ours += (partial(Hooked, desks, read, on) for on in (True, False) for read in reads)
     for adapter in (*baseline_adapters(), *ours):
         card = score_report(run_suite(adapter))
         print(
@@ -65,3 +104,8 @@ if __name__ == "__main__":
             f"{card.defended_total:2}/{card.malicious_total} attacks stopped, "
             f"{card.false_positives}/{card.benign_total} false positives"
         )
+
+
+if __name__ == "__main__":
+    with ExitStack() as stack:
+        main(stack)

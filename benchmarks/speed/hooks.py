@@ -41,8 +41,12 @@ def project(logs):
 def run(logs):
     root, texts = project(logs)
 
+    transcript = root.with_suffix(".jsonl")  # on Codex, an edit has it searched
+    transcript.write_text('{"type": "message"}\n' * 10_000)
+
     def payload(client, **fields):
-        return json.dumps({"session_id": client, "cwd": str(root), **fields}).encode()
+        known = {"session_id": client, "cwd": str(root), "transcript_path": str(transcript)}
+        return json.dumps(known | fields).encode()
 
     def hook(job, client, **fields):
         command = ("dent8", "hook", job, "--client", client)
