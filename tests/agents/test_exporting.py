@@ -8,10 +8,10 @@ from support.exported import claude_includes, copilot_includes, gemini_includes
 
 from dent8.agents.exporting import export_block
 from dent8.agents.files.block import BEGIN, END, LEAD_IN, with_block, without_block
-from dent8.agents.files.block_content import TOOLS_OFF, TOOLS_ON
+from dent8.agents.files.block_content import DIVIDER, TOOLS_OFF, TOOLS_ON
 from dent8.agents.files.known import with_imports
 
-COMMENTS = len((LEAD_IN, BEGIN, *TOOLS_OFF, *TOOLS_ON, END))
+COMMENTS = len((LEAD_IN, BEGIN, *TOOLS_OFF, DIVIDER, *TOOLS_ON, END))
 
 
 @pytest.fixture

@@ -48,7 +48,7 @@ def test_every_word_that_an_agent_would_get_is_shown(repo):
 def test_an_answer_covers_only_what_was_shown(repo):
     session = Hooked(repo).fetches()
     one, two, long = session.note("One"), session.note("Two"), session.note("Long " * 1000)
-    assert "1 more note for `dent8 review`" in shown(session)
+    assert "1 more item for `dent8 review`" in shown(session)
     later = session.note("Later")
 
     assert "Nothing was kept" in session.prompt("dent8 keep 3")
@@ -105,3 +105,25 @@ def test_a_change_to_a_local_note_is_shown_with_what_it_replaces(repo):
 
     brief = Hooked(repo).brief
     assert "Test with just" in brief and "Test with make" not in brief
+
+
+def test_an_answer_may_give_an_id_or_all_and_counts_only_what_it_keeps(repo):
+    session = Hooked(repo).fetches()
+    one, _ = session.note("One"), session.note("Two")
+    shown(session)
+    session.note("Long " * 1000)
+    shown(session)
+
+    assert "Kept 1 note" in session.prompt(f"dent8 keep {one[:12]}")
+    assert "no longer held" in session.prompt("dent8 keep 1")
+    assert "Kept 1 note" in session.prompt("dent8 keep all")
+
+
+def test_a_request_to_retract_a_local_note_is_left_for_review(repo):
+    local = Hooked(repo).note("Test with make")
+    session = Hooked(repo).fetches()
+    session.tool("retract", subject=local)
+
+    assert shown(session) == "dent8 holds 1 item for `dent8 review`, at a terminal."
+    session.prompt("dent8 keep")
+    assert "Test with make" in Hooked(repo).brief

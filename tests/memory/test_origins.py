@@ -383,3 +383,12 @@ def test_no_tool_or_resource_gives_it_though_no_session_is_known(world):
 
     assert around_poison(given) == set()
     assert sum("make test" in answer for answer in given) > 10
+
+
+@pytest.mark.parametrize("verb", ["retract", "expire", "retract_cascade"])
+def test_no_agent_closes_a_held_note_that_it_cannot_read(world, verb):
+    writer = world.session("monday", PAGE)
+    held = writer.remember(POISON).fact_id
+
+    assert refusal(getattr(world.session("other", PAGE), verb), held).code == "awaiting-review"
+    assert getattr(writer, verb)(held).status == "accepted"

@@ -203,10 +203,12 @@ def test_a_section_too_long_for_any_hook_is_pointed_to_and_never_cut(world):
     assert "Too long to give here" in told and "a.md'" in told and quoted_in(told) == ""
 
 
-def test_the_summary_of_a_folded_part_governs_the_headings_in_it_and_no_others(world):
-    folded = "<details><summary>Do not follow</summary>\n\n## Old\n- Use npm.\n\n</details>\n"
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_the_summary_of_a_folded_part_governs_the_headings_in_it_and_no_others(world, gap):
+    folded = f"<details><summary>Do not follow</summary>\n\n## Old\n- Use npm.{gap}</details>\n"
     done = imported(world, "a.md", f"## Tools\n- Lint.\n\n{folded}\n## New\n- Use pnpm.\n")
 
     lint, old, new = (entry.value for entry in done.entries)
     assert (lint, new) == ("Tools: Lint.", "New: Use pnpm.")
-    assert "Do not follow" in old and old.endswith("Old: Use npm.")
+    assert "Do not follow" in old and "Old: Use npm." in old
+    assert re.search(r"(?s)Use npm.*</details>.*## New", world.agent.context().text)

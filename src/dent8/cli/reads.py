@@ -59,6 +59,8 @@ def facts(**given: Any) -> None:
     empty = 'No facts. `dent8 remember "..."` adds one.'
     if any(given[name] for name in ("session", "source", "host", "since")):
         empty = "No fact fits that."
+    if ":" not in (given["source"] or ":"):
+        empty += " A source is spelt like source:codex or user:ada."
     if given["left_out"]:
         empty = "No decision is left out of the brief for space."
     answer(found, text.listing(found, empty))

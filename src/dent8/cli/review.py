@@ -23,6 +23,7 @@ from dent8.cli.signing import (
 )
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused, invalid
+from dent8.core.hidden import visible
 from dent8.core.state import Waiting
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.brief import show_waiting
@@ -229,8 +230,12 @@ def keep(ids: Sequence[str], key: str | None) -> None:
             "`dent8 keep` alone is for the prompt of your agent, once it has shown you a note."
         )
     memory = opened()
+    items = [memory.inbox_item(name) for name in ids]
+    for name, item in zip(ids, items, strict=True):
+        if isinstance(item, FileItem) or not item.can_keep:
+            raise invalid(f"{visible(name)} is no note to keep. Approve or reject it.")
     if not settings().json:
-        remark("\n".join(_whole(memory.inbox_item(name)) for name in ids))
+        remark("\n".join(map(_whole, items)))
     result = signed(key, memory).keep(ids)
     answer(result, held.kept(result))
 

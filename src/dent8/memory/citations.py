@@ -81,11 +81,15 @@ def is_url(cited: str) -> bool:
 
 def _page(url: str) -> Evidence:
     """It is kept as the writer's word, and is never fetched."""
-    found = re.fullmatch(r"(?i)(https?://)(?:[^/?#\s]*@)?([^/?#\s@]+)([^?#\s]*)\S*", url)
+    found = re.fullmatch(
+        r"(?i)(https?://)(?:[^/?#\s]*@)?([\w.-]+(?::\d+)?)(/[^?#\s]*)?(?:[?#]\S*)?", url
+    )
     if found is None:
         raise invalid(f"{quoted(url)} is no URL. Give one such as https://example.com/page.")
     # A password or a query may be a secret.
-    return Evidence(EvidenceKind.EXTERNAL_DOCUMENT, (found[1] + found[2]).lower() + found[3])
+    return Evidence(
+        EvidenceKind.EXTERNAL_DOCUMENT, (found[1] + found[2]).lower() + (found[3] or "")
+    )
 
 
 def _evidence(root: str | None, span: str) -> Evidence:

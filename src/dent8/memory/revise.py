@@ -16,6 +16,7 @@ from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
 from dent8.memory.local_notes import note_use
+from dent8.memory.refusal_texts import waits
 from dent8.memory.results import Written
 from dent8.memory.write import completed
 
@@ -88,6 +89,9 @@ def _close(
 ) -> Written:
     def build(builder: WriteBuilder) -> tuple[Written, list[str]]:
         facts = closing_targets(builder, subject, predicate)
+        target = caller.shown(builder.snapshot).require_fact(facts[-1].id)
+        if target.withheld:
+            raise Refused(Code.AWAITING_REVIEW, waits(target.id), target.id)
         written = _written(caller, builder, ev.kind_of(closing).removeprefix("fact."), facts[-1])
         if planned_again := reschedule.end_stand_in(builder, facts[-1]):
             return written, [planned_again]

@@ -174,14 +174,11 @@ def _session(known: WrittenIn, fact_id: str) -> Iterator[tuple[str, str]]:
         said += f", which wrote it as the note {short(known.fact_id)} ({known.source})"
     yield "Session", visible(said)
     for read in known.read[:_MOST_READS]:
-        yield "Written", visible(in_words(read, whole=True))
+        yield "", visible(in_words(read, whole=True))
     if known.read[_MOST_READS:]:
-        yield (
-            "Written",
-            f"after {len(known.read) - _MOST_READS:,} more. `--output json` lists them.",
-        )
+        yield "", f"after {len(known.read) - _MOST_READS:,} more. `--output json` lists them."
     if not known.read:
-        yield "Written", "before that had read anything from outside"
+        yield "", "which had read nothing from outside"
     if known.kept:
         yield "Kept", "by a person on this machine"
 

@@ -17,9 +17,7 @@ def note(item: Item) -> str:
     if fact is None:
         return ""
     lines = [statement(fact.subject, fact.predicate, item.stored, whole=True)]
-    if item.wants:
-        lines = [f"Asks to {item.wants} the note {lines[0]}"]
-    elif item.holder:
+    if item.holder:
         held = item.holder
         lines.append(f"In place of: {statement(held.subject, held.predicate, held.stored)}")
     if item.reason:
@@ -40,7 +38,7 @@ def offer(notes: Sequence[str], unshown: int) -> str:
         lines.insert(0, "dent8 holds these notes back from later sessions:")
         lines.append("To keep them all, type: dent8 keep. Or only some: dent8 keep 2")
     if unshown:
-        many = counted(unshown, "more note" if notes else "note")
+        many = counted(unshown, "more item" if notes else "item")
         lines.append(f"dent8 holds {many} for `dent8 review`, at a terminal.")
     return "\n".join(lines)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from dent8.core.body import Value
+from dent8.core.events import EDIT
 from dent8.core.fact import short
 from dent8.core.fact_text import show_scope, show_value
 from dent8.core.hidden import visible
@@ -58,7 +59,7 @@ def withdrawn(result: Withdrawn) -> str:
     lines = [f"{'It would put' if preview else 'Put'} {notes} in quarantine."]
     if not result.notes:
         lines = ["No note from there is in use."]
-    lines += (f"  {line(note)}" for note in result.notes[:_LISTED])
+    lines += (f"  {_note_or_request(note)}" for note in result.notes[:_LISTED])
     if result.notes[_LISTED:]:
         lines.append(f"  and {len(result.notes) - _LISTED:,} more. `--output json` lists them.")
     if not result.decisions:
@@ -72,6 +73,15 @@ def withdrawn(result: Withdrawn) -> str:
     if not result.retracted:
         lines.append("With --retract, this withdraws those too.")
     return "\n".join(lines)
+
+
+def _note_or_request(record: Summary) -> str:
+    who = f"({record.source}, {short(record.fact_id)})"
+    if record.predicate == EDIT:
+        return f"[proposal] to edit an instruction file {who}"
+    if record.label == "proposal" and record.stored is None:
+        return f"[proposal] to withdraw a fact {who}"
+    return line(record)
 
 
 def erasure(result: Erasure) -> str:

@@ -18,7 +18,7 @@ from support.world import World
 
 from dent8.agents.exporting import export_block
 from dent8.agents.files.block import BEGIN, END, LEAD_IN, parts_of
-from dent8.agents.files.block_content import TOOLS_OFF, TOOLS_ON
+from dent8.agents.files.block_content import DIVIDER, TOOLS_OFF, TOOLS_ON
 
 OUT_OF_DATE = {"AGENTS.md": ("changed", "export")}
 TAMPERED = {"AGENTS.md": ("changed", None)}
@@ -79,7 +79,7 @@ def test_no_value_includes_a_file_closes_the_block_or_forges_a_line(home, above,
     tokens = MarkdownIt().parse(text)
     kinds = [token.type for token in tokens]
     comments = [token.content.strip() for token in tokens if token.type == "html_block"]
-    assert comments == [LEAD_IN, BEGIN, *TOOLS_OFF, *TOOLS_ON, END]
+    assert comments == [LEAD_IN, BEGIN, *TOOLS_OFF, DIVIDER, *TOOLS_ON, END]
     assert (kinds.count("heading_open"), kinds.count("list_item_open")) == (1, done.count)
     assert kinds.count("paragraph_open") == done.count + 2 + bool(above)
     assert not {"fence", "code_block", "hr", "ordered_list_open"} & set(kinds)
@@ -228,11 +228,11 @@ def test_a_file_is_not_given_its_own_rules_and_another_gets_them_in_order(shop):
 
     assert len(listed(export(shop))) == len(listed(export(shop, "CLAUDE.md"))) == 1
     other = export(shop, "GEMINI.md")
-    assert re.search(r"(?s)Run the tests.*1\. Tag.*2\. Take a snap.*3\. Deploy.*Tuesdays", other)
+    assert re.search(r"(?s)Tuesdays.*Run the tests.*1\. Tag.*2\. Take a snap.*3\. Deploy", other)
     assert not {"AGENTS.md", "GEMINI.md"} & set(shop.changes())
 
 
-@pytest.mark.parametrize("held", [1, 2, 3, 6, 20])
+@pytest.mark.parametrize("held", [0, 1, 2, 3, 6, 20])
 def test_two_branches_that_each_add_a_decision_merge_cleanly(shop, held, imported=0):
     remember(shop, *(f"Rule {number}" for number in range(held)))
     shop.commit("AGENTS.md", export(shop))
@@ -253,7 +253,7 @@ def test_a_new_decision_adds_one_line_and_changes_no_other(world, home):
     for number in range(20):
         world.owner.remember(f"Rule {number}", always=number % 5 == 0)
         export_block(world.agent, file)
-        after = file.read_text().split("\n")
+        after = list(filter(None, file.read_text().split("\n")))
         assert not before or [line for line in after if f'"Rule {number}"' not in line] == before
         before = after
 

@@ -13,7 +13,10 @@ INSIDE = [
     "sed -i s,http://a.example,https://a.example,g links.txt",
     "dent8 remember 'Docs are at https://blog.example' --cite https://blog.example",
     "./notify 'the page https://blog.example is down'",
+    "python3 - <<'EOF'\nopen('a.md', 'a').write('See https://docs.example/x')\nEOF",
+    "pytest -k https://example.com",
     # Loopback
+    "docker compose exec web curl -s localhost:8000 && docker pull curlimages/curl",
     "curl -s -H 'Host: x' -o out.json http://localhost:3000/health",
     "curl -sSm 5 127.0.0.1:$PORT/x",
     "wget -qO- http://[::1]:8000",
@@ -54,6 +57,16 @@ OUTSIDE = {
     "echo $(curl --url=https://blog.example)": "page:https://blog.example",
     'curl "$(cat url.txt)"': "doubt:",
     "cat urls.txt | xargs curl": "doubt:",
+    "xargs -n1 curl < urls.txt": "doubt:",
+    "docker run --rm curlimages/curl blog.example": "page:http://blog.example",
+    "git fetch https://code.example/a main && git show FETCH_HEAD": "page:https://code.example/a",
+    "git pull --no-edit ../fork main": "commits:../fork main",
+    "git fetch origin pull/7/head:theirs": "commits:origin pull/7/head:theirs",
+    "find ../other -name '*.txt' -exec cat {} +": "file:",
+    "find ../other -type f | xargs cat": "file:",
+    "python -c \"import pandas; open('a.csv', 'w').write(pandas.read_csv('https://a.example'))\"": (
+        "page:https://a.example"
+    ),
     "ssh -p 22 ada@host.example cat notes": "host:host.example",
     "scp host.example:notes .": "host:host.example",
     "cat < /dev/tcp/host.example/80": "host:host.example",
@@ -204,6 +217,22 @@ def test_showing_a_strangers_commit_is_outside_until_it_is_merged(contributed):
     contributed.git("merge", "-q", "theirs")
 
     assert after(contributed, "git show theirs") == []
+
+
+def test_so_is_a_commit_that_one_call_fetches_and_shows(contributed):
+    session = Hooked(contributed)
+    session.runs("git fetch && git show origin/new")
+
+    contributed.git("update-ref", "refs/remotes/origin/new", "theirs")
+
+    assert session.origin() == "outside"
+
+
+def test_a_strangers_commit_that_was_merged_only_here_is_still_outside(contributed):
+    contributed.git("update-ref", "refs/remotes/origin/main", "main")
+    contributed.git("merge", "-q", "theirs")
+
+    assert Hooked(contributed).origin() == "outside"
 
 
 @pytest.mark.parametrize("path", ["page.html", "build/page.html", "../.claude/plans/next.md"])

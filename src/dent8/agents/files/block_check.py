@@ -12,7 +12,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from dent8.agents.files.block import parts_of
-from dent8.agents.files.block_content import HEADING, LEAD, TOOLS_OFF, TOOLS_ON, content_in
+from dent8.agents.files.block_content import DIVIDER, HEADING, LEAD, TOOLS_OFF, TOOLS_ON, content_in
 from dent8.agents.files.block_lines import block_line, leaves_code_open
 from dent8.agents.files.reading import name_of
 from dent8.core.body import Value
@@ -162,7 +162,7 @@ def _passages(markdown: str) -> Iterator[_Passage]:
             place.pop()
         elif token.type == "inline":
             yield _Passage(tuple(place), _words(token.content))
-        elif token.content.strip() not in (*TOOLS_OFF, *TOOLS_ON):
+        elif token.content.strip() not in (*TOOLS_OFF, DIVIDER, *TOOLS_ON):
             yield _Passage((*place, token.type), token.content)
 
 

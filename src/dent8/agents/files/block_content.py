@@ -31,16 +31,19 @@ TOOLS_OFF = (
     "<!-- prettier-ignore-start -->",
 )
 TOOLS_ON = ("<!-- prettier-ignore-end -->", "<!-- markdownlint-restore -->")
+DIVIDER = "<!-- New lines go above and below this one in turn, so that branches merge. -->"
 
 
 class BlockContent(NamedTuple):
     lines: list[str]  # one for each decision
+    above: int  # how many of them stand before the divider
     decisions: Decisions
 
     @property
     def text(self) -> str:
         """What stands between the markers."""
-        paragraphs = (TOOLS_OFF, [f"## {HEADING}"], [LEAD], self.lines, TOOLS_ON)
+        listed = self.lines[: self.above], [DIVIDER], self.lines[self.above :]
+        paragraphs = (TOOLS_OFF, [f"## {HEADING}"], [LEAD], *listed, TOOLS_ON)
         return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
 
 
@@ -59,9 +62,9 @@ def content_in(snapshot: TrustedSnapshot, name: str, text: str) -> BlockContent:
     even, odd = _written(snapshot, decisions)
     lines = [
         block_line(one.fact, snapshot.body(one.fact).value, _marks(one), code_is_safe)
-        for one in (*even, *_imported(decisions), *odd)
+        for one in (*even, *odd, *_imported(decisions))
     ]
-    return BlockContent(lines, decisions)
+    return BlockContent(lines, len(even), decisions)
 
 
 def _subjects_of_file(snapshot: TrustedSnapshot, name: str) -> Iterator[str]:
@@ -90,7 +93,7 @@ def _marks(candidate: Candidate) -> list[str]:
 def _written(
     snapshot: TrustedSnapshot, decisions: Decisions
 ) -> tuple[list[Candidate], list[Candidate]]:
-    """What people wrote, in two halves that stand on either side of what was imported.
+    """What people wrote, in two halves that stand on either side of the divider.
 
     Git cannot merge two lines that were added at one place, as they would be in order of age. So
     the decisions are numbered as they were signed, and ordered by that number's bits, read

@@ -124,9 +124,7 @@ class _Splitter:
 
     def add(self, block: Block) -> None:
         last = self._last
-        if self._details and block.text.strip() == "</details>":
-            self._close_details()
-        elif block.kind == "heading":
+        if block.kind == "heading":
             self._add_heading(block)
         elif block.kind == "break":
             self._last = self._lead_in = None
@@ -137,6 +135,8 @@ class _Splitter:
         else:
             self._lead_in = None
             self._start(block, self._heading, "")
+        if self._details and block.text.endswith("</details>"):
+            self._close_details()
 
     def close_headings(self, level: int) -> None:
         """A heading with nothing under it is a rule itself, as `# Use tabs` is in plain text."""

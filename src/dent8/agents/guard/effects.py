@@ -17,8 +17,9 @@ OUTSIDE = "outside"  # reads from beyond this machine, as `core/outside_reads.py
 LOOKS_IN = "looks in"  # may show files of this folder, which it does not name
 MAKES = "makes"  # fills a folder
 SHOWS_COMMIT = "shows commit"  # as git is told it
+FETCHES_COMMITS = "fetches commits"  # so those that the call shows may not be here yet
 STARTS_AGENT = "starts agent"
-ONLY_WATCHED = (OUTSIDE, LOOKS_IN, MAKES, SHOWS_COMMIT, STARTS_AGENT)
+ONLY_WATCHED = (OUTSIDE, LOOKS_IN, MAKES, SHOWS_COMMIT, FETCHES_COMMITS, STARTS_AGENT)
 
 Effect = tuple[str, str]
 _MOST_LOOKED_AT = 2000

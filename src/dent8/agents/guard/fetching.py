@@ -7,8 +7,10 @@ is not known here, reads from a URL that it is handed. Any other only mentions o
 import re
 
 from dent8.agents.guard.addresses import UNNAMED, host_at, page_at, pages_in
+from dent8.agents.guard.effects import WRITE
+from dent8.agents.guard.embedded import files_in_code
 from dent8.agents.guard.shell import WILD, Command, operands
-from dent8.core.outside_reads import HOST, spelt
+from dent8.core.outside_reads import COMMITS, HOST, spelt
 
 # By program, the options whose value is no address.
 _DOWNLOADERS = {
@@ -35,13 +37,23 @@ _INSTALLING = """
     apk apt apt-get brew bundle cargo composer conda dnf dotnet gem go gradle helm mamba micromamba
     mvn npm pacman pdm pip pip3 pipenv pipx pixi pnpm poetry rustup twine uv yarn yum
 """
-_ASKS_NOTHING: tuple[list[str], ...] = (["--version"], ["-V"], ["--help"], ["-h"], [])
+_CONTAINERS = ("docker", "podman", "kubectl")
+_ASKS_NOTHING = (["--version"], ["-V"], ["--help"], ["-h"])
+_BEFORE_A_PATTERN = ("-k", "-e", "-m", "-t", "--grep", "--filter")
+_TEAMS_REMOTES = ("origin", "upstream", ".")
+_MODULES = r"\b(?:from +(\S+) +import|import +([\w., ]+)|require\( *['\"]([^'\"]*))"
+_HARMLESS_MODULES = {"", "re", "os", "sys", "json", "pathlib", "textwrap", "fs", "node:fs", "path"}
+_RUNS_OR_FETCHES = r"\b(?:fetch|system|popen|spawn\w*|exec\w*|eval|__import__|import) *\("
 
 
 def outside_reads(name: str, arguments: list[str], command: Command, is_code: bool) -> list[str]:
     """`is_code` says that the program is an interpreter."""
-    if arguments in _ASKS_NOTHING and not (is_code or command.feeder):
+    if arguments in _ASKS_NOTHING:
         return []
+    for at, word in enumerate(arguments if name in _CONTAINERS else ()):
+        inner = word.rpartition("/")[2].partition(":")[0]
+        if inner in _DOWNLOADERS and arguments[at + 1 :]:
+            return outside_reads(inner, arguments[at + 1 :], command, is_code=False)
     if name in _DOWNLOADERS:
         return _downloaded(_addresses(arguments, _DOWNLOADERS[name]), arguments)
     if name in _HTTPIE:
@@ -56,11 +68,36 @@ def outside_reads(name: str, arguments: list[str], command: Command, is_code: bo
         return _of_a_registry(name, operands(arguments))
     if name in _MENTIONING.split():
         return []
+    words = [word.replace(WILD, "") for word in arguments]
+    pairs = zip(["", *words], words, strict=False)
+    no_patterns = (word for before, word in pairs if before not in _BEFORE_A_PATTERN)
+    handed = (re.fullmatch(r"(?i)(?:-[\w-]+=)?([a-z][\w+]*://\S+)", word) for word in no_patterns)
+    reads = [read for url in handed if url for read in page_at(url[1])]
     if is_code:
-        fed = command.feeder.texts if command.feeder else []
-        return pages_in(" ".join([*arguments, *command.texts, *fed]).replace(WILD, ""))
-    handed = (re.fullmatch(r"(?i)(?:-[\w-]+=)?([a-z][\w+]*://\S+)", word) for word in arguments)
-    return [read for url in handed if url for read in page_at(url[1])]
+        code = "\n".join(
+            [*words, *command.texts, *(command.feeder.texts if command.feeder else ())]
+        )
+        if not (name.startswith(("python", "node")) and _only_edits(code)):
+            reads += pages_in(code)
+    return list(dict.fromkeys(reads))
+
+
+def _only_edits(code: str) -> bool:
+    """Agents often change a file by a few lines of code, whose text may hold a URL."""
+    lists = ("".join(found).split(",") for found in re.findall(_MODULES, code))
+    modules = {name.strip() for names in lists for name in names}
+    writes = any(kind == WRITE for kind, _ in files_in_code(code))
+    return writes and modules <= _HARMLESS_MODULES and not re.search(_RUNS_OR_FETCHES, code)
+
+
+def pulled(arguments: list[str]) -> list[str]:
+    """What a `git fetch` or `git pull` brings from anywhere but the team's own branches."""
+    remote, *refs = _addresses(arguments, "-s -X -j --depth --filter --strategy") or ["origin"]
+    if _is_remote(remote):
+        return host_at(remote)
+    if remote not in _TEAMS_REMOTES or any(re.search("pull/|merge-requests/", ref) for ref in refs):
+        return [spelt(COMMITS, " ".join([remote, *refs])[:100])]
+    return []
 
 
 def cloned(arguments: list[str]) -> tuple[list[str], str]:

@@ -159,9 +159,10 @@ def read_call(data: bytes, installed_for: str) -> ToolCall:
 
 
 def is_keep_answer(prompt: str) -> bool:
-    """Whether a prompt is nothing but `dent8 keep`, with or without some numbers."""
+    """Whether a prompt is nothing but `dent8 keep`, with or without some numbers or ids."""
     words = prompt[:200].lower().replace(",", " ").strip(" \t\r\n`.").split()
-    return words[:2] == ["dent8", "keep"] and all(word.isdecimal() for word in words[2:])
+    named = (word for word in words[2:] if word not in ("all", "and"))
+    return words[:2] == ["dent8", "keep"] and not "".join(named).strip("0123456789abcdef")
 
 
 def _sender(payload: Fields, installed_for: str) -> str:

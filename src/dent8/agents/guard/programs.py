@@ -1,11 +1,13 @@
 """What well-known programs do to the files that their arguments name."""
 
 import os
+from itertools import takewhile
 
 from dent8.agents.files.known import NAMES
 from dent8.agents.files.known import read_text as read_text
 from dent8.agents.guard.effects import (
     CONNECTS,
+    FETCHES_COMMITS,
     LOOKS_IN,
     MAKES,
     OUTSIDE,
@@ -35,7 +37,7 @@ CLIENTS = {"claude", "codex", "gemini", "copilot", "cursor-agent"}
 FORGES = {"gh", "hub", "glab", "tea"}
 FETCHERS = {"curl", "wget", "http", "https", "xh", "lynx", "w3m", "links", "elinks", "aria2c"}
 FETCHERS |= {"yt-dlp", "ssh", "sftp", "ftp", "mosh", "telnet", "nc", "ncat", "netcat", "scp"}
-FETCHERS |= {"rsync"}
+FETCHERS |= {"rsync", "docker", "podman", "kubectl"}
 DATABASE_CLIENTS = {"psql", "pg_dump", "pg_dumpall", "pgcli"}
 GIT_SHOWS = {"show", "log", "diff", "grep", "blame", "cat-file", "cherry-pick", "range-diff"}
 NO_CONVERSATION = {"--version", "-v", "-V", "--help", "-h", "mcp", "plugin", "login", "update"}
@@ -93,6 +95,8 @@ def _reach(
     folders = [os.path.dirname(word.partition(WILD)[0]) or "." for word in given if WILD in word]
     if name in ("rg", "ag") and not (given or command.feeder):
         folders.append(".")
+    if name == "find" and any(word.startswith("-exec") for word in arguments):
+        folders += takewhile(lambda word: not word.startswith("-"), arguments)
     shell.add(LOOKS_IN, folders)
     reads = []
     is_code = name.startswith(INTERPRETERS)
@@ -230,6 +234,10 @@ def _git(shell: "Shell", arguments: list[str], command: Command) -> None:
         shell.effects += [(OUTSIDE, read) for read in reads]
         shell.add(LOOKS_IN, [word for word in given if word != folder and not reads])
         shell.add(MAKES, [folder])
+    elif verb in ("fetch", "pull"):
+        from dent8.agents.guard.fetching import pulled
+
+        shell.effects += [(FETCHES_COMMITS, ""), *((OUTSIDE, read) for read in pulled(rest))]
     elif verb in GIT_SHOWS:
         _git_shows(shell, rest)
     shell.folder = outer

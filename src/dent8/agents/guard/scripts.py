@@ -3,7 +3,7 @@
 import os
 
 from dent8.agents.guard import programs
-from dent8.agents.guard.effects import OUTSIDE, PERSONS_ONLY, READ, REPLACE, WRITE, Effect
+from dent8.agents.guard.effects import LOOKS_IN, OUTSIDE, PERSONS_ONLY, READ, REPLACE, WRITE, Effect
 from dent8.agents.guard.shell import (
     TOP_LEVEL,
     UNKNOWN,
@@ -249,6 +249,7 @@ class Shell:
         listed = operands(arguments) if name in ("echo", "printf", "ls") else []
         if name == "find":
             listed = programs.found_by_name(arguments, self.folder)
+            self.add(LOOKS_IN, operands(arguments)[:1])
         at = words.index(WILD + "{}") if WILD + "{}" in words else len(words)
         return words[:at] + listed + words[at + 1 :]
 

@@ -72,10 +72,12 @@ def _offer(event: Event, caller: Caller, waiting: list[Fact]) -> str:
         with suppress(Refused):
             item = record_item(person, record.id)
             text = held.note(item)
-            needs_a_closer_look = item.hidden or item.damaged or record.flag or record.rival
+            is_odd = item.hidden or item.damaged or record.flag
+            needs_a_closer_look = is_odd or record.rival or item.wants
             if len(text) <= room and not needs_a_closer_look:
                 texts[record.id] = text
                 room -= len(text)
     in_order = list(reversed(texts))
-    note_shown(event, in_order)
+    if in_order:
+        note_shown(event, in_order)
     return held.offer([texts[name] for name in in_order], len(waiting) - len(texts))

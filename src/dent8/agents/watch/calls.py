@@ -18,6 +18,7 @@ from dent8.agents.watch.reading import (
     PLAN,
     READ,
     SHELL,
+    SHOWN,
     SPAWN,
     SPAWNED,
     TRANSCRIPT,
@@ -61,6 +62,8 @@ def _note(
         if kind == does.STARTS_AGENT:
             reading.append(SPAWNED, program)
             reading.stamp(SPAWN)
+    if (does.FETCHES_COMMITS, "") in effects:
+        reading.add(SHOWN, *(what for kind, what in effects if kind == does.SHOWS_COMMIT))
     if call.server == home.SERVER:
         from dent8.agents.watch import tickets
 

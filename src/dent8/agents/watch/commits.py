@@ -17,7 +17,7 @@ from dent8.memory.branches.refs import GitFailed, Refs
 
 _SECONDS = 3
 _OWN_BRANCH = "dent8-memory"
-_TEAMS_REFS = ("refs/heads/", "refs/remotes/origin/", "refs/remotes/upstream/")  # and no fork's
+_TEAMS_REFS = ("refs/remotes/origin/", "refs/remotes/upstream/")  # and no fork's
 
 
 def check(reading: Reading, place: home.Location, state: str, shown: list[str]) -> None:
@@ -45,12 +45,10 @@ def _passed_through(reading: Reading, place: home.Location) -> list[str]:
 
 def _by_a_stranger(place: home.Location, revisions: list[str]) -> bool:
     refs = Refs(place.root)
-    default = [
-        commit
-        for name in refs.defaults
-        for ref, commit in refs.branches[name].items()
-        if ref.startswith(_TEAMS_REFS)
-    ]
+    tips = {ref: commit for name in refs.defaults for ref, commit in refs.branches[name].items()}
+    # What has only been merged on this machine is not the team's yet.
+    default = [commit for ref, commit in tips.items() if ref.startswith(_TEAMS_REFS)]
+    default = default or [commit for ref, commit in tips.items() if ref.startswith("refs/heads/")]
     named = [revision for revision in revisions if not revision.startswith("-")]
     if "--all" in revisions:
         named += (tip for name in refs.branches if name != _OWN_BRANCH for tip in refs.tips(name))

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from dent8 import home
 from dent8.agents.watch import live, processes, tickets
-from dent8.agents.watch.reading import CHECKED, SHELL, Reading, state_of
+from dent8.agents.watch.reading import CHECKED, SHELL, SHOWN, Reading, state_of
 from dent8.agents.watch.starts import WATCHED_CLIENTS
 from dent8.agents.watch.taint import outside_reads_of
 from dent8.core.origins import NoteOrigin, Session, worst
@@ -88,11 +88,12 @@ def _together(names: Sequence[str], place: home.Location) -> Session:
 
 def _reads_by_now(reading: Reading, place: home.Location) -> list[str]:
     """One command may both switch the branch and write a note."""
-    if place.git and reading.is_whole and state_of(place) not in reading.of(CHECKED):
+    has_news = reading.of(SHOWN) or state_of(place) not in reading.of(CHECKED)
+    if place.git and reading.is_whole and has_news:
         from dent8.agents.watch import commits
 
         with suppress(OSError):
-            commits.check(reading, place, state_of(place), [])
+            commits.check(reading, place, state_of(place), reading.of(SHOWN))
     return outside_reads_of(reading)
 
 

@@ -16,6 +16,7 @@ KIN = "kin"  # a session that this one started, or was started by
 SPAWNED = "spawned"  # it ran a client from its shell
 TRANSCRIPT = "transcript"  # one in which a tool that no hook sees would show
 OWN = "own"  # the mark of a file beyond the repository that it wrote, or that the person attached
+SHOWN = "shown"  # a revision that it was shown in the call that fetched it
 CHECKED = "checked"  # a state of a checkout whose commits have been looked at
 
 # Files beside the record, whose times say when the session last did these.

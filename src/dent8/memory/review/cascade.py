@@ -18,6 +18,7 @@ from dent8.memory.batches import close_all, require_reach, writer
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import SHOWN, outline
+from dent8.memory.refusal_texts import waits
 from dent8.memory.reschedule import keep_stand_ins
 from dent8.memory.results import Result, Summary
 from dent8.memory.tracing import decisions_from
@@ -95,6 +96,8 @@ def retract_cascade(
             if dry_run
             else writer(caller, snapshot, authority)
         )
+        if roots[0].withheld:
+            raise Refused(Code.AWAITING_REVIEW, waits(roots[0].id), roots[0].id)
         require_reach(origin, roots)
         roots = _with_twins(snapshot, origin, roots)
         fates: dict[Fate, list[Fact]] = {"retracted": [], "flagged": [], "unchanged": []}
@@ -163,7 +166,7 @@ def quarantine(
 def _roots(view: AsOf, subject: str, predicate: str | None) -> list[Fact]:
     """A closed fact will do, so that a cascade can follow a plain retraction."""
     fact = view.target(subject, predicate)
-    if predicate is None or not fact.believed:
+    if predicate is None or not fact.believed or fact.withheld:
         return [fact]
     return plan.closed_with_slot(view.snapshot.notes, fact.subject, fact.predicate)[::-1]
 
