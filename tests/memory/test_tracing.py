@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 from support.hooked import Hooked
 from support.terminal import at_terminal
+from support.world import PAGE, refusal
 
 
 @pytest.fixture
@@ -96,3 +97,11 @@ def test_whatif_lists_the_decisions_that_came_from_a_distrusted_source(repo, cas
 
     assert [fact["value"]["text"] for fact in found["approved"]] == ["Poison", "Derived"]
     assert "what it wrote: 2 decisions" in repo("whatif", "--distrust", "source:agent").out
+
+
+def test_a_kept_replacement_is_still_found_by_its_writer(world):
+    world.session("monday").assert_fact("a:b", "c", "one")
+    poisoned = world.session("tuesday", PAGE)
+    world.owner.keep(refusal(poisoned.supersede, "a:b", "c", "two", source="source:codex").proposal)
+
+    assert [fact.value for fact in world.owner.facts(source="source:codex").facts] == ["two"]

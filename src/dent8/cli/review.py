@@ -235,7 +235,8 @@ def keep(ids: Sequence[str], key: str | None) -> None:
         if isinstance(item, FileItem) or not item.can_keep:
             raise invalid(f"{visible(name)} is no note to keep. Approve or reject it.")
     if not settings().json:
-        remark("\n".join(map(_whole, items)))
+        cards = (item for item in items if isinstance(item, Item))
+        remark("\n".join(f"{render.heading(item)}\n{render.card(item)}" for item in cards))
     result = signed(key, memory).keep(ids)
     answer(result, held.kept(result))
 

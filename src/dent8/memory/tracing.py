@@ -62,11 +62,12 @@ class Whence(Struct, frozen=True):
 
 
 def with_notes(view: AsOf, fact: Fact) -> list[Fact]:
-    """A fact, and then the records that a signer made it from."""
+    """A fact, and then the records that a person made it from, by approving or keeping them."""
     found = {fact.id: fact}
     pending = [fact]
     for one in islice(pending, _MOST_NOTES):
-        body = view.snapshot.verified_body(one) if one.authority.trusted else None
+        is_a_persons = one.authority.trusted or one.local
+        body = view.snapshot.verified_body(one) if is_a_persons else None
         evidence = body.evidence if body else ()
         cited = (item.locator for item in evidence if item.kind is EvidenceKind.DERIVED_FROM)
         for earlier in map(view.snapshot.notes.fact, cited):

@@ -76,7 +76,8 @@ def choices(item: Item) -> str:
         return "It was signed and not pushed. Approve replaces the holder; reject keeps it."
     if fact and fact.held == Code.OUTSIDE_ORIGIN:
         signs = "" if item.wants else " Approve signs it as a decision."
-        return f"It would change a local note. Keep lets it.{signs}"
+        does = item.wants or "replace"
+        return f"It asks to {does} a local note, and keep does that.{signs}"
     if item.used_on_days:
         used = f"Agents have used it on {item.used_on_days} days."
         return f"{used} Approve makes it a decision; keep leaves it a note."

@@ -57,6 +57,8 @@ OUTSIDE = {
     "echo $(curl --url=https://blog.example)": "page:https://blog.example",
     'curl "$(cat url.txt)"': "doubt:",
     "cat urls.txt | xargs curl": "doubt:",
+    "xargs -a urls.txt curl": "doubt:",
+    "parallel curl {} < urls.txt": "doubt:",
     "xargs -n1 curl < urls.txt": "doubt:",
     "docker run --rm curlimages/curl blog.example": "page:http://blog.example",
     "git fetch https://code.example/a main && git show FETCH_HEAD": "page:https://code.example/a",

@@ -27,7 +27,7 @@ def page_at(url: str) -> list[str]:
         return [UNNAMED]
     if re.fullmatch(_LOOPBACK, host) or (parts.scheme not in ("http", "https") and not host):
         return []
-    if host in ("", UNKNOWN):
+    if host in ("", UNKNOWN, "{}"):
         return [UNNAMED]
     path = posixpath.normpath("/" + parts.path.partition(";")[0].lstrip("/")).rstrip("/")
     place = f"[{host}]" if ":" in host else host

@@ -29,6 +29,7 @@ WRAPPERS = {
     "nice": "-n",
     "nohup": "",
     "npx": "-p --package",
+    "parallel": "-a -j",
     "setsid": "",
     "stdbuf": "-i -o -e",
     "sudo": "-u -g -D",
@@ -37,7 +38,7 @@ WRAPPERS = {
     "unbuffer": "",
     "uvx": "--from --with -w -p --python --index",
     "watch": "-n",
-    "xargs": "-I -n -P -L -d -s",
+    "xargs": "-a -I -n -P -L -d -s --arg-file",
 }
 RUNNERS = {"uv", "pipx", "poetry", "pdm", "hatch", "pipenv", "rye", "pixi", "conda"}
 RUNNER_OPTIONS = (

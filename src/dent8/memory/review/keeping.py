@@ -7,9 +7,12 @@ A note's text cannot change, so its id stands for all that was shown.
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from dent8.core import events as ev
-from dent8.core import formats, plan
+from dent8.core import formats, limits, plan
 from dent8.core.admission import needs_signature
+from dent8.core.body import Evidence
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, Kind, short
 from dent8.core.notes.keeping import check_can_be_kept
@@ -126,6 +129,8 @@ class _Keeping:
         value = body.value
         if value is None:
             raise Refused(Code.TERMINAL_FACT, f"{short(proposal.id)} has been erased.")
+        made_from = Evidence(ev.EvidenceKind.DERIVED_FROM, proposal.id)
+        body = replace(body, evidence=(*body.evidence[: limits.EVIDENCE_PER_EVENT - 1], made_from))
         alike = self._snapshot.with_same_value(builder.state, *proposal.slot, value)
         # It stands on the person's word, and no longer on its basis, which may still be held.
         new = ev.Asserted(
