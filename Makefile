@@ -8,7 +8,7 @@ UV_INSTALL := $(BIN)/uv pip install --quiet -c constraints.txt
 
 .PHONY: install demo test lint format docs constraints
 .PHONY: test-adapters test-original test-released test-wheel test-python test-agents
-.PHONY: test-formatters test-litewitness test-race
+.PHONY: test-semantic test-formatters test-litewitness test-race
 .PHONY: explore mutants fuzz crashes bench yardsticks
 
 # Every day
@@ -64,6 +64,15 @@ test-adapters: install .venv/adapters/installed
 .venv/adapters/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(UV_INSTALL) --python $(@D)/bin/python -e '.[langgraph,mem0]' --group adapters
+	touch $@
+
+# Search by meaning, with the real model. It is fetched from Hugging Face, 24 MB.
+test-semantic: .venv/semantic/installed
+	.venv/semantic/bin/pytest tests/semantic $(ARGS)
+
+.venv/semantic/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(UV_INSTALL) --python $(@D)/bin/python -e '.[semantic,postgres]' hypothesis pexpect pytest
 	touch $@
 
 # The original dent8's Python client, driving this command line.
@@ -175,7 +184,7 @@ yardsticks: .venv-bench/installed
 # The other tools get an environment of their own. Needs Node 20.
 .venv-bench/installed: benchmarks/requirements.txt pyproject.toml | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-bench
-	$(BIN)/uv pip install --quiet --python .venv-bench/bin/python -r $< -e '.[postgres]' --compile-bytecode
+	$(BIN)/uv pip install --quiet --python .venv-bench/bin/python -r $< -e '.[postgres,semantic]' --compile-bytecode
 	npm install --prefix .venv-bench/npm --no-package-lock --no-audit --no-fund --loglevel=error \
 		@modelcontextprotocol/server-memory@2026.8.31
 	touch $@

@@ -36,7 +36,7 @@ class MiniLM:
         options.intra_op_num_threads = 1
         self.tokenizer = Tokenizer.from_file(hf_hub_download(EMBEDDER, "tokenizer.json"))
         self.tokenizer.no_padding()
-        model = hf_hub_download(EMBEDDER, "onnx/model.onnx")
+        model = hf_hub_download(EMBEDDER, "onnx/model_quantized.onnx")  # as dent8 uses
         self.model = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
     def embed(self, text, memory_action=None):

@@ -10,8 +10,8 @@ from pathlib import Path
 from speed.logs import Logs
 
 PARTS = (
-    "library scale custody mcp search processes guard hooks capture verify bulk postgres shapes "
-    "sync console"
+    "library scale custody mcp search recall resident processes guard hooks capture verify "
+    "bulk postgres shapes sync console"
 )
 
 parser = argparse.ArgumentParser(description=__doc__)

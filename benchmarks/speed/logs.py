@@ -11,6 +11,7 @@ from pathlib import Path
 import dent8
 from dent8.keys import create_key
 from dent8.memory.api import caller_of
+from dent8.memory.search.catch_up import catch_up, opened_vectors
 
 TRUSTED = 1000
 _BATCH = 2000
@@ -49,7 +50,7 @@ class Logs:
         folder = folder or self.folder()
         for command in (
             ["git", "init"],
-            ["dent8", "init", "--key", self.key, "--agent", "none", *options],
+            ["dent8", "init", "--key", self.key, "--agent", "none", "--model", "none", *options],
         ):
             subprocess.run(command, cwd=folder, check=True, capture_output=True)
         return folder
@@ -74,6 +75,22 @@ class Logs:
             agent = owner.signing_with(None)
             fill(agent, notes, lambda n: agent.assert_fact(*slot(n), sentence(n)))
         return folder
+
+
+def use_model(folder):
+    """Until the next project is made. Returns once every fact has its vector."""
+    command = ["dent8", "init", "--agent", "none", "--model", "default"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    with dent8.open(cwd=folder) as memory:
+        make_vectors(memory)
+
+
+def make_vectors(memory):
+    vectors = opened_vectors(caller_of(memory))
+    if isinstance(vectors, str | None):
+        sys.exit(f"There is no model. {vectors}")
+    while catch_up(caller_of(memory), vectors, 1000):
+        pass
 
 
 def fill(memory, count, write):

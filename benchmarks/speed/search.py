@@ -1,4 +1,4 @@
-"""Search at 10,000 facts, against Mem0 with a local embedder: its time, and what it finds.
+"""Search at 10,000 facts, against Mem0 with the same model: its time, and what it finds.
 
 questions.tsv is model-written: a fact, a question in its own words, and one that avoids them.
 """
@@ -8,7 +8,7 @@ from pathlib import Path
 from random import randrange
 
 import peers
-from speed.logs import TRUSTED, sentence
+from speed.logs import TRUSTED, sentence, unused, use_model
 from speed.measuring import compare, medians
 
 SIZE, BEST = 10_000, 10  # ours gives half to trusted facts and half to notes
@@ -19,10 +19,25 @@ QUESTIONS = [
 
 def run(logs):
     logging.getLogger("mem0").setLevel(logging.ERROR)
-    with logs.open(logs.of(SIZE - TRUSTED)) as owner, peers.mem0(logs.folder()) as index:
+    folder = logs.of(SIZE - TRUSTED)
+    with logs.open(folder) as owner, peers.mem0(logs.folder()) as index:
         agent, facts = owner.signing_with(None), [row[0] for row in QUESTIONS]
         for text in facts:
             agent.remember(text)
+
+        def write(number):
+            agent.remember(f"Job {unused()} runs at night.")
+
+        without_model = medians(200, write=write)["write"]
+        use_model(folder)
+        agent.search("warm")
+        compare(
+            "a note, with the model and without",
+            medians(200, write=write)["write"],
+            without_model,
+            1.1,
+        )
+        use_model(folder)
         for text in (*map(sentence, range(SIZE)), *facts):
             index.add(text, user_id="p", infer=False)
 
@@ -36,7 +51,7 @@ def run(logs):
         numbers = [randrange(SIZE - TRUSTED) for _ in range(44)]
         named = [(sentence(n), f"Which port does svc{n:05} use?") for n in numbers]
         taken = medians(40, ours=lambda n: ours(named[n][1]), theirs=lambda n: theirs(named[n][1]))
-        compare("search, against Mem0's", taken["ours"], taken["theirs"], 1 / 50)
+        compare("search, against Mem0's", taken["ours"], taken["theirs"], 1 / 10)
         for kind, pairs in {
             "an identifier": named[:30],
             "the fact's own words": [row[:2] for row in QUESTIONS],

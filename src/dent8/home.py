@@ -70,6 +70,26 @@ def links_file(project: str) -> str:
     return os.path.join(project_folder(project), "links.db")
 
 
+def vectors_file(project: str) -> str:
+    """Holds the vectors for search by meaning: see `meaning/vector_file.py`."""
+    return os.path.join(project_folder(project), "vectors.db")
+
+
+def listening_folder(project: str) -> str:
+    """Holds a socket for each running MCP server: see `delivery/nearby.py`."""
+    return os.path.join(project_folder(project), "listening")
+
+
+def model_file() -> str:
+    """Names the model that this user searches with: see `meaning/choice.py`."""
+    return os.path.join(config_folder(), "model.json")
+
+
+def model_notice_file() -> str:
+    """Holds what the user was last told about a model that cannot be used."""
+    return os.path.join(state_folder(), "model-notice")
+
+
 def notes_sign_file(project: str) -> str:
     """Its time changes with each write, which puts the hooks' copy of the notes out of use."""
     return os.path.join(project_folder(project), "notes-changed")

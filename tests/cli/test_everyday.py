@@ -49,7 +49,7 @@ def test_remember_shows_a_similar_fact_and_can_replace_it(repo):
     similar = repo.signed("remember", "Use pnpm for every install")
     repo.signed("remember", "Use bun", "--replaces", old["fact_id"][:12])
 
-    assert 'Similar: [trusted] "Use pnpm for every install, never npm"' in similar.out
+    assert 'Related: [trusted] "Use pnpm for every install, never npm"' in similar.out
     assert "never npm" not in repo("context").out
     assert repo.json("explain", old["fact_id"])["lifecycle"] == "Superseded"
 

@@ -363,3 +363,33 @@ def test_each_answer_about_an_ended_branch_takes_one_key(repo):
     assert "1 left unchanged. Waiting for review: nothing." in person.leaves()
     branches = {text: scope["branches"] for text, scope in scopes(repo).items()}
     assert branches == {"postgres": [], "Keep this": [], "Leave mine": ["release/*"]}
+
+
+def test_a_note_replaces_a_related_decision_and_the_verdict_is_undone(repo):
+    with dent8.open(load_signer(repo.key, lambda prompt: PASSPHRASE), cwd=repo.path) as owner:
+        owner.remember("Use pnpm, never npm")
+    note(repo, "Use npm, never pnpm", "Logs rotate weekly")
+    person = Person(repo, "review").unlocks()
+
+    assert "Related 1" in person.presses("c")
+    person.answers("go back ", "1")
+    assert 'in place of "Use pnpm, never npm"' in person.presses("u")
+    assert "Use npm, never pnpm" in person.presses("s")
+    person.presses("p")
+    person.answers("Only for the path: ", "api/**")
+
+    assert "review --undo" in person.leaves()
+    decisions = repo("facts", "--only", "trusted").out
+    assert "Use pnpm, never npm" in decisions and "Use npm" not in decisions
+    assert 'only in "api/**"' in decisions
+
+
+def test_a_list_pages_at_a_terminal_and_is_short_in_a_pipe(repo):
+    note(repo, *(f"Job {number}" for number in range(60)))
+    person = Person(repo, "review", "--list")
+
+    assert person.presses("m").count("[note]") == 10
+    assert '"Job 19"' in person.presses("q")
+    assert "--after" in person.leaves()
+    assert repo("review", "--list").out.count("[note]") == 50
+    assert repo.json("review")["count"] == 60

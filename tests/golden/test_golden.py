@@ -110,6 +110,7 @@ def test_its_answers_hold_every_state_that_a_fact_can_be_in():
     assert {kind for fact in FACTS for kind, _ in fact["stream"]} == set(Kind) - {
         Kind.SCOPED,
         Kind.KEPT,
+        Kind.RESTORED,
     }
     assert {fact["lifecycle"] for fact in FACTS} == set(Lifecycle)
     assert {fact["freshness"] for fact in FACTS} == set(Freshness)

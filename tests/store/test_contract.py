@@ -188,3 +188,14 @@ def test_the_firewall_holds_on_it(store):
     assert world.agent.search("which database?").facts[0].value == "postgres"
     assert world.owner.verify().findings == ()
     assert world.owner.verify(repair=True).findings == ()
+
+
+def test_a_word_with_any_ending_finds_all_that_begin_so(store):
+    with store.writing() as writer:
+        for number, words in enumerate(["authent gate", "auth author", "aut", "миграцию"]):
+            writer.add_document(Tier.NOTES, Document(number, f"note{number}", words))
+
+    with store.reading() as reader:
+        assert reader.match(Tier.NOTES, ["auth*"], 9) == ["note1", "note0"]
+        assert reader.match(Tier.NOTES, ["auth"], 9) == ["note1"]
+        assert reader.match(Tier.NOTES, ["мигр*"], 9) == ["note3"]

@@ -13,6 +13,7 @@ from dent8.cli.auto_memory import said_of_auto_memory
 from dent8.cli.importing import listed
 from dent8.cli.me_option import means_personal
 from dent8.cli.mine import init_personal
+from dent8.cli.model import model_option, named_model, set_up_model
 from dent8.cli.output import answer, command, remark
 from dent8.cli.owner_key import owner_key, recovery_key
 from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
@@ -74,6 +75,7 @@ class Initialised(Result, frozen=True, kw_only=True):
     default=None,
     help="Bring in what your agents' own memory holds, as notes. By default, a person is asked.",
 )
+@model_option
 @agent_option
 @dry_run_option
 def init(
@@ -88,12 +90,14 @@ def init(
     new: bool,
     imports: bool | None,
     memories: bool | None,
+    model: str | None,
     agents: tuple[str, ...],
     dry_run: bool,
 ) -> None:
     """Set up memory for this repository, and wire in your coding agents."""
     if means_personal():
-        if store or strict or log_format or recovery or agents or dry_run or imports or memories:
+        for_a_project = store, strict, log_format, recovery, agents, imports, memories, model
+        if dry_run or any(for_a_project):
             raise invalid("--me goes only with --key, --no-passphrase, --source, --project, --new.")
         init_personal(key, no_passphrase, source, project, new)
         return
@@ -101,6 +105,7 @@ def init(
     clients = chosen_clients(agents, location.root)
     # A settings file that cannot be merged stops the command before it has made anything.
     wired = wire(location.root, clients, dry_run=True)
+    named = named_model(model)
     synced_before = bool(location.bound and binding.syncs(location.bound))
     if dry_run:
         result, text = _planned(location, project, new)
@@ -151,6 +156,8 @@ def init(
     lines = [text, *wired_lines(wired, agents, dry_run)]
     if not dry_run and (memories or (result.created and wired.clients) or wired.changes):
         lines += said_of_auto_memory(location.root, memories)
+    if not dry_run:
+        lines += set_up_model(model, named)
     if result.created:
         lines.append('Next, sign a decision: dent8 remember "Use pnpm, never npm"')
     answer(

@@ -5,6 +5,7 @@ import msgspec
 
 from dent8 import home
 from dent8.agents.clients.install import SettingsChange, WiredClient, wire
+from dent8.cli.model import model_option, named_model, set_up_model
 from dent8.cli.output import answer, command
 from dent8.cli.signing import opened
 from dent8.cli.sync import remote_option, synced_lines, synced_log
@@ -33,14 +34,18 @@ class Joined(Synced, frozen=True, kw_only=True):
 @click.argument("project_id")
 @click.option("--key", metavar="PATH", help="The key that you will sign with. Readers need none.")
 @remote_option
+@model_option
 @agent_option
-def join(project_id: str, key: str | None, remote: str | None, agents: tuple[str, ...]) -> None:
+def join(
+    project_id: str, key: str | None, remote: str | None, model: str | None, agents: tuple[str, ...]
+) -> None:
     """Join your team's project in this clone, and wire in your agents."""
     location, project = home.locate(), binding.project_id(project_id)
     public_key = read_public_key(key) if key else None
     clients = chosen_clients(agents, location.root)
     # A settings file that cannot be merged stops the command before it has made anything.
     wire(location.root, clients, dry_run=True)
+    named = named_model(model)
     join_project(location, project, remote)
     if key:
         binding.note(project, "key", lasting(key))
@@ -53,6 +58,7 @@ def join(project_id: str, key: str | None, remote: str | None, agents: tuple[str
         *([moved_from(earlier)] if earlier else ()),
         *(synced_lines(synced) if synced.alarm else ()),
         *wired_lines(wired, agents, dry_run=False),
+        *set_up_model(model, named),
         _next_step(source, key),
     ]
     result = Joined(

@@ -13,7 +13,7 @@ import click
 
 from dent8.cli.output import remark
 
-_LABEL = re.compile(r"  [A-Z][A-Za-z ]{11}| *[0-9]+  ")
+_LABEL = re.compile(r"  [A-Z][A-Za-z0-9 ]{11}| *[0-9]+  ")
 
 
 def show(text: str) -> None:
@@ -34,11 +34,7 @@ def choose(choices: dict[str, str]) -> str:
     before = termios.tcgetattr(terminal)
     try:
         tty.setcbreak(terminal, termios.TCSAFLUSH)
-        legend = "  ".join(
-            f"[{key}]{label[1:]}" if label[0] == key else f"[{key}] {label}"
-            for key, label in choices.items()
-        )
-        click.echo(legend + " ", nl=False, err=True)
+        click.echo(_legend(choices) + " ", nl=False, err=True)
         while (typed := os.read(terminal, 4096)) not in (b"", b"\x04"):
             if (key := typed.strip().decode(errors="replace")) in choices:
                 return key
@@ -48,6 +44,17 @@ def choose(choices: dict[str, str]) -> str:
         termios.tcsetattr(terminal, termios.TCSANOW, before)
         click.echo(err=True)
     return "q"
+
+
+def _legend(choices: dict[str, str]) -> str:
+    """On as many lines as it needs, with no choice cut in two."""
+    width, lines = shutil.get_terminal_size().columns - 2, [""]
+    for key, label in choices.items():
+        choice = f"[{key}]{label[1:]}" if label[0] == key else f"[{key}] {label}"
+        if lines[-1] and len(lines[-1]) + len(choice) > width:
+            lines.append("")
+        lines[-1] += f"{choice}  "
+    return "\n".join(line.rstrip() for line in lines)
 
 
 def ask(prompt: str, start: str = "") -> str | None:

@@ -14,6 +14,7 @@ from dent8.core.authority import Authority
 from dent8.core.errors import Refused
 from dent8.keys import load_signer
 from dent8.memory import arguments
+from dent8.memory.api import caller_of
 from dent8.project.open import open_memory
 
 
@@ -37,6 +38,7 @@ def serve(source: str | None, read_only: bool, key: str | None, authority: str) 
     """
     from dent8.agents.watch.lookup import session_of_call
     from dent8.mcp.connection import MCP, Connection
+    from dent8.mcp.resident import resident
     from dent8.mcp.server import build_server, serve_stdio
 
     name, signer = arguments.source(source), load_signer(key) if key else None
@@ -54,5 +56,8 @@ def serve(source: str | None, read_only: bool, key: str | None, authority: str) 
                 connections.append(Connection(memory, authority, read_only, session_of))
         return connections[0]
 
-    with ExitStack() as stack:
+    with (
+        ExitStack() as stack,
+        resident(home.locate().bound, lambda: caller_of(connect(None).memory)),
+    ):
         serve_stdio(build_server(connect))

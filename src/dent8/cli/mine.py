@@ -24,6 +24,7 @@ from dent8.core.hidden import visible
 from dent8.keys import Signer, lasting, read_public_key
 from dent8.memory import moves
 from dent8.memory.api import Memory, caller_of
+from dent8.memory.caller import Caller
 from dent8.memory.details import ScopeDetails
 from dent8.memory.results import Result
 from dent8.memory.review.items import Shown
@@ -77,6 +78,9 @@ class NoteKeeper:
     @cached_property
     def _personal(self) -> Memory:
         return _signed_beside(self._project, self._key)
+
+    def personal(self) -> Caller:
+        return caller_of(self._personal)
 
     def keep(
         self, ids: Sequence[str | Shown], edit: Value | None = None, **where: Any

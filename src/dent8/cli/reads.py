@@ -1,5 +1,6 @@
 """The commands that read memory."""
 
+import os
 from typing import Any
 
 import click
@@ -10,13 +11,21 @@ from dent8.cli.signing import opened
 from dent8.render import facts as text
 
 
-@command("search", example='dent8 search "which database do we use?"')
-@click.argument("query", nargs=-1, required=True)
+@command(
+    "search",
+    example='dent8 search "how do I install packages?"\ndent8 search --path api/db.py',
+)
+@click.argument("query", nargs=-1)
+@click.option("--subject", metavar="KIND:KEY", help="Only facts of this subject.")
+@click.option("--path", metavar="PATH", help="Only what applies at this file or folder.")
+@click.option("--include-stale", is_flag=True, help="Also facts that have expired.")
 @options.limit(10)
 @options.at_time
-def search(query: tuple[str, ...], **given: Any) -> None:
-    """Find facts by words or a question: trusted first, then notes."""
-    found = opened().search(" ".join(query), **given)
+def search(query: tuple[str, ...], path: str | None, **given: Any) -> None:
+    """Find facts by a question, words, an id or a path: trusted first, then notes."""
+    if path and (path.startswith(".") or os.path.exists(path)):
+        path = os.path.abspath(path)
+    found = opened().search(" ".join(query), path=path, **given)
     answer(found, text.listing(found, "Nothing matches."))
 
 
@@ -66,10 +75,17 @@ def facts(**given: Any) -> None:
     answer(found, text.listing(found, empty))
 
 
-@command("conflicts", example="dent8 conflicts")
-@options.limit(1000)
+@command("conflicts", example="dent8 conflicts\ndent8 conflicts --related")
+@click.option("--related", is_flag=True, help="List the closest pairs of decisions instead.")
+@click.option("--limit", type=int, help="How many. By default 1,000, or 20 pairs.")
 @options.at_time
-def conflicts(**given: Any) -> None:
+def conflicts(related: bool, **given: Any) -> None:
     """List the slots in dispute, with every side."""
+    given = {name: value for name, value in given.items() if value is not None}
+    if related:
+        pairs = opened().close_pairs(**given)
+        answer(pairs, text.close_pairs(pairs))
+        return
     found = opened().conflicts(**given)
-    answer(found, text.conflicts(found))
+    hint = "Two sentences can still disagree: `dent8 conflicts --related` lists the closest."
+    answer(found, f"{text.conflicts(found)}\n{hint}")

@@ -1,12 +1,15 @@
 """The person's daily commands: review, approve, keep, reject and leave."""
 
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from dent8.cli import options
+from dent8.cli.keyboard import choose
 from dent8.cli.me_option import means_personal
 from dent8.cli.mine import NoteKeeper
 from dent8.cli.output import answer, command, remark, settings
@@ -31,11 +34,15 @@ from dent8.memory.details import ScopeDetails
 from dent8.memory.review.files import FILES, FileItem
 from dent8.memory.review.inbox import Item
 from dent8.memory.review.items import Shown
+from dent8.memory.review.undo import can_undo, undo
 from dent8.memory.scoping import named_scope, unmatched
 from dent8.render import held, review_files
 from dent8.render import review as render
+from dent8.render.facts import line as fact_line
 from dent8.render.moves import moved
 
+_IN_A_LIST, _IN_JSON = 50, 1000  # items, unless --limit is given
+_AT_A_TERMINAL = 10
 _ids = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 # The key is lost, has no grant in force, or has one that is too low or too narrow for review.
 _CANNOT_SIGN = (
@@ -61,13 +68,13 @@ class InboxTray:
         return waiting.get(self._kind, 0) if self._kind else sum(waiting.values())
 
     def cards(self) -> Iterator[Card]:
-        first = self._memory.inbox(kind=self._kind)
+        first = self._memory.inbox(kind=self._kind, limit=_IN_A_LIST)
         yield from map(_card, first.files)
         # Deciding the files took time, and may have closed proposals.
-        page = self._memory.inbox(kind=self._kind) if first.files else first
+        page = self._memory.inbox(kind=self._kind, limit=_IN_A_LIST) if first.files else first
         yield from map(_card, page.items)
         while page.next:
-            page = self._memory.inbox(kind=self._kind, after=page.next)
+            page = self._memory.inbox(kind=self._kind, limit=_IN_A_LIST, after=page.next)
             yield from map(_card, page.items)
 
     def refreshed(self, card: Card) -> Card | None:
@@ -93,6 +100,26 @@ class InboxTray:
 
     def _where(self, cards: Sequence[Card]) -> ScopeDetails:
         return self._scopes.get(cards[0].id, {})
+
+    def approve_within(self, card: Card, part: str, glob: str) -> str:
+        """Like `set_scope` and then `approve`, but it changes one part of the scope."""
+        named = options.scope_from_typed(f"--{part} {shlex.quote(glob)}")
+        where: dict[str, Any] = {**self._where([card]), part: dict(named)[part]}
+        shown = replace(card.shown, scope=None)
+        memory = announcing(self._memory, agreed=set())
+        return render.judged(memory.approve(shown, authority=self._authority, **where))
+
+    def replace(self, card: Card, decision: str) -> str:
+        memory, where = announcing(self._memory, agreed=set()), self._where([card])
+        done = memory.approve(card.shown, authority=self._authority, replaces=decision, **where)
+        return render.judged(done)
+
+    def can_undo(self, cards: Sequence[Card]) -> bool:
+        return can_undo(caller_of(self._memory), [card.id for card in cards])
+
+    def undo(self, cards: Sequence[Card]) -> str:
+        items = [card.id for card in cards]
+        return render.undone(undo(caller_of(self._memory), items, self._keeper.personal))
 
     def approve(self, cards: Sequence[Card], edit: str | None = None) -> str:
         shown = [card.shown for card in cards]
@@ -137,6 +164,10 @@ def _card(item: Item | FileItem) -> Card:
         can_keep=item.can_keep,
         scope=None if draft is None else options.scope_as_typed(item.scope),
         narrowing=narrowing,
+        replaceable=tuple(
+            (o.fact.fact_id, fact_line(o.fact)) for o in item.related if item.can_replace_related
+        ),
+        branch=item.branch,
     )
 
 
@@ -157,19 +188,26 @@ def _edited(original: Value | None, edit: str | None) -> Value | None:
     help="Only items of this kind.",
 )
 @click.option("--list", "only_list", is_flag=True, help="List them, even at a terminal.")
-@options.limit(1000)
+@click.option("--undo", "undoes", is_flag=True, help="Take back the last verdict on this machine.")
+@click.option("--limit", type=int, help="How many to list. By default 50, or 1,000 in JSON.")
 @click.option("--after", metavar="CURSOR", help="Go on from an earlier list.")
 @options.signer
 def review(
     kind: str | None,
     only_list: bool,
-    limit: int,
+    undoes: bool,
+    limit: int | None,
     after: str | None,
     key: str | None,
     authority: str | None,
 ) -> None:
     """Approve or reject what agents wrote, and what went stale."""
     memory = opened()
+    if undoes:
+        memory = signed(key, memory)
+        result = undo(caller_of(memory), personal=NoteKeeper(memory, key, authority).personal)
+        answer(result, render.undone(result))
+        return
     lists = only_list or after or settings().json or why_no_person() or not sys.stdout.isatty()
     if not lists and (first := memory.inbox(kind=kind, limit=1)).count:
         remark(f"Waiting for review: {show_waiting(first.waiting)}.")
@@ -179,15 +217,34 @@ def review(
             done = ", ".join(f"{n:,} {outcome}" for outcome, n in loop.tally.items() if n)
             left = show_waiting(memory.waiting())
             remark(f"\n{done or 'Nothing decided'}. Waiting for review: {left}.")
+            if loop.can_undo():
+                remark("To take back the last verdict: dent8 review --undo")
             return
         remark(signer)
-    found = memory.inbox(kind=kind, limit=limit, after=after)
-    answer(found, render.inbox(found))
+    _list(memory, kind, limit, after)
+
+
+def _list(memory: Memory, kind: str | None, limit: int | None, after: str | None) -> None:
+    """A person at a terminal is given one page after another."""
+    pages = limit is None and not (settings().json or why_no_person()) and sys.stdout.isatty()
+    if limit is None:
+        limit = _IN_JSON if settings().json else _IN_A_LIST
+    while True:
+        found = memory.inbox(kind=kind, limit=_AT_A_TERMINAL if pages else limit, after=after)
+        if not (pages and found.next):
+            answer(found, render.inbox(found))
+            return
+        answer(found, render.cards(found))
+        if choose({"m": "more", "q": "quit"}) == "q":
+            answer(found, render.inbox(replace(found, items=(), files=())))
+            return
+        after = found.next
 
 
 @command("approve", example='dent8 approve 3f9a1c07b2de\ndent8 approve 3f9a1c07b2de --value "pnpm"')
 @_ids
 @click.option("--value", metavar="TEXT", help="Sign this edit of the one item instead.")
+@click.option("--replaces", metavar="ID", help="The decision that the one note is to replace.")
 @click.option(
     "--me", is_flag=True, help="Sign notes into your personal memory, and close them here."
 )
@@ -196,6 +253,7 @@ def review(
 def approve(
     ids: Sequence[str],
     value: str | None,
+    replaces: str | None,
     me: bool,
     key: str | None,
     authority: str | None,
@@ -212,10 +270,14 @@ def approve(
     if value is not None:
         edit = _edited(memory.inbox_item(ids[0]).shown.value, value)
     if me and not means_personal():
+        if replaces is not None:
+            raise invalid("A personal fact replaces no team decision. Give --me or --replaces.")
         kept = NoteKeeper(memory, key, authority).keep(given, edit, **where)
         answer(kept, moved(kept))
         return
-    result = signed(key, memory).approve(given, edit, authority=authority, **where)
+    result = signed(key, memory).approve(
+        given, edit, authority=authority, replaces=replaces, **where
+    )
     answer(result, render.judged(result))
 
 

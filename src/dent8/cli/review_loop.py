@@ -1,7 +1,9 @@
 """The keyboard loop of `dent8 review`. It holds no transaction while it waits for a key."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple, Protocol
 
@@ -35,6 +37,8 @@ class Card(NamedTuple):
     can_keep: bool = False
     scope: str | None = None  # as options, if the person may set it
     narrowing: tuple[str, Scope] | None = None  # the fact and the new scope that it shows
+    replaceable: tuple[tuple[str, str], ...] = ()  # the id and the line of each related decision
+    branch: str | None = None  # that it was written on
 
 
 class Tray(Protocol):
@@ -49,6 +53,16 @@ class Tray(Protocol):
         ...
 
     def approve(self, cards: Sequence[Card], edit: str | None = None) -> str: ...
+
+    def approve_within(self, card: Card, part: str, glob: str) -> str:
+        """`part` is "path" or "branch"."""
+        ...
+
+    def replace(self, card: Card, decision: str) -> str: ...
+
+    def can_undo(self, cards: Sequence[Card]) -> bool: ...
+
+    def undo(self, cards: Sequence[Card]) -> str: ...
 
     def make_personal(self, cards: Sequence[Card]) -> str: ...
 
@@ -82,6 +96,10 @@ class Loop:
         self._skipped: set[str] = set()
         self._ahead = deque[Card]()
         self._edits: dict[str, str] = {}  # by card, so that a refused edit need not be typed again
+        self._last: tuple[str, Sequence[Card]] | None = None  # the last verdict, and its cards
+
+    def can_undo(self) -> bool:
+        return self._last is not None and self._tray.can_undo(self._last[1])
 
     def run(self) -> None:
         while card := self._next():
@@ -100,6 +118,9 @@ class Loop:
             "a": "approve",
             "k": card.can_keep and "keep as a note",
             "e": card.draft is not None and "edit",
+            "c": bool(card.replaceable) and "change a related decision to this",
+            "p": card.is_note and "path only",
+            "b": card.is_note and "branch only",
             "w": card.scope is not None and "where",
             "m": card.is_note and "mine only",
             "r": "reject",
@@ -107,6 +128,7 @@ class Loop:
             "s": "skip",
             "l": card.row and left > 1 and "list",
             "x": card.source and left > 1 and "reject many",
+            "u": self.can_undo() and "undo",
             "q": "quit",
         }
         key = choose({key: label for key, label in choices.items() if isinstance(label, str)})
@@ -114,18 +136,24 @@ class Loop:
             return self._lists(card)
         if key == "s":
             self._skip([card])
+        elif key == "u":
+            self._ahead.appendleft(card)
+            self._undo()
         elif key != "q":
-            act = {
+            acts: dict[str, Callable[[Sequence[Card]], bool]] = {
                 "a": self._approve,
                 "k": self._keep,
                 "e": self._edit,
+                "c": self._replace,
+                "p": partial(self._approve_within, "path"),
+                "b": partial(self._approve_within, "branch"),
                 "w": self._set_scope,
                 "n": self._leave,
                 "m": self._make_personal,
                 "r": self._reject,
                 "x": self._sweep,
-            }[key]
-            if not act([card]):
+            }
+            if not acts[key]([card]):
                 self._ahead.appendleft(card)
         return key != "q"
 
@@ -143,11 +171,15 @@ class Loop:
                     "p": "pick",
                     "s": "skip",
                     "o": "one by one",
+                    **({"u": "undo"} if self.can_undo() else {}),
                     "q": "quit",
                 }
             )
             if key == "s":
                 self._skip(page)
+            elif key == "u":
+                self._ahead.extendleft(reversed(page))
+                self._undo()
             elif key in ("o", "q"):
                 self._ahead.extendleft(reversed(page))
             elif not {"a": self._approve, "r": self._reject, "p": self._pick}[key](page):
@@ -206,6 +238,42 @@ class Loop:
         self._edits[cards[0].id] = edit
         return self._decide("approved", cards, lambda: self._tray.approve(cards, edit))
 
+    def _replace(self, cards: Sequence[Card]) -> bool:
+        decisions = {str(number): one for number, one in enumerate(cards[0].replaceable, 1)}
+        show("Sign this in place of which decision?")
+        show("\n".join(f"{number:>3}  {text}" for number, (_, text) in decisions.items()))
+        key = choose({**dict.fromkeys(decisions, "replace"), "q": "go back"})
+        if key == "q":
+            return False
+        chosen = decisions[key][0]
+        return self._decide("approved", cards, lambda: self._tray.replace(cards[0], chosen))
+
+    def _approve_within(self, part: str, cards: Sequence[Card]) -> bool:
+        card = cards[0]
+        show("Enter signs it; Ctrl-C goes back.")
+        # A writer chose the branch's name, so only a plain one is offered.
+        offered = (
+            re.fullmatch(r"[\w./-]+", card.branch or "", re.ASCII) if part == "branch" else None
+        )
+        glob = ask(f"Only for the {part}: ", offered[0] if offered else "")
+        if not glob:
+            return False
+        return self._decide("approved", cards, lambda: self._tray.approve_within(card, part, glob))
+
+    def _undo(self) -> None:
+        """Its cards come next."""
+        if self._last is None:
+            return
+        outcome, cards = self._last
+        try:
+            show(self._tray.undo(cards))
+        except Refused as error:
+            show(refusal_text(error))
+            return
+        self._last = None
+        self.tally[outcome] -= sum(card.size for card in cards)
+        self._ahead.extendleft(reversed(cards))
+
     def _set_scope(self, cards: Sequence[Card]) -> bool:
         """It decides nothing, so the card comes again."""
         show("Give --always, --path GLOB or --branch GLOB. An empty line means everywhere.")
@@ -240,4 +308,5 @@ class Loop:
             show(refusal_text(error))
             return False
         self.tally[outcome] += sum(card.size for card in cards)
+        self._last = outcome, cards
         return True

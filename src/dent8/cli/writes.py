@@ -37,7 +37,7 @@ def _write(operation: Callable[..., Written], key: str | None, **given: Any) -> 
 @options.details
 def remember(**given: Any) -> None:
     """Keep a sentence. Signed, it joins the brief."""
-    _write(Memory.remember, **given)
+    _write(Memory.remember, related=True, **given)
 
 
 @command("assert", example="dent8 assert repo:shop database postgres")

@@ -25,7 +25,8 @@ from dent8.proof.sshkeys import material
 # The events that each sort of write may hold.
 _IN_THE_CHAIN = (*ev.Statement.__args__, ev.Scoped, *ev.Ruling.__args__, *ev.Governance.__args__)
 _IN_A_PROPOSAL = (ev.Asserted, ev.Expired, ev.Retracted)
-_ABOUT_NOTES = (*ev.Closing.__args__, *ev.Ruling.__args__)  # above low, but outside the chain
+# Above low, but outside the chain.
+_ABOUT_NOTES = (*ev.Closing.__args__, *ev.Ruling.__args__, ev.Restored)
 _AT_LOW = (*ev.Statement.__args__, *ev.Audit.__args__, ev.Erased, ev.Kept, ev.Alarmed)
 _OF_A_RECOVERY_KEY = ev.Granted | ev.Rotated | ev.Revoked | ev.Recovered
 

@@ -163,6 +163,13 @@ class Kept(_Event, frozen=True, tag="review.kept"):
     fact: Hash
 
 
+class Restored(_Event, frozen=True, tag="review.restored"):
+    """A person takes back a verdict on a note or a proposal."""
+
+    fact: Hash
+    against: Hash | None = None  # the fact that now stands where its target did
+
+
 class Alarmed(_Event, frozen=True, tag="review.alarmed"):
     """A door met something hostile that it did not store, such as a forged commit."""
 
@@ -220,7 +227,7 @@ Audit = Retrieved | UsedInDecision
 Statement = Asserted | Reinforced | Contradicted | Superseded | Closing
 Ruling = Quarantined | Erased | Dismissed
 Governance = Founded | PolicySet | Recovered | Upgraded | ClockSet | Granted | Rotated | Revoked
-Event = Statement | Scoped | Audit | Ruling | Kept | Alarmed | Governance
+Event = Statement | Scoped | Audit | Ruling | Kept | Restored | Alarmed | Governance
 
 
 class Write(Wire, frozen=True):

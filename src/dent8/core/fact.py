@@ -40,6 +40,7 @@ class Kind(StrEnum):
     QUARANTINED = "fact.quarantined"
     ERASED = "fact.erased"
     KEPT = "fact.kept"
+    RESTORED = "fact.restored"
 
 
 class Lifecycle(StrEnum):

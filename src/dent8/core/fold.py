@@ -108,7 +108,7 @@ class Judge:
             return govern(self.step, event, index, self._signers_grant)
         if isinstance(event, ev.Dismissed):
             return statements.dismiss(self.step, event)
-        if isinstance(event, ev.Alarmed | ev.Kept):
+        if isinstance(event, ev.Alarmed | ev.Kept | ev.Restored):
             return Refusal(Code.INVALID_EVENT, f"{ev.kind_of(event)} belongs with the notes.")
         return statements.apply_to_fact(self.step, event, index)
 

@@ -63,6 +63,7 @@ ADDED: dict[int, tuple[str, ...]] = {
         "Scope.branches",
         "Founded.personal",
         "review.kept",
+        "review.restored",
         "Stamp.origin",
         "Policy.brief_notes=local",
         "Policy.origin_allow",

@@ -2,7 +2,8 @@
 
 A fact starts active, is contested once a rival disputes it, and *closes* when it is superseded,
 expired or retracted. A closed fact never opens again: its value can only return as a new fact.
-`TRANSITIONS` is that whole state machine.
+`TRANSITIONS` is that whole state machine. Outside it, a person who undoes a verdict can restore a
+note or a proposal, and never a decision (`notes/restoring.py`).
 
 `check_event` decides. Its main rule is `check_rank`: to close, quarantine or erase a fact, or to
 change its scope, a writer must be at least its equal. `advance` then applies the event and decides
@@ -145,6 +146,8 @@ def advance(fact: Fact, event: FactEvent) -> Fact:
             return _flagged(fact, event.flag)
         case Kind.KEPT:
             return replace(fact, kept=True)
+        case Kind.RESTORED:
+            return _restored(fact, event.by)
         case Kind.QUARANTINED:
             return replace(fact, set_aside=event.set_aside)
         case Kind.ERASED:
@@ -153,6 +156,17 @@ def advance(fact: Fact, event: FactEvent) -> Fact:
             # With the value gone, there is nothing left to bar or to review.
             return replace(fact, erased=True, barred=False, reopened=False)
     return fact
+
+
+def _restored(note: Fact, against: str | None) -> Fact:
+    if note.open:
+        return replace(note, kept=False)
+    if against and note.set_aside:
+        note = replace(note, set_aside=replace(note.set_aside, against=against))
+    elif against and note.rival:
+        note = replace(note, disputes=against)
+    note = replace(note, lifecycle=Lifecycle.ACTIVE, closed_by=None, barred=False, reopened=False)
+    return replace(note, superseded_by=None, value_kept=False)
 
 
 def _renewed(fact: Fact, event: FactEvent) -> Fact:

@@ -55,12 +55,21 @@ class Entry:
 class Contents:
     """A catalog's entries, and the index of each decision's words."""
 
-    __slots__ = ("_entries", "_entry_numbers", "_ids", "_index", "_states", "_word_counts")
+    __slots__ = (
+        "_entries",
+        "_entry_numbers",
+        "_facts",
+        "_ids",
+        "_index",
+        "_states",
+        "_word_counts",
+    )
 
     def __init__(
         self,
         ids: str,
         entries: list[bytes],
+        facts: str,
         entry_numbers: list[int],
         word_counts: bytes,
         index: dict[str, str],
@@ -68,7 +77,8 @@ class Contents:
     ) -> None:
         self._ids = ids
         self._entries = entries
-        self._entry_numbers = entry_numbers  # this and the word counts are by decision
+        self._facts = facts  # this and the next two are by decision
+        self._entry_numbers = entry_numbers
         self._word_counts = word_counts
         self._index = index  # by a stem's first two letters: lines of a stem and its decisions
         self._states = states
@@ -77,13 +87,13 @@ class Contents:
     def of(
         cls,
         entries: list[Entry],
-        stems: list[tuple[int, list[str]]],
+        stems: list[tuple[str, int, list[str]]],
         standing: dict[str, Standing],
         gone: dict[str, Gone],
     ) -> "Contents":
-        """`stems` has, for each decision, the number of its entry and its words."""
+        """`stems` has, for each decision, its short id, the number of its entry and its words."""
         decisions: dict[str, list[str]] = {}
-        for decision, (_, own) in enumerate(stems):
+        for decision, (_, _, own) in enumerate(stems):
             for stem in own:
                 decisions.setdefault(stem, []).append(str(decision))
         lines: dict[str, list[str]] = {}
@@ -92,14 +102,15 @@ class Contents:
         return cls(
             "".join(entry.id for entry in entries),
             [entry.packed() for entry in entries],
-            [number for number, _ in stems],
-            bytes(min(len(own), _MOST_WORDS) for _, own in stems),
+            " ".join(name for name, _, _ in stems),
+            [number for _, number, _ in stems],
+            bytes(min(len(own), _MOST_WORDS) for _, _, own in stems),
             {start: "".join(group) + "\n" for start, group in lines.items()},
             marshal.dumps((standing, gone)),
         )
 
-    def packed(self) -> tuple[str, list[bytes], list[int], bytes, dict[str, str], bytes]:
-        index = self._entry_numbers, self._word_counts, self._index
+    def packed(self) -> tuple[str, list[bytes], str, list[int], bytes, dict[str, str], bytes]:
+        index = self._facts, self._entry_numbers, self._word_counts, self._index
         return self._ids, self._entries, *index, self._states
 
     def __len__(self) -> int:
@@ -125,6 +136,9 @@ class Contents:
             return []
         numbers = lines[start + len(stem) + 2 : lines.index("\n", start + 1)]
         return list(map(int, numbers.split()))
+
+    def decision_ids(self) -> list[str]:
+        return self._facts.split()
 
     def word_count(self, decision: int) -> int:
         return self._word_counts[decision]

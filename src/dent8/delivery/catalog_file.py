@@ -21,7 +21,7 @@ from dent8 import home
 from dent8.delivery.catalog import Catalog
 from dent8.version import __version__
 
-_FORMAT = f"dent8 {__version__} catalog 2 {sys.implementation.cache_tag}\n".encode()
+_FORMAT = f"dent8 {__version__} catalog 3 {sys.implementation.cache_tag}\n".encode()
 _CHECKSUM_BYTES = 4
 
 Signs = dict[str, tuple[int, int] | None]  # by path

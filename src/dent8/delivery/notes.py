@@ -16,17 +16,17 @@ HEADING = (
 
 
 def notes_due(
-    catalog: Catalog, touched: list[Touched], stems: list[str], least: float
+    catalog: Catalog, touched: list[Touched], stems: list[str], least: float, near: dict[str, float]
 ) -> list[tuple[int, str]]:
-    """By number, each with the reason: those about the files, and then those that share words."""
+    """By number, each with the reason: those about the files, and then the related ones."""
     due = {}
     for paths, _, numbers in catalog.scopes:
         path = first_match(paths, (), touched)
         if path is not None:
             due.update(dict.fromkeys(numbers, f"it is a local note about {path}"))
     due = dict(sorted(due.items()))
-    for number, shared in related.ranked(catalog, stems, least):
-        due.setdefault(number, f"it is a local note that shares the words: {', '.join(shared)}")
+    for number, reason in related.ranked(catalog, stems, least, near):
+        due.setdefault(number, f"it is a local note that {reason}")
     return list(due.items())
 
 

@@ -3,6 +3,9 @@
 Each shared word counts up to 1, and less the more decisions have it. The sum is divided by the
 geometric mean of the two texts' lengths. So one rare word joins two short texts, and longer ones
 need more. Silence is the usual answer.
+
+For a prompt, a running MCP server may add how near each decision is in meaning (`nearby.py`). The
+more decisions there are, the nearer one comes by chance, so the bar rises with their number.
 """
 
 from dent8.core.topics import plain_words
@@ -10,6 +13,9 @@ from dent8.delivery.catalog import Catalog
 
 FOR_A_PROMPT = 0.15
 FOR_A_CALL = 0.2
+_NEAR = 0.33  # the cosine that is enough by itself, among a few decisions
+_NEAR_RISES = 0.03  # each time that they double
+_FEW = 64
 LONGEST_TEXT = 4000  # characters that are looked at
 _RARE = 3  # a word that this many decisions have still counts in full
 _SHORT = 8  # past this many words, a text's length counts for less
@@ -29,8 +35,10 @@ _ENDINGS = (
 )
 
 
-def ranked(catalog: Catalog, stems: list[str], least: float) -> list[tuple[int, list[str]]]:
-    """The related entries by number, best first, each with the stems that it shares."""
+def ranked(
+    catalog: Catalog, stems: list[str], least: float, near: dict[str, float] | None = None
+) -> list[tuple[int, str]]:
+    """The related entries by number, best first, each with the reason. `near` is by short id."""
     shared: dict[int, list[str]] = {}
     sums: dict[int, float] = {}
     for stem in stems:
@@ -39,15 +47,27 @@ def ranked(catalog: Catalog, stems: list[str], least: float) -> list[tuple[int, 
         for number in numbers:
             shared.setdefault(number, []).append(stem)
             sums[number] = sums.get(number, 0) + weight
-    scores = {}
-    for number, total in sums.items():
+    cosines = _cosines(catalog, near) if near else {}
+    enough = _NEAR + _NEAR_RISES * (len(catalog.contents) // _FEW // 2).bit_length()
+    scores, reasons = {}, {}
+    for number in sums.keys() | cosines.keys():
         lengths = _length(len(stems)) * _length(catalog.contents.word_count(number))
-        if total >= least * lengths**0.5:
-            scores[number] = total / lengths**0.5
-    entries: dict[int, list[str]] = {}
-    for number in sorted(scores, key=lambda number: (-scores[number], number)):
-        entries.setdefault(catalog.contents.entry_number(number), shared[number])
+        by_words = sums[number] / lengths**0.5 if number in sums else 0
+        cosine = cosines.get(number, 0)
+        if by_words >= least:
+            reasons[number] = f"shares the words: {', '.join(shared[number])}"
+        elif cosine >= enough:
+            reasons[number] = "is near the prompt in meaning"
+        scores[number] = cosine + by_words / 2
+    entries: dict[int, str] = {}
+    for number in sorted(reasons, key=lambda number: (-scores[number], number)):
+        entries.setdefault(catalog.contents.entry_number(number), reasons[number])
     return list(entries.items())
+
+
+def _cosines(catalog: Catalog, near: dict[str, float]) -> dict[int, float]:
+    names = enumerate(catalog.contents.decision_ids())
+    return {number: near[name] for number, name in names if name in near}
 
 
 def stems_of_call(text: str, catalog: Catalog) -> list[str]:

@@ -6,7 +6,7 @@ the person's own. At each later moment it is given, as far as one hook has room:
 1. A line for each decision that it was told, and that has since been withdrawn or changed.
 2. Decisions that a start would now give, and that it has not heard.
 3. Decisions for the paths that the prompt or the call is about.
-4. A few decisions that did not fit the brief, and share words with the prompt or the call.
+4. A few decisions that did not fit the brief, and are related to the prompt or the call.
 5. As many `local` notes as those have left room for (`notes.py`).
 
 A decision for a path is never told for its words alone. An imported rule is told with its section,
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     StemsIn = Callable[[Catalog], list[str]]
+    NearTo = Callable[[str], dict[str, float] | None]  # see `nearby.py`
 
 HOOK_BYTES = 9900  # clients cut a hook's text at 10,000
 LATER_BYTES = 3000  # that the brief's later sections share
@@ -117,7 +118,13 @@ class Telling:
 
     # Later
 
-    def at_prompt(self, prompt: str, room: int = HOOK_BYTES) -> str:
+    def at_prompt(
+        self, prompt: str, room: int = HOOK_BYTES, near_to: "NearTo | None" = None
+    ) -> str:
+        has_more = any(catalog.has_overflow for catalog in self._catalogs)
+        near = None
+        if near_to and prompt.strip() and (has_more or (self.notes and len(self.notes.contents))):
+            near = near_to(prompt)
         touched = self._place.touched(self._place.named_in(prompt[:_LONGEST_PROMPT]))
 
         def stems_in(catalog: Catalog) -> list[str]:
@@ -125,7 +132,7 @@ class Telling:
 
             return telling_stems(prompt)
 
-        return self._moment(touched, stems_in, _PROMPT, room)
+        return self._moment(touched, stems_in, _PROMPT, room, near or {})
 
     def at_call(self, paths: list[str], command: str, use: str = "", room: int = HOOK_BYTES) -> str:
         """`paths` are the files that a tool call reads or changes, and `command` its script.
@@ -139,13 +146,20 @@ class Telling:
         def stems_in(catalog: Catalog) -> list[str]:
             return related.stems_of_call(text, catalog)
 
-        return self._moment(touched, stems_in, use, room)
+        return self._moment(touched, stems_in, use, room, {})
 
     def news(self, room: int = HOOK_BYTES) -> str:
         """For a session that is resumed, and still has all that it was told."""
-        return self._moment([], lambda catalog: [], "", room)
+        return self._moment([], lambda catalog: [], "", room, {})
 
-    def _moment(self, touched: list[Touched], stems_in: "StemsIn", use: str, room: int) -> str:
+    def _moment(
+        self,
+        touched: list[Touched],
+        stems_in: "StemsIn",
+        use: str,
+        room: int,
+        near: dict[str, float],
+    ) -> str:
         text, least, most = "", related.FOR_A_CALL, _RELATED_TO_A_CALL
         if use == _PROMPT:
             least, most = related.FOR_A_PROMPT, _RELATED_TO_A_PROMPT
@@ -155,15 +169,16 @@ class Telling:
             due = self._for_everywhere(catalog) + self._for_paths(catalog, touched)
             due = self._not_loaded(catalog, due, use)
             if catalog.has_overflow:
-                near = self._related(catalog, stems_in(catalog), least, most)
-                most -= len(near)
-                due += near
+                ranked = related.ranked(catalog, stems_in(catalog), least, near)
+                chosen = self._related(catalog, ranked, most)
+                most -= len(chosen)
+                due += chosen
             title = YOURS_NOW if catalog.own else NOW
             text += self._section(catalog, title, changes, due, room - size(text))
         if self.notes and len(self.notes.contents):
             from dent8.delivery.notes import notes_due
 
-            due_notes = notes_due(self.notes, touched, stems_in(self.notes), least)
+            due_notes = notes_due(self.notes, touched, stems_in(self.notes), least, near)
             text += self._notes_section(self.notes, due_notes, most, room - size(text))
         return text
 
@@ -199,13 +214,13 @@ class Telling:
                 due += self._untold(catalog, numbers, reason)
         return due
 
-    def _related(self, catalog: Catalog, stems: list[str], least: float, most: int) -> list[Due]:
+    def _related(self, catalog: Catalog, ranked: list[tuple[int, str]], most: int) -> list[Due]:
         due: list[Due] = []
-        for number, shared in related.ranked(catalog, stems, least):
+        for number, why in ranked:
             if len(due) == most:
                 break
             if number >= catalog.first and not catalog.contents.entry(number).where:
-                reason = f"it is not in the brief, and shares the words: {', '.join(shared)}"
+                reason = f"it is not in the brief, and {why}"
                 due += self._not_loaded(catalog, self._untold(catalog, [number], reason), "")
         return due
 

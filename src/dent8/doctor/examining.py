@@ -16,6 +16,7 @@ from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.doctor.clients import check_clients
 from dent8.doctor.imports import check_imports
 from dent8.doctor.origins import check_notes
+from dent8.doctor.search import check_search
 from dent8.log import personal
 from dent8.log.beside_pin import Erasures
 from dent8.log.clocks import find_fault
@@ -75,6 +76,7 @@ def examine(cwd: str | None = None) -> Diagnosis:
             checks += tried("clock", "Run `dent8 verify`.", lambda: _clock(memory))
             checks += tried("brief", "Run `dent8 verify`.", lambda: check_brief(caller_of(memory)))
             checks += tried("notes", "Run `dent8 verify`.", lambda: check_notes(caller_of(memory)))
+            checks += tried("search", "Run `dent8 init`.", lambda: check_search(caller_of(memory)))
             checks += tried("seals", "Run `dent8 verify`.", lambda: _seals(memory))
             checks += tried(
                 "imports", "Run `dent8 verify`.", lambda: check_imports(caller_of(memory))

@@ -19,6 +19,7 @@ Start with `base.py`, then `local.py`. The rest:
     same_value.py   the checks that compare values, which the fold never sees
     walk.py         reads a stored log through, checking its hashes; `replay.py` folds it again
     catch_up.py     builds the indexes in steps
-    tree.py, words.py, stems.py              the Merkle tree, and the words of the search index
+    tree.py         the Merkle tree
+    words.py, stems.py, word_forms.py        the words of the search index, and of a query
     clocks.py, personal.py, beside_pin.py    wrong clocks, personal files, and what lies by the pin
 """

@@ -8,18 +8,19 @@ import os
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from msgspec.structs import replace
 
+from dent8 import home
 from dent8.core.entry import Envelope
 from dent8.core.errors import Code, Refused
 from dent8.core.events import Erased, Write
 from dent8.keys import Signer
 from dent8.log.append import Appended, Door
-from dent8.log.beside_pin import Erasures, HookFiles
+from dent8.log.beside_pin import Erasures, HookFiles, LastVerdict
 from dent8.log.commit import Commit, Plan, PlannedWrite, preview
 from dent8.log.links import Links
 from dent8.log.scanner import Scanner
@@ -32,6 +33,7 @@ from dent8.trusted.snapshot import TrustedSnapshot
 
 if TYPE_CHECKING:
     from dent8.core.copies import RulesInFiles, Sought, Swept
+    from dent8.meaning.vectors import Vectors
     from dent8.store.residue import Residue
 
 T = TypeVar("T")
@@ -93,6 +95,9 @@ class Log(ABC):
         self.chain = TrustedChain(pins, on_change=follow, remedy=self._remedy())
         self.erasures = Erasures(pins)
         self.links = Links(pins)
+        self.last_verdict = LastVerdict(pins)
+        self.vectors: Vectors | None = None  # opened by the first search that has a model
+        self.vectors_file = home.vectors_file(pins.project) if isinstance(pins, PinFile) else None
         self.source: str | None = None  # the name that a server's token gives unsigned writes
         self._observer: Observer | None = None
         self._is_observed = True
@@ -198,6 +203,14 @@ class Log(ABC):
     def scrub(self) -> None:
         """Clears erased text out of the store's files. Every erasure ends with this."""
 
+    def forget_vectors(self, fact_ids: Collection[str]) -> None:
+        if fact_ids and self.vectors_file and os.path.exists(self.vectors_file):
+            from dent8.meaning.vector_file import forget_in_file
+
+            forget_in_file(self.vectors_file, fact_ids)
+        if fact_ids and self.vectors is not None:
+            self.vectors.forget(fact_ids)
+
     def residue(self) -> "Residue | None":
         """What a scrub leaves for a database's operator."""
         return None
@@ -260,7 +273,8 @@ class Log(ABC):
         self._observer.committed(trusted)
 
     def _forget_erased(self, fact_ids: Sequence[str]) -> None:
-        """Their links go, and the hooks' copies of their texts."""
+        """Their links and vectors go, and the hooks' copies of their texts."""
+        self.forget_vectors(fact_ids)
         with suppress(OSError):  # a sandbox may forbid it
             self.links.forget(fact_ids)
         if fact_ids and self._hook_files:

@@ -1,6 +1,6 @@
-"""What a log keeps on this machine beside the pin: the hooks' files, and the list of erasures.
+"""What a log keeps on this machine beside the pin: the hooks' files, erasures, the last verdict.
 
-Both are outside the store on purpose. The guard must not open a store before each tool call, and a
+They are outside the store on purpose. The guard must not open a store before each tool call, and a
 restore from an old backup must not bring erased text back.
 """
 
@@ -95,3 +95,26 @@ class Erasures:
         except OSError as error:
             return f"The list of erasures {self._path} cannot be written ({error.strerror})"
         return None
+
+
+class LastVerdict:
+    """What `dent8 review --undo` would take back. It lasts as long as the pin does."""
+
+    def __init__(self, pins: Pins) -> None:
+        self._in_memory = b""
+        self._path = None
+        if isinstance(pins, PinFile):
+            self._path = os.path.join(home.project_folder(pins.project), "last-verdict")
+
+    def write(self, data: bytes) -> None:
+        if self._path is None:
+            self._in_memory = data
+            return
+        with suppress(OSError):  # a sandbox may forbid it
+            write_whole(self._path, data)
+
+    def read(self) -> bytes:
+        if self._path is not None:
+            with suppress(OSError), open(self._path, "rb") as file:
+                return file.read()
+        return self._in_memory

@@ -9,7 +9,7 @@ file is lost, a `local` note reads as `unknown` and an `outside` one stays so.
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -70,6 +70,10 @@ class Links:
     def keep(self, fact_ids: Iterable[str]) -> None:
         rows = [(fact, msgspec.json.encode(Session())) for fact in fact_ids]
         self._change("INSERT INTO links VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET kept = 1", rows)
+
+    def unkeep(self, fact_ids: Iterable[str]) -> None:
+        with suppress(OSError):  # the log no longer has them as kept, which is enough to hold them
+            self._change("UPDATE links SET kept = 0 WHERE fact = ?", [(x,) for x in fact_ids])
 
     def forget(self, fact_ids: Iterable[str]) -> None:
         if self._exists():

@@ -33,6 +33,7 @@ _DOTTED_NAME = rf"{_LETTER}+(?:(?:[-.]|_+){_LETTER}+)*"
 _LANGUAGE = r"(?<![A-Za-z0-9])([A-Za-z])(\+\+|#(?![A-Za-z0-9]))"
 # Where getUser and HTTPServer divide, and URLs does not.
 _CAMEL_JOINT = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s(?![a-z]))[a-z])"
+_SIGN_OF_CODE = r"[0-9_]|\w\w\.\w|[a-z][A-Z]|^[A-Z]{4,}$|-.*-"
 _PLAIN_WORD = r"[A-Z]?[a-z]+"
 _NUMBERED = r"([^0-9]{3,})[0-9]+"
 # Normalising is quadratic in a run of accents, so it is given short stretches.
@@ -57,6 +58,14 @@ def index_words(text: str) -> list[str]:
 def query_words(text: str) -> list[str]:
     """The distinct words to look for. A text matches if it has any of them."""
     return _telling_words(text)[:MAX_QUERY_WORDS]
+
+
+def identifiers(text: str) -> list[str]:
+    """The names from code in a query, as the index has them whole: getUser, db.py, svc-41."""
+    names = re.findall(_DOTTED_NAME, text if text.isascii() else _folded(text))
+    wholes = (index_words(name)[:1] for name in names if re.search(_SIGN_OF_CODE, name))
+    found = (word for whole in wholes for word in whole if len(word) > 2)
+    return list(dict.fromkeys(found))[:MAX_QUERY_WORDS]
 
 
 def similarity(a: str, b: str) -> float:

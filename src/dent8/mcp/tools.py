@@ -8,6 +8,7 @@ No tool takes an authority or a source: those come from how the server was start
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -132,8 +133,15 @@ TOOLS = {
     for tool in (
         Tool(
             "search",
-            "Find what is known, by words or a question. Use it before a task.",
-            {"query": Parameter(required=True), **_LIMIT, **_AT_TIME},
+            "Find what is known. Use it before a task.",
+            {
+                "query": Parameter("a question, words, an id, a subject or a path", required=True),
+                "subject": Parameter(),
+                "path": Parameter(),
+                "include_stale": Parameter(type=bool),
+                **_LIMIT,
+                **_AT_TIME,
+            },
             Memory.search,
             lambda found: facts.listing(found, "Nothing matches."),
         ),
@@ -141,7 +149,7 @@ TOOLS = {
             "remember",
             "Keep one thing that you learnt, in a sentence, for later sessions.",
             {"text": Parameter(required=True), "replaces": _REPLACES, **_DETAILS_OF_A_SENTENCE},
-            Memory.remember,
+            partial(Memory.remember, related=True),
         ),
         Tool(
             "context",

@@ -40,12 +40,22 @@ if TYPE_CHECKING:
     from dent8.memory.govern.tokens import NewToken, Tokens
     from dent8.memory.govern.upgrade import Notify, Upgrade
     from dent8.memory.recover import Recovery
-    from dent8.memory.results import Conflicts, Effects, Held, Listing, Receipt, Replay, Written
+    from dent8.memory.results import (
+        ClosePairs,
+        Conflicts,
+        Effects,
+        Held,
+        Listing,
+        Receipt,
+        Replay,
+        Written,
+    )
     from dent8.memory.review.cascade import Cascade, Graph, Isolated
     from dent8.memory.review.decide import Ids, Judged
     from dent8.memory.review.files import FileItem, FilesOf, InstructionFiles
     from dent8.memory.review.inbox import Inbox, Item
     from dent8.memory.review.keeping import Kept
+    from dent8.memory.review.undo import Undone
     from dent8.memory.review.withdrawing import Withdrawn
     from dent8.memory.scoping import Rescoped
     from dent8.memory.transfer.backup import Copied
@@ -156,12 +166,20 @@ class Memory:
         return write.derive(self._caller, subject, predicate, value, basis=basis, **details)
 
     def remember(
-        self, text: str, *, replaces: str | None = None, **details: Unpack[Details]
+        self,
+        text: str,
+        *,
+        replaces: str | None = None,
+        related: bool = False,
+        **details: Unpack[Details],
     ) -> Written:
-        """Keeps a sentence under an opaque name. The result lists similar facts."""
+        """Keeps a sentence under an opaque name. The result lists facts in similar words.
+
+        With `related` it also lists the nearest decisions, which takes a search once it is stored.
+        """
         from dent8.memory import write
 
-        return write.remember(self._caller, text, replaces=replaces, **details)
+        return write.remember(self._caller, text, replaces=replaces, related=related, **details)
 
     # Backing and closing facts
 
@@ -339,16 +357,36 @@ class Memory:
         """The slots in dispute, each with its holder and then its rivals."""
         return read.conflicts(self._caller, as_of=as_of, valid_at=valid_at, limit=limit)
 
+    def close_pairs(
+        self, *, limit: int = 20, as_of: When | None = None, valid_at: When | None = None
+    ) -> ClosePairs:
+        """The closest pairs of decisions, for a person to settle. Nearness proves no conflict."""
+        from dent8.memory.search.related import close_pairs
+
+        return close_pairs(self._caller, limit=limit, as_of=as_of, valid_at=valid_at)
+
     def search(
         self,
-        query: str,
+        query: str = "",
         *,
         limit: int = 10,
+        subject: str | None = None,
+        path: str | None = None,
+        include_stale: bool = False,
         as_of: When | None = None,
         valid_at: When | None = None,
     ) -> Listing:
-        """Up to `limit` of each: team decisions, then personal facts, then notes."""
-        return mine.search(self._caller, query, limit=limit, as_of=as_of, valid_at=valid_at)
+        """Up to `limit` of each: team decisions, then personal facts, then notes.
+
+        The query is a question, some words, or an id, a subject or a path. It may be left out if
+        `subject` or `path` is given. Expired facts are left out, but for `include_stale`.
+        """
+        from dent8.memory.search.finding import Asked
+
+        if isinstance(path, str) and os.path.isabs(path) and self.root:
+            path = os.path.relpath(os.path.realpath(path), self.root)
+        asked = Asked(limit, subject, path, include_stale, as_of, valid_at)
+        return mine.search(self._caller, query, asked)
 
     def context(
         self,
@@ -397,7 +435,8 @@ class Memory:
     ) -> Inbox:
         """What waits for review: instruction files in `files`, and a page of the rest in `items`.
 
-        Within a kind, signed items come first, and then the oldest.
+        Within a kind, signed items come first, and then the oldest. On one page, notes that are
+        related follow one another.
         """
         from dent8.memory.review.operations import inbox
 
@@ -424,16 +463,21 @@ class Memory:
         value: object = None,
         *,
         authority: str | None = None,
+        replaces: str | None = None,
         **where: Unpack[ScopeDetails],
     ) -> Judged:
         """Signs what these items say or ask, in one write. `value` is an edit of a single item.
 
+        `replaces` is the id of a decision that a single note is to take the place of.
         A changed file is sealed, and a proposed edit is applied.
         Give `item.shown` in place of an id to be refused unless the item is still as it was shown.
         """
         from dent8.memory.review.operations import approve
 
-        return approve(self._caller, self._files(), ids, value, authority=authority, where=where)
+        caller, files = self._caller, self._files()
+        return approve(
+            caller, files, ids, value, authority=authority, where=where, replaces=replaces
+        )
 
     def reject(self, ids: Ids, *, authority: str | None = None) -> Judged:
         """Closes these items. A rejected value cannot come back as a note; a stale fact expires.
@@ -459,6 +503,12 @@ class Memory:
         from dent8.memory.review.decide import leave
 
         return leave(self._caller, ids)
+
+    def undo(self) -> Undone:
+        """Takes back the last verdict that was given on this machine."""
+        from dent8.memory.review.undo import undo
+
+        return undo(self._caller)
 
     def _files(self) -> InstructionFiles | None:
         if self._files_of is None or self._caller.location is None:

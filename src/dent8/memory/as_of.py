@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from dent8.core import slots
@@ -20,10 +21,12 @@ from dent8.log.same_value import facts_ever_in
 from dent8.log.snapshot import Snapshot
 from dent8.memory import arguments
 from dent8.memory.citations import CitedFiles
-from dent8.memory.results import Citation, Endings
+from dent8.memory.results import Citation, CitedLines, Endings
 
 if TYPE_CHECKING:
     from dent8.memory.branches.merging import Reach
+
+_SHOWN_CITATIONS = 3
 
 
 class AsOf(Timeline):
@@ -90,6 +93,12 @@ class AsOf(Timeline):
         if self._files is None or not fact.open:
             return ()
         return self._files.check(body.evidence, self.snapshot.now - fact.origin.time)
+
+    def cited_lines(self, body: Body) -> tuple[CitedLines, ...]:
+        """For a person. An agent reads files through its own client, which may forbid some."""
+        if self._files is None or self.for_agents:
+            return ()
+        return tuple(islice(self._files.lines(body.evidence), _SHOWN_CITATIONS))
 
     def body(self, fact: Fact) -> Body:
         """Quarantined text is for people to review. Before its quarantine, it was poison too."""

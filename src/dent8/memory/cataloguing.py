@@ -125,7 +125,7 @@ class _Cataloguer:
                 fact, body = candidate.fact, self._body_of(candidate.fact)
                 read[fact.id] = fact, body
                 if whole:
-                    stems.append((number, stems_of(fact, body.value)))
+                    stems.append((short(fact.id), number, stems_of(fact, body.value)))
                     standing.setdefault(short(fact.id), self._standing(fact, body.value))
             read |= self._opening_words(passage, entries[number])
         told = "".join(entry.id for entry in entries).encode()

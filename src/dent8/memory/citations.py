@@ -10,7 +10,7 @@ import re
 import time
 from binascii import crc32
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, islice
 
@@ -21,7 +21,7 @@ from dent8.core.events import EvidenceKind
 from dent8.core.quoting import quoted
 from dent8.core.times import DAY
 from dent8.keys.machine import Machine
-from dent8.memory.results import Citation, CitationState
+from dent8.memory.results import Citation, CitationState, CitedLines
 from dent8.text_files import read_bytes
 
 FILE_BYTES = 8 * 1024 * 1024
@@ -31,6 +31,8 @@ _SPAN = r"(?s)(.+):L?([0-9]{1,9})(?:-L?([0-9]{1,9}))?"
 _DIGEST = r"(lines|own\.[0-9a-f]{16}):([0-9a-f]{8}):[0-9a-f]{64}"
 _PLAIN = "lines"
 _CANDIDATES = 100  # places whose checksum fits, so that a forged digest cannot stall a read
+_SHOWN_LINES = 8
+_SHOWN_BYTES = 200  # of a line
 _GONE = {
     "text_gone": "cited text is gone",
     "file_gone": "cited file is gone",
@@ -167,6 +169,20 @@ class CitedFiles:
             for item, state, line in found
         )
 
+    def lines(self, evidence: Iterable[Evidence]) -> Iterator[CitedLines]:
+        """Those that still hold. A file that git ignores may be secret, and is never shown."""
+        for item in cited(evidence):
+            match = re.fullmatch(_SPAN, item.locator)
+            first = self._state(item)[1] if _scheme(item) == _PLAIN else None
+            if not (match and first):
+                continue
+            file = self._files.get((_inside(self._root, match[1]) or "", _PLAIN))
+            if isinstance(file, _Lines):
+                count = int(match[3] or match[2]) - int(match[2]) + 1
+                shown = file.lines[first - 1 : first - 1 + min(count, _SHOWN_LINES)]
+                lines = tuple(map(_as_text, shown))
+                yield CitedLines(file=match[1], first=first, lines=lines, more=count - len(lines))
+
     @cached_property
     def _machine(self) -> Machine | None:
         return _machine(self._root)
@@ -210,6 +226,11 @@ def doubt(citations: Iterable[Citation]) -> str | None:
     days = lost.age_days
     age = f"{days:,} day{'s' * (days > 1)} old" if days else "under a day old"
     return f"unverified: {_GONE.get(lost.state, 'cited file cannot be read')}, {age}"
+
+
+def _as_text(line: bytes) -> str:
+    text = line[:_SHOWN_BYTES].decode(errors="replace").expandtabs(4)
+    return text + "…" * (len(line) > _SHOWN_BYTES)
 
 
 def _inside(root: str, name: str) -> str | None:

@@ -1,11 +1,12 @@
 """`context`: all that a fresh session would be told, as text and field by field."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from dent8.core.body import Body
-from dent8.core.errors import invalid
+from dent8.core.errors import Refused, invalid
 from dent8.core.fact import Fact, short
 from dent8.delivery.catalog import NOTES, Catalog
 from dent8.delivery.telling import Heard, Telling
@@ -111,7 +112,7 @@ def context(
 
     at_start = len(signed.telling.said)
     signed.heard[NOTES] = Heard("", {short(note.fact_id): "" for note in told.notes})
-    added = _added(signed.telling, prompt, paths, command, command_paths)
+    added = _added(caller, signed.telling, prompt, paths, command, command_paths)
     described = _described(signed, wanted, signed.telling.said)
     later = described[:at_start]
     reasons = {**signed.telling.reasons, **{why.line: why.reason for why in told.why}}
@@ -163,6 +164,7 @@ def _brief(
 
 
 def _added(
+    caller: Caller,
     telling: Telling,
     prompt: str | None,
     paths: list[str],
@@ -172,11 +174,22 @@ def _added(
     """As a session would meet them: the prompt, then each file, and then the command."""
     texts = []
     if prompt:
-        texts.append(telling.at_prompt(prompt))
+        texts.append(telling.at_prompt(prompt, near_to=lambda asked: _near(caller, asked)))
     texts += (telling.at_call([path], "", "read") for path in paths)
     if command:
         texts.append(telling.at_call(list(command_paths), command))
     return "".join(f"\n{text}" for text in texts if text)
+
+
+def _near(caller: Caller, prompt: str) -> dict[str, float]:
+    """As a session's MCP server would tell its hook."""
+    from dent8.memory.search.catch_up import ready_vectors
+    from dent8.memory.search.nearby import near
+
+    callers = [caller]
+    with suppress(Refused, OSError):
+        callers += filter(None, [caller.personal()])
+    return near((one for one in map(ready_vectors, callers) if one is not None), prompt)
 
 
 def _described(

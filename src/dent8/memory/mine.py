@@ -7,32 +7,33 @@ results. `memory/moves.py` has the operations that do carry a text across.
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
 from dent8.core.errors import Code, Refused
-from dent8.memory import read
-from dent8.memory.arguments import When
 from dent8.memory.caller import Caller
 from dent8.memory.results import Listing, Receipt, Replay
+
+if TYPE_CHECKING:
+    from dent8.memory.search.finding import Asked
 
 Found = TypeVar("Found", Receipt, Replay)
 _NOT_SEARCHED = "Personal memory could not be read, and is left out. See `dent8 verify --me`."
 
 
-def search(
-    caller: Caller, query: str, *, limit: int, as_of: When | None, valid_at: When | None
-) -> Listing:
+def search(caller: Caller, query: str, asked: "Asked") -> Listing:
     """Up to `limit` of each: the team's decisions, personal facts, and notes."""
-    found = read.search(caller, query, limit=limit, as_of=as_of, valid_at=valid_at)
+    from dent8.memory.search import finding  # `explain` has no use for it
+
+    found = finding.search(caller, query, asked)
     try:
         personal = caller.personal()
         if personal is None:
             return found
-        own = read.search(personal, query, limit=limit, as_of=as_of, valid_at=valid_at).facts
+        own = finding.search(personal, query, asked).facts
     except (Refused, OSError):
-        return replace(found, warnings=(_NOT_SEARCHED,))
+        return replace(found, warnings=(*found.warnings, _NOT_SEARCHED))
     decisions = [fact for fact in found.facts if fact.trusted]
     notes = [fact for fact in found.facts if not fact.trusted]
     return replace(found, count=found.count + len(own), facts=(*decisions, *own, *notes))

@@ -25,6 +25,7 @@ from dent8.memory.details import Details, ScopeDetails
 from dent8.memory.results import Result, Written
 from dent8.memory.review.approvals import check_against_log
 from dent8.memory.review.items import PendingItems, Shown
+from dent8.memory.review.verdicts import Verdict, note_verdict
 from dent8.memory.scoping import Named, as_details, named_scope
 
 
@@ -84,6 +85,9 @@ def approve_as_personal(
         written = _sign(personal, statement)
         _close(project, alike, written)
         moves.append(Move(old_id=note.id, was_note=True, written=written))
+    closed = tuple(dict.fromkeys(fact.id for alike in repeats for fact in alike))
+    signed = tuple(move.written.fact_id for move in moves if move.written.action == "asserted")
+    note_verdict(project, Verdict(tuple(note.id for note in notes), closed=closed, personal=signed))
     return _moved(moves)
 
 

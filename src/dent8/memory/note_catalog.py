@@ -39,7 +39,7 @@ def note_catalog(view: AsOf) -> Catalog:
         entries.append(
             Entry(name, [Line(name, line_of(view, note, body))], (), "", "", writers, {})
         )
-        stems.append((number, stems_of(note, body.value)))
+        stems.append((name, number, stems_of(note, body.value)))
         files = (item.locator.rpartition(":")[0] for item in cited(body.evidence))
         for paths in filter(None, (note.scope.paths, tuple(f"/{escaped(one)}" for one in files))):
             about.setdefault(paths, []).append(number)

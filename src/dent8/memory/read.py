@@ -1,12 +1,10 @@
-"""The reads: one fact, one slot's history, lists and search. Trusted facts always come first."""
+"""The reads: one fact, one slot's history, and lists. Trusted facts always come first."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Literal
 
-from dent8.core import limits, schedule
 from dent8.core.body import Body, Provenance
 from dent8.core.errors import invalid
 from dent8.core.events import FOREVER
@@ -14,9 +12,7 @@ from dent8.core.fact import Fact, FactEvent, Kind
 from dent8.core.fact_text import show_scope
 from dent8.core.names import normal_name, normal_predicate
 from dent8.core.origins import NoteOrigin
-from dent8.core.state import SEP, State, Waiting, live_key, slot_key
-from dent8.log.indexes import search_words
-from dent8.log.words import query_words, similarity
+from dent8.core.state import SEP, Waiting, live_key, slot_key
 from dent8.memory import arguments
 from dent8.memory.arguments import When
 from dent8.memory.as_of import AsOf
@@ -32,17 +28,10 @@ from dent8.memory.results import (
     Listing,
     Receipt,
     Replay,
-    Summary,
 )
 from dent8.memory.tracing import Whence
-from dent8.store.protocol import Tier
 
 MOST = 1_000_000
-_SIMILAR = 0.7
-_USED = 3  # of the notes that a search finds, how many count as used
-_DEEPEST = 10_000  # results of the index that are looked at
-_NEAREST = 5  # search results of each tier that are compared with a text
-_PLANS_OF_NOTES = 100  # searched for stand-ins, so that no flood of them slows a search
 
 
 def get(caller: Caller, subject: str, predicate: str) -> Held | None:
@@ -297,95 +286,3 @@ def _conflicts(view: AsOf) -> Iterator[Conflict]:
                 if against := rivals(view, holder, SHOWN):
                     sides = tuple(summary(view, fact) for fact in (holder, *against))
                     yield Conflict(subject=slot[0], predicate=slot[1], rivals=sides)
-
-
-def search(
-    caller: Caller,
-    query: str,
-    *,
-    limit: int = 10,
-    as_of: When | None = None,
-    valid_at: When | None = None,
-) -> Listing:
-    """The best `limit` trusted facts for a question or some words, then the best `limit` notes."""
-    arguments.number(limit, "limit", 1, 1000)
-    if len(arguments.query(query)) > limits.QUERY_CHARACTERS:
-        raise invalid(f"A query has {limits.QUERY_CHARACTERS:,} characters at most. Shorten it.")
-    with caller.view(as_of, valid_at) as view:
-        withheld: list[str] = []
-        best = matching(view, query, limit, withheld=withheld)
-        found = with_conditions(view, (summary(view, fact) for fact in best))
-    best_notes = [fact for fact in found if not fact.trusted][:_USED]
-    note_use(caller, ((note.fact_id, note.origin) for note in best_notes))
-    return Listing(count=len(found), facts=found, withheld=tuple(withheld[:limit]))
-
-
-def matching(
-    view: AsOf, query: str, limit: int, with_notes: bool = True, withheld: list[str] | None = None
-) -> list[Fact]:
-    """The best of each kind. `withheld` gets the ids of the notes that are passed over."""
-    words = query_words(query)
-    depth = limit if view.as_of is None else _DEEPEST
-    while True:
-        trusted, notes = _matching(view, words, depth, with_notes)
-        passed_over: list[str] = []
-        shown = [note for note in notes if _is_shown(note, passed_over)]
-        may_be_more = passed_over and len(shown) < limit and len(notes) >= depth
-        if not may_be_more or depth >= _DEEPEST:
-            break
-        depth = min(8 * depth, _DEEPEST)
-    if withheld is not None:
-        withheld += passed_over
-    return trusted[:limit] + shown[:limit]
-
-
-def _matching(
-    view: AsOf, words: Sequence[str], depth: int, with_notes: bool
-) -> tuple[list[Fact], list[Fact]]:
-    """The index only suggests ids. What each one is, and whether it is believed, is the fold's."""
-    snapshot = view.snapshot
-    tiers = [Tier.TRUSTED, Tier.NOTES] if view.as_of is None else list(Tier)
-    if not with_notes:
-        tiers.remove(Tier.NOTES)
-    names = dict.fromkeys(
-        name for tier in tiers for name in snapshot.reader.match(tier, words, depth)
-    )
-    past = (view.then(fact) for fact in map(snapshot.notes.fact, names) if fact)
-    read = (view.as_read(fact) for fact in past if fact)
-    found = [fact for fact in read if fact.believed and not fact.internal]
-    trusted, notes = ([f for f in found if f.trusted is side] for side in (True, False))
-    if view.as_of is None:
-        _add_stand_ins(view, snapshot.trusted, words, trusted)
-        if with_notes:
-            _add_stand_ins(view, snapshot.notes, words, notes)
-    return trusted, notes
-
-
-def _add_stand_ins(view: AsOf, layer: State, words: Sequence[str], found: list[Fact]) -> None:
-    """The index counts a stand-in as past. It goes before the first result with no more words."""
-
-    @cache
-    def shared(fact: Fact) -> int:
-        value = view.snapshot.value(fact)
-        return len(set(words).intersection(search_words(fact, value))) if value else 0
-
-    plans = schedule.plans_after(layer, view.valid_at)
-    for plan in islice(plans, None if layer.is_trusted else _PLANS_OF_NOTES):
-        for fact in filter(shared, view.stand_ins(plan)):
-            places = (n for n, other in enumerate(found) if shared(other) <= shared(fact))
-            found.insert(next(places, len(found)), fact)
-
-
-def similar(
-    view: AsOf, text: str, apart_from: Container[str | None], with_notes: bool = True
-) -> tuple[Summary, ...]:
-    """Believed facts that say much the same as a text. A damaged one says nothing."""
-    text = text[: limits.QUERY_CHARACTERS]
-    found = []
-    for fact in matching(view, text, _NEAREST, with_notes):
-        value = view.snapshot.value(fact)
-        if value is None or fact.id in apart_from:
-            continue
-        if similarity(text, value.text[: limits.QUERY_CHARACTERS]) >= _SIMILAR:
-            found.append(summary(view, fact))
-    return tuple(found)

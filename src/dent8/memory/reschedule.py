@@ -27,7 +27,7 @@ def end_stand_in(builder: WriteBuilder, fact: Fact) -> str | None:
     if not _can_restate(builder, planned) or len(view.stand_ins(planned)) > 1:
         return None
     builder.events.append(ev.Expired(planned.id, "policy_retention"))
-    builder.events.append(_restated(builder, planned, planned.term))
+    builder.events.append(restated(builder, planned, planned.term))
     return builder.id_of(builder.events[-1])
 
 
@@ -45,12 +45,15 @@ def keep_stand_ins(
         suspended = old.flag and old.flag.suspends
         if withdrawn or suspended or stand_in.freshness(snapshot.now) is not Freshness.FRESH:
             continue
-        # Its TTL goes on counting from where it did.
-        began = old.term.anchor(old.renewed_at or old.origin.time)
-        term = replace(old.term, observed_at=began) if old.term.ttl else old.term
-        builder.events.append(event := _restated(builder, old, term))
+        builder.events.append(event := restated(builder, old, counted_from_then(old)))
         kept.append(builder.id_of(event))
     return kept
+
+
+def counted_from_then(fact: Fact) -> ev.Term:
+    """Its term for a later write, so that its TTL goes on counting from where it did."""
+    began = fact.term.anchor(fact.renewed_at or fact.origin.time)
+    return replace(fact.term, observed_at=began) if fact.term.ttl else fact.term
 
 
 def _can_restate(builder: WriteBuilder, planned: Fact) -> bool:
@@ -63,7 +66,7 @@ def _can_restate(builder: WriteBuilder, planned: Fact) -> bool:
     return plan.closed_with_slot(state, planned.subject, planned.predicate) == [planned]
 
 
-def _restated(builder: WriteBuilder, fact: Fact, term: ev.Term) -> ev.Asserted:
+def restated(builder: WriteBuilder, fact: Fact, term: ev.Term) -> ev.Asserted:
     snapshot, body = builder.snapshot, builder.snapshot.body(fact)
     same_valued = (
         snapshot.with_same_value(builder.state, fact.subject, fact.predicate, body.value)

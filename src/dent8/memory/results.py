@@ -197,6 +197,43 @@ class Conflicts(Result, frozen=True, kw_only=True):
         return "contested" if self.conflicts else "ok"
 
 
+class Change(Result, frozen=True, kw_only=True):
+    """A run of words in a diff."""
+
+    kind: Literal["same", "removed", "added"]
+    text: str
+
+
+class Related(Result, frozen=True, kw_only=True):
+    """A decision that is near a text. It may agree with it, contradict it, or do neither."""
+
+    fact: Summary
+    diff: tuple[Change, ...]  # from the decision to the text, if their wording is close
+
+
+class ClosePair(Result, frozen=True, kw_only=True):
+    older: Summary
+    newer: Summary
+    diff: tuple[Change, ...]
+
+
+class ClosePairs(Result, frozen=True, kw_only=True):
+    count: int
+    pairs: tuple[ClosePair, ...]  # closest first
+    truncated: bool
+    by_meaning: bool  # if not, only shared words were compared
+    warnings: tuple[str, ...]
+
+
+class CitedLines(Result, frozen=True, kw_only=True):
+    """What a citation points at, as this checkout has it."""
+
+    file: str
+    first: int
+    lines: tuple[str, ...]
+    more: int  # lines that are not shown
+
+
 class Written(Valued, frozen=True, kw_only=True):
     status: Literal["accepted", "contested", "quarantined"]
     accepted: bool
@@ -216,6 +253,7 @@ class Written(Valued, frozen=True, kw_only=True):
     stands: tuple[Summary, ...] = ()  # served until this is valid, or now that it is called off
     ended: tuple[Summary, ...] = ()  # they stood until a planned change that this has closed
     similar: tuple[Summary, ...] = ()
+    related: tuple[Related, ...] = ()
     scope: Scope = EVERYWHERE
     remarks: tuple[str, ...] = ()  # such as that a glob matches no file
     origin: NoteOrigin | None = None  # of the note, if it is one

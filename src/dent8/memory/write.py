@@ -40,7 +40,6 @@ from dent8.memory.describe import outline
 from dent8.memory.details import Details
 from dent8.memory.echoes import check_not_echo
 from dent8.memory.local_notes import note_use
-from dent8.memory.read import similar
 from dent8.memory.refusal_texts import waits
 from dent8.memory.results import Written
 from dent8.memory.scoping import (
@@ -126,9 +125,16 @@ def derive(
 
 
 def remember(
-    caller: Caller, text: str, *, replaces: str | None = None, **details: Unpack[Details]
+    caller: Caller,
+    text: str,
+    *,
+    replaces: str | None = None,
+    related: bool = False,
+    **details: Unpack[Details],
 ) -> Written:
-    """Keeps a sentence under an opaque name. The result lists similar facts."""
+    """Keeps a sentence under an opaque name. The result lists similar facts, and related ones."""
+    from dent8.memory.search.related import with_neighbours  # no other write needs it
+
     if not isinstance(text, str):
         raise invalid("`remember` takes text. For any other value, use `assert_fact`.")
     verb: plan.Verb = "supersede" if replaces else "assert"
@@ -136,12 +142,11 @@ def remember(
     written = write_statement(
         caller, Statement(verb, MEMO_SUBJECT, None, value, details, (), replaces)
     )
-    with caller.view() as view:
-        try:
-            return replace(written, similar=similar(view, value.text, {written.fact_id}))
-        except Refused:
-            # The write is stored. Damage elsewhere must not make it look refused.
-            return written
+    try:
+        return with_neighbours(caller, written, value, related)
+    except Refused:
+        # The write is stored. Damage elsewhere must not make it look refused.
+        return written
 
 
 def write_statement(caller: Caller, statement: Statement) -> Written:

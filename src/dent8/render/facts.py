@@ -13,10 +13,13 @@ from dent8.core.scope import EVERYWHERE, Scope
 from dent8.core.times import show_time
 from dent8.memory.citations import doubt
 from dent8.memory.results import (
+    Change,
+    ClosePairs,
     Conflicts,
     HistoryEvent,
     Listing,
     Receipt,
+    Related,
     Replay,
     Summary,
     Written,
@@ -136,6 +139,35 @@ def conflicts(found: Conflicts) -> str:
     ]
     more = ["There are more."] if found.truncated else []
     return "\n".join([*lines, *more, "`dent8 review` settles them."]) if lines else "No conflicts."
+
+
+def close_pairs(found: ClosePairs) -> str:
+    lines: list[str] = []
+    for pair in found.pairs:
+        lines += (line(pair.older), f"  beside {line(pair.newer)}")
+        if pair.diff:
+            lines.append(f"  Differs: {diff(pair.diff)}")
+    if found.truncated:
+        lines.append("There are more, and less close. --limit shows them.")
+    if found.pairs:
+        lines.append("Close is not the same as in conflict. `dent8 retract ID` withdraws either.")
+    else:
+        lines.append("No two decisions are close.")
+    if not found.by_meaning:
+        lines.append("Only their words were compared. `dent8 doctor` says why.")
+    return "\n".join([*lines, *found.warnings])
+
+
+def diff(changes: Sequence[Change]) -> str:
+    """As `git diff --word-diff` marks it."""
+    forms = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
+    marked = " ".join(forms[change.kind].format(change.text) for change in changes)
+    return show_value(Value("text", marked))
+
+
+def not_among(facts: Sequence[Summary], related: Sequence[Related]) -> list[Summary]:
+    shown = {other.fact.fact_id for other in related}
+    return [fact for fact in facts if fact.fact_id not in shown]
 
 
 def receipt(fact: Receipt) -> str:
@@ -260,7 +292,11 @@ def written(result: Written) -> str:
         stood = statement(fact.subject, fact.predicate, fact.stored)
         lines.append(f"Also ended: {stood} ({short(fact.fact_id)}), which stood until that began.")
     lines += (f"The scanner warns: {warning}" for warning in result.warnings)
-    lines += (f"Similar: {line(fact)}" for fact in result.similar)
+    lines += (f"Similar: {line(fact)}" for fact in not_among(result.similar, result.related))
+    for other in result.related:
+        lines.append(f"Related: {line(other.fact)}")
+        if other.diff:
+            lines.append(f"  Differs: {diff(other.diff)}")
     still_held = result.action == "reinforced" and result.origin is NoteOrigin.OUTSIDE
     if result.origin and (new or still_held):
         lines.append(_FATES[result.origin])

@@ -16,19 +16,22 @@ from dent8.core.scope import EVERYWHERE
 from dent8.core.state import Waiting
 from dent8.core.times import show_duration, show_time
 from dent8.memory.brief import show_waiting
-from dent8.memory.results import EndedBranch, Summary
+from dent8.memory.results import CitedLines, EndedBranch, Summary
 from dent8.memory.review.decide import Decision, Judged
 from dent8.memory.review.inbox import Inbox, Item
+from dent8.memory.review.undo import Undone
 from dent8.render import review_files
-from dent8.render.facts import counted, doubts, ids, line, marks, statement
+from dent8.render.facts import counted, diff, doubts, ids, line, marks, not_among, statement
 
 _ROW = 400  # characters of an item that a list of many may show
 _SPELT_OUT = 5
 _CAUSES = 3
+_BRIEF = 60  # characters of a text that is named in passing
+_REPLACING = (Waiting.PROPOSAL, Waiting.DISPUTE, Waiting.NOTE)
 _CHOICES = {
     Waiting.ALARM: "Either answer dismisses it.",
     Waiting.REOPENED: "Approve restores it; reject leaves it closed.",
-    Waiting.PROPOSAL: "It was not let in. Approve signs it.",
+    Waiting.PROPOSAL: "It has no effect yet. Approving signs it as a decision.",
     Waiting.DISPUTE: "Approve lets it win; reject keeps the holder.",
     Waiting.FLAGGED: "Approve keeps it; reject retracts it.",
     Waiting.STALE: "Approve renews it; reject expires it.",
@@ -48,10 +51,13 @@ CAUSES: dict[str | None, str] = {
 }
 
 
+def cards(found: Inbox) -> str:
+    files = (f"{review_files.item(item)}\n\n" for item in found.files)
+    return "".join([*files, *(f"{heading(item)}\n{card(item)}\n\n" for item in found.items)])
+
+
 def inbox(found: Inbox) -> str:
-    cards = [f"{heading(item)}\n{card(item)}\n" for item in found.items]
-    files = [f"{review_files.item(item)}\n" for item in found.files]
-    lines = [*files, *cards, f"Waiting for review: {show_waiting(found.waiting)}."]
+    lines = [f"{cards(found)}Waiting for review: {show_waiting(found.waiting)}."]
     if found.next:
         lines.append(f"There are more: --after {found.next}")
     if any(item.ended for item in found.items):
@@ -83,7 +89,18 @@ def choices(item: Item) -> str:
         return f"{used} Approve makes it a decision; keep leaves it a note."
     if item.can_keep and fact and fact.origin is not NoteOrigin.LOCAL and not item.holder:
         return "Keep gives it to later sessions as a note; approve signs it into the brief."
-    return f"Approve will {item.wants} the fact." if item.wants else _CHOICES[item.kind]
+    if item.wants:
+        return f"Approve will {item.wants} {_briefly(item.stored) if item.stored else 'the fact'}."
+    if fact and item.holder and item.holder.stored != item.stored and item.kind in _REPLACING:
+        old, new = _briefly(item.holder.stored), _briefly(item.stored)
+        return f"Approving replaces {old} with {new}; rejecting keeps what stands."
+    return _CHOICES[item.kind]
+
+
+def _briefly(value: Value | None) -> str:
+    if value and len(value.text) > _BRIEF:
+        value = Value("text", value.text[:_BRIEF] + "…")
+    return show_value(value)
 
 
 def draft(item: Item) -> str | None:
@@ -112,12 +129,13 @@ def row(item: Item) -> str | None:
     fact = item.fact
     plain = item.kind in (Waiting.NOTE, Waiting.STALE, Waiting.FLAGGED, Waiting.BRANCH)
     plain = plain and not item.holder
+    plain = plain and not any(other.diff for other in item.related)
     if not (fact and plain) or item.hidden or item.damaged or (fact.flag and not item.fallen):
         return None
     details = [fact.source, item.branch and f"on {_quoted(item.branch)}", *doubts(fact)]
     details.append(written_after(item))
     details += (f"{name.lower()}: {text}" for name, text in terms(item) if text)
-    details += (f"like {short(other.fact_id)}" for other in item.similar if other.trusted)
+    details += (f"near {_briefly(other.fact.stored)}" for other in item.related[:1])
     said = statement(fact.subject, fact.predicate, fact.stored, whole=True)
     text = f"{said} ({', '.join(filter(None, details))})"
     return text if len(text) <= _ROW else None
@@ -129,6 +147,7 @@ def _rows(item: Item) -> Iterator[tuple[str, str | None]]:
         yield "Holder" if fact and not item.wants else "About", line(item.holder)
     if fact is None:
         return
+    yield "Differs", diff(item.diff) if item.diff else None
     yield "Damaged", "Its stored text is not what was written." if item.damaged else None
     yield "Hides", item.hidden and f"{item.hidden}, shown as escapes. Only an edit can be signed."
     yield "Held", CAUSES.get(fact.held)
@@ -142,10 +161,23 @@ def _rows(item: Item) -> Iterator[tuple[str, str | None]]:
     yield from terms(item)
     yield "Rests on", ids(fact.basis)
     yield "Duplicates", ids(item.duplicates) and f"{ids(item.duplicates)}; decided with it"
-    yield from (("Similar", line(other)) for other in item.similar)
+    for piece in item.cited:
+        yield from _cited(piece)
+    for number, other in enumerate(item.related, 1):
+        yield f"Related {number}", line(other.fact)
+        yield "Differs", diff(other.diff) if other.diff else None
+    yield from (("Similar", line(other)) for other in not_among(item.similar, item.related))
     yield from (("Pushes out", line(other)) for other in item.pushes_out[:_SPELT_OUT])
     yield "Pushes out", ids([other.fact_id for other in item.pushes_out[_SPELT_OUT:]])
     yield "Brief", None if item.fits else "It will not fit. `search` will find it."
+
+
+def _cited(piece: CitedLines) -> Iterator[tuple[str, str]]:
+    yield "Cites", _quoted(piece.file)
+    for number, text in enumerate(piece.lines, piece.first):
+        yield "", f"{number:>4} > {visible(text)}"
+    if piece.more:
+        yield "", f"and {counted(piece.more, 'more line')}"
 
 
 def written_after(item: Item) -> str | None:
@@ -237,6 +269,25 @@ def judged(result: Judged) -> str:
     lines += result.remarks
     lines += (f"The scanner warns: {warning}" for warning in result.warnings)
     return "\n".join(lines)
+
+
+def undone(result: Undone) -> str:
+    lines = [f"Undid the verdict on {counted(result.count, 'item')}."]
+    for lead, facts in (
+        ("Withdrawn", result.withdrawn),
+        ("Stands again", result.signed_again),
+        ("Back as it was", result.restored),
+    ):
+        lines += (f"{lead}: {_as_restored(fact)}" for fact in facts[:_SPELT_OUT])
+        if facts[_SPELT_OUT:]:
+            lines.append("And more.")
+    return "\n".join(lines)
+
+
+def _as_restored(fact: Summary) -> str:
+    if fact.stored is None and not fact.erased:
+        return f"the request {short(fact.fact_id)} ({fact.source})"
+    return named_with_source(fact)
 
 
 def _decisions(decisions: Sequence[Decision]) -> list[str]:

@@ -10,7 +10,7 @@ from functools import partial
 
 from dent8.core.errors import Code, Refused
 from dent8.core.rows import Row, SortedRows
-from dent8.store.protocol import Document, Stored, StoredBody, Tier
+from dent8.store.protocol import ANY_ENDING, Document, Stored, StoredBody, Tier
 
 
 class MemoryStore:
@@ -163,7 +163,7 @@ class _WordIndex:
         size = len(self.documents)
         scores: dict[int, float] = {}
         for word in words:
-            posting = self._postings.get(word, {})
+            posting = self._posting(word)
             rarity = max(math.log((size - len(posting) + 0.5) / (len(posting) + 0.5)), 1e-6)
             for number, count in posting.items():
                 length = self._lengths[number] * size / self._total
@@ -171,3 +171,13 @@ class _WordIndex:
                 scores[number] = scores.get(number, 0) + rarity * weight
         best = heapq.nlargest(limit, scores, key=lambda number: (scores[number], number))
         return [self.documents[number].fact_id for number in best]
+
+    def _posting(self, word: str) -> Mapping[int, int]:
+        """How often each document has a word."""
+        if not word.endswith(ANY_ENDING):
+            return self._postings.get(word, {})
+        start, counts = word.removesuffix(ANY_ENDING), Counter[int]()
+        for whole, posting in self._postings.items():
+            if whole.startswith(start):
+                counts.update(posting)
+        return counts

@@ -7,12 +7,13 @@ import psycopg
 
 from dent8.core.errors import Refused
 from dent8.core.rows import Row
-from dent8.store.protocol import Document, Stored, StoredBody, Tier
+from dent8.store.protocol import ANY_ENDING, Document, Stored, StoredBody, Tier
 
 _OURS = "project = %(project)s"
 _ENTRY = f"SELECT position, hash, write_id, seq, data FROM dent8.entries WHERE {_OURS}"
 _TIER = f"{_OURS} AND tier = %(tier)s"
 _LONGEST_WORD = 200  # an index cannot hold a word of any length
+_AFTER_ALL_LETTERS = "\U0010ffff"
 _WORDS = f"""
 SELECT left(word, {_LONGEST_WORD}) AS word, count(*)::integer AS count
 FROM unnest(string_to_array(words, ' ')) AS word GROUP BY 1
@@ -23,8 +24,11 @@ _MATCH = f"""
 WITH totals AS MATERIALIZED (
     SELECT count(*)::float8 AS size, avg(length)::float8 AS mean FROM dent8.documents WHERE {_TIER}
 ), hits AS (
-    SELECT number, count, length, count(*) OVER (PARTITION BY word)::float8 AS spread
-    FROM dent8.postings WHERE {_TIER} AND word = ANY(%(words)s)
+    SELECT number, count, length, count(*) OVER (PARTITION BY low, high)::float8 AS spread
+    FROM unnest(%(lows)s::text[], %(highs)s::text[]) AS asked(low, high), LATERAL (
+        SELECT number, sum(count) AS count, length FROM dent8.postings
+        WHERE {_TIER} AND word COLLATE "C" BETWEEN low AND high GROUP BY number, length
+    ) AS postings
 ), best AS (
     SELECT number, round(1e12 * sum(
         greatest(ln(greatest(size - spread + 0.5, 0.5) / (spread + 0.5)), 1e-6)
@@ -134,8 +138,11 @@ class Transaction:
     def match(self, tier: Tier, words: Sequence[str], limit: int) -> list[str]:
         if not words:
             return []
-        cut = [word[:_LONGEST_WORD] for word in words]
-        return [row[0] for row in self.run(_MATCH, tier=tier.value, words=cut, limit=limit)]
+        cut = list(dict.fromkeys(word[:_LONGEST_WORD] for word in words))
+        lows = [word.removesuffix(ANY_ENDING) for word in cut]
+        highs = [word.replace(ANY_ENDING, _AFTER_ALL_LETTERS) for word in cut]
+        found = self.run(_MATCH, tier=tier.value, lows=lows, highs=highs, limit=limit)
+        return [row[0] for row in found]
 
     def documents(self, tier: Tier, start: int, limit: int) -> list[Document]:
         sql = (

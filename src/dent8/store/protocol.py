@@ -7,6 +7,8 @@ from typing import NamedTuple, Protocol
 
 from dent8.core.rows import Row
 
+ANY_ENDING = "*"
+
 
 class Stored(NamedTuple):
     """An entry as a store keeps it. A store never looks inside `data`."""
@@ -70,7 +72,10 @@ class Reader(ChainReader, Protocol):
     def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]: ...
 
     def match(self, tier: Tier, words: Sequence[str], limit: int) -> list[str]:
-        """The ids of facts that have any of the words, best first; among equals, newest first."""
+        """The ids of facts that have any of the words, best first; among equals, newest first.
+
+        A word that ends in `ANY_ENDING` stands for all that begin so.
+        """
         ...
 
     def documents(self, tier: Tier, start: int, limit: int) -> list[Document]:

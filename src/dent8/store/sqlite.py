@@ -14,7 +14,7 @@ import apsw
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.rows import Row
 from dent8.store import faults
-from dent8.store.protocol import Document, Stored, StoredBody, Tier
+from dent8.store.protocol import ANY_ENDING, Document, Stored, StoredBody, Tier
 
 WAIT_SECONDS = 10  # for a lock, unless whoever opens the store gives another time
 _APPLICATION_ID = int.from_bytes(b"dnt8")
@@ -290,7 +290,7 @@ class _Transaction:
 
     def match(self, tier: Tier, words: Sequence[str], limit: int) -> list[str]:
         """BM25 reads every match of every word, so words that very many facts have break ties."""
-        quoted = ['"{}"'.format(word.replace('"', '""')) for word in words]
+        quoted = list(map(_as_phrase, words))
         table, depth = f"search_{tier}", max(limit, _MOST_RANKED)
         matches = f"FROM {table} WHERE words MATCH ?"
         count = f"SELECT count(*) FROM (SELECT 1 {matches} LIMIT ?)"
@@ -344,3 +344,10 @@ class _Transaction:
     def clear_indexes(self) -> None:
         for name, create in _INDEXES.items():
             self.run(f"DROP TABLE IF EXISTS {name}; {create}")
+
+
+def _as_phrase(word: str) -> str:
+    """In FTS5's query syntax."""
+    letters = word.removesuffix(ANY_ENDING)
+    phrase = '"{}"'.format(letters.replace('"', '""'))
+    return phrase if letters == word else f"{phrase}*"

@@ -1,12 +1,14 @@
-"""Semantic search. Vectors stay in this process, so no stored copy can be poisoned or outlive an
-erasure."""
+"""Ranks items for a query: by dent8's own search, or by the program's embeddings if it gives any.
+
+Those vectors stay in this process, so no stored copy can be poisoned or outlive an erasure.
+"""
 
 import math
 import operator
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 from langgraph.store.base import IndexConfig, ensure_embeddings, get_text_at_path
@@ -14,6 +16,10 @@ from langgraph.store.base import IndexConfig, ensure_embeddings, get_text_at_pat
 from dent8.adapters.langgraph.items import Loaded
 from dent8.core.body import Evidence
 from dent8.core.events import EvidenceKind
+from dent8.memory.search.ranking import Query, ranked
+
+if TYPE_CHECKING:
+    from dent8.meaning.vectors import Vectors
 
 Vector = Sequence[float]
 Scored = tuple[Loaded, float | None]
@@ -25,6 +31,18 @@ def fields_as_evidence(index: Literal[False] | list[str]) -> Evidence:
     """Keeps the `index` argument of a put with its fact, for every process that searches later."""
     fields = msgspec.json.encode(index or []).decode()
     return Evidence(EvidenceKind.DIRECT_OBSERVATION, _FIELDS, summary=fields)
+
+
+def ranked_by_dent8(text: str, items: Sequence[Loaded], vectors: "Vectors | None") -> list[Scored]:
+    """Trusted items first. As in LangGraph's own stores, one that does not match comes last."""
+    query = Query.of(text, vectors.nearness(text) if vectors is not None else None)
+    scores: dict[str, float] = {}
+    for trusted in (True, False):
+        side = (item for item in items if item.fact.trusted is trusted)
+        stated = [(item.fact, item.body.value) for item in side if item.body.value]
+        scores |= {one.fact.id: one.score for one in ranked(query, stated)}
+    scored = [(item, scores.get(item.fact.id)) for item in items]
+    return sorted(scored, key=lambda pair: (not pair[0].fact.trusted, -(pair[1] or -math.inf)))
 
 
 class Ranker:

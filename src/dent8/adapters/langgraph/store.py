@@ -19,13 +19,14 @@ from langgraph.store.base import (
 from dent8.adapters.langgraph import filters, names, writing
 from dent8.adapters.langgraph.items import Loaded, Shelf
 from dent8.adapters.langgraph.names import Namespace
-from dent8.adapters.langgraph.ranking import Ranker, Scored
+from dent8.adapters.langgraph.ranking import Ranker, Scored, ranked_by_dent8
 from dent8.core.errors import Refused, invalid
 from dent8.core.fact import Fact, Freshness
 from dent8.core.names import normal_subject
 from dent8.memory import read
 from dent8.memory.api import Memory, caller_of, for_agents
 from dent8.memory.results import Receipt
+from dent8.memory.search.catch_up import ready_vectors
 from dent8.project import open
 
 
@@ -100,6 +101,8 @@ class Dent8Store(BaseStore):
         reads = [(place, op) for place, op in enumerate(ops) if not isinstance(op, PutOp)]
         if not reads:
             return results, found
+        searches = self._ranker is None and self._queries(ops)
+        vectors = ready_vectors(caller_of(self.memory)) if searches else None
         with caller_of(self.memory).view() as view:
             shelf = Shelf(view, self.kind, self.trusted_only)
             for place, op in reads:
@@ -109,6 +112,9 @@ class Dent8Store(BaseStore):
                     raise invalid("`limit` and `offset` cannot be negative.")
                 elif isinstance(op, SearchOp):
                     found[place] = [(item, None) for item in self._candidates(shelf, op)]
+                    if op.query and self._ranker is None:
+                        items = [item for item, _ in found[place]]
+                        found[place] = ranked_by_dent8(op.query, items, vectors)
                 else:
                     results[place] = self._namespaces(shelf, op)
         return results, found
@@ -124,7 +130,7 @@ class Dent8Store(BaseStore):
     def _candidates(self, shelf: Shelf, op: SearchOp) -> Iterable[Loaded]:
         loaded = map(shelf.load, shelf.under(op.namespace_prefix))
         passing = (item for item in loaded if filters.passes(item.value, op.filter or {}))
-        return passing if op.query and self._ranker else islice(passing, op.offset + op.limit)
+        return passing if op.query else islice(passing, op.offset + op.limit)
 
     def _finish(
         self, ops: Sequence[Op], results: list[Result], found: dict[int, list[Scored]]

@@ -54,10 +54,17 @@ def at_prompt(event: Event, brief_from_store: "Briefer") -> str:
         if start_is_coming and not telling.has_started():
             telling.start()
         prompt = prompt[record.counts.pop(_LEAD, 0) :]
-        text += telling.at_prompt(prompt, HOOK_BYTES - _capped_size(event, text))
+        room = HOOK_BYTES - _capped_size(event, text)
+        text += telling.at_prompt(prompt, room, lambda asked: _near(project, asked))
     _note_uses(location, telling)
     name = "BeforeAgent" if event.client == "gemini" else "UserPromptSubmit"
     return event.answer(name, text)
+
+
+def _near(project: str, prompt: str) -> dict[str, float] | None:
+    from dent8.delivery.nearby import ask_server  # a tool call has no use for it
+
+    return ask_server(project, prompt) if project else None
 
 
 def before_call(call: ToolCall, effects: list[Effect], event: Event) -> str:

@@ -22,6 +22,7 @@ from dent8.core.notes import alarms
 from dent8.core.notes.admission import admit_note
 from dent8.core.notes.keeping import keep
 from dent8.core.notes.overlay import lay_over
+from dent8.core.notes.restoring import restore
 from dent8.core.notes.state import Drafts
 from dent8.core.origins import NoteOrigin, worst
 from dent8.core.state import OUTSIDE_ROW
@@ -83,7 +84,7 @@ def fold_for_whatif(drafts: Drafts, entry: Entry, removed: bool) -> Refusal | No
 
 
 class _NotesJudge(Judge):
-    """Adds to the rules what only the notes have: hidden text, keeping, and alarms."""
+    """Adds to the rules what only the notes have: hidden text, keeping, undoing, alarms."""
 
     def __init__(self, step: Step, message: Message, stamp: Stamp) -> None:
         super().__init__(step, message, warned={*message.write.tainted, *stamp.tainted})
@@ -101,6 +102,8 @@ class _NotesJudge(Judge):
             return None
         if isinstance(event, ev.Kept):
             return keep(self.step, event)
+        if isinstance(event, ev.Restored):
+            return restore(self.step, event)
         if isinstance(event, ev.Dismissed) and alarms.dismiss(self.step, event.item):
             return None
         return super().apply_event(index, event)

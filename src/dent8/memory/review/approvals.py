@@ -41,12 +41,7 @@ class Endorser:
             raise invalid(
                 f"{short(fact.id)} edits a file. Approve it in a checkout of the project."
             )
-        if not fact.trusted:
-            check_against_log(self._view, fact, self._writes)
-        value = None if wish else edit or self._view.body(fact).value
-        if value and (hidden := next(filter(None, map(find_hidden, value.strings())), None)):
-            message = f"The text of {short(fact.id)} hides {hidden}. Reject it, or approve an edit."
-            raise Refused(Code.CONTENT_REJECTED, message)
+        value = self._checked_value(fact, edit)
         # Each approval is planned against memory as it was before the write.
         says, own = value.exact if value else wish, holder or (fact if fact.believed else None)
         place: object = (fact.subject, fact.predicate)
@@ -63,6 +58,31 @@ class Endorser:
         elif fact.trusted and fact.set_aside:
             self._composer.events.append(ev.Expired(fact.id, "policy_retention"))
         return made
+
+    def endorse_in_place_of(self, old: Fact, note: Fact, edit: Value | None, scope: Scope) -> str:
+        """A sentence follows another in its history. A named fact only ends, and keeps its name."""
+        builder, value = self._composer, self._checked_value(note, edit)
+        if not self._view.require_fact(old.id).believed:
+            raise Refused(Code.WRITE_CONFLICT, f"{short(old.id)} has just been closed. Look again.")
+        if not (value and old.memo and note.memo) or old.imported:
+            builder.events.append(ev.Expired(old.id, "policy_retention"))
+            return self.endorse(note, None, edit, scope)
+        details = self._details(note, unedited=edit is None) | as_details(scope)
+        basis = [name for name in self._trusted_basis(note) if name != old.id]
+        statement = Statement(
+            "supersede", old.subject, old.predicate, value, details, basis, old.id
+        )
+        return add_statement(self._caller, builder, statement).fact_id
+
+    def _checked_value(self, fact: Fact, edit: Value | None) -> Value | None:
+        """The text to sign. A request about another fact has none."""
+        if not fact.trusted:
+            check_against_log(self._view, fact, self._writes)
+        value = None if requested_action(fact) else edit or self._view.body(fact).value
+        if value and (hidden := next(filter(None, map(find_hidden, value.strings())), None)):
+            message = f"The text of {short(fact.id)} hides {hidden}. Reject it, or approve an edit."
+            raise Refused(Code.CONTENT_REJECTED, message)
+        return value
 
     def _grant(self, wish: Fact, target: Fact | None) -> str:
         """Does to a trusted fact what a held record asks."""
@@ -171,14 +191,24 @@ def check_against_log(snapshot: Snapshot, fact: Fact, writes: dict[int, ev.Write
         indexed = fact.slot, fact.basis, as_written(fact.scope)
         sound = written == indexed and requested_action(fact) is None
     else:
-        asked = (ev.kind_of(event), getattr(event, "fact", None))
-        sound = fact.set_aside is not None and asked == (
-            fact.set_aside.action,
-            fact.set_aside.against,
+        wish = fact.set_aside
+        sound = wish is not None and wish.action == ev.kind_of(event)
+        sound = sound and _is_same_target(
+            snapshot, getattr(event, "fact", ""), wish and wish.against
         )
     named = ev.fact_id(event, write.nonce, write.source, write.authority)
     if not sound or (named, ev.body_of(event)) != (fact.id, fact.body):
         raise damaged_index()
+
+
+def _is_same_target(snapshot: Snapshot, logged: str, indexed: str | None) -> bool:
+    """After an undo, a request is about the decision that was signed in its target's place."""
+    if logged == indexed:
+        return True
+    old, new = snapshot.trusted.own(logged), snapshot.trusted.own(indexed or "")
+    if old is None or new is None or old.open or old.slot != new.slot:
+        return False
+    return snapshot.value(old) == snapshot.value(new)
 
 
 def _changes_dates(fact: Fact, holder: Fact) -> bool:

@@ -31,6 +31,7 @@ from dent8.memory.results import Result, Summary, Valued
 from dent8.memory.review.approvals import Endorser
 from dent8.memory.review.files import FileDecision
 from dent8.memory.review.items import PendingItems, Shown, id_of, pending_in, requested_action
+from dent8.memory.review.verdicts import Verdict, note_verdict, verdict_of
 from dent8.memory.scoping import NOTHING, Named, scope_alone, unmatched
 from dent8.memory.transfer.import_source import REMOVED
 from dent8.memory.write import TOO_LONG
@@ -46,7 +47,7 @@ class Decision(Valued, frozen=True, kw_only=True):
     wants: str | None = None
     subject: str | None = None
     predicate: str | None = None
-    replaced: Summary | None = None  # by a decision that had waited to be pushed
+    replaced: Summary | None = None  # the decision that has given way
     scope: Scope = EVERYWHERE
 
 
@@ -156,6 +157,24 @@ class _DecisionBatch:
             now.append(new)
         return now
 
+    def verdict(self, snapshot: Snapshot, written: list[Appended]) -> Verdict:
+        """Call it once the writes are made."""
+        touched = (fact for case in self.cases.values() for fact in (case.fact, case.holder))
+        before = {fact.id: fact for fact in touched if fact and fact.trusted}
+        now = {name: snapshot.require_fact(name) for name in before}
+        obstacle = None
+        if self.alarms or any(old.reopened or old.set_aside for old in before.values()):
+            obstacle = "it settled an alarm, or a fact that a stolen key or a quarantine had taken."
+        elif any(old.flag and now[name].flag is None for name, old in before.items()):
+            obstacle = "it cleared a flag. `dent8 retract` withdraws the fact."
+        changed = (
+            old
+            for name, old in before.items()
+            if (now[name].renewed_at, now[name].scope) != (old.renewed_at, old.scope)
+        )
+        made = verdict_of([*self.cases, *self.alarms], self.origin.authority, written)
+        return replace(made, before=tuple(changed), obstacle=obstacle)
+
     def dismissals(self) -> list[Decision]:
         return [
             Decision(stored=None, id=name, kind=Waiting.ALARM, action="dismissed")
@@ -170,10 +189,12 @@ def approve(
     *,
     authority: str | None = None,
     where: ScopeDetails | None = None,
+    replaces: str | None = None,
 ) -> Judged:
     """Signs what these items say or ask, in one write. `value` is an edit of a single item.
 
-    Each gets the scope that it suggests, but for the parts that `where` names.
+    Each gets the scope that it suggests, but for the parts that `where` names. With `replaces`, a
+    single note takes the place of that decision, and its scope.
 
     Give `item.shown` in place of an id to be refused unless the item is still as it was shown.
     """
@@ -188,6 +209,7 @@ def approve(
         check_body(Body(edit), limits.FILE_BYTES)  # before anything parses its JSON
     with caller.naming_facts():
         require_reach(batch.origin, (case.holder for case in cases if case.holder))
+    giving_way = None if replaces is None else _to_be_replaced(caller, batch, replaces)
     on_notes = {case.fact.id: case for case in cases if _closes_note(case)}
     decisions = {n: c.decided("retracted", c.holder.id) for n, c in on_notes.items() if c.holder}
 
@@ -195,7 +217,11 @@ def approve(
         endorser = Endorser(caller, builder)
         rest = (case for case in cases if case.fact.id not in on_notes)
         for case in reversed(batch.current(builder.snapshot, rest, approving=True)):
-            made = endorser.endorse(case.fact, case.holder, edit, scope.over(case.scope))
+            if giving_way:
+                own = scope.over(giving_way.scope.overlaid(case.scope))
+                made = endorser.endorse_in_place_of(giving_way, case.fact, edit, own)
+            else:
+                made = endorser.endorse(case.fact, case.holder, edit, scope.over(case.scope))
             decisions[case.fact.id] = case.decided(_approved_as(case, made), made, edit)
         twins.close_twins(builder, apart_from=set(_changed_by_import(builder.snapshot, cases)))
 
@@ -218,10 +244,14 @@ def approve(
     written += close_all(caller, left.values(), settle, authority)
     written += _dismiss(caller, batch, authority)
     with caller.view() as view:
+        note_verdict(caller, batch.verdict(view.snapshot, written))
         # Approving one for the very branches that it had is to leave it.
         ended = (case.fact for case in cases if case.kind is Waiting.BRANCH)
         _note_left(caller, view, [fact for fact in ended if _keeps_branches(fact, scope)])
-        made = [_scoped(view, _replaced(view, case, decisions[case.fact.id])) for case in cases]
+        made = [
+            _scoped(view, _replaced(view, giving_way or case.holder, decisions[case.fact.id]))
+            for case in cases
+        ]
         result = _judged([*made, *batch.dismissals()], written)
         others = map(view.snapshot.require_fact, (n for n in result.closed if n not in left))
         return replace(
@@ -264,6 +294,8 @@ def reject(caller: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
 
     facts = [*(case.fact for case in cases.values()), *batch.repeats.values()]
     written = close_all(caller, facts, close, authority) + _dismiss(caller, batch, authority)
+    with caller.log.snapshot() as snapshot:
+        note_verdict(caller, batch.verdict(snapshot, written))
     decisions = [case.decided(_rejected_as(case), name) for name, case in cases.items()]
     result = _judged([*decisions, *batch.dismissals()], written)
     result = replace(result, remarks=twins.remarks_on(caller, result.closed))
@@ -288,6 +320,7 @@ def leave(caller: Caller, ids: Ids) -> Judged:
             raise invalid("Give the id of at least one item. `dent8 review` lists them.")
         _note_left(caller, view, [case.fact for case in cases.values()])
         left = [_scoped(view, case.decided("left", name)) for name, case in cases.items()]
+    note_verdict(caller, Verdict(tuple(cases), obstacle="it changed nothing."))
     return _judged(left, [])
 
 
@@ -340,14 +373,28 @@ def _is_overtaken(snapshot: Snapshot, case: _Case) -> bool:
     return snapshot.position(case.holder.origin) > snapshot.position(case.fact.origin)
 
 
-def _replaced(view: AsOf, case: _Case, decision: Decision) -> Decision:
+def _replaced(view: AsOf, old: Fact | None, decision: Decision) -> Decision:
     """Approving by id shows no card, so the answer names the decision that has given way."""
-    if case.holder is None or not waits_to_be_pushed(case.fact):
+    if old is None or not old.trusted or decision.action != "signed":
         return decision
-    holder = view.snapshot.require_fact(case.holder.id)
-    if holder.superseded_by != decision.fact_id or holder.value_kept:
+    old = view.snapshot.require_fact(old.id)
+    if old.open or old.value_kept:
         return decision
-    return replace(decision, replaced=outline(view, holder))
+    return replace(decision, replaced=outline(view, old))
+
+
+def _to_be_replaced(caller: Caller, batch: _DecisionBatch, typed: str) -> Fact:
+    cases = list(batch.cases.values())
+    is_one_note = len(cases) == 1 and cases[0].fact.believed and not cases[0].fact.trusted
+    if batch.alarms or not is_one_note or cases[0].holder:
+        raise invalid("Only a single note that disputes nothing can replace another decision.")
+    with caller.view() as view:
+        fact = view.snapshot.resolve(typed)
+        if not (fact.trusted and fact.holds_slot) or fact.internal:
+            message = f"{short(fact.id)} is no decision in force, so there is nothing to replace."
+            raise Refused(Code.WRITE_CONFLICT, message)
+        require_reach(batch.origin, [fact])
+    return fact
 
 
 def _scoped(view: AsOf, decision: Decision) -> Decision:

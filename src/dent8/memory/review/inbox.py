@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from heapq import merge
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from dent8.core.authority import default_authority
 from dent8.core.body import Body, Evidence, Provenance, Value
@@ -33,15 +34,20 @@ from dent8.memory.brief import count_waiting
 from dent8.memory.budget import BriefBudget
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
-from dent8.memory.read import MOST, similar
-from dent8.memory.results import EndedBranch, Result, Summary, Valued
+from dent8.memory.read import MOST
+from dent8.memory.results import Change, CitedLines, EndedBranch, Related, Result, Summary, Valued
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.memory.review.files import FileItem
 from dent8.memory.review.items import Shown, id_of, pending_in, requested_action
 from dent8.memory.scoping import NOTHING, Named
+from dent8.memory.search.catch_up import ready_vectors
+from dent8.memory.search.related import related, side_by_side, similar, word_diff
 from dent8.memory.tracing import written_in
 from dent8.store.protocol import Reader
 from dent8.trusted.decisions import trusted_holders, waits_as_stale
+
+if TYPE_CHECKING:
+    from dent8.meaning.vectors import Vectors
 
 
 class AlarmInfo(Result, frozen=True, kw_only=True):
@@ -66,6 +72,9 @@ class Item(Valued, frozen=True, kw_only=True):
     closed_by: str | None = None  # the compromised source that closed a reopened fact
     duplicates: tuple[str, ...] = ()  # they are approved or rejected with it
     similar: tuple[Summary, ...] = ()
+    related: tuple[Related, ...] = ()  # the nearest decisions
+    diff: tuple[Change, ...] = ()  # from `holder`, if their wording is close
+    cited: tuple[CitedLines, ...] = ()
     pushes_out: tuple[Summary, ...] = ()
     fits: bool = True  # it would be in the brief itself
     scope: Scope = EVERYWHERE  # that an approval signs
@@ -90,6 +99,11 @@ class Item(Valued, frozen=True, kw_only=True):
         return Shown(self.id, self.stored, holder, scope=self.scope)
 
     @property
+    def can_replace_related(self) -> bool:
+        """Whether it is a note that could take the place of one of its `related`."""
+        return bool(self.related and self.fact and self.fact.label == "note" and not self.holder)
+
+    @property
     def in_force(self) -> Summary | None:
         """What an approval would replace, or else renew."""
         return self.holder or self.fact
@@ -107,8 +121,9 @@ def page_of_records(caller: Caller, kind: str | None, limit: int, after: str | N
     """Within a kind, signed items come first, and then the oldest."""
     arguments.number(limit, "limit", 1, MOST)
     kinds, (start, cursor) = _kinds(kind), _cursor(after)
+    vectors = _vectors_for_review(caller)
     with caller.view() as view:
-        inbox_builder = _InboxBuilder(caller, view)
+        inbox_builder = _InboxBuilder(caller, view, vectors)
         found = (
             (f"{number}{mark}", record)
             for number, each in enumerate(Waiting)
@@ -118,7 +133,8 @@ def page_of_records(caller: Caller, kind: str | None, limit: int, after: str | N
             )
         )
         page = list(islice(found, limit + 1))
-        items = tuple(inbox_builder.item(record, similar_notes=False) for _, record in page[:limit])
+        records = inbox_builder.related_together([record for _, record in page[:limit]])
+        items = tuple(inbox_builder.item(record, similar_notes=False) for record in records)
         more = page[limit - 1][0].encode().hex() if len(page) > limit else None
         stale, ended = inbox_builder.brief_budget.stale, inbox_builder.pending.endings
         counts = count_waiting(view, stale, len(ended))
@@ -127,8 +143,9 @@ def page_of_records(caller: Caller, kind: str | None, limit: int, after: str | N
 
 def record_item(caller: Caller, item_id: str, named: Named = NOTHING) -> Item:
     """One item as it stands now. Its `similar` lists notes too, which a page leaves out."""
+    vectors = _vectors_for_review(caller)
     with caller.view() as view:
-        inbox_builder = _InboxBuilder(caller, view, named)
+        inbox_builder = _InboxBuilder(caller, view, vectors, named)
         return inbox_builder.item(inbox_builder.pending.find(item_id), similar_notes=True)
 
 
@@ -140,15 +157,23 @@ def count_records(caller: Caller) -> dict[str, int]:
         return count_waiting(view, stale, len(view.endings(holders)))
 
 
+def _vectors_for_review(caller: Caller) -> "Vectors | None":
+    """Only the decisions' are waited for. A note's is made when the note is shown."""
+    return ready_vectors(caller, with_notes=False)
+
+
 def _stale(view: AsOf) -> list[Fact]:
     holders = (fact for fact, _ in trusted_holders(view))
     return [fact for fact in holders if waits_as_stale(fact, view.snapshot.now)]
 
 
 class _InboxBuilder:
-    def __init__(self, caller: Caller, view: AsOf, named: Named = NOTHING) -> None:
+    def __init__(
+        self, caller: Caller, view: AsOf, vectors: "Vectors | None", named: Named = NOTHING
+    ) -> None:
         """`named` is what an approver says of the scope."""
         self._scope = named
+        self._vectors = vectors
         self.view, self.snapshot = view, view.snapshot
         self._for_agents = view.for_agents
         self.pending, self.brief_budget = pending_in(view), BriefBudget(view)
@@ -195,6 +220,20 @@ class _InboxBuilder:
         listed = (note for note in notes if waits_as(note) is None)
         return ((_mark(note), note) for note in listed)
 
+    def related_together(self, records: list[Fact | Alarm]) -> list[Fact | Alarm]:
+        """The same page, with each note followed by those that are close to it."""
+        places, notes = [], []
+        for place, record in enumerate(records):
+            if isinstance(record, Fact) and self.pending.kind(record) is Waiting.NOTE:
+                value = self.snapshot.value(record)
+                if value:
+                    places.append(place)
+                    notes.append((record, value))
+        in_order = list(records)
+        for place, number in zip(places, side_by_side(self._vectors, notes), strict=True):
+            in_order[place] = notes[number][0]
+        return in_order
+
     def item(self, record: Fact | Alarm, similar_notes: bool) -> Item:
         """Searching the notes costs more as they grow, so a page goes without `similar_notes`."""
         if isinstance(record, Alarm):
@@ -215,8 +254,12 @@ class _InboxBuilder:
             lost = self.brief_budget.pushed_out(fact, stated, scope, self._signer, holder)
         group = [other.id for other in self.pending.group(fact)]
         near: tuple[Summary, ...] = ()
+        nearest: tuple[Related, ...] = ()
+        itself = {*group, id_of(holder)}
         if stated:
-            near = similar(self.view, stated.text, {*group, id_of(holder)}, similar_notes)
+            near = similar(self.view, stated.text, itself, similar_notes)
+        if value and not fact.internal:
+            nearest = related(self.view, self._vectors, (wants and holder) or fact, value, itself)
         known = written_in(self.view, fact)
         about = body.provenance or Provenance()
         details = about.actor, about.tool, about.run_id, about.input_digest
@@ -235,6 +278,9 @@ class _InboxBuilder:
             closed_by=fact.closed_by.source if fact.closed_by else None,
             duplicates=tuple(name for name in group if name != fact.id),
             similar=near,
+            related=nearest,
+            diff=word_diff(snapshot.value(holder), stated) if holder else (),
+            cited=self.view.cited_lines(body),
             pushes_out=tuple(outline(self.view, other) for other in lost if other is not fact),
             fits=fact not in lost,
             scope=scope,

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from dent8.core import events as ev
 from dent8.core import formats, limits, plan
 from dent8.core.admission import needs_signature
+from dent8.core.authority import Authority
 from dent8.core.body import Evidence
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, Kind, short
@@ -27,6 +28,7 @@ from dent8.memory.results import Result, Summary
 from dent8.memory.review.approvals import check_against_log
 from dent8.memory.review.decide import Ids
 from dent8.memory.review.items import PendingItems, Shown
+from dent8.memory.review.verdicts import note_verdict, verdict_of
 
 _NOT_GIVEN = (
     "Agents can now find it by `search`. To have notes given to them unasked, an owner runs "
@@ -71,6 +73,8 @@ def keep_shown(caller: Caller, ids: Sequence[str]) -> Kept:
     except OSError as error:
         message = f"Agents are not given it yet, since that could not be noted here: {error}."
         raise Refused(Code.OPERATION_FAILED, f"{message} Keep it again.") from None
+    verdict = verdict_of(done.items, Authority.LOW, [appended] if appended else [])
+    note_verdict(caller, replace(verdict, kept=tuple(done.newly_kept)))
     if caller.location:
         now = caller.log.clock()
         note_uses.add(caller.project_id, map(short, done.notes), now, by_a_person=True)
@@ -79,7 +83,7 @@ def keep_shown(caller: Caller, ids: Sequence[str]) -> Kept:
         ended = (view.snapshot.require_fact(name) for name in (appended.closed if appended else ()))
         closed = tuple(outline(view, fact) for fact in ended if not fact.proposed)
     remarks = () if done.is_logged else (_NOT_GIVEN,)
-    return Kept(count=done.count, notes=notes, closed=closed, remarks=remarks)
+    return Kept(count=len(done.items), notes=notes, closed=closed, remarks=remarks)
 
 
 class _Keeping:
@@ -92,18 +96,21 @@ class _Keeping:
         self._changed: dict[str, Fact] = {}  # by the id of a note, the proposal that changes it
         self.is_logged = formats.holds(builder.format, "review.kept")
         self.notes: dict[str, str] = {}  # by its id, the record that each kept note was shown as
-        self.count = 0
+        self.items: list[str] = []
+        self.newly_kept: list[str] = []
 
     def add(self, record: Fact) -> None:
         refusal = check_can_be_kept(record)
         if refusal:
             raise Refused.of(refusal)
         check_against_log(self._snapshot, record, self._writes)
-        self.count += 1
+        self.items.append(record.id)
         if record.proposed:
             self._grant(record)
         else:
             self.notes[record.id] = record.id
+            if not record.kept:
+                self.newly_kept.append(record.id)
         if self.is_logged and not record.kept:
             self._builder.events.append(ev.Kept(record.id))
 

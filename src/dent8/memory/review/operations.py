@@ -8,6 +8,8 @@ files after them.
 `files` is None for a memory that was opened in no folder, which has records alone.
 """
 
+from functools import partial
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -22,11 +24,13 @@ from dent8.memory.review.decide import Ids, Judged
 from dent8.memory.review.files import FILES, FileDecision, FileItem, InstructionFiles
 from dent8.memory.review.inbox import Inbox, Item, count_records, page_of_records, record_item
 from dent8.memory.review.items import About, PendingItems, Shown, nothing_waits
+from dent8.memory.review.verdicts import Verdict, note_verdict
 from dent8.memory.scoping import scope_alone
 
 _NO_RECORDS = Judged(
     count=0, decisions=(), fact_id=None, signatures=0, closed=(), flagged=(), warnings=()
 )
+_ON_FILES = Verdict((), obstacle="it was about a file. Edit the file, and approve that.")
 
 
 class _Named(Struct, frozen=True):
@@ -83,12 +87,16 @@ def approve(
     *,
     authority: str | None = None,
     where: ScopeDetails | None = None,
+    replaces: str | None = None,
 ) -> Judged:
+    approve_records = partial(decide.approve, authority=authority, where=where, replaces=replaces)
     if files is None:
-        return decide.approve(caller, ids, value, authority=authority, where=where)
+        return approve_records(caller, ids, value)
     named = _sort_ids(caller, files, ids)
     if not (named.changes or named.edits):
-        return decide.approve(caller, named.records, value, authority=authority, where=where)
+        return approve_records(caller, named.records, value)
+    if replaces is not None:
+        raise invalid("An instruction file replaces no decision. Approve it on its own.")
     if any((where or {}).values()):
         raise invalid("An instruction file takes no scope here. Approve it on its own.")
     if value is not None:
@@ -98,6 +106,7 @@ def approve(
     judged = _NO_RECORDS
     if named.records:
         judged = decide.approve(caller, named.records, authority=authority)
+    note_verdict(caller, _ON_FILES)
     done, signatures = files.seal(named.changes)
     judged = _with_files(judged, done, signatures)
     for edit_id in named.edits:
@@ -121,6 +130,7 @@ def reject(
     judged = _NO_RECORDS
     if records:
         judged = decide.reject(caller, records, authority=authority)
+    note_verdict(caller, _ON_FILES)
     return _with_files(judged, files.restore(named.changes), signatures=0)
 
 

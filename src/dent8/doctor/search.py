@@ -1,0 +1,28 @@
+"""Whether search goes by meaning or by words, and why."""
+
+from collections.abc import Iterator
+
+from dent8.doctor.checks import Check, ok, warn
+from dent8.extras import install_command
+from dent8.meaning import choice
+from dent8.memory.caller import Caller
+from dent8.memory.search.catch_up import notices, opened_vectors
+from dent8.render.facts import counted
+
+
+def check_search(caller: Caller) -> Iterator[Check]:
+    vectors, chosen = opened_vectors(caller), choice.chosen()
+    if isinstance(vectors, str):
+        fix = "Run `dent8 init --model default`, or decline with `dent8 init --model none`."
+        if not choice.has_extra():
+            fix = f"Install it with: {install_command('semantic')}"
+        yield warn("search", f"Search goes by words. {vectors}", fix)
+    elif vectors is not None and chosen and chosen.model:
+        vectors.follow()
+        said = f"Search goes by meaning and by words, with the model in {chosen.model.folder}."
+        ready = f"It has {counted(len(vectors), 'vector')}, and makes the rest as it goes."
+        yield ok("search", " ".join([said, ready, *notices(caller)]))
+    elif chosen:
+        yield ok("search", "Search goes by words, as you chose with `dent8 init --model none`.")
+    else:
+        yield ok("search", "Search goes by words. By meaning needs the `semantic` extra.")
