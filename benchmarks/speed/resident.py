@@ -1,6 +1,7 @@
 """An agent's MCP server with the model loaded: the prompt hook's time, and the server's memory."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -51,7 +52,7 @@ def memory(logs):
     with peers.stdio_server(SERVE, cwd=folder) as call:
         for number in range(20):
             call("search", query=f"who looks after service {number}?")
-        found = subprocess.run(["pgrep", "-nf", " ".join(SERVE)], capture_output=True, check=True)
+        found = subprocess.run(["pgrep", "-nP", str(os.getpid())], capture_output=True, check=True)
         status = Path(f"/proc/{int(found.stdout)}/status").read_text()
     peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1000
     verdict = "met" if peak < MOST_MEGABYTES else "MISSED"

@@ -463,3 +463,14 @@ def test_a_note_from_outside_is_in_no_get_search_or_namespace(world, owners):
     world.owner.keep(held.fact_id)
 
     assert owners.get(PROJECT, "database").value == {"text": "zanzibar"}
+
+
+def test_with_no_index_a_query_is_ranked_by_dent8s_own_search():
+    store = Dent8Store(World().agent)
+    store.put(("notes",), "auth", {"text": "Authentication goes through the gateway"})
+    store.put(("notes",), "logs", {"text": "Logs rotate weekly"})
+
+    first, second = store.search(("notes",), query="auth gateway")
+
+    assert (first.key, second.key, second.score) == ("auth", "logs", None)
+    assert first.score > 0

@@ -103,7 +103,11 @@ def test_related_notes_follow_one_another_and_close_decisions_are_paired(world):
         world.agent.remember(text)
     world.owner.remember("Dates are saved in local time")
 
-    assert [item.value for item in world.owner.inbox().items] == [texts[0], texts[2], texts[1]]
+    assert [item.value for item in world.owner.inbox(grouped=True).items] == [
+        texts[0],
+        texts[2],
+        texts[1],
+    ]
     (pair,) = world.agent.close_pairs().pairs
     assert (pair.older.value, pair.newer.value) == (UTC, "Dates are saved in local time")
 

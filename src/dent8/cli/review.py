@@ -68,13 +68,19 @@ class InboxTray:
         return waiting.get(self._kind, 0) if self._kind else sum(waiting.values())
 
     def cards(self) -> Iterator[Card]:
-        first = self._memory.inbox(kind=self._kind, limit=_IN_A_LIST)
+        first = self._memory.inbox(kind=self._kind, limit=_IN_A_LIST, grouped=True)
         yield from map(_card, first.files)
         # Deciding the files took time, and may have closed proposals.
-        page = self._memory.inbox(kind=self._kind, limit=_IN_A_LIST) if first.files else first
+        page = (
+            self._memory.inbox(kind=self._kind, limit=_IN_A_LIST, grouped=True)
+            if first.files
+            else first
+        )
         yield from map(_card, page.items)
         while page.next:
-            page = self._memory.inbox(kind=self._kind, limit=_IN_A_LIST, after=page.next)
+            page = self._memory.inbox(
+                kind=self._kind, limit=_IN_A_LIST, grouped=True, after=page.next
+            )
             yield from map(_card, page.items)
 
     def refreshed(self, card: Card) -> Card | None:
@@ -230,7 +236,8 @@ def _list(memory: Memory, kind: str | None, limit: int | None, after: str | None
     if limit is None:
         limit = _IN_JSON if settings().json else _IN_A_LIST
     while True:
-        found = memory.inbox(kind=kind, limit=_AT_A_TERMINAL if pages else limit, after=after)
+        size = _AT_A_TERMINAL if pages else limit
+        found = memory.inbox(kind=kind, limit=size, after=after, grouped=True)
         if not (pages and found.next):
             answer(found, render.inbox(found))
             return

@@ -27,7 +27,7 @@ KINDS = (FILES, *Waiting)
 
 def inbox(visit: Visit) -> Response:
     kind, after = visit.choice("kind", KINDS), visit.asked("after")
-    found = visit.memory.inbox(kind=kind, limit=PAGE, after=after)
+    found = visit.memory.inbox(kind=kind, limit=PAGE, after=after, grouped=True)
     if kind in (None, FILES) and not after:
         visit.console.changed_files = found.waiting.get(FILES, 0)
     visit.console.ended_branches = found.waiting.get(Waiting.BRANCH, 0)

@@ -93,14 +93,15 @@ class VectorFile:
         with self._transaction(writing=False) as database:
             self._read_on(database)
 
-    def add(self, records: Sequence[bytes], progress: Progress) -> None:
+    def add(self, records: Sequence[bytes], since: Progress, progress: Progress) -> None:
+        """The records carry it from one to the other, unless it is no longer at the first."""
         with self._transaction(writing=True) as database:
             self._read_on(database)
             follower = self._follower
             new = [one for one in records if not (follower and follower.has(one[:ID_BYTES]))]
             database.executemany("INSERT INTO records (record) VALUES (?)", [(x,) for x in new])
             self._hash_new_records(database)
-            self._seal(database, progress)
+            self._seal(database, progress if self.progress == since else self.progress)
 
     def forget(self, raw_ids: Collection[bytes]) -> None:
         with self._transaction(writing=True) as database:

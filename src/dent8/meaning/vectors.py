@@ -119,20 +119,21 @@ class Vectors:
         fields = bytes.fromhex(fact_id), trusted, scale, numbers
         return np.array([fields], self._table.layout).tobytes()
 
-    def add(self, records: Sequence[bytes], progress: Progress) -> None:
+    def add(self, records: Sequence[bytes], since: Progress, progress: Progress) -> None:
         with self._lock:
             try:
                 if self._file:
-                    self._file.add(records, progress)
+                    self._file.add(records, since, progress)
                     return
             except Damaged:
                 self.was_damaged = True
                 return
             except OSError:  # a sandbox may forbid it
                 self.follow()
-                self._file = None
+                self._progress, self._file = self.progress, None
             self._table.take([one for one in records if not self._table.has(one[:ID_BYTES])])
-            self._progress = progress
+            if self._progress == since:
+                self._progress = progress
 
     def forget(self, fact_ids: Collection[str]) -> None:
         """From memory. `vector_file.forget_in_file` does the rest, and comes first."""

@@ -431,16 +431,23 @@ class Memory:
     # Review
 
     def inbox(
-        self, *, kind: str | None = None, limit: int = 100, after: str | None = None
+        self,
+        *,
+        kind: str | None = None,
+        limit: int = 100,
+        after: str | None = None,
+        grouped: bool = False,
     ) -> Inbox:
         """What waits for review: instruction files in `files`, and a page of the rest in `items`.
 
-        Within a kind, signed items come first, and then the oldest. On one page, notes that are
-        related follow one another.
+        Within a kind, signed items come first, and then the oldest. With `grouped`, the page's
+        related notes follow one another.
         """
         from dent8.memory.review.operations import inbox
 
-        return inbox(self._caller, self._files(), kind=kind, limit=limit, after=after)
+        return inbox(
+            self._caller, self._files(), kind=kind, limit=limit, after=after, grouped=grouped
+        )
 
     def inbox_item(self, item_id: str, **where: Unpack[ScopeDetails]) -> Item | FileItem:
         """One item as it stands now. Its `similar` lists notes too, which a page leaves out.

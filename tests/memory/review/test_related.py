@@ -27,7 +27,11 @@ def test_related_notes_follow_one_another(world):
     for text in texts:
         world.agent.remember(text)
 
-    assert [item.value for item in world.owner.inbox().items] == [texts[0], texts[2], texts[1]]
+    assert [item.value for item in world.owner.inbox(grouped=True).items] == [
+        texts[0],
+        texts[2],
+        texts[1],
+    ]
 
 
 def test_a_note_can_take_the_place_and_the_scope_of_a_decision(world):

@@ -191,10 +191,11 @@ def check_against_log(snapshot: Snapshot, fact: Fact, writes: dict[int, ev.Write
         indexed = fact.slot, fact.basis, as_written(fact.scope)
         sound = written == indexed and requested_action(fact) is None
     else:
-        wish = fact.set_aside
-        sound = wish is not None and wish.action == ev.kind_of(event)
-        sound = sound and _is_same_target(
-            snapshot, getattr(event, "fact", ""), wish and wish.against
+        wish, target = fact.set_aside, getattr(event, "fact", "")
+        sound = (
+            wish is not None
+            and wish.action == ev.kind_of(event)
+            and _is_same_target(snapshot, target, wish.against)
         )
     named = ev.fact_id(event, write.nonce, write.source, write.authority)
     if not sound or (named, ev.body_of(event)) != (fact.id, fact.body):

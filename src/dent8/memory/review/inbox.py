@@ -117,7 +117,9 @@ class Inbox(Result, frozen=True, kw_only=True):
     files: tuple[FileItem, ...] = ()  # all on the first page, and counted in `count`
 
 
-def page_of_records(caller: Caller, kind: str | None, limit: int, after: str | None) -> Inbox:
+def page_of_records(
+    caller: Caller, kind: str | None, limit: int, after: str | None, grouped: bool = False
+) -> Inbox:
     """Within a kind, signed items come first, and then the oldest."""
     arguments.number(limit, "limit", 1, MOST)
     kinds, (start, cursor) = _kinds(kind), _cursor(after)
@@ -133,7 +135,9 @@ def page_of_records(caller: Caller, kind: str | None, limit: int, after: str | N
             )
         )
         page = list(islice(found, limit + 1))
-        records = inbox_builder.related_together([record for _, record in page[:limit]])
+        records = [record for _, record in page[:limit]]
+        if grouped:
+            records = inbox_builder.related_together(records)
         items = tuple(inbox_builder.item(record, similar_notes=False) for record in records)
         more = page[limit - 1][0].encode().hex() if len(page) > limit else None
         stale, ended = inbox_builder.brief_budget.stale, inbox_builder.pending.endings

@@ -48,12 +48,13 @@ def inbox(
     kind: str | None = None,
     limit: int = 100,
     after: str | None = None,
+    grouped: bool = False,
 ) -> Inbox:
     if kind == FILES:
         page = page_of_records(caller, None, limit, after)
         page = replace(page, count=0, items=(), next=None)
     else:
-        page = page_of_records(caller, kind, limit, after)
+        page = page_of_records(caller, kind, limit, after, grouped)
     if files is None or after:
         return page
     listed = _files_of_kind(files, kind)

@@ -97,15 +97,16 @@ def catch_up(caller: Caller, vectors: "Vectors", most: int, with_notes: bool = T
     vectors.follow()
     with caller.log.snapshot() as snapshot:
         last = snapshot.reader.last()
-        state = (last.hash if last else b"", len(vectors), vectors.progress)
+        since = vectors.progress
+        state = (last.hash if last else b"", len(vectors), since)
         if vectors.checked_at in ((state, with_notes), (state, True)):
             return 0
         erased = {name for _, _, name in snapshot.erased_bodies() if vectors.has(name)}
-        texts, progress = _lacking(snapshot, vectors, most, with_notes)
+        texts, progress = _lacking(snapshot, vectors, since, most, with_notes)
     caller.log.forget_vectors(erased)
     records = [vectors.record(one.fact.id, one.fact.trusted, one.text) for one in texts]
-    if records or _numbers(progress) != _numbers(vectors.progress):
-        vectors.add(records, progress)
+    if records or _numbers(progress) != _numbers(since):
+        vectors.add(records, since, progress)
     elif most:
         vectors.checked_at = state, with_notes
     return len(records)
@@ -120,10 +121,10 @@ def text_of(fact: Fact, value: Value) -> str:
 
 
 def _lacking(
-    snapshot: Snapshot, vectors: "Vectors", most: int, with_notes: bool
+    snapshot: Snapshot, vectors: "Vectors", progress: "Progress", most: int, with_notes: bool
 ) -> tuple[list[_Text], "Progress"]:
     """The next texts that have no vector, and how far the vectors reach once those are added."""
-    reader, progress = snapshot.reader, vectors.progress
+    reader = snapshot.reader
     then = reader.entries(progress.position, 1)
     if not then or then[0].hash != progress.entry_hash:
         progress = replace(progress, next_trusted=0, next_notes=0)
