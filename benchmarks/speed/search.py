@@ -9,7 +9,9 @@ from random import randrange
 
 import peers
 from speed.logs import TRUSTED, sentence, unused, use_model
-from speed.measuring import compare, medians
+from speed.measuring import compare, medians, process
+
+import dent8
 
 SIZE, BEST = 10_000, 10  # ours gives half to trusted facts and half to notes
 QUESTIONS = [
@@ -24,19 +26,6 @@ def run(logs):
         agent, facts = owner.signing_with(None), [row[0] for row in QUESTIONS]
         for text in facts:
             agent.remember(text)
-
-        def write(number):
-            agent.remember(f"Job {unused()} runs at night.")
-
-        without_model = medians(200, write=write)["write"]
-        use_model(folder)
-        agent.search("warm")
-        compare(
-            "a note, with the model and without",
-            medians(200, write=write)["write"],
-            without_model,
-            1.1,
-        )
         use_model(folder)
         for text in (*map(sentence, range(SIZE)), *facts):
             index.add(text, user_id="p", infer=False)
@@ -59,3 +48,26 @@ def run(logs):
         }.items():
             hits = [sum(fact in find(asked) for fact, asked in pairs) for find in (ours, theirs)]
             print(f"  of {len(pairs)} questions by {kind}: dent8 finds {hits[0]}, Mem0 {hits[1]}")
+    writes(logs, folder)
+
+
+def writes(logs, folder):
+    """`remember` as a command also looks for related decisions, once the note is stored."""
+    declined = logs.folder()
+    by_words = ("env", f"XDG_CONFIG_HOME={declined}")
+
+    def text():
+        return f"Job {unused()} runs at night."
+
+    with dent8.open(cwd=folder) as plain, dent8.open(cwd=folder) as searching:
+        searching.search("warm")
+        taken = medians(
+            200, model=lambda n: searching.remember(text()), none=lambda n: plain.remember(text())
+        )
+    compare("a note, with the model loaded and without", taken["model"], taken["none"], 1.1)
+    taken = medians(
+        10,
+        model=lambda n: process("dent8", "remember", text(), cwd=folder),
+        none=lambda n: process(*by_words, "dent8", "remember", text(), cwd=folder),
+    )
+    compare("`dent8 remember`, with its related decisions", taken["model"], taken["none"], 1.1)

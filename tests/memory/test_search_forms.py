@@ -3,6 +3,8 @@
 import pytest
 from support.world import PAGE, refusal
 
+import dent8
+
 
 def values(found):
     return [fact.value for fact in found.facts]
@@ -87,3 +89,12 @@ def test_a_path_finds_what_is_scoped_to_it_or_cites_it(repo):
     assert texts("api/db.py") == texts("--path", "api") == about
     assert texts("sql", "--path", "api/db.py") == {"No raw SQL", "Review all SQL"}
     assert "no path inside" in repo("search", "--path", "../other").err
+
+
+def test_a_path_as_the_query_may_start_from_the_current_folder(repo):
+    (repo.path / "api").mkdir()
+    (repo.path / "web").mkdir()
+    repo.signed("remember", "Use Tailwind", "--path", "web/**")
+
+    with dent8.open(cwd=repo.path / "api") as memory:
+        assert values(memory.search("../web")) == ["Use Tailwind"]

@@ -132,3 +132,24 @@ def test_the_prompt_hook_uses_meaning_only_through_a_running_server(repo):
         server.kill()
 
     assert lesson not in Hooked(repo).prompt(prompt)
+
+
+@pytest.mark.parametrize("query", ["релиз", "ffffffffffff", "5bda2803", "😀"])
+def test_what_the_model_cannot_read_is_near_nothing(world, query):
+    for text in (
+        "Запускай миграцию перед тестами",
+        "数据库每天备份",
+        "Die Straße und Größe prüfen",
+    ):
+        world.owner.remember(text)
+
+    assert values(world.agent.search(query)) == []
+
+
+def test_texts_that_it_cannot_read_are_still_found_and_paired_by_words(world):
+    texts = ["Запускай миграцию перед тестами", "Запускай миграцию после тестов"]
+    for text in texts:
+        world.owner.remember(text)
+
+    assert sorted(values(world.agent.search("миграции"))) == texts
+    assert [pair.older.value for pair in world.agent.close_pairs().pairs] == texts[:1]

@@ -173,7 +173,6 @@ def _card(item: Item | FileItem) -> Card:
         replaceable=tuple(
             (o.fact.fact_id, fact_line(o.fact)) for o in item.related if item.can_replace_related
         ),
-        branch=item.branch,
     )
 
 

@@ -1,6 +1,5 @@
 """The keyboard loop of `dent8 review`. It holds no transaction while it waits for a key."""
 
-import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -38,7 +37,6 @@ class Card(NamedTuple):
     scope: str | None = None  # as options, if the person may set it
     narrowing: tuple[str, Scope] | None = None  # the fact and the new scope that it shows
     replaceable: tuple[tuple[str, str], ...] = ()  # the id and the line of each related decision
-    branch: str | None = None  # that it was written on
 
 
 class Tray(Protocol):
@@ -251,11 +249,7 @@ class Loop:
     def _approve_within(self, part: str, cards: Sequence[Card]) -> bool:
         card = cards[0]
         show("Enter signs it; Ctrl-C goes back.")
-        # A writer chose the branch's name, so only a plain one is offered.
-        offered = (
-            re.fullmatch(r"[\w./-]+", card.branch or "", re.ASCII) if part == "branch" else None
-        )
-        glob = ask(f"Only for the {part}: ", offered[0] if offered else "")
+        glob = ask(f"Only for the {part}: ")
         if not glob:
             return False
         return self._decide("approved", cards, lambda: self._tray.approve_within(card, part, glob))

@@ -161,6 +161,8 @@ def advance(fact: Fact, event: FactEvent) -> Fact:
 def _restored(note: Fact, against: str | None) -> Fact:
     if note.open:
         return replace(note, kept=False)
+    if note.flag and note.flag.basis and note.flag.basis == note.superseded_by:
+        note = replace(note, flag=note.warning)  # it fell with its own approval
     if against and note.set_aside:
         note = replace(note, set_aside=replace(note.set_aside, against=against))
     elif against and note.rival:

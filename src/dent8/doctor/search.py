@@ -13,7 +13,7 @@ from dent8.render.facts import counted
 def check_search(caller: Caller) -> Iterator[Check]:
     vectors, chosen = opened_vectors(caller), choice.chosen()
     if isinstance(vectors, str):
-        fix = "Run `dent8 init --model default`, or decline with `dent8 init --model none`."
+        fix = "Run `dent8 init --model default`, or give it a folder, or `none` to decline."
         if not choice.has_extra():
             fix = f"Install it with: {install_command('semantic')}"
         yield warn("search", f"Search goes by words. {vectors}", fix)

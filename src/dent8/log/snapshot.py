@@ -176,6 +176,10 @@ class DraftSnapshot(Snapshot):
         return Snapshot(self.reader, self.trusted, self.positions, self.now, self.notes)
 
 
+def is_id(typed: str) -> bool:
+    return ID.fullmatch(typed.strip().lower()) is not None
+
+
 def normal_id(typed: str) -> str:
     prefix = typed.strip().lower() if isinstance(typed, str) else ""
     if not ID.fullmatch(prefix):

@@ -109,7 +109,7 @@ def files_with(folder: str, hashes: Mapping[str, str]) -> ModelFiles:
 
 
 def notice_of(obstacle: str) -> str:
-    return f"{obstacle} Search goes by words until `dent8 init` is run again."
+    return f"{obstacle} Search goes by words. `dent8 doctor` says what to do."
 
 
 def is_first_notice(notice: str) -> bool:

@@ -4,6 +4,7 @@ A vector is kept as 8-bit numbers, which finds as much as floats do in a quarter
 lie in blocks, so that adding a few copies little, and comparing needs room for one block.
 """
 
+import re
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -19,6 +20,7 @@ _BLOCK = 512
 _NEIGHBOURS = 3  # that one text can be paired with
 _ROWS_AT_ONCE = 256
 _LATELY = 1000
+_ONLY_A_CODE = r"\s*[0-9A-Fa-f]{7,}\s*"  # an id or a hash
 
 
 class _Table:
@@ -60,7 +62,7 @@ class Nearness:
 
     def of(self, fact_id: str) -> float | None:
         record = _record_of(self._blocks, self._rows, fact_id)
-        if record is None:
+        if record is None or not record["numbers"].any():
             return None
         return float(_vector_in(record) @ self._vector)
 
@@ -162,7 +164,10 @@ class Vectors:
             vector = self._lately[fact_id] = self.model.embed(text)
         return vector
 
-    def nearness(self, text: str, fact_id: str | None = None) -> Nearness:
+    def nearness(self, text: str, fact_id: str | None = None) -> Nearness | None:
+        """None if the model can make nothing of the text."""
+        if re.fullmatch(_ONLY_A_CODE, text) or not self.model.can_read(text):
+            return None
         vector = self.vector_of(text, fact_id)
         with self._lock:
             return Nearness(self._table.blocks, self._table.rows, vector)

@@ -382,9 +382,10 @@ class Memory:
         `subject` or `path` is given. Expired facts are left out, but for `include_stale`.
         """
         from dent8.memory.search.finding import Asked
+        from dent8.memory.search.naming import RepositoryPath
 
-        if isinstance(path, str) and os.path.isabs(path) and self.root:
-            path = os.path.relpath(os.path.realpath(path), self.root)
+        if isinstance(path, str) and os.path.isabs(path):
+            path = RepositoryPath(path, self.root).name  # personal memory has no root
         asked = Asked(limit, subject, path, include_stale, as_of, valid_at)
         return mine.search(self._caller, query, asked)
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec.structs import replace
 
 from dent8.core.errors import Code, Refused
+from dent8.log.snapshot import is_id
 from dent8.memory.caller import Caller
 from dent8.memory.results import Listing, Receipt, Replay
 
@@ -34,6 +35,8 @@ def search(caller: Caller, query: str, asked: "Asked") -> Listing:
         own = finding.search(personal, query, asked).facts
     except (Refused, OSError):
         return replace(found, warnings=(*found.warnings, _NOT_SEARCHED))
+    if any(fact.fact_id.startswith(query.strip().lower()) for fact in own) and is_id(query):
+        return replace(found, count=len(own), facts=own)
     decisions = [fact for fact in found.facts if fact.trusted]
     notes = [fact for fact in found.facts if not fact.trusted]
     return replace(found, count=found.count + len(own), facts=(*decisions, *own, *notes))

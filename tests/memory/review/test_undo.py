@@ -11,7 +11,10 @@ DB = ("repo:shop", "database")
 
 def state(world):
     """All that matters, but for the ids of decisions."""
-    facts = [(f.label, f.value, f.scope, f.freshness, f.origin) for f in world.owner.facts().facts]
+    facts = [
+        (f.label, f.value, f.scope, f.freshness, f.origin, f.flag)
+        for f in world.owner.facts().facts
+    ]
     items = [
         (item.kind, item.value, item.wants, item.holder and item.holder.value, item.duplicates)
         for item in world.owner.inbox().items
@@ -87,7 +90,7 @@ def test_memory_and_the_inbox_are_as_they_were(world, waiting, verdict):
     assert state(world) == before
     assert world.owner.verify().ok
     assert refusal(world.owner.undo).message.startswith("There is no verdict")
-    assert world.owner.approve(world.owner.inbox().items[0].shown).count == 1
+    assert world.owner.approve(world.owner.inbox().items[0].id).count == 1
 
 
 @pytest.mark.parametrize("verdict", ["approve", "keep"])

@@ -11,7 +11,7 @@ from dent8.core import limits, plan
 from dent8.core.admission import needs_signature
 from dent8.core.body import Body, Value, check_body
 from dent8.core.errors import Code, Refused, invalid
-from dent8.core.fact import Fact, short
+from dent8.core.fact import Fact, Kind, short
 from dent8.core.notes.alarms import Alarm
 from dent8.core.notes.unpushed import waits_to_be_pushed
 from dent8.core.scope import EVERYWHERE, Scope
@@ -370,7 +370,12 @@ def _is_overtaken(snapshot: Snapshot, case: _Case) -> bool:
     """
     if case.holder is None or waits_to_be_pushed(case.fact):
         return False
-    return snapshot.position(case.holder.origin) > snapshot.position(case.fact.origin)
+    taken_at = snapshot.position(case.holder.origin)
+    if taken_at <= snapshot.position(case.fact.origin):
+        return False
+    # An undo signs the holder again, and then restores the item.
+    restorings = (one for one in snapshot.notes.stream(case.fact) if one.kind is Kind.RESTORED)
+    return not any(snapshot.position(one.origin) > taken_at for one in restorings)
 
 
 def _replaced(view: AsOf, old: Fact | None, decision: Decision) -> Decision:

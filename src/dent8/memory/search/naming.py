@@ -13,7 +13,7 @@ from dent8.core.globs import folder_matches, path_matches
 from dent8.core.names import normal_subject
 from dent8.core.quoting import quoted
 from dent8.core.state import SEP, State
-from dent8.log.snapshot import ID
+from dent8.log.snapshot import is_id
 from dent8.memory.as_of import AsOf
 from dent8.memory.citations import cited, imported_files
 
@@ -27,8 +27,7 @@ class RepositoryPath:
     def __init__(self, typed: str, root: str | None) -> None:
         path = os.path.normpath(typed.strip())
         if root and os.path.isabs(path):
-            inside = os.path.relpath(os.path.realpath(path), root)
-            path = inside if not inside.startswith("..") else path
+            path = os.path.relpath(os.path.realpath(path), root)
         self.name = path.strip("/")
         if self.name in ("", ".") or self.name.partition("/")[0] == "..":
             raise invalid(f"{quoted(typed)} is no path inside the repository. Give one like api/.")
@@ -63,7 +62,7 @@ def with_subject(view: AsOf, layer: State, subject: str) -> Iterator[Fact]:
 
 def with_id(view: AsOf, query: str) -> Fact | None:
     """The fact whose id the query is, believed or not."""
-    if not ID.fullmatch(query.strip().lower()):
+    if not is_id(query):
         return None
     try:
         return view.then(view.snapshot.resolve(query))
@@ -78,7 +77,10 @@ def named_by(view: AsOf, layer: State, query: str) -> Iterator[Fact]:
     query, root = query.strip(), view.location.root if view.location else None
     found: Iterator[Fact] = iter(())
     with suppress(Refused):
-        if re.fullmatch(_LOOKS_LIKE_A_PATH, query):
+        from_here = os.path.join(view.location.start, query) if view.location else ""
+        if os.path.lexists(from_here):
+            found = RepositoryPath(from_here, root).facts(view, layer)
+        elif re.fullmatch(_LOOKS_LIKE_A_PATH, query):
             found = RepositoryPath(query, root).facts(view, layer)
         elif re.fullmatch(r"\S+:\S+", query):
             found = with_subject(view, layer, normal_subject(query))

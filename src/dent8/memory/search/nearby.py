@@ -18,6 +18,8 @@ def near(logs: "Iterable[Vectors]", prompt: str) -> Near:
     found: Near = {}
     for vectors in logs:
         nearness = vectors.nearness(shortened(prompt))
+        if nearness is None:
+            continue
         for trusted in (True, False):
             best = islice(nearness.best(trusted, NEAR), _MOST)
             found.update((short(fact_id), cosine) for fact_id, cosine in best)

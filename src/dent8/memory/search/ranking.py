@@ -25,6 +25,7 @@ _WORDS_AT_MOST = 0.5
 _HALF_AT = 10  # the BM25 that earns half of that
 _OTHER_FORM = 0.5  # what a word counts for if it only begins alike
 _IDENTIFIER = 1.5
+_THE_ONE_WORD = 0.5  # whoever types a single word wants first the facts that have it
 _FEW = 10  # candidates that may have an identifier, for it still to pick them out
 # Stands in for the cosine of a fact with no vector yet, if it has every word of the query.
 _ASSUMED = 0.7
@@ -107,6 +108,8 @@ def ranked(
             total += NEAR + (_ASSUMED - NEAR) * len(one.counts) / len(query.words)
         elif one.fact.id in places:
             total += _FIRST_PLACE * _PLACES_TO_HALVE / (_PLACES_TO_HALVE + places[one.fact.id])
+        if len(query.words) == 1 and one.counts:
+            total += _THE_ONE_WORD
         return total + _IDENTIFIER * sum(named[name] <= _FEW for name in one.identifiers)
 
     scored = [Scored(one.fact, score(one)) for one in candidates if one.matches]

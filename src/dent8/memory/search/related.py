@@ -201,7 +201,8 @@ def _closeness(
     from dent8.meaning import vectors as meaning
 
     each = [vectors.vector_of(text, fact.id) for text, (fact, _) in zip(texts, stated, strict=True)]
-    return meaning.close_pairs(each, _PAIR_BY_MEANING)
+    unread = ["" if vector.any() else text for text, vector in zip(texts, each, strict=True)]
+    return _closeness_of_words(unread) | meaning.close_pairs(each, _PAIR_BY_MEANING)
 
 
 def _closeness_of_words(texts: Sequence[str]) -> dict[tuple[int, int], float]:
