@@ -239,3 +239,14 @@ def test_a_decision_on_the_lost_side_of_a_fork_comes_back_with_its_scope(team):
     (item,) = team.ada.json("review", "--kind", "proposal")["items"]
     team.ada.signs("approve", item["id"])
     assert scope_of(team.ada, *QUEUE)["paths"] == ["api/**"]
+
+
+def test_an_undo_that_cannot_be_pushed_says_to_try_again_and_then_does_it_all(team):
+    note = team.bob.json("assert", *QUEUE, "kafka")["fact_id"]
+    team.bob.signs("approve", note)
+    with team.bob.offline():
+        assert "Undo again later" in team.bob.signs("review", "--undo")["message"]
+
+    team.bob.signs("review", "--undo")
+
+    assert [item["id"] for item in team.bob.json("review")["items"]] == [note]

@@ -58,23 +58,22 @@ class Nearness:
     def __init__(self, blocks: list[NDArray[Any]], rows: dict[bytes, int], vector: Vector) -> None:
         self._blocks = blocks
         self._rows = rows
-        self._vector = vector
+        each = ((block["numbers"].astype(np.float32) @ vector) * block["scale"] for block in blocks)
+        self._cosines = np.concatenate([np.zeros(0, np.float32), *each])
+        self._trusted = np.concatenate([np.zeros(0, bool), *(block["trusted"] for block in blocks)])
 
     def of(self, fact_id: str) -> float | None:
-        record = _record_of(self._blocks, self._rows, fact_id)
-        if record is None or not record["numbers"].any():
+        """None for a fact with no vector, or one whose text the model cannot read."""
+        row = self._rows.get(bytes.fromhex(fact_id), len(self._cosines))
+        # `rows` may have grown since the blocks were taken.
+        if row >= len(self._cosines):
             return None
-        return float(_vector_in(record) @ self._vector)
+        return float(self._cosines[row]) or None
 
     def best(self, trusted: bool, least: float) -> Iterator[tuple[str, float]]:
         """Of decisions or of notes, nearest first, as far down as `least`. Some may have closed."""
-        cosines = np.full(len(self._blocks) * _BLOCK, -1, np.float32)
-        for number, block in enumerate(self._blocks):
-            (wanted,) = np.nonzero(block["trusted"] == trusted)
-            if len(wanted):
-                products = block["numbers"].astype(np.float32) @ self._vector
-                cosines[number * _BLOCK + wanted] = (products * block["scale"])[wanted]
-        (near,) = np.nonzero(cosines >= least)
+        cosines = self._cosines
+        (near,) = np.nonzero((cosines >= least) & (self._trusted == trusted))
         for row in near[np.argsort(-cosines[near])]:
             record = self._blocks[row // _BLOCK][row % _BLOCK]
             yield record["id"].tobytes().hex(), float(cosines[row])
@@ -170,7 +169,8 @@ class Vectors:
             return None
         vector = self.vector_of(text, fact_id)
         with self._lock:
-            return Nearness(self._table.blocks, self._table.rows, vector)
+            blocks, rows = self._table.blocks, self._table.rows
+        return Nearness(blocks, rows, vector)
 
 
 def close_pairs(vectors: Sequence[Vector], least: float) -> dict[tuple[int, int], float]:
@@ -190,11 +190,10 @@ def close_pairs(vectors: Sequence[Vector], least: float) -> dict[tuple[int, int]
 
 
 def _record_of(blocks: list[NDArray[Any]], rows: dict[bytes, int], fact_id: str) -> np.void | None:
-    block, place = divmod(rows.get(bytes.fromhex(fact_id), -1), _BLOCK)
-    # `rows` may have grown since the blocks were taken.
-    if not (0 <= block < len(blocks) and place < len(blocks[block])):
+    row = rows.get(bytes.fromhex(fact_id))
+    if row is None:
         return None
-    record: np.void = blocks[block][place]
+    record: np.void = blocks[row // _BLOCK][row % _BLOCK]
     return record
 
 

@@ -61,7 +61,10 @@ def undo(
     rivals = [fact for fact in decisions if fact.rival]
     # A write cannot dispute a fact that it asserts itself, so rivals come in a second.
     for old, new, before in ((holders, opened, verdict.before), (rivals, [], ())):
-        write_or_nothing(caller, partial(_sign_back, old, new, before, new_ids), authority)
+        try:
+            write_or_nothing(caller, partial(_sign_back, old, new, before, new_ids), authority)
+        except Refused as error:
+            raise _not_undone(error) from None
         rest = tuple(fact.id for fact in opened if not fact.trusted)
         left = replace(verdict, opened=rest, personal=(), before=(), signed_again=new_ids)
         note_verdict(caller, left)
@@ -86,6 +89,13 @@ def undo(
             signed_again=described([*new_ids.values(), *changed]),
             restored=described(records),
         )
+
+
+def _not_undone(error: Refused) -> Refused:
+    message = f"The verdict is not undone. {error.message}"
+    if error.proposal:
+        message += " Do not approve that, since it is only half of the undo. Undo again later."
+    return Refused(error.code, message, error.holder, error.proposal)
 
 
 def can_undo(caller: Caller, items: Collection[str]) -> bool:

@@ -20,11 +20,11 @@ from dent8.memory.local_notes import note_use
 from dent8.memory.results import Listing
 from dent8.memory.search.catch_up import notices, ready_vectors
 from dent8.memory.search.naming import RepositoryPath, named_by, with_id, with_subject
-from dent8.memory.search.ranking import NEAR, Query, Scored, ranked
+from dent8.memory.search.ranking import Query, Scored, ranked
 from dent8.store.protocol import Tier
 
 _USED = 3  # of the notes that a search finds, how many count as used
-_FEWEST_CANDIDATES = 20  # that each way of finding is asked for
+_FEWEST_CANDIDATES = 12  # that each way of finding is asked for
 _DEEPEST = 10_000  # suggestions that are looked at, when most are passed over
 _PLANS_OF_NOTES = 100  # searched for stand-ins, so that no flood of them slows a search
 
@@ -117,7 +117,7 @@ class Finder:
         exact = self.listed(self.by_words(layer, query.words, depth), _DEEPEST)
         suggested = chain(
             exact,
-            self.by_words(layer, beginnings(query.words, query.english), depth),
+            self.by_words(layer, beginnings(query.words, query.english), depth * 2 // 3),
             self._by_meaning(layer, query, depth),
             self._stand_ins(layer),
             self.listed(also, 10 * depth),
@@ -149,7 +149,7 @@ class Finder:
     def _by_meaning(self, layer: State, query: Query, wanted: int) -> Iterator[Fact]:
         if query.nearness is None:
             return iter(())
-        near = islice(query.nearness.best(layer.is_trusted, NEAR), _DEEPEST)
+        near = islice(query.nearness.best(layer.is_trusted, query.least_cosine), _DEEPEST)
         return islice(self._of_layer(layer, (name for name, _ in near)), wanted)
 
     def _stand_ins(self, layer: State) -> Iterator[Fact]:

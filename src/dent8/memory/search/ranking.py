@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from dent8.meaning.vectors import Nearness
 
 NEAR = 0.2  # a cosine below which a fact is found by its words or not at all
+# The fewer words a query has, the nearer it comes to any short text by chance.
+_NEAR_ONE_WORD = 0.3
+_NEAR_A_SENTENCE = 0.15
+_SENTENCE = 4  # words
 _WORDS_AT_MOST = 0.5
 _HALF_AT = 10  # the BM25 that earns half of that
 _OTHER_FORM = 0.5  # what a word counts for if it only begins alike
@@ -43,6 +47,12 @@ class Query(NamedTuple):
     english: bool
     nearness: "Nearness | None"
 
+    @property
+    def least_cosine(self) -> float:
+        if len(self.words) >= _SENTENCE:
+            return _NEAR_A_SENTENCE
+        return _NEAR_ONE_WORD if len(self.words) == 1 else NEAR
+
     @classmethod
     def of(cls, text: str, nearness: "Nearness | None" = None) -> "Query":
         words = query_words(text)
@@ -59,15 +69,17 @@ class _Candidate:
     def __init__(self, query: Query, fact: Fact, value: Value) -> None:
         self.fact = fact
         self.cosine = query.nearness.of(fact.id) if query.nearness else None
+        self._is_near = (self.cosine or 0) >= query.least_cosine
         words = Counter(search_words(fact, value))
         self.length = words.total()
         self.identifiers = [name for name in query.identifiers if name in words]
         english = query.english or is_english(value.text)
+        initials = {word[:2] for word in words}
         self.counts: dict[str, float] = {}  # by the query's word
         for asked in query.words:
             if asked in words:
                 self.counts[asked] = words[asked]
-            elif any(is_form_of(asked, word, english) for word in words):
+            elif asked[:2] in initials and any(is_form_of(asked, word, english) for word in words):
                 self.counts[asked] = _OTHER_FORM
         self._shares_a_topic = not query.telling.isdisjoint(self.counts)
 
@@ -75,7 +87,7 @@ class _Candidate:
     def matches(self) -> bool:
         if self.cosine is None:
             return bool(self.counts or self.identifiers)
-        return self.cosine >= NEAR or bool(self.identifiers) or self._shares_a_topic
+        return self._is_near or bool(self.identifiers) or self._shares_a_topic
 
 
 def ranked(
