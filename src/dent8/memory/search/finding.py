@@ -25,6 +25,7 @@ from dent8.store.protocol import Tier
 
 _USED = 3  # of the notes that a search finds, how many count as used
 _FEWEST_CANDIDATES = 12  # that each way of finding is asked for
+_A_QUESTION = 3  # words
 _DEEPEST = 10_000  # suggestions that are looked at, when most are passed over
 _PLANS_OF_NOTES = 100  # searched for stand-ins, so that no flood of them slows a search
 
@@ -115,9 +116,12 @@ class Finder:
         """Of one layer. `also` are candidates that the indexes might not suggest."""
         view, depth = self._view, max(limit + limit // 2, _FEWEST_CANDIDATES)
         exact = self.listed(self.by_words(layer, query.words, depth), _DEEPEST)
+        other_forms = beginnings(query.words, query.english)
+        if query.nearness and len(query.words) >= _A_QUESTION and len(exact) >= depth:
+            other_forms = []  # they are slow to look up, and meaning finds what they would add
         suggested = chain(
             exact,
-            self.by_words(layer, beginnings(query.words, query.english), depth * 2 // 3),
+            self.by_words(layer, other_forms, depth * 2 // 3),
             self._by_meaning(layer, query, depth),
             self._stand_ins(layer),
             self.listed(also, 10 * depth),
