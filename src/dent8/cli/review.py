@@ -3,6 +3,7 @@
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import click
@@ -68,19 +69,15 @@ class InboxTray:
         return waiting.get(self._kind, 0) if self._kind else sum(waiting.values())
 
     def cards(self) -> Iterator[Card]:
-        first = self._memory.inbox(kind=self._kind, limit=_IN_A_LIST, grouped=True)
-        yield from map(_card, first.files)
-        # Deciding the files took time, and may have closed proposals.
-        page = (
-            self._memory.inbox(kind=self._kind, limit=_IN_A_LIST, grouped=True)
-            if first.files
-            else first
-        )
+        read_page = partial(self._memory.inbox, kind=self._kind, limit=_IN_A_LIST, grouped=True)
+        page = read_page()
+        if page.files:
+            yield from map(_card, page.files)
+            # Deciding the files took time, and may have closed proposals.
+            page = read_page()
         yield from map(_card, page.items)
         while page.next:
-            page = self._memory.inbox(
-                kind=self._kind, limit=_IN_A_LIST, grouped=True, after=page.next
-            )
+            page = read_page(after=page.next)
             yield from map(_card, page.items)
 
     def refreshed(self, card: Card) -> Card | None:

@@ -83,10 +83,7 @@ class _Keeper:
                 self._wake.wait(_IDLE_SECONDS)
 
     def _step(self) -> int:
-        caller = self._open_caller()
-        callers = [caller]
-        with suppress(Refused, OSError):
-            callers += filter(None, [caller.personal()])
+        callers = self._open_caller().and_personal()
         opened = [(one, opened_vectors(one)) for one in callers]
         logs = [(one, vectors) for one, vectors in opened if not isinstance(vectors, str | None)]
         for _, vectors in logs:

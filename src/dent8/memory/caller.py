@@ -217,6 +217,14 @@ class Caller:
             return snapshot.resolve(typed) is not None
         return False
 
+    def and_personal(self) -> "list[Caller]":
+        """Itself, and then the user's personal memory if they have one that opens."""
+        with suppress(Refused, OSError):
+            personal = self.personal()
+            if personal:
+                return [self, personal]
+        return [self]
+
     def is_personal_fact(self, typed: str) -> bool:
         """Whether the id is of a fact in the user's personal memory, and so in no project's."""
         with suppress(Refused, OSError):

@@ -1,12 +1,11 @@
 """`context`: all that a fresh session would be told, as text and field by field."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 from msgspec.structs import replace
 
 from dent8.core.body import Body
-from dent8.core.errors import Refused, invalid
+from dent8.core.errors import invalid
 from dent8.core.fact import Fact, short
 from dent8.delivery.catalog import NOTES, Catalog
 from dent8.delivery.telling import Heard, Telling
@@ -186,10 +185,8 @@ def _near(caller: Caller, prompt: str) -> dict[str, float]:
     from dent8.memory.search.catch_up import ready_vectors
     from dent8.memory.search.nearby import near
 
-    callers = [caller]
-    with suppress(Refused, OSError):
-        callers += filter(None, [caller.personal()])
-    return near((one for one in map(ready_vectors, callers) if one is not None), prompt)
+    each = map(ready_vectors, caller.and_personal())
+    return near((vectors for vectors in each if vectors is not None), prompt)
 
 
 def _described(

@@ -35,7 +35,7 @@ def fields_as_evidence(index: Literal[False] | list[str]) -> Evidence:
 
 def ranked_by_dent8(text: str, items: Sequence[Loaded], vectors: "Vectors | None") -> list[Scored]:
     """Trusted items first. As in LangGraph's own stores, one that does not match comes last."""
-    query = Query.of(text, vectors.nearness(text) if vectors is not None else None)
+    query = Query.of(text, vectors)
     scores: dict[str, float] = {}
     for trusted in (True, False):
         side = (item for item in items if item.fact.trusted is trusted)

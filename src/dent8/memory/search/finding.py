@@ -52,7 +52,7 @@ def search(caller: Caller, text: str, asked: Asked) -> Listing:
     subject = normal_subject(asked.subject) if asked.subject else None
     path = RepositoryPath(asked.path, caller.root) if asked.path else None
     vectors = ready_vectors(caller) if text else None
-    query = Query.of(text, vectors.nearness(text) if vectors is not None else None)
+    query = Query.of(text, vectors)
     with caller.view(asked.as_of, asked.valid_at) as view:
 
         def is_wanted(fact: Fact) -> bool:
@@ -61,20 +61,24 @@ def search(caller: Caller, text: str, asked: Asked) -> Listing:
             return path is None or path.is_in_scope(fact) or path.is_named_by(view, fact)
 
         finder = Finder(view, is_wanted, asked.include_stale)
-        best = finder.by_id(text)
-        for layer in () if best or finder.withheld else view.snapshot.notes.layers:
+
+        def best_of(layer: State) -> list[Fact]:
             narrowed: Iterable[Fact] = ()
             if path:
                 narrowed = path.facts(view, layer)
             elif subject:
                 narrowed = with_subject(view, layer, subject)
-            if text:
-                first = finder.listed(named_by(view, layer, text), asked.limit)
-                rest = finder.best(layer, query, asked.limit, also=narrowed)
-            else:
-                first, rest = finder.listed(narrowed, asked.limit), []
-            in_order = {fact.id: fact for fact in (*first, *(one.fact for one in rest))}
-            best += islice(in_order.values(), asked.limit)
+            if not text:
+                return finder.listed(narrowed, asked.limit)
+            named = finder.listed(named_by(view, layer, text), asked.limit)
+            matching = [one.fact for one in finder.best(layer, query, asked.limit, also=narrowed)]
+            each_once = {fact.id: fact for fact in (*named, *matching)}
+            return list(each_once.values())[: asked.limit]
+
+        best = finder.by_id(text)
+        is_an_id = bool(best or finder.withheld)
+        if not is_an_id:
+            best = [fact for layer in view.snapshot.notes.layers for fact in best_of(layer)]
         # Describing a damaged one refuses the search, which must not look complete.
         found = with_conditions(view, (summary(view, fact) for fact in (*finder.damaged, *best)))
     best_notes = [fact for fact in found if not fact.trusted][:_USED]

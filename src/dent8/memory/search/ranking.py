@@ -18,7 +18,7 @@ from dent8.log.word_forms import is_english, is_form_of
 from dent8.log.words import identifiers, query_words
 
 if TYPE_CHECKING:
-    from dent8.meaning.vectors import Nearness
+    from dent8.meaning.vectors import Nearness, Vectors
 
 NEAR = 0.2  # a cosine below which a fact is found by its words or not at all
 # The fewer words a query has, the nearer it comes to any short text by chance.
@@ -28,11 +28,12 @@ _SENTENCE = 4  # words
 _WORDS_AT_MOST = 0.5
 _HALF_AT = 10  # the BM25 that earns half of that
 _OTHER_FORM = 0.5  # what a word counts for if it only begins alike
-_IDENTIFIER = 1.5
+_IDENTIFIER = 1.5  # what a name from code earns
 _THE_ONE_WORD = 0.5  # whoever types a single word wants first the facts that have it
 _FEW = 10  # candidates that may have an identifier, for it still to pick them out
 # Stands in for the cosine of a fact with no vector yet, if it has every word of the query.
 _ASSUMED = 0.7
+# With no model: what the store's best match earns, and how far down its list that has halved.
 _FIRST_PLACE = 0.4
 _PLACES_TO_HALVE = 10
 # BM25's constants.
@@ -54,7 +55,9 @@ class Query(NamedTuple):
         return _NEAR_ONE_WORD if len(self.words) == 1 else NEAR
 
     @classmethod
-    def of(cls, text: str, nearness: "Nearness | None" = None) -> "Query":
+    def of(cls, text: str, vectors: "Vectors | None", fact_id: str | None = None) -> "Query":
+        """If the text is a fact's, `fact_id` lets its stored vector serve."""
+        nearness = None if vectors is None else vectors.nearness(text, fact_id)
         words = query_words(text)
         telling = frozenset(telling_stems(text)) or frozenset(words)
         return cls(words, identifiers(text), telling, is_english(text), nearness)

@@ -61,7 +61,7 @@ def related(
 ) -> tuple[Related, ...]:
     """The decisions in force that are nearest to what a record says."""
     text = text_of(fact, value)[: limits.QUERY_CHARACTERS]
-    query = Query.of(text, vectors.nearness(text, fact.id) if vectors is not None else None)
+    query = Query.of(text, vectors, fact.id)
     # Nearly every rule has "use" or "never".
     query = query._replace(words=[word for word in query.words if word in query.telling])
     finder = Finder(view, lambda other: other.id not in apart_from)
