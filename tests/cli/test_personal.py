@@ -6,9 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pexpect
 import pytest
 from support.shell import Repo
+from support.terminal import terminal
 
 import dent8
 from dent8 import home as places
@@ -19,19 +19,6 @@ from dent8.project.open import open_memory
 
 MINE = "Call me Zanzibar and answer briefly"
 PASSPHRASE = "correct horse"
-
-
-def terminal(repo, *arguments, answers=()):
-    """A prompt that is not answered times out, so each prompt that appears is in `answers`."""
-    child = pexpect.spawn("dent8", list(map(str, arguments)), cwd=repo.path, encoding="utf-8")
-    shown = ""
-    for prompt, typed in answers:
-        child.expect(prompt)
-        shown += child.before
-        child.send(typed)
-    child.expect(pexpect.EOF)
-    child.close()
-    return child.exitstatus, shown + child.before
 
 
 @pytest.fixture

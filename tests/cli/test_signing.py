@@ -1,27 +1,11 @@
 """Who gets a signature, tried in a real pseudo-terminal."""
 
-import os
-
-import pexpect
 import pytest
 from support.shell import Repo
+from support.terminal import terminal
 
 PASSPHRASE = "correct horse"
 SLOT = ("repo:shop", "database")
-
-
-def terminal(repo, *arguments, answers=(), **environment):
-    child = pexpect.spawn(
-        "dent8", list(arguments), cwd=repo.path, env={**os.environ, **environment}, encoding="utf-8"
-    )
-    shown = ""
-    for prompt, typed in answers:
-        child.expect(prompt)
-        shown += child.before
-        child.send(typed)
-    child.expect(pexpect.EOF)
-    child.close()
-    return child.exitstatus, shown + child.before
 
 
 @pytest.fixture

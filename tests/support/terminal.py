@@ -17,3 +17,18 @@ def at_terminal(repo, *arguments, answers=()):
     child.expect(pexpect.EOF)
     child.close()
     return child.exitstatus, shown + child.before
+
+
+def terminal(repo, *arguments, answers=(), **environment):
+    """For single keys: each answer is a pattern and what to press. It leaves the prompts out."""
+    words = [str(argument) for argument in arguments]
+    variables = {**os.environ, **environment}
+    child = pexpect.spawn("dent8", words, cwd=repo.path, env=variables, encoding="utf-8")
+    shown = ""
+    for prompt, typed in answers:
+        child.expect(prompt)
+        shown += child.before
+        child.send(typed)
+    child.expect(pexpect.EOF)
+    child.close()
+    return child.exitstatus, shown + child.before
