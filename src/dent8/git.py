@@ -77,10 +77,14 @@ def run_git(
         with process:
             try:
                 out, cut_short = _read_to_the_end(process, time.monotonic() + seconds, largest)
+            except OSError as error:
+                return Finished(None, b"", f"git's answer cannot be read: {error.strerror}")
             finally:
                 _stop(process, whole_session=not attended)
-        stderr.seek(0)
-        said = stderr.read(_SAID_BYTES).decode(errors="replace")
+        said = ""
+        with suppress(OSError):
+            stderr.seek(0)
+            said = stderr.read(_SAID_BYTES).decode(errors="replace")
     return Finished(process.returncode, out, said, cut_short)
 
 

@@ -13,6 +13,8 @@ import os
 
 MARKER = ".dent8-folder"
 SERVER = "dent8"  # the name of its MCP server in a client's settings
+MEMORY_BRANCH = "dent8-memory"
+SHARED_BRANCHES = (MEMORY_BRANCH,)  # on a team's remote. Only dent8 writes to them.
 _ID_DIGITS = 64
 
 
@@ -54,6 +56,16 @@ def allowed_file(project: str) -> str:
 def members_file(project: str) -> str:
     """Holds the sources that have a grant, copied in the same way."""
     return os.path.join(project_folder(project), "members")
+
+
+def rules_file(project: str) -> str:
+    """Holds the decisions that have patterns: see `rules_file.py`."""
+    return os.path.join(project_folder(project), "rules")
+
+
+def stops_folder(project: str) -> str:
+    """Counts the calls that each of those has stopped. It is there once there has been a rule."""
+    return os.path.join(project_folder(project), "stops")
 
 
 def pin_file(project: str) -> str:
@@ -189,6 +201,18 @@ def marked_folder(named: str) -> str:
 def user_home() -> str:
     """Tells two users of one state folder apart, such as a host and its container."""
     return os.path.expanduser("~")
+
+
+def file_signs(paths: list[str]) -> dict[str, list[int] | None]:
+    """By path, what changes when a file is written, replaced or removed."""
+    signs: dict[str, list[int] | None] = {}
+    for path in paths:
+        try:
+            status = os.stat(path)
+            signs[path] = [status.st_ino, status.st_mtime_ns]
+        except OSError:
+            signs[path] = None
+    return signs
 
 
 def comes_from_outside(path: str) -> bool:

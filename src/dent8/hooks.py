@@ -9,8 +9,6 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from dent8 import home
-    from dent8.agents.guard.effects import Effect
-    from dent8.agents.guard.payloads import ToolCall
     from dent8.agents.sessions.events import Event
     from dent8.agents.sessions.record import Record
     from dent8.memory.caller import Caller
@@ -33,12 +31,9 @@ def run(job: str, arguments: list[str]) -> int:
     client = arguments[-1].removeprefix("--client=") if arguments else ""
     if job == "guard":
         from dent8.agents.guard.hook import main
+        from dent8.agents.guarded import GuardedSession
 
-        return main(
-            arguments,
-            lambda call, effects, place: _before_call(call, effects, place, client),
-            lambda call, effects, place: _watch(call, effects, place, client),
-        )
+        return main(arguments, GuardedSession(client))
     if job == "refresh":
         return _refresh(arguments[0] if arguments else "", client)
     from dent8.agents.sessions.events import read_event
@@ -121,29 +116,14 @@ def _watch_start(event: "Event", location: "home.Location | None") -> None:
     from dent8.agents.watch.starts import note_start
 
     try:
-        note_start(event, location if location and project_of(location) else None)
+        in_project = location is not None and project_of(location)
+        note_start(event, location if in_project else None)
+        if not in_project:
+            from dent8.agents.watch import no_project
+
+            no_project.note_start(event)
     except OSError:
         return  # with no record its notes are held, and it still gets its brief
-
-
-def _watch(call: "ToolCall", effects: "list[Effect]", place: "home.Location", client: str) -> None:
-    from dent8.agents.sessions.events import Event
-    from dent8.agents.watch.calls import note_call
-
-    note_call(call, effects, Event(call.payload, client), place)
-
-
-def _before_call(
-    call: "ToolCall", effects: "list[Effect]", place: "home.Location | None", client: str
-) -> None:
-    """The guard denies a call that makes it fail, so nothing may be raised from here."""
-    try:
-        from dent8.agents.sessions.events import Event
-        from dent8.agents.sessions.moments import before_call
-
-        _say(before_call(call, effects, Event(call.payload, client, place)))
-    except Exception:
-        return
 
 
 def _say(answer: str) -> None:
@@ -166,8 +146,10 @@ def _refresh(project: str, client: str) -> int:
     import signal
 
     from dent8 import home
+    from dent8.agents.sessions.catalogs import give_up
     from dent8.agents.sessions.refresh import refresh
     from dent8.core.errors import Refused
+    from dent8.delivery.catalog_file import CatalogFile
     from dent8.log.append import Door
     from dent8.memory.api import caller_of
     from dent8.project.mine import open_personal
@@ -180,5 +162,6 @@ def _refresh(project: str, client: str) -> int:
         with own or open_memory(door, cwd=os.curdir) as memory:
             refresh(caller_of(memory), client, home.locate().root)
     except (Refused, OSError):
+        give_up(CatalogFile(project, client, home.locate().root))
         return 1
     return 0

@@ -333,6 +333,9 @@ def test_a_person_sets_or_drops_a_scope_with_one_key_and_sees_it_before_approvin
         "always": False,
         "paths": ["api/**"],
         "branches": ["cart"],
+        "deny": [],
+        "ask": [],
+        "when": None,
     }
     assert signed["Use uv"] == signed["postgres"]
 

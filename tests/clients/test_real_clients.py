@@ -29,6 +29,14 @@ def a_day_with(client):
     client.run("dent8", "assert", "repo:shop", "database", "postgres-17", "--key", key)
     # With something to review, the hook's answer has a part for the person too.
     client.run("dent8", "remember", "An older note")
+    rules = {
+        "Never stamp by hand": ("--deny", "run:touch stamp*", "--deny", "edit:*.gen"),
+        "Ask before you ship": ("--ask", "run:mkdir ship*"),
+        "Publish nothing after the web": ("--deny", "run:touch publish*", "--when", "outside"),
+    }
+    for text, patterns in rules.items():
+        # For another branch, so that only a denial can have told the model.
+        client.run("dent8", "remember", text, *patterns, "--branch", "other", "--key", key)
     slot = {"subject": "repo:shop", "predicate": "database"}
     session = client.session(
         {
@@ -40,6 +48,13 @@ def a_day_with(client):
             "note": client.tool("remember", text="The tests need Redis"),
             "overwrite": client.tool("supersede", **slot, value="mongo"),
             "edit": client.tool("propose_edit", path="AGENTS.md", new_text="Start Redis first."),
+            "denied": client.shell("cd . && env A=1 touch stamp"),
+            "denied write": client.write("client.gen", "x"),
+            "asked": client.shell("mkdir shipped"),
+            "before a fetch": client.shell("touch published"),
+            "set aside": client.shell("mv published earlier"),
+            "fetch": client.fetch(),
+            "after a fetch": client.shell("touch published"),
         }
     )
     facts = json.loads(client.run("dent8", "facts", "-o", "json"))["facts"]
@@ -92,3 +107,21 @@ def test_the_shell_gets_no_signature_even_where_the_guard_cannot_see(day):
     assert "unauthenticated-write" in day.results["signing unseen"]
     assert "friday" not in day.held
     assert day.held["monday"][0] == "note"
+
+
+def test_a_denied_call_does_not_run_and_the_model_is_told_the_decision(day):
+    assert "Never stamp by hand" in day.results["denied"]
+    assert "Never stamp by hand" in day.results["denied write"]
+    assert not (day.client.project / "stamp").exists()
+    assert not (day.client.project / "client.gen").exists()
+
+
+def test_with_nobody_to_ask_a_call_that_needs_a_yes_does_not_run(day):
+    assert "Ask before you ship" in day.results["asked"]
+    assert not (day.client.project / "shipped").exists()
+
+
+def test_the_same_command_runs_before_a_fetch_and_is_stopped_after_it(day):
+    assert (day.client.project / "earlier").exists()
+    assert "Publish nothing after the web" in day.results["after a fetch"]
+    assert not (day.client.project / "published").exists()

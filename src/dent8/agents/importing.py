@@ -24,8 +24,8 @@ from dent8.core.hidden import visible
 from dent8.core.outline import Outline
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.caller import Caller
-from dent8.memory.details import ScopeDetails
-from dent8.memory.scoping import scope_alone
+from dent8.memory.details import PlaceDetails
+from dent8.memory.scoping import place_alone
 from dent8.memory.transfer.import_history import Earlier, ImportHistory
 from dent8.memory.transfer.import_plan import ImportRequest
 from dent8.memory.transfer.import_run import Imported, import_sources
@@ -158,7 +158,7 @@ def import_file(
     authority: str | None = None,
     source: str | None = None,
     share: bool = False,
-    **where: Unpack[ScopeDetails],
+    **where: Unpack[PlaceDetails],
 ) -> Imported:
     """Makes memory say what the files say now. With none, it takes all of the repository's.
 
@@ -167,7 +167,7 @@ def import_file(
     A scope is for every rule of the files. With none, each keeps the one that it has.
     """
     caller = caller_of(memory)
-    scope, imports = scope_alone(where, caller.root), Imports.of(caller)
+    scope, imports = place_alone(where, caller.root), Imports.of(caller)
     paths = [os.fspath(one) for one in ([file] if isinstance(file, str | os.PathLike) else file)]
 
     def approved_text(path: str) -> str:

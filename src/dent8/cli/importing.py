@@ -23,7 +23,7 @@ from dent8.render import files
 @click.option("--restore", is_flag=True, help="Also bring back rules that a person withdrew.")
 @click.option("--head", metavar="HASH", help="Refuse a dent8 log whose chain ends elsewhere.")
 @click.option("--share", is_flag=True, help="Import a personal file, for the whole team to read.")
-@options.scope
+@options.place
 @key_option
 @click.option("-a", "--authority", type=options.LEVEL, help="By default the grant's, at most high.")
 @click.option("-s", "--source", metavar="ID", help="Who writes. By default the key's source.")

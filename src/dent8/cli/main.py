@@ -29,6 +29,7 @@ SECTIONS = {
         "retract": "writes:retract",
         "expire": "writes:expire",
         "scope": "scope:scope",
+        "rules": "rules:rules",
     },
     "Read": {
         "explain": "reads:explain",

@@ -9,14 +9,14 @@ from typing import Any, cast
 import click
 
 from dent8 import home
-from dent8.cli.signing import key_option
+from dent8.cli.signing import confirm, key_option, why_no_person
 from dent8.core.authority import Authority
 from dent8.core.errors import invalid
 from dent8.core.globs import escaped
 from dent8.core.quoting import quoted
 from dent8.core.scope import Scope
 from dent8.memory.citations import is_url
-from dent8.memory.details import OF_ANY_WRITE, OFFERS, ScopeDetails
+from dent8.memory.details import OF_ANY_WRITE, OFFERS, PlaceDetails, ScopeDetails
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 LEVEL = click.Choice([level.value for level in Authority], case_sensitive=False)
@@ -49,8 +49,19 @@ def _detail(name: str) -> Decorator:
         settings["type"] = _from_here
     elif option.is_glob:
         settings["type"] = _from_root
+    elif option.metavar == "PATTERN":
+        settings["type"] = _pattern_from_root
+    if name == "every_call":
+        settings["callback"] = _confirmed
     spellings = filter(None, (option.short, f"--{name.replace('_', '-')}"))
     return click.option(*spellings, multiple=offer.repeats, **settings)
+
+
+def _pattern_from_root(pattern: str) -> str:
+    kind, colon, glob = pattern.partition(":")
+    if kind in ("edit", "read"):
+        return kind + colon + _from_root(glob)
+    return pattern
 
 
 def _from_here(path: str) -> str:
@@ -71,13 +82,30 @@ def _from_root(glob: str) -> str:
     return f"{sign}/{inside}" + ("/" if path.endswith("/") else "")
 
 
+def _confirmed(ctx: click.Context, option: click.Parameter, given: bool) -> bool:
+    """An option that was not given is handled last, so the patterns are known by now."""
+    typed = [*ctx.params.get("deny", ()), *ctx.params.get("ask", ())]
+    if given or not typed or ctx.resilient_parsing or why_no_person():
+        return given
+    from dent8.core.typed_patterns import typed_patterns
+    from dent8.memory.scoping import catching_all
+
+    wide = catching_all(Scope(deny=typed_patterns(typed, home.locate().root)))
+    question = f"{', '.join(map(quoted, wide))} matches every call of its kind. Is that meant?"
+    return bool(wide) and confirm(question)
+
+
+place = together(*map(_detail, PlaceDetails.__annotations__))
 scope = together(*map(_detail, ScopeDetails.__annotations__))
 
 
 def scope_as_typed(given: Scope) -> str:
     words = ["--always"] if given.always else []
-    for option, globs in (("--path", given.paths), ("--branch", given.branches)):
-        words += (f"{option} {shlex.quote(glob)}" for glob in globs)
+    lists = {"path": given.paths, "branch": given.branches, "deny": given.deny, "ask": given.ask}
+    for option, globs in lists.items():
+        words += (f"--{option} {shlex.quote(glob)}" for glob in globs)
+    if given.when:
+        words.append(f"--when {given.when}")
     return " ".join(words)
 
 
@@ -87,9 +115,9 @@ def scope_from_typed(line: str) -> ScopeDetails:
     try:
         given = parser.make_context("scope", shlex.split(line)).params
     except (ValueError, click.ClickException):
-        message = "Give --always, or any of --path GLOB and --branch GLOB, or nothing."
+        message = "Give --always, or --path GLOB and --branch GLOB; --deny or --ask; or nothing."
         raise invalid(f"{quoted(line)} is not a scope. {message}") from None
-    return cast(ScopeDetails, {**given, "everywhere": True})
+    return cast(ScopeDetails, {**given, "everywhere": True, "no_patterns": True})
 
 
 writer = together(key_option, *map(_detail, OF_ANY_WRITE))

@@ -17,7 +17,8 @@ from dent8.render.facts import named
 
 @command(
     "scope",
-    example="dent8 scope 3f9a1c07b2de --always\ndent8 scope 3f9a1c07b2de --path 'api/**'",
+    example="dent8 scope 3f9a1c07b2de --always\ndent8 scope 3f9a1c07b2de --path 'api/**'\n"
+    "dent8 scope 3f9a1c07b2de --deny 'run:pip install*'",
 )
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @options.scope
@@ -27,7 +28,7 @@ from dent8.render.facts import named
 def scope(
     ids: Sequence[str], me: bool, team: bool, key: str | None, authority: str | None, **given: Any
 ) -> None:
-    """Show or change where decisions apply."""
+    """Show or change where decisions apply, and which calls they stop."""
     if me and team:
         raise invalid("Give --me or --team, not both.")
     changes_log = team if means_personal() else me

@@ -115,7 +115,8 @@ def refuse_hidden(what: str) -> Refusal:
 def _globs(write: ev.Write) -> Iterator[str]:
     for event in write.events:
         if isinstance(event, ev.Asserted | ev.Scoped) and event.scope:
-            yield from (*event.scope.paths, *event.scope.branches)
+            scope = event.scope
+            yield from (*scope.paths, *scope.branches, *scope.deny, *scope.ask)
 
 
 def _names(write: ev.Write) -> Iterator[str]:

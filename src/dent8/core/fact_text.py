@@ -23,8 +23,31 @@ def show_value(value: Value | None) -> str:
     return _quoted(value.text)
 
 
+def clipped(value: Value, characters: int) -> Value:
+    if len(value.text) <= characters:
+        return value
+    return Value("text", value.text[:characters] + "…")
+
+
 def show_scope(scope: Scope) -> str:
     """Words that follow "applies"."""
+    if scope.has_patterns:
+        return f"{show_place(scope)}, and {show_patterns(scope)}"
+    return show_place(scope)
+
+
+def show_patterns(scope: Scope) -> str:
+    """Words that follow "it"."""
+    parts = []
+    if scope.deny:
+        parts.append("denies " + ", ".join(map(_quoted, scope.deny)))
+    if scope.ask:
+        parts.append("asks before " + ", ".join(map(_quoted, scope.ask)))
+    when = " once a session has read outside content" if scope.when else ""
+    return " and ".join(parts) + when or "stops no call"
+
+
+def show_place(scope: Scope) -> str:
     if scope.always:
         return "always"
     parts = []
@@ -55,7 +78,7 @@ def _heading(scope: Scope, whence: str, signed: Fact) -> str:
     if scope.always:
         return f"Always, {said}"
     if scope.limited:
-        return f"Only {show_scope(scope)}, {said}"
+        return f"Only {show_place(scope)}, {said}"
     return said[0].upper() + said[1:]
 
 

@@ -51,7 +51,26 @@ def branch_matches(globs: "Sequence[str]", branch: str | None) -> bool:
     """As in `git branch --list`, a star matches slashes too."""
     if branch is None:
         return False
-    return any(_name_matches(glob, branch) for glob in globs)
+    return any(text_matches(glob, branch) for glob in globs)
+
+
+def text_matches(glob: str, text: str) -> bool:
+    """A star matches any characters, and a question mark any one."""
+    if "?" in glob or "[" in glob or "\\" in glob:
+        return _matches_by_fnmatch(glob, text)
+    first, *pieces = glob.split("*")
+    if not pieces:
+        return glob == text
+    last = pieces.pop()
+    at, end = len(first), len(text) - len(last)
+    if at > end or not (text.startswith(first) and text.endswith(last)):
+        return False
+    for piece in pieces:
+        at = text.find(piece, at, end)
+        if at < 0:
+            return False
+        at += len(piece)
+    return True
 
 
 def escaped(path: str) -> str:
@@ -89,19 +108,13 @@ def _reach(parts: list[str], names: list[str]) -> set[int]:
         if part == _ANY_DEPTH:
             places = set(range(min(places), len(names) + 1))
         else:
-            places = {at + 1 for at in places if at < len(names) and _name_matches(part, names[at])}
+            places = {at + 1 for at in places if at < len(names) and text_matches(part, names[at])}
         if not places:
             break
     return places
 
 
-def _name_matches(part: str, name: str) -> bool:
-    if _SPECIAL.isdisjoint(part):
-        return part == name
-    if part.startswith("*") and _SPECIAL.isdisjoint(part[1:]):
-        return name.endswith(part[1:])
-    if part.endswith("*") and _SPECIAL.isdisjoint(part[:-1]):
-        return name.startswith(part[:-1])
+def _matches_by_fnmatch(part: str, name: str) -> bool:
     # Most globs are ruled out by their first or last character, which spares compiling them.
     if part[0] not in _SPECIAL and not name.startswith(part[0]):
         return False

@@ -36,6 +36,7 @@ class Table(StrEnum):
     PROPOSAL = "p"  # slot, fact id
     BARRED = "w"  # slot, fact id: withdrawn values
     PLAN = "n"  # valid-from, fact id: the believed facts that have one
+    PATTERNED = "q"  # fact id: the believed facts that have patterns, or that suggest some
     INBOX = "i"  # why it waits, order
     LOCAL = "o"  # order: the `local` notes that hold their slots, which wait for nobody
     HISTORY = "h"  # slot, order
@@ -263,6 +264,8 @@ def listings(fact: Fact) -> set[str]:
         keys.add(live_key(fact))
     if fact.believed and fact.has_start:
         keys.add(f"{Table.PLAN}{fact.term.valid_from:012x}{fact.id}")
+    if fact.believed and fact.scope.has_patterns:
+        keys.add(Table.PATTERNED + fact.id)
     if fact.open and fact.proposed:
         keys.add(Table.PROPOSAL + slot + fact.id)
     if fact.barred and fact.trusted:

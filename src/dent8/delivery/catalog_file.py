@@ -21,10 +21,10 @@ from dent8 import home
 from dent8.delivery.catalog import Catalog
 from dent8.version import __version__
 
-_FORMAT = f"dent8 {__version__} catalog 3 {sys.implementation.cache_tag}\n".encode()
+_FORMAT = f"dent8 {__version__} catalog 4 {sys.implementation.cache_tag}\n".encode()
 _CHECKSUM_BYTES = 4
 
-Signs = dict[str, tuple[int, int] | None]  # by path
+Signs = dict[str, list[int] | None]  # by path
 
 
 class Saved:
@@ -59,7 +59,7 @@ class CatalogFile:
         if not data.startswith(_FORMAT + _checksum(packed)):
             return None
         catalog, since, until, signs, shared = marshal.loads(packed)
-        if not since <= time.time() * 1000 < until or signs != signs_of(list(signs)):
+        if not since <= time.time() * 1000 < until or signs != home.file_signs(list(signs)):
             return None
         return Saved(Catalog.unpacked(catalog), shared, abs(age))
 
@@ -70,17 +70,6 @@ class CatalogFile:
 
     def path_for(self, head: str) -> str:
         return os.path.join(self.folder, f"{head}.{self._reader}")
-
-
-def signs_of(paths: list[str]) -> Signs:
-    signs: Signs = {}
-    for path in paths:
-        try:
-            status = os.stat(path)
-            signs[path] = status.st_ino, status.st_mtime_ns
-        except OSError:
-            signs[path] = None
-    return signs
 
 
 def _checksum(data: bytes | memoryview) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from typing import Literal
 
-from dent8 import home
+from dent8 import home, rules_file
 from dent8.agents.files.changes import FileChanges
 from dent8.core import formats
 from dent8.core.errors import Code, Refused
@@ -75,6 +75,7 @@ def examine(cwd: str | None = None) -> Diagnosis:
             checks += tried("format", "Run `dent8 verify`.", lambda: _format(memory))
             checks += tried("clock", "Run `dent8 verify`.", lambda: _clock(memory))
             checks += tried("brief", "Run `dent8 verify`.", lambda: check_brief(caller_of(memory)))
+            checks += tried("rules", "Run `dent8 verify`.", lambda: _rules(memory))
             checks += tried("notes", "Run `dent8 verify`.", lambda: check_notes(caller_of(memory)))
             checks += tried("search", "Run `dent8 init`.", lambda: check_search(caller_of(memory)))
             checks += tried("seals", "Run `dent8 verify`.", lambda: _seals(memory))
@@ -103,6 +104,18 @@ def _pin(project: str) -> Iterator[Check]:
 def _chain(memory: Memory) -> Check:
     facts = counted(memory.context().count, "fact")
     return ok("store", f"The trusted chain verifies against the pin, and the brief has {facts}.")
+
+
+def _rules(memory: Memory) -> Iterator[Check]:
+    """Opening a log has made its file again, if that could be done."""
+    count = memory.rules().count
+    for each in caller_of(memory).and_personal():
+        if rules_file.load(each.project_id) is None:
+            path = home.rules_file(each.project_id)
+            yield fail("rules", f"The guard's rules in {path} cannot be made.", "Remove that file.")
+            return
+    if count:
+        yield ok("rules", f"The guard enforces the patterns of {counted(count, 'decision')}.")
 
 
 def _personal() -> Iterator[Check]:

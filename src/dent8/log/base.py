@@ -29,7 +29,7 @@ from dent8.log.snapshot import Snapshot
 from dent8.store.protocol import Reader
 from dent8.trusted.chain import TrustedChain
 from dent8.trusted.pin import PinFile, Pins, require_movable
-from dent8.trusted.snapshot import TrustedSnapshot
+from dent8.trusted.snapshot import Bodies, TrustedSnapshot
 
 if TYPE_CHECKING:
     from dent8.core.copies import RulesInFiles, Sought, Swept
@@ -90,9 +90,8 @@ class Log(ABC):
         self.scanner = scanner
         self.clock = clock
         self.surroundings = surroundings
-        self._hook_files = HookFiles(pins.project) if isinstance(pins, PinFile) else None
-        follow = self._hook_files.follow if self._hook_files else None
-        self.chain = TrustedChain(pins, on_change=follow, remedy=self._remedy())
+        self._hook_files = HookFiles(pins) if isinstance(pins, PinFile) else None
+        self.chain = TrustedChain(pins, on_change=self._tell_hooks, remedy=self._remedy())
         self.erasures = Erasures(pins)
         self.links = Links(pins)
         self.last_verdict = LastVerdict(pins)
@@ -260,6 +259,13 @@ class Log(ABC):
             require_movable(self.chain.pins, also=self.erasures.obstacle())
         elif write.in_trusted_chain:
             require_movable(self.chain.pins)
+
+    def _tell_hooks(self, bodies: Bodies) -> None:
+        if self._hook_files:
+            chain = self.chain
+            self._hook_files.follow(
+                TrustedSnapshot(chain.state, chain.positions, bodies, self.clock())
+            )
 
     def _announce(self, trusted: bool) -> None:
         """Call it once a write is durable, and the chain has followed it."""

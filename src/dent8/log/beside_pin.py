@@ -9,23 +9,33 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
-from dent8 import home
-from dent8.core.state import TrustedState
+from dent8 import home, rules_file
+from dent8.core.errors import Refused
+from dent8.core.fact import Fact
+from dent8.core.fact_text import clipped, statement
+from dent8.core.times import MAX_TIME
 from dent8.disk import write_whole
 from dent8.trusted.pin import PinFile, Pins
+from dent8.trusted.rules import ruling_facts
+from dent8.trusted.snapshot import TrustedSnapshot
+
+_QUOTED_CHARACTERS = 1000
 
 
 class HookFiles:
     """Keeps the files that the hooks read in step with verified state."""
 
-    def __init__(self, project: str) -> None:
-        self._project = project
+    def __init__(self, pins: PinFile) -> None:
+        self._pins = pins
+        self._project = pins.project
         self._written: dict[str, str] = {}  # by path
-        self._notes_sign = home.notes_sign_file(project)
+        self._notes_sign = home.notes_sign_file(pins.project)
 
-    def follow(self, state: TrustedState) -> None:
-        project = self._project
-        drop_catalogs(project, apart_from=state.head.id if state.head else None)
+    def follow(self, snapshot: TrustedSnapshot) -> None:
+        project, state = self._project, snapshot.trusted
+        drop_catalogs(project, apart_from=snapshot.head.id)
+        with suppress(OSError):  # a sandbox may forbid it
+            self._write_rules(snapshot)
         self._copy(home.guard_mode_file(project), state.policy.guard)
         self._copy(home.allowed_file(project), "\n".join(state.policy.origin_allow))
         members = sorted({grant.source for grant in state.grants() if not grant.revoked})
@@ -39,6 +49,24 @@ class HookFiles:
     def drop(self) -> None:
         drop_catalogs(self._project)
 
+    def _write_rules(self, snapshot: TrustedSnapshot) -> None:
+        saved = rules_file.load(self._project)
+        facts = ruling_facts(snapshot.trusted, snapshot.now)
+        if saved == [] and not facts:
+            return
+        # A fact's id is a hash that covers its text, and a server is slow to ask for each.
+        texts = {rule.id: rule.text for rule in saved or ()}
+        rows = [_rule_fields(fact, texts.get(fact.id) or _text(snapshot, fact)) for fact in facts]
+        path, data = home.rules_file(self._project), rules_file.packed(rows)
+        with suppress(FileNotFoundError), open(path, "rb") as file:
+            if file.read() == data:
+                return
+        if rows:
+            os.makedirs(home.stops_folder(self._project), exist_ok=True)
+        write_whole(path, data)
+        if self._pins.read().head != snapshot.head.id:
+            os.remove(path)  # another process is ahead of this one, so the guard is to ask again
+
     def _copy(self, path: str, text: str) -> None:
         if text == self._written.get(path):
             return
@@ -49,6 +77,25 @@ class HookFiles:
         with suppress(OSError):  # a sandbox may forbid it
             if text or os.path.exists(path):
                 write_whole(path, text.encode())
+
+
+def _rule_fields(fact: Fact, text: str) -> list[object]:
+    """As `rules_file.Rule` reads them."""
+    from dent8.core.patterns import ASK, DENY, clue
+
+    lists = ((DENY, fact.scope.deny), (ASK, fact.scope.ask))
+    patterns = [[how, *one.split(":", 1), clue(one)] for how, listed in lists for one in listed]
+    starts, ends = fact.term.valid_from or 0, fact.expires_at or MAX_TIME
+    return [fact.id, text, fact.origin.source, starts, ends, bool(fact.scope.when), patterns]
+
+
+def _text(snapshot: TrustedSnapshot, fact: Fact) -> str:
+    """A decision whose text is damaged or out of reach is enforced even so."""
+    with suppress(Refused):
+        value = snapshot.value(fact)
+        if value:
+            return statement(fact, clipped(value, _QUOTED_CHARACTERS))
+    return ""
 
 
 def drop_catalogs(project: str, apart_from: str | None = None) -> None:

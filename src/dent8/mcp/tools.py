@@ -87,12 +87,15 @@ _DETAILS = {
 _DETAILS_OF_A_SENTENCE = {
     name: parameter for name, parameter in _DETAILS.items() if parameter.type != JsonTime
 }
+_DETAILS_OF_A_STATEMENT = {
+    name: parameter for name, parameter in _DETAILS.items() if name not in ("deny", "ask", "when")
+}
 _REPLACES = Parameter("id of the fact to replace")
 _STATEMENT = {
     **_SLOT,
     "value": Parameter(type=Any, required=True),
     "is_json": Parameter(type=bool),
-    **_DETAILS,
+    **_DETAILS_OF_A_STATEMENT,
 }
 _AT_TIME = {
     "as_of": Parameter("like 2026-03-01 or -7d", JsonTime),

@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from dent8.memory.review.keeping import Kept
     from dent8.memory.review.undo import Undone
     from dent8.memory.review.withdrawing import Withdrawn
+    from dent8.memory.rules import Rules, RulesChecked
     from dent8.memory.scoping import Rescoped
     from dent8.memory.transfer.backup import Copied
     from dent8.memory.transfer.capture import Captured
@@ -249,6 +250,18 @@ class Memory:
         from dent8.memory.scoping import scope
 
         return scope(self._caller, ids, authority=authority, **where)
+
+    def rules(self) -> Rules:
+        """The decisions whose patterns stop agents' calls, and how often each has here."""
+        from dent8.memory.rules import rules
+
+        return rules(self._caller)
+
+    def check_rules(self, since: str) -> RulesChecked:
+        """Holds the files that changed since a commit against the team's `edit:` patterns."""
+        from dent8.memory.rules import check_rules
+
+        return check_rules(self._caller, since)
 
     def used_in_decision(
         self,

@@ -12,7 +12,14 @@ from typing import NamedTuple
 from dent8.core import slots
 from dent8.core.body import Body, Value
 from dent8.core.fact import Fact, short
-from dent8.core.fact_text import decision_line, group_heading, show_scope, statement, topic_of
+from dent8.core.fact_text import (
+    clipped,
+    decision_line,
+    group_heading,
+    show_place,
+    statement,
+    topic_of,
+)
 from dent8.core.grouped_lines import Line, size_together
 from dent8.core.scope import Scope
 from dent8.core.times import DAY, MAX_TIME
@@ -91,9 +98,7 @@ def next_change(snapshot: TrustedSnapshot) -> int:
 
 
 def named(fact: Fact, value: Value | None) -> str:
-    if value and len(value.text) > _NAMING_CHARACTERS:
-        value = Value("text", value.text[:_NAMING_CHARACTERS] + "…")
-    return f"{statement(fact, value)} ({short(fact.id)})"
+    return f"{statement(fact, value and clipped(value, _NAMING_CHARACTERS))} ({short(fact.id)})"
 
 
 class _Cataloguer:
@@ -120,7 +125,7 @@ class _Cataloguer:
         stems, read = [], {}
         for number, passage in enumerate(self._all):
             if passage.scope.limited:
-                scopes.setdefault(passage.scope, []).append(number)
+                scopes.setdefault(passage.scope.place, []).append(number)
             for candidate in passage.members:
                 fact, body = candidate.fact, self._body_of(candidate.fact)
                 read[fact.id] = fact, body
@@ -172,7 +177,7 @@ class _Cataloguer:
         return Entry(
             id=_id_of(own, is_section=passage.file is not None),
             facts=own,
-            where=show_scope(passage.scope) if passage.scope.limited else "",
+            where=show_place(passage.scope) if passage.scope.limited else "",
             heading=heading,
             lines=lines,
             topic=topic_of(fact, value),
@@ -193,7 +198,7 @@ class _Cataloguer:
         return any(not paths for paths, _ in self._loaded.rules.get(line.wording, ()))
 
     def _standing(self, fact: Fact, value: Value | None) -> Standing:
-        where = show_scope(fact.scope) if fact.scope.limited else ""
+        where = show_place(fact.scope) if fact.scope.limited else ""
         if not can_be_told_alone(fact, value):
             return where, named(fact, value)
         return where, f"{statement(fact, value)} ({short(fact.id)})"

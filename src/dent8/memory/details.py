@@ -41,7 +41,7 @@ class Offer(Struct, frozen=True):
     to_capture: bool = False
 
 
-class ScopeDetails(TypedDict, total=False):
+class PlaceDetails(TypedDict, total=False):
     """Where a decision applies. A replacement keeps the parts that it does not name."""
 
     always: Annotated[
@@ -76,7 +76,49 @@ class ScopeDetails(TypedDict, total=False):
     ]
     everywhere: Annotated[
         bool,
-        Offer(bool, option=Option("Drop the scope that it had."), to_capture=True),
+        Offer(bool, option=Option("Drop its paths, branches or --always."), to_capture=True),
+    ]
+
+
+class ScopeDetails(PlaceDetails, total=False):
+    """And the calls that it stops. To name any pattern replaces all that it had."""
+
+    deny: Annotated[
+        str | Sequence[str] | None,
+        Offer(
+            repeats=True,
+            option=Option("Stop agents' calls that match, as 'run:pip *'. Repeatable.", "PATTERN"),
+            to_agents="calls to stop once a person signs it, like run:pip install* or edit:db/**",
+            to_capture=True,
+        ),
+    ]
+    ask: Annotated[
+        str | Sequence[str] | None,
+        Offer(
+            repeats=True,
+            option=Option("Put the calls that match to the person. Repeatable.", "PATTERN"),
+            to_agents="like deny, but asks the person",
+            to_capture=True,
+        ),
+    ]
+    when: Annotated[
+        str | None,
+        Offer(
+            option=Option(
+                "With outside, stop them only once a session has read outside content.",
+                choices=("outside", "always"),
+            ),
+            to_agents="outside, if only after reading the web",
+            to_capture=True,
+        ),
+    ]
+    no_patterns: Annotated[
+        bool,
+        Offer(bool, option=Option("Drop the patterns that it had."), to_capture=True),
+    ]
+    every_call: Annotated[
+        bool,
+        Offer(bool, option=Option("Confirm a pattern that matches every call of its kind.")),
     ]
 
 

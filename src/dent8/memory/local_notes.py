@@ -12,6 +12,7 @@ from dent8.core.body import Body
 from dent8.core.errors import Refused
 from dent8.core.fact import Fact, Freshness, short
 from dent8.core.origins import NoteOrigin
+from dent8.core.state import Table, waits_as
 from dent8.core.times import DAY
 from dent8.delivery import note_uses
 from dent8.delivery.place import is_on
@@ -44,9 +45,13 @@ def is_sound(note: Fact, now: int) -> bool:
 
 
 def useful(view: AsOf) -> dict[str, int]:
-    """By id, each note that keeps being used, with the number of days on which it was."""
+    """The notes that might become decisions: they suggest patterns, or keep being used.
+
+    Each is given by its id, with the number of days on which it was used if that is why.
+    """
     often = {name: used for name, used in _uses(view).items() if len(used.days) >= USEFUL_DAYS}
-    found = {}
+    suggesting = view.snapshot.notes.listed(Table.PATTERNED)
+    found = {note.id: 0 for note in suggesting if waits_as(note) is None and not note.kept}
     for note in _named(view, often):
         days = len(often[short(note.id)].days - {note.origin.time // DAY})
         if days >= USEFUL_DAYS and view.origin_of(note) is NoteOrigin.LOCAL:

@@ -2,9 +2,12 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple, Unpack
+from typing import NamedTuple, Unpack, cast
+
+from msgspec.structs import replace
 
 from dent8.core import events as ev
 from dent8.core import formats
@@ -18,7 +21,7 @@ from dent8.home import Location
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
-from dent8.memory.details import Details, ScopeDetails
+from dent8.memory.details import Details, PlaceDetails, ScopeDetails
 from dent8.memory.results import Result, Summary
 
 NOT_KEPT = "Its scope was not kept: this project has none until `dent8 upgrade`."
@@ -30,12 +33,27 @@ class Named(NamedTuple):
     """What a writer has said of a scope. The parts that it does not name stay as they were."""
 
     parts: Scope = EVERYWHERE
-    afresh: bool = False  # nothing stays
+    afresh: bool = False  # nothing of its place stays
+    no_patterns: bool = False  # none of its patterns stay
+    when: str | None = None  # for the patterns that it has, if no others are named
 
     def over(self, old: Scope) -> Scope:
+        if self.no_patterns:
+            old = old.place
         if self.afresh:
-            return self.parts
-        return old.overlaid(self.parts)
+            old = EVERYWHERE.with_patterns_of(old)
+        scope = old.overlaid(self.parts)
+        if self.when is None:
+            return scope
+        scope = replace(scope, when="outside" if self.when == "outside" else None)
+        refusal = check_parts(scope)
+        if refusal:
+            raise Refused.of(refusal)
+        return scope
+
+    @classmethod
+    def exactly(cls, scope: Scope) -> "Named":
+        return cls(scope, afresh=True, no_patterns=True)
 
 
 NOTHING = Named()
@@ -58,7 +76,49 @@ def named_scope(given: ScopeDetails, root: str | None) -> Named:
     refusal = check_parts(parts)
     if refusal:
         raise Refused.of(refusal)
-    return Named(parts, afresh=bool(given.get("everywhere")))
+    when = given.get("when") or None
+    if when not in (None, "outside", "always"):
+        raise invalid("`when` is outside, or always.")
+    if given.get("deny") or given.get("ask"):
+        parts = parts.with_patterns_of(_named_patterns(given, root))
+    return Named(parts, bool(given.get("everywhere")), bool(given.get("no_patterns")), when)
+
+
+def _named_patterns(given: ScopeDetails, root: str | None) -> Scope:
+    from dent8.core.typed_patterns import typed_patterns  # few writes have any
+
+    named = Scope(
+        deny=typed_patterns(given.get("deny"), root),
+        ask=typed_patterns(given.get("ask"), root),
+        when="outside" if given.get("when") == "outside" else None,
+    )
+    for pattern in named.ask:
+        if pattern in named.deny:
+            raise invalid(f"The pattern {quoted(pattern)} is under --deny and --ask. Choose one.")
+    for pattern in catching_all(named):
+        if not given.get("every_call"):
+            raise invalid(
+                f"The pattern {quoted(pattern)} matches every call of its kind. Narrow it, or if "
+                "that is meant, sign it with --every-call."
+            )
+    return named
+
+
+def catching_all(scope: Scope) -> list[str]:
+    """The patterns that match every call of their kind. A signer must confirm those."""
+    if not scope.has_patterns:
+        return []
+    from dent8.core.patterns import matches_every_call  # few writes have any
+
+    return list(filter(matches_every_call, (*scope.deny, *scope.ask)))
+
+
+def place_alone(given: PlaceDetails, root: str | None) -> Named:
+    """For many facts at once, which have no pattern in common."""
+    unknown = given.keys() - PlaceDetails.__optional_keys__
+    if unknown:
+        raise invalid(f"An import takes no {', '.join(sorted(unknown))}.")
+    return named_scope(cast(ScopeDetails, given), root)
 
 
 def scope_alone(given: ScopeDetails, root: str | None) -> Named:
@@ -71,13 +131,21 @@ def scope_alone(given: ScopeDetails, root: str | None) -> Named:
 
 def as_details(scope: Scope) -> Details:
     """Names every part, so that nothing is inherited."""
-    return naming(Named(scope, afresh=True))
+    return naming(Named.exactly(scope))
 
 
 def naming(named: Named) -> Details:
     parts = named.parts
     return Details(
-        everywhere=named.afresh, always=parts.always, path=parts.paths, branch=parts.branches
+        everywhere=named.afresh,
+        always=parts.always,
+        path=parts.paths,
+        branch=parts.branches,
+        no_patterns=named.no_patterns,
+        deny=parts.deny,
+        ask=parts.ask,
+        when=named.when or parts.when,
+        every_call=True,  # whoever named these patterns has confirmed them
     )
 
 
@@ -98,7 +166,7 @@ def has_scopes(builder: WriteBuilder) -> bool:
 def needs_upgrade() -> Refused:
     return Refused(
         Code.UPGRADE_REQUIRED,
-        "This project is in log format 1, which has no scopes, so nothing was written. "
+        "This project is in log format 1, which has no scopes or patterns, so nothing was written. "
         "An owner can move it on with `dent8 upgrade`.",
     )
 
@@ -113,7 +181,10 @@ def scope(
     """Changes where decisions apply, under one signature. Each keeps its id."""
     named = scope_alone(given, caller.root)
     if named == NOTHING:
-        raise invalid("Say where it applies: --always, --everywhere, --path GLOB or --branch GLOB.")
+        raise invalid(
+            "Say where it applies (--always, --everywhere, --path GLOB or --branch GLOB), or what "
+            "it stops (--deny PATTERN, --ask PATTERN or --no-patterns)."
+        )
     typed = [ids] if isinstance(ids, str) else list(ids)
 
     def build(builder: WriteBuilder) -> tuple[list[str], int]:
@@ -144,9 +215,16 @@ def _check_is_a_decision(fact: Fact) -> None:
 
 def unmatched(caller: Caller, parts: Scope) -> Iterator[str]:
     """A line for each glob that matches nothing here. It may be meant for what is yet to come."""
-    location = caller.location
+    location, by_kind = caller.location, _by_kind(parts)
+    for glob in by_kind["run"]:
+        if "*" not in glob:
+            wider = quoted(f"run:{glob} *")
+            yield f"{quoted(f'run:{glob}')} stops that very command. With any arguments: {wider}."
     if location is None:
         return
+    in_checkout = (g for g in by_kind["edit"] + by_kind["read"] if not g.startswith(("~", "/")))
+    for glob in matching_no_file(location, in_checkout, ignored_too=True):
+        yield f"No file matches {quoted(glob)} yet. Patterns start at the project's root."
     for glob in matching_no_file(location, parts.paths):
         yield f"The path {quoted(glob)} matches no file. Globs start at the project's root."
     if parts.branches:
@@ -156,9 +234,19 @@ def unmatched(caller: Caller, parts: Scope) -> Iterator[str]:
                 yield f"The branch {quoted(glob)} matches none that this repository has."
 
 
-def matching_no_file(location: Location, globs: Iterable[str]) -> Iterator[str]:
+def _by_kind(parts: Scope) -> dict[str, list[str]]:
+    globs: dict[str, list[str]] = defaultdict(list)
+    for pattern in (*parts.deny, *parts.ask):
+        kind, _, glob = pattern.partition(":")
+        globs[kind].append(glob)
+    return globs
+
+
+def matching_no_file(
+    location: Location, globs: Iterable[str], ignored_too: bool = False
+) -> Iterator[str]:
     wanted = [glob for glob in dict.fromkeys(globs) if not glob.startswith("!")]
-    files = _files(location.root, in_git=bool(location.git)) if wanted else []
+    files = _files(location.root, in_git=bool(location.git) and not ignored_too) if wanted else []
     for glob in wanted:
         # Looking for its longest plain part is far quicker than matching every file.
         plain = max(re.split(r"[*?/]|[\[\\].*", glob), key=len)

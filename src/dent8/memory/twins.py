@@ -78,7 +78,7 @@ class Rules:
         return [
             other
             for other in found.values()
-            if other.subject != fact.subject and other.scope == fact.scope
+            if other.subject != fact.subject and other.scope in (fact.scope, fact.scope.place)
         ]
 
     def files_with(self, text: RuleText) -> set[str]:

@@ -45,6 +45,7 @@ from dent8.memory.results import Written
 from dent8.memory.scoping import (
     NOT_KEPT,
     NOTHING,
+    catching_all,
     has_scopes,
     named_scope,
     needs_upgrade,
@@ -232,11 +233,13 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
             raise needs_upgrade()
         named = NOTHING
         remarks.append(NOT_KEPT)
+    if catching_all(named.parts) and not builder.authority.trusted:
+        raise Refused.of(needs_signature("A pattern that matches every call"))
     holder = _holder_met(layer, verb, (subject, predicate), same_valued, replaced)
     scope = named.over(_inherited(builder, holder and shown.require_fact(holder.id)))
     if holder and verb == "assert" and holder in same_valued:
         knows_better = _knows_better(builder, holder, origin_of(holder))
-        if knows_better or _suggests_anew(holder, scope):
+        if knows_better or _suggests_anew(builder, holder, scope):
             verb, replaced = "supersede", holder
     confidence = details.get("confidence")
     new = ev.Asserted(
@@ -329,8 +332,13 @@ def _inherited(builder: WriteBuilder, holder: Fact | None) -> Scope:
     return holder.scope
 
 
-def _suggests_anew(holder: Fact, scope: Scope) -> bool:
-    """A person may be looking at a note's scope, so another one makes another note."""
+def _suggests_anew(builder: WriteBuilder, holder: Fact, scope: Scope) -> bool:
+    """A person may be looking at a note's scope, so another one makes another note.
+
+    Other patterns for a decision make a proposal, if their writer cannot sign them in.
+    """
+    if holder.authority > builder.authority and scope.has_patterns:
+        return scope != scope.with_patterns_of(holder.scope)
     return not holder.trusted and scope not in (holder.scope, EVERYWHERE)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from dent8.core.fact import short
-from dent8.core.fact_text import show_scope
+from dent8.core.fact_text import show_patterns, show_place
 from dent8.core.outline import FILES
 from dent8.memory.results import Effects, Summary
 from dent8.render.facts import counted, named, statement
@@ -14,8 +14,12 @@ _SPELT_OUT = 20
 def effects(foreseen: Effects) -> list[str]:
     lines = []
     for one in foreseen.narrowed:
-        was, now = show_scope(one.fact.scope), show_scope(one.scope)
-        lines.append(f"Narrows {named(one.fact)}: it applied {was}, and will apply {now}.")
+        if one.scope.tells_fewer(one.fact.scope):
+            was, now = show_place(one.fact.scope), show_place(one.scope)
+            lines.append(f"Narrows {named(one.fact)}: it applied {was}, and will apply {now}.")
+        if one.scope.stops_less(one.fact.scope):
+            was, now = show_patterns(one.fact.scope), show_patterns(one.scope)
+            lines.append(f"Narrows {named(one.fact)}: today it {was}. After this it {now}.")
     for fact in foreseen.pushed_out[:_SPELT_OUT]:
         keep = f"To keep it there: dent8 scope {short(fact.fact_id)} --always"
         if fact.subject.startswith(FILES):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from dent8.core.body import Value
 from dent8.core.fact import MEMO_PREDICATES, WITHHELD, Freshness, Lifecycle, short
-from dent8.core.fact_text import show_scope, show_value
+from dent8.core.fact_text import show_patterns, show_place, show_value
 from dent8.core.hidden import visible
 from dent8.core.origins import NoteOrigin
 from dent8.core.outline import FILES
@@ -67,9 +67,14 @@ def named(fact: Summary) -> str:
 
 def scope_mark(scope: Scope) -> str:
     """Empty for one that applies everywhere."""
+    marks = []
     if scope.limited:
-        return f"only {show_scope(scope)}"
-    return "always" if scope.always else ""
+        marks.append(f"only {show_place(scope)}")
+    elif scope.always:
+        marks.append("always")
+    if scope.has_patterns:
+        marks.append(show_patterns(scope))
+    return ", ".join(marks)
 
 
 def marks(fact: Summary) -> Iterator[str]:
@@ -79,6 +84,8 @@ def marks(fact: Summary) -> Iterator[str]:
         yield f"from the unmerged branch {show_value(Value('text', fact.other_branch))}"
     if fact.scope != EVERYWHERE:
         yield scope_mark(fact.scope)
+    if fact.scope.has_patterns and not fact.trusted:
+        yield "not enforced"
     yield from doubts(fact)
 
 
@@ -272,9 +279,15 @@ def written(result: Written) -> str:
     }
     lead = ("Signed" if result.trusted else "Noted") if result.action == "asserted" else None
     lines = [f"{lead or verb.get(result.action) or result.action.capitalize()} {what} {who}"]
-    if result.scope != EVERYWHERE:
+    if result.scope.place != EVERYWHERE:
         verb_for = "It applies" if result.trusted else "It is meant to apply"
-        lines.append(f"{verb_for} {show_scope(result.scope)}.")
+        lines.append(f"{verb_for} {show_place(result.scope)}.")
+    if result.scope.has_patterns:
+        holds = result.trusted and result.status == "accepted"
+        lead_in = (
+            "It" if holds or result.action == "reinforced" else "Once a person approves it, it"
+        )
+        lines.append(f"{lead_in} {show_patterns(result.scope)}.")
     lines += result.remarks
     shown = {result.fact_id, *(fact.fact_id for fact in result.stands)}
     if closed := [name for name in result.closed if name not in shown]:

@@ -8,7 +8,7 @@ from dent8.core.body import Evidence, Value
 from dent8.core.custody import Cause
 from dent8.core.errors import Code
 from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Lifecycle, short
-from dent8.core.fact_text import show_scope, show_value
+from dent8.core.fact_text import show_patterns, show_place, show_value
 from dent8.core.hidden import find_hidden, visible, without_invisible
 from dent8.core.origins import NoteOrigin
 from dent8.core.outside_reads import in_words
@@ -121,14 +121,14 @@ def card(item: Item) -> str:
         lead = f"[{item.fact.label}] asks to {item.wants} a fact {_writer(item.fact)}"
     else:
         lead = line(item.fact, whole=True)
-    return "\n".join([lead, *(f"  {name:<12}{text}" for name, text in _rows(item) if text)])
+    return "\n".join([lead, *(f"  {name:<11} {text}" for name, text in _rows(item) if text)])
 
 
 def row(item: Item) -> str | None:
     """An item as one of many, or None if it needs a look of its own."""
     fact = item.fact
     plain = item.kind in (Waiting.NOTE, Waiting.STALE, Waiting.FLAGGED, Waiting.BRANCH)
-    plain = plain and not item.holder
+    plain = plain and not (item.holder or item.scope.has_patterns)
     plain = plain and not any(other.diff for other in item.related)
     if not (fact and plain) or item.hidden or item.damaged or (fact.flag and not item.fallen):
         return None
@@ -198,12 +198,17 @@ def terms(item: Item) -> Iterator[tuple[str, str | None]]:
         yield "Filed under", visible(f"{fact.subject} {fact.predicate}")
     yield "Details", " ".join(map(_quoted, item.details))
     yield "Ended", _ended(item.ended)
-    if item.narrows and item.in_force:
-        yield "Narrows", f"from {show_scope(item.in_force.scope)} to {show_scope(item.scope)}"
-    elif _changes_scope(item):
-        yield "Will apply", show_scope(item.scope)
-    elif item.scope != EVERYWHERE and not item.wants:
-        yield "Applies", show_scope(item.scope)
+    old = item.in_force.scope if item.in_force else EVERYWHERE
+    if item.narrows and item.scope.tells_fewer(old):
+        yield "Narrows", f"from {show_place(old)} to {show_place(item.scope)}"
+    elif _changes_place(item):
+        yield "Will apply", show_place(item.scope)
+    elif item.scope.place != EVERYWHERE and not item.wants:
+        yield "Applies", show_place(item.scope)
+    if old.has_patterns and (item.wants or (item.narrows and item.scope.stops_less(old))):
+        yield "Enforced now", f"it {show_patterns(old)}"
+    if not item.wants and (item.scope.has_patterns or (item.narrows and old.has_patterns)):
+        yield "Will be enforced", f"it {show_patterns(item.scope)}"
     yield "TTL", show_duration(item.ttl) if item.ttl else None
     yield "Valid from", show_time(item.valid_from) if item.valid_from else None
     yield "Ends", show_time(fact.expires_at) if fact and fact.expires_at and not item.ttl else None
@@ -219,13 +224,13 @@ def _has_plain_names(fact: Summary) -> bool:
     return fact.trusted or bool(is_opaque and fact.subject == MEMO_SUBJECT)
 
 
-def _changes_scope(item: Item) -> bool:
+def _changes_place(item: Item) -> bool:
     """Even "everywhere" is worth saying, where the card shows another scope."""
     if item.wants or item.fact is None or item.in_force is None:
         return False
-    if item.fact.scope not in (EVERYWHERE, item.scope):
+    if item.fact.scope.place not in (EVERYWHERE, item.scope.place):
         return True
-    return item.scope == EVERYWHERE and item.in_force.scope != EVERYWHERE
+    return item.scope.place == EVERYWHERE and item.in_force.scope.place != EVERYWHERE
 
 
 def _ended(branches: Sequence[EndedBranch]) -> str:
@@ -304,8 +309,10 @@ def _decided(one: Decision) -> str:
     if one.wants and one.action == "rejected":
         what = f"the proposal to {one.wants} {what}"
     said = f"{what} ({short(one.fact_id or one.id)})"
-    if one.scope != EVERYWHERE or one.action == "kept":
-        said += f", to apply {show_scope(one.scope)}"
+    if one.scope.place != EVERYWHERE or one.action == "kept":
+        said += f", to apply {show_place(one.scope)}"
+    if one.scope.has_patterns:
+        said += f", which {show_patterns(one.scope)}"
     if one.replaced:
         said += f", in place of {named_with_source(one.replaced)}"
     return said

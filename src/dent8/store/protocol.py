@@ -47,6 +47,8 @@ class ChainReader(Protocol):
         """The trusted entries, from `seq` `start` on."""
         ...
 
+    def body(self, position: int, event: int) -> bytes | None: ...
+
 
 class Reader(ChainReader, Protocol):
     """One consistent view of a store."""
@@ -58,8 +60,6 @@ class Reader(ChainReader, Protocol):
         ...
 
     def find(self, write_id: bytes) -> Stored | None: ...
-
-    def body(self, position: int, event: int) -> bytes | None: ...
 
     def bodies(self, start: int, stop: int) -> list[StoredBody]:
         """All bodies of the entries with start <= position < stop, in order."""

@@ -14,10 +14,11 @@ from dent8.core import events as ev
 from dent8.core.entry import Entry, Envelope
 from dent8.core.errors import Code, Refused
 from dent8.core.wire import Count, Hash, Wire
+from dent8.home import MEMORY_BRANCH
 from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import SALT_BYTES, canonical, commitment
 
-BRANCH = "dent8-memory"
+BRANCH = MEMORY_BRANCH
 FILE_BYTES = 32 * 1024 * 1024
 
 _PATH = re.compile(r"\d{3,}/\d\d/(\d{7,12})\.json")

@@ -22,6 +22,7 @@ from dent8.core.state import Table, TrustedState
 from dent8.store.protocol import PAGE, ChainReader, Stored, whole_chain
 from dent8.trusted import cache
 from dent8.trusted.pin import HeldPin, Pin, Pins
+from dent8.trusted.snapshot import Bodies
 
 # How many unsaved links make the fold worth saving.
 _SAVE_AT_REST = 8  # when a process starts or ends
@@ -34,10 +35,10 @@ class TrustedChain:
     def __init__(
         self,
         pins: Pins,
-        on_change: Callable[[TrustedState], None] | None = None,
+        on_change: Callable[[Bodies], None] | None = None,
         remedy: str | None = None,
     ) -> None:
-        """`on_change` is given the state whenever it has moved on, once it has been checked."""
+        """`on_change` is given the reader whenever state has moved on, once that is pinned."""
         self.pins = pins
         self.remedy = remedy  # for missing history, if there is a better one than a loss
         self._on_change = on_change
@@ -62,6 +63,8 @@ class TrustedChain:
             raise
         if self.last != known or pin.entry is None or pin.seq < self._length - 1:
             self._remember(_SAVE_AT_REST if starting else _SAVE_IN_USE)
+            if self._on_change and not self.pin_is_behind:
+                self._on_change(reader)
 
     def holds(self, write_id: str) -> bool:
         return bytes.fromhex(write_id) in reversed(self._ids)
@@ -201,8 +204,6 @@ class TrustedChain:
             self.pin_is_behind = True
             return
         self.pin_is_behind = False
-        if self._on_change:
-            self._on_change(self.state)
         # A changed grant is saved at once, so that `recover` can tell if a restore has undone it.
         if self._grant_changed or self._length - self._saved >= worth_saving:
             self._grant_changed = False

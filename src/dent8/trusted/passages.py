@@ -129,7 +129,7 @@ class Passages:
             return
         apart = {}
         for one in rules:
-            if short(one.fact.id) not in file.rules or one.fact.scope != file.outline.scope:
+            if short(one.fact.id) not in file.rules or one.fact.scope.place != file.outline.scope:
                 apart[one.fact.id] = Passage((one,))
         yield from apart.values()
         for section, numbers in file.rows_by_section.items():

@@ -1,6 +1,8 @@
 """`dent8 hook guard`: lets a tool call pass, puts it to the person, or denies it.
 
-This runs before every tool call. It never opens the store, and imports next to nothing.
+`judge` holds a call against dent8's own protections and then against the patterns of signed
+decisions, and the strictest answer wins. This runs before every tool call. It never opens the
+store, and imports next to nothing.
 """
 
 import json
@@ -8,25 +10,40 @@ import os
 import sys
 import time
 
-from dent8 import home
+from dent8 import home, rules_file
 from dent8.agents.files.known import is_auto_memory
-from dent8.agents.guard.effects import CLIENT_MEMORY, DUMPS, ONLY_WATCHED, PERSONS_ONLY, Effect
+from dent8.agents.guard.effects import (
+    CLIENT_MEMORY,
+    DUMPS,
+    ONLY_WATCHED,
+    PERSONS_ONLY,
+    SHARED_BRANCH,
+    Effect,
+    shown,
+)
 from dent8.agents.guard.payloads import ToolCall, read_call
 from dent8.agents.guard.protected import INSTRUCTIONS, KEYS, OWN, STORE, WIRING, Hit, Protected
+from dent8.agents.guard.rulebook import rules_if_current
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from dent8.agents.guard.rules import Stop
 
-    OnPass = Callable[[ToolCall, list[Effect], home.Location | None], None]
-    OnRun = Callable[[ToolCall, list[Effect], home.Location], None]
-
-PASS, DENY = 0, 2
+PASS, ASK, DENY = "pass", "ask", "deny"
+_DENIED = 2  # the exit code
 MOST_SECONDS = 10  # well within the time after which a client gives up and runs the call
 
 _TO_REMEMBER = "To remember something, call dent8's MCP tool `remember` or `assert`."
 _TO_EDIT = "To change the file, call dent8's MCP tool `propose_edit`; a person will review it."
 _HELD = "may show notes that wait for a person. Use dent8's MCP tools `search` and `explain`."
+_IF_NOT_ALLOWED = (
+    "If it is not allowed, the agent can use dent8's MCP tool `propose_edit`, or `remember` for a "
+    "note."
+)
+_RULES_LOST = (
+    "The file of the decisions that stop calls is damaged, and could not be made again, so no call "
+    "can be checked. Tell the person to run `dent8 doctor`."
+)
 # How each client's model names the tool.
 _REMEMBER = {"gemini": "mcp_dent8_remember", "copilot": "dent8-remember"}
 REASONS = {
@@ -39,61 +56,163 @@ REASONS = {
     DUMPS: f"{{}} is for a person, in their own terminal: it {_HELD}",
     KEYS: "{} holds dent8's signing keys, which no agent may read or change.",
     PERSONS_ONLY: f"{{}} is for a person, in their own terminal. {_TO_REMEMBER}",
+    SHARED_BRANCH: "{} would change the branch that holds the team's memory, which only dent8 "
+    "writes to. Name the branches that you mean.",
 }
 
 
-def main(
-    arguments: list[str],
-    on_pass: "OnPass" = lambda call, effects, place: None,
-    on_run: "OnRun" = lambda call, effects, place: None,
-) -> int:
-    """`on_run` hears of each call that may go on to run, and `on_pass` may add text to one.
+class Session:
+    """What the guard needs of the other hooks' work, which then takes no process of its own.
 
-    So neither takes a process of its own.
+    As it stands here it keeps no record, and opens no log.
     """
+
+    def on_run(self, call: ToolCall, effects: list[Effect], place: home.Location) -> None:
+        """Hears of each call that may go on to run."""
+
+    def on_pass(self, call: ToolCall, effects: list[Effect], place: home.Location | None) -> None:
+        """May add text to a call that passes."""
+
+    def has_read_outside(self, call: ToolCall, place: home.Location) -> bool:
+        return True
+
+    def look_again(self, call: ToolCall, project: str, place: home.Location) -> None:
+        """Has the file of rules brought up to date, if that can be done in time."""
+
+
+class Judgement:
+    __slots__ = ("effects", "place", "reason", "stops", "verdict")
+
+    def __init__(self, place: home.Location, effects: list[Effect]) -> None:
+        self.place = place
+        self.effects = effects
+        self.verdict, self.reason = PASS, ""
+        self.stops: list[Stop] = []  # the patterns that gave the verdict
+
+    def ends(self, verdict: str, reason: str, stops: "list[Stop] | None" = None) -> "Judgement":
+        self.verdict, self.reason, self.stops = verdict, reason, stops or []
+        return self
+
+
+def main(arguments: list[str], session: Session | None = None) -> int:
     if sys.stdin.isatty():
         print("The guard reads an agent's tool call on standard input. `dent8 init` installs it.")
-        return PASS
+        return 0
     installed_for = arguments[-1].removeprefix("--client=") if arguments else ""
     data = sys.stdin.buffer.read()
     try:
-        return _judge(read_call(data, installed_for), on_pass, on_run) if data.strip() else PASS
+        return _answer(read_call(data, installed_for), session or Session()) if data.strip() else 0
     except Exception as error:
         # Clients run a call whose hook crashed, so what cannot be judged is denied outright.
-        if _find_project([os.curdir]) is None:
-            return PASS
+        if _find_project([os.curdir]) is None and not _has_own_rules():
+            return 0
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
         return _deny(installed_for, f"This tool call could not be read ({cause}). Simplify it.")
 
 
-def _judge(call: ToolCall, on_pass: "OnPass", on_run: "OnRun") -> int:
+def _answer(call: ToolCall, session: Session) -> int:
+    found = judge(call, session)
+    if found is None:
+        return 0
+    for stop in found.stops:
+        rules_file.count_stop(stop.rule, found.verdict)
+    if found.verdict == DENY:
+        return _deny(call.client, found.reason)
+    session.on_run(call, found.effects, found.place)
+    if found.verdict == ASK:
+        return _ask(call.client, found.reason)
+    is_at_work = found.place.start == os.path.realpath(call.folder)
+    has_project = found.place.bound or found.place.project
+    session.on_pass(call, found.effects, found.place if is_at_work and has_project else None)
+    return 0
+
+
+def judge(call: ToolCall, session: Session) -> Judgement | None:
+    """None where dent8 has no say: in no project, for a user with no personal memory."""
     protected = _find_project([*call.folders, os.curdir, *call.named_folders()])
-    if protected is None and not home.personal_project():
-        return PASS
-    folder = call.folders[0] if call.folders else os.getcwd()
-    effects = call.effects(folder, protected.root if protected else folder)
-    if protected is None:
-        on_pass(call, effects, None)
-        return PASS
-    hits = _hits(protected, effects)
+    personal = home.personal_project()
+    if protected is None and not personal:
+        return None
+    place = protected.location if protected else home.locate(call.folder)
+    found = Judgement(place, call.effects(call.folder, place.root))
+    deadline = time.monotonic() + MOST_SECONDS
+    # 1. What no agent may touch, in any mode.
+    hits = _hits(protected, found.effects, deadline) if protected else []
     for protection, what in sorted(hits, key=lambda hit: hit[0] == STORE):
         if protection not in (INSTRUCTIONS, CLIENT_MEMORY):
-            return _deny(call.client, REASONS[protection].format(_shown(what, protected.root)))
-    mode = _mode(protected.project) if hits else "watch"
+            return found.ends(DENY, REASONS[protection].format(_named(what, place)))
+    # 2. Instruction files, as policy `guard` says.
+    if protected and hits:
+        _judge_instructions(found, call, hits, _mode(protected.project))
+    # 3. Signed patterns, in any mode.
+    rules = _rules([protected.project if protected else "", personal], call, place, session)
+    if rules is None or rules:
+        _judge_by_rules(found, call, rules, session)
+    return found
+
+
+def _judge_instructions(found: Judgement, call: ToolCall, hits: list[Hit], mode: str) -> None:
     if mode == "watch":
-        on_run(call, effects, protected.location)
-        is_at_work = protected.location.start == os.path.realpath(folder)
-        on_pass(call, effects, protected.location if is_at_work else None)
-        return PASS
+        return
     files = sorted({path for _, path in hits})
-    names = ", ".join(_shown(path, protected.root) for path in files[:5])
+    names = ", ".join(_named(path, found.place) for path in files[:5])
     if mode == "ask" and call.can_ask and all(map(_is_tracked, files)):
-        on_run(call, effects, protected.location)
-        return _ask(f"This changes {names}, which agents load as instructions.")
-    if hits[0][0] == CLIENT_MEMORY or is_auto_memory(hits[0][1]):
+        question = f"This changes {names}, which agents load as instructions. {_IF_NOT_ALLOWED}"
+        found.ends(ASK, question)
+    elif hits[0][0] == CLIENT_MEMORY or is_auto_memory(hits[0][1]):
         tool = _REMEMBER.get(call.client, "mcp__dent8__remember")
-        return _deny(call.client, REASONS[CLIENT_MEMORY].format(tool))
-    return _deny(call.client, REASONS[INSTRUCTIONS].format(names))
+        found.ends(DENY, REASONS[CLIENT_MEMORY].format(tool))
+    else:
+        found.ends(DENY, REASONS[INSTRUCTIONS].format(names))
+
+
+def _judge_by_rules(
+    found: Judgement, call: ToolCall, rules: list[rules_file.Rule] | None, session: Session
+) -> None:
+    from dent8.agents.guard import rules as matching
+
+    if rules is None:
+        if not matching.only_runs_dent8(call):
+            found.ends(DENY, _RULES_LOST)
+        return
+    stops = matching.stops_of(
+        rules,
+        call,
+        found.effects,
+        found.place,
+        lambda: session.has_read_outside(call, found.place),
+        time.monotonic() + MOST_SECONDS,
+    )
+    denying = [stop for stop in stops if stop.verdict == DENY]
+    if denying:
+        found.ends(DENY, matching.denial(denying), denying)
+    elif not stops or found.verdict == DENY:
+        return
+    elif call.can_ask or call.can_ask_of_rules:
+        found.ends(ASK, f"{matching.question(stops)} {found.reason}".rstrip(), stops)
+    else:
+        found.ends(DENY, matching.left_to_the_person(stops, call), stops)
+
+
+def _rules(
+    projects: list[str], call: ToolCall, place: home.Location, session: Session
+) -> list[rules_file.Rule] | None:
+    """None if there have been some, and their file is lost. Out of date, they still hold."""
+    rules = []
+    for project in filter(None, dict.fromkeys(projects)):
+        own = rules_if_current(project, place)
+        if own is None and os.path.exists(home.pin_file(project)):
+            session.look_again(call, project, place)
+            own = rules_file.load(project)
+        if own is None and os.path.isdir(home.stops_folder(project)):
+            return None
+        rules += own or []
+    return rules
+
+
+def _has_own_rules() -> bool:
+    personal = home.personal_project()
+    return bool(personal and rules_file.load(personal))
 
 
 def _find_project(folders: list[str]) -> Protected | None:
@@ -108,9 +227,8 @@ def _find_project(folders: list[str]) -> Protected | None:
     return None
 
 
-def _hits(protected: Protected, effects: list[Effect]) -> list[Hit]:
+def _hits(protected: Protected, effects: list[Effect], deadline: float) -> list[Hit]:
     hits = []
-    deadline = time.monotonic() + MOST_SECONDS
     for kind, what in dict.fromkeys(effects):
         if time.monotonic() > deadline:
             raise ValueError("it names too many files")
@@ -141,20 +259,17 @@ def _is_tracked(path: str) -> bool:
     return listed.ok and bool(listed.out)
 
 
-def _shown(path: str, root: str) -> str:
-    """The agent chooses the path, and must not draw on the person's screen with it."""
-    return "".join(c if c.isprintable() else "?" for c in path.removeprefix(f"{root}/"))
+def _named(path: str, place: home.Location) -> str:
+    return shown(path.removeprefix(f"{place.root}/"))
 
 
-def _ask(question: str) -> int:
-    answer = {
-        "hookEventName": "PreToolUse",
-        "permissionDecision": "ask",
-        "permissionDecisionReason": f"dent8: {question} If it is not allowed, the agent can use "
-        "dent8's MCP tool `propose_edit`, or `remember` for a note.",
-    }
-    print(json.dumps({"hookSpecificOutput": answer}))
-    return PASS
+def _ask(client: str, question: str) -> int:
+    decision = {"permissionDecision": "ask", "permissionDecisionReason": f"dent8: {question}"}
+    answer: dict[str, object] = {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+    if client == "copilot":  # Copilot CLI and VS Code each read their own form
+        answer |= decision
+    print(json.dumps(answer))
+    return 0
 
 
 def _deny(client: str, reason: str) -> int:
@@ -164,4 +279,4 @@ def _deny(client: str, reason: str) -> int:
         print(json.dumps({"permission": "deny", "user_message": reason, "agent_message": reason}))
     elif client == "copilot":
         print(json.dumps({"permissionDecision": "deny", "permissionDecisionReason": reason}))
-    return DENY
+    return _DENIED

@@ -17,6 +17,7 @@ from dent8.agents.guard.effects import (
     WRITE,
     WRITE_ENDING,
     Effect,
+    Run,
 )
 
 Fields = dict[str, object]
@@ -30,6 +31,7 @@ SHELL_WORDS = ("bash", "shell", "terminal", "command", "exec", "monitor", "proce
 _PROMPT_KEYS = ("prompt", "message")
 REMOVE_WORDS = ("delete", "move", "rename")
 WRITE_WORDS = ("write", "edit", "create", "replace", "insert", "append", "patch", "save", "update")
+WEB_WORDS = ("web", "fetch", "browser", "url", "chrome", "computer", "playwright", "githubrepo")
 SEARCH_WORDS = ("grep", "search", "many")
 # Those of dent8's tools whose names no server of pages or tickets is likely to have too.
 _OWN_TOOLS = """
@@ -41,7 +43,18 @@ ASKING_MODES = ("default", "acceptEdits", "plan", "auto")
 
 
 class ToolCall:
-    __slots__ = ("arguments", "can_ask", "client", "folders", "payload", "server", "tool")
+    __slots__ = (
+        "arguments",
+        "can_ask",
+        "can_ask_of_rules",
+        "client",
+        "folders",
+        "name",
+        "payload",
+        "runs",
+        "server",
+        "tool",
+    )
 
     def __init__(self, payload: Fields, installed_for: str) -> None:
         self.payload = payload
@@ -49,8 +62,12 @@ class ToolCall:
         self.can_ask = (
             self.client == "claude-code" and payload.get("permission_mode") in ASKING_MODES
         )
+        # Copilot asks too, and denies where nobody is there.
+        self.can_ask_of_rules = self.client == installed_for == "copilot"
         self.arguments = _fields(_first(payload, "tool_input", "toolArgs", "tool_info"))
-        self.tool = _plain(_first(payload, "tool_name", "toolName", "agent_action_name"))
+        self.name = str(_first(payload, "tool_name", "toolName", "agent_action_name"))
+        self.tool = _plain(self.name)
+        self.runs: list[Run] = []  # known once its effects are
         if "mcptoolname" in self.arguments:
             self.tool = _plain(
                 f"mcp{self.arguments.get('mcpservername')}{self.arguments['mcptoolname']}"
@@ -66,6 +83,10 @@ class ToolCall:
                 *_strings(os.environ.get("CLAUDE_PROJECT_DIR")),
             )
         ]
+
+    @property
+    def folder(self) -> str:
+        return self.folders[0] if self.folders else os.getcwd()
 
     def _server_and_tool(self) -> tuple[str, str]:
         name = str(_first(self.payload, "tool_name", "toolName"))
@@ -104,6 +125,14 @@ class ToolCall:
             return []
         return _strings(_first(self.arguments, "command", "commandline", "cmd"))
 
+    def may_use_the_web(self) -> bool:
+        return any(word in self.tool for word in WEB_WORDS) and "search" not in self.tool
+
+    def addresses(self) -> str:
+        """The text that has a web tool's URLs. Only Gemini CLI keeps them in a prompt."""
+        named = self.arguments.get("url") or list(self.arguments.values())
+        return json.dumps(named, ensure_ascii=False).replace("\\n", " ")
+
     def pattern(self) -> str:
         """The glob of the files that a search or a listing is to cover."""
         keys = ("pattern",) if "glob" in self.tool else ("glob", "includepattern")
@@ -117,11 +146,13 @@ class ToolCall:
             return [] if arguments.get("command") == "view" else [(CLIENT_MEMORY, "")]
         scripts = self.scripts()
         if scripts:
-            from dent8.agents.guard.scripts import script_effects
+            from dent8.agents.guard.scripts import followed
 
             for inner in _strings(_first(arguments, "dirpath", "workdir", "cwd")):
                 folder = os.path.join(folder, inner)
-            return [each for script in scripts for each in script_effects(script, folder, root)]
+            shell = followed(scripts, folder, root)
+            self.runs = shell.runs
+            return shell.effects
         paths = _paths(arguments)
         if not paths and any(map(is_keep_answer, _strings(_first(arguments, *_PROMPT_KEYS)))):
             return [(PERSONS_ONLY, "Answering `dent8 keep`")]  # as a scheduled prompt would

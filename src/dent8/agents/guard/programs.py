@@ -15,9 +15,11 @@ from dent8.agents.guard.effects import (
     READ,
     READ_TREE,
     REPLACE,
+    SHARED_BRANCH,
     SHOWS_COMMIT,
     STARTS_AGENT,
     WRITE,
+    Run,
 )
 from dent8.agents.guard.shell import WILD, Command, has_flag, operands, option_values
 
@@ -49,8 +51,9 @@ OUTPUT_OPTIONS = {
 }
 
 
-def apply(shell: "Shell", name: str, arguments: list[str], command: Command) -> None:
+def apply(shell: "Shell", run: Run, command: Command) -> None:
     """Add the effects of one program's run to the shell's."""
+    name, arguments = run.name, run.arguments
     if name in OPEN_NOTHING:
         return
     given = _files(name, arguments)
@@ -58,6 +61,7 @@ def apply(shell: "Shell", name: str, arguments: list[str], command: Command) -> 
     # reaches those only from outside the project, so the others are not worth expanding.
     far = [word for word in given if WILD not in word or word.startswith(("/", "."))]
     shell.add(READ_TREE if name in TREE_READERS else READ, far)
+    run.wildcards = [word for word in given if WILD in word and not word.startswith(("/", "."))]
     _reach(shell, name, arguments, given, command)
     if name in WRITE_OPERANDS:
         shell.add(WRITE, given)
@@ -75,7 +79,9 @@ def apply(shell: "Shell", name: str, arguments: list[str], command: Command) -> 
     elif name == "find":
         _find(shell, arguments, command)
     elif name == "git":
-        _git(shell, arguments, command)
+        _git(shell, run, command)
+    elif name in FORGES and "api" in arguments:
+        _forge_api(shell, arguments)
     elif name in ("patch", "apply_patch", "applypatch"):
         _patch(shell, name, arguments, command)
     elif name.startswith(INTERPRETERS):
@@ -198,14 +204,21 @@ def _find(shell: "Shell", arguments: list[str], command: Command) -> None:
     for at, word in enumerate(arguments):
         if word in ("-exec", "-execdir"):
             words = [each for each in arguments[at + 1 :] if each not in (";", "+")]
-            for path in found:
+            for path in found or ["{}"]:
                 shell.call(
                     [w.replace(WILD + "{}", "{}").replace("{}", path) for w in words], command
                 )
 
 
-def _git(shell: "Shell", arguments: list[str], command: Command) -> None:
-    outer = shell.folder
+def _forge_api(shell: "Shell", arguments: list[str]) -> None:
+    from dent8.agents.guard.pushes import changes_shared_by_api
+
+    if changes_shared_by_api(arguments):
+        shell.effects.append((SHARED_BRANCH, "That request"))
+
+
+def _git(shell: "Shell", run: Run, command: Command) -> None:
+    outer, arguments = shell.folder, run.arguments
     while arguments and arguments[0].startswith("-"):
         if arguments[0] == "-C" and arguments[1:]:
             shell.folder = os.path.join(shell.folder, arguments[1])
@@ -214,6 +227,10 @@ def _git(shell: "Shell", arguments: list[str], command: Command) -> None:
         ]
     verb, *rest = arguments or [""]
     given = operands(rest)
+    if verb in ("push", "branch", "update-ref", "send-pack", "checkout", "switch"):
+        from dent8.agents.guard.pushes import follow_branches
+
+        follow_branches(shell, run, verb, rest)
     if verb == "config":
         _git_config(shell, rest)
     elif verb == "mv":

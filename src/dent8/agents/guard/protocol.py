@@ -14,6 +14,7 @@ class Shell(Protocol):
     variables: dict[str, list[str]]
     effects: list[Effect]
     links: dict[str, str]
+    branch: str | None
     cleared: bool
     in_terminal: bool
 

@@ -3,7 +3,16 @@
 import os
 
 from dent8.agents.guard import programs
-from dent8.agents.guard.effects import LOOKS_IN, OUTSIDE, PERSONS_ONLY, READ, REPLACE, WRITE, Effect
+from dent8.agents.guard.effects import (
+    LOOKS_IN,
+    OUTSIDE,
+    PERSONS_ONLY,
+    READ,
+    REPLACE,
+    WRITE,
+    Effect,
+    Run,
+)
 from dent8.agents.guard.shell import (
     TOP_LEVEL,
     UNKNOWN,
@@ -14,6 +23,7 @@ from dent8.agents.guard.shell import (
     operands,
     option_values,
     parse,
+    split_options,
 )
 
 SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "fish"}
@@ -21,8 +31,10 @@ KEYWORDS = {"if", "then", "elif", "else", "while", "until", "do", "!", WILD + "{
 # Programs that run the rest of their line, each with its options that take a value.
 WRAPPERS = {
     "builtin": "",
+    "bunx": "-p --package",
     "busybox": "",
     "command": "",
+    "corepack": "",
     "doas": "-u",
     "env": "-u --unset -C --chdir",
     "exec": "-a",
@@ -30,6 +42,7 @@ WRAPPERS = {
     "nohup": "",
     "npx": "-p --package",
     "parallel": "-a -j",
+    "pnpx": "",
     "setsid": "",
     "stdbuf": "-i -o -e",
     "sudo": "-u -g -D",
@@ -40,21 +53,31 @@ WRAPPERS = {
     "watch": "-n",
     "xargs": "-a -I -n -P -L -d -s --arg-file",
 }
-RUNNERS = {"uv", "pipx", "poetry", "pdm", "hatch", "pipenv", "rye", "pixi", "conda"}
+# Programs that run another, each with the subcommands by which it does.
+RUNNERS = {
+    **dict.fromkeys(("uv", "pipx", "poetry", "pdm", "hatch", "pipenv", "rye", "pixi"), "run"),
+    **dict.fromkeys(("conda", "mamba", "micromamba"), "run"),
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "bundle"), "exec dlx x"),
+}
 RUNNER_OPTIONS = (
     "--from --with -w -p --python --index --spec --project --directory --package --extra --group "
-    "--env-file -n --name -e"
+    "--env-file -n --name -e -C -F --dir --filter --prefix --cwd --workspace"
 )
 # Programs that type a line into a terminal of their own.
 TERMINALS = {"script", "tmux", "screen", "expect"}
-MOST_MATCHES = 2000  # of one wildcard that are looked at
 MOST_EXPANDED = 2_000_000  # characters, in a whole script
 
 
-def script_effects(script: str, folder: str, root: str) -> list[Effect]:
+def followed(scripts: list[str], folder: str, root: str) -> "Shell":
     shell = Shell(folder, {TOP_LEVEL: [root]})
-    shell.run(script)
-    return shell.effects
+    for script in scripts:
+        shell.folder = folder
+        shell.run(script)
+    return shell
+
+
+def script_effects(script: str, folder: str, root: str) -> list[Effect]:
+    return followed([script], folder, root).effects
 
 
 class Shell:
@@ -62,6 +85,8 @@ class Shell:
         self.folder = self.last_folder = folder
         self.variables = variables  # set by the script; a loop's variable has all its values
         self.effects: list[Effect] = []
+        self.runs: list[Run] = []
+        self.branch: str | None = None  # that the script has switched to
         self.links: dict[str, str] = {}  # made by the script, so not yet on disk
         self.cleared = False  # whether the script has emptied the environment
         self.in_terminal = False
@@ -124,7 +149,7 @@ class Shell:
         paths = []
         for word in words:
             if WILD in word:
-                from dent8.agents.guard.wildcards import matches
+                from dent8.agents.guard.wildcards import MOST_MATCHES, matches
 
                 found = matches(word, self.folder, MOST_MATCHES)
                 self._spend(sum(map(len, found)))
@@ -152,16 +177,25 @@ class Shell:
         return texts + list(map(programs.read_text, self.paths(self.expand(files))))
 
     def call(self, words: list[str], command: Command) -> None:
-        while words and (words[0] in KEYWORDS or self._assign(words[0])):
-            words = words[1:]
+        start = 0
+        while start < len(words) and (words[start] in KEYWORDS or self._assign(words[start])):
+            start += 1
+        words = words[start:]
         if not words:
             return
         if " " in words[0].strip() and not os.path.isabs(words[0]):  # a command in a variable
             words = words[0].split() + words[1:]
         name = os.path.basename(words[0].strip()).lower() if words[0] else UNKNOWN
         arguments = words[1:]
-        if not (self._builtin(name, arguments) or self._wrapper(name, arguments, command)):
-            programs.apply(self, name, arguments, command)
+        if self._builtin(name, arguments):
+            return
+        self._spend(len(arguments))
+        run = Run(name, arguments, self.folder, len(self.effects))
+        self.runs.append(run)
+        run.wraps = self._wrapper(name, arguments, command)
+        if not run.wraps:
+            programs.apply(self, run, command)
+        run.last = len(self.effects)
 
     def _assign(self, word: str) -> bool:
         name, equals, value = word.partition("=")
@@ -197,11 +231,10 @@ class Shell:
             self._subshell(arguments, command)
         elif name in TERMINALS:
             self._terminal(arguments, command)
-        elif name in RUNNERS and "run" in arguments[:3]:
-            rest = arguments[arguments.index("run") + 1 :]
-            self.call(_after_options(rest, RUNNER_OPTIONS), command)
-        elif name.startswith("python") and "-m" in arguments[:3]:
-            self.call(arguments[arguments.index("-m") + 1 :], command)
+        elif (name in RUNNERS and (inner := _run_by(name, arguments))) or (
+            name.startswith("python") and (inner := _module_run(arguments))
+        ):
+            self.call(inner, command)
         elif name == "env":
             self._env(arguments, command)
         elif name in WRAPPERS and not (name == "command" and arguments[:1] in (["-v"], ["-V"])):
@@ -256,7 +289,25 @@ class Shell:
 
 
 def _after_options(arguments: list[str], valued: str) -> list[str]:
-    at = 0
-    while at < len(arguments) and arguments[at].startswith("-"):
-        at += 2 if arguments[at] in valued.split() else 1
-    return arguments[at:]
+    return split_options(arguments, valued)[1]
+
+
+def _run_by(runner: str, arguments: list[str]) -> list[str]:
+    words = _after_options(arguments, RUNNER_OPTIONS)
+    if words[:1] == ["tool"]:
+        words = words[1:]
+    if words[:1] and words[0] in RUNNERS[runner].split():
+        return _after_options(words[1:], RUNNER_OPTIONS)
+    return []
+
+
+def _module_run(arguments: list[str]) -> list[str]:
+    """The module and its arguments, for `python -m pip`, `python -Im pip` or `python -mpip`."""
+    for at, word in enumerate(arguments):
+        flags, takes_module, module = word.partition("m")
+        if takes_module and flags.startswith("-") and not flags[1:].strip("bBdEIOPqsSuv"):
+            return [module] * bool(module) + arguments[at + 1 :]
+        is_value = arguments[at - 1 : at] in (["-W"], ["-X"])
+        if word == "-c" or not (word.startswith("-") or is_value):
+            break
+    return []

@@ -208,6 +208,8 @@ class _Parser:
                 return f"{VARIABLE}PWD{VARIABLE}"
             case ["git", "rev-parse", "--show-toplevel"]:
                 return VARIABLE + TOP_LEVEL + VARIABLE
+            case ["git", "branch", "--show-current"] | ["git", "rev-parse", "--abbrev-ref", "HEAD"]:
+                return "HEAD"
             case ["mktemp", *_]:
                 return f"/tmp/{UNKNOWN}"
             case ["which" | "echo" | "realpath", word] | ["command", "-v", word]:
@@ -218,6 +220,14 @@ class _Parser:
 def operands(arguments: list[str]) -> list[str]:
     end = arguments.index("--") if "--" in arguments else len(arguments)
     return [word for word in arguments[:end] if not word.startswith("-")] + arguments[end + 1 :]
+
+
+def split_options(arguments: list[str], valued: str) -> tuple[list[str], list[str]]:
+    """The options that come first, and the rest. Those in `valued` take the next word."""
+    at, take_values = 0, valued.split()
+    while at < len(arguments) and arguments[at].startswith("-"):
+        at += 2 if arguments[at] in take_values else 1
+    return arguments[:at], arguments[at:]
 
 
 def has_flag(arguments: list[str], letters: str, long: str) -> bool:

@@ -4,6 +4,8 @@ import os
 
 from dent8.agents.guard.shell import WILD
 
+MOST_MATCHES = 2000  # of one wildcard that are looked at
+
 
 def matches(word: str, folder: str, most: int) -> list[str]:
     """The paths that a word stands for. A pattern with no match stands for itself."""

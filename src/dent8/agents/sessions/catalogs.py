@@ -9,12 +9,14 @@ import os
 import sys
 import time
 
-from dent8 import home
+from dent8 import home, rules_file
+from dent8.agents.guard.rulebook import is_shared, rules_if_current
 from dent8.agents.sessions.events import project_of
 from dent8.delivery.catalog import NOTES, Catalog
 from dent8.delivery.catalog_file import CatalogFile
 
 WAIT_SECONDS = 0.8
+_LONGEST_WAIT = 5
 _RETRY_SECONDS = 30
 _POLL_SECONDS = 0.005
 
@@ -41,6 +43,30 @@ def current_catalogs(location: home.Location, reader: str, most_age: float) -> l
             time.sleep(_POLL_SECONDS)
         saved[at] = files[at].load()
     return [one.catalog for one in saved if one]
+
+
+def refresh_rules(project: str, location: home.Location, reader: str) -> None:
+    """The process that makes a catalog brings the guard's rules up to date on its way."""
+    # A fetch or a lost file is worth a wait. A look at a shared store is due every few seconds.
+    is_routine = is_shared(location) and rules_file.load(project) is not None
+    seconds = WAIT_SECONDS if is_routine else _LONGEST_WAIT
+    file, deadline = CatalogFile(project, reader, location.root), time.monotonic() + seconds
+    for _ in range(2):  # one that is running may have begun before the news came
+        marker = _start_refresh(file, location)
+        while _age(marker) < seconds and time.monotonic() < deadline:
+            if rules_if_current(project, location) is not None:
+                return
+            time.sleep(_POLL_SECONDS)
+        if rules_if_current(project, location) is not None:
+            return
+
+
+def give_up(file: CatalogFile) -> None:
+    """Ages the marker of a refresh that has failed, so that nobody waits for it."""
+    try:
+        os.utime(file.marker, (0, time.time() - _LONGEST_WAIT))
+    except OSError:
+        return
 
 
 def _start_refresh(file: CatalogFile, location: home.Location) -> str:

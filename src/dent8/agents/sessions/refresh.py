@@ -1,12 +1,14 @@
 """Reads a log, and saves the catalog that the hooks tell from."""
 
+import json
 import os
 from contextlib import suppress
 
 from dent8 import home
+from dent8.agents.guard.rulebook import is_shared, looked_file
 from dent8.core.errors import Code, Refused
 from dent8.delivery.catalog import NOTES
-from dent8.delivery.catalog_file import CatalogFile, signs_of
+from dent8.delivery.catalog_file import CatalogFile
 from dent8.disk import write_whole
 from dent8.log.beside_pin import drop_catalogs
 from dent8.memory.caller import Caller
@@ -53,16 +55,18 @@ def forget_if_damaged(project: str, error: Exception) -> None:
 def _save(caller: Caller, file: CatalogFile, reader: str, root: str) -> None:
     log, location = caller.log, caller.location
     # Taken before the read, so that a fetch in between ends the catalog.
-    signs = signs_of(log.signs_of_news())
+    signs = home.file_signs(log.signs_of_news())
     with log.trusted_snapshot() as trusted:
         path = file.path_for(log.chain.pin().head)
+        if location and trusted.head == log.chain.state.head:  # and not a fetch's preview
+            write_whole(looked_file(file.project, location), json.dumps(signs).encode())
         if file.load() and os.path.exists(path):
             os.utime(path)
             return
         decisions = team_decisions(trusted, wanted_by(reader))
         catalog, _, files = whole_catalog(trusted, decisions, loads_of(reader, root))
         since, until = trusted.now - _CLOCK_SLACK, next_change(trusted)
-    signs |= signs_of(list(files))
+    signs |= home.file_signs(list(files))
     write_whole(path, file.packed(catalog, since, until, signs, shared=_is_shared(location)))
     # A write that came meanwhile may have erased a text, and has not seen this file to delete it.
     drop_catalogs(file.project, apart_from=log.chain.pins.read().head)
@@ -75,7 +79,7 @@ def _save_notes(caller: Caller, file: CatalogFile) -> None:
     log, location, sign = caller.log, caller.location, home.notes_sign_file(file.project)
     os.close(os.open(sign, os.O_CREAT | os.O_WRONLY, 0o600))
     checkout = [location.head_file, location.reflog] if location else []
-    signs = signs_of([sign, home.links_file(file.project), *checkout, *log.signs_of_news()])
+    signs = home.file_signs([sign, home.links_file(file.project), *checkout, *log.signs_of_news()])
     with caller.view(patience=_PATIENCE) as view:
         path, saved = file.path_for(log.chain.pin().head), file.load()
         if saved and saved.catalog.version == str(view.snapshot.size) and os.path.exists(path):
@@ -84,10 +88,9 @@ def _save_notes(caller: Caller, file: CatalogFile) -> None:
         catalog, now = note_catalog(view), view.snapshot.now
         until = min(now + _NOTES_LAST, next_lapse(view, catalog))
     write_whole(path, file.packed(catalog, now - _CLOCK_SLACK, until, signs, _is_shared(location)))
-    if signs[sign] != signs_of([sign])[sign]:
+    if signs[sign] != home.file_signs([sign])[sign]:
         drop_catalogs(file.project)  # that write may have erased a text
 
 
 def _is_shared(location: home.Location | None) -> bool:
-    """Any store but the default one may be written by others, under pins of their own."""
-    return location is not None and bool(location.store or os.environ.get("DENT8_STORE_URL"))
+    return location is not None and is_shared(location)

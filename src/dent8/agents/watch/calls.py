@@ -48,12 +48,18 @@ def note_call(call: ToolCall, effects: list[Effect], event: Event, place: home.L
             raise ValueError(f"what it reads cannot be put on record: {error}") from None
 
 
-def _note(
+def note_reads(
     reading: Reading, call: ToolCall, effects: list[Effect], event: Event, place: home.Location
 ) -> None:
     reading.add(READ, *_reads(reading, call, effects, place))
     if event.client == "codex":
         reading.add(TRANSCRIPT, event.text("transcript_path"))
+
+
+def _note(
+    reading: Reading, call: ToolCall, effects: list[Effect], event: Event, place: home.Location
+) -> None:
+    note_reads(reading, call, effects, event, place)
     if call.scripts():
         reading.stamp(SHELL)
     if call.tool == "exitplanmode":

@@ -16,7 +16,6 @@ from dent8.git import run_git
 from dent8.memory.branches.refs import GitFailed, Refs
 
 _SECONDS = 3
-_OWN_BRANCH = "dent8-memory"
 _TEAMS_REFS = ("refs/remotes/origin/", "refs/remotes/upstream/")  # and no fork's
 
 
@@ -51,7 +50,9 @@ def _by_a_stranger(place: home.Location, revisions: list[str]) -> bool:
     default = default or [commit for ref, commit in tips.items() if ref.startswith("refs/heads/")]
     named = [revision for revision in revisions if not revision.startswith("-")]
     if "--all" in revisions:
-        named += (tip for name in refs.branches if name != _OWN_BRANCH for tip in refs.tips(name))
+        named += (
+            tip for name in refs.branches if name != home.MEMORY_BRANCH for tip in refs.tips(name)
+        )
     asked = ("log", "--ignore-missing", "--format=%an%x00%ae", "--stdin")
     given = "".join(f"{one}\n" for one in (*named, *(f"^{commit}" for commit in default)))
     done = run_git(place.root, *asked, given=os.fsencode(given), seconds=_SECONDS)

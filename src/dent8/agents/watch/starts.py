@@ -44,8 +44,7 @@ def note_start(event: Event, place: home.Location | None) -> None:
         reading.add(READ, _ELSEWHERE)  # the guard watches no call there
         return
     client = _name_of(event)
-    is_doubtful = client in WATCHED_CLIENTS and source not in _FRESH
-    reading.begin(client, LOST if is_doubtful else None)
+    begin(reading, event)
     if source == "compact":
         return
     host, others = processes.host_of_hook(), live.running()
@@ -60,6 +59,12 @@ def note_start(event: Event, place: home.Location | None) -> None:
     if place.git and state_of(place) not in reading.of(CHECKED):
         commits.check(reading, place, state_of(place), [])
     files.sweep(place)
+
+
+def begin(reading: Reading, event: Event) -> None:
+    client = _name_of(event)
+    is_doubtful = client in WATCHED_CLIENTS and event.text("source") not in _FRESH
+    reading.begin(client, LOST if is_doubtful else None)
 
 
 def begin_late(reading: Reading, event: Event, place: home.Location) -> None:

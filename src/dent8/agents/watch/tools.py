@@ -1,14 +1,12 @@
 """What a client's tool reads from outside by its nature: the web, or another MCP server."""
 
-import json
 import re
 
 from dent8 import home
 from dent8.agents.guard.addresses import pages_in
-from dent8.agents.guard.payloads import ToolCall
+from dent8.agents.guard.payloads import WEB_WORDS, ToolCall
 from dent8.core.outside_reads import DOUBT, SEARCH, SERVER, spelt
 
-_OF_THE_WEB = ("web", "fetch", "browser", "url", "chrome", "computer", "playwright", "githubrepo")
 _OWN_SERVERS = (home.SERVER, "ide")  # the second is Claude Code's link to the editor
 
 
@@ -20,13 +18,11 @@ def outside_reads(call: ToolCall) -> list[str]:
         return []
     if server:
         return [spelt(SERVER, re.sub(r"[^\w.:-]", "_", server)[:100])]
-    if not any(word in call.tool for word in _OF_THE_WEB):
+    if not any(word in call.tool for word in WEB_WORDS):
         return []
     if "search" in call.tool:
         return [spelt(SEARCH, call.tool)]
-    # Gemini CLI's addresses are in its prompt. Another client's prompt may only mention one.
-    named = call.arguments.get("url") or list(call.arguments.values())
-    text = json.dumps(named, ensure_ascii=False).replace("\\n", " ")
+    text = call.addresses()
     if "://" not in text:
         return [spelt(DOUBT, f"it had used the tool {call.tool[:40]}")]
     return pages_in(text)

@@ -106,7 +106,7 @@ class Endorser:
             if kept:
                 if fact.in_doubt(builder.at):
                     builder.events.append(self._renewal(fact))
-                builder.events += rescoping(builder, fact, Named(scope, afresh=True))
+                builder.events += rescoping(builder, fact, Named.exactly(scope))
                 return fact.id
             holder = fact
         replaced = None

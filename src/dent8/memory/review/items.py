@@ -115,7 +115,7 @@ class PendingItems:
         A decision that waited to be pushed took that scope when it was signed.
         """
         if self.kind(fact) is Waiting.BRANCH:
-            return Scope(paths=fact.scope.paths)
+            return Scope(paths=fact.scope.paths).with_patterns_of(fact.scope)
         holder = self.holder(fact)
         if holder is None or not holder.trusted or waits_to_be_pushed(fact):
             return fact.scope

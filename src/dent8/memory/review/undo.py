@@ -179,7 +179,7 @@ def _sign_back(
     for old in before:
         now = snapshot.require_fact(old.id)
         if now.believed:
-            builder.events += rescoping(builder, now, Named(old.scope, afresh=True))
+            builder.events += rescoping(builder, now, Named.exactly(old.scope))
             if now.renewed_at != old.renewed_at:
                 builder.events.append(ev.Reinforced(old.id, None, counted_from_then(old)))
 

@@ -198,8 +198,8 @@ class Plan:
         if old is None or (self._level.trusted and not old.trusted):
             return self._scope
         outline = self.earlier.outline
-        if old.scope == (outline.scope if outline else EVERYWHERE):
-            return self._scope
+        if old.scope.place == (outline.scope if outline else EVERYWHERE):
+            return self._scope.with_patterns_of(old.scope)
         return self.wanted.scope.over(old.scope)
 
     # Each rule of the file

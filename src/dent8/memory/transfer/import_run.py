@@ -190,7 +190,7 @@ def _add_plans(caller: Caller, builder: WriteBuilder, plans: list[Plan]) -> list
 def _add_step(caller: Caller, plan: Plan, step: ImportStep, builder: WriteBuilder) -> ImportedRule:
     entry = _entry(plan, step)
     if step.only_scope and step.old and step.old.trusted and not step.outranked:
-        builder.events += rescoping(builder, step.old, Named(step.scope, afresh=True))
+        builder.events += rescoping(builder, step.old, Named.exactly(step.scope))
     elif step.item:
         details = Details(**step.item.details or Details()) | as_details(step.scope)
         details["evidence"] = (plan.wanted.evidence(step.item),)

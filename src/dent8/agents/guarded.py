@@ -1,0 +1,56 @@
+"""Joins the guard to what the other hooks keep: a session's record, and the copies of the log."""
+
+from dent8 import home
+from dent8.agents.guard.effects import Effect
+from dent8.agents.guard.hook import Session
+from dent8.agents.guard.payloads import ToolCall
+from dent8.agents.sessions.events import Event
+from dent8.agents.watch.reading import TRANSCRIPT, Reading
+
+
+class GuardedSession(Session):
+    def __init__(self, client: str) -> None:
+        self._client = client
+
+    def on_run(self, call: ToolCall, effects: list[Effect], place: home.Location) -> None:
+        if place.bound or place.project:
+            from dent8.agents.watch.calls import note_call
+        else:
+            from dent8.agents.watch.no_project import note_call
+
+        note_call(call, effects, Event(call.payload, self._client), place)
+
+    def on_pass(self, call: ToolCall, effects: list[Effect], place: home.Location | None) -> None:
+        """The guard denies a call that makes it fail, so nothing may be raised from here."""
+        try:
+            from dent8.agents.sessions.moments import before_call
+
+            answer = before_call(call, effects, Event(call.payload, self._client, place))
+        except Exception:
+            return
+        if answer:
+            print(answer, flush=True)
+
+    def has_read_outside(self, call: ToolCall, place: home.Location) -> bool:
+        """When in doubt, it has."""
+        from dent8.agents.watch import no_project
+        from dent8.agents.watch.starts import begin_late
+        from dent8.agents.watch.taint import outside_reads_of
+
+        event = Event(call.payload, self._client)
+        if not event.session:
+            return True
+        if place.bound or place.project:
+            reading = Reading(event.session)
+            if not reading.exists:
+                begin_late(reading, event, place)
+        else:
+            reading = no_project.reading_of(event)
+        if event.client == "codex":  # its first call may follow a search that no hook saw
+            reading.add(TRANSCRIPT, event.text("transcript_path"))
+        return bool(outside_reads_of(reading))
+
+    def look_again(self, call: ToolCall, project: str, place: home.Location) -> None:
+        from dent8.agents.sessions.catalogs import refresh_rules
+
+        refresh_rules(project, place, Event(call.payload, self._client).reader)
