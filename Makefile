@@ -107,7 +107,8 @@ test-wheel: install
 # That Python is taken from the PATH, or else from conda-forge with micromamba.
 VERSION := 3.15
 ON_EVERY_PYTHON := tests/golden tests/test_promises.py tests/core/test_unicode14.py \
-	tests/core/test_names.py tests/core/test_hidden.py tests/log/test_words.py tests/log/test_stems.py
+	tests/core/test_names.py tests/core/test_hidden.py tests/log/test_words.py tests/log/test_stems.py \
+	tests/test_quick_json.py
 test-python: .venv/python$(VERSION)/installed
 	.venv/python$(VERSION)/bin/pytest -n auto $(ON_EVERY_PYTHON) $(ARGS)
 

@@ -6,10 +6,9 @@ The file is JSON behind a checksum. A project with no rules has one too, so that
 been lost is not taken for no rules.
 """
 
-import json
 import os
 
-from dent8 import home
+from dent8 import home, quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ class Rule:
 def packed(rules: "list[list[Any]]") -> bytes:
     if not rules:
         return _NO_RULES
-    data = json.dumps(rules, separators=(",", ":")).encode()
+    data = quick_json.dumps(rules).encode()
     return b"%b\n%b" % (_checksum(data), data)
 
 
@@ -50,7 +49,7 @@ def load(project: str) -> list[Rule] | None:
             return []
         if first_line.rstrip() != _checksum(data):
             return None
-        return [Rule(project, fields) for fields in json.loads(data)]
+        return [Rule(project, fields) for fields in quick_json.loads(data)]
     except (OSError, ValueError, LookupError, TypeError):
         return None
 

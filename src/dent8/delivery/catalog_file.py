@@ -10,14 +10,13 @@ seconds.
 The file is Python's `marshal`, which loads fastest, behind a checksum and the name of its format.
 """
 
-import json
 import marshal
 import os
 import sys
 import time
 from binascii import crc32
 
-from dent8 import home
+from dent8 import home, quick_json
 from dent8.delivery.catalog import Catalog
 from dent8.version import __version__
 
@@ -49,7 +48,7 @@ class CatalogFile:
         """None if there is none that still stands."""
         try:
             with open(home.pin_file(self.project), "rb") as file:
-                head = json.loads(file.read())["head"]
+                head = quick_json.loads(file.read())["head"]
             with open(self.path_for(head), "rb") as file:
                 age = time.time() - os.fstat(file.fileno()).st_mtime
                 data = file.read()

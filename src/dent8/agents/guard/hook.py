@@ -5,12 +5,11 @@ decisions, and the strictest answer wins. This runs before every tool call. It n
 store, and imports next to nothing.
 """
 
-import json
 import os
 import sys
 import time
 
-from dent8 import home, rules_file
+from dent8 import home, quick_json, rules_file
 from dent8.agents.files.known import is_auto_memory
 from dent8.agents.guard.effects import (
     CLIENT_MEMORY,
@@ -268,7 +267,7 @@ def _ask(client: str, question: str) -> int:
     answer: dict[str, object] = {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
     if client == "copilot":  # Copilot CLI and VS Code each read their own form
         answer |= decision
-    print(json.dumps(answer))
+    print(quick_json.dumps(answer))
     return 0
 
 
@@ -276,7 +275,11 @@ def _deny(client: str, reason: str) -> int:
     reason = f"dent8: {reason}"
     print(reason, file=sys.stderr)
     if client == "cursor":
-        print(json.dumps({"permission": "deny", "user_message": reason, "agent_message": reason}))
+        print(
+            quick_json.dumps(
+                {"permission": "deny", "user_message": reason, "agent_message": reason}
+            )
+        )
     elif client == "copilot":
-        print(json.dumps({"permissionDecision": "deny", "permissionDecisionReason": reason}))
+        print(quick_json.dumps({"permissionDecision": "deny", "permissionDecisionReason": reason}))
     return _DENIED

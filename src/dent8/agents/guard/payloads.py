@@ -3,10 +3,9 @@
 Several clients run hooks that were installed for Claude Code, so the payload says who sent it.
 """
 
-import json
 import os
 
-from dent8 import home
+from dent8 import home, quick_json
 from dent8.agents.guard.effects import (
     CLIENT_MEMORY,
     LOOKS_IN,
@@ -112,7 +111,7 @@ class ToolCall:
             "mcptoolarguments"
         )
         if isinstance(given, str):
-            given = json.loads(given) if given.lstrip().startswith("{") else {}
+            given = quick_json.loads(given) if given.lstrip().startswith("{") else {}
         return self._server_and_tool()[1], given if isinstance(given, dict) else {}
 
     def named_folders(self) -> list[str]:
@@ -131,6 +130,8 @@ class ToolCall:
     def addresses(self) -> str:
         """The text that has a web tool's URLs. Only Gemini CLI keeps them in a prompt."""
         named = self.arguments.get("url") or list(self.arguments.values())
+        import json  # only a web tool's call comes here
+
         return json.dumps(named, ensure_ascii=False).replace("\\n", " ")
 
     def pattern(self) -> str:
@@ -183,7 +184,7 @@ class ToolCall:
 
 def read_call(data: bytes, installed_for: str) -> ToolCall:
     """Raises ValueError for anything but a JSON object."""
-    payload = json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
+    payload = quick_json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
     if not isinstance(payload, dict):
         raise ValueError("it is not a JSON object")
     return ToolCall(payload, installed_for)
@@ -220,7 +221,7 @@ def _plain(name: object) -> str:
 
 def _fields(value: object) -> Fields:
     if isinstance(value, str):
-        value = json.loads(value) if value.lstrip().startswith("{") else {"input": value}
+        value = quick_json.loads(value) if value.lstrip().startswith("{") else {"input": value}
     return {_plain(key): each for key, each in value.items()} if isinstance(value, dict) else {}
 
 

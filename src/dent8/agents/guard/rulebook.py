@@ -5,11 +5,10 @@ copy of the branch, or not at all in a store that they share. So a second small 
 stood when the log was last looked at, and the guard has it looked at again if they have moved.
 """
 
-import json
 import os
 import time
 
-from dent8 import home, rules_file
+from dent8 import home, quick_json, rules_file
 from dent8.rules_file import Rule
 
 _SHARED_SECONDS = 15  # for which a look at a store that teammates write to is good
@@ -39,7 +38,7 @@ def _has_been_looked_at(project: str, place: home.Location) -> bool:
     try:
         with open(looked_file(project, place), "rb") as file:
             age = abs(time.time() - os.fstat(file.fileno()).st_mtime)
-            signs = json.loads(file.read())
+            signs = quick_json.loads(file.read())
         is_recent = age < _SHARED_SECONDS or not is_shared(place)
         return is_recent and bool(signs == home.file_signs(list(signs)))
     except (OSError, ValueError, TypeError):

@@ -4,10 +4,9 @@ Cursor and VS Code also run the hooks that were installed for Claude Code, so th
 sent it.
 """
 
-import json
 import os
 
-from dent8 import home
+from dent8 import home, quick_json
 
 Fields = dict[str, object]
 
@@ -107,31 +106,31 @@ class Event:
         # Copilot CLI and VS Code read one hook file, and each its own form of answer.
         if relayed and self.client == "copilot":
             answer = {"additionalContext": relayed, **answer}
-        return json.dumps(answer) if answer else ""
+        return quick_json.dumps(answer) if answer else ""
 
     def also_showing(self, answer: str, text: str) -> str:
         """Adds to an answer what the person is to see, and the model must not."""
         if not text:
             return answer
         if self.client == "copilot":
-            return f"{json.dumps({'type': 'progress', 'message': text})}\n{answer}"
-        fields = json.loads(answer or "{}")
+            return f"{quick_json.dumps({'type': 'progress', 'message': text})}\n{answer}"
+        fields = quick_json.loads(answer or "{}")
         fields["systemMessage"] = "\n".join(filter(None, (fields.get("systemMessage"), text)))
-        return json.dumps(fields)
+        return quick_json.dumps(fields)
 
     def instead_of_prompt(self, text: str) -> str:
         """Ends a prompt before the model is asked, and tells the person why."""
         if self.client == "copilot":
-            return json.dumps({"handled": True, "responseContent": text})
+            return quick_json.dumps({"handled": True, "responseContent": text})
         if self.client == "gemini":  # it would call a denial a failed request
-            return json.dumps({"continue": False, "stopReason": text})
-        return json.dumps({"decision": "block", "reason": text})
+            return quick_json.dumps({"continue": False, "stopReason": text})
+        return quick_json.dumps({"decision": "block", "reason": text})
 
 
 def read_event(data: bytes, installed_for: str) -> Event:
     """A payload that cannot be read is no reason to go without a brief."""
     try:
-        payload = json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
+        payload = quick_json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         payload = None
     return Event(payload if isinstance(payload, dict) else {}, installed_for)

@@ -6,11 +6,10 @@ under its lock. One that cannot be read counts as empty, and the agent is told t
 """
 
 import fcntl
-import json
 import os
 import time
 
-from dent8 import home
+from dent8 import home, quick_json
 from dent8.delivery.telling import Heard
 
 KEPT_SECONDS = 30 * 24 * 3600  # since a session last started or was resumed
@@ -65,7 +64,7 @@ class Record:
 
     def save(self) -> None:
         heard = {log: [one.version, one.told] for log, one in self.heard.items()}
-        data = json.dumps([heard, self.counts]).encode()
+        data = quick_json.dumps([heard, self.counts]).encode()
         if data != self._saved:
             os.pwrite(self._file, data, 0)
             os.ftruncate(self._file, len(data))
@@ -86,7 +85,7 @@ class Record:
         self._saved = os.read(self._file, min(os.fstat(self._file).st_size, _LARGEST))
         self.is_new = not self._saved
         try:
-            heard, counts = json.loads(self._saved)
+            heard, counts = quick_json.loads(self._saved)
             self.heard = {log: Heard(version, {**told}) for log, (version, told) in heard.items()}
             self.counts = {name: int(count) for name, count in counts.items()}
         except (ValueError, TypeError, AttributeError, RecursionError):

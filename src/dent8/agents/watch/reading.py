@@ -5,10 +5,9 @@ compaction can take one back. The first line says how the session began. A recor
 lacks that line, or has one that cannot be read is not whole, and its session counts as `outside`.
 """
 
-import json
 import os
 
-from dent8 import home
+from dent8 import home, quick_json
 
 BEGAN = "began"  # then the client's name
 READ = "read"  # something from outside, as `core/outside_reads.py` spells it
@@ -38,7 +37,7 @@ class Reading:
         try:
             with open(self._path, "rb") as file:
                 text = file.read()
-            for kind, what in json.loads(b"[%s]" % text.rstrip(b"\n").replace(b"\n", b",")):
+            for kind, what in quick_json.loads(b"[%s]" % text.rstrip(b"\n").replace(b"\n", b",")):
                 self.lines.setdefault(kind, []).append(what + "")
             self.is_whole = text.startswith(b'["began"') and text.endswith(b"\n")
         except FileNotFoundError:
@@ -113,7 +112,7 @@ def has_searched(transcript: str) -> bool | None:
 
 
 def _write(path: str, flags: int, lines: list[tuple[str, str]]) -> None:
-    data = "".join(json.dumps(line) + "\n" for line in lines).encode()
+    data = "".join(quick_json.dumps(line) + "\n" for line in lines).encode()
     file = os.open(path, os.O_WRONLY | flags, 0o600)
     try:
         os.write(file, data)
