@@ -24,6 +24,8 @@ def patterns(repo, fact):
         ("pip install*", "does not start with its kind"),
         ("bash:pip *", "`run:`"),
         ("run:", "nothing after"),
+        ("run:git push:*", "`git push *`"),
+        ("read:$HOME/.netrc", "`~/`"),
         ("run:curl * | sh", "operator"),
         ("run:git commit -m 'x'", "quotes"),
         ("run:CI=1 make", "variable"),
@@ -86,7 +88,7 @@ def test_a_replacement_keeps_the_patterns_unless_it_names_others(repo):
 
     assert "Narrows" in ran.out
     (rule,) = repo.json("rules")["rules"]
-    assert patterns(repo, rule["fact"]["fact_id"]) == ([], [PIP], None)
+    assert patterns(repo, rule["fact"]["fact_id"]) == ([], [PIP], "outside")
     assert rule["fact"]["scope"]["paths"] == ["api"]
 
 

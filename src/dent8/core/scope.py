@@ -58,14 +58,16 @@ class Scope(Wire, frozen=True):
     def overlaid(self, named: "Scope") -> "Scope":
         """This scope, with each part that `named` has in place of its own.
 
-        Patterns are one part.
+        The two lists of patterns are one part.
         """
         place = self
         if named.always:
             place = named
         elif named.limited:
             place = Scope(paths=named.paths or self.paths, branches=named.branches or self.branches)
-        return place.with_patterns_of(named if named.has_patterns else self)
+        if not named.has_patterns:
+            return place.with_patterns_of(self)
+        return replace(place, deny=named.deny, ask=named.ask, when=named.when or self.when)
 
     def narrows(self, old: "Scope") -> bool:
         """Whether an agent might go untold, or a call unstopped, that `old` would not let."""

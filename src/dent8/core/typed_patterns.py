@@ -50,6 +50,8 @@ def _pattern(typed: str, root: str | None) -> str:
 
 def _path(typed: str, glob: str, root: str | None) -> str:
     home = "~" if glob.startswith("~/") else ""
+    if re.match(r"\$\{?[A-Z]", glob):
+        raise _bad(typed, "starts with a variable. For the home folder, write `~/`")
     if glob in (".", "./", "/", "~", "~/"):
         raise _bad(typed, "names no file. For every file in it, end it with `**`")
     try:
@@ -64,6 +66,9 @@ def _command(typed: str, glob: str) -> str:
         raise _bad(typed, "has a shell's operator, and each command is matched alone. Name one")
     if re.search(r"(?:^| )['\"]|['\"]\*?(?: |$)", glob):
         raise _bad(typed, "has quotes, which the shell takes away before a match. Leave them out")
+    if re.fullmatch(r"[\w. -]+:\*", glob) and arguments[:1] != ["run"]:
+        meant = f"{glob.removesuffix(':*')} *"
+        raise _bad(typed, f"ends as Claude Code's permissions do. For any arguments: `{meant}`")
     if re.match(r"\w+=", program):
         raise _bad(typed, "starts with a variable. Start it with the program's name")
     name, star, rest = program.partition("*")

@@ -35,7 +35,7 @@ class Named(NamedTuple):
     parts: Scope = EVERYWHERE
     afresh: bool = False  # nothing of its place stays
     no_patterns: bool = False  # none of its patterns stay
-    when: str | None = None  # for the patterns that it has, if no others are named
+    when: str | None = None  # outside or always
 
     def over(self, old: Scope) -> Scope:
         if self.no_patterns:

@@ -120,7 +120,7 @@ def test_ten_typical_rules_stop_no_harmless_command_and_most_rewordings(shop, ag
         ),
         (
             "run:rm -rf *",
-            "rm -fr a; rm -r -f a; rm a -rfv; ls | xargs rm -rf",
+            "rm -fr a; rm -Rf a; rm --recursive --force a; rm -r -f a; rm a -rfv; ls | xargs rm -rf",
             "rm -r a; rm -- -rf; git rm -rf a",
         ),
         (
@@ -128,6 +128,13 @@ def test_ten_typical_rules_stop_no_harmless_command_and_most_rewordings(shop, ag
             "git commit --no-verify; env A=1 git push --no-verify",
             "git commit -m 'Drop --no-verify'; sudo echo --no-verify; rg -e --no-verify",
         ),
+        (
+            "run:git commit -n *",
+            "git commit -nm x; git commit -m x -n",
+            "git commit -m'new thing'; git commit -m x -uno; git commit -m -n",
+        ),
+        ("run:docker compose down*", "docker compose -f x.yml down", "docker compose -p down up"),
+        ("read:.env", "jq -R . .env", "jq .env x.json; tar czf a.tgz --exclude .env src"),
         ("run:sudo *", "sudo ls; env sudo -u x ls", "echo sudo ls"),
         ("run:yarn *", "yarn; npx yarn@1 add x; corepack yarn", "yarnball; cat yarn.lock"),
         ("run:psql*DROP TABLE*", "psql -c 'DROP  TABLE x'", "psql -c 'select 1'"),
@@ -343,9 +350,12 @@ def test_a_damaged_file_is_made_again_or_else_the_guard_says_so(shop, agent, dam
     assert UV in agent.runs(PIP).err
 
     damage(home.rules_file(shop.project))
-    shop.database.write_bytes(b"damaged")
+    shop.database.rename(aside := shop.database.with_name("aside"))
     assert "dent8 doctor" in agent.runs(PIP).err
     assert agent.runs("dent8 doctor").code == 0
+
+    aside.rename(shop.database)
+    assert agent.runs("ls").code == 0
 
 
 def test_no_pattern_stops_dent8_itself(shop, agent):

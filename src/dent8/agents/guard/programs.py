@@ -33,7 +33,8 @@ WRITE_OPERANDS |= {"ed", "ex", "vi", "vim", "nvim", "nano", "sqlite3", "gzip", "
 REMOVERS = {"rm", "trash", "rimraf"}
 COPIERS = {"cp", "mv", "ln", "install", "rsync", "scp"}
 TREE_READERS = {"tar", "zip", "7z", "rg", "ag", "grep"}
-SCRIPT_FIRST = {"sed", "gsed", "grep", "rg", "ag"}
+SCRIPT_FIRST = {"sed", "gsed", "grep", "rg", "ag", "jq", "yq"}
+LEAVE_OUT = ("--exclude", "--exclude-dir", "--ignore", "--ignore-glob", "--glob")
 INTERPRETERS = ("python", "node", "ruby", "perl", "bun", "deno", "php")
 CLIENTS = {"claude", "codex", "gemini", "copilot", "cursor-agent"}
 FORGES = {"gh", "hub", "glab", "tea"}
@@ -129,7 +130,8 @@ def _may_fetch(given: list[str], texts: list[str]) -> bool:
 
 def _files(name: str, arguments: list[str]) -> list[str]:
     """The operands, less a pattern or script, which may look much like a path."""
-    given = operands(arguments)
+    pairs = zip(["", *arguments], arguments, strict=False)
+    given = operands([word for before, word in pairs if before not in LEAVE_OUT])
     if name not in SCRIPT_FIRST:
         return given
     scripts = option_values(arguments, "-e", "--expression")

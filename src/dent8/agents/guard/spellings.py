@@ -35,7 +35,11 @@ _OTHER_NAMES = {
 # Their arguments are text, so only a pattern that names the program is about them.
 _MENTIONING = "echo printf grep egrep fgrep rg ag sed awk man which type whereis test jq"
 _TAKE_MESSAGES = ("git", "gh", "glab")
-_BEFORE_A_MESSAGE = "-m -am -sm -b -t -S -G --message --body --title --notes --description --grep"
+_BEFORE_A_MESSAGE = "-m -am -sm --message --body --title --notes --description --grep"
+_MAY_TAKE_A_MESSAGE = "-b -t -S -G"
+_NO_BUNDLES = ("-uno", "-uall")  # one option and its value
+_OF_COMPOSE = "-f -p --file --project-name --profile --env-file --project-directory"
+_OF_RM = {"--recursive": "-r", "--force": "-f"}
 
 
 def spelt_commands(runs: list[Run]) -> list[tuple[str, str, bool]]:
@@ -63,6 +67,10 @@ def _names(name: str) -> list[str]:
 
 
 def _argument_lists(name: str, arguments: list[str], run: Run) -> list[list[str]]:
+    if name == "rm":
+        usual = (word.replace("R", "r") if word.startswith("-") else word for word in arguments)
+        shortened = [_OF_RM.get(word, word) for word in usual]
+        return [arguments, shortened, split_options(arguments, "")[1]]
     if name not in GLOBAL_OPTIONS:
         # Whether an option takes the next word is not known, so both readings are tried.
         as_flags = split_options(arguments, "")[1]
@@ -78,6 +86,10 @@ def _argument_lists(name: str, arguments: list[str], run: Run) -> list[list[str]
     lists = [options + rest, rest, rest + options]
     if rest and rest[0] in _OTHER_NAMES.get(name, {}):
         lists.append([_OTHER_NAMES[name][rest[0]], *rest[1:], *options])
+    if rest[1:] and rest[1].startswith("-") and name != "git":  # as in `docker compose -f x down`
+        lists.append(
+            [rest[0], *split_options(rest[1:], f"{_OF_COMPOSE} {GLOBAL_OPTIONS[name]}")[1]]
+        )
     # Of a plain `git push`, only the checkout says where it goes.
     lists += [["push", remote, branch] for remote, branch in run.pushes]
     if run.pushes and any(word.startswith("+") for word in rest):
@@ -88,14 +100,14 @@ def _argument_lists(name: str, arguments: list[str], run: Run) -> list[list[str]
 def _without_messages(arguments: list[str]) -> list[str]:
     if arguments[:1] in (["checkout"], ["switch"], ["branch"], ["worktree"]):
         return arguments  # for these the same letters take a branch
-    valued = _BEFORE_A_MESSAGE.split()
+    valued, may_be_valued = _BEFORE_A_MESSAGE.split(), _MAY_TAKE_A_MESSAGE.split()
     kept = []
     for before, word in zip(["", *arguments], arguments, strict=False):
-        option, equals, _ = word.partition("=")
-        if equals and option in valued:
-            kept.append(option)
-        elif before not in valued or (word.startswith("-") and " " not in word):
-            kept.append(word)
+        is_option = word.startswith("-") and " " not in word
+        if before in valued or (before in may_be_valued and not is_option) or word in _NO_BUNDLES:
+            continue
+        joined = (one for one in valued if word.startswith(f"{one}=" if one[1] == "-" else one))
+        kept.append(next(joined, word))
     if kept[:1] == ["grep"]:
         return kept[:1]
     return kept

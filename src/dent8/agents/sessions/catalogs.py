@@ -51,8 +51,10 @@ def refresh_rules(project: str, location: home.Location, reader: str) -> None:
     is_routine = is_shared(location) and rules_file.load(project) is not None
     seconds = WAIT_SECONDS if is_routine else _LONGEST_WAIT
     file, deadline = CatalogFile(project, reader, location.root), time.monotonic() + seconds
+    is_lost = rules_file.load(project) is None and os.path.isdir(home.stops_folder(project))
     for _ in range(2):  # one that is running may have begun before the news came
-        marker = _start_refresh(file, location)
+        # Until a lost file is made again every call is denied, so each may try.
+        marker = _start_refresh(file, location, _LONGEST_WAIT if is_lost else _RETRY_SECONDS)
         while _age(marker) < seconds and time.monotonic() < deadline:
             if rules_if_current(project, location) is not None:
                 return
@@ -69,11 +71,11 @@ def give_up(file: CatalogFile) -> None:
         return
 
 
-def _start_refresh(file: CatalogFile, location: home.Location) -> str:
+def _start_refresh(file: CatalogFile, location: home.Location, retry: int = _RETRY_SECONDS) -> str:
     """Unless one has been started lately. Returns the marker, which goes once it has succeeded."""
     marker = file.marker
     try:
-        if _RETRY_SECONDS < _age(marker) < float("inf"):
+        if retry < _age(marker) < float("inf"):
             os.remove(marker)
         os.close(os.open(marker, os.O_CREAT | os.O_EXCL, 0o600))
     except OSError:
