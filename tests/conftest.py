@@ -44,6 +44,7 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("DENT8_FETCH", "off")  # a test says when its clones fetch
     for kind in ("data", "config", "state", "cache"):
         monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(folder / kind))
     (folder / ".gitconfig").write_text(

@@ -26,7 +26,11 @@ LARGEST = 2**30
 _SECONDS_TO_CLEAN_UP = 2
 _SAID_BYTES = 16 * 1024
 
-_SETTINGS = ("-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
+_SETTINGS = (
+    *("-c", "core.fsmonitor=false"),
+    *("-c", "core.hooksPath=/dev/null"),
+    *("-c", "log.showSignature=false"),
+)
 _ALWAYS = {"GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
 _UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",

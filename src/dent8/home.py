@@ -14,7 +14,8 @@ import os
 MARKER = ".dent8-folder"
 SERVER = "dent8"  # the name of its MCP server in a client's settings
 MEMORY_BRANCH = "dent8-memory"
-SHARED_BRANCHES = (MEMORY_BRANCH,)  # on a team's remote. Only dent8 writes to them.
+PROPOSALS_REF = "dent8/proposals"  # below `refs`, and no branch
+SHARED_BRANCHES = (MEMORY_BRANCH, PROPOSALS_REF)  # on a team's remote. Only dent8 writes to them.
 _ID_DIGITS = 64
 
 

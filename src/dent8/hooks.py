@@ -22,9 +22,11 @@ JOBS = (
     "compaction",
     "turn-end",
     "refresh",
+    "fetch",
 )
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _REFRESH_SECONDS = 120
+_FETCH_SECONDS = 300
 
 
 def run(job: str, arguments: list[str]) -> int:
@@ -36,6 +38,8 @@ def run(job: str, arguments: list[str]) -> int:
         return main(arguments, GuardedSession(client))
     if job == "refresh":
         return _refresh(arguments[0] if arguments else "", client)
+    if job == "fetch":
+        return _fetch(arguments[0] if arguments else os.curdir)
     from dent8.agents.sessions.events import read_event
 
     event = read_event(b"" if sys.stdin.isatty() else sys.stdin.buffer.read(), client)
@@ -50,6 +54,7 @@ def _answer(job: str, event: "Event") -> str:
     if job in ("session-start", "brief-rest"):
         location = event.location()
         if job == "session-start":
+            _fetch_if_due(event, at_a_start=not event.agent)
             _watch_start(event, location)
         if location is None:
             return ""
@@ -75,7 +80,31 @@ def _answer(job: str, event: "Event") -> str:
 
         return brief_at_prompt(event, location, lambda: _opened(location.start), record)
 
+    _fetch_if_due(event, at_a_start=False)
     return _to_keep(event) or moments.at_prompt(event, brief_from_store)
+
+
+def _fetch_if_due(event: "Event", at_a_start: bool) -> None:
+    from dent8.fetch_record import start_if_due
+
+    location = event.location()
+    if location and event.session:  # a probe has no session
+        start_if_due(location, at_a_start)
+
+
+def _fetch(root: str) -> int:
+    """Nobody waits for this, or reads its output."""
+    import signal
+
+    from dent8.core.errors import Refused
+    from dent8.project.background_fetch import fetch
+
+    signal.alarm(_FETCH_SECONDS)
+    try:
+        fetch(root)
+    except (Refused, OSError):
+        return 1
+    return 0
 
 
 def _held_notes(event: "Event", location: "home.Location | None", is_start: bool) -> str:

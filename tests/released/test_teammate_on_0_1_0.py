@@ -149,11 +149,33 @@ def test_over_git_an_upgrade_tells_it_to_upgrade_and_then_it_carries_on(team):
     assert bob.proposals() == ["rabbit"]
 
 
-def test_its_false_alarm_at_an_erasure_after_the_upgrade_ends_when_it_is_upgraded(team):
-    """It takes the file that has lost its text for a forgery before it reaches the upgrade."""
+def test_it_goes_on_working_while_teammates_send_letters(team):
+    cai = team.joined("cai")
+    team.ada.enrols(cai, max_authority="medium")
+    assert "has been sent" in cai.signed("supersede", *DB, "mongo").err
+    succeeds(team.ada("sync"))
+    succeeds(team.ada.signed("approve", team.ada.json("review")["team"][0]["id"]))
+    assert "dent8 upgrade" in team.ada.signed("policy", "set", "approvals", "2").err
+    assert "dent8 upgrade" in team.ada.signed("identity", "add-recovery", team.folder / "r").err
+
+    assert team.bob.json("sync")["status"] == "ok"
+    assert "mongo" in succeeds(team.bob("context"))
+    team.bob.decides("cache", "redis")
+
+
+def test_after_the_upgrade_an_approved_erasure_is_no_forgery_to_it_either(team):
+    cai = team.joined("cai")
+    team.ada.enrols(cai)
     succeeds(team.ada.signed("upgrade"))
-    succeeds(team.ada.signed("erase", *DB))
-    assert team.bob.json("sync")["alarm"] == "branch-forged"
+    succeeds(team.ada.signed("policy", "set", "approvals", "2"))
+    request = team.ada.signs("erase", *DB)["proposal"]
+    succeeds(cai("sync"))
+    succeeds(cai.signed("approve", request))
+
+    joined = newcomer(team, "dev").json("join", team.project, "--agent", "none")
+    for told in (team.bob.json("sync"), joined):
+        assert told["alarm"] == "branch-newer" and "Upgrade dent8" in told["message"]
+    assert team.joined("eve").json("sync")["status"] == team.ada.json("sync")["status"] == "ok"
 
     bob = team.bob.upgrades_dent8()
 

@@ -7,13 +7,14 @@ from support.team import SLOT, around_the_push, git
 
 from dent8.core import events as ev
 from dent8.core.body import Value
+from dent8.core.envelopes import decode, encode
 from dent8.keys import KeySigner, load_signer
 from dent8.memory.api import caller_of
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.write import Statement, add_statement
 from dent8.proof.canonical import WRITE_TAG, frame
 from dent8.sync.branch import Branch
-from dent8.sync.layout import BRANCH, FILE_BYTES, decode, encode, path_of
+from dent8.sync.layout import BRANCH, FILE_BYTES, path_of
 from dent8.sync.marks import Mark
 
 NEXT = 4  # after the founding, one decision and two grants

@@ -1,5 +1,7 @@
 """Joins the guard to what the other hooks keep: a session's record, and the copies of the log."""
 
+import os
+
 from dent8 import home
 from dent8.agents.guard.effects import Effect
 from dent8.agents.guard.hook import Session
@@ -18,7 +20,12 @@ class GuardedSession(Session):
         else:
             from dent8.agents.watch.no_project import note_call
 
-        note_call(call, effects, Event(call.payload, self._client), place)
+        event = Event(call.payload, self._client)
+        note_call(call, effects, event, place)
+        if event.session and os.path.exists(home.sync_file(place.bound)):
+            from dent8.fetch_record import start_if_due
+
+            start_if_due(place)
 
     def on_pass(self, call: ToolCall, effects: list[Effect], place: home.Location | None) -> None:
         """The guard denies a call that makes it fail, so nothing may be raised from here."""

@@ -6,10 +6,11 @@ from contextlib import suppress
 
 import click
 
+from dent8.cli.lost_key import offer_a_way_back
 from dent8.cli.mine import mention_old_key
 from dent8.cli.options import LEVEL, limit
 from dent8.cli.output import answer, group, remark
-from dent8.cli.owner_key import new_passphrase
+from dent8.cli.owner_key import new_passphrase, recovery_key
 from dent8.cli.signing import (
     ask_passphrase,
     at_terminal,
@@ -141,7 +142,9 @@ def grant(
 
     reference = _one_of(given, public_key, "public key")
     line = None if reference is None else read_public_key(reference)
-    result = signed(key).grant(
+    memory = signed(key)
+    is_an_owner = memory.whoami().role is Role.OWNER
+    result = memory.grant(
         source,
         line,
         max_authority=ceiling,
@@ -151,6 +154,18 @@ def grant(
         ci=ci,
         confirm=agrees,
     )
+    answer(result, governance.enrolled(result))
+    if is_an_owner:
+        offer_a_way_back(memory, lambda: memory)
+
+
+@identity.command("add-recovery", example="dent8 identity add-recovery /media/usb/dent8-recovery")
+@click.argument("path")
+@key_option
+def add_recovery(path: str, key: str | None) -> None:
+    """Enrol an offline key that can replace every owner. It is made at PATH if it is not there."""
+    memory = signed(key)
+    result = memory.add_recovery_key(recovery_key(path, offer=False) or "")
     answer(result, governance.enrolled(result))
 
 

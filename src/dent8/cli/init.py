@@ -114,7 +114,8 @@ def init(
     elif existing := _existing(location, project, store, new):
         if strict or recovery or source:
             raise invalid(
-                "--strict, --source and --recovery-key are fixed when a project is founded."
+                "--strict, --source and --recovery-key are fixed when a project is founded. "
+                "`dent8 identity add-recovery` adds a recovery key later."
             )
         if log_format:
             raise invalid("--format is for a new project. `dent8 upgrade` moves this one on.")

@@ -19,6 +19,7 @@ SECTIONS = {
         "review": "review:review",
         "context": "context:context",
         "search": "reads:search",
+        "log": "history:log",
     },
     "Write": {
         "assert": "writes:assert_",
@@ -71,6 +72,7 @@ SECTIONS = {
     "Connect": {
         "sync": "sync:sync",
         "join": "join:join",
+        "share": "history:share",
         "mcp": "mcp:mcp",
         "hook": "hook:hook",
         "uninstall": "wiring:uninstall",

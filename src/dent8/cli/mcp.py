@@ -1,12 +1,14 @@
 """`dent8 mcp serve`."""
 
+import os
 import threading
+import time
 from contextlib import ExitStack
 from functools import partial
 
 import click
 
-from dent8 import home
+from dent8 import fetch_record, home
 from dent8.cli import options
 from dent8.cli.output import group
 from dent8.core.admission import needs_signature
@@ -16,6 +18,8 @@ from dent8.keys import load_signer
 from dent8.memory import arguments
 from dent8.memory.api import caller_of
 from dent8.project.open import open_memory
+
+_FIRST_FETCH_SECONDS = 5
 
 
 @group("mcp", example="dent8 mcp serve")
@@ -56,8 +60,19 @@ def serve(source: str | None, read_only: bool, key: str | None, authority: str) 
                 connections.append(Connection(memory, authority, read_only, session_of))
         return connections[0]
 
+    threading.Thread(target=_keep_fetching, args=(home.locate(),), daemon=True).start()
     with (
         ExitStack() as stack,
         resident(home.locate().bound, lambda: caller_of(connect(None).memory)),
     ):
         serve_stdio(build_server(connect))
+
+
+def _keep_fetching(place: home.Location) -> None:
+    """The hooks do this too, but only while the agent works, and some clients have none."""
+    time.sleep(_FIRST_FETCH_SECONDS)  # `doctor` starts a server only to try it
+    while True:
+        process = fetch_record.start_if_due(place)
+        if process:
+            os.waitpid(process, 0)
+        time.sleep(fetch_record.EVERY / 6)

@@ -27,8 +27,8 @@ from dent8.memory.api import Memory, caller_of
 from dent8.memory.caller import Caller
 from dent8.memory.details import ScopeDetails
 from dent8.memory.results import Result
-from dent8.memory.review.items import Shown
 from dent8.memory.scoping import named_scope
+from dent8.memory.shown import Shown
 from dent8.memory.status import source_of_key
 from dent8.project import binding, mine
 from dent8.render.moves import moved

@@ -39,7 +39,7 @@ def new_passphrase() -> str:
 
 def recovery_key(path: str | None, offer: bool) -> str | None:
     """The public half of the recovery key at `path`, which is made if it is not there."""
-    question = "Also make an offline recovery key, in case yours is lost? This is the only chance."
+    question = "Also make an offline recovery key, in case yours is lost?"
     if path is None and offer and confirm(question):
         path = click.prompt("Write it to", default="~/dent8-recovery-key", err=True)
     if path is None:

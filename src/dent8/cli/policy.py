@@ -1,6 +1,7 @@
 """`dent8 policy`: the project's signed settings."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import click
 
@@ -43,9 +44,13 @@ def show() -> None:
 @click.argument("value")
 @click.option("--predicate", help="Set it in this predicate's rule.")
 @kind_option
+@click.option("--subject", multiple=True, help="With approvals 2: only for this one, or repo:*.")
+@click.option(
+    "--path", metavar="GLOB", multiple=True, help="With approvals 2: only for these files."
+)
 @key_option
-def set_(name: str, value: str, predicate: str | None, kind: str | None, key: str | None) -> None:
-    result = signed(key).set_policy(name, value, predicate=predicate, kind=kind)
+def set_(name: str, value: str, key: str | None, **given: Any) -> None:
+    result = signed(key).set_policy(name, value, **given)
     answer(result, governance.policy_changed(result))
 
 

@@ -10,7 +10,7 @@ import click
 from msgspec.structs import replace
 
 from dent8.cli import options
-from dent8.cli.keyboard import choose
+from dent8.cli.keyboard import ask, choose
 from dent8.cli.me_option import means_personal
 from dent8.cli.mine import NoteKeeper
 from dent8.cli.output import answer, command, remark, settings
@@ -18,6 +18,7 @@ from dent8.cli.review_loop import Card, Loop
 from dent8.cli.signing import (
     announcing,
     at_terminal,
+    confirm,
     find_signer,
     key_option,
     named_key,
@@ -32,12 +33,13 @@ from dent8.core.state import Waiting
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.brief import show_waiting
 from dent8.memory.details import ScopeDetails
+from dent8.memory.post.items import TEAM, LetterItem
 from dent8.memory.review.files import FILES, FileItem
 from dent8.memory.review.inbox import Item
-from dent8.memory.review.items import Shown
 from dent8.memory.review.undo import can_undo, undo
 from dent8.memory.scoping import named_scope, unmatched
-from dent8.render import held, review_files
+from dent8.memory.shown import Shown
+from dent8.render import held, history, review_files
 from dent8.render import review as render
 from dent8.render.facts import line as fact_line
 from dent8.render.moves import moved
@@ -45,6 +47,7 @@ from dent8.render.moves import moved
 _IN_A_LIST, _IN_JSON = 50, 1000  # items, unless --limit is given
 _AT_A_TERMINAL = 10
 _ids = click.argument("ids", metavar="ID...", nargs=-1, required=True)
+_reason = click.option("--reason", metavar="TEXT", help="Why, for the teammate who sent it.")
 # The key is lost, has no grant in force, or has one that is too low or too narrow for review.
 _CANNOT_SIGN = (
     Code.KEY_UNUSABLE,
@@ -71,9 +74,10 @@ class InboxTray:
     def cards(self) -> Iterator[Card]:
         read_page = partial(self._memory.inbox, kind=self._kind, limit=_IN_A_LIST, grouped=True)
         page = read_page()
-        if page.files:
+        if page.files or page.team:
             yield from map(_card, page.files)
-            # Deciding the files took time, and may have closed proposals.
+            yield from map(_card, page.team)
+            # Deciding those took time, and may have closed proposals.
             page = read_page()
         yield from map(_card, page.items)
         while page.next:
@@ -126,6 +130,8 @@ class InboxTray:
 
     def approve(self, cards: Sequence[Card], edit: str | None = None) -> str:
         shown = [card.shown for card in cards]
+        if cards[0].fingerprint and not confirm(f"Have they told you {cards[0].fingerprint}?"):
+            raise Refused(Code.SIGNING_CANCELLED, "Nothing was signed. Ask them for it first.")
         value = _edited(shown[0].value, edit)
         memory = announcing(self._memory, agreed={c.narrowing for c in cards if c.narrowing})
         where = self._where(cards)
@@ -142,10 +148,20 @@ class InboxTray:
 
     def reject(self, cards: Sequence[Card]) -> str:
         shown = [card.shown for card in cards]
-        return render.judged(self._memory.reject(shown, authority=self._authority))
+        reason = None
+        if cards[0].kind == TEAM:
+            reason = ask("Why? They will be told. ")
+            if reason is None:
+                raise Refused(Code.SIGNING_CANCELLED, "Nothing was signed.")
+        return render.judged(self._memory.reject(shown, authority=self._authority, reason=reason))
 
 
-def _card(item: Item | FileItem) -> Card:
+def _card(item: Item | FileItem | LetterItem) -> Card:
+    if isinstance(item, LetterItem):
+        stated = item.acts[0].stored if len(item.acts) == 1 and item.kind != "request" else None
+        draft = stated.text if stated and item.acts[0].fact_id is None else None
+        text = history.card(item)
+        return Card(item.id, TEAM, text, item.shown, draft=draft, fingerprint=item.fingerprint)
     if isinstance(item, FileItem):
         path = None if item.kind == "edit" else item.path
         return Card(item.id, FILES, review_files.item(item), item.shown, path=path)
@@ -173,7 +189,9 @@ def _card(item: Item | FileItem) -> Card:
     )
 
 
-def _whole(item: Item | FileItem) -> str:
+def _whole(item: Item | FileItem | LetterItem) -> str:
+    if isinstance(item, LetterItem):
+        return history.card(item)
     if isinstance(item, FileItem):
         return review_files.item(item)
     return render.card(item)
@@ -186,7 +204,7 @@ def _edited(original: Value | None, edit: str | None) -> Value | None:
 @command("review", example="dent8 review\ndent8 review --kind proposal --output json")
 @click.option(
     "--kind",
-    type=click.Choice([FILES, *(kind.value for kind in Waiting)], case_sensitive=False),
+    type=click.Choice([FILES, TEAM, *(kind.value for kind in Waiting)], case_sensitive=False),
     help="Only items of this kind.",
 )
 @click.option("--list", "only_list", is_flag=True, help="List them, even at a terminal.")
@@ -239,7 +257,7 @@ def _list(memory: Memory, kind: str | None, limit: int | None, after: str | None
             return
         answer(found, render.cards(found))
         if choose({"m": "more", "q": "quit"}) == "q":
-            answer(found, render.inbox(replace(found, items=(), files=())))
+            answer(found, render.inbox(replace(found, items=(), files=(), team=())))
             return
         after = found.next
 
@@ -251,6 +269,7 @@ def _list(memory: Memory, kind: str | None, limit: int | None, after: str | None
 @click.option(
     "--me", is_flag=True, help="Sign notes into your personal memory, and close them here."
 )
+@_reason
 @options.scope
 @options.signer
 def approve(
@@ -258,6 +277,7 @@ def approve(
     value: str | None,
     replaces: str | None,
     me: bool,
+    reason: str | None,
     key: str | None,
     authority: str | None,
     **where: Any,
@@ -279,7 +299,7 @@ def approve(
         answer(kept, moved(kept))
         return
     result = signed(key, memory).approve(
-        given, edit, authority=authority, replaces=replaces, **where
+        given, edit, authority=authority, replaces=replaces, reason=reason, **where
     )
     answer(result, render.judged(result))
 
@@ -297,7 +317,7 @@ def keep(ids: Sequence[str], key: str | None) -> None:
     memory = opened()
     items = [memory.inbox_item(name) for name in ids]
     for name, item in zip(ids, items, strict=True):
-        if isinstance(item, FileItem) or not item.can_keep:
+        if not (isinstance(item, Item) and item.can_keep):
             raise invalid(f"{visible(name)} is no note to keep. Approve or reject it.")
     if not settings().json:
         cards = (item for item in items if isinstance(item, Item))
@@ -308,14 +328,15 @@ def keep(ids: Sequence[str], key: str | None) -> None:
 
 @command("reject", example="dent8 reject 3f9a1c07b2de 81c44e09aa31")
 @_ids
+@_reason
 @options.signer
-def reject(ids: Sequence[str], key: str | None, authority: str | None) -> None:
+def reject(ids: Sequence[str], reason: str | None, key: str | None, authority: str | None) -> None:
     """Close waiting items for good, or restore changed files."""
     memory = opened()
     try:
         signer = find_signer(memory, key)
         if not isinstance(signer, str):
-            result = memory.signing_with(signer).reject(ids, authority=authority)
+            result = memory.signing_with(signer).reject(ids, authority=authority, reason=reason)
             answer(result, render.judged(result))
             return
         why, code = signer, Code.UNAUTHENTICATED_WRITE
@@ -325,7 +346,7 @@ def reject(ids: Sequence[str], key: str | None, authority: str | None) -> None:
             raise
         why, code = f"Your key cannot sign: {error.message}", error.code
     try:
-        result = memory.reject(ids, authority=authority)
+        result = memory.reject(ids, authority=authority, reason=reason)
     except Refused as error:
         if error.code is Code.UNAUTHENTICATED_WRITE:
             raise Refused(code, f"Only a note can be rejected unsigned. {why}") from None

@@ -10,10 +10,10 @@ import click
 
 from dent8.cli.keyboard import ask, ask_numbers, choose, show
 from dent8.cli.signing import confirm
-from dent8.core.errors import Refused
+from dent8.core.errors import Code, Refused
 from dent8.core.scope import Scope
 from dent8.core.state import Waiting
-from dent8.memory.review.items import Shown
+from dent8.memory.shown import Shown
 from dent8.render.facts import counted
 from dent8.render.payload import refusal_text
 
@@ -37,6 +37,7 @@ class Card(NamedTuple):
     scope: str | None = None  # as options, if the person may set it
     narrowing: tuple[str, Scope] | None = None  # the fact and the new scope that it shows
     replaceable: tuple[tuple[str, str], ...] = ()  # the id and the line of each related decision
+    fingerprint: str | None = None  # of a newcomer's key, which the person must have compared
 
 
 class Tray(Protocol):
@@ -300,7 +301,10 @@ class Loop:
             show(act())
         except Refused as error:
             show(refusal_text(error))
-            return False
+            is_passed_on = error.code is Code.AWAITING_REVIEW and error.proposal is not None
+            if is_passed_on:
+                self.tally["passed on"] += sum(card.size for card in cards)
+            return is_passed_on
         self.tally[outcome] += sum(card.size for card in cards)
         self._last = outcome, cards
         return True

@@ -20,6 +20,7 @@ from dent8.core.times import DAY, show_time
 from dent8.keys import Signer, agent_marker, load_signer, protection
 from dent8.log.append import Door
 from dent8.memory.api import Memory, caller_of
+from dent8.memory.post.person import note_signer
 from dent8.memory.results import Effects
 from dent8.project.binding import noted
 from dent8.project.open import open_memory
@@ -146,7 +147,10 @@ def find_signer(memory: Memory, key: str | None) -> Signer | str:
         if named:
             mine.require_enrolled(memory, named)
         return _unlock(named, mine.persons_key(), _NO_PERSONAL_KEY)
-    return _unlock(named, noted(memory.project_id, "key"), _NO_PROJECT_KEY)
+    signer = _unlock(named, noted(memory.project_id, "key"), _NO_PROJECT_KEY)
+    if not isinstance(signer, str):
+        note_signer(memory.project_id, signer)
+    return signer
 
 
 def _unlock(named: str | None, reference: str, without_one: str) -> Signer | str:

@@ -6,15 +6,20 @@ import click
 from msgspec.structs import replace
 
 from dent8 import home
+from dent8.cli.lost_key import offer_a_way_back
 from dent8.cli.output import answer, command, remark
 from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import short
 from dent8.core.hidden import visible
+from dent8.log.beside_pin import AT_A_SYNC, CHANNELS, ToldFile
 from dent8.memory.api import Memory, caller_of
+from dent8.memory.news import news
+from dent8.memory.review import letters
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.memory.status import log_status
 from dent8.project import binding
+from dent8.render import history
 from dent8.render.facts import counted, statement
 from dent8.render.review import named_with_source
 from dent8.store.postgres_url import without_password
@@ -29,6 +34,7 @@ if TYPE_CHECKING:
     from dent8.keys import Signer
     from dent8.sync.branch import Branch
 
+_NEWS = 30
 remote_option = click.option("--remote", metavar="NAME", help="The git remote. By default, origin.")
 
 
@@ -57,6 +63,7 @@ def sync(
         result = _first_sync(location, project, remote, yes, back_to_git=repair)
         invitation = f"Teammates join with: dent8 join {project}"
         answer(result, "\n".join([*synced_lines(result), invitation]))
+        offer_a_way_back(opened(), lambda: signed(key))
         return
     memory = _whole_memory(location, project, remote)
     if repair or purge:
@@ -65,7 +72,25 @@ def sync(
         result = _rejoin(memory, binding.store_url(location, project))
     else:
         result = share.sync(synced_log(memory))
+    if not rejoin:
+        result = _with_news(memory, result)
     answer(result, "\n".join(synced_lines(result)))
+
+
+def _with_news(memory: Memory, result: Synced) -> Synced:
+    """Exchanges letters too. An agent's `sync` is told of no letter, and uses up no news."""
+    caller, remarks = caller_of(memory), []
+    try:
+        caller.log.exchange_letters()
+    except Refused as error:
+        remarks.append(f"Proposals could not be exchanged. {error.message}")
+    found, told = news(caller, AT_A_SYNC)
+    if caller.watch:
+        return replace(result, news=replace(found, answers=()), remarks=tuple(remarks))
+    # A job's output is seen by nobody, so after one the next session's start still tells it.
+    for channel in (AT_A_SYNC,) if why_no_person() else CHANNELS:
+        ToldFile(memory.project_id, channel).write(told)
+    return replace(result, news=found, sent=letters.listed(caller)[1], remarks=tuple(remarks))
 
 
 def synced_log(memory: Memory) -> SyncedLog:
@@ -86,7 +111,11 @@ def synced_lines(result: Synced) -> list[str]:
         lines.append(f"Published {counted(result.published, 'trusted write')} to {branch}.")
     if result.rewritten:
         lines.append("One commit has taken the place of its history.")
+    if result.news.writes and not lines:
+        lines.append(f"Since your last sync with {branch}:")
     lines = lines or [f"Up to date with {branch}: {writes}."]
+    lines += (f"  {line}" for line in history.news(result.news, _NEWS))
+    lines += (*history.own(result.sent), *result.remarks)
     if result.clock:
         lines.append(visible(result.clock.message))
     if result.dropped:
@@ -172,7 +201,8 @@ def _ask(memory: Memory, branch: "Branch") -> None:
         f"This publishes {writes}, and each one signed from now on, to {visible(branch.name)}. "
         "Whoever can read that repository will see every trusted fact, past ones too, with its "
         "evidence, time and git branch, and the members' names and public keys. "
-        "Notes, proposals and the seals of personal files stay on this machine."
+        "Each commit bears your git name and email. A member's signed proposal is sent too. Notes "
+        "and the seals of personal files stay on this machine."
     )
     if why_no_person():
         raise invalid(f"{notice} To go ahead, run `dent8 sync --yes`.")

@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 
 from dent8.core.errors import invalid
 from dent8.memory.review.inbox import Item
-from dent8.memory.review.items import Shown
+from dent8.memory.shown import Shown
 from dent8.render import review
 
 

@@ -15,9 +15,9 @@ from dent8.log.walk import Progress
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.results import Effects
 from dent8.memory.review.decide import Judged
-from dent8.memory.review.files import FILES, FileItem
+from dent8.memory.review.files import FILES
 from dent8.memory.review.inbox import Item
-from dent8.memory.review.items import About, Shown
+from dent8.memory.shown import About, Shown
 from dent8.render import held, review, review_files
 from dent8.render.effects import effects
 
@@ -50,8 +50,8 @@ def inbox(visit: Visit) -> Response:
 
 def item(visit: Visit) -> Response:
     found = visit.memory.inbox_item(visit.path["id"])
-    if isinstance(found, FileItem):
-        return visit.go(visit.url("", kind=FILES))
+    if not isinstance(found, Item):
+        return visit.go(visit.url(""))
     return visit.page("item.html", card=card(found))
 
 

@@ -6,6 +6,7 @@ look only at the signed bytes and at trusted state. `core/notes/admission.py` ha
 other writes.
 """
 
+from dent8.core import approvals
 from dent8.core import events as ev
 from dent8.core.authority import Authority
 from dent8.core.clock import check_date
@@ -47,6 +48,11 @@ def admit_trusted(state: TrustedState, write: ev.Write, signed: bool) -> Origin 
     grant = signers_grant(state, write, write.at)
     if isinstance(grant, Refusal):
         return grant
+    # 3. So does each of the others who have signed it.
+    for other in write.signers[1:]:
+        refusal = _check_other_signer(state, other, write.at)
+        if refusal:
+            return refusal
     head = state.head
     seq = 0
     if head:
@@ -64,8 +70,29 @@ def admit_trusted(state: TrustedState, write: ev.Write, signed: bool) -> Origin 
 
 
 def check_signed(state: TrustedState, message: Message) -> Refusal | None:
-    """The key that the source's grant names has signed these very bytes."""
-    return _check_signed_under(_grant_behind(state, message.write), message)
+    """The key that the source's grant names has signed these very bytes.
+
+    In an approved request that key has signed the request, and the approver's these bytes.
+    """
+    write, request = message.write, message.write.request
+    if request is None:
+        return _check_signed_under(_grant_behind(state, write), message)
+    asked = approvals.requested_bytes(write, request)
+    signed = [(consent.source, asked, consent.signature) for consent in request.consents]
+    for source, data, signature in (*signed, (write.signers[-1], message.data, message.signature)):
+        refusal = _check_signature(source, state.grant(source), data, signature)
+        if refusal:
+            return refusal
+    return None
+
+
+def _check_other_signer(state: TrustedState, source: str, at: int) -> Refusal | None:
+    grant = state.grant(source)
+    if grant is None or not approvals.is_person(grant, at):
+        return Refusal(
+            Code.IDENTITY_REJECTED, "An approver must be a person with a grant in force."
+        )
+    return None
 
 
 def was_signed(state: TrustedState, message: Message, at: int) -> bool:
@@ -87,11 +114,16 @@ def was_signed(state: TrustedState, message: Message, at: int) -> bool:
 
 
 def _check_signed_under(grant: Grant | None, message: Message) -> Refusal | None:
-    source = message.write.source
-    if grant is None or message.signature is None:
+    return _check_signature(message.write.source, grant, message.data, message.signature)
+
+
+def _check_signature(
+    source: str, grant: Grant | None, data: bytes, signature: str | None
+) -> Refusal | None:
+    if grant is None or signature is None:
         return needs_signature(f"Writing as {source}")
     try:
-        check_signature(grant.key, frame(WRITE_TAG, message.data), message.signature)
+        check_signature(grant.key, frame(WRITE_TAG, data), signature)
     except (BadKey, BadSignature) as error:
         return Refusal(Code.IDENTITY_REJECTED, f"The signature of {source} fails: {error}")
     return None
@@ -99,7 +131,23 @@ def _check_signed_under(grant: Grant | None, message: Message) -> Refusal | None
 
 def check_form(state: TrustedState, write: ev.Write, signed: bool) -> Refusal | None:
     """What every write must pass, signed or not. The first of these to refuse gives the reason."""
-    return _check_place(state, write) or _check_events(write, signed) or _check_names(write)
+    return (
+        _check_place(state, write)
+        or _check_events(write, signed)
+        or _check_names(write)
+        or _check_signers(write)
+    )
+
+
+def _check_signers(write: ev.Write) -> Refusal | None:
+    """A request is no write until it is approved. Then it has its source's signature inside."""
+    if write.request is None:
+        return None
+    signers = write.signers
+    is_approved = write.prev is not None and len(signers) > 1 and signers[0] == write.source
+    if is_approved and len(set(signers)) == len(signers):
+        return None
+    return Refusal(Code.INVALID_EVENT, "A request needs its source's signature, and another's.")
 
 
 def signers_grant(state: TrustedState, write: ev.Write, at: int) -> Grant | Refusal:

@@ -15,6 +15,7 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from dent8.core import custody
+from dent8.core.events import Role
 from dent8.core.fact import Fact, FactEvent, Kind, Origin, Record, SetAside
 from dent8.core.lifecycle import rewind
 from dent8.core.policy import Policy, check_policy, rebased
@@ -75,7 +76,8 @@ def good_until(state: State, source: str, last_good: int) -> dict[str, int]:
     places = {source: last_good}
     for grant in state.issued():
         issued_by_a_suspect = grant.issuer in places and grant.seq > places[grant.issuer]
-        if issued_by_a_suspect:
+        # Every owner signed for a recovery key, and none of them can revoke it.
+        if issued_by_a_suspect and grant.role is not Role.RECOVERY:
             places.setdefault(grant.source, grant.seq)
     return places
 

@@ -47,6 +47,8 @@ def check_secrets(write: ev.Write, bodies: Mapping[int, Body]) -> Refusal | None
             continue
         event = write.events[index]
         predicate = event.predicate if isinstance(event, ev.Asserted) else None
+        if predicate == ev.LETTER:
+            continue  # what is inside it is checked, and its signature is no secret
         for text in readings(body, predicate):
             refusal = check_secret(text)
             if refusal:
@@ -132,5 +134,6 @@ def _names(write: ev.Write) -> Iterator[str]:
             case ev.Alarmed():
                 yield from (event.cause, event.about)
             case ev.PolicySet():
+                yield from (*event.policy.approvals_subjects, *event.policy.approvals_paths)
                 yield from (witness.url for witness in event.policy.witnesses)
                 yield from (f"{rule.kind} {rule.predicate}" for rule in event.policy.rules)

@@ -42,6 +42,7 @@ class Code(StrEnum):
     WRITE_CONFLICT = "write-conflict"
     OUTSIDE_ORIGIN = "outside-origin"
     AWAITING_REVIEW = "awaiting-review"
+    APPROVAL_REQUIRED = "approval-required"
     CONTENT_REJECTED = "content-rejected"
 
     UNAUTHENTICATED_WRITE = "unauthenticated-write"

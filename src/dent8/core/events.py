@@ -22,6 +22,9 @@ from dent8.proof.canonical import FACT_TAG, canonical, digest
 
 OWN_PREDICATES = "dent8."  # dent8's own records, such as seals: in no brief, list or search
 EDIT = "dent8.edit"  # an agent's proposal to change an instruction file
+TOKEN = "dent8.token"  # lets its holder use a server
+LETTER = "dent8.letter"  # what a teammate has sent for review: see `letters.py`
+LETTER_SLOT = ("dent8:post", LETTER)
 
 
 class EvidenceKind(StrEnum):
@@ -230,6 +233,21 @@ Governance = Founded | PolicySet | Recovered | Upgraded | ClockSet | Granted | R
 Event = Statement | Scoped | Audit | Ruling | Kept | Restored | Alarmed | Governance
 
 
+class Consent(Wire, frozen=True):
+    source: str
+    signature: Annotated[str, Meta(max_length=4096)]  # of the request
+
+
+class Request(Wire, frozen=True):
+    """Of a write that needs more than one signature: see `approvals.py`."""
+
+    at: Time  # when its source asked
+    standing: Hash  # of what it would overwrite, as that stood then
+    # Once it has a place in the chain: who signs that, and who has agreed, its source first.
+    approver: str | None = None
+    consents: Annotated[tuple[Consent, ...], Meta(max_length=100)] = ()
+
+
 class Write(Wire, frozen=True):
     """Events that apply together or not at all. Its canonical bytes are what a writer signs."""
 
@@ -244,6 +262,14 @@ class Write(Wire, frozen=True):
     prev: Hash | None = None  # the id of the trusted write before this one
     proposed: bool = False  # asks for review, and for no effect
     tainted: tuple[Count, ...] = ()  # the events that the writer's scanner let in with a warning
+    request: Request | None = None
+
+    @property
+    def signers(self) -> tuple[str, ...]:
+        """Its source first. The last signs its place in the chain."""
+        if self.request is None or self.request.approver is None:
+            return (self.source,)
+        return (*(consent.source for consent in self.request.consents), self.request.approver)
 
     @property
     def in_trusted_chain(self) -> bool:

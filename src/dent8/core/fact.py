@@ -20,6 +20,7 @@ from dent8.core.scope import EVERYWHERE, Scope
 
 MEMO_PREDICATES = "memo."  # the opaque names that `remember` gives
 MEMO_SUBJECT = "project:general"
+FILES = "file:"  # how the subjects of imported rules begin
 WITHHELD = "(withheld)"  # stands for a name that an agent may not see. No name has this form.
 
 

@@ -12,7 +12,7 @@ from collections.abc import Container, Sequence
 
 from msgspec import Struct
 
-from dent8.core import custody, set_aside, slots, statements
+from dent8.core import approvals, custody, set_aside, slots, statements
 from dent8.core import events as ev
 from dent8.core.admission import admit_trusted, check_signed
 from dent8.core.custody import Cause
@@ -32,6 +32,7 @@ class Outcome(Struct, frozen=True):
     origin: Origin
     changes: Sequence[Change]
     refusal: Refusal | None = None
+    awaits: Refusal | None = None  # in a trial: whose signature it would still need
 
 
 def fold_trusted(draft: Draft, message: Message) -> Outcome | Refusal:
@@ -48,7 +49,7 @@ def fold_trusted(draft: Draft, message: Message) -> Outcome | Refusal:
     refusal = check_signed(state, message)
     if refusal:
         return refusal
-    # 3. Its events pass the rules.
+    # 3. Its events pass the rules, and it has every other signature that they need.
     return Judge(Step(state, draft, origin), message, warned=write.tainted).judge()
 
 
@@ -67,8 +68,15 @@ class Judge:
         self._disputed_by = {event.by: event.fact for event in contradictions}
         self._asserted: list[Fact] = []
 
-    def judge(self) -> Outcome | Refusal:
-        step = self.step
+    def judge(self, is_trial: bool = False) -> Outcome | Refusal:
+        """A trial says what the write would do if everybody signed it."""
+        step, write = self.step, self.write
+        refusal = write.request and approvals.check_request(step.state, write, write.request)
+        if refusal:
+            return refusal
+        signatures = None
+        if step.state.is_trusted and approvals.may_need_others(step.state, write):
+            signatures = approvals.Signatures(step.state, write)
         step.draft.mark()
         cause = self.cause_for_quarantine()
         if cause:
@@ -77,15 +85,20 @@ class Judge:
         else:
             verdict = ACCEPTED
             refusal = self._apply_events()
+        awaits = signatures.lacking(step.changes) if signatures and not refusal else None
+        if not is_trial:
+            refusal = refusal or awaits
         if refusal:
             step.draft.undo()
             return refusal
-        return self.finish(verdict)
+        if write.request:
+            step.put(approvals.request_row(write, write.request), write.signers[-1])
+        return self.finish(verdict, awaits)
 
-    def finish(self, verdict: Verdict) -> Outcome:
+    def finish(self, verdict: Verdict, awaits: Refusal | None = None) -> Outcome:
         if self.step.state.is_trusted:
             self._advance_head()
-        return Outcome(verdict, self.step.origin, self.step.changes)
+        return Outcome(verdict, self.step.origin, self.step.changes, awaits=awaits)
 
     def cause_for_quarantine(self) -> Cause | None:
         """Why the write has no chain of custody, if it has none."""

@@ -70,6 +70,10 @@ ADDED: dict[int, tuple[str, ...]] = {
         "Stamp.origin",
         "Policy.brief_notes=local",
         "Policy.origin_allow",
+        "Policy.approvals",
+        "Policy.approvals_subjects",
+        "Policy.approvals_paths",
+        "Write.request",
     ),
 }
 

@@ -15,6 +15,7 @@ from collections.abc import Container
 
 from msgspec.structs import replace
 
+from dent8.core import approvals, formats
 from dent8.core import events as ev
 from dent8.core.authority import GRANTED_ROOTS, ROOTS
 from dent8.core.clock import set_back
@@ -22,7 +23,7 @@ from dent8.core.compromise import STOLEN, PolicyChange, good_until, undo_comprom
 from dent8.core.errors import NOT_NORMAL, Code, Refusal, Refused
 from dent8.core.grants import AGENT, Grant
 from dent8.core.name_form import is_kind, is_predicate, is_scope, is_source
-from dent8.core.policy import Rule, check_policy
+from dent8.core.policy import Policy, Rule, check_policy
 from dent8.core.state import POLICY_ROW, State, Table, order_key
 from dent8.core.step import Step
 from dent8.proof.signatures import BadKey, material, parse_public_key
@@ -51,6 +52,10 @@ def grant_for_key(state: State, public_key: str) -> Grant | None:
     if grant is None or grant.key != public_key:
         return None
     return grant
+
+
+def has_recovery_key(state: State) -> bool:
+    return any(grant.role is ev.Role.RECOVERY for grant in state.grants())
 
 
 def govern(step: Step, event: ev.Governance, index: int, signer: Grant | None) -> Refusal | None:
@@ -118,7 +123,7 @@ def _grant(step: Step, event: ev.Granted, index: int, signer: Grant | None) -> R
     if new.role is not ev.Role.MEMBER and (new.scope or not new.ceiling.trusted):
         return _no("An owner covers every subject, at more than low.")
     if signer is not None:
-        refusal = _check_issuer(signer, old, new)
+        refusal = _check_recovery_key(step, signer, old, new) or _check_issuer(signer, old, new)
         if refusal:
             return refusal
         new = replace(new, delegated=signer.role is ev.Role.MEMBER)
@@ -130,10 +135,22 @@ def _grant(step: Step, event: ev.Granted, index: int, signer: Grant | None) -> R
     return None
 
 
+def _check_recovery_key(step: Step, signer: Grant, old: Grant | None, new: Grant) -> Refusal | None:
+    """After the founding. `approvals.py` sees that every owner has signed."""
+    if new.role is not ev.Role.RECOVERY:
+        return None
+    head = step.state.head
+    if head is None or not formats.holds(head.format, "Write.request"):
+        return _no("In log format 1 only the founding enrols a recovery key. See `dent8 upgrade`.")
+    if has_recovery_key(step.state):
+        return _no("The project has a recovery key. It can rotate itself.")
+    if old or new.expires_at is not None:
+        return _no("A recovery key has a name of its own, and no expiry.")
+    return _owners_only(signer, "add a recovery key")
+
+
 def _check_issuer(signer: Grant, old: Grant | None, new: Grant) -> Refusal | None:
     """The signer has all that the new grant gives, and a say over the one that it replaces."""
-    if new.role is ev.Role.RECOVERY:
-        return _no("A recovery key is enrolled when the project is founded, and never after.")
     refusal = _check_covers(signer, new)
     if refusal:
         return refusal
@@ -220,9 +237,11 @@ def _set_policy(
     refusal = _owners_only(signer, "change policy")
     if refusal:
         return refusal
-    if not all(_is_normal(rule) for rule in event.policy.rules):
+    if not all(map(_is_normal, event.policy.rules)) or not is_scope(
+        event.policy.approvals_subjects
+    ):
         return NOT_NORMAL
-    refusal = check_policy(event.policy)
+    refusal = check_policy(event.policy) or _check_enough_people(step, event.policy)
     if refusal:
         return refusal
     if step.origin.seq:
@@ -231,6 +250,18 @@ def _set_policy(
         step.put(Table.POLICY + order_key(step.origin.order, index), change)
     step.put(POLICY_ROW, event.policy)
     return None
+
+
+def _check_enough_people(step: Step, policy: Policy) -> Refusal | None:
+    if (
+        len(approvals.people(step.state, step.origin.time)) >= policy.approvals
+        or policy.approvals < 2
+    ):
+        return None
+    return _no(
+        "Only one person can sign for every subject here, so nobody could approve. Enrol a "
+        "teammate first. CI does not count, and nor does a key that a member has handed on."
+    )
 
 
 def _is_normal(rule: Rule) -> bool:

@@ -17,7 +17,6 @@ from dent8.core.body import Value
 from dent8.core.scope import EVERYWHERE, Scope
 
 OUTLINE = "dent8.outline"  # the predicate, under the subject of the file's rules
-FILES = "file:"  # how those subjects begin
 NONE = -1
 LEAD_IN = 0  # as a level
 

@@ -75,10 +75,13 @@ def _is_given(option: str, given: list[str]) -> bool:
 
 
 def _bundled_letters(option: str) -> str:
-    letters = option[1:]
-    if letters.isalpha() and len(letters) <= _LONGEST_BUNDLE:
-        return letters
-    return ""
+    """Up to a value that is joined to the last, as in `-sd@file`."""
+    letters = ""
+    for char in option[1 : _LONGEST_BUNDLE + 2]:
+        if not char.isalpha():
+            break
+        letters += char
+    return letters if len(letters) <= _LONGEST_BUNDLE else ""
 
 
 def plain_pieces(glob: str) -> list[str]:

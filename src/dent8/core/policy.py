@@ -14,6 +14,7 @@ from msgspec.structs import asdict, replace
 
 from dent8.core.authority import Authority
 from dent8.core.errors import Code, Refusal
+from dent8.core.scope import Globs
 from dent8.core.times import DAY, show_duration
 from dent8.core.wire import Count, Duration, Wire
 
@@ -57,6 +58,10 @@ class Policy(Wire, frozen=True):
     quorum: Count  # how many of the witnesses must cosign a checkpoint
     # Hosts, repositories, MCP servers and folders that do not make a session `outside`.
     origin_allow: Annotated[tuple[str, ...], Meta(max_length=MOST_ALLOWED)] = ()
+    # How many people must sign a trusted write, and what that is limited to: see `approvals.py`.
+    approvals: Annotated[int, Meta(ge=1, le=2)] = 1
+    approvals_subjects: Annotated[tuple[str, ...], Meta(max_length=100)] = ()
+    approvals_paths: Globs = ()
 
     @property
     def cosigners_needed(self) -> int:

@@ -17,6 +17,7 @@ import msgspec
 from dent8.core import formats
 from dent8.core.authority import WritePath
 from dent8.core.errors import Code, Refused
+from dent8.core.events import LETTER
 from dent8.core.fact import Fact, FactEvent, Record, Tally
 from dent8.core.grants import Grant
 from dent8.core.policy import Policy
@@ -51,6 +52,7 @@ class Table(StrEnum):
     KEY = "k"  # key material: the source that has or had it
     POLICY = "r"  # order: who changed the policy, from what and to what
     THEFT = "u"  # place of the revocation, source: when its key was in the wrong hands
+    REQUEST = "y"  # its id: who approved it
     ALARM = "a"  # alarm id
     SINGLE = "s"  # a name: the head, the policy, counts
     VALUE = "v"  # slot, digest of a wording, order, fact id. Made from bodies: no fold reads it.
@@ -239,6 +241,8 @@ def waits_as(fact: Fact) -> Waiting | None:
         if fact.reopened:
             return Waiting.REOPENED
         return None
+    if fact.predicate == LETTER:
+        return None  # whom it waits for, and whether it still does, is worked out when it is read
     if fact.set_aside:
         if fact.set_aside.quarantined:
             return Waiting.QUARANTINE

@@ -14,6 +14,7 @@ from dent8.doctor import protections
 from dent8.doctor.brief import check_brief
 from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.doctor.clients import check_clients
+from dent8.doctor.fetching import check_fetch
 from dent8.doctor.imports import check_imports
 from dent8.doctor.origins import check_notes
 from dent8.doctor.search import check_search
@@ -75,6 +76,7 @@ def examine(cwd: str | None = None) -> Diagnosis:
             checks += tried("format", "Run `dent8 verify`.", lambda: _format(memory))
             checks += tried("clock", "Run `dent8 verify`.", lambda: _clock(memory))
             checks += tried("brief", "Run `dent8 verify`.", lambda: check_brief(caller_of(memory)))
+            checks += check_fetch(project, location)
             checks += tried("rules", "Run `dent8 verify`.", lambda: _rules(memory))
             checks += tried("notes", "Run `dent8 verify`.", lambda: check_notes(caller_of(memory)))
             checks += tried("search", "Run `dent8 init`.", lambda: check_search(caller_of(memory)))

@@ -160,5 +160,5 @@ def _owners(grants: list[Grant]) -> Iterator[Check]:
         yield ok("recovery", "A recovery key can replace the owners.")
     else:
         message = "There is no recovery key: with every owner's key lost, nobody can govern."
-        fix = "Only `dent8 init --recovery-key` makes one. Keep an owner's key offline instead."
+        fix = "Add one with `dent8 identity add-recovery PATH`, and keep it offline."
         yield warn("recovery", message, fix)

@@ -14,7 +14,7 @@ from dent8.log.scanner import Scanner
 from dent8.mcp.connection import MCP, Connection
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.caller import LIBRARY, Caller
-from dent8.memory.review.items import Shown
+from dent8.memory.shown import Shown
 from dent8.project.open import temporary
 from dent8.store.sqlite import SqliteStore
 

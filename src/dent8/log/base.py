@@ -111,6 +111,10 @@ class Log(ABC):
         """The files that change when there are teammates' writes to take in."""
         return []
 
+    def exchange_letters(self) -> None:
+        """With teammates' clones, through git. Those who share a store need no exchange."""
+        return
+
     # Reading
 
     @abstractmethod

@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 from dent8 import home, rules_file
 from dent8.core.errors import Refused
@@ -20,6 +21,7 @@ from dent8.trusted.rules import ruling_facts
 from dent8.trusted.snapshot import TrustedSnapshot
 
 _QUOTED_CHARACTERS = 1000
+AT_A_START, AT_A_SYNC = CHANNELS = ("start", "sync")  # where a person is told the news
 
 
 class HookFiles:
@@ -28,6 +30,7 @@ class HookFiles:
     def __init__(self, pins: PinFile) -> None:
         self._pins = pins
         self._project = pins.project
+        self._has_looked_for_told = False
         self._written: dict[str, str] = {}  # by path
         self._notes_sign = home.notes_sign_file(pins.project)
 
@@ -36,6 +39,10 @@ class HookFiles:
         drop_catalogs(project, apart_from=snapshot.head.id)
         with suppress(OSError):  # a sandbox may forbid it
             self._write_rules(snapshot)
+        if not self._has_looked_for_told:
+            self._has_looked_for_told = True
+            for channel in CHANNELS:
+                ToldFile(project, channel).begin(Told(snapshot.head.seq, 0))
         self._copy(home.guard_mode_file(project), state.policy.guard)
         self._copy(home.allowed_file(project), "\n".join(state.policy.origin_allow))
         members = sorted({grant.source for grant in state.grants() if not grant.revoked})
@@ -106,6 +113,32 @@ def drop_catalogs(project: str, apart_from: str | None = None) -> None:
             if name.partition(".")[0] != apart_from:
                 with suppress(FileNotFoundError):
                     os.remove(os.path.join(folder, name))
+
+
+class Told(NamedTuple):
+    seq: int  # the newest trusted write that the person has been told of
+    position: int  # how many entries the log had then
+
+
+class ToldFile:
+    """How far the person has been told what teammates changed. It begins where the machine did."""
+
+    def __init__(self, project: str, channel: str) -> None:
+        self._path = os.path.join(home.project_folder(project), f"told-at-{channel}")
+
+    def read(self) -> Told | None:
+        with suppress(OSError, ValueError, TypeError), open(self._path, "rb") as file:
+            return Told(*map(int, file.read().split()))
+        return None
+
+    def write(self, told: Told) -> None:
+        if told != self.read():
+            with suppress(OSError):  # a sandbox may forbid it
+                write_whole(self._path, b"%d %d" % told)
+
+    def begin(self, told: Told) -> None:
+        if not os.path.exists(self._path):
+            self.write(told)
 
 
 class Erasures:

@@ -18,9 +18,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 
+from dent8.core import approvals
 from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.events import Write
+from dent8.core.fold import Outcome
 from dent8.core.notes.fold import fold_before_signing
 from dent8.keys import Signer
 from dent8.log.append import Appended, Door
@@ -82,10 +84,24 @@ def preview(snapshot: Snapshot, planned: PlannedWrite, signed: bool, door: Door)
 
     A refusal that would not even leave a proposal is raised.
     """
+    after, outcome = _tried(snapshot, planned, signed, door)
+    return Previewed(after, outcome.refusal)
+
+
+def awaited_by(snapshot: Snapshot, planned: PlannedWrite, door: Door) -> Refusal | None:
+    """Whose signature a trusted write needs besides those that it has, if anyone's."""
+    if not approvals.may_need_others(snapshot.trusted, planned.write):
+        return None
+    return _tried(snapshot, planned, True, door)[1].awaits
+
+
+def _tried(
+    snapshot: Snapshot, planned: PlannedWrite, signed: bool, door: Door
+) -> tuple[DraftSnapshot, Outcome]:
     after = snapshot.draft(planned.bodies.values())
     message = Message.parse(canonical(planned.write), None)
     stamp = door.stamp(planned.write, snapshot.size, snapshot.now)
     outcome = fold_before_signing(after.drafts, message, stamp, signed)
     if isinstance(outcome, Refusal):
         raise Refused.of(outcome)
-    return Previewed(after, outcome.refusal)
+    return after, outcome

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from dent8.core import events as ev
-from dent8.core import plan, slots
+from dent8.core import limits, plan, slots
 from dent8.core.body import Body, Value
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Kind, short
@@ -23,6 +23,7 @@ from dent8.core.scope import EVERYWHERE, Scope
 from dent8.core.state import State, Table, slot_key
 from dent8.log.screen import Screened
 from dent8.log.snapshot import Snapshot, wording_key_of
+from dent8.proof.canonical import canonical
 
 _MOVED = Refusal(Code.WRITE_CONFLICT, "The slot changed while the write was made. Write it again.")
 
@@ -147,6 +148,31 @@ def _copies_of_erased(snapshot: Snapshot, erasures: list[ev.Erased]) -> Iterator
         value = snapshot.value(fact) if fact else None
         if fact and value:
             yield from copies(snapshot, fact, value)
+    if erasures:
+        yield from _letters_of(snapshot, erasures)
+
+
+def _letters_of(snapshot: Snapshot, erasures: list[ev.Erased]) -> Iterator[Fact]:
+    """The letters that asked for these facts."""
+    records = list(facts_ever_in(snapshot, *ev.LETTER_SLOT))
+    facts = filter(None, (snapshot.trusted.own(event.fact) for event in erasures if records))
+    erased = [(fact, snapshot.verified_body(fact)) for fact in facts]
+    for record in records:
+        text = snapshot.value(record)
+        if text and any(_asked_for(record, text.text, fact, body) for fact, body in erased):
+            yield record
+
+
+def _asked_for(record: Fact, letter: str, fact: Fact, body: Body | None) -> bool:
+    if fact.body and fact.body in letter:
+        return True  # the very request
+    slot = canonical({"predicate": fact.predicate}).decode().strip("{}")
+    is_in_slot = slot in letter and canonical(fact.subject).decode() in letter
+    if body is None or body.value is None:
+        # It came here erased already, so only its slot and its time can tell.
+        return is_in_slot and record.origin.time <= fact.origin.time + limits.CLOCK_SKEW
+    is_cited = any(item.locator == record.id for item in body.evidence)
+    return is_cited or ((is_in_slot or fact.memo) and canonical(body.value).decode() in letter)
 
 
 def _settled_by_signing(snapshot: Snapshot, screened: Screened) -> Iterator[Fact]:

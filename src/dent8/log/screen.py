@@ -4,16 +4,22 @@ A write is parsed again from the very bytes that were signed, even one that this
 what the log judges is what it stores.
 """
 
+from typing import TYPE_CHECKING
+
 from msgspec import Struct
 
 from dent8.core import content, limits
 from dent8.core import events as ev
 from dent8.core.body import Body, check_body
 from dent8.core.entry import Envelope, Message
-from dent8.core.errors import Code, Refused
-from dent8.core.names import check_normal
+from dent8.core.errors import NOT_NORMAL, Code, Refused
+from dent8.core.hidden import find_hidden
+from dent8.core.names import check_normal, normal_source
 from dent8.log.scanner import Scanner
 from dent8.proof.canonical import commitment
+
+if TYPE_CHECKING:
+    from dent8.core.letters import Letter, Slip
 
 
 class Screened(Struct, frozen=True):
@@ -34,7 +40,32 @@ def screen(envelope: Envelope) -> Screened:
     refusal = content.check_secrets(message.write, bodies)
     if refusal:
         raise Refused.of(refusal)
+    for index, body in bodies.items():
+        event = message.write.events[index]
+        if isinstance(event, ev.Asserted) and event.predicate == ev.LETTER and body.value:
+            from dent8.core.letters import parse  # few writes hold one
+
+            if not message.write.proposed or message.write.authority.trusted:
+                raise Refused(Code.INVALID_EVENT, f"{ev.LETTER} is for what teammates send.")
+            screen_letter(parse(f"{body.value.text}\n".encode()))
     return _screen_text(message, envelope, bodies)
+
+
+def screen_letter(letter: "Letter") -> Screened | None:
+    """Refuses a secret or hidden text in it. Returns the write that it holds, if any."""
+    if letter.slip:
+        screen_slip(letter.slip)
+    return screen(letter.envelope) if letter.envelope else None
+
+
+def screen_slip(slip: "Slip") -> None:
+    for text in (slip.source, slip.reason or ""):
+        hidden = find_hidden(text)
+        refusal = content.check_secret(text) or (content.refuse_hidden(hidden) if hidden else None)
+        if refusal:
+            raise Refused.of(refusal)
+    if normal_source(slip.source) != slip.source:
+        raise Refused.of(NOT_NORMAL)
 
 
 def screen_relayed(envelope: Envelope) -> Screened:

@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from dent8.memory.govern.revoke import Revocation
     from dent8.memory.govern.tokens import NewToken, Tokens
     from dent8.memory.govern.upgrade import Notify, Upgrade
+    from dent8.memory.history import History
+    from dent8.memory.post.items import LetterItem
     from dent8.memory.recover import Recovery
     from dent8.memory.results import (
         ClosePairs,
@@ -55,6 +57,7 @@ if TYPE_CHECKING:
     from dent8.memory.review.files import FileItem, FilesOf, InstructionFiles
     from dent8.memory.review.inbox import Inbox, Item
     from dent8.memory.review.keeping import Kept
+    from dent8.memory.review.letters import Sent
     from dent8.memory.review.undo import Undone
     from dent8.memory.review.withdrawing import Withdrawn
     from dent8.memory.rules import Rules, RulesChecked
@@ -463,7 +466,9 @@ class Memory:
             self._caller, self._files(), kind=kind, limit=limit, after=after, grouped=grouped
         )
 
-    def inbox_item(self, item_id: str, **where: Unpack[ScopeDetails]) -> Item | FileItem:
+    def inbox_item(
+        self, item_id: str, **where: Unpack[ScopeDetails]
+    ) -> Item | FileItem | LetterItem:
         """One item as it stands now. Its `similar` lists notes too, which a page leaves out.
 
         With a scope, it is shown as `approve` with that scope would sign it.
@@ -485,6 +490,7 @@ class Memory:
         *,
         authority: str | None = None,
         replaces: str | None = None,
+        reason: str | None = None,
         **where: Unpack[ScopeDetails],
     ) -> Judged:
         """Signs what these items say or ask, in one write. `value` is an edit of a single item.
@@ -497,18 +503,47 @@ class Memory:
 
         caller, files = self._caller, self._files()
         return approve(
-            caller, files, ids, value, authority=authority, where=where, replaces=replaces
+            caller,
+            files,
+            ids,
+            value,
+            authority=authority,
+            where=where,
+            replaces=replaces,
+            reason=reason,
         )
 
-    def reject(self, ids: Ids, *, authority: str | None = None) -> Judged:
+    def reject(
+        self, ids: Ids, *, authority: str | None = None, reason: str | None = None
+    ) -> Judged:
         """Closes these items. A rejected value cannot come back as a note; a stale fact expires.
 
         A changed file is restored, and a copy of it kept.
-        With no key it closes notes alone, and bars nothing.
+        With no key it closes notes alone, and bars nothing. A `reason` is for a teammate who sent
+        it.
         """
         from dent8.memory.review.operations import reject
 
-        return reject(self._caller, self._files(), ids, authority=authority)
+        return reject(self._caller, self._files(), ids, authority=authority, reason=reason)
+
+    def share(self, note_id: str) -> Sent:
+        """Sends a note to the teammates who could make it a decision."""
+        from dent8.memory.review.letters import share
+
+        return share(self._caller, note_id)
+
+    def log(
+        self,
+        *,
+        since: When | None = None,
+        source: str | None = None,
+        path: str | None = None,
+        limit: int = 50,
+    ) -> History:
+        """Who changed what, newest first. `source` is a writer or an approver."""
+        from dent8.memory.history import log
+
+        return log(self._caller, since=since, source=source, path=path, limit=limit)
 
     def keep(self, ids: Ids) -> Kept:
         """Lets notes through to this machine's agents, as `local` notes and not as decisions."""
@@ -741,13 +776,28 @@ class Memory:
 
         return policy(self._caller)
 
+    def add_recovery_key(self, public_key: str) -> Enrolled:
+        """Enrols a key that can replace every owner, while there is none. Every owner must sign."""
+        from dent8.memory.govern.identity import add_recovery_key
+
+        return add_recovery_key(self._caller, public_key)
+
     def set_policy(
-        self, name: str, value: Given, *, predicate: str | None = None, kind: str | None = None
+        self,
+        name: str,
+        value: Given,
+        *,
+        predicate: str | None = None,
+        kind: str | None = None,
+        subject: str | Sequence[str] | None = None,
+        path: str | Sequence[str] | None = None,
     ) -> PolicyChanged:
         """Sets one of `SETTINGS`; with a predicate, one of `RULE_SETTINGS`."""
         from dent8.memory.govern.policy import set_policy
 
-        return set_policy(self._caller, name, value, predicate=predicate, kind=kind)
+        return set_policy(
+            self._caller, name, value, predicate=predicate, kind=kind, subject=subject, path=path
+        )
 
     def remove_rule(self, predicate: str, *, kind: str | None = None) -> PolicyChanged:
         """Removes the rule for a predicate, so that the defaults apply to it again."""

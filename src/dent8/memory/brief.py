@@ -50,6 +50,7 @@ _NOUNS = {
     "stale": "stale fact",
     "branch": "branch decision",
     "quarantine": "quarantined record",
+    "team": "teammate's request",
 }
 
 

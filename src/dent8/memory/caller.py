@@ -10,21 +10,23 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from types import TracebackType
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar, cast
 
 from msgspec.structs import replace
 
+from dent8.core import approvals, set_aside
 from dent8.core import events as ev
 from dent8.core.body import Provenance
-from dent8.core.errors import Code, Refused
+from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fact import Fact, Kind, short
 from dent8.core.governance import grant_for_key
 from dent8.core.origins import NoteOrigin, Session
+from dent8.core.state import slot_key
 from dent8.home import Location, personal_project
 from dent8.keys import Signer
 from dent8.log.append import Appended, Door
 from dent8.log.base import Log
-from dent8.log.commit import PlannedWrite
+from dent8.log.commit import PlannedWrite, awaited_by
 from dent8.log.snapshot import Snapshot
 from dent8.log.withheld import for_an_agent
 from dent8.memory import arguments
@@ -40,6 +42,14 @@ T = TypeVar("T")
 LIBRARY = Door("library")
 # Asks the hooks' record about an agent's session. It may have read more by the next time.
 Watch = Callable[[], Session]
+
+
+class _NeedsOthers(Refused):
+    """Ends the plan of a write that its signer cannot make alone."""
+
+    def __init__(self, lacking: Refusal, request: PlannedWrite) -> None:
+        super().__init__(lacking.code, lacking.message)
+        self.request = request
 
 
 class Announcer(NamedTuple):
@@ -142,6 +152,8 @@ class Caller:
         sessions: list[Session] = []  # asked once, and only if it comes to that
 
         def is_withheld(record: Fact) -> bool:
+            if record.predicate == ev.LETTER:
+                return True
             if self.log.links.origin_of(record) is not NoteOrigin.OUTSIDE:
                 return False
             wish = record.set_aside
@@ -159,7 +171,8 @@ class Caller:
 
     def refuse_to_dump(self, snapshot: Snapshot, what: str) -> None:
         """For an operation that copies entries as they are stored."""
-        if self.is_agent(snapshot) and snapshot.notes.has_outside_text():
+        has_letters = any(snapshot.notes.history(slot_key(*ev.LETTER_SLOT)))
+        if self.is_agent(snapshot) and (has_letters or snapshot.notes.has_outside_text()):
             raise Refused(
                 Code.AWAITING_REVIEW,
                 f"{what} would hold notes that no agent may read until a person has seen them. "
@@ -202,7 +215,7 @@ class Caller:
             if error.code is Code.NOT_FOUND:
                 self.refuse_if_personal(*ids_named(error.message))
             message = error.message
-            if names_a_fact(message):
+            if names_a_fact(message) and not isinstance(error, _NeedsOthers):
                 # If the log cannot be read now, the refusal still stands, with ids alone.
                 with suppress(Refused), self.log.snapshot(patience=0) as snapshot:
                     shown = self.shown(snapshot)
@@ -290,7 +303,12 @@ class Caller:
                 announced_on.add(snapshot.head.id)
                 self.announcer.show(foresee(builder))
             origins.append(builder.origin)
-            return builder.prepared(), result
+            planned = builder.prepared()
+            lacking = awaited_by(snapshot, planned, door) if builder.in_trusted_chain else None
+            if lacking:
+                request = approvals.as_request(snapshot.trusted, planned.write)
+                raise _NeedsOthers(lacking, replace(planned, write=request))
+            return planned, result
 
         try:
             with self.naming_facts():
@@ -299,17 +317,33 @@ class Caller:
                     self._link(appended.opened, replace(session, origin=origins[-1]))
                 if appended and appended.refusal:
                     raise Refused.of(appended.refusal)
+        except _NeedsOthers as waits:
+            from dent8.memory.post.sending import send_request  # few writes need it
+
+            signer = cast(Signer, self.signer)
+            raise send_request(self.log, signer, waits.request, waits.message) from None
         except Refused as error:
             if error.proposal is None:
                 raise
             kept = f"It is kept as proposal {short(error.proposal)} for a person to review."
-            message = f"{error.message} {kept}"
+            message = " ".join([error.message, kept, *self._pass_on(error)])
             raise Refused(error.code, message, error.holder, error.proposal) from None
         if for_branches and self.location and self.location.git:
             from dent8.memory.branches.watch import begin_watching
 
             begin_watching(self.location, self.project_id, for_branches)
         return result, appended
+
+    def _pass_on(self, refusal: Refused) -> list[str]:
+        """A member's proposal goes to the teammates who can approve it."""
+        if not (self.signer and self.log.in_git and refusal.code in set_aside.KEPT):
+            return []
+        with self.log.snapshot() as snapshot:
+            if not snapshot.require_fact(refusal.proposal or "").authority.trusted:
+                return []
+        from dent8.memory.post.sending import post
+
+        return post(self.log) or ["It has been sent to the teammates who can approve it."]
 
     def _session_and_door(self) -> tuple[Session | None, Door]:
         """A door that has an origin of its own, as a queue's has, is no better for the session."""

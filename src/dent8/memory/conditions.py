@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from dent8.core.fact import MEMO_PREDICATES, Fact, short
-from dent8.core.outline import FILES, NONE, OUTLINE, Outline, Row
+from dent8.core.fact import FILES, MEMO_PREDICATES, Fact, short
+from dent8.core.outline import NONE, OUTLINE, Outline, Row
 from dent8.core.state import SEP, slot_key
 from dent8.memory.as_of import AsOf
 from dent8.memory.results import Summary

@@ -24,9 +24,10 @@ from dent8.memory.caller import Caller
 from dent8.memory.details import Details, ScopeDetails
 from dent8.memory.results import Result, Written
 from dent8.memory.review.approvals import check_against_log
-from dent8.memory.review.items import PendingItems, Shown
+from dent8.memory.review.items import PendingItems
 from dent8.memory.review.verdicts import Verdict, note_verdict
 from dent8.memory.scoping import Named, as_details, named_scope
+from dent8.memory.shown import Shown
 
 
 class Move(Result, frozen=True, kw_only=True):

@@ -14,10 +14,10 @@ from dent8.core import events as ev
 from dent8.core.arbitration import check_entrenchment
 from dent8.core.copies import RuleText
 from dent8.core.errors import Refused
-from dent8.core.fact import Fact, Origin, short
+from dent8.core.fact import FILES, Fact, Origin, short
 from dent8.core.grants import could_retract
 from dent8.core.hidden import visible
-from dent8.core.outline import FILES, OUTLINE, Node, Outline, wording
+from dent8.core.outline import OUTLINE, Node, Outline, wording
 from dent8.log.snapshot import Snapshot
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller

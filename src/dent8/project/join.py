@@ -1,15 +1,17 @@
 """Starts sharing a project through git, or joins a clone to one that is shared."""
 
 import os
+import re
 from contextlib import closing
 
 from msgspec.structs import replace
 
 from dent8 import home
 from dent8.core.errors import Code, Refused, invalid
+from dent8.log.beside_pin import CHANNELS, Told, ToldFile
 from dent8.log.local import LocalLog
 from dent8.memory.recover import holds
-from dent8.project.binding import bind, own_project, store_url
+from dent8.project.binding import bind, own_project, project_id, store_url
 from dent8.project.create import chosen_url
 from dent8.project.logs import local_log_over
 from dent8.store.urls import default_url, is_server, open_or_create_store
@@ -17,8 +19,10 @@ from dent8.sync.branch import Branch
 from dent8.sync.layout import BRANCH
 from dent8.sync.record import RecordFile
 from dent8.sync.refill import fill, fill_to_pin, founding_of
-from dent8.sync.start import branch_of, start_syncing
+from dent8.sync.start import branch_of, founding_at, start_syncing
 from dent8.trusted.pin import PinFile
+
+SAFE_PREFIX = 20  # hex digits, so 80 bits
 
 
 def is_published(branch: Branch, project: str) -> bool:
@@ -59,8 +63,38 @@ def join_project(
             if leaves_a_server:
                 _require_all_that_was_seen(local_log, branch)
                 pin.move(replace(pin.read(), entry=None))  # that entry is in the server's log
+            if not pinned:
+                _begin_news(local_log, project)
     start_syncing(branch, project)
     bind(location, project, url)
+
+
+def _begin_news(local_log: LocalLog, project: str) -> None:
+    """What was signed before somebody joined is no news to them."""
+    with local_log.snapshot() as snapshot:
+        for channel in CHANNELS:
+            ToldFile(project, channel).write(Told(snapshot.head.seq, snapshot.size))
+
+
+def project_meant(location: home.Location, typed: str, remote: str | None) -> str:
+    """A whole id, or the branch's if it begins with these digits and they are enough."""
+    digits = typed.strip().lower()
+    if not re.fullmatch("[0-9a-f]{1,63}", digits):
+        return project_id(typed)
+    if len(digits) < SAFE_PREFIX:
+        raise invalid(
+            f"Give at least {SAFE_PREFIX} digits of the project id. Whoever can push could plant "
+            "another project that begins with fewer."
+        )
+    branch = branch_of(location, remote, online=True)
+    tip = branch.fetch()
+    if tip is None:
+        raise _no_branch(branch)
+    founding = founding_at(branch, tip)
+    if founding and founding.project.startswith(digits):
+        return founding.project
+    founding_of(branch, tip, digits)  # which says that it holds another
+    return digits
 
 
 def _store_in_place_of_a_server(project: str) -> str:

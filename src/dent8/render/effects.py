@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from dent8.core.fact import short
+from dent8.core.fact import FILES, short
 from dent8.core.fact_text import show_patterns, show_place
-from dent8.core.outline import FILES
 from dent8.memory.results import Effects, Summary
 from dent8.render.facts import counted, named, statement
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from dent8.core.body import Value
-from dent8.core.fact import MEMO_PREDICATES, WITHHELD, Freshness, Lifecycle, short
+from dent8.core.fact import FILES, MEMO_PREDICATES, WITHHELD, Freshness, Lifecycle, short
 from dent8.core.fact_text import show_patterns, show_place, show_value
 from dent8.core.hidden import visible
 from dent8.core.origins import NoteOrigin
-from dent8.core.outline import FILES
 from dent8.core.outside_reads import in_words
 from dent8.core.scope import EVERYWHERE, Scope
 from dent8.core.times import show_time

@@ -8,8 +8,9 @@ from dent8.core.hidden import visible
 from dent8.core.policy import Policy, Rule
 from dent8.core.times import show_time
 from dent8.memory.govern.identity import Enrolled, Identities, Identity, SignedWrites
-from dent8.memory.govern.policy import SETTINGS, Changed, PolicyChanged, as_typed
+from dent8.memory.govern.policy import SETTINGS, PolicyChanged
 from dent8.memory.govern.revoke import Revocation
+from dent8.memory.policy_words import as_typed, show_change, show_ruled
 from dent8.memory.results import Summary
 from dent8.render import facts
 
@@ -79,7 +80,7 @@ def revocation(result: Revocation) -> str:
     lines += _section("In quarantine", result.quarantined)
     lines += _section("Closed by that key, and now up for review", result.reopened)
     lines += _section("Their expiry is as it was before", result.restored)
-    lines += (f"Policy is put back: {_change(change)}" for change in result.policy_changes)
+    lines += (f"Policy is put back: {show_change(change)}" for change in result.policy_changes)
     if not result.compromised:
         lines.append("What it signed stays trusted. If the key was stolen, add --compromised.")
     elif result.accepted and (result.quarantined or result.reopened):
@@ -89,7 +90,8 @@ def revocation(result: Revocation) -> str:
 
 def policy(current: Policy) -> str:
     lines = [
-        f"{name:<22}{value:<8}{SETTINGS[name].means}" for name, value in as_typed(current).items()
+        f"{name:<22}{visible(value):<7} {SETTINGS[name].means}"
+        for name, value in as_typed(current).items()
     ]
     if current.witnesses:
         lines.append(f"Witnesses, of which {current.quorum} must cosign:")
@@ -97,23 +99,17 @@ def policy(current: Policy) -> str:
     unset = as_typed(Rule(""))
     for rule in current.rules:
         said = (f"{name} {value}" for name, value in as_typed(rule).items() if value != unset[name])
-        lines.append(f"Rule for {_ruled(rule.predicate, rule.kind)}: {', '.join(said) or 'none'}")
+        lines.append(
+            f"Rule for {show_ruled(rule.predicate, rule.kind)}: {', '.join(said) or 'none'}"
+        )
     return "\n".join(lines)
 
 
 def policy_changed(result: PolicyChanged) -> str:
     if not result.accepted:
         return "Policy already says so. Nothing was written."
-    return "\n".join(f"Signed {_change(change)}" for change in result.changes) or "Signed."
-
-
-def _change(change: Changed) -> str:
-    about = f" for {_ruled(change.predicate, change.kind)}" if change.predicate else ""
-    return visible(f"{change.name}{about}: {change.after} (was {change.before})")
-
-
-def _ruled(predicate: str, kind: str | None) -> str:
-    return f"{kind}:* {predicate}" if kind else predicate
+    lines = [f"Signed {show_change(change)}" for change in result.changes] or ["Signed."]
+    return "\n".join([*lines, *result.remarks])
 
 
 def _section(title: str, found: Sequence[Summary]) -> Iterator[str]:

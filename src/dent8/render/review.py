@@ -20,7 +20,7 @@ from dent8.memory.results import CitedLines, EndedBranch, Summary
 from dent8.memory.review.decide import Decision, Judged
 from dent8.memory.review.inbox import Inbox, Item
 from dent8.memory.review.undo import Undone
-from dent8.render import review_files
+from dent8.render import history, review_files
 from dent8.render.facts import counted, diff, doubts, ids, line, marks, not_among, statement
 
 _ROW = 400  # characters of an item that a list of many may show
@@ -53,11 +53,13 @@ CAUSES: dict[str | None, str] = {
 
 def cards(found: Inbox) -> str:
     files = (f"{review_files.item(item)}\n\n" for item in found.files)
-    return "".join([*files, *(f"{heading(item)}\n{card(item)}\n\n" for item in found.items)])
+    sent = (f"{history.card(item)}\n\n" for item in found.team)
+    return "".join([*files, *sent, *(f"{heading(item)}\n{card(item)}\n\n" for item in found.items)])
 
 
 def inbox(found: Inbox) -> str:
     lines = [f"{cards(found)}Waiting for review: {show_waiting(found.waiting)}."]
+    lines += history.own(found.sent)
     if found.next:
         lines.append(f"There are more: --after {found.next}")
     if any(item.ended for item in found.items):
@@ -263,6 +265,9 @@ def _quoted(text: str) -> str:
 
 def judged(result: Judged) -> str:
     lines = [*map(review_files.decided, result.files), *_decisions(result.decisions)]
+    for one in result.team:
+        whose = "your" if one.item.is_own else f"{one.item.source}'s"
+        lines += (f"{one.action.capitalize()} {whose} {history.briefly(one.item)}.", *one.remarks)
     for other in result.passed_over[:_SPELT_OUT]:
         lines.append(f"Also closed, as it was about the same fact: {line(other)}")
     if len(result.passed_over) > _SPELT_OUT:

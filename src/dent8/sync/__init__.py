@@ -2,7 +2,8 @@
 
 Each trusted write is a file on the branch. A signer fetches, signs on the newest write, and pushes.
 The remote takes one push on top of any tip, so of two signers one wins and the other signs again.
-Only then is the write stored and acknowledged. Notes never leave the machine.
+Only then is the write stored and acknowledged. A note leaves the machine only if a person
+shares it.
 
 Nothing that is fetched is believed: it goes through the write path like any other write, and what
 does not verify raises an alarm.
@@ -12,5 +13,6 @@ does not verify raises an alarm.
     exchange.py             one turn with the branch: `intake.py` takes in, `audit.py` judges
     record.py               what this machine knows of the branch, kept beside the pin
     layout.py, branch.py    the files on the branch, and its commits
+    post.py                 proposals and their verdicts, on a ref of their own
     start.py, share.py, repair.py, refill.py    the first sync, later ones, and the ways back
 """

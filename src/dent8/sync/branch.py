@@ -39,12 +39,16 @@ class Branch:
         return dict(row.split(" ") for row in os.fsdecode(rows).splitlines()).get(ref)
 
     def fetch(self) -> str | None:
+        self.fetch_refs(self.refspec)
+        return self.tip()
+
+    def fetch_refs(self, refspec: str) -> None:
         quiet = ("--quiet", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
         only = ("--no-tags", "--prune", "--no-prune-tags", "--no-filter", "--refmap=")
         for _ in range(3):
-            ran = self.git.run("fetch", *quiet, *only, "--", self.remote, self.refspec)
+            ran = self.git.run("fetch", *quiet, *only, "--", self.remote, refspec)
             if ran.ok:
-                return self.tip()
+                return
             if not contended(ran):
                 break
         message = f"{self.remote} cannot be reached ({ran.why})."
@@ -52,13 +56,13 @@ class Branch:
             message = f"No remote is named {self.remote} now. Run `dent8 sync --remote NAME`."
         raise Refused(Code.REMOTE_UNAVAILABLE, message)
 
-    def push(self, commit: str, over: str | None) -> Ran:
+    def push(self, commit: str, over: str | None, ref: str = _HEAD) -> Ran:
         """Moves the branch only if it is still at `over`. The hooks for code do not run."""
         return self.git.run(
             *("-c", f"remote.{self.remote}.fetch={self.refspec}", "push", "--quiet", "--no-verify"),
             *("--no-follow-tags", "--recurse-submodules=no"),
-            f"--force-with-lease={_HEAD}:{over or ''}",
-            *("--", self.remote, f"{commit}:{_HEAD}"),
+            f"--force-with-lease={ref}:{over or ''}",
+            *("--", self.remote, f"{commit}:{ref}"),
         )
 
     def commit(
@@ -68,7 +72,7 @@ class Branch:
         ref, text = b"refs/dent8/outgoing", message.encode()
         stream = [
             b"commit %b\nmark :1\n" % ref,
-            b"committer dent8 <dent8@localhost> %d +0000\n" % time.time(),
+            b"committer %b %d +0000\n" % (self._committer(), time.time()),
             b"data %d\n%b\n" % (len(text), text),
             b"from %b\n" % parent.encode() if parent else b"",
             b"deleteall\n" if whole else b"",
@@ -79,6 +83,12 @@ class Branch:
             b"\nget-mark :1\nreset %b\n\ndone\n" % ref,
         ]
         return self.git("fast-import", "--quiet", "--done", given=b"".join(stream)).decode().strip()
+
+    def _committer(self) -> bytes:
+        """The person's own, since some hosts refuse any other. A CI job may have none."""
+        known = self.git.run("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
+        name, bracket, _ = known.out.rpartition(b">")
+        return name + bracket if known.ok and bracket else b"dent8 <dent8@localhost>"
 
     def has(self, commit: str) -> bool:
         return self.git.run("cat-file", "-e", commit).ok

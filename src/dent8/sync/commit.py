@@ -127,8 +127,9 @@ def push_and_store(exchange: Exchange, screened: Screened, door: Door) -> Append
             # A proposal, or a write that is stored already, is nothing for the branch.
             return transaction.append(screened, door)
         changed, head = exchange.outgoing(trial.snapshot), trial.snapshot.head
+        title = exchange.title(trial.snapshot)
     # 2. The remote puts the team's writes in order. No lock on the store is held.
-    if not exchange.publish(changed, head.seq + 1):
+    if not exchange.publish(changed, head.seq + 1, title):
         branch_state = exchange.catch_up()
         if _is_stored(log, head.id):
             return foreseen

@@ -2,21 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dent8 import home
 from dent8.core import events as ev
 from dent8.core import limits
 from dent8.core.errors import Code, Refused
 from dent8.core.notes import alarms
 from dent8.core.rows import walk
 from dent8.core.state import Table
+from dent8.fetch_record import FetchRecord
 from dent8.log.append import Door
 from dent8.log.local import LocalLog
 from dent8.log.snapshot import Snapshot
 from dent8.log.walk import walk_chain
 from dent8.memory.caller import Caller
+from dent8.memory.history import acts_of, newest_first
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.sync.branch import Branch, Changes, contended
 from dent8.sync.git import Git
@@ -31,6 +35,7 @@ DOOR = Door(alarms.BRANCH_DOOR)
 SOURCE = "source:sync"
 _GONE = "deleted"  # stands for the tip of a branch that has none
 _PUSHES = 3
+_NAMED_WRITES = 200
 
 
 class BranchState(Struct, frozen=True):
@@ -72,6 +77,8 @@ class Exchange:
         record, online = self.record, self.branch.git.online
         earlier = self.branch.tip()
         tip = self.branch.fetch() if online else earlier
+        if online:
+            FetchRecord(self._file.project, home.locate(self.branch.git.folder)).note(True)
         if not online and (tip is None or record.has_judged(tip)):
             return BranchState(tip)
         # Another clone's last fetch may be from before the damage.
@@ -100,12 +107,25 @@ class Exchange:
             seqs.update(seq for seq, _, _ in snapshot.trusted.erased())
         return files(snapshot, sorted(seqs))
 
-    def publish(self, changed: Mapping[str, bytes], count: int) -> bool:
-        """Adds a commit to the last sound tip. False if the branch has moved on since."""
-        first, last = self.record.count, count - 1
-        title = (
-            f"Add trusted write {last}" if first == last else f"Add trusted writes {first}-{last}"
+    def title(self, snapshot: Snapshot) -> str:
+        """Who did what in the writes that the branch lacks. Git's history is to hold no value."""
+        first, last = self.record.count, snapshot.head.seq
+        lacking = list(islice(newest_first(snapshot, after=first - 1), _NAMED_WRITES))
+        if first != last:
+            names = sorted({entry.message.write.source for _, entry in lacking})
+            return f"{', '.join(names)} signed trusted writes {first}-{last}"
+        ((seq, entry),) = lacking
+        acts, (source, *others) = (
+            list(acts_of(snapshot, seq, entry, True)),
+            entry.message.write.signers,
         )
+        title = f"{source} {acts[0].verb} {acts[0].topic}" if acts else f"{source} changed nothing"
+        if acts[1:]:
+            title += f", and {len(acts) - 1:,} more"
+        return f"{title} (approved by {', '.join(others)})" if others else title
+
+    def publish(self, changed: Mapping[str, bytes], count: int, title: str) -> bool:
+        """Adds a commit to the last sound tip. False if the branch has moved on since."""
         message = f"{title}\n\nOnly `dent8` writes to this branch. [skip ci]\n"
         over = self.record.commit
         return self.push(self.branch.commit(changed, message, over), over, count)

@@ -20,7 +20,7 @@ from dent8.log.local import LocalLog
 from dent8.log.screen import screen_relayed
 from dent8.log.snapshot import Snapshot
 from dent8.sync.branch import Branch, Changes
-from dent8.sync.layout import FILE_BYTES, decode, seq_of
+from dent8.sync.layout import FILE_BYTES, seq_of, write_in
 
 # What the write path finds in a write that the fold alone lets pass.
 _FALSE_CLAIMS = (Code.WRITE_CONFLICT, Code.INVALID_EVENT)
@@ -51,7 +51,7 @@ def offered(
     small = [(seq, blob) for seq, blob in found if sizes.get(blob, FILE_BYTES + 1) <= FILE_BYTES]
     small.sort(key=lambda version: version[0])
     for (seq, _), data in zip(small, branch.read([b for _, b in small], sizes), strict=True):
-        if envelope := decode(data):
+        if envelope := write_in(data):
             yield seq, envelope
 
 

@@ -4,39 +4,25 @@ Folders hold 100 entries at most, so one more write adds a file and rewrites thr
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable
-from typing import Annotated
 
-import msgspec
-from msgspec import Meta, Raw
+from msgspec.structs import replace
 
 from dent8.core import events as ev
-from dent8.core.entry import Entry, Envelope
+from dent8.core.entry import Entry, Envelope, Message
+from dent8.core.envelopes import decode, encode
 from dent8.core.errors import Code, Refused
-from dent8.core.wire import Count, Hash, Wire
 from dent8.home import MEMORY_BRANCH
 from dent8.log.snapshot import Snapshot
-from dent8.proof.canonical import SALT_BYTES, canonical, commitment
+from dent8.proof.canonical import SALT_BYTES, commitment
 
 BRANCH = MEMORY_BRANCH
 FILE_BYTES = 32 * 1024 * 1024
 
+_NO_SALT = bytes(SALT_BYTES)
+_UPGRADE = b'"events":[{"kind":"project.upgraded"}'
 _PATH = re.compile(r"\d{3,}/\d\d/(\d{7,12})\.json")
-
-
-class _Body(Wire, frozen=True):
-    event: Count
-    salt: Hash
-    body: Raw
-
-
-class _File(Wire, frozen=True):
-    write: Raw
-    signature: Annotated[str, Meta(max_length=4096)] | None
-    bodies: tuple[_Body, ...] = ()
-
-
-_DECODE = msgspec.json.Decoder(_File).decode
 
 
 def path_of(seq: int) -> str:
@@ -46,25 +32,6 @@ def path_of(seq: int) -> str:
 def seq_of(path: str) -> int | None:
     named = _PATH.fullmatch(path)
     return int(named[1]) if named and path_of(int(named[1])) == path else None
-
-
-def encode(envelope: Envelope) -> bytes:
-    bodies = tuple(
-        _Body(index, salted[:SALT_BYTES].hex(), Raw(salted[SALT_BYTES:]))
-        for index, salted in sorted(envelope.bodies.items())
-    )
-    return canonical(_File(Raw(envelope.write), envelope.signature, bodies)) + b"\n"
-
-
-def decode(data: bytes) -> Envelope | None:
-    """Only the bytes that `encode` makes pass, so a file has no room for anything else."""
-    try:
-        file = _DECODE(data)
-    except (ValueError, RecursionError):
-        return None
-    bodies = {item.event: bytes.fromhex(item.salt) + bytes(item.body) for item in file.bodies}
-    envelope = Envelope(bytes(file.write), file.signature, bodies)
-    return envelope if encode(envelope) == data else None
 
 
 def held(snapshot: Snapshot, seq: int) -> Envelope:
@@ -81,8 +48,35 @@ def held(snapshot: Snapshot, seq: int) -> Envelope:
     return Envelope(message.data, message.signature, bodies)
 
 
+def file_of(snapshot: Snapshot, seq: int) -> bytes:
+    """A write's file. One from before an upgrade that has lost a text is wrapped in that upgrade.
+
+    A release that cannot read the erasure would take the bare file for a forgery. Wrapped, it is a
+    member's write in a newer format, and that release says to upgrade.
+    """
+    envelope = held(snapshot, seq)
+    write = Message.parse(envelope.write, None).write
+    is_whole = len(envelope.bodies) == sum(bool(ev.body_of(event)) for event in write.events)
+    if is_whole or write.v == snapshot.head.format:
+        return encode(envelope)
+
+    def format_at(place: int) -> int:
+        return Entry.parse(snapshot.reader.chain(place, 1)[0].data).message.write.v
+
+    upgrade = held(snapshot, bisect_right(range(snapshot.head.seq + 1), write.v, key=format_at))
+    return encode(replace(upgrade, bodies={0: _NO_SALT + encode(envelope).rstrip()}))
+
+
+def write_in(data: bytes) -> Envelope | None:
+    """Undoes `file_of`."""
+    outer = decode(data)
+    if outer and _UPGRADE in outer.write and outer.bodies.get(0, b"").startswith(_NO_SALT):
+        return decode(outer.bodies[0].removeprefix(_NO_SALT) + b"\n")
+    return outer
+
+
 def files(snapshot: Snapshot, seqs: Iterable[int]) -> dict[str, bytes]:
-    made = {path_of(seq): encode(held(snapshot, seq)) for seq in seqs}
+    made = {path_of(seq): file_of(snapshot, seq) for seq in seqs}
     if any(len(data) > FILE_BYTES for data in made.values()):
         message = f"A shared write is {FILE_BYTES:,} bytes at most, with its text. Split it."
         raise Refused(Code.INVALID_ARGUMENT, message)

@@ -239,6 +239,16 @@ class SyncedLog(LocalLog):
         with self.record.turn(wait=online), self.as_stored():
             yield Exchange(self, self.record, self._clone, online)
 
+    def exchange_letters(self) -> None:
+        from dent8.sync.branch import Branch
+        from dent8.sync.git import Git
+        from dent8.sync.post import exchange_letters
+
+        if self.in_git:
+            record = self.record.read()
+            git = Git(self._clone or record.clone, online=True)
+            exchange_letters(self, Branch(git, record.remote))
+
     def refill(self) -> int | None:
         from dent8.sync.branch import Branch
         from dent8.sync.git import Git

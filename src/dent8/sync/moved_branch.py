@@ -59,6 +59,8 @@ def as_proposal(snapshot: Snapshot, prepared: PlannedWrite, why: Refused) -> Pla
     """
     events, texts = list(prepared.write.events), dict(prepared.bodies)
     kept = [i for i, e in enumerate(events) if not isinstance(e, ev.Superseded | ev.Contradicted)]
+    if prepared.write.request:
+        raise _cannot_wait(why, "An approval needs the remote")
     if any(isinstance(event, ev.Scoped) for event in events):
         raise _cannot_wait(why, "A change of scope needs the remote, and cannot wait in review")
     for event in (events[index] for index in kept):

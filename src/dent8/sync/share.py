@@ -5,6 +5,8 @@ from typing import Literal
 from dent8.core.errors import Code, Refused
 from dent8.log.base import ATTEMPTS
 from dent8.log.clocks import ClockFault, find_fault
+from dent8.memory.news import News
+from dent8.memory.post.items import LetterItem
 from dent8.memory.results import Result
 from dent8.sync.exchange import Exchange
 from dent8.sync.log import SyncedLog
@@ -26,6 +28,9 @@ class Synced(Result, frozen=True, kw_only=True):
     rewritten: bool = False  # a repair replaced the branch's history
     dropped: tuple[str, ...] = ()  # what was signed on the side of a fork that is given up
     clock: ClockFault | None = None  # the chain's time is ahead of this machine's
+    news: News = News()
+    sent: tuple[LetterItem, ...] = ()  # this person's letters that have no answer yet
+    remarks: tuple[str, ...] = ()
 
 
 def sync(log: SyncedLog) -> Synced:
@@ -35,12 +40,11 @@ def sync(log: SyncedLog) -> Synced:
                 return report(exchange, 0, damage)
             # The write lock waits out a write that began before the project was shared.
             with log.writing() as transaction:
-                changed, count = (
-                    exchange.outgoing(transaction.snapshot),
-                    transaction.snapshot.head.seq + 1,
-                )
-            lacking = count - exchange.record.count
-            if not lacking or exchange.publish(changed, count):
+                snapshot = transaction.snapshot
+                changed, count = exchange.outgoing(snapshot), snapshot.head.seq + 1
+                lacking = count - exchange.record.count
+                title = exchange.title(snapshot) if lacking else ""
+            if not lacking or exchange.publish(changed, count, title):
                 return report(exchange, lacking)
     raise kept_moving()
 

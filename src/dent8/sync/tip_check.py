@@ -4,12 +4,13 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from dent8.core.entry import Envelope, Message
+from dent8.core.envelopes import decode
 from dent8.core.errors import Code, Refused
 from dent8.log.screen import screen_relayed
 from dent8.log.snapshot import Snapshot
-from dent8.proof.canonical import WRITE_TAG, frame
+from dent8.proof.canonical import WRITE_TAG, digest, frame
 from dent8.sync.branch import Branch, Changes, object_id
-from dent8.sync.layout import FILE_BYTES, decode, encode, held, seq_of
+from dent8.sync.layout import FILE_BYTES, file_of, held, seq_of, write_in
 from dent8.sync.marks import ever_granted, signed_by
 
 
@@ -39,7 +40,7 @@ def check_tip(snapshot: Snapshot, branch: Branch, changes: Changes | None, befor
     count, known = len(present), snapshot.head.seq + 1
 
     def expected(seq: int, blob: str) -> bool:
-        return seq < known and object_id("blob", encode(held(snapshot, seq)), like=blob) == blob
+        return seq < known and object_id("blob", file_of(snapshot, seq), like=blob) == blob
 
     odd = sorted((seq, blob) for seq, blob in blobs.items() if blob and not expected(seq, blob))
     if any(blob not in sizes for _, blob in odd):
@@ -48,7 +49,8 @@ def check_tip(snapshot: Snapshot, branch: Branch, changes: Changes | None, befor
     for (seq, _), data in zip(odd, branch.read([blob for _, blob in odd], sizes), strict=True):
         if found and seq != known:
             continue
-        damage = _judge(snapshot, seq, decode(data), behind=count < known)
+        damage = _judge(snapshot, seq, write_in(data), behind=count < known)
+        damage = damage or _judge_wrapping(snapshot, data)
         # A later release may have erased text from earlier files, which then only look forged.
         if damage is BranchDamage.NEWER:
             return TipCheck(count, damage)
@@ -60,8 +62,18 @@ def check_tip(snapshot: Snapshot, branch: Branch, changes: Changes | None, befor
     return TipCheck(count)
 
 
+def _judge_wrapping(snapshot: Snapshot, data: bytes) -> BranchDamage | None:
+    """The write that a file is wrapped in, if any, is one of the chain's too."""
+    outer = decode(data)
+    if outer and snapshot.reader.find(bytes.fromhex(digest(WRITE_TAG, outer.write))):
+        return None
+    return BranchDamage.FORGED
+
+
 def signed_by_its_source(snapshot: Snapshot, message: Message) -> bool:
-    keys = {grant.key for grant in ever_granted(snapshot) if grant.source == message.write.source}
+    """Or by its approver, if it has one."""
+    signer = message.write.signers[-1]
+    keys = {grant.key for grant in ever_granted(snapshot) if grant.source == signer}
     return signed_by(keys, frame(WRITE_TAG, message.data), message.signature)
 
 

@@ -16,10 +16,9 @@ from typing import NamedTuple
 from dent8.core import slots
 from dent8.core.body import Body
 from dent8.core.client_files import would_load
-from dent8.core.fact import Fact, Freshness
+from dent8.core.fact import FILES, Fact, Freshness
 from dent8.core.fact_text import topic_of
 from dent8.core.grouped_lines import GroupedLines, Line, size, unknown
-from dent8.core.outline import FILES
 from dent8.core.policy import MOST_BUDGET
 from dent8.core.timeline import Timeline
 from dent8.core.topics import topics_within

@@ -13,11 +13,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from dent8.core.body import Body
-from dent8.core.fact import Fact, Freshness, short
+from dent8.core.fact import FILES, Fact, Freshness, short
 from dent8.core.fact_text import decision_line, file_heading, group_heading
 from dent8.core.grouped_lines import Line, Piece
 from dent8.core.hidden import visible
-from dent8.core.outline import FILES, LEAD_IN, OUTLINE, Outline, Row, wording
+from dent8.core.outline import LEAD_IN, OUTLINE, Outline, Row, wording
 from dent8.core.scope import Scope
 from dent8.core.state import slot_key
 from dent8.core.timeline import Timeline

@@ -120,7 +120,7 @@ def test_ten_typical_rules_stop_no_harmless_command_and_most_rewordings(shop, ag
         ),
         (
             "run:rm -rf *",
-            "rm -fr a; rm -Rf a; rm --recursive --force a; rm -r -f a; rm a -rfv; ls | xargs rm -rf",
+            "rm -fr a; rm -Rf a; rm --recursive --force a;rm -r -f a; rm a -rfv; ls | xargs rm -rf",
             "rm -r a; rm -- -rf; git rm -rf a",
         ),
         (
@@ -130,11 +130,11 @@ def test_ten_typical_rules_stop_no_harmless_command_and_most_rewordings(shop, ag
         ),
         (
             "run:git commit -n *",
-            "git commit -nm x; git commit -m x -n",
+            "git commit -nm x; git commit -m x -n; git commit -anm'new thing'",
             "git commit -m'new thing'; git commit -m x -uno; git commit -m -n",
         ),
         ("run:docker compose down*", "docker compose -f x.yml down", "docker compose -p down up"),
-        ("read:.env", "jq -R . .env", "jq .env x.json; tar czf a.tgz --exclude .env src"),
+        ("read:.env", "jq -R . .env", "jq --arg a b .env x.json; tar czf a.tgz --exclude .env src"),
         ("run:sudo *", "sudo ls; env sudo -u x ls", "echo sudo ls"),
         ("run:yarn *", "yarn; npx yarn@1 add x; corepack yarn", "yarnball; cat yarn.lock"),
         ("run:psql*DROP TABLE*", "psql -c 'DROP  TABLE x'", "psql -c 'select 1'"),

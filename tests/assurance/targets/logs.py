@@ -14,6 +14,7 @@ from golden.story import key_of
 from support.forging import WIRE
 
 from dent8.agents.importing import import_file
+from dent8.core import envelopes
 from dent8.core.body import Body, check_body
 from dent8.core.entry import Entry, Envelope
 from dent8.core.errors import Refused
@@ -95,12 +96,12 @@ def backup(data):
             assert read == _stored()[: len(read)]
 
 
-@target(lambda: [layout.path_of(12_345), *map(layout.encode, _envelopes()[::4])])
+@target(lambda: [layout.path_of(12_345), *map(envelopes.encode, _envelopes()[::4])])
 def sync_layout(data):
     if (seq := layout.seq_of(data.decode(errors="replace"))) is not None:
         assert layout.path_of(seq).encode() == data
-    if envelope := layout.decode(data):
-        assert layout.encode(envelope) == data
+    if envelope := envelopes.decode(data):
+        assert envelopes.encode(envelope) == data
 
 
 def _unsealed():

@@ -13,9 +13,9 @@ from typing import NamedTuple
 from dent8.agents.files.block import parts_of
 from dent8.agents.files.block_lines import block_line, leaves_code_open
 from dent8.agents.files.reading import name_of
-from dent8.core.fact import Fact, short
+from dent8.core.fact import FILES, Fact, short
 from dent8.core.grouped_lines import Line, unknown
-from dent8.core.outline import FILES, OUTLINE, Outline
+from dent8.core.outline import OUTLINE, Outline
 from dent8.memory.caller import Caller
 from dent8.memory.citations import imported_files
 from dent8.trusted.decisions import Decisions, Wanted, team_decisions

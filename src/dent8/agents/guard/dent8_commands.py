@@ -11,13 +11,14 @@ if TYPE_CHECKING:
 
 PERSONS_VERBS = {"init", "join", "uninstall", "approve", "reject", "erase", "quarantine"}
 PERSONS_VERBS |= {"recover", "restore", "ui", "serve", "keep-private", "upgrade", "leave", "keep"}
+PERSONS_VERBS |= {"share"}
 # Clients run these. From a shell they could tell dent8 of a session that is none.
 CLIENTS_VERBS = {"hook", "mcp"}
 # In these groups whatever is not known to read counts as a change.
 TRUST_GROUPS = {"identity", "policy", "witness", "token"}
 GROUP_READS = {"list", "writes", "show", "status", "verify-published", "key", "logs", "evidence"}
 NEVER_SIGN = {"context", "search", "facts", "explain", "replay", "conflicts", "whatif", "verify"}
-NEVER_SIGN |= {"doctor", "audit", "export", "backup", "prove", "demo", "eval", "rules"}
+NEVER_SIGN |= {"doctor", "audit", "export", "backup", "prove", "demo", "eval", "rules", "log"}
 NEVER_SIGN |= {"capture", "sync", "schema", "completions", "review"}  # but by `--key`
 SYNC_CHANGES = ("-y", "--yes", "--repair", "--purge", "--rejoin", "--remote")  # plain `sync` passes
 NARROW_BY_KEY = {"context", "facts"}  # for these `--key` is half of a subject

@@ -132,6 +132,9 @@ def _files(name: str, arguments: list[str]) -> list[str]:
     """The operands, less a pattern or script, which may look much like a path."""
     pairs = zip(["", *arguments], arguments, strict=False)
     given = operands([word for before, word in pairs if before not in LEAVE_OUT])
+    if name == "jq":  # its options take up to two values, and its files come after its filter
+        filters = [at for at, word in enumerate(given) if word.startswith(".")]
+        given = given[filters[0] if filters else 0 :]
     if name not in SCRIPT_FIRST:
         return given
     scripts = option_values(arguments, "-e", "--expression")

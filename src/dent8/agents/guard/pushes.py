@@ -98,5 +98,5 @@ def changes_shared_by_api(arguments: list[str]) -> bool:
 
 
 def _names_shared(word: str) -> bool:
-    last = word.replace("=", "/").replace(":", "/").rpartition("/")[2]
-    return last in home.SHARED_BRANCHES
+    path = "/" + word.replace("=", "/").replace(":", "/")
+    return any(path.endswith(f"/{name}") for name in home.SHARED_BRANCHES)

@@ -35,7 +35,7 @@ _OTHER_NAMES = {
 # Their arguments are text, so only a pattern that names the program is about them.
 _MENTIONING = "echo printf grep egrep fgrep rg ag sed awk man which type whereis test jq"
 _TAKE_MESSAGES = ("git", "gh", "glab")
-_BEFORE_A_MESSAGE = "-m -am -sm --message --body --title --notes --description --grep"
+_BEFORE_A_MESSAGE = "-m -am -sm -nm -anm --message --body --title --notes --description --grep"
 _MAY_TAKE_A_MESSAGE = "-b -t -S -G"
 _NO_BUNDLES = ("-uno", "-uall")  # one option and its value
 _OF_COMPOSE = "-f -p --file --project-name --profile --env-file --project-directory"
@@ -106,8 +106,12 @@ def _without_messages(arguments: list[str]) -> list[str]:
         is_option = word.startswith("-") and " " not in word
         if before in valued or (before in may_be_valued and not is_option) or word in _NO_BUNDLES:
             continue
-        joined = (one for one in valued if word.startswith(f"{one}=" if one[1] == "-" else one))
-        kept.append(next(joined, word))
+        flags, takes_one, _ = word.partition("m")
+        if takes_one and flags.startswith("-") and not flags[1:].strip("anqsv"):
+            word = f"{flags}m"  # as in `-nm"fix"`
+        elif word.partition("=")[0] in valued:
+            word = word.partition("=")[0]
+        kept.append(word)
     if kept[:1] == ["grep"]:
         return kept[:1]
     return kept

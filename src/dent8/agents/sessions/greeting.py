@@ -8,7 +8,8 @@ later hooks. No lock is waited for longer than `LOCK_SECONDS`, and all share one
 import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import NamedTuple
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
 from dent8 import home
 from dent8.agents.background import BackgroundTask, Deadline
@@ -17,15 +18,21 @@ from dent8.agents.files.known import record_instruction_files
 from dent8.agents.files.search import find_instruction_files
 from dent8.agents.sessions.refresh import forget_if_damaged, loads_of, refresh
 from dent8.core.errors import Refused
+from dent8.core.events import LETTER_SLOT
 from dent8.core.fact import short
 from dent8.core.hidden import visible
 from dent8.core.notes.alarms import Alarm, open_alarms
+from dent8.core.state import slot_key
 from dent8.delivery.catalog import NOTES
 from dent8.delivery.telling import Heard
+from dent8.log.beside_pin import AT_A_START, Told, ToldFile
 from dent8.memory import brief
 from dent8.memory.brief import Signed, Unsigned
 from dent8.memory.caller import Caller
 from dent8.memory.cataloguing import wanted_by
+
+if TYPE_CHECKING:
+    from dent8.memory.news import News
 
 MOST_SECONDS = 10
 LOCK_SECONDS = 1
@@ -38,6 +45,7 @@ class Greeting(NamedTuple):
     later: str  # the rest of the brief
     to_person: list[str]
     signed: Signed | None = None
+    news: "tuple[News, Told] | None" = None
 
 
 def greet(
@@ -68,11 +76,14 @@ def greet(
         except Exception as error:
             said.append(f"WARNING: the instruction files were not checked. {_why(error)}")
         said = [*_alarm_lines(alarms), *said, *cautions.to_person, *_waiting_lines(unsigned)]
+    told = None
+    with suppress(Exception):  # the next start tells it
+        told = deadline.run(lambda: _news(caller))
     with suppress(Exception):  # a later hook tries again
         deadline.run(lambda: _leave_catalogs(caller, client, location.root))
     later = brief.later_sections(signed, unsigned, cautions.to_agent)
     signed.heard[NOTES] = Heard("", dict.fromkeys((short(note.id) for note in later.notes), ""))
-    return Greeting(signed.team.catalog.opening, later.text, said, signed)
+    return Greeting(signed.team.catalog.opening, later.text, said, signed, told)
 
 
 def _search(location: home.Location) -> list[str]:
@@ -96,6 +107,18 @@ def _signed(open_memory: Opener, client: str, in_all: int | None) -> tuple[Calle
 def _unsigned(caller: Caller, signed: Signed) -> tuple[Unsigned, list[Alarm]]:
     with caller.view(patience=brief.PATIENCE) as view:
         return brief.read_unsigned(view, signed), open_alarms(view.snapshot.notes)
+
+
+def _news(caller: Caller) -> "tuple[News, Told] | None":
+    with caller.log.snapshot(brief.PATIENCE) as snapshot:
+        told = ToldFile(caller.project_id, AT_A_START).read()
+        is_alone = len(list(islice(snapshot.trusted.grants(), 2))) < 2
+        has_letters = any(snapshot.notes.history(slot_key(*LETTER_SLOT)))
+        if not has_letters and (is_alone or (told and told.seq >= snapshot.head.seq)):
+            return None
+    from dent8.memory.news import news  # most starts have none
+
+    return news(caller, AT_A_START)
 
 
 def _leave_catalogs(caller: Caller, client: str, root: str) -> None:

@@ -5,22 +5,37 @@ from contextlib import suppress
 
 from dent8 import home
 from dent8.agents.sessions.events import Event
+from dent8.agents.sessions.greeting import Greeting
 from dent8.core.fact import short
 from dent8.disk import write_whole
+from dent8.log.beside_pin import AT_A_START, ToldFile
 from dent8.memory.brief import Signed
 from dent8.memory.cataloguing import named
 
 _NAMED = 3
+_NEWS = 8
 
 
-def once(event: Event, signed: Signed | None) -> list[str]:
+def once(event: Event, greeting: Greeting) -> list[str]:
     """A probe has no session. Where a notice cannot be noted as given, it is not given."""
     lines: list[str] = []
     if event.session:
         with suppress(OSError):
-            lines += _dropped_out(signed) if signed else []
+            lines += _news(event, greeting)
+            lines += _dropped_out(greeting.signed) if greeting.signed else []
             lines += _new_hooks(event.client)
     return lines
+
+
+def _news(event: Event, greeting: Greeting) -> list[str]:
+    if not (greeting.news and greeting.signed):
+        return []
+    from dent8.render.history import news
+
+    found, told = greeting.news
+    ToldFile(greeting.signed.team.catalog.log, AT_A_START).write(told)
+    # What teammates send is held from agents, and these clients' agents are asked to pass this on.
+    return news(found, _NEWS, with_answers=event.client not in ("cursor", "copilot"))
 
 
 def _dropped_out(signed: Signed) -> list[str]:

@@ -45,7 +45,7 @@ def at_start(event: Event, location: home.Location, open_memory: Opener) -> str:
             record.counts[_FIRST_PART] = os.getpid()
         said = []
         if not event.agent:
-            said = [*greeting.to_person, *notices.once(event, greeting.signed)]
+            said = [*greeting.to_person, *notices.once(event, greeting)]
         if record:
             text = _recorded(event, location, record, greeting, text)
     name = "SubagentStart" if event.text("hook_event_name") == "SubagentStart" else "SessionStart"

@@ -52,7 +52,7 @@ def fold_before_signing(
     origin = _admit(drafts, message.write, will_be_signed, stamp)
     if isinstance(origin, Refusal):
         return origin
-    return _fold_admitted(drafts, message, stamp, origin)
+    return _fold_admitted(drafts, message, stamp, origin, is_trial=True)
 
 
 def fold_for_whatif(drafts: Drafts, entry: Entry, removed: bool) -> Refusal | None:
@@ -127,7 +127,7 @@ def _on_notes(drafts: Drafts, origin: Origin) -> Step:
 
 
 def _fold_admitted(
-    drafts: Drafts, message: Message, stamp: Stamp, origin: Origin
+    drafts: Drafts, message: Message, stamp: Stamp, origin: Origin, is_trial: bool = False
 ) -> Outcome | Refusal:
     write = message.write
     # A refused write never joins the chain: signed or not, it waits among the notes.
@@ -136,7 +136,7 @@ def _fold_admitted(
     if write.proposed:
         waits = Refusal(Code.AWAITING_REVIEW, "The write was put forward for review.")
         return _propose(_on_notes(drafts, proposer), write, waits)
-    outcome = _judge_for(drafts, message, stamp, origin).judge()
+    outcome = _judge_for(drafts, message, stamp, origin).judge(is_trial)
     if isinstance(outcome, Outcome):
         return _follow(drafts, write, stamp, outcome)
     if outcome.code in set_aside.KEPT and set_aside.can_set_aside(write):
@@ -147,7 +147,7 @@ def _fold_admitted(
 def _judge_leniently(judge: Judge) -> Outcome | Refusal:
     """Applies each event that still can be, and passes over the refusals of the rest."""
     if judge.cause_for_quarantine():
-        return judge.judge()
+        return judge.judge(is_trial=True)
     for index, event in enumerate(judge.write.events):
         judge.apply_event(index, event)
     return judge.finish(ACCEPTED)

@@ -39,6 +39,7 @@ from dent8.memory.describe import SHOWN, outline
 from dent8.memory.erasure.headings import SharedWords, shared_words
 from dent8.memory.erasure.lineage import Lineage
 from dent8.memory.erasure.mentions import facts_holding
+from dent8.memory.post.sending import post, withdraw_copies
 from dent8.memory.results import Result, Summary
 from dent8.memory.twins import Rules, is_rule
 from dent8.proof.canonical import SALT_BYTES
@@ -46,6 +47,9 @@ from dent8.store.residue import copies_in
 
 # Commands that give line numbers come before those that may move lines. History is purged last.
 _ORDER = ("file", "backup", "fact", "seal", "git", "teammates", "database")
+_WAS_SENT = (
+    "It had been sent to teammates. Unless it became a decision, each who has it must erase it too."
+)
 
 
 class Erasure(Result, frozen=True, kw_only=True):
@@ -105,7 +109,9 @@ def erase(
     files = _rule_files(caller, reach)
     in_files = tuple(files.found()) if files else ()
     deleted = Deleted(tuple(one.path for one in in_files if from_file and one.can_go))
+    remarks = []
     if not dry_run:
+        was_sent = withdraw_copies(caller.log, caller.signer, reach.doomed, "It has been erased.")
         written = close_all(caller, reach.first, _erasure, authority)
         written += close_all(caller, reach.doomed, _erasure, authority)
         if not written:
@@ -113,6 +119,8 @@ def erase(
         if files and from_file:
             deleted = files.delete()
             _erase_old_seals(caller, reach, deleted, authority)
+        if was_sent:
+            remarks = [_WAS_SENT, *post(caller.log)]
     report = _report(caller, reach, dry_run)
     if dry_run and deleted.paths:
         report = _without_copies_in(report, [one for one in in_files if one.can_go])
@@ -121,7 +129,7 @@ def erase(
         from_file=from_file,
         in_files=in_files,
         deleted_from=deleted.paths,
-        remarks=deleted.remarks,
+        remarks=(*deleted.remarks, *remarks),
     )
 
 
@@ -244,6 +252,8 @@ class _Reach:
                 if is_asked or lineage.can_take(copy) or self._is_swept_along(copy, fresh):
                     lineage.add([copy])
             lineage.add([fact for fact in holding.values() if self._is_same_rule(fact)])
+        sent = (fact for fact in holding.values() if fact.predicate == ev.LETTER)
+        lineage.add(list(filter(self._may_erase, sent)))
         return list(holding.values())
 
     def _with_same_value(self, facts: list[Fact], holding: Iterable[Fact]) -> Iterator[Fact]:

@@ -17,6 +17,7 @@ from dent8.memory import arguments
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.govern.chain_writes import govern
+from dent8.memory.govern.found import RECOVERY
 from dent8.memory.govern.grant_terms import AskedTerms, Widening, granted, parse_scope, widenings
 from dent8.memory.results import Result
 from dent8.proof.canonical import frame
@@ -136,6 +137,18 @@ def grant(
         if confirm and not confirm(planned):
             raise Refused(Code.SIGNING_CANCELLED, f"The grant of {name} stays as it was.")
         agreed |= _widened_from(planned)
+
+
+def add_recovery_key(caller: Caller, public_key: str) -> Enrolled:
+    """Enrols a key that can replace every owner, while there is none. Every owner must sign."""
+    key = _public(public_key)
+
+    def build(builder: WriteBuilder) -> Enrolled:
+        everything = builder.authority, tuple(WritePath)
+        builder.events.append(ev.Granted(RECOVERY, key, ev.Role.RECOVERY, *everything))
+        return _enrolled(builder, RECOVERY, "granted")
+
+    return govern(caller, "Adding a recovery key", build)
 
 
 def rotate(caller: Caller, new_key: Signer | str, source: str | None = None) -> Enrolled:

@@ -9,19 +9,26 @@ from msgspec.structs import replace
 from dent8.core import events as ev
 from dent8.core import policy as rules
 from dent8.core.errors import Code, Refused, invalid
+from dent8.core.governance import has_recovery_key
 from dent8.core.policy import Policy, Rule
 from dent8.core.quoting import quoted
-from dent8.core.times import show_duration
 from dent8.core.typed_allowances import TAKEN_BACK, allowed_entry
+from dent8.core.typed_globs import path_globs
 from dent8.core.typed_times import parse_duration
 from dent8.memory import arguments
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.govern.chain_writes import govern
+from dent8.memory.govern.grant_terms import parse_scope
+from dent8.memory.policy_words import Changed, differences
 from dent8.memory.results import Result
 
 Given = str | int | bool | timedelta | Sequence[str] | None
 _ON, _OFF = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
+_NO_WAY_OUT = (
+    "If only one of you can sign some day, nothing can be approved. The way out is a recovery key, "
+    "and there is none: add one with `dent8 identity add-recovery PATH`."
+)
 
 
 class Setting(NamedTuple):
@@ -30,19 +37,12 @@ class Setting(NamedTuple):
     means: str
 
 
-class Changed(Result, frozen=True, kw_only=True):
-    name: str
-    predicate: str | None = None
-    kind: str | None = None
-    before: str  # as a person would type it
-    after: str
-
-
 class PolicyChanged(Result, frozen=True, kw_only=True):
     status: Literal["accepted", "ok"]
     accepted: bool  # False if policy already said so, and nothing was written
     changes: tuple[Changed, ...]
     policy: Policy
+    remarks: tuple[str, ...] = ()
 
 
 class _NoChange(Exception):
@@ -116,6 +116,11 @@ SETTINGS = {
         "block, ask, watch",
         "What happens when an agent edits an instruction file.",
     ),
+    "approvals": Setting(
+        lambda given: int(_choice("1", "2")(given)),
+        "1, 2",
+        "How many people must sign a trusted write.",
+    ),
 }
 RULE_SETTINGS = {
     "floor": Setting(_floor, "a level, none", "The least authority that may assert it."),
@@ -140,12 +145,19 @@ def set_policy(
     *,
     predicate: str | None = None,
     kind: str | None = None,
+    subject: str | Sequence[str] | None = None,
+    path: str | Sequence[str] | None = None,
 ) -> PolicyChanged:
     """Sets one of `SETTINGS`; with a predicate, one of `RULE_SETTINGS`."""
+    if (subject or path) and (_word(name), _word(value)) != ("approvals", "2"):
+        raise invalid("A subject or a path limits `approvals 2`, and no other setting.")
     if predicate is None:
         if kind is not None:
             raise invalid("A subject kind narrows a predicate's rule. Name the predicate too.")
         setting = _parsed(SETTINGS, name, value)
+        if "approvals" in setting:
+            setting["approvals_subjects"] = parse_scope(subject or None) or ()
+            setting["approvals_paths"] = _guarded_paths(path, caller.root)
         if setting.get("origin_allow"):
             return change_policy(caller, lambda old: _also_allowing(old, setting["origin_allow"]))
         return change_policy(caller, lambda old: replace(old, **setting))
@@ -161,6 +173,14 @@ def set_policy(
         return changed
 
     return change_policy(caller, change)
+
+
+def _guarded_paths(typed: str | Sequence[str] | None, root: str | None) -> tuple[str, ...]:
+    globs = path_globs(typed, root)
+    if any(glob.startswith("!") for glob in globs):
+        raise invalid("A path that needs two people makes no exception. Name only those that do.")
+    # As in a scope it would mean a folder of that name at any depth, and so cover every path.
+    return tuple(glob if "/" in glob.rstrip("/") or "*" in glob else f"/{glob}" for glob in globs)
 
 
 def _also_allowing(old: Policy, entries: tuple[str, ...]) -> Policy:
@@ -210,52 +230,17 @@ def change_policy(caller: Caller, change: Callable[[Policy], Policy]) -> PolicyC
             raise Refused.of(refusal)
         builder.events.append(ev.PolicySet(new))
         changes = differences(old, new)
-        return PolicyChanged(status="accepted", accepted=True, changes=changes, policy=new)
+        remarks: tuple[str, ...] = ()
+        if new.approvals > old.approvals and not has_recovery_key(builder.snapshot.trusted):
+            remarks = (_NO_WAY_OUT,)
+        return PolicyChanged(
+            status="accepted", accepted=True, changes=changes, policy=new, remarks=remarks
+        )
 
     try:
         return govern(caller, "Changing policy", build)
     except _NoChange as same:
         return PolicyChanged(status="ok", accepted=False, changes=(), policy=same.policy)
-
-
-def as_typed(holder: Policy | Rule) -> dict[str, str]:
-    """Each setting of a policy or a rule, as a person would type it."""
-    shown = {}
-    for name in SETTINGS if isinstance(holder, Policy) else RULE_SETTINGS:
-        value = getattr(holder, name.replace(".", "_"))
-        if isinstance(value, bool):
-            shown[name] = "on" if value else "off"
-        elif isinstance(value, tuple):
-            shown[name] = ",".join(value) or "none"
-        elif value is None or value == "unknown":
-            shown[name] = "none"
-        else:
-            shown[name] = show_duration(value) if "ttl" in name else str(value)
-    return shown
-
-
-def differences(old: Policy, new: Policy) -> tuple[Changed, ...]:
-    was, now, unset = _flat(old), _flat(new), as_typed(Rule(""))
-    found = []
-    for key in was | now:
-        name, predicate, kind = key
-        before, after = (side.get(key) or unset[name] for side in (was, now))
-        if before != after:
-            found.append(
-                Changed(name=name, predicate=predicate, kind=kind, before=before, after=after)
-            )
-    return tuple(found)
-
-
-def _flat(whole: Policy) -> dict[tuple[str, str | None, str | None], str]:
-    witnesses = ", ".join(witness.url for witness in whole.witnesses) or "none"
-    general = {**as_typed(whole), "witnesses": witnesses, "quorum": str(whole.quorum)}
-    flat: dict[tuple[str, str | None, str | None], str] = {
-        (name, None, None): value for name, value in general.items()
-    }
-    for rule in whole.rules:
-        flat |= {(name, rule.predicate, rule.kind): v for name, v in as_typed(rule).items()}
-    return flat
 
 
 def _parsed(table: Mapping[str, Setting], name: str, value: Given) -> dict[str, Any]:

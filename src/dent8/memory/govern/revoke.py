@@ -17,7 +17,7 @@ from dent8.memory.caller import Caller
 from dent8.memory.describe import summary
 from dent8.memory.govern import identity
 from dent8.memory.govern.chain_writes import at_ceiling, govern
-from dent8.memory.govern.policy import Changed, differences
+from dent8.memory.policy_words import Changed, differences
 from dent8.memory.results import Result, Summary
 from dent8.proof.signatures import fingerprint
 
@@ -85,12 +85,33 @@ def revoke(
             new_fingerprint=key and fingerprint(key),
         )
 
-    if not dry_run:
+    if not (dry_run or compromised):
         return govern(caller, "Revoking", build)
     with caller.log.snapshot() as snapshot:
-        return build(
-            at_ceiling(WriteBuilder(snapshot, caller.signer, caller.door, None, None), "Revoking")
-        )
+        builder = at_ceiling(caller.builder(snapshot), "Revoking")
+        if dry_run:
+            return build(builder)
+        stops_first = _can_only_be_stopped(builder, name)
+        if stops_first:
+            build(builder)  # so that a mistyped --last-good stops nothing
+    if not stops_first:
+        return govern(caller, "Revoking", build)
+    # A thief must not go on signing while a second person is found to undo their writes.
+    revoke(caller, name)
+    try:
+        return govern(caller, "Revoking", build)
+    except Refused as error:
+        message = f"The key of {name} is stopped. What it signed still stands. {error.message}"
+        raise Refused(error.code, message, error.holder, error.proposal) from None
+
+
+def _can_only_be_stopped(builder: WriteBuilder, source: str) -> bool:
+    """Whether undoing a key's writes must wait for a second person, and the key still signs."""
+    state, signer = builder.snapshot.trusted, builder.signed("Revoking")
+    if state.policy.approvals < 2 or signer.role is ev.Role.RECOVERY or source == signer.source:
+        return False
+    grant = state.grant(source)
+    return grant is not None and not grant.revoked
 
 
 def _changed(before: Snapshot, after: DraftSnapshot) -> list[tuple[Fact, Fact]]:

@@ -29,7 +29,7 @@ from dent8.trusted.snapshot import TrustedSnapshot
 
 TOKEN = re.compile("dent8_[A-Za-z0-9_-]{43}")
 _KIND = "token:"
-_PREDICATE = "dent8.token"
+_PREDICATE = ev.TOKEN
 
 
 class Token(Result, frozen=True, kw_only=True):
@@ -81,7 +81,13 @@ def create_token(
         fact_id = add_statement(caller, builder, statement).fact_id
         return NewToken(token=token, token_id=short(fact_id), source=name, read_only=reads_only)
 
-    return caller.write(build)[0]
+    try:
+        return caller.write(build)[0]
+    except Refused as error:
+        if error.code is not Code.AWAITING_REVIEW or error.proposal is None:
+            raise
+        message = f"{error.message} Keep this token, which works from then on: {token}"
+        raise Refused(error.code, message, proposal=error.proposal) from None
 
 
 def list_tokens(caller: Caller) -> Tokens:

@@ -30,9 +30,11 @@ from dent8.memory.details import ScopeDetails
 from dent8.memory.results import Result, Summary, Valued
 from dent8.memory.review.approvals import Endorser
 from dent8.memory.review.files import FileDecision
-from dent8.memory.review.items import PendingItems, Shown, id_of, pending_in, requested_action
+from dent8.memory.review.items import PendingItems, id_of, pending_in, requested_action
+from dent8.memory.review.letters import LetterDecision
 from dent8.memory.review.verdicts import Verdict, note_verdict, verdict_of
 from dent8.memory.scoping import NOTHING, Named, scope_alone, unmatched
+from dent8.memory.shown import Shown
 from dent8.memory.transfer.import_source import REMOVED
 from dent8.memory.write import TOO_LONG
 
@@ -65,6 +67,7 @@ class Judged(Result, frozen=True, kw_only=True):
     passed_over: tuple[Summary, ...] = ()  # other proposals, which closed when the slot changed
     files: tuple[FileDecision, ...] = ()  # counted in `count`
     remarks: tuple[str, ...] = ()
+    team: tuple[LetterDecision, ...] = ()  # counted in `count` too
 
 
 class _Case(Struct, frozen=True):

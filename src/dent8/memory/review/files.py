@@ -12,7 +12,7 @@ from typing import Literal, Protocol
 from dent8.memory.caller import Caller
 from dent8.memory.cataloguing import Loaded
 from dent8.memory.results import Result
-from dent8.memory.review.items import About, Shown
+from dent8.memory.shown import About, Shown
 
 FILES = "file"  # the kind that asks the inbox for the instruction files alone
 Arrival = Literal["pull", "branch", "export"]

@@ -34,14 +34,16 @@ from dent8.memory.brief import count_waiting
 from dent8.memory.budget import BriefBudget
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
+from dent8.memory.post.items import LetterItem
 from dent8.memory.read import MOST
 from dent8.memory.results import Change, CitedLines, EndedBranch, Related, Result, Summary, Valued
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.memory.review.files import FileItem
-from dent8.memory.review.items import Shown, id_of, pending_in, requested_action
+from dent8.memory.review.items import id_of, pending_in, requested_action
 from dent8.memory.scoping import NOTHING, Named
 from dent8.memory.search.catch_up import ready_vectors
 from dent8.memory.search.related import related, side_by_side, similar, word_diff
+from dent8.memory.shown import Shown
 from dent8.memory.tracing import written_in
 from dent8.store.protocol import Reader
 from dent8.trusted.decisions import trusted_holders, waits_as_stale
@@ -115,6 +117,8 @@ class Inbox(Result, frozen=True, kw_only=True):
     waiting: dict[str, int]  # in the whole inbox, duplicates too, as in the brief's last line
     next: str | None = None  # pass it as `after` for the next page
     files: tuple[FileItem, ...] = ()  # all on the first page, and counted in `count`
+    team: tuple[LetterItem, ...] = ()  # what teammates have sent, likewise
+    sent: tuple[LetterItem, ...] = ()  # this person's own, which wait for others
 
 
 def page_of_records(

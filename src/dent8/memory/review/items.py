@@ -1,10 +1,7 @@
 """What waits for review: finding it by id, what it stands against, and what repeats it."""
 
 from collections.abc import Iterator
-from enum import StrEnum
 from functools import cached_property
-
-from msgspec import Struct
 
 from dent8.core import events as ev
 from dent8.core import limits, slots
@@ -21,22 +18,6 @@ from dent8.memory.results import Endings
 from dent8.trusted.decisions import trusted_holders, waits_as_stale
 
 WISHES = {Kind.RETRACTED: "retract", Kind.EXPIRED: "expire", Kind.REINFORCED: "reinforce"}
-
-
-class About(StrEnum):
-    RECORD = "record"  # a fact, a request about one, or an alarm
-    EDIT = "edit"  # a proposed edit of an instruction file
-    CHANGED_FILE = "changed_file"
-
-
-class Shown(Struct, frozen=True):
-    """What a person saw of an item. A decision that names it fails if any part has changed."""
-
-    id: str
-    value: Value | None = None
-    holder: str | None = None
-    about: About = About.RECORD
-    scope: Scope | None = None  # that an approval would sign
 
 
 class PendingItems:

@@ -27,8 +27,9 @@ from dent8.memory.describe import outline
 from dent8.memory.results import Result, Summary
 from dent8.memory.review.approvals import check_against_log
 from dent8.memory.review.decide import Ids
-from dent8.memory.review.items import PendingItems, Shown
+from dent8.memory.review.items import PendingItems
 from dent8.memory.review.verdicts import note_verdict, verdict_of
+from dent8.memory.shown import Shown
 
 _NOT_GIVEN = (
     "Agents can now find it by `search`. To have notes given to them unasked, an owner runs "

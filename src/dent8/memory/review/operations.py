@@ -1,4 +1,4 @@
-"""Review as a person meets it, through any door: the log's records and the instruction files.
+"""Review as a person meets it, through any door: the log's records, files and teammates' letters.
 
 Listing puts the files before the first page of records. A decision first learns what each id is
 about: an item's `shown` says so, and a bare id is looked for in the log and then among the files.
@@ -8,29 +8,38 @@ files after them.
 `files` is None for a memory that was opened in no folder, which has records alone.
 """
 
-from functools import partial
+from collections.abc import Callable
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dent8.core.errors import invalid
+from dent8.core.body import Value
+from dent8.core.errors import Refused, invalid
+from dent8.core.events import LETTER
+from dent8.core.fact import Fact, short
 from dent8.core.state import Waiting
 from dent8.log.snapshot import normal_id
 from dent8.memory.batches import writer
 from dent8.memory.caller import Caller
 from dent8.memory.details import ScopeDetails
-from dent8.memory.review import decide
+from dent8.memory.post.box import has_letters
+from dent8.memory.post.items import TEAM, LetterItem
+from dent8.memory.post.sending import post, withdraw_copies
+from dent8.memory.review import decide, letters
 from dent8.memory.review.decide import Ids, Judged
 from dent8.memory.review.files import FILES, FileDecision, FileItem, InstructionFiles
 from dent8.memory.review.inbox import Inbox, Item, count_records, page_of_records, record_item
-from dent8.memory.review.items import About, PendingItems, Shown, nothing_waits
+from dent8.memory.review.items import PendingItems, nothing_waits
+from dent8.memory.review.letters import LetterDecision
 from dent8.memory.review.verdicts import Verdict, note_verdict
 from dent8.memory.scoping import scope_alone
+from dent8.memory.shown import About, Shown
 
 _NO_RECORDS = Judged(
     count=0, decisions=(), fact_id=None, signatures=0, closed=(), flagged=(), warnings=()
 )
 _ON_FILES = Verdict((), obstacle="it was about a file. Edit the file, and approve that.")
+_ON_LETTERS = Verdict((), obstacle="it has gone to a teammate. Sign what you want instead.")
 
 
 class _Named(Struct, frozen=True):
@@ -50,21 +59,27 @@ def inbox(
     after: str | None = None,
     grouped: bool = False,
 ) -> Inbox:
-    if kind == FILES:
+    if kind in (FILES, TEAM):
         page = page_of_records(caller, None, limit, after)
         page = replace(page, count=0, items=(), next=None)
     else:
         page = page_of_records(caller, kind, limit, after, grouped)
-    if files is None or after:
+    if after:
         return page
-    listed = _files_of_kind(files, kind)
-    counts = _count_changes(listed) | page.waiting
+    theirs, own = letters.listed(caller)
+    counts = _count_letters(theirs) | page.waiting
+    if kind in (None, TEAM):
+        page = replace(page, count=page.count + len(theirs), team=theirs, sent=own)
+    listed = _files_of_kind(files, kind) if files else ()
+    counts = _count_changes(listed) | counts
     return replace(page, count=page.count + len(listed), files=listed, waiting=counts)
 
 
 def inbox_item(
     caller: Caller, files: InstructionFiles | None, item_id: str, where: ScopeDetails
-) -> Item | FileItem:
+) -> Item | FileItem | LetterItem:
+    for letter in _letters_among(caller, item_id)[0]:
+        return letters.item(caller, letter.id if isinstance(letter, Shown) else letter)
     if files:
         named = _sort_ids(caller, files, item_id)
         for file_id in (*named.edits, *named.changes):
@@ -75,9 +90,10 @@ def inbox_item(
 
 
 def waiting(caller: Caller, files: InstructionFiles | None) -> dict[str, int]:
+    counts = _count_letters(letters.listed(caller)[0]) | count_records(caller)
     if files is None:
-        return count_records(caller)
-    return _count_changes(_files_of_kind(files, None)) | count_records(caller)
+        return counts
+    return _count_changes(_files_of_kind(files, None)) | counts
 
 
 def approve(
@@ -89,13 +105,39 @@ def approve(
     authority: str | None = None,
     where: ScopeDetails | None = None,
     replaces: str | None = None,
+    reason: str | None = None,
 ) -> Judged:
-    approve_records = partial(decide.approve, authority=authority, where=where, replaces=replaces)
+    sent, ids = _letters_among(caller, ids)
+    if sent:
+        if ids or replaces is not None or (value is not None and sent[1:]):
+            raise invalid("Approve what teammates have sent on its own, with no --replaces.")
+        edit = None if value is None else Value.of(value)
+        named = scope_alone(where or {}, caller.root)
+        return _on_letters(
+            caller, sent, lambda one: letters.approve(caller, one, authority, edit, named, reason)
+        )
+    _refuse_reason(reason)
     if files is None:
-        return approve_records(caller, ids, value)
+        return decide.approve(
+            caller, ids, value, authority=authority, where=where, replaces=replaces
+        )
+    return _approve_with_files(caller, files, ids, value, authority, where, replaces)
+
+
+def _approve_with_files(
+    caller: Caller,
+    files: InstructionFiles,
+    ids: Ids,
+    value: object,
+    authority: str | None,
+    where: ScopeDetails | None,
+    replaces: str | None,
+) -> Judged:
     named = _sort_ids(caller, files, ids)
     if not (named.changes or named.edits):
-        return approve_records(caller, named.records, value)
+        return decide.approve(
+            caller, named.records, value, authority=authority, where=where, replaces=replaces
+        )
     if replaces is not None:
         raise invalid("An instruction file replaces no decision. Approve it on its own.")
     if any((where or {}).values()):
@@ -117,7 +159,30 @@ def approve(
 
 
 def reject(
-    caller: Caller, files: InstructionFiles | None, ids: Ids, *, authority: str | None = None
+    caller: Caller,
+    files: InstructionFiles | None,
+    ids: Ids,
+    *,
+    authority: str | None = None,
+    reason: str | None = None,
+) -> Judged:
+    sent, ids = _letters_among(caller, ids)
+    if sent and ids:
+        raise invalid("Reject what teammates have sent on its own.")
+    if sent:
+        return _on_letters(caller, sent, lambda one: letters.reject(caller, one, reason))
+    _refuse_reason(reason)
+    judged = _reject_here(caller, files, ids, authority)
+    with caller.log.snapshot() as snapshot:
+        ours = (one.id for one in judged.decisions if one.kind is Waiting.PROPOSAL)
+        proposals = [snapshot.require_fact(name) for name in ours]
+    if withdraw_copies(caller.log, caller.signer, proposals, None):
+        judged = replace(judged, remarks=(*judged.remarks, *post(caller.log)))
+    return judged
+
+
+def _reject_here(
+    caller: Caller, files: InstructionFiles | None, ids: Ids, authority: str | None
 ) -> Judged:
     if files is None:
         return decide.reject(caller, ids, authority=authority)
@@ -192,3 +257,52 @@ def _with_files(judged: Judged, done: list[FileDecision], signatures: int) -> Ju
         signatures=judged.signatures + signatures,
         files=(*judged.files, *done),
     )
+
+
+def _count_letters(listed: tuple[LetterItem, ...]) -> dict[str, int]:
+    return {TEAM: len(listed)} if listed else {}
+
+
+def _letters_among(caller: Caller, ids: Ids) -> tuple[list[str | Shown], list[str | Shown]]:
+    """The letters, each by its whole id or as it was shown, and then the other items."""
+    given = [ids] if isinstance(ids, str | Shown) else list(ids)
+    sent: list[str | Shown] = []
+    others: list[str | Shown] = []
+    with caller.log.snapshot() as snapshot:
+        if not has_letters(snapshot):
+            return [], given
+        pending = PendingItems(snapshot)
+        for one in given:
+            record = None if isinstance(one, Shown) else pending.named(one)
+            if isinstance(record, Fact) and record.predicate == LETTER:
+                sent.append(record.id)
+            elif isinstance(one, Shown) and one.about is About.LETTER:
+                sent.append(one)
+            else:
+                others.append(one)
+    return list(dict.fromkeys(sent)), others
+
+
+def _on_letters(
+    caller: Caller, sent: list[str | Shown], judge: Callable[[str | Shown], LetterDecision]
+) -> Judged:
+    """Each takes a signature of its own. If one is refused, the refusal says what was done."""
+    for one in sent:
+        letters.item(caller, one.id if isinstance(one, Shown) else one)
+    done: list[LetterDecision] = []
+    try:
+        done.extend(map(judge, sent))
+    except Refused as error:
+        said = "".join(f" You have {one.action} {short(one.item.id)}." for one in done)
+        raise Refused(error.code, error.message + said, error.holder) from None
+    finally:
+        remarks = post(caller.log) if done else []
+        if done:
+            note_verdict(caller, _ON_LETTERS)
+    judged = replace(_NO_RECORDS, count=len(done), signatures=len(done), team=tuple(done))
+    return replace(judged, remarks=tuple(remarks))
+
+
+def _refuse_reason(reason: str | None) -> None:
+    if reason is not None:
+        raise invalid("A reason goes back to a teammate, and none has sent that. Leave it out.")

@@ -10,8 +10,8 @@ from functools import cached_property
 from itertools import count, groupby
 from typing import NamedTuple
 
-from dent8.core.fact import MEMO_PREDICATES, Fact
-from dent8.core.outline import FILES, OUTLINE, Outline
+from dent8.core.fact import FILES, MEMO_PREDICATES, Fact
+from dent8.core.outline import OUTLINE, Outline
 from dent8.core.state import SEP
 from dent8.log.snapshot import Snapshot
 from dent8.log.words import index_words

@@ -15,9 +15,9 @@ from dent8.core.content import readings
 from dent8.core.custody import Cause
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.events import EvidenceKind
-from dent8.core.fact import MEMO_PREDICATES, Fact, Kind, Lifecycle, short
+from dent8.core.fact import FILES, MEMO_PREDICATES, Fact, Kind, Lifecycle, short
 from dent8.core.hidden import find_hidden
-from dent8.core.outline import FILES, Outline
+from dent8.core.outline import Outline
 from dent8.core.scope import EVERYWHERE, Scope
 from dent8.core.secrets import find_secret
 from dent8.core.state import SEP, Table, slot_key

@@ -76,7 +76,7 @@ def _governance(snapshot: Snapshot, fact: Fact) -> list[int]:
 
     def take(entry: Entry) -> None:
         chosen.add(position := entry.stamp.position)
-        for source in {entry.message.write.source, *_enrolled(entry)}:
+        for source in {*entry.message.write.signers, *_enrolled(entry)}:
             needed[source] = max(needed.get(source, 0), position)
 
     take(Entry.parse(snapshot.reader.entries(own_position, 1)[0].data))
