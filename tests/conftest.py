@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -54,6 +55,17 @@ def home(tmp_path_factory, monkeypatch):
     # A hook that runs in this process must not take whoever runs the tests for its client.
     monkeypatch.setattr(processes, "ancestors", lambda: iter([THIS_PROCESS]))
     return folder
+
+
+@pytest.fixture
+def reftable_git(home, monkeypatch):
+    """Puts a git on the PATH that knows reftables. PYTEST_GIT names the folder of a newer one."""
+    if os.environ.get("PYTEST_GIT"):
+        monkeypatch.setenv("PATH", os.environ["PYTEST_GIT"], prepend=os.pathsep)
+        return
+    usage = subprocess.run(["git", "clone", "-h"], capture_output=True, text=True)
+    if "ref-format" not in usage.stdout + usage.stderr:
+        pytest.skip("reftables need git 2.45")
 
 
 @pytest.fixture(scope="session")

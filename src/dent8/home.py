@@ -16,6 +16,7 @@ SERVER = "dent8"  # the name of its MCP server in a client's settings
 MEMORY_BRANCH = "dent8-memory"
 PROPOSALS_REF = "dent8/proposals"  # below `refs`, and no branch
 SHARED_BRANCHES = (MEMORY_BRANCH, PROPOSALS_REF)  # on a team's remote. Only dent8 writes to them.
+NO_BRANCH = ".invalid"  # what the file HEAD names where the refs are in reftables
 _ID_DIGITS = 64
 
 
@@ -335,21 +336,29 @@ class Location:
         self.project, self.store = project or None, store or None
 
     @property
-    def head_file(self) -> str:
-        return self._head
+    def own_git(self) -> str:
+        """The git folder of this worktree alone."""
+        return os.path.dirname(self._head)
 
     @property
-    def reflog(self) -> str:
-        """The file in which git lists each commit that this checkout has been at."""
-        return os.path.join(os.path.dirname(self._head), "logs", "HEAD")
+    def moving_files(self) -> list[str]:
+        """One of these changes whenever the checkout moves to another commit or branch."""
+        return [self._head, f"{self.own_git}/logs/HEAD", self._tables]
+
+    @property
+    def _tables(self) -> str:
+        return f"{self.own_git}/reftable/tables.list"
 
     def branch(self) -> str | None:
         """The branch that is checked out here now."""
         head = _read(self._head).strip()
+        if head == f"ref: refs/heads/{NO_BRANCH}":
+            from dent8 import reftable
+
+            head = reftable.head(self._tables)
         if not head.startswith("ref:"):
             # A rebase leaves its branch for a while, and notes which one that is.
-            folder = os.path.dirname(self._head)
-            noted = (f"{folder}/rebase-{kind}/head-name" for kind in ("merge", "apply"))
+            noted = (f"{self.own_git}/rebase-{kind}/head-name" for kind in ("merge", "apply"))
             head = "".join(map(_read, noted)).strip()
         return head.partition("refs/heads/")[2] or None
 

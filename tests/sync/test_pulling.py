@@ -131,10 +131,7 @@ def test_a_worktree_sees_a_pull_made_in_the_main_checkout(team):
         assert memory.get(*SLOT) is None
 
 
-def test_a_clone_that_keeps_its_refs_in_a_reftable_sees_the_pull(team):
-    usage = subprocess.run(["git", "clone", "-h"], capture_output=True, text=True)
-    if "ref-format" not in usage.stdout + usage.stderr:
-        pytest.skip("reftable needs git 2.45")
+def test_a_clone_that_keeps_its_refs_in_a_reftable_sees_the_pull(reftable_git, team):
     dan = team.clone("dan", "--ref-format=reftable")
     assert dan("join", team.project, "--agent", "none").code == 0
 

@@ -163,7 +163,8 @@ class CitedFiles:
         self._seconds_left = CHECK_SECONDS
 
     def check(self, evidence: Iterable[Evidence], age: int) -> tuple[Citation, ...]:
-        found = ((item, *self._state(item)) for item in cited(evidence) if self._can_check(item))
+        here = (item for item in cited(evidence) if self._can_check(item))
+        found = ((item, *self._state(item)) for item in here if not self._is_left_out(item))
         return tuple(
             Citation(locator=item.locator, state=state, line=line, age_days=max(age, 0) // DAY)
             for item, state, line in found
@@ -192,6 +193,22 @@ class CitedFiles:
         if _scheme(item) == _PLAIN:
             return True
         return self._machine is not None and _scheme(item) == _own_scheme(self._machine)
+
+    def _is_left_out(self, item: Evidence) -> bool:
+        """Nor does a file that a sparse checkout has not asked for."""
+        if self._state(item)[0] != "file_gone":
+            return False
+        return item.locator.rpartition(":")[0] in self._left_out
+
+    @cached_property
+    def _left_out(self) -> set[str]:
+        if not os.path.exists(f"{home.locate(self._root).own_git}/info/sparse-checkout"):
+            return set()
+        from dent8.git import run_git
+
+        listed = run_git(self._root, "ls-files", "-z", "-t", seconds=CHECK_SECONDS)
+        entries = os.fsdecode(listed.out).split("\0")
+        return {entry[2:] for entry in entries if entry.startswith("S ")}
 
     def _state(self, item: Evidence) -> tuple[CitationState, int | None]:
         if item not in self._found:

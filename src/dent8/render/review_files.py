@@ -8,7 +8,7 @@ from dent8.memory.review.files import FileDecision, FileItem
 
 ARRIVALS = {
     "pull": "as on the default branch",
-    "branch": "as it was last sealed on this branch",
+    "branch": "as it was before its last seal",
     "export": "only in dent8's block, which is out of date",
     None: "approved by nobody",
 }

@@ -49,7 +49,7 @@ def _file_lines(changes: list[FileChange]) -> list[str]:
         None: "WARNING: instruction files differ from their seals: {}. See `dent8 review`.",
         "pull": "Instruction files are as on the default branch, not as sealed: {}.",
         "export": "dent8's block is out of date in: {}. Run `dent8 export --target FILE`.",
-        "branch": "Instruction files are as they were last sealed on this branch: {}.",
+        "branch": "Instruction files are older than their seals in this checkout: {}.",
     }
     groups = {way: [each for each in changes if each.arrived_by == way] for way in lines}
     return [

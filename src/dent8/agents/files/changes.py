@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from dent8 import home
 from dent8.agents.files import seals
+from dent8.agents.files.arrivals import ChangedFile
 from dent8.agents.files.block import BEGIN, with_block
 from dent8.agents.files.block_check import BlockState, block_state
 from dent8.agents.files.block_content import block_content
@@ -66,10 +67,13 @@ class FileChange(Struct, frozen=True):
 class FileChanges:
     """The seals of one checkout, read once, to hold its files against."""
 
-    def __init__(self, caller: Caller) -> None:
-        if caller.location is None:
+    def __init__(self, caller: Caller, worktree: home.Location | None = None) -> None:
+        location = worktree or caller.location
+        if location is None:
             raise Refused(Code.NO_PROJECT, "This memory has no folder, and so no files.")
-        self.location: home.Location = caller.location
+        self.location: home.Location = location
+        self._caller = caller
+        self._worktrees: dict[str, FileChanges] = {}
         self.root = self.location.root
         self.branch = self.location.branch()
         self.checkout = Checkout(self.root)
@@ -77,11 +81,6 @@ class FileChanges:
         self._block_state = cache(partial(_block_state, caller))
         with caller.log.snapshot() as snapshot:
             self.seals = seals.read_seals(snapshot, self.root, self._machine)
-            self._on_branch = {
-                path: seals.last_on_branch(snapshot, sealed, self.branch)
-                for path, sealed in self.seals.items()
-                if sealed.fact.trusted and self.branch and sealed.branch != self.branch
-            }
 
     def changes(self, files: Sequence[str] | None = None) -> list[FileChange]:
         """Those that raise a warning come first."""
@@ -121,15 +120,22 @@ class FileChanges:
         now, sealed = read_content(path), self.seals.get(path)
         if self.is_sealed(path, now):
             return None
+        if now is None and self.checkout.leaves_out(path):
+            return None
+        if self._is_quiet_in_its_worktree(path):
+            return None
         shared = path in self.checkout.tracked if now else bool(sealed and sealed.fact.trusted)
-        arrival = self._arrival(path, now, sealed) if shared else None
+        arrival = self._arrival(path, now, sealed, shared)
         if self._is_out_of_date(path, now, sealed.seal.content if sealed else None):
             arrival = "export"
         return FileChange(path, shown_name(path, self.root), sealed, now, shared, arrival)
 
     def is_sealed(self, path: str, now: Content | None) -> bool:
         then = self.seals[path].seal.content if path in self.seals else None
-        return self._is_same(path, now, then) or self._is_sealed_twin(path, now)
+        if self._is_same(path, now, then):
+            return True
+        worktree = self._worktree_of(path)
+        return bool(now and worktree and worktree.is_sealed(path, now))
 
     def _is_same(self, path: str, now: Content | None, then: Content | None) -> bool:
         """A block with today's decisions makes no difference, even as the whole of a file."""
@@ -156,25 +162,38 @@ class FileChanges:
     def _made_here(self, sealed: Sealed) -> bool:
         return sealed.seal.checkout == self._machine.mark(self.root)
 
-    def _is_sealed_twin(self, path: str, now: Content | None) -> bool:
-        """A worktree inside the main checkout also loads that checkout's files."""
-        if now is None or path.startswith(f"{self.root}/") or not self.location.git:
-            return False
+    def _worktree_of(self, path: str) -> "FileChanges | None":
+        """Agents also load the files of a worktree that lies around this folder, or inside it."""
+        if not self.location.git:
+            return None
         other = home.locate(os.path.dirname(path))
-        twin_path = os.path.join(self.root, os.path.relpath(path, other.root))
-        twin = self.seals.get(twin_path)
-        if not (twin and twin.fact.trusted and other.git == self.location.git):
-            return False
-        return self._is_same(twin_path, now, twin.seal.content)
+        if other.git != self.location.git or other.root == self.root:
+            return None
+        if other.root not in self._worktrees:
+            self._worktrees[other.root] = FileChanges(self._caller, other)
+        return self._worktrees[other.root]
 
-    def _arrival(self, path: str, now: Content | None, sealed: Sealed | None) -> Arrival | None:
-        # Where the seal was made, going back to the default branch's older text undoes it.
-        here = sealed and self._made_here(sealed) and sealed.branch == self.branch
-        since = sealed.seal.upstream if sealed and here else None
-        if any(self._is_same(path, now, each) for each in self.checkout.pulled(path, since)):
-            return "pull"
-        earlier = self._on_branch.get(path)
-        return "branch" if earlier and self._is_same(path, now, earlier.seal.content) else None
+    def _is_quiet_in_its_worktree(self, path: str) -> bool:
+        """It is then listed there, where approving it seals it for the team."""
+        worktree = self._worktree_of(path)
+        if worktree is None:
+            return False
+        change = worktree.change(path)
+        return change is None or change.arrived_by is not None
+
+    def _arrival(
+        self, path: str, now: Content | None, sealed: Sealed | None, shared: bool
+    ) -> Arrival | None:
+        if not self.location.git or not (shared or now is None):
+            return None
+        earlier = []
+        if sealed and sealed.fact.trusted:
+            with self._caller.log.snapshot() as snapshot:
+                earlier = seals.earlier_seals(snapshot, sealed)
+        file = ChangedFile(self.checkout, path, now, partial(self._is_same, path), sealed, earlier)
+        if not shared:
+            return "branch" if file.is_stashed() else None
+        return file.arrival(self.branch, bool(sealed and self._made_here(sealed)))
 
 
 def _block_state(caller: Caller, path: str, text: str) -> BlockState | None:

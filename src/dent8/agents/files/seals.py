@@ -35,7 +35,7 @@ from dent8.memory.caller import Caller
 PREDICATE = SEAL
 Also = Callable[[WriteBuilder], None]  # adds to the write that seals
 TEXT_LOST = "has lost the copy that was kept of it"  # as `Content.withheld`
-_EARLIER = 50  # seals of one file that are searched for another branch's
+_EARLIER = 50  # seals of one file that are searched for an older text
 
 
 class Seal(Struct, frozen=True, omit_defaults=True):
@@ -94,15 +94,13 @@ def read_seals(snapshot: Snapshot, root: str, machine: Machine) -> dict[str, Sea
     return dict(sorted(found, key=lambda pair: snapshot.log_order(pair[1].fact)))
 
 
-def last_on_branch(snapshot: Snapshot, sealed: Sealed, branch: str | None) -> Sealed | None:
-    """The seal of the same file that was last made on a branch, and only replaced since."""
+def earlier_seals(snapshot: Snapshot, sealed: Sealed) -> list[Sealed]:
+    """The team's seals of the same file that have only been replaced since, newest first."""
     ever = [f for f in facts_ever_in(snapshot, sealed.fact.subject, PREDICATE) if f.trusted]
     replaced = (
         f for f in reversed(ever) if f.lifecycle is Lifecycle.SUPERSEDED and not f.set_aside
     )
-    return next(
-        (s for s in opened(snapshot, islice(replaced, _EARLIER)) if s.branch == branch), None
-    )
+    return list(opened(snapshot, islice(replaced, _EARLIER)))
 
 
 def is_own(fact: Fact, seal: Seal, machine: Machine) -> bool:

@@ -78,7 +78,7 @@ def _save_notes(caller: Caller, file: CatalogFile) -> None:
 
     log, location, sign = caller.log, caller.location, home.notes_sign_file(file.project)
     os.close(os.open(sign, os.O_CREAT | os.O_WRONLY, 0o600))
-    checkout = [location.head_file, location.reflog] if location else []
+    checkout = location.moving_files if location else []
     signs = home.file_signs([sign, home.links_file(file.project), *checkout, *log.signs_of_news()])
     with caller.view(patience=_PATIENCE) as view:
         path, saved = file.path_for(log.chain.pin().head), file.load()

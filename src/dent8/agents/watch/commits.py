@@ -10,10 +10,10 @@ from contextlib import suppress
 
 from dent8 import home
 from dent8.agents.watch.allowed import listed
-from dent8.agents.watch.reading import CHECKED, READ, Reading
+from dent8.agents.watch.reading import CHECKED, MOVES, READ, Reading
 from dent8.core.outside_reads import COMMITS, DOUBT, spelt
 from dent8.git import run_git
-from dent8.memory.branches.refs import GitFailed, Refs
+from dent8.memory.branches.refs import GitFailed, Refs, head_moves
 
 _SECONDS = 3
 _TEAMS_REFS = ("refs/remotes/origin/", "refs/remotes/upstream/")  # and no fork's
@@ -22,9 +22,8 @@ _TEAMS_REFS = ("refs/remotes/origin/", "refs/remotes/upstream/")  # and no fork'
 def check(reading: Reading, place: home.Location, state: str, shown: list[str]) -> None:
     """`state` is the checkout's, as `reading.state_of` gives it."""
     try:
-        is_news = state not in reading.of(CHECKED)
-        if is_news and _by_a_stranger(place, ["HEAD", *_passed_through(reading, place)]):
-            reading.add(READ, spelt(COMMITS, place.branch() or "a detached HEAD"))
+        if state not in reading.of(CHECKED):
+            _check_checkout(reading, place)
         if shown and _by_a_stranger(place, shown):
             reading.add(READ, spelt(COMMITS, " or ".join(shown)[:100]))
     except GitFailed:
@@ -33,13 +32,16 @@ def check(reading: Reading, place: home.Location, state: str, shown: list[str]) 
         reading.add(CHECKED, state)
 
 
-def _passed_through(reading: Reading, place: home.Location) -> list[str]:
-    states = (state.split(" ", 2) for state in reading.of(CHECKED))
-    earlier = [int(moves) for moves, _, root in states if root == place.root]
-    with suppress(OSError, IndexError), open(place.reflog, "rb") as file:
-        file.seek(earlier[-1])
-        return [line.split()[1].decode() for line in file if line.count(b" ") > 2]
-    return []
+def _check_checkout(reading: Reading, place: home.Location) -> None:
+    moves = [commit for commit, _ in head_moves(place.root)]
+    looks = (look.partition(" ") for look in reading.of(MOVES))
+    seen = [int(count) for count, _, root in looks if root == place.root]
+    passed_through = moves[seen[-1] :] if seen else []
+    if _by_a_stranger(place, ["HEAD", *passed_through]):
+        reading.add(READ, spelt(COMMITS, place.branch() or "a detached HEAD"))
+    if seen[-1:] != [len(moves)]:
+        with suppress(OSError):
+            reading.append(MOVES, f"{len(moves)} {place.root}")
 
 
 def _by_a_stranger(place: home.Location, revisions: list[str]) -> bool:

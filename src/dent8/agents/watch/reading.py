@@ -17,6 +17,7 @@ TRANSCRIPT = "transcript"  # one in which a tool that no hook sees would show
 OWN = "own"  # the mark of a file beyond the repository that it wrote, or that the person attached
 SHOWN = "shown"  # a revision that it was shown in the call that fetched it
 CHECKED = "checked"  # a state of a checkout whose commits have been looked at
+MOVES = "moves"  # how long a checkout's reflog was by then, and its root
 
 # Files beside the record, whose times say when the session last did these.
 SHELL, SPAWN, PLAN = "shell", "spawn", "plan"
@@ -91,11 +92,14 @@ class Reading:
 
 def state_of(place: home.Location) -> str:
     """It changes whenever the checkout moves to another commit."""
-    try:
-        moves = os.stat(place.reflog).st_size
-    except OSError:
-        moves = 0
-    return f"{moves} {place.branch()} {place.root}"
+    signs = []
+    for path in place.moving_files:
+        try:
+            status = os.stat(path)
+        except OSError:
+            continue
+        signs.append(f"{status.st_size}:{status.st_mtime_ns}")
+    return f"{','.join(signs)} {place.branch()} {place.root}"
 
 
 def has_searched(transcript: str) -> bool | None:

@@ -9,13 +9,14 @@ import os
 import re
 from contextlib import suppress
 from functools import cached_property
+from itertools import pairwise
 
 import msgspec
 
 from dent8 import home
 from dent8.disk import write_whole
 from dent8.git import run_git
-from dent8.memory.branches.refs import GitFailed, Refs
+from dent8.memory.branches.refs import GitFailed, Refs, head_moves
 
 _SECONDS = 3
 _MOST_COMMITS = 500  # of the default branch, that are compared with a branch's changes
@@ -31,7 +32,8 @@ class Reach:
         self._answers: dict[str, bool] = {}
 
     def has(self, branch: str | None) -> bool:
-        if branch is None or branch == self._current or not self._location.git:
+        # Release 0.1.0 gave `NO_BRANCH` to every write in a repository with reftables.
+        if branch is None or branch in (self._current, home.NO_BRANCH) or not self._location.git:
             return True
         if branch not in self._answers:
             self._answers[branch] = False
@@ -57,10 +59,12 @@ class Reach:
     @cached_property
     def _left_at(self) -> dict[str, str]:
         """By branch, the commit at which this checkout last left it."""
-        with suppress(OSError), open(self._location.reflog, "rb") as file:
-            moves = re.findall(rb"(?m)^(\w+) .*\tcheckout: moving from (\S+) to ", file.read())
-            return {os.fsdecode(branch): commit.decode() for commit, branch in moves}
-        return {}
+        left_at = {}
+        for (commit, _), (_, why) in pairwise(head_moves(self._location.root)):
+            switched = re.match(r"checkout: moving from (\S+) to ", why)
+            if switched:
+                left_at[switched[1]] = commit
+        return left_at
 
     def _is_in(self, tip: str) -> bool:
         targets = self._targets

@@ -118,6 +118,16 @@ class Refs:
         return os.fsdecode(done.out).split("\n")[:-1]
 
 
+def head_moves(root: str) -> list[tuple[str, str]]:
+    """Each commit that a checkout has been at, oldest first, and why it went there."""
+    walk = ("log", "--walk-reflogs", "--ignore-missing", "--format=%H %gs", "HEAD", "--")
+    done = run_git(root, *walk, seconds=_SECONDS)
+    if done.cut_short:
+        raise GitFailed(done.said)
+    lines = os.fsdecode(done.out).split("\n")[:-1]  # there are none before the first commit
+    return [(commit, why) for commit, _, why in (line.partition(" ") for line in reversed(lines))]
+
+
 def _name(ref: str) -> str:
     """A remote-tracking ref goes without its remote's name."""
     if ref.startswith(_LOCAL):
