@@ -1,4 +1,4 @@
-"""`make docs`: writes docs/cli.md from the commands themselves."""
+"""`make docs`: writes docs/cli.md from the commands, and docs/loaded-files.md from their table."""
 
 import inspect
 import re
@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from dent8.agents.files import table
 from dent8.cli.main import SECTIONS, dent8
 
 PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
@@ -65,5 +66,47 @@ def page():
     return "".join(parts)
 
 
+LOADED_FILES = f"""\
+# What clients load
+
+Look up a file here to see whether [the guard](agents.md#what-it-protects) protects it, and which
+client reads it. `make docs` writes this page from the table that the guard and the
+[seals](seals.md) use.
+
+- A path counts at any depth of a project and in your home folder. Clients read one that starts with
+  `~/` from your home folder alone. `**` is anything below a folder.
+- `CLAUDE_CONFIG_DIR`, `CODEX_HOME`, `COPILOT_HOME`, `GEMINI_CLI_HOME` and `XDG_CONFIG_HOME` move
+  their folders.
+- The folder that `{table.MEMORY_KEY}` names in any of Claude Code's settings files is memory too,
+  from the moment that it is set. All of it is guarded, and its `.md` files are sealed. If it holds
+  the project or your home folder, only its `MEMORY.md` counts. A value given with `claude
+  --settings` is not seen.
+- Settings and plugins are guarded in every mode, and are not sealed, since clients rewrite them.
+  The rest is guarded as [the mode](agents.md#modes) says, and sealed.
+
+The source is for the first client of a row. `{table.RUN}`: that client was seen to load the file.
+`{table.PACKAGE}`: its code, or the manual in its package, names the path. An address: its
+documentation says so, and it has never been run. **{table.UNCHECKED}**: only others say so.
+"""
+
+
+def _source(source):
+    if source == table.UNCHECKED:
+        return f"**{source}**"
+    return f"<https://{source}>" if "." in source else source
+
+
+def loaded_files_page():
+    sections = {}
+    for path, kind, clients, source, _ in table.ROWS:
+        line = f"| `{path}` | {', '.join(clients)} | {_source(source)} |\n"
+        sections.setdefault(kind, []).append(line)
+    return LOADED_FILES + "".join(
+        f"\n## {kind.capitalize()}\n\n| Path | Clients | Source |\n|---|---|---|\n{''.join(lines)}"
+        for kind, lines in sections.items()
+    )
+
+
 if __name__ == "__main__":
     PAGE.write_text(page())
+    PAGE.with_name("loaded-files.md").write_text(loaded_files_page())

@@ -33,6 +33,10 @@ def test_the_page_of_commands_is_their_help():
     assert text("cli.md") == reference.page(), "Run `make docs`."
 
 
+def test_the_page_of_loaded_files_is_their_table():
+    assert text("loaded-files.md") == reference.loaded_files_page(), "Run `make docs`."
+
+
 def test_every_command_has_an_example_of_itself():
     for context in (one for name in COMMANDS for one in reference.commands(name)):
         assert context.command_path in (context.command.example or ""), context.command_path

@@ -36,7 +36,7 @@ def auto_memory(root: str) -> list[Remembered]:
     """Codex keeps one memory for all projects, so that is left out."""
     files = (path for path in find_instruction_files(root) if path.endswith(".md"))
     own = (path for path in files if not is_within(path, user_path(".codex")))
-    paths = sorted({path for path in map(os.path.realpath, own) if is_auto_memory(path)})
+    paths = sorted({path for path in map(os.path.realpath, own) if is_auto_memory(path, root)})
     return [Remembered(path, text) for path in paths for text in _texts(path)]
 
 

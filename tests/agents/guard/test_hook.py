@@ -9,7 +9,7 @@ from dent8.home import config_folder
 
 LOADED = """
 AGENTS.md AGENTS.override.md AGENT.md CLAUDE.md CLAUDE.local.md GEMINI.md .cursorrules
-.windsurfrules deep/er/claude.MD .claude/CLAUDE.md .claude/rules/a/b.md sub/.claude/rules/b.md
+.windsurfrules deep/er/CLAUDE.md .claude/CLAUDE.md .claude/rules/a/b.md sub/.claude/rules/b.md
 .claude/skills/x/SKILL.md .claude/agents/a.md .claude/commands/c.md .claude/agent-memory/a/MEMORY.md
 .agents/skills/x/SKILL.md .gemini/skills/x/SKILL.md .cursor/rules/a.mdc .devin/rules/a.md
 .github/copilot-instructions.md .github/instructions/a.instructions.md .windsurf/rules/a.md
@@ -17,7 +17,7 @@ AGENTS.md AGENTS.override.md AGENT.md CLAUDE.md CLAUDE.local.md GEMINI.md .curso
 ~/.claude/projects/-shop/memory/topic.md ~/.codex/AGENTS.md ~/.codex/memories/memory_summary.md
 ~/.gemini/GEMINI.md ~/.gemini/tmp/shop/memory/MEMORY.md ~/.copilot/copilot-instructions.md
 ~/.codeium/windsurf/memories/global_rules.md ~/config/opencode/AGENTS.md ~/.agents/skills/x/SKILL.md
-docs/style.txt
+docs/style.txt claude.MD
 """
 NOT_LOADED = """
 README.md MEMORY.md AGENTS.md.bak MY_AGENTS.md src/memory/store.py .claude/plans/plan.md

@@ -12,6 +12,8 @@ from dent8.agents.files.known import (
     fixed_files,
     has_instruction_name,
     is_within,
+    loads_by_name,
+    moved_memory,
     user_path,
     with_imports,
 )
@@ -35,19 +37,37 @@ def _search(root: str) -> list[str]:
     location = home.locate(root)
     added = _added_names(root)
     files = _listed_by_git(root) if location.git else None
+    if files is None:
+        files = _walk(root)
     found = [
         os.path.join(root, path)
-        for path in (_walk(root) if files is None else files)
-        if has_instruction_name(path) or os.path.basename(path) in added
+        for path in files
+        if loads_by_name(f"{root}/{path}", path) or os.path.basename(path) in added
     ]
     for folder in FOLDERS:
         for place in (os.path.join(root, folder), user_path(folder)):
             found += [
                 os.path.join(place, path)
                 for path in _walk(place)
-                if has_instruction_name(f"{folder}/{path}") and path.endswith((".md", ".mdc"))
+                if has_instruction_name(f"{folder}/{path}") and not _is_litter(path)
             ]
+    found += _moved_memory(root, files)
     return found + _auto_memory(root, location.git) + _named_in_settings(root)
+
+
+def _is_litter(path: str) -> bool:
+    """What a file manager or a lock leaves in a folder whose every file counts."""
+    return os.path.basename(path).startswith(".") and not path.endswith((".md", ".mdc", ".toml"))
+
+
+def _moved_memory(root: str, files: list[str]) -> list[str]:
+    """A session that starts in a subfolder goes by that folder's settings."""
+    marker = "/.claude/settings"
+    starts = {f"{root}/{path.rpartition(marker)[0]}" for path in files if marker in path}
+    places = moved_memory(root, *starts)
+    # The folder may be one that the person keeps other things in, and the client's notes are `.md`.
+    notes = [f"{place}/{path}" for place in places for path in _walk(place) if path.endswith(".md")]
+    return [*filter(os.path.isfile, places), *notes]
 
 
 def _listed_by_git(root: str) -> list[str] | None:

@@ -155,10 +155,10 @@ def _judge_instructions(found: Judgement, call: ToolCall, hits: list[Hit], mode:
         return
     files = sorted({path for _, path in hits})
     names = ", ".join(_named(path, found.place) for path in files[:5])
-    if mode == "ask" and call.can_ask and all(map(_is_tracked, files)):
+    if mode == "ask" and call.can_ask and _all_show_in_git(files, found):
         question = f"This changes {names}, which agents load as instructions. {_IF_NOT_ALLOWED}"
         found.ends(ASK, question)
-    elif hits[0][0] == CLIENT_MEMORY or is_auto_memory(hits[0][1]):
+    elif hits[0][0] == CLIENT_MEMORY or is_auto_memory(hits[0][1], found.place.root, *call.folders):
         tool = _REMEMBER.get(call.client, "mcp__dent8__remember")
         found.ends(DENY, REASONS[CLIENT_MEMORY].format(tool))
     else:
@@ -247,15 +247,10 @@ def _mode(project: str) -> str:
         return "ask"
 
 
-def _is_tracked(path: str) -> bool:
-    """Whether a change to the file shows in this project's own `git diff`."""
-    from dent8.git import run_git
+def _all_show_in_git(files: list[str], found: Judgement) -> bool:
+    from dent8.agents.guard.in_git import shows_in_git
 
-    folder, name = os.path.split(path)
-    if not (folder and home.locate(folder).project):
-        return False
-    listed = run_git(folder, "--literal-pathspecs", "ls-files", "--", name, seconds=5)
-    return listed.ok and bool(listed.out)
+    return all(shows_in_git(path, found.place.root, found.effects) for path in files)
 
 
 def _named(path: str, place: home.Location) -> str:

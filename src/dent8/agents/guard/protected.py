@@ -3,6 +3,7 @@
 import os
 
 from dent8 import home
+from dent8.agents.files import table
 from dent8.agents.files.known import (
     FOLDERS,
     client_relative,
@@ -10,6 +11,7 @@ from dent8.agents.files.known import (
     is_loaded_as,
     is_within,
     known_files,
+    moved_memory,
     user_path,
 )
 from dent8.agents.guard.effects import CONNECTS, READ, READ_TREE, REPLACE, WRITE_ENDING
@@ -20,37 +22,12 @@ STORE = "store"  # as it is read, since it has the text of notes that are held
 WIRING = "wiring"
 INSTRUCTIONS = "instructions"
 
+_WIRING = [
+    row[0].removeprefix("~/").removesuffix("/**") for row in table.ROWS if row[1] in table.WIRING
+]
 # Files and folders that set a client's hooks or MCP servers, in a project or in the user's home.
-# A project's settings count although dent8 writes none: they can switch off the user's hooks.
-WIRING_PATHS = (
-    ".claude.json",
-    ".claude/.claude.json",
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codeium/windsurf/hooks.json",
-    ".codeium/windsurf/mcp_config.json",
-    ".codex/config.toml",
-    ".codex/hooks.json",
-    ".config/Code/User/mcp.json",
-    ".copilot/config.json",
-    ".copilot/hooks",
-    ".copilot/mcp-config.json",
-    ".copilot/settings.json",
-    ".cursor/cli.json",
-    ".cursor/hooks.json",
-    ".cursor/mcp.json",
-    ".devin/config.json",
-    ".devin/hooks.v1.json",
-    ".gemini/settings.json",
-    ".gemini/trustedFolders.json",
-    ".github/copilot/settings.json",
-    ".github/copilot/settings.local.json",
-    ".github/hooks",
-    ".github/mcp.json",
-    ".mcp.json",
-    ".vscode/mcp.json",
-    ".windsurf/hooks.json",
-)
+WIRING_PATHS = tuple(path for path in _WIRING if path[0] != "/")
+_MANAGED_WIRING = tuple(path for path in _WIRING if path[0] == "/")
 # A file put in the place of one of these can only be a link or a copy that brings its own content.
 SETTINGS_FOLDERS = ("/.claude", "/.codex", "/.cursor", "/.devin", "/.gemini", "/.windsurf")
 
@@ -122,7 +99,7 @@ class Protected:
             return [(OWN, real)]
         for spelling in {path, real}:
             relative = f"/{client_relative(spelling, self.root)}".lower()
-            if is_wiring(relative):
+            if is_wiring(relative) or any(is_within(spelling, one) for one in _MANAGED_WIRING):
                 return [(WIRING, spelling)]
             if relative.endswith(SETTINGS_FOLDERS) and not os.path.isdir(real):
                 return [(WIRING, spelling)]
@@ -133,6 +110,9 @@ class Protected:
             return []
         if any(is_loaded_as(each, self.root, known) for each in {path, real}):
             return [(INSTRUCTIONS, real)]
+        for place in self._moved_memory():
+            if any(is_within(each, place) for each in {path, real}):
+                return [(INSTRUCTIONS, real)]
         if os.path.isfile(real) and os.lstat(real).st_nlink > 1:
             twins = [
                 each for each in known if os.path.isfile(each) and os.path.samefile(each, real)
@@ -145,6 +125,7 @@ class Protected:
         loaded = self._known_near(self.root) | {
             place for name in FOLDERS for place in (f"{self.root}/{name}", user_path(name))
         }
+        loaded |= self._moved_memory()
         groups = ((OWN, self._own_paths()), (WIRING, self._wiring_files()), (INSTRUCTIONS, loaded))
         hits = [
             (protection, path)
@@ -153,9 +134,19 @@ class Protected:
             if is_within(path, folder) and os.path.exists(path)
         ]
         relative = client_relative(f"{folder}/any", self.root) or ""
-        if has_instruction_name(relative) or (has_instruction_name(f"{relative}.md")):
+        if (
+            has_instruction_name(relative)
+            or (has_instruction_name(f"{relative}.md"))
+            or any(is_within(folder, place) for place in self._moved_memory())
+        ):
             hits.append((INSTRUCTIONS, folder))
         return hits
+
+    def _moved_memory(self) -> set[str]:
+        if table.MEMORY not in self._known:
+            starts = (self.location.start, os.environ.get("CLAUDE_PROJECT_DIR", ""))
+            self._known[table.MEMORY] = set(moved_memory(self.root, *starts))
+        return self._known[table.MEMORY]
 
     def _known_near(self, folder: str) -> set[str]:
         if folder not in self._known:
@@ -188,7 +179,8 @@ class Protected:
 
 
 def is_wiring(relative: str) -> bool:
-    return any(f"/{wiring}/".lower() in f"/{relative}/".lower() for wiring in WIRING_PATHS)
+    path = f"/{relative}/".lower()
+    return any(f"/{wiring}/".lower() in path for wiring in WIRING_PATHS)
 
 
 def _store_files(url: str, root: str) -> list[str]:
