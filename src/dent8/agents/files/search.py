@@ -109,6 +109,12 @@ def _walk(top: str) -> list[str]:
 
 
 def _auto_memory(root: str, git: str | None) -> list[str]:
+    places = memory_folders(root, git)
+    return [os.path.join(place, path) for place in places for path in _walk(place)]
+
+
+def memory_folders(root: str, git: str | None) -> list[str]:
+    """Where clients keep their own notes on a project by default. These may not exist yet."""
     # Claude Code's worktrees share the memory of the main checkout.
     checkouts = {root, os.path.dirname(git)} if git else {root}
     folders = [f".claude/projects/{re.sub('[^a-zA-Z0-9]', '-', path)}" for path in checkouts]
@@ -116,8 +122,7 @@ def _auto_memory(root: str, git: str | None) -> list[str]:
     named = setting(user_path(".gemini/projects.json"), "projects")
     for start, name in named.items() if isinstance(named, dict) else ():
         folders += [f".gemini/tmp/{name}"] if is_within(start, root) else []
-    places = [user_path(f"{folder}/memory") for folder in folders]
-    return [os.path.join(place, path) for place in places for path in _walk(place)]
+    return [user_path(f"{folder}/memory") for folder in folders]
 
 
 def _added_names(root: str) -> set[str]:
