@@ -7,9 +7,11 @@ import pwd
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
+from support.witness import wait_until
 
 from dent8.store.postgres_schema import TABLES, WRITER_ROLE
 
@@ -20,6 +22,10 @@ def programs():
     """The folder of PostgreSQL's server programs, which Debian keeps off the PATH."""
     found = [*sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb")), shutil.which("initdb")]
     return next((Path(path).resolve().parent for path in reversed(found) if path), None)
+
+
+def pgbouncer():
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
 
 
 def as_nobody():
@@ -74,6 +80,25 @@ class Postgres:
         name = self.empty_database(options)
         self.sql(name, f"{TABLES}{WRITER_ROLE} GRANT dent8_writer TO writer")
         return self.url(name, f"writer:{PASSWORD}")
+
+    @contextmanager
+    def pooled(self, name, sessions):
+        """The URL of a PgBouncer in transaction mode, which shares so many sessions in turn."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            if self._user:
+                os.chown(folder, self._user["user"], self._user["group"])
+            Path(folder, "pgbouncer.ini").write_text(
+                f"[databases]\n{name} = host={self.folder} user=owner\n"
+                f"[pgbouncer]\nunix_socket_dir = {folder}\nlisten_port = 5432\nauth_type = any\n"
+                f"pool_mode = transaction\ndefault_pool_size = {sessions}\nserver_round_robin = 1\n"
+            )
+            command = [pgbouncer(), "--quiet", "pgbouncer.ini"]
+            with subprocess.Popen(command, cwd=folder, env={}, **self._user) as process:
+                try:
+                    wait_until(Path(folder, ".s.PGSQL.5432").exists)
+                    yield f"postgresql://owner@/{name}?host={folder}"
+                finally:
+                    process.kill()
 
     def _run(self, program, *arguments):
         command = [programs() / program, "-D", f"{self.folder}/data", *arguments]

@@ -9,6 +9,7 @@ import errno
 import os
 import stat
 
+from dent8.core.errors import Code, Refused
 from dent8.shell_quoting import shell
 
 _NO_ROOM = {
@@ -23,6 +24,14 @@ _OTHERS = {
 }
 _DENIED = (errno.EACCES, errno.EPERM, errno.EROFS)
 SANDBOX = "From a sandbox, use dent8's MCP tools."
+
+
+class Damaged(Refused):
+    """What a store holds is broken. Its other refusals say nothing of what it holds."""
+
+
+def damaged(message: str) -> Damaged:
+    return Damaged(Code.STORE_UNAVAILABLE, message)
 
 
 def cause(number: int | None, *paths: str, writing: bool = True) -> str:

@@ -204,7 +204,7 @@ class FileStore:
         except lines.BadLine as fault:
             message = f"The store {self.path} is damaged: {fault}."
             advice = "Restore it from a backup with `dent8 restore`."
-            raise Refused(Code.STORE_UNAVAILABLE, f"{message} {advice}") from None
+            raise faults.damaged(f"{message} {advice}") from None
 
 
 def _state(file: BinaryIO) -> tuple[int, int]:

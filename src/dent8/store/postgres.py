@@ -9,7 +9,7 @@ import psycopg
 from psycopg import errors
 
 from dent8.core.errors import Code, Refused
-from dent8.store import postgres_scrub
+from dent8.store import faults, postgres_scrub
 from dent8.store.postgres_pool import Connections
 from dent8.store.postgres_schema import TABLES
 from dent8.store.postgres_transaction import Transaction
@@ -125,7 +125,9 @@ class PostgresStore:
                 # The same code stands for a file that the server's own user may not open.
                 return Refused(Code.STORE_UNAVAILABLE, f"{store} says: {cause}. {_OPERATOR}")
             case errors.UndefinedTable() | errors.InvalidSchemaName():
-                return Refused(Code.STORE_UNAVAILABLE, f"{store} lacks dent8's tables. {_SCHEMA}")
+                return faults.damaged(f"{store} lacks dent8's tables. {_SCHEMA}")
+            case errors.DataCorrupted() | errors.IndexCorrupted():
+                return faults.damaged(f"{store} is damaged ({cause}). {_OPERATOR}")
             case errors.InsufficientPrivilege():
                 return Refused(Code.STORE_UNAVAILABLE, f"{store} says: {cause}. {_SCHEMA}")
             case errors.QueryCanceled():
@@ -144,7 +146,7 @@ class PostgresStore:
             case psycopg.OperationalError() | errors.IdleInTransactionSessionTimeout():
                 message = f"{store} cannot be reached ({cause}). Check that it runs, and the URL."
                 return Refused(Code.STORE_UNREACHABLE, message)
-        return Refused(Code.STORE_UNAVAILABLE, f"{store} refused: {cause}. Run `dent8 verify`.")
+        return Refused(Code.STORE_UNAVAILABLE, f"{store} refused: {cause}. {_OPERATOR}")
 
 
 _SCHEMA = "Have its owner run what `dent8 schema postgres` prints, and grant you dent8_writer."

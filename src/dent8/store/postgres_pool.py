@@ -7,6 +7,9 @@ few for the next transaction, and closes those that nobody uses. Two things are 
   gets nothing at once connects for itself, and meets the real reason, such as a wrong password.
 - Its threads do not survive a fork, and two processes must never share a socket. So each process
   starts a pool of its own, and leaves alone the one that it inherited.
+
+A pooler, such as PgBouncer, may give each transaction to another session of the server. So behind
+one, nothing is left in a session: no prepared statement, and no setting.
 """
 
 import atexit
@@ -42,6 +45,17 @@ _DEFAULTS = {
 logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 
 
+def is_behind_a_pooler(connection: Connection) -> bool:
+    """A pooler greets a client with a process id of its own, so that cancellations come to it."""
+    found = connection.execute("SELECT pg_backend_pid()", prepare=False).fetchone()
+    return found != (connection.info.backend_pid,)
+
+
+def _configure(connection: Connection) -> None:
+    if is_behind_a_pooler(connection):
+        connection.prepare_threshold = None
+
+
 class Connections:
     _by_url: ClassVar[dict[str, "Connections"]] = {}
     _lock = threading.Lock()
@@ -75,8 +89,8 @@ class Connections:
             self._close_pool()
 
     def connect(self) -> Connection:
-        """A connection of the caller's own, which no pool takes back."""
-        return psycopg.connect(**self._options)
+        """A connection of the caller's own, which no pool takes back. It prepares nothing."""
+        return psycopg.connect(**self._options, prepare_threshold=None)
 
     @contextmanager
     def transaction(self, begin: str) -> Iterator[Connection]:
@@ -126,6 +140,7 @@ class Connections:
             if self._users and process not in self._pools:
                 self._pools[process] = ConnectionPool(
                     kwargs=self._options,
+                    configure=_configure,
                     min_size=0,
                     max_size=POOLED,
                     max_idle=IDLE_SECONDS,

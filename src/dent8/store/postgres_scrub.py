@@ -13,6 +13,7 @@ old files. Three things limit it:
 No role but a superuser reaches the write-ahead log.
 """
 
+import threading
 import time
 from contextlib import suppress
 from typing import Any
@@ -20,6 +21,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
+from dent8.store.postgres_pool import is_behind_a_pooler
 from dent8.store.postgres_schema import DROP_SAMPLES, NO_SAMPLES, STATISTICS, TEXT_COLUMNS
 from dent8.store.residue import Obstacle, Residue
 
@@ -27,7 +29,8 @@ Connection = psycopg.Connection[Any]
 
 PATIENCE_SECONDS = 5.0  # for older transactions to end, and for the tables' locks
 LARGEST_BYTES = 256 * 1024 * 1024  # of all the tables, with their indexes
-_TIMEOUTS = "SET lock_timeout = '1s'; SET statement_timeout = '8s'"
+STATEMENT_SECONDS = 8.0
+_TIMEOUTS = f"SET lock_timeout = '1s'; SET statement_timeout = '{STATEMENT_SECONDS:g}s'"
 _TABLES = list(TEXT_COLUMNS)
 _SAMPLED = """
 SELECT EXISTS (
@@ -57,12 +60,13 @@ FROM pg_class WHERE oid = %s::regclass
 
 
 def scrub(connection: Connection) -> Obstacle | None:
-    """Returns None, or why the tables still hold the text. It leaves timeouts set."""
+    """Returns None, or why the tables still hold the text. It may leave timeouts set."""
     obstacle = _lasting_obstacle(connection)
     if obstacle:
         return obstacle
     deadline = time.monotonic() + PATIENCE_SECONDS
-    connection.execute(_TIMEOUTS)
+    if not is_behind_a_pooler(connection):
+        connection.execute(_TIMEOUTS)
     mark = _outlast_older_transactions(connection, deadline)
     for table in _TABLES:
         obstacle = _rewrite(connection, table, mark, deadline)
@@ -104,7 +108,7 @@ def _rewrite(connection: Connection, table: str, mark: str, deadline: float) -> 
     old_file, _ = _row(connection, _FILE, [mark, table])
     while True:
         try:
-            connection.execute(f"VACUUM FULL {table}")
+            _run_briefly(connection, f"VACUUM FULL {table}")
             break
         except psycopg.errors.LockNotAvailable:
             if time.monotonic() > deadline:
@@ -127,12 +131,12 @@ def _is_sampled(connection: Connection) -> bool:
 
 def _forget_samples(connection: Connection, deadline: float) -> None:
     for table, (column, _) in TEXT_COLUMNS.items():
-        connection.execute(f"ALTER TABLE {table} ALTER {column} SET STATISTICS -1")
+        _run_briefly(connection, f"ALTER TABLE {table} ALTER {column} SET STATISTICS -1")
     for statement in DROP_SAMPLES:
-        connection.execute(statement)
+        _run_briefly(connection, statement)
     mark = _outlast_older_transactions(connection, deadline)
     if _rewrite(connection, STATISTICS, mark, deadline) is None:
-        connection.execute(";".join(NO_SAMPLES))
+        _run_briefly(connection, ";".join(NO_SAMPLES))
 
 
 def _as_superuser(connection: Connection, url: str) -> str:
@@ -142,6 +146,22 @@ def _as_superuser(connection: Connection, url: str) -> str:
     given = conninfo_to_dict(url)
     address = {key: given[key] for key in ("host", "port", "service", "sslmode") if key in given}
     return make_conninfo("", dbname=connection.info.dbname, user=user, **address)
+
+
+def _run_briefly(connection: Connection, sql: str) -> None:
+    """Keeps time here too: a pooler keeps no setting, and `VACUUM` cannot follow `SET LOCAL`."""
+
+    def cancel() -> None:
+        with suppress(psycopg.Error):
+            connection.cancel_safe()
+
+    timer = threading.Timer(STATEMENT_SECONDS, cancel)
+    timer.start()
+    try:
+        connection.execute(sql)
+    finally:
+        timer.cancel()
+        timer.join()  # or a late cancellation could meet the next statement
 
 
 def _row(connection: Connection, sql: str, values: Any = None) -> Any:

@@ -151,7 +151,7 @@ class SqliteStore:
             ):
                 message = f"{store} has a damaged index. `dent8 verify --repair` rebuilds it."
                 return Refused(Code.CORRUPT_INDEX, message)
-        return Refused(Code.STORE_UNAVAILABLE, f"{store} is damaged: {error}. {_RESTORE}")
+        return faults.damaged(f"{store} is damaged: {error}. {_RESTORE}")
 
     def _files(self) -> list[str]:
         if not self.path:

@@ -41,6 +41,7 @@ from dent8.memory.caller import Caller
 from dent8.memory.results import Result
 from dent8.memory.witnessed.report import witness_report
 from dent8.memory.witnessed.status import WitnessStatus, alarm_of
+from dent8.store.faults import Damaged
 from dent8.store.protocol import (
     PAGE,
     Reader,
@@ -218,7 +219,7 @@ class _LogCheck:
         try:
             check()
         except Refused as error:
-            if error.code not in (Code.STORE_UNAVAILABLE, Code.CORRUPT_INDEX):
+            if not _shows_damage(error):
                 raise
             self.findings.add(code, error.message)
 
@@ -259,7 +260,7 @@ class _LogCheck:
         try:
             return indexed_size(self.reader)
         except Refused as error:
-            if error.code is Code.UPGRADE_REQUIRED:
+            if not _shows_damage(error):
                 raise
             return None
 
@@ -346,6 +347,11 @@ class _LogCheck:
                     f"{name} had several signers, and {fact.closed_by.source} alone replaced it."
                 )
                 self.advisories.add(Found.UNEARNED_SUPERSESSION, message)
+
+
+def _shows_damage(error: Refused) -> bool:
+    """A store that declines to answer may be sound, so that stops the check and is no finding."""
+    return isinstance(error, Damaged) or error.code is Code.CORRUPT_INDEX
 
 
 def _is_from_outside(fact: Fact) -> bool:
