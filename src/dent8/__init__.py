@@ -68,4 +68,8 @@ if not TYPE_CHECKING:
             raise AttributeError(f"module 'dent8' has no attribute {name!r}")
         from importlib import import_module
 
+        from dent8.platforms import require_unix
+
+        if name != "__version__":
+            require_unix()
         return getattr(import_module(_MODULE_OF[name]), name)

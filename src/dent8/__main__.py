@@ -15,6 +15,13 @@ def main() -> None:
 
 
 def _run() -> None:
+    if sys.platform == "win32":
+        from dent8.platforms import NEEDS_WSL
+
+        print(NEEDS_WSL, file=sys.stderr)
+        # Some agents deny every tool call when a hook fails.
+        sys.exit(0 if sys.argv[1:2] == ["hook"] else 1)
+
     # An agent waits for its hooks, so they cannot wait for click to load.
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
         from dent8 import hooks

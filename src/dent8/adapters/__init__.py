@@ -4,5 +4,9 @@ An adapter turns a framework's calls into operations of a `Memory`, and holds no
 a framework's writes are judged like any others. `langgraph` is a `BaseStore` whose items are facts.
 `mem0` keeps Mem0 as a search index: Mem0 suggests ids, and the log says what they stand for.
 
-Nothing is imported here, so that one adapter works without the other's framework.
+No adapter is imported here, so that one works without the other's framework.
 """
+
+from dent8.platforms import require_unix
+
+require_unix()
