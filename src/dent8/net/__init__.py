@@ -1,7 +1,8 @@
 """Network plumbing that the witness, the server and their clients share. It knows no memory.
 
 `client` is the one way that dent8 asks anything over HTTP, and `serving` has what its servers
-share. Both are slow to import, so what a caller needs before it uses the network is here.
+share. Both are slow to import, so what a caller needs before it uses the network is here. `proxies`
+reads the user's choice of a proxy.
 """
 
 from ipaddress import ip_address

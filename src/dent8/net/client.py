@@ -2,8 +2,10 @@
 
 A socket's own timeout is not enough. It does not cover the lookup of a name, so that is done in a
 thread which can be left behind. It also starts afresh with each byte, so a reply is read against a
-deadline. No redirect is followed, no proxy is used and nothing is sent twice: whether a request is
-safe to repeat is for the caller to say.
+deadline. No redirect is followed and nothing is sent twice: whether a request is safe to repeat is
+for the caller to say.
+
+Through a proxy, https goes in a tunnel, so the proxy learns only the host and the port.
 """
 
 import http.client
@@ -14,11 +16,13 @@ import socket
 import threading
 import time
 from contextlib import suppress
+from http import HTTPStatus
 from queue import Empty, SimpleQueue
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from dent8.net import Reply, Unanswered
+from dent8.net.proxies import Proxy, proxy_for
 
 _FAILURES = (OSError, ValueError, http.client.HTTPException)
 
@@ -34,14 +38,14 @@ class HttpClient:
         self._slowest = slowest
         self._is_unix = url.startswith("unix:")
         self._prefix = "" if self._is_unix else urlsplit(url).path.rstrip("/")
+        self._proxy: Proxy | None = None
+        self._proxy_headers: dict[str, str] = {}  # for each request, where there is no tunnel
         try:
             self._link = self._unconnected()
         except http.client.InvalidURL:
             raise ValueError("its URL is malformed") from None
-
-    @property
-    def host(self) -> str:
-        return self._link.host
+        self.host = self._link.host
+        self._is_routed = self._is_unix
 
     @property
     def connected(self) -> bool:
@@ -64,25 +68,48 @@ class HttpClient:
         deadline = time.monotonic() + seconds + len(body or b"") / self._slowest
         sent = False
         try:
+            self._route()
             self._connect(deadline)
             self._link.sock.settimeout(_left(deadline))
             sent = True
             # A server that refuses at once may close first. Its reply is still there to be read.
             with suppress(BrokenPipeError, ConnectionResetError):
-                self._link.request(method, self._prefix + path, body, headers or {})
-            return self._read_reply(deadline, largest)
+                all_headers = {**self._proxy_headers, **(headers or {})}
+                self._link.request(method, self._prefix + path, body, all_headers)
+            reply = self._read_reply(deadline, largest)
+            if self._proxy and reply.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+                sent = False
+                raise ValueError("407 Proxy Authentication Required")
+            return reply
         except _FAILURES as error:
             self.close()
             why = getattr(error, "strerror", None) or f"{error!s:.200}" or type(error).__name__
+            if self._proxy:
+                why = f"through the proxy {self._proxy.host}:{self._proxy.port}: {why}"
             raise Unanswered(why, sent, late=isinstance(error, TimeoutError)) from None
         except BaseException:
             self.close()
             raise
 
+    def _route(self) -> None:
+        """Chooses the proxy at the first request, so that a bad setting is a failure to connect."""
+        if self._is_routed:
+            return
+        parts = urlsplit(self._url)
+        self._proxy = proxy_for(parts)
+        if self._proxy:
+            self._link = self._unconnected()
+        if self._proxy and parts.scheme == "http":
+            self._prefix = f"http://{parts.netloc}{self._prefix}"
+            self._proxy_headers = self._proxy.headers
+        self._is_routed = True
+
     def _unconnected(self) -> http.client.HTTPConnection:
         if self._is_unix:
             return _UnixConnection(self._url.removeprefix("unix:"), self._connect_seconds)
         parts = urlsplit(self._url)
+        if self._proxy:
+            return _by_proxy(self._proxy, parts, self._connect_seconds)
         if parts.scheme == "https":
             return http.client.HTTPSConnection(parts.netloc, timeout=self._connect_seconds)
         return http.client.HTTPConnection(parts.netloc, timeout=self._connect_seconds)
@@ -124,6 +151,14 @@ class HttpClient:
         elif len(data) < promised:
             raise ValueError("its reply broke off")
         return Reply(response.status, data)
+
+
+def _by_proxy(proxy: Proxy, url: SplitResult, seconds: float) -> http.client.HTTPConnection:
+    if url.scheme == "http":
+        return http.client.HTTPConnection(proxy.host, proxy.port, timeout=seconds)
+    link = http.client.HTTPSConnection(proxy.host, proxy.port, timeout=seconds)
+    link.set_tunnel(url.netloc, headers=proxy.headers)
+    return link
 
 
 def _open(link: http.client.HTTPConnection, outcome: "SimpleQueue[Exception | None]") -> None:
