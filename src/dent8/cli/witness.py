@@ -20,6 +20,9 @@ _LONGEST_SECRET = 64 * 1024
 quorum_option = click.option(
     "--quorum", type=int, metavar="N", help="How many must cosign a receipt. At first, 1."
 )
+monitor_option = click.option(
+    "--monitor", metavar="URL", help="Where it shows its checkpoints, if that is another URL."
+)
 hmac_option = click.option(
     "--hmac-key", metavar="FILE", help="Use the shared secret in this file, and no key pair."
 )
@@ -36,10 +39,13 @@ def witness() -> None:
 @click.argument("url")
 @click.argument("witness_key", metavar="KEY")
 @quorum_option
+@monitor_option
 @key_option
-def add(url: str, witness_key: str, quorum: int | None, key: str | None) -> None:
+def add(
+    url: str, witness_key: str, quorum: int | None, monitor: str | None, key: str | None
+) -> None:
     """Log a witness or its new key, and get a cosignature."""
-    _answer(signed(key).add_witness(url, witness_key, quorum=quorum))
+    _answer(signed(key).add_witness(url, witness_key, quorum=quorum, monitor=monitor))
 
 
 @witness.command("remove", example="dent8 witness remove https://witness.example.com")
@@ -56,9 +62,10 @@ def remove(url: str, quorum: int | None, key: str | None) -> None:
 
 @witness.command("accept", example="dent8 witness accept https://witness.example.com")
 @click.argument("url")
-def accept(url: str) -> None:
+@monitor_option
+def accept(url: str, monitor: str | None) -> None:
     """Let this machine contact a witness of the policy."""
-    _answer(opened().accept_witness(url))
+    _answer(opened().accept_witness(url, monitor=monitor))
 
 
 @witness.command("status", example="dent8 witness status")

@@ -953,11 +953,16 @@ class Memory:
 
     # Witnesses
 
-    def add_witness(self, url: str, key: str, *, quorum: int | None = None) -> Witnessed:
-        """Logs a witness, or a new key for one, accepts it here and sends it the head."""
+    def add_witness(
+        self, url: str, key: str, *, quorum: int | None = None, monitor: str | None = None
+    ) -> Witnessed:
+        """Logs a witness, or a new key for one, accepts it here and sends it the head.
+
+        `monitor` is the URL under which it shows its checkpoints, if that is not `url`.
+        """
         from dent8.memory.witnessed.operations import add_witness
 
-        return add_witness(self._caller, url, key, quorum=quorum)
+        return add_witness(self._caller, url, key, quorum=quorum, monitor=monitor)
 
     def remove_witness(self, url: str, *, quorum: int | None = None) -> Witnessed:
         """Takes a witness out of the policy if it is there, and stops contacting it."""
@@ -965,11 +970,11 @@ class Memory:
 
         return remove_witness(self._caller, url, quorum=quorum)
 
-    def accept_witness(self, url: str) -> Witnessed:
+    def accept_witness(self, url: str, *, monitor: str | None = None) -> Witnessed:
         """Lets this machine contact a witness that the policy names, and sends it the head."""
         from dent8.memory.witnessed.operations import accept_witness
 
-        return accept_witness(self._caller, url)
+        return accept_witness(self._caller, url, monitor=monitor)
 
     def send_to_witnesses(self) -> Witnessed:
         """Has the head cosigned now. A write does this by itself, in the background."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from dent8.proof.merkle import HASH_SIZE
 from dent8.proof.note import (
+    LONGEST_ML_DSA_NAME,
     BadNote,
     Role,
     Signature,
@@ -82,7 +83,11 @@ def cosigners(note: SignedNote, witnesses: Iterable[VerifierKey]) -> dict[Verifi
             time = int.from_bytes(line.value[:_TIME_BYTES])
             if time > LARGEST_NUMBER:
                 raise Unverified(f"the cosignature of {key.name!a} has a time out of range")
-            key.check(_cosigned(note, time), line.value[_TIME_BYTES:])
+            if key.is_ml_dsa:
+                message = _cosigned_subtree(note, key.name, time)
+            else:
+                message = _cosigned(note, time)
+            key.check(message, line.value[_TIME_BYTES:])
             times[key] = time
     return times
 
@@ -92,7 +97,7 @@ def check_quorum(
 ) -> dict[VerifierKey, int]:
     """Require `quorum` distinct witnesses. Returns those that were counted, with their times.
 
-    A cosignature does not cover the name, so one public key counts once, whatever it is called.
+    Ed25519 cosignatures do not cover the name, so one public key counts once, whatever its name.
     One name counts once too: a witness that is rotating its key cosigns with both.
     """
     counted: dict[VerifierKey, int] = {}
@@ -136,5 +141,27 @@ def hash_lines(proof: Iterable[bytes]) -> str:
 
 
 def _cosigned(note: SignedNote, time: int) -> bytes:
-    """The bytes that a witness signs."""
+    """The bytes that a witness signs with Ed25519."""
     return f"cosignature/v1\ntime {time}\n{note.text}".encode()
+
+
+def _cosigned_subtree(note: SignedNote, witness: str, time: int) -> bytes:
+    """The bytes that a witness signs with ML-DSA-44: the subtree from leaf 0 to the log's size."""
+    if time == 0:
+        raise Unverified(
+            f"the cosignature of {witness!a} does not say that this head is the newest"
+        )
+    checkpoint = Checkpoint.parse(note.text)
+    name, origin = witness.encode(), checkpoint.origin.encode()
+    if len(origin) > LONGEST_ML_DSA_NAME:
+        raise Unverified(f"the origin is too long for {witness!a} to have cosigned it")
+    fields = (
+        b"subtree/v1\n\0",
+        bytes([len(name)]) + name,
+        time.to_bytes(_TIME_BYTES),
+        bytes([len(origin)]) + origin,
+        (0).to_bytes(8),
+        checkpoint.size.to_bytes(8),
+        checkpoint.root,
+    )
+    return b"".join(fields)

@@ -1,4 +1,4 @@
-"""Signed notes and verifier keys (c2sp.org/signed-note), for Ed25519.
+"""Signed notes and verifier keys (c2sp.org/signed-note), for Ed25519 and a witness's ML-DSA-44.
 
 This is the standard's "note": a text with signature lines under it. It has nothing to do with an
 agent's notes. A line names its key by a name and a short id. Those only say which key to try: a
@@ -19,11 +19,14 @@ from cryptography.exceptions import InvalidSignature
 from dent8.proof.sshkeys import ED25519, BadKey, PublicKey, decode_key, key_of_blob
 from dent8.proof.sshwire import Malformed, from_base64, strings, to_base64
 
-LARGEST = 128 * 1024  # room for 32 post-quantum cosignatures, which are skipped but must parse
+LARGEST = 128 * 1024  # room for 32 post-quantum cosignatures
 MOST_SIGNATURES = 100
 LONGEST_NAME = 1024
+LONGEST_ML_DSA_NAME = 255  # bytes, of a witness or a log: their length is signed as one byte
 
 _ID_BYTES = 4
+_ML_DSA_WITNESS = 0x06  # the signature type that stands in for `Role.WITNESS`
+_ML_DSA_KEY_BYTES = 1312
 _DASH = "\N{EM DASH} "
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f]")
 _NAME = re.compile(rf"[^\s+\x00-\x1f\ud800-\udfff]{{1,{LONGEST_NAME}}}")
@@ -59,11 +62,17 @@ class VerifierKey:
 
     name: str
     role: Role
-    point: bytes
+    point: bytes  # the bare public key
+    is_ml_dsa: bool = False
 
     def __post_init__(self) -> None:
         check_name(self.name)
-        self._decoded()  # raises if the point is no usable key
+        if not self.is_ml_dsa:
+            self._decoded()  # raises if the point is no usable key
+        elif len(self.point) != _ML_DSA_KEY_BYTES:
+            raise BadKey(f"an ML-DSA-44 key is {_ML_DSA_KEY_BYTES} bytes long")
+        elif len(self.name.encode()) > LONGEST_ML_DSA_NAME:
+            raise BadKey(f"an ML-DSA-44 key's name is at most {LONGEST_ML_DSA_NAME} bytes long")
 
     @classmethod
     def of(cls, name: str, role: Role, public_key: str) -> "VerifierKey":
@@ -83,29 +92,39 @@ class VerifierKey:
             data = from_base64(encoded)
         except Malformed as fault:
             raise BadKey(f"the verifier key {fault}") from None
-        if data[:1] != bytes([role]):
+        is_ml_dsa = role is Role.WITNESS and data[:1] == bytes([_ML_DSA_WITNESS])
+        if data[:1] != bytes([role]) and not is_ml_dsa:
             raise BadKey(f"this is not a {role.name.lower()}'s Ed25519 key (type {role:#04x})")
-        key = cls(name, role, data[1:])
+        key = cls(name, role, data[1:], is_ml_dsa)
         if key.id.hex() != key_id.lower():
             raise BadKey("the verifier key's id does not match its name and key")
         return key
 
     @property
     def id(self) -> bytes:
-        named_key = self.name.encode() + b"\n" + bytes([self.role]) + self.point
+        named_key = self.name.encode() + b"\n" + self._typed()
         return sha256(named_key).digest()[:_ID_BYTES]
 
     def check(self, message: bytes, signature: bytes) -> None:
         try:
-            self._decoded().verify(signature, message)
+            if self.is_ml_dsa:
+                from cryptography.hazmat.primitives.asymmetric.mldsa import MLDSA44PublicKey
+
+                MLDSA44PublicKey.from_public_bytes(self.point).verify(signature, message)
+            else:
+                self._decoded().verify(signature, message)
         except InvalidSignature:
             raise Unverified(f"the signature of {self.name!a} does not match the text") from None
+
+    def _typed(self) -> bytes:
+        signature_type = _ML_DSA_WITNESS if self.is_ml_dsa else self.role
+        return bytes([signature_type]) + self.point
 
     def _decoded(self) -> PublicKey:
         return decode_key(key_of_blob(strings(ED25519.encode(), self.point)))
 
     def __str__(self) -> str:
-        return f"{self.name}+{self.id.hex()}+{to_base64(bytes([self.role]) + self.point)}"
+        return f"{self.name}+{self.id.hex()}+{to_base64(self._typed())}"
 
 
 @dataclass(frozen=True)

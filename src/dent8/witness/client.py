@@ -45,10 +45,18 @@ class WitnessReply:
 
 class WitnessClient:
     def __init__(
-        self, url: str, keys: Iterable[VerifierKey], time_limit: float = TIME_LIMIT
+        self,
+        url: str,
+        keys: Iterable[VerifierKey],
+        time_limit: float = TIME_LIMIT,
+        monitor: str | None = None,
     ) -> None:
-        """`keys` are this one witness's: a cosignature by any of them is enough."""
+        """`keys` are this one witness's: a cosignature by any of them is enough.
+
+        `monitor` is where it shows its checkpoints, if that is not where it takes them.
+        """
         self.url = witness_url(url)
+        self._monitor = witness_url(monitor or url)
         self._keys = tuple(keys)
         self._time_limit = time_limit
         if {key.role for key in self._keys} != {Role.WITNESS}:
@@ -93,7 +101,7 @@ class WitnessClient:
 
         Witnesses need not serve this, and those that do not give `unknown-log` for every log.
         """
-        url = f"{self.url}/{origin_hash(origin)}/checkpoint"
+        url = f"{self._monitor}/{origin_hash(origin)}/checkpoint"
         try:
             reply = exchange(url, None, time.monotonic() + self._time_limit)
         except Unreachable as cause:

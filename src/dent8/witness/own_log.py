@@ -53,6 +53,7 @@ class OwnLog:
         self.project = project
         self._folder = Path(home.witnessing_folder(project))
         self._accepted = self._folder / "witnesses.json"
+        self._monitors = self._folder / "monitors.json"
         self._heard = Path(home.witnessed_file(project))
 
     def signer(self) -> Signer:
@@ -80,9 +81,19 @@ class OwnLog:
         """The URLs that may be contacted, each with the key that it had when accepted."""
         return _read(self._accepted, dict[str, str]) or {}
 
-    def accept(self, url: str, key: str | None) -> None:
+    def monitors(self) -> dict[str, str]:
+        """Of the witnesses that show their checkpoints under another URL: that URL."""
+        return _read(self._monitors, dict[str, str]) or {}
+
+    def accept(self, url: str, key: str | None, monitor: str | None = None) -> None:
         """With no key, takes the acceptance back. What the witness has cosigned is kept."""
         with self._locked():
+            monitors = self.monitors()
+            if monitor:
+                _write(self._monitors, {**monitors, url: monitor})
+            elif key is None and url in monitors:
+                del monitors[url]
+                _write(self._monitors, monitors)
             _write(self._accepted, {u: k for u, k in {**self.accepted(), url: key}.items() if k})
 
     def heard(self) -> dict[str, Heard]:

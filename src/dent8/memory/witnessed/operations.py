@@ -29,9 +29,12 @@ class Published(Result, frozen=True, kw_only=True):
     public_key: str | None = None  # what checks the head that was just published
 
 
-def add_witness(caller: Caller, url: str, key: str, *, quorum: int | None = None) -> Witnessed:
+def add_witness(
+    caller: Caller, url: str, key: str, *, quorum: int | None = None, monitor: str | None = None
+) -> Witnessed:
     """Logs a witness, or a new key for one, accepts it on this machine and sends it the head."""
     added = Witness(_url(url), _key(key))
+    monitor = monitor and _url(monitor)  # refused before anything is signed
 
     def change(old: Policy) -> Policy:
         others = [witness for witness in old.witnesses if witness.url != added.url]
@@ -42,7 +45,7 @@ def add_witness(caller: Caller, url: str, key: str, *, quorum: int | None = None
         return replace(old, witnesses=tuple(listed), quorum=_quorum(needed, len(listed)))
 
     change_policy(caller, change)
-    return accept_witness(caller, url)
+    return accept_witness(caller, url, monitor=monitor)
 
 
 def remove_witness(caller: Caller, url: str, *, quorum: int | None = None) -> Witnessed:
@@ -69,12 +72,12 @@ def remove_witness(caller: Caller, url: str, *, quorum: int | None = None) -> Wi
     return witness_report(caller.log, ask=False)
 
 
-def accept_witness(caller: Caller, url: str) -> Witnessed:
+def accept_witness(caller: Caller, url: str, *, monitor: str | None = None) -> Witnessed:
     """Lets this machine contact a witness that the policy names, and sends it the head."""
     _not_for_agents()
     if (witness := logged_witness(caller, url)) is None:
         raise _unknown(url)
-    _own(caller).accept(witness.url, _key(witness.key))
+    _own(caller).accept(witness.url, _key(witness.key), monitor and _url(monitor))
     return send_to_witnesses(caller)
 
 

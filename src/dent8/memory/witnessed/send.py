@@ -61,6 +61,7 @@ class Witnesses:
         self._log = log
         self.own = OwnLog(log.chain.pins.read().project)
         self._accepted = self.own.accepted()
+        self._monitors = self.own.monitors()
         self._heard = self.own.heard()
         self._rehashed = Rehashed(log.unchecked)
         self._logged: dict[str, str] = {}
@@ -147,7 +148,7 @@ class Witnesses:
             keys = [VerifierKey.parse(key, Role.WITNESS) for key in sorted(known)]
         except BadKey as fault:
             return Heard(Status.BAD_REPLY, f"Its key is unusable: {fault}. Add it again.")
-        outcome = request(WitnessClient(url, keys))
+        outcome = request(WitnessClient(url, keys, monitor=self._monitors.get(url)))
         if outcome.note:
             return Heard(cosigned=bytes(outcome.note).decode(), time=outcome.time)
         return Heard(outcome.status, f"It{outcome.message.removeprefix(f'the witness {url}')}.")
