@@ -241,3 +241,32 @@ def test_a_note_from_outside_is_not_indexed_or_found(world, mirror):
     world.session("monday", PAGE).remember(BAD)
 
     assert (seen(mirror.search(QUESTION))[0], records(mirror)) == ([], [])
+
+
+@pytest.mark.parametrize("crowd", ["notes", "another user's memories"])
+def test_on_faiss_nothing_crowds_out_a_trusted_fact(world, tmp_path, crowd):
+    with mem0_in(tmp_path, "faiss") as index:
+        mirror = Mem0Mirror(world.agent, index)
+        world.owner.remember(GOOD)
+        for number in range(130):  # for one hit, Mem0 has FAISS rank 120
+            if crowd == "notes":
+                world.agent.remember(f"{QUESTION} {number}")
+            else:
+                index.add(f"{QUESTION} {number}", user_id="bob", infer=False)
+
+        found = mirror.search(QUESTION, limit=1)
+
+    assert (found.hits[0].fact.value, found.hits[0].fact.label) == (GOOD, "trusted")
+
+
+def test_mem0s_telemetry_is_given_no_text_name_or_id_of_the_project(world, mirror, monkeypatch):
+    events = []
+    monkeypatch.setattr("mem0.memory.main.capture_event", lambda *event: events.append(event[::2]))
+    fact = world.owner.assert_fact("repo:shop", "database", "postgres").fact_id
+
+    mirror.search("Which database?", subject="repo:shop")
+    mirror.sync(rebuild=True)
+
+    assert {name for name, _ in events} >= {"mem0.search", "mem0.delete"}
+    for private in ("shop", "database", "postgres", fact, world.agent.project_id):
+        assert private not in repr(events)

@@ -1,4 +1,4 @@
-"""The real Mem0 over embedded Qdrant. Only its embedding model is a stand-in."""
+"""The real Mem0 over embedded Qdrant or FAISS. Only its embedding model is a stand-in."""
 
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -8,12 +8,14 @@ from support.embedding import DIMENSIONS, bag_of_words
 
 
 @contextmanager
-def mem0_in(folder):
+def mem0_in(folder, provider="qdrant"):
     unused = {"provider": "openai", "config": {"api_key": "unused"}}
-    qdrant = {"path": f"{folder}/qdrant", "on_disk": True, "embedding_model_dims": DIMENSIONS}
+    store = {"path": f"{folder}/{provider}", "embedding_model_dims": DIMENSIONS}
+    if provider == "qdrant":
+        store["on_disk"] = True
     index = Memory.from_config(
         {
-            "vector_store": {"provider": "qdrant", "config": qdrant},
+            "vector_store": {"provider": provider, "config": store},
             "history_db_path": f"{folder}/history.db",
             "llm": unused,
             "embedder": unused,
@@ -24,5 +26,6 @@ def mem0_in(folder):
     try:
         yield index
     finally:
-        index.vector_store.client.close()
+        if provider == "qdrant":
+            index.vector_store.client.close()
         index.db.close()

@@ -123,7 +123,7 @@ class Mem0Mirror:
             scope = {"user_id": self.user_id, **filters}
             return self.index.search(query, top_k=top_k, filters=scope)
 
-        for records in _widening(fetch, 4 * limit):
+        for records in _widening(fetch, 4 * limit, self._unfiltered_size()):
             with caller_of(self.memory).view() as view:
                 checked = _checked(view, records, filters)
                 best = [pair for pair in checked.served if pair[1].trusted is trusted][:limit]
@@ -131,6 +131,12 @@ class Mem0Mirror:
             if len(hits) == limit or len(records) >= DEEPEST_SEARCH:
                 break
         return MirrorHits(hits, tuple(checked.dropped))
+
+    def _unfiltered_size(self) -> int:
+        """How many records FAISS ranks, anyone's, before it filters them. 0 for other stores."""
+        vectors = getattr(self.index.vector_store, "index", None)
+        size = getattr(vectors, "ntotal", 0)
+        return size if isinstance(size, int) else 0
 
     def _delete_erased(self) -> tuple[Dropped, ...]:
         """Erased text must not wait in Mem0 for a `sync` that nobody runs."""
@@ -196,13 +202,23 @@ class Mem0Mirror:
             history.connection.execute("DELETE FROM history WHERE memory_id = ?", (mem0_id,))
 
 
-def _widening(fetch: Callable[[int], Any], top_k: int) -> Iterator[list[Record]]:
-    """Ever longer answers, until one is complete: Mem0 has no paging."""
+def _widening(
+    fetch: Callable[[int], Any], top_k: int, unfiltered: int = 0
+) -> Iterator[list[Record]]:
+    """Ever longer answers, until one is complete: Mem0 has no paging.
+
+    A store that filters after it has cut its ranking can give a short answer that is not complete,
+    unless it was asked for all of its `unfiltered` records.
+    """
     while True:
-        yield (records := fetch(top_k)["results"])
-        if len(records) < top_k:
+        records = fetch(top_k)["results"]
+        yield records
+        if len(records) >= top_k:
+            top_k *= 4
+        elif top_k < unfiltered:
+            top_k = unfiltered
+        else:
             return
-        top_k *= 4
 
 
 def _text(view: AsOf, fact: Fact) -> str:
