@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -67,3 +68,20 @@ def test_a_missing_git_is_a_failure_that_says_so(folder, monkeypatch):
     done = run_git(str(folder), "status")
 
     assert (done.ok, done.code) == (False, None) and "git cannot be run" in done.said
+
+
+@pytest.mark.parametrize(("version", "too_old"), [("2.25.1", True), ("2.39.5 (Apple Git)", False)])
+def test_an_option_that_an_old_git_lacks_is_put_down_to_its_age(
+    folder, tmp_path, monkeypatch, version, too_old
+):
+    (tmp_path / "git").write_text(
+        f'#!/bin/sh\ncase "$*" in *" version") echo "git version {version}";; '
+        f'*) exec {shutil.which("git")} "$@";; esac\n'
+    )
+    (tmp_path / "git").chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+
+    said = run_git(str(folder), "fetch", "--an-option-of-later-years").said
+
+    assert said.startswith("dent8 needs git 2.29 or later, and this is 2.25.") is too_old
+    assert ("unknown option" in said) is not too_old

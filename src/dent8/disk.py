@@ -4,6 +4,7 @@ A file is written under another name, synced, and then renamed. A lock is the ke
 it ends with the process that held it, and is never left behind.
 """
 
+import errno
 import fcntl
 import os
 import re
@@ -16,6 +17,8 @@ from typing import IO, Any, BinaryIO
 from dent8.core.errors import Code, Refused, invalid
 
 _POLL_SECONDS = 0.002
+# What a file system answers, a network share above all, to a request that it does not offer.
+_NOT_OFFERED = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY, errno.ENOLCK)
 
 
 @contextmanager
@@ -26,7 +29,8 @@ def whole_file(path: str, overwrite: bool = False) -> Iterator[BinaryIO]:
     try:
         with _partial(target) as file:
             # A file store's next writer must wait until the new name is durable too.
-            lock(file)
+            with _where_offered():
+                lock(file)
             yield file
             file.flush()
             sync(file.fileno())
@@ -109,18 +113,31 @@ def lock_beside(path: str, seconds: float | None = None) -> Iterator[None]:
 
 def sync(descriptor: int) -> None:
     # On macOS, fsync stops at the drive's cache.
-    if full := getattr(fcntl, "F_FULLFSYNC", None):
-        fcntl.fcntl(descriptor, full)
-    else:
-        os.fsync(descriptor)
+    full = getattr(fcntl, "F_FULLFSYNC", None)
+    if full:
+        with _where_offered():
+            fcntl.fcntl(descriptor, full)
+            return
+    os.fsync(descriptor)
 
 
 def sync_name(path: str | os.PathLike[str]) -> None:
     folder = os.open(os.path.dirname(os.path.realpath(path)), os.O_RDONLY)
     try:
-        os.fsync(folder)
+        with _where_offered():
+            os.fsync(folder)
     finally:
         os.close(folder)
+
+
+@contextmanager
+def _where_offered() -> Iterator[None]:
+    """Goes on without what the file system does not offer. A failure of the disk still raises."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NOT_OFFERED:
+            raise
 
 
 def _check_free(path: str, overwrite: bool) -> None:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 SECONDS = 60
 LARGEST = 2**30
+OLDEST = (2, 29)  # which brought `fetch --no-write-fetch-head`
+_BAD_USAGE = 129
 _SECONDS_TO_CLEAN_UP = 2
 _SAID_BYTES = 16 * 1024
 
@@ -89,7 +91,19 @@ def run_git(
         with suppress(OSError):
             stderr.seek(0)
             said = stderr.read(_SAID_BYTES).decode(errors="replace")
+    if process.returncode == _BAD_USAGE and arguments != ("version",):
+        said = _too_old(folder) or said
     return Finished(process.returncode, out, said, cut_short)
+
+
+def _too_old(folder: str) -> str:
+    """Says so if git is older than the options that dent8 gives it."""
+    named = run_git(folder, "version").out.decode(errors="replace").removeprefix("git version ")
+    numbers = tuple(int(part) for part in named.strip().split(".")[:2] if part.isdecimal())
+    if len(numbers) < 2 or numbers >= OLDEST:
+        return ""
+    needed, found = (".".join(map(str, version)) for version in (OLDEST, numbers))
+    return f"dent8 needs git {needed} or later, and this is {found}. Upgrade git."
 
 
 def _environment(online: bool, attended: bool) -> dict[str, str]:

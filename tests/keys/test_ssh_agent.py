@@ -32,6 +32,14 @@ def test_declining_the_agents_question_cancels(home, ssh_agent, refusal):
     assert refusal(signer.sign, MESSAGE).startswith("signing-cancelled")
 
 
+def test_an_agent_that_has_no_way_to_ask_is_not_just_to_be_tried_again(home, ssh_agent, refusal):
+    signer = load_signer(ssh_agent.add(keygen(home / "key"), confirm=True))
+
+    ssh_agent.lose_askpass()
+
+    assert "install an askpass program" in refusal(signer.sign, MESSAGE)
+
+
 def test_an_encrypted_key_is_never_swapped_for_its_copy_in_the_agent(home, ssh_agent, refusal):
     ssh_agent.add(keygen(home / "key"))
     run("ssh-keygen", "-p", "-a", "1", "-P", "", "-N", "right", "-f", "key")

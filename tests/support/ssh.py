@@ -83,6 +83,9 @@ class SshAgent:
     def decline(self):
         self._answer(1)
 
+    def lose_askpass(self):
+        self._askpass.unlink()
+
     def hesitate(self):
         """Takes long enough to say yes that signers who start together sign on the same head."""
         self._answer(0, "sleep 0.7")

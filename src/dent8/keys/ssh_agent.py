@@ -53,7 +53,9 @@ class AgentSigner:
             if reply.take(1) != _SIGNATURE:
                 raise Refused(
                     Code.SIGNING_CANCELLED,
-                    "ssh-agent declined to sign; try again, and confirm or touch the key",
+                    "ssh-agent declined to sign. If it asked you, try again, and confirm or touch "
+                    "the key. If it did not, it has no way to ask: install an askpass program, and "
+                    "start the agent with SSH_ASKPASS naming it",
                 )
             signature = sshsig_signature(self._public_key, reply.string())
             check_signature(self._public_key, message, signature)

@@ -85,7 +85,9 @@ def _touched(fact: Summary, path: str) -> Touched | None:
 
 
 def _fork_point(root: str, since: str) -> str:
-    named = run_git(root, "rev-parse", "--verify", "--end-of-options", f"{since}^{{commit}}")
+    if since.startswith("-"):  # git would take it for an option
+        raise invalid(f"Git knows no commit {quoted(since)}: no name of one starts with a dash.")
+    named = run_git(root, "rev-parse", "--verify", f"{since}^{{commit}}")
     if not named.ok:
         raise invalid(f"Git knows no commit {quoted(since)} here. In CI, fetch it first.")
     shared = run_git(root, "merge-base", named.out.decode().strip(), "HEAD")

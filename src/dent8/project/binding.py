@@ -14,6 +14,7 @@ from dent8.core.hidden import visible
 from dent8.core.quoting import quoted
 from dent8.project import advice, plain_folders
 from dent8.project.state_files import remove_state, write_state
+from dent8.shell_quoting import shell
 from dent8.store.postgres_url import is_database, without_password
 from dent8.store.urls import default_url, has_default_store, is_server
 from dent8.trusted.pin import PinFile
@@ -176,6 +177,7 @@ def bind(location: home.Location, project: str, url: str) -> None:
         raise not_for_a_folder()
     store = "" if url == default_url(project) else url
     location = home.Location(location.root, location.git)  # the caller's may be out of date
+    check_git_accepts(location)
     guest = is_guest(location)
     if not (guest and _is_another_homes(project)):
         note(project, "store", store)
@@ -191,6 +193,20 @@ def bind(location: home.Location, project: str, url: str) -> None:
     note(project, "repositories", "\n".join(sorted(known)))
     if not is_server(url):
         _sync_if_shared(location, project)
+
+
+def check_git_accepts(location: home.Location) -> None:
+    """Git ignores another user's repository, and `git config` then says only that there is none."""
+    from dent8.git import run_git
+
+    if not location.git or is_guest(location):
+        return  # its git config is not written
+    if "safe.directory" in run_git(location.root, "rev-parse", "--git-dir").said:
+        raise Refused(
+            Code.OPERATION_FAILED,
+            "Git refuses this repository, since another user owns it. If you trust them, run "
+            f"`git config --global --add safe.directory {shell(location.root)}`.",
+        )
 
 
 def _bind_git(location: home.Location, project: str, store: str, guest: bool) -> None:

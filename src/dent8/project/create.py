@@ -16,6 +16,7 @@ from dent8.log.base import Log, wall_clock
 from dent8.memory.govern.found import founding_write
 from dent8.project.binding import (
     bind,
+    check_git_accepts,
     git,
     not_for_a_folder,
     not_here,
@@ -44,6 +45,7 @@ def create_project(
     format: int = formats.LATEST,
 ) -> str:
     """Returns the project id."""
+    check_git_accepts(location)
     founding = founding_write(signer, source, clock(), strict, recovery_key, format)
     project = Message.parse(founding.write, founding.signature).id
     url = chosen_url(store, project)
