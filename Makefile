@@ -7,7 +7,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check 
 UV_INSTALL := $(BIN)/uv pip install --quiet -c constraints.txt
 
 .PHONY: install demo test lint format docs constraints
-.PHONY: test-adapters test-original test-released test-wheel test-python test-agents
+.PHONY: test-adapters test-original test-released test-wheel test-python test-lowest test-agents
 .PHONY: test-semantic test-formatters test-litewitness test-race
 .PHONY: explore mutants fuzz crashes bench yardsticks
 
@@ -112,13 +112,34 @@ ON_EVERY_PYTHON := tests/golden tests/test_promises.py tests/core/test_unicode14
 test-python: .venv/python$(VERSION)/installed
 	.venv/python$(VERSION)/bin/pytest -n auto $(ON_EVERY_PYTHON) $(ARGS)
 
-.venv/python$(VERSION)/installed: pyproject.toml constraints.txt | $(BIN)/uv
-	python=python$(VERSION); \
+define make_environment
+	python=python$(1); \
 	if ! $$python -c '' 2>/dev/null; then \
-		prefix=$(CURDIR)/.venv/conda$(VERSION); python=$$prefix/bin/python; \
-		test -x $$python || micromamba create --quiet --yes -p $$prefix -c conda-forge python=$(VERSION); \
+		prefix=$(CURDIR)/.venv/conda$(1); python=$$prefix/bin/python; \
+		test -x $$python || micromamba create --quiet --yes -p $$prefix -c conda-forge python=$(1); \
 	fi && $(BIN)/uv venv --quiet --allow-existing --python $$python $(@D)
+endef
+
+.venv/python$(VERSION)/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(call make_environment,$(VERSION))
 	$(UV_INSTALL) --python $(@D)/bin/python -e . hypothesis pytest pytest-xdist
+	touch $@
+
+# The oldest Python, with the lowest version that pyproject.toml allows of each package and extra.
+# These files use every one of those packages. TESTS=tests runs the main suite instead.
+TESTS := tests/golden
+test-lowest: .venv/lowest/installed
+	.venv/lowest/bin/pytest -n auto $(TESTS) $(ARGS)
+
+# All other packages keep their pins where they can, since uv prefers those in its output file.
+.venv/lowest/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(call make_environment,3.11)
+	$(BIN)/uv pip compile --quiet --python $(@D)/bin/python --resolution lowest-direct --no-deps \
+		pyproject.toml --all-extras > $(@D)/floors.txt
+	cp constraints.txt $(@D)/pins.txt
+	$(BIN)/uv pip compile --quiet --python $(@D)/bin/python -c $(@D)/floors.txt \
+		pyproject.toml --all-extras --group lowest -o $(@D)/pins.txt
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python -r $(@D)/pins.txt -e .
 	touch $@
 
 # Drives the real coding agents against a scripted model. Needs Linux, Node 20 and iproute2.
