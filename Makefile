@@ -127,7 +127,13 @@ endef
 
 # The oldest Python, with the lowest version that pyproject.toml allows of each package and extra.
 # These files use every one of those packages. TESTS=tests runs the main suite instead.
-TESTS := tests/golden
+TESTS := tests/golden tests/core/test_unicode14.py tests/store/test_file.py tests/store/test_pgbouncer.py \
+	tests/server/test_app.py tests/server/test_mcp_door.py tests/cli/test_progress.py \
+	tests/keys/test_references.py tests/keys/test_keychain.py tests/agents/files/test_reading.py \
+	tests/console/test_listing.py tests/memory/transfer/test_exports.py \
+	tests/memory/witnessed/test_other_witnesses.py tests/adapters/test_langgraph.py \
+	tests/adapters/test_mem0.py::test_an_edited_record_is_dropped_and_reported_and_sync_mends_it \
+	tests/semantic/test_meaning.py::test_an_identifier_beats_what_only_reads_alike
 test-lowest: .venv/lowest/installed
 	.venv/lowest/bin/pytest -n auto $(TESTS) $(ARGS)
 
