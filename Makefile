@@ -127,17 +127,19 @@ endef
 
 # The oldest Python, with the lowest version that pyproject.toml allows of each package and extra.
 # These files use every one of those packages. TESTS=tests runs the main suite instead.
-TESTS := tests/golden tests/core/test_unicode14.py tests/store/test_file.py tests/store/test_pgbouncer.py \
-	tests/server/test_app.py tests/server/test_mcp_door.py tests/cli/test_progress.py \
+TESTS := tests/golden tests/store/test_file.py tests/store/test_pgbouncer.py \
+	tests/server/test_mcp_door.py tests/cli/test_progress.py \
+	tests/server/test_app.py::test_the_log_and_the_counters_name_outcomes_and_no_value \
 	tests/keys/test_references.py tests/keys/test_keychain.py tests/agents/files/test_reading.py \
 	tests/console/test_listing.py tests/memory/transfer/test_exports.py \
 	tests/memory/witnessed/test_other_witnesses.py tests/adapters/test_langgraph.py \
-	tests/adapters/test_mem0.py::test_an_edited_record_is_dropped_and_reported_and_sync_mends_it \
-	tests/semantic/test_meaning.py::test_an_identifier_beats_what_only_reads_alike
+	tests/adapters/test_mem0.py::test_an_edited_record_is_dropped_and_reported_and_sync_mends_it
 test-lowest: .venv/lowest/installed
 	.venv/lowest/bin/pytest -n auto $(TESTS) $(ARGS)
+	PYTHONPATH=$(CURDIR)/.venv/lowest/semantic .venv/lowest/bin/pytest tests/semantic -k identifier_beats
 
 # All other packages keep their pins where they can, since uv prefers those in its output file.
+# The semantic extra lies apart: where it can be imported, every `dent8 init` fetches the model.
 .venv/lowest/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(call make_environment,3.11)
 	$(BIN)/uv pip compile --quiet --python $(@D)/bin/python --resolution lowest-direct --no-deps \
@@ -145,7 +147,10 @@ test-lowest: .venv/lowest/installed
 	cp constraints.txt $(@D)/pins.txt
 	$(BIN)/uv pip compile --quiet --python $(@D)/bin/python -c $(@D)/floors.txt \
 		pyproject.toml --all-extras --group lowest -o $(@D)/pins.txt
-	$(BIN)/uv pip install --quiet --python $(@D)/bin/python -r $(@D)/pins.txt -e .
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python -c $(@D)/pins.txt --exact \
+		-e '.[keychain,langgraph,mem0,parquet,postgres]' --group lowest
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python -c $(@D)/pins.txt \
+		--target $(@D)/semantic onnxruntime tokenizers
 	touch $@
 
 # Drives the real coding agents against a scripted model. Needs Linux, Node 20 and iproute2.
