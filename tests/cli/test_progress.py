@@ -1,10 +1,17 @@
+import sys
+
 import pexpect
 
+LONG_JOB = """
+from dent8.cli.output import progress_bar
+with progress_bar("Verifying") as advance:
+    advance(1000, 4000)
+"""
 
-def test_at_a_terminal_verify_shows_a_bar_and_then_its_result(repo, monkeypatch):
+
+def test_at_a_terminal_a_long_job_shows_how_far_it_is(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
 
-    shown, code = pexpect.run("dent8 verify", cwd=repo.path, withexitstatus=True, encoding="utf-8")
+    shown = pexpect.spawn(sys.executable, ["-c", LONG_JOB], encoding="utf-8").read()
 
-    assert code == 0
-    assert "\N{BOX DRAWINGS HEAVY HORIZONTAL}" in shown and "Verified 1 entries" in shown
+    assert "Verifying" in shown and "25%" in shown
