@@ -8,7 +8,7 @@ UV_INSTALL := $(BIN)/uv pip install --quiet -c constraints.txt
 
 .PHONY: install demo test lint format docs constraints
 .PHONY: test-adapters test-original test-released test-wheel test-python test-lowest test-agents
-.PHONY: test-semantic test-formatters test-litewitness test-race
+.PHONY: test-semantic test-formatters test-litewitness test-race test-reftable
 .PHONY: explore mutants fuzz crashes bench yardsticks
 
 # Every day
@@ -171,6 +171,14 @@ test-formatters: install .venv/formatters/installed
 	npm install --prefix $(@D) --no-package-lock --no-audit --no-fund --loglevel=error \
 		prettier@3.10.3 markdownlint-cli@0.48.0
 	touch $@
+
+# Repositories that keep their refs in reftables. A git older than 2.45 skips these in `make test`,
+# so this takes conda-forge's, with micromamba.
+test-reftable: install .venv/git/bin/git
+	PYTEST_GIT=$(CURDIR)/.venv/git/bin $(BIN)/pytest -k reftable tests/test_reftable.py tests/sync/test_pulling.py $(ARGS)
+
+.venv/git/bin/git: | $(BIN)/uv
+	micromamba create --quiet --yes -p $(CURDIR)/.venv/git -c conda-forge 'git>=2.45'
 
 # Checks our client against an independent witness. Needs Debian's apt, and installs nothing.
 test-litewitness: install .venv/litewitness
