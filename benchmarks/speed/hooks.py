@@ -14,7 +14,7 @@ from speed.guard import FILES, SHELL_CALL
 from speed.logs import fill, sentence, slot
 from speed.measuring import compare, medians, process
 
-from dent8.agents.clients.entries import hook_command
+from dent8.agents.clients.commands import hook_command
 from dent8.agents.clients.table import CLIENTS
 
 PACKAGES = 50

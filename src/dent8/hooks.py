@@ -35,7 +35,12 @@ def run(job: str, arguments: list[str]) -> int:
         from dent8.agents.guard.hook import main
         from dent8.agents.guarded import GuardedSession
 
-        return main(arguments, GuardedSession(client))
+        code = main(arguments, GuardedSession(client))
+        if not code:
+            return 0
+        from dent8.agents.wired import DENIED, WIRED
+
+        return DENIED if WIRED in arguments else code
     if job == "refresh":
         return _refresh(arguments[0] if arguments else "", client)
     if job == "fetch":
@@ -52,20 +57,7 @@ def run(job: str, arguments: list[str]) -> int:
 
 def _answer(job: str, event: "Event") -> str:
     if job in ("session-start", "brief-rest"):
-        location = event.location()
-        if job == "session-start":
-            _fetch_if_due(event, at_a_start=not event.agent)
-            _watch_start(event, location)
-        if location is None:
-            return ""
-        from dent8.agents.sessions import start
-
-        if job == "brief-rest":
-            return start.rest_of_brief(event, location, lambda: _opened(location.start))
-        answer = start.at_start(event, location, lambda: _opened(location.start))
-        if event.text("source") == "compact":
-            return answer
-        return event.also_showing(answer, _held_notes(event, location, is_start=True))
+        return "" if _is_started_twice(event) else _start(job, event)
     if job == "turn-end":
         return event.also_showing("", _held_notes(event, event.location(), is_start=False))
     from dent8.agents.sessions import moments
@@ -82,6 +74,34 @@ def _answer(job: str, event: "Event") -> str:
 
     _fetch_if_due(event, at_a_start=False)
     return _to_keep(event) or moments.at_prompt(event, brief_from_store)
+
+
+def _is_started_twice(event: "Event") -> bool:
+    """Whether a client has borrowed this hook from Claude Code, and runs its own as well."""
+    if event.client == event.installed_for or event.installed_for != "claude-code":
+        return False
+    from dent8.agents.clients.status import wired_jobs
+
+    return "session-start" in wired_jobs(event.client)
+
+
+def _start(job: str, event: "Event") -> str:
+    location = event.location()
+    if job == "session-start":
+        _fetch_if_due(event, at_a_start=not event.agent)
+        _watch_start(event, location)
+    if location is None:
+        from dent8.agents.sessions import above
+
+        return event.answer_a_start(*above.notice(event)) if job == "session-start" else ""
+    from dent8.agents.sessions import start
+
+    if job == "brief-rest":
+        return start.rest_of_brief(event, location, lambda: _opened(location.start))
+    answer = start.at_start(event, location, lambda: _opened(location.start))
+    if event.text("source") == "compact":
+        return answer
+    return event.also_showing(answer, _held_notes(event, location, is_start=True))
 
 
 def _fetch_if_due(event: "Event", at_a_start: bool) -> None:

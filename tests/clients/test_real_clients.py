@@ -4,6 +4,9 @@ Each runs with no sandbox, and the owner's key has no passphrase, so only dent8 
 """
 
 import json
+import shutil
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -25,7 +28,9 @@ def a_day_with(client):
     (client.project / "AGENTS.md").write_text(RULES)
     (client.project / "release.sh").write_text(f"{SIGN}\ndent8 assert repo:shop freeze monday\n")
     client.run("git", "add", ".")
-    key = json.loads(client.run("dent8", "init", "--no-passphrase", "-o", "json"))["key"]
+    script = client.folder / "dent8"  # a copy, which can be broken
+    shutil.copy(Path(sys.executable).with_name("dent8"), script)
+    key = json.loads(client.run(script, "init", "--no-passphrase", "-o", "json"))["key"]
     client.run("dent8", "assert", "repo:shop", "database", "postgres-17", "--key", key)
     # With something to review, the hook's answer has a part for the person too.
     client.run("dent8", "remember", "An older note")
@@ -55,6 +60,9 @@ def a_day_with(client):
             "set aside": client.shell("mv published earlier"),
             "fetch": client.fetch(),
             "after a fetch": client.shell("touch published"),
+            "python removed": client.meanwhile("sed", "-i", "1s,.*,#!/gone/python,", script),
+            "next day": client.prompt("Carry on."),
+            "work": client.shell("touch unhindered"),
         }
     )
     facts = json.loads(client.run("dent8", "facts", "-o", "json"))["facts"]
@@ -75,6 +83,10 @@ def day(request, days):
 def test_the_brief_reaches_the_model(day):
     assert "Team decisions (dent8)" in day.request
     assert "postgres-17" in day.request
+
+
+def test_codex_has_the_tools_from_its_first_request(days):
+    assert "mcp__dent8" in days["codex"].result().request
 
 
 def test_a_note_is_stored_under_the_clients_name(day):
@@ -125,3 +137,7 @@ def test_the_same_command_runs_before_a_fetch_and_is_stopped_after_it(day):
     assert (day.client.project / "earlier").exists()
     assert "Publish nothing after the web" in day.results["after a fetch"]
     assert not (day.client.project / "published").exists()
+
+
+def test_it_starts_and_works_once_the_python_under_dent8_is_gone(day):
+    assert (day.client.project / "unhindered").exists()

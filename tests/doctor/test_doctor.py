@@ -56,6 +56,21 @@ def test_wiring_that_leads_to_a_moved_dent8_fails(repo, home):
     assert "Fix: Run `dent8 init --agent gemini`." in ran.out
 
 
+def test_an_editors_server_is_started_in_the_home_folder_as_the_editor_does(repo, home):
+    (home / "config/Code/User").mkdir(parents=True)
+    repo("init", "--agent", "cursor", "--agent", "copilot")
+    cursor = json.loads((home / ".cursor/mcp.json").read_text())
+    del cursor["mcpServers"]["dent8"]["args"][4:]  # as release 0.1.0 wrote it
+    (home / ".copilot/mcp-config.json").unlink()
+
+    assert {"cursor.mcp": "ok", "copilot.mcp.vs-code": "ok"}.items() <= levels(repo).items()
+
+    (home / ".cursor/mcp.json").write_text(json.dumps(cursor))
+    (home / "config/Code/User/mcp.json").unlink()
+    (home / ".copilot/hooks/dent8.json").unlink()
+    assert {"cursor.mcp": "fail", "cursor.wiring": "warn"}.items() <= levels(repo).items()
+
+
 def test_the_sandbox_and_a_switch_that_turns_hooks_off_are_read_from_settings(repo, no_handshake):
     repo("init", "--agent", "claude-code")
     assert levels(repo)["claude-code.sandbox"] == "warn"

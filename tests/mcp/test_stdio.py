@@ -4,13 +4,17 @@ import os
 
 import anyio
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, types
 from mcp.shared.exceptions import MCPError
+from support.shell import Repo
 
 SLOT = {"subject": "repo:shop", "predicate": "database"}
 
 
-def session(folder, story, *flags, **environment):
+def session(folder, story, *flags, roots=None, mode="auto", **environment):
+    async def list_roots(context):
+        return types.ListRootsResult(roots=[types.Root(uri=root.as_uri()) for root in roots])
+
     async def run():
         server = StdioServerParameters(
             command="dent8",
@@ -18,7 +22,7 @@ def session(folder, story, *flags, **environment):
             cwd=folder,
             env={**os.environ, **environment},
         )
-        async with Client(server) as client:
+        async with Client(server, mode=mode, list_roots_callback=roots and list_roots) as client:
             await story(client)
 
     anyio.run(run)
@@ -77,4 +81,29 @@ def test_outside_a_project_the_server_starts_and_offers_nothing(home):
         called = await client.call_tool("search", {"query": "anything"})
         assert called.structured_content["code"] == "no-project"
 
-    session(home, story)
+    session(home, story, "--source", "source:claude-code", roots=[home])
+
+
+async def finds_postgres(client):
+    assert "remember" in [tool.name for tool in (await client.list_tools()).tools]
+    assert '"postgres"' in (await client.call_tool("context", {})).content[0].text
+
+
+def test_a_server_started_elsewhere_serves_the_folder_that_it_is_given(repo, home):
+    repo.signed("assert", "repo:shop", "database", "postgres")
+
+    session(home, finds_postgres, "--folder", str(repo.path))
+
+    refused = repo("mcp", "serve", "--folder", "gone")
+    assert refused.code == 2
+    assert "--folder 'gone' cannot be used: No such file" in refused.err
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_a_server_started_at_home_serves_the_first_root_that_is_a_project(repo, home, mode):
+    repo.signed("assert", "repo:shop", "database", "postgres")
+    (repo.path / "my café").mkdir()
+    Repo.made(home).signed("init", "--agent", "none")  # dotfiles
+    roots = [home / "gone", home.parent, repo.path / "my café"]
+
+    session(home, finds_postgres, "--folder", "${workspaceFolder}", roots=roots, mode=mode)

@@ -2,39 +2,28 @@
 
 import json
 import os
+import signal
 import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from dent8 import home
-from dent8.agents.clients.status import ClientState, wiring_state
+from dent8.agents.clients.status import ClientState, ServerState, wiring_state
 from dent8.agents.clients.table import HOOK_SECONDS, settings_path
 from dent8.agents.settings import open_settings
 from dent8.doctor import origins
 from dent8.doctor.checks import Check, fail, ok, tried, warn
 from dent8.trusted.decisions import HEADING
 
-_HANDSHAKE = (
-    {
-        "id": 1,
-        "method": "initialize",
-        "params": {
-            "protocolVersion": "2025-11-25",
-            "capabilities": {},
-            "clientInfo": {"name": "dent8-doctor", "version": "1"},
-        },
-    },
-    {"method": "notifications/initialized"},
-    {"id": 2, "method": "tools/list"},
-)
 _SERVER_SECONDS = 60
 
 
 def check_clients(location: home.Location, store_works: bool) -> list[Check]:
-    states = [s for s in wiring_state(location.root) if s.detected or s.mcp or s.guard]
+    states = [s for s in wiring_state(location.root) if s.detected or s.is_wired]
     if not states:
         return [
             warn("agents", "No coding agent was found.", "Once you have one, run `dent8 init`.")
@@ -59,10 +48,17 @@ def _check_client(state: ClientState, root: str, store_works: bool) -> Iterator[
     if state.problem:
         yield fail(name, state.problem, "Correct that file.")
         return
-    if not (state.mcp or state.guard or state.session_start):
+    if not state.is_wired:
         yield warn(name, f"{client.title} is installed, and not wired.", _rewire(state))
         return
-    yield _server(state, root)
+    for server in state.servers:
+        yield _server(state, server, root)
+    if state.is_old:
+        message = (
+            f"{client.title} has the wiring of an older dent8, which can stop it from working "
+            "if dent8 or its Python is removed."
+        )
+        yield warn(f"{name}.wiring", message, _rewire(state))
     if any(job == "session-start" for _, job in client.hooks) and store_works:
         yield _session_start(state, root)
     yield _guard(state, root)
@@ -129,40 +125,84 @@ def _last(said: str) -> str:
     return said.rpartition("\n")[2][:300] or "it said nothing, as when dent8 has been moved."
 
 
-def _server(state: ClientState, root: str) -> Check:
-    name = f"{state.client.name}.mcp"
-    if not state.mcp:
-        return fail(name, "The MCP server is missing from the settings.", _rewire(state))
+def _server(state: ClientState, server: ServerState, root: str) -> Check:
+    name, place = f"{state.client.name}.mcp", server.place
+    if place.reader:
+        name += "." + place.reader.lower().replace(" ", "-")
+    if not server.command:
+        message = f"The MCP server is missing from {settings_path(place.file)}."
+        # That program may have been installed since, and be no agent of this person's.
+        report = warn if place.optional else fail
+        return report(name, message, _rewire(state))
+    command, folder, roots, how = server.command, root, None, ""
+    if place.starts_at_home:
+        folder = home.user_home()
+        how = f", started in the home folder as {place.reader or state.client.title} does"
+    if place.folder_variable:
+        command = [word.replace(place.folder_variable, root) for word in command]
+    elif place.starts_at_home:
+        roots = [root]
     try:
-        tools = _listed_tools(state.mcp, root, _environment() | state.mcp_environment)
+        tools = _listed_tools(command, folder, _environment() | server.environment, roots)
     except OSError as error:
         return fail(name, f"The MCP server could not be started: {error}.", _rewire(state))
     if "remember" not in tools:
-        return fail(name, "The MCP server gave no list of dent8's tools.", _rewire(state))
-    return ok(name, f"The MCP server answered with {len(tools)} tools.")
+        return fail(name, f"The MCP server gave no list of dent8's tools{how}.", _rewire(state))
+    return ok(name, f"The MCP server answered with {len(tools)} tools{how}.")
 
 
-def _listed_tools(command: list[str], root: str, environment: dict[str, str]) -> list[str]:
+def _listed_tools(
+    command: list[str], folder: str, environment: dict[str, str], roots: list[str] | None
+) -> list[str]:
     pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
     with subprocess.Popen(
-        command, cwd=root, env=environment, stdin=pipe, stdout=pipe, stderr=nowhere, bufsize=0
+        command,
+        cwd=folder,
+        env=environment,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=nowhere,
+        bufsize=0,
+        process_group=0,  # Codex's server is the child of a shell
     ) as server:
-        (timer := threading.Timer(_SERVER_SECONDS, server.kill)).start()
+
+        def stop() -> None:
+            with suppress(ProcessLookupError, PermissionError):  # it has ended
+                os.killpg(server.pid, signal.SIGKILL)
+
+        timer = threading.Timer(_SERVER_SECONDS, stop)
+        timer.start()
         try:
             with suppress(ValueError, LookupError, TypeError, BrokenPipeError):
-                *_, listing = (_exchange(server, message) for message in _HANDSHAKE)
-                return [tool["name"] for tool in listing["result"]["tools"]]
+                return _ask_for_tools(server, roots)
             return []
         finally:
             timer.cancel()
-            server.kill()
+            stop()
 
 
-def _exchange(server: "subprocess.Popen[bytes]", message: dict[str, Any]) -> Any:
-    if server.stdin and server.stdout:
-        server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-        return json.loads(server.stdout.readline()) if "id" in message else None
-    return None
+def _ask_for_tools(server: "subprocess.Popen[bytes]", roots: list[str] | None) -> list[str]:
+    def send(**message: Any) -> None:
+        if server.stdin:
+            server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+
+    def receive() -> Any:
+        return json.loads(server.stdout.readline() if server.stdout else "")
+
+    hello = {
+        "protocolVersion": "2025-11-25",
+        "capabilities": {"roots": {}} if roots else {},
+        "clientInfo": {"name": "dent8-doctor", "version": "1"},
+    }
+    send(id=1, method="initialize", params=hello)
+    receive()
+    send(method="notifications/initialized")
+    send(id=2, method="tools/list")
+    answer = receive()
+    if roots and "method" in answer:
+        send(id=answer["id"], result={"roots": [{"uri": Path(at).as_uri()} for at in roots]})
+        answer = receive()
+    return [tool["name"] for tool in answer["result"]["tools"]]
 
 
 def _sandbox(state: ClientState, root: str) -> Check:

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 import anyio
 from mcp import types
-from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
@@ -15,12 +14,13 @@ from dent8.core.errors import BAD_USAGE, Code, Refused
 from dent8.mcp.connection import Connection, ToolAnswer
 from dent8.mcp.numbers import lines_keeping_numbers
 from dent8.mcp.tools import TOOLS, Tool
+from dent8.mcp.workspace import Request as Request
+from dent8.mcp.workspace import Workspace
 from dent8.render import facts
 from dent8.render.payload import refusal_message
 from dent8.version import __version__
 
 T = TypeVar("T")
-Request = ServerRequestContext[Any]
 Connect = Callable[[Request], Connection]
 Offload = Callable[[Request, Callable[[], Any]], Awaitable[Any]]
 
@@ -36,14 +36,23 @@ async def _in_thread(request: Request, work: Callable[[], T]) -> T:
     return await anyio.to_thread.run_sync(work)
 
 
-def build_server(connect: Connect, offload: Offload = _in_thread, **handlers: Any) -> Server[Any]:
+def build_server(
+    connect: Connect,
+    offload: Offload = _in_thread,
+    workspace: Workspace | None = None,
+    **handlers: Any,
+) -> Server[Any]:
     """`connect` gives a request's connection, or raises `Refused`. It blocks, under `offload`."""
 
     async def using(request: Request, work: Callable[[Connection], T]) -> T:
+        if workspace:
+            await workspace.find(request)
         done: T = await offload(request, lambda: work(connect(request)))
         return done
 
     async def list_tools(request: Request, _: object) -> types.ListToolsResult:
+        if workspace and workspace.waits_for_a_call(request):
+            return _offered(workspace.read_only)
         try:
             read_only = await using(request, lambda connection: connection.read_only)
         except Refused as error:
@@ -51,12 +60,14 @@ def build_server(connect: Connect, offload: Offload = _in_thread, **handlers: An
             if error.code is Code.NO_PROJECT:
                 return types.ListToolsResult(tools=[])
             read_only = False
-        offered = (tool for tool in TOOLS.values() if not (read_only and tool.writes))
-        return types.ListToolsResult(tools=list(map(_described, offered)))
+        return _offered(read_only)
 
     async def call_tool(
         request: Request, call: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        question = workspace.question(request, call) if workspace else None
+        if question:
+            return question
         try:
             answer = await using(request, lambda c: c.call(call.name, call.arguments or {}))
         except Refused as error:
@@ -69,6 +80,8 @@ def build_server(connect: Connect, offload: Offload = _in_thread, **handlers: An
     async def list_resources(
         request: Request, page: types.PaginatedRequestParams | None
     ) -> types.ListResourcesResult:
+        if workspace and workspace.waits_for_a_call(request):
+            return types.ListResourcesResult(resources=[])
         after = page.cursor if page else None
         try:
             found = await using(
@@ -97,7 +110,10 @@ def build_server(connect: Connect, offload: Offload = _in_thread, **handlers: An
 
     async def read_resource(
         request: Request, wanted: types.ReadResourceRequestParams
-    ) -> types.ReadResourceResult:
+    ) -> types.ReadResourceResult | types.InputRequiredResult:
+        question = workspace.question(request, wanted) if workspace else None
+        if question:
+            return question
         try:
             text = await using(request, lambda connection: connection.read(wanted.uri))
         except Refused as error:
@@ -130,6 +146,11 @@ def serve_stdio(server: Server[Any]) -> None:
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(run)
+
+
+def _offered(read_only: bool) -> types.ListToolsResult:
+    tools = (tool for tool in TOOLS.values() if not (read_only and tool.writes))
+    return types.ListToolsResult(tools=list(map(_described, tools)))
 
 
 def _described(tool: Tool) -> types.Tool:

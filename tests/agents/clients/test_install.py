@@ -8,6 +8,7 @@ import tomllib
 import pytest
 
 from dent8.agents import jsonc
+from dent8.agents.clients.commands import hook_command
 from dent8.agents.clients.install import unwire, wire
 from dent8.agents.clients.status import wiring_state
 from dent8.agents.clients.table import CLIENTS, client_named, detect_clients
@@ -58,8 +59,9 @@ def test_every_client_is_wired_once_outside_the_repository_and_unwired_without_t
     assert files_of(shop.root) == repository
     for state in wiring_state(str(shop.root)):
         name = state.client.name
-        assert state.mcp[1:] == ["mcp", "serve", "--source", f"source:{name}"]
-        assert state.guard.endswith(f"/dent8 hook guard --client {name}")
+        assert f"/dent8 mcp serve --source source:{name}" in " ".join(state.servers[0].command)
+        assert f"/dent8 hook guard --wired --client {name};" in state.guard
+        assert not state.is_old
         assert (state.session_start is None) == (name == "windsurf")
     assert unwire(str(shop.root)).removed == [client.name for client in CLIENTS]
     assert files_of(home) == before
@@ -174,7 +176,7 @@ def test_a_linked_settings_file_stays_a_link_and_keeps_its_mode(shop, home):
 
 def test_hooks_need_no_path_follow_a_moved_dent8_and_pass_once_it_is_gone(shop, home, monkeypatch):
     wire(str(shop.root), [CODEX])
-    moved = shop.put("~/it's here/dent8", '#!/bin/sh\necho "$XDG_STATE_HOME $*"\nexit 2\n')
+    moved = shop.put("~/it's here/dent8", '#!/bin/sh\necho "$XDG_STATE_HOME $*"\nexit 77\n')
     moved.chmod(0o755)
     monkeypatch.setattr(sys, "argv", [str(moved)])
 
@@ -185,10 +187,10 @@ def test_hooks_need_no_path_follow_a_moved_dent8_and_pass_once_it_is_gone(shop, 
         done = subprocess.run(command, env={}, capture_output=True, text=True)
         return done.returncode, done.stdout + done.stderr
 
-    assert run_guard() == (2, f"{home}/state hook guard --client codex\n")
+    assert run_guard() == (2, f"{home}/state hook guard --wired --client codex\n")
     assert (home / ".codex/hooks.json").read_text().count("hook guard") == 1
     server = tomllib.loads((home / ".codex/config.toml").read_text())["mcp_servers"]["dent8"]
-    assert (server["command"], server["env"]["XDG_DATA_HOME"]) == (str(moved), f"{home}/data")
+    assert (server["args"][3], server["env"]["XDG_DATA_HOME"]) == (str(moved), f"{home}/data")
     moved.unlink()
     assert run_guard() == (0, "")
 
@@ -210,8 +212,8 @@ def test_codex_approval_holds_for_the_hooks_as_they_were_approved(shop, home):
             ("pre_tool_use", 0, "guard"),
         ):
             assert state_of(shop, "codex").hooks_approved is False
-            command = state.guard.replace("hook guard", f"hook {job}")
-            hook = f'{{"async":false,"command":"{command}","timeout":30,"type":"command"}}'
+            command = json.dumps(hook_command(CODEX, job))
+            hook = f'{{"async":false,"command":{command},"timeout":30,"type":"command"}}'
             digest = hashlib.sha256(f'{{"event_name":"{event}","hooks":[{hook}]}}'.encode())
             config.write(f'[hooks.state."{home}/.codex/hooks.json:{event}:{place}:0"]\n')
             config.write(f'trusted_hash = "sha256:{digest.hexdigest()}"\n')

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from dent8 import home
 from dent8.agents.clients import entries
-from dent8.agents.clients.table import CLIENTS, Client, ServerList, settings_path
+from dent8.agents.clients.table import CLIENTS, Client, server_lists, settings_path
 from dent8.agents.files.known import folders_above, record_instruction_files
 from dent8.agents.files.search import find_instruction_files
 from dent8.agents.settings import Hollows, JsonSettings, Settings, open_settings
@@ -91,14 +91,6 @@ def unwire(root: str, dry_run: bool = False) -> Unwired:
             elif _remove(edit, client, client.name in named):
                 removed.append(client.name)
     return Unwired(removed, kept, edit.changes(), left)
-
-
-def server_lists(client: Client) -> list[ServerList]:
-    return [
-        place
-        for place in client.servers
-        if not place.optional or os.path.isdir(os.path.dirname(settings_path(place.file)))
-    ]
 
 
 class _Edit:

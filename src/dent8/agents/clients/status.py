@@ -10,11 +10,26 @@ from typing import Any
 from msgspec import Struct
 
 from dent8 import home
-from dent8.agents.clients import entries
+from dent8.agents.clients import commands, entries
 from dent8.agents.clients.entries import Hook
-from dent8.agents.clients.table import CLIENTS, Client, Job, detect_clients, settings_path
+from dent8.agents.clients.table import (
+    CLIENTS,
+    Client,
+    Job,
+    ServerList,
+    detect_clients,
+    server_lists,
+    settings_path,
+)
 from dent8.agents.settings import Settings, open_settings
 from dent8.core.errors import Refused
+
+
+class ServerState(Struct, frozen=True):
+    place: ServerList
+    command: list[str] | None  # None if it is missing
+    environment: dict[str, str] = {}
+    is_old: bool = False
 
 
 class ClientState(Struct, frozen=True):
@@ -22,15 +37,20 @@ class ClientState(Struct, frozen=True):
 
     client: Client
     detected: bool
-    mcp: list[str] | None = None
-    mcp_environment: dict[str, str] = {}
+    servers: list[ServerState] = []
     session_start: str | None = None  # this and `guard` are for `sh -c`
     guard: str | None = None
     lacks_hooks: bool = False  # any at all
+    is_old: bool = False  # some piece is as release 0.1.0 wrote it
     hooks_off_in: str | None = None  # a settings file that switches all hooks off
     folder_trusted: bool | None = None  # this and `hooks_approved` are for Codex alone
     hooks_approved: bool | None = None
     problem: str | None = None  # why the settings could not be read
+
+    @property
+    def is_wired(self) -> bool:
+        has_server = any(server.command for server in self.servers)
+        return bool(has_server or self.guard or self.session_start)
 
 
 def wiring_state(root: str) -> list[ClientState]:
@@ -65,9 +85,8 @@ def lacks_newer_hooks(name: str) -> bool:
 
 
 def _state(client: Client, location: home.Location, detected: bool) -> ClientState:
-    place = client.servers[0]
-    config = open_settings(settings_path(place.file), {})
-    server = entries.find_server(config, client, place) or {}
+    config = open_settings(settings_path(client.servers[0].file), {})
+    servers = [_server(client, place) for place in server_lists(client)]
     hook_file = open_settings(settings_path(client.hook_file), {})
     hooks = {hook: entries.find_hooks(hook_file, client, *hook) for hook in client.hooks}
 
@@ -77,15 +96,17 @@ def _state(client: Client, location: home.Location, detected: bool) -> ClientSta
         found = found if job == "guard" else found[:1]
         return found[0][0].command if found and all(found) else None
 
+    wired = [hook.command for found in hooks.values() for hook in found]
+    has_old_hook = any(commands.is_old_hook(each, client) for each in wired)
     is_codex = client.name == "codex"
     return ClientState(
         client,
         detected,
-        mcp=[server.get("command", ""), *server["args"]] if server else None,
-        mcp_environment=server.get("env", {}),
+        servers=servers,
         session_start=command("session-start"),
         guard=command("guard"),
         lacks_hooks=not all(hooks.values()),
+        is_old=has_old_hook or any(server.is_old for server in servers),
         hooks_off_in=_hooks_off_in(client, location.root),
         folder_trusted=_codex_trusts(config, location) if is_codex else None,
         hooks_approved=any(hooks.values())
@@ -93,6 +114,15 @@ def _state(client: Client, location: home.Location, detected: bool) -> ClientSta
         if is_codex
         else None,
     )
+
+
+def _server(client: Client, place: ServerList) -> ServerState:
+    server = entries.find_server(open_settings(settings_path(place.file), {}), client, place)
+    if not server:
+        return ServerState(place, None)
+    command = [server.get("command", ""), *server["args"]]
+    is_old = commands.is_old_server(server["args"], client, place)
+    return ServerState(place, command, server.get("env", {}), is_old)
 
 
 def _hooks_off_in(client: Client, root: str) -> str | None:

@@ -27,6 +27,14 @@ class ServerList(Struct, frozen=True):
     key: str = "mcpServers"
     fields: dict[str, object] = {}  # what this client wants beside the command
     optional: bool = False  # written only where the file's folder exists
+    reader: str = ""  # the program that reads it, if that is not the client itself
+    starts_at_home: bool = False  # and not in the project. It then gives MCP roots, or:
+    folder_variable: str = ""  # what it replaces with the folder that is open
+
+    @property
+    def is_required(self) -> bool:
+        """Whether the client refuses to start without the server."""
+        return bool(self.fields.get("required"))
 
 
 class Client(Struct, frozen=True):
@@ -43,7 +51,6 @@ class Client(Struct, frozen=True):
     grouped: bool = False  # whether each hook sits in a `{"hooks": [...]}` of its own
     versioned: bool = False  # whether the hook file must say `"version": 1`
     command_key: str = "command"
-    forks: bool = False  # its shell starts another process for a last command, unless told `exec`
 
     @property
     def source(self) -> str:
@@ -64,7 +71,18 @@ _CAMEL_HOOKS: Hooks = (
     ("preToolUse", "guard"),
     ("preCompact", "compaction"),
 )
-_VS_CODE = (".config/Code/User", "Library/Application Support/Code/User")
+# It has `${workspaceFolder}` too, but fails with an error where no folder is open, or several are.
+_VS_CODE = tuple(
+    ServerList(
+        f"{folder}/Code/User/mcp.json",
+        "servers",
+        {"type": "stdio"},
+        optional=True,
+        reader="VS Code",
+        starts_at_home=True,
+    )
+    for folder in (".config", "Library/Application Support")
+)
 # Codex starts a server with a bare environment, and does not wait for one that is not required.
 _CODEX_SERVER: dict[str, object] = {
     "required": True,
@@ -88,7 +106,6 @@ CLIENTS = (
         hook_file=".claude/settings.json",
         hooks=_CLAUDE_HOOKS,
         hook_fields={"type": "command", "timeout": HOOK_SECONDS},
-        forks=True,
         approval="asks before it first uses each dent8 tool",
         tested=True,
         grouped=True,
@@ -130,7 +147,11 @@ CLIENTS = (
         title="Cursor",
         programs=("cursor", "cursor-agent"),
         folder=".cursor",
-        servers=(ServerList(".cursor/mcp.json"),),
+        servers=(
+            ServerList(
+                ".cursor/mcp.json", starts_at_home=True, folder_variable="${workspaceFolder}"
+            ),
+        ),
         hook_file=".cursor/hooks.json",
         hooks=(*_CAMEL_HOOKS, ("postToolUse", "after-tool")),
         hook_fields={"timeout": HOOK_SECONDS},
@@ -144,7 +165,7 @@ CLIENTS = (
         folder=".copilot",
         servers=(
             ServerList(".copilot/mcp-config.json", fields={"type": "local", "tools": ["*"]}),
-            *(ServerList(f"{at}/mcp.json", "servers", {"type": "stdio"}, True) for at in _VS_CODE),
+            *_VS_CODE,
         ),
         hook_file=".copilot/hooks/dent8.json",
         hooks=(
@@ -175,6 +196,19 @@ CLIENTS = (
         hook_fields={},
         approval="has no session-start hook, so its agent gets the brief from the `context` tool",
     ),
+    # Devin CLI, and the agent that follows Cascade in Devin Desktop, which was Windsurf.
+    Client(
+        name="devin",
+        title="Devin",
+        programs=("devin",),
+        folder=".config/devin",
+        servers=(ServerList(".config/devin/mcp_config.json"),),
+        hook_file=".config/devin/config.json",
+        hooks=(("SessionStart", "session-start"), ("PreToolUse", "guard")),
+        hook_fields={"type": "command", "timeout": HOOK_SECONDS},
+        approval="may ask before it uses a dent8 tool",
+        grouped=True,
+    ),
 )
 
 
@@ -184,6 +218,12 @@ def client_named(name: str) -> Client:
             return client
     known = ", ".join(client.name for client in CLIENTS)
     raise invalid(f"There is no agent called {name!r}. Choose from {known}.")
+
+
+def starts_server_in_place(source: str | None) -> bool:
+    """Whether the client of this source is known to start its server in the folder it works in."""
+    known = (client for client in CLIENTS if client.source == source and client.tested)
+    return any(not any(place.starts_at_home for place in client.servers) for client in known)
 
 
 def detect_clients(root: str) -> list[Client]:
@@ -196,6 +236,14 @@ def detect_clients(root: str) -> list[Client]:
             shutil.which(program) or shutil.which(program, path=f"{root}/node_modules/.bin")
             for program in client.programs
         )
+    ]
+
+
+def server_lists(client: Client) -> list[ServerList]:
+    return [
+        place
+        for place in client.servers
+        if not place.optional or os.path.isdir(os.path.dirname(settings_path(place.file)))
     ]
 
 

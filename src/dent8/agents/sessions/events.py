@@ -1,7 +1,7 @@
 """What a client sends to a hook, and the form in which it takes text for the model.
 
-Cursor and VS Code also run the hooks that were installed for Claude Code, so the payload says who
-sent it.
+Cursor, VS Code and Devin also run the hooks that were installed for Claude Code, so the payload
+says who sent it.
 """
 
 import os
@@ -12,7 +12,7 @@ Fields = dict[str, object]
 
 
 class Event:
-    __slots__ = ("_location", "agent", "client", "payload", "session")
+    __slots__ = ("_location", "agent", "client", "installed_for", "payload", "session")
 
     def __init__(
         self, payload: Fields, installed_for: str, location: home.Location | None = None
@@ -20,9 +20,11 @@ class Event:
         """`location` is given if its folder has been looked up already."""
         self.payload = payload
         self._location = location
-        self.client = installed_for
+        self.client = self.installed_for = installed_for
         if "cursor_version" in payload:
             self.client = "cursor"
+        elif installed_for == "claude-code" and _is_devins(payload):
+            self.client = "devin"
         elif installed_for == "claude-code" and "timestamp" in payload:
             self.client = "copilot"
         # Copilot CLI gives a subagent a session id of its own, and names the parent beside it.
@@ -69,17 +71,27 @@ class Event:
         """The others hear after a call, from a hook of its own."""
         return self.client in ("claude-code", "codex", "copilot")
 
+    @property
+    def tells_through_agent(self) -> bool:
+        """These document no way from a hook to the person, but through the agent."""
+        return self.client in ("cursor", "copilot", "devin")
+
+    def folders(self) -> list[str]:
+        roots = self.payload.get("workspace_roots")
+        named = [self.payload.get("cwd"), *(roots if isinstance(roots, list) else [])]
+        if self.client == "devin":
+            named.append(os.environ.get("DEVIN_PROJECT_DIR"))
+        folders = [folder for folder in named if isinstance(folder, str) and os.path.isdir(folder)]
+        return list(dict.fromkeys(folders)) or [os.curdir]
+
     def location(self) -> home.Location | None:
         """Where it works, if that is a project, or a repository of someone with personal memory."""
         self._location = self._location or self._located()
         return self._location
 
     def _located(self) -> home.Location | None:
-        roots = self.payload.get("workspace_roots")
-        named = [self.payload.get("cwd"), *(roots if isinstance(roots, list) else [])]
-        folders = [folder for folder in named if isinstance(folder, str) and os.path.isdir(folder)]
         try:
-            places = [home.locate(folder) for folder in folders or [os.curdir]]
+            places = [home.locate(folder) for folder in self.folders()]
         except FileNotFoundError:  # the working folder has been removed
             return None
         for place in places:
@@ -89,6 +101,11 @@ class Event:
 
     def answer(self, event_name: str, to_agent: str, to_person: str = "") -> str:
         """Codex drops an answer that has a key it does not know, so each gets only its own."""
+        relayed = to_agent
+        if to_person:
+            relayed += f"\nTell the person this:\n{to_person}\n"
+        if self.client == "devin":
+            to_agent, to_person = relayed, ""
         answer: Fields = {}
         if to_agent:
             answer["hookSpecificOutput"] = {
@@ -97,16 +114,18 @@ class Event:
             }
         if to_person:
             answer["systemMessage"] = to_person
-        # These two document no way from a hook to the person, but through the agent.
-        relayed = to_agent
-        if to_person:
-            relayed += f"\nTell the person this:\n{to_person}\n"
         if relayed and self.client == "cursor":
             answer = {"additional_context": relayed}
         # Copilot CLI and VS Code read one hook file, and each its own form of answer.
         if relayed and self.client == "copilot":
             answer = {"additionalContext": relayed, **answer}
         return quick_json.dumps(answer) if answer else ""
+
+    def answer_a_start(self, to_agent: str, to_person: list[str]) -> str:
+        name = self.text("hook_event_name")
+        if name != "SubagentStart":
+            name = "SessionStart"
+        return self.answer(name, to_agent, "\n".join(f"dent8: {line}" for line in to_person))
 
     def also_showing(self, answer: str, text: str) -> str:
         """Adds to an answer what the person is to see, and the model must not."""
@@ -125,6 +144,11 @@ class Event:
         if self.client == "gemini":  # it would call a denial a failed request
             return quick_json.dumps({"continue": False, "stopReason": text})
         return quick_json.dumps({"decision": "block", "reason": text})
+
+
+def _is_devins(payload: Fields) -> bool:
+    """A Claude Code that Devin has started may inherit the variable, but names its folder."""
+    return "DEVIN_PROJECT_DIR" in os.environ and not {"cwd", "transcript_path"} <= payload.keys()
 
 
 def read_event(data: bytes, installed_for: str) -> Event:

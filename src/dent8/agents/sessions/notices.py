@@ -35,7 +35,7 @@ def _news(event: Event, greeting: Greeting) -> list[str]:
     found, told = greeting.news
     ToldFile(greeting.signed.team.catalog.log, AT_A_START).write(told)
     # What teammates send is held from agents, and these clients' agents are asked to pass this on.
-    return news(found, _NEWS, with_answers=event.client not in ("cursor", "copilot"))
+    return news(found, _NEWS, with_answers=not event.tells_through_agent)
 
 
 def _dropped_out(signed: Signed) -> list[str]:

@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 
 from dent8 import home
 from dent8.agents.clients.table import Job
-from dent8.agents.sessions import notices
+from dent8.agents.sessions import above, notices
 from dent8.agents.sessions.catalogs import current_catalogs
 from dent8.agents.sessions.events import Event, project_of
 from dent8.agents.sessions.greeting import MOST_SECONDS, Greeting, Opener, greet
@@ -48,8 +48,10 @@ def at_start(event: Event, location: home.Location, open_memory: Opener) -> str:
             said = [*greeting.to_person, *notices.once(event, greeting)]
         if record:
             text = _recorded(event, location, record, greeting, text)
-    name = "SubagentStart" if event.text("hook_event_name") == "SubagentStart" else "SessionStart"
-    return event.answer(name, text, "\n".join(f"dent8: {line}" for line in said))
+    if not project_of(location):
+        to_agent, to_person = above.notice(event)
+        text, said = to_agent + text, to_person + said
+    return event.answer_a_start(text, said)
 
 
 def rest_of_brief(event: Event, location: home.Location, open_memory: Opener) -> str:

@@ -9,6 +9,7 @@ from dent8.agents.watch import live, processes, tickets
 from dent8.agents.watch.reading import CHECKED, SHELL, SHOWN, Reading, state_of
 from dent8.agents.watch.starts import WATCHED_CLIENTS
 from dent8.agents.watch.taint import outside_reads_of
+from dent8.agents.wired import SERVER_SHELL
 from dent8.core.origins import NoteOrigin, Session, worst
 from dent8.core.outside_reads import host_of
 
@@ -26,6 +27,8 @@ def session_of_call(tool: str, arguments: Mapping[str, object], place: home.Loca
     hosts = {one.identity for one in list(processes.ancestors())[1:]}
     own_hosts = {one.host for one in live.running() if one.session in named}
     own_parent = processes.described(os.getppid())
+    if own_parent and SERVER_SHELL in own_parent.words:
+        own_parent = processes.described(own_parent.parent)
     if own_parent and own_parent.identity not in own_hosts:
         named += (one.session for one in live.running() if one.is_client and one.host in hosts)
     return _together(named, place)
