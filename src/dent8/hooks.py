@@ -73,7 +73,15 @@ def _answer(job: str, event: "Event") -> str:
         return brief_at_prompt(event, location, lambda: _opened(location.start), record)
 
     _fetch_if_due(event, at_a_start=False)
-    return _to_keep(event) or moments.at_prompt(event, brief_from_store)
+    kept = _to_keep(event)
+    if kept:
+        return kept
+    answer = moments.at_prompt(event, brief_from_store)
+    if event.client == "gemini" and event.session:
+        from dent8.agents.sessions import above
+
+        return above.with_first_prompt(event, answer)
+    return answer
 
 
 def _is_started_twice(event: "Event") -> bool:

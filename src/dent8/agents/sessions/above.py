@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from dent8 import home
+from dent8 import home, quick_json
 from dent8.agents.sessions.events import Event
 
 _NAMED = 5
@@ -36,14 +36,17 @@ def notice(event: Event) -> tuple[str, list[str]]:
     return "", to_person
 
 
-def at_first_prompt(event: Event) -> str:
-    """What the start of a session of Gemini CLI has kept back."""
+def with_first_prompt(event: Event, answer: str) -> str:
+    """Adds to the answer to a prompt of Gemini CLI what its start has kept back."""
     try:
         os.remove(_untold_file(event))
     except OSError:
-        return ""
+        return answer
     names = _names_below(event)
-    return _to_agent(names) if names else ""
+    if not names:
+        return answer
+    personal = quick_json.loads(answer)["hookSpecificOutput"]["additionalContext"] if answer else ""
+    return event.answer("BeforeAgent", _to_agent(names) + personal)
 
 
 def projects_below(folder: str) -> list[str]:

@@ -34,16 +34,9 @@ _LEAD = "lead"  # characters of the start text, which Copilot CLI puts before a 
 
 def at_prompt(event: Event, brief_from_store: "Briefer") -> str:
     location = event.location()
-    if not (event.session and event.hears_at_prompts):
+    if not (location and event.session and event.hears_at_prompts):
         return ""
-    name = "BeforeAgent" if event.client == "gemini" else "UserPromptSubmit"
     prompt, text = event.text("prompt"), ""
-    if event.client == "gemini" and not (location and project_of(location)):
-        from dent8.agents.sessions import above
-
-        text = above.at_first_prompt(event)
-    if location is None:
-        return event.answer(name, text)
     if event.client == "gemini":
         from dent8.agents.sessions import gemini
 
@@ -64,6 +57,7 @@ def at_prompt(event: Event, brief_from_store: "Briefer") -> str:
         room = HOOK_BYTES - _capped_size(event, text)
         text += telling.at_prompt(prompt, room, lambda asked: _near(project, asked))
     _note_uses(location, telling)
+    name = "BeforeAgent" if event.client == "gemini" else "UserPromptSubmit"
     return event.answer(name, text)
 
 
