@@ -207,7 +207,8 @@ def test_the_persons_own_decisions_follow_them_to_a_repository_with_no_project(r
     assert "type hints" in agent.reads("a.py")
     assert "type hints" in agent.repo("context", "--path", "a.py").out
     assert "add --me" in agent.repo("search", "hints").err
-    assert Agent(Repo(home)).starts() == ""
+    (home / "plain").mkdir()
+    assert Agent(Repo(home / "plain")).starts() == ""
 
 
 def test_a_record_is_small_private_and_holds_no_prompt(agent):

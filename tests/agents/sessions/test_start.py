@@ -68,7 +68,8 @@ def test_a_larger_budget_is_cut_between_facts_to_what_the_client_takes(repo):
 
 def test_the_project_is_the_one_that_the_client_names(repo, home):
     (repo.path / "sub").mkdir()
-    inside, outside = (json.dumps({"cwd": str(at)}) for at in (repo.path / "sub", home))
+    (home / "plain").mkdir()
+    inside, outside = (json.dumps({"cwd": str(at)}) for at in (repo.path / "sub", home / "plain"))
 
     assert "Team decisions" in repo.process("hook", "session-start", input=inside).out
     ran = repo.process("hook", "session-start", input=outside)
