@@ -19,6 +19,8 @@ with dent8.open() as memory:
                 "subject": fact.subject,
                 "predicate": fact.predicate,
                 "value": fact.stored.plain,
+                "authority": fact.authority,
+                "valid_from": memory.explain(fact.fact_id).valid_from,
                 "valid_to": fact.expires_at,
                 "always": scope.always,
                 "path": scope.paths,

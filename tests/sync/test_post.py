@@ -318,3 +318,37 @@ def test_it_can_be_turned_off_and_runs_none_of_the_repositorys_hooks(team, fetch
 
         assert ("postgres" in team.bob.brief()) == (setting == "false")
     assert not (team.bob.path / "ran").exists()
+
+
+def test_a_verdict_first_hears_what_others_have_done_since_the_last_sync(team):
+    team.ada.signs("policy", "set", "approvals", "2")
+    withdrawn, approved = (team.bob.signs("remember", text)["proposal"] for text in "AB")
+    waiting(team.ada), waiting(team.cai)
+    team.bob.signs("reject", withdrawn)
+    team.ada.signs("approve", approved)
+
+    assert "withdrawn by user:bob" in team.cai.signed("approve", withdrawn).err
+    assert "approved by user:ada" in team.cai.signed("reject", approved).err
+
+
+def test_a_rejected_newcomer_is_told_why_and_is_shown_nobodys_proposals(team):
+    shares(team.bob)
+    dev = team.clone("dev")
+    asked = dev.signs("join", team.project, "--source", "user:dev", "--agent", "none")
+    assert "not answered yet" in dev("sync").out
+    assert waiting(dev) == []
+
+    waiting(team.ada)
+    team.ada.signs("reject", asked["request"]["id"], "--reason", "Who are you?")
+
+    assert "Who are you?" in dev("sync").out
+
+
+def test_its_authors_review_says_that_a_proposal_was_rejected(team):
+    team.ada.signs("supersede", *SLOT, "postgres 17", "--authority", "canonical")
+    team.bob("sync")
+    team.bob.signs("supersede", *SLOT, "mongo")
+    team.ada.signs("reject", waiting(team.ada)[0]["id"], "--reason", "No")
+    team.bob("sync")
+
+    assert 'Reason: "No" Reject closes your copy' in team.bob("review").out

@@ -72,9 +72,24 @@ def sync(
         result = _rejoin(memory, binding.store_url(location, project))
     else:
         result = share.sync(synced_log(memory))
+    if result.alarm:
+        _refuse_another_project(location, project)
     if not rejoin:
         result = _with_news(memory, result)
     answer(result, "\n".join(synced_lines(result)))
+
+
+def _refuse_another_project(location: home.Location, project: str) -> None:
+    from dent8.sync.start import fetched_project
+
+    found = fetched_project(location)
+    if found and found[1].project != project:
+        raise Refused(
+            Code.BRANCH_DAMAGED,
+            f"{found[0].name} now holds another project. If your team has started again, ask an "
+            "owner for its id, and join from a fresh clone. If not, somebody has planted it, and "
+            "an owner puts that right with `dent8 sync --repair`.",
+        )
 
 
 def _with_news(memory: Memory, result: Synced) -> Synced:

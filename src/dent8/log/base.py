@@ -111,7 +111,7 @@ class Log(ABC):
         """The files that change when there are teammates' writes to take in."""
         return []
 
-    def exchange_letters(self) -> None:
+    def exchange_letters(self, chain_too: bool = False) -> None:
         """With teammates' clones, through git. Those who share a store need no exchange."""
         return
 

@@ -170,6 +170,8 @@ class Acts:
             verb, says, topic = "added", f"a server's token for {name}", "a token"
         old = self._snapshot.value(olds[0]) if olds else None
         details = _diff(_lines(old), _lines(value)) if self._seq is None else ()
+        if "rows" in about and details:
+            details = tuple(_outline_words(about))
         file = str(about.get("path") or about.get("name") or "") or None
         return Act(stored=None, verb=verb, says=says, topic=topic, file=file, details=details)
 
@@ -316,6 +318,13 @@ def _key(public_key: str) -> str:
 
 def _quoted(text: object) -> str:
     return show_value(Value("text", str(text)))
+
+
+def _outline_words(outline: dict[str, object]) -> Iterator[str]:
+    yield "It says how the file's rules fit into sections."
+    for name in ("told", "scope", "paths"):
+        if outline.get(name):
+            yield f"{name.capitalize()}: {show_value(Value.of(outline[name]))}"
 
 
 def _lines(value: Value | None) -> list[str]:

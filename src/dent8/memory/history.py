@@ -51,6 +51,8 @@ def log(
     place = RepositoryPath(path, caller.root) if path else None
     with caller.view() as view:
         snapshot = view.snapshot
+        if name and snapshot.trusted.grant(f"user:{name}"):
+            name = f"user:{name}"
         if name and snapshot.trusted.grant(name) is None:
             raise Refused.of(no_grant(name))
         start = arguments.moment(since, snapshot.now) or 0

@@ -192,8 +192,10 @@ def _close(
     except Refused as error:
         message = (
             f"It is signed in its new place, as {short(written.fact_id)}, but is still in the old "
-            f"one too. {error.message} Then close it with `dent8 expire {short(facts[0].id)}`."
+            f"one too, and has to be closed there. {error.message}"
         )
+        if error.proposal is None:
+            message += f" Then close it with `dent8 expire {short(facts[0].id)}`."
         raise Refused(error.code, message, error.holder, error.proposal) from None
 
 

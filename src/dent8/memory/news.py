@@ -13,7 +13,7 @@ from dent8.log.beside_pin import Told, ToldFile
 from dent8.memory.caller import Caller
 from dent8.memory.history import Logged, acts_of, logged, newest_first
 from dent8.memory.post.items import Answer, answers_to, waiting_for
-from dent8.memory.post.person import person_at
+from dent8.memory.post.person import keys_at, person_at
 from dent8.memory.results import Result
 
 _MOST = 200  # writes that are described
@@ -41,7 +41,8 @@ def news(caller: Caller, channel: str) -> tuple[News, Told]:
             logged(seq, entry, acts_of(snapshot, seq, entry, for_agents=True))
             for seq, entry in found[:_MOST]
         )
-        answers = tuple(answers_to(snapshot, source, told.position)) if source else ()
+        keys = keys_at(caller.project_id, caller.signer)
+        answers = tuple(answers_to(snapshot, me, keys, told.position))
         waiting = len(waiting_for(snapshot, me)) if me else 0
     return News(writes=writes, more=len(found) > _MOST, answers=answers, waiting=waiting), now
 

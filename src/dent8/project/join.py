@@ -93,8 +93,8 @@ def project_meant(location: home.Location, typed: str, remote: str | None) -> st
     founding = founding_at(branch, tip)
     if founding and founding.project.startswith(digits):
         return founding.project
-    founding_of(branch, tip, digits)  # which says that it holds another
-    return digits
+    message = f"{branch.name} does not hold project {digits}. Check the id with an owner."
+    raise Refused(Code.NO_PROJECT, message)
 
 
 def _store_in_place_of_a_server(project: str) -> str:

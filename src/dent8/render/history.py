@@ -52,7 +52,7 @@ def news(found: News, most: int, with_answers: bool = True) -> list[str]:
         more = counted(len(acts) - len(lines), "more change") if not found.more else "more"
         lines.append(f"And {more}: see `dent8 log`.")
     if with_answers:
-        lines += map(_answer, found.answers)
+        lines += map(answered, found.answers)
     elif found.answers:
         lines.append(f"{counted(len(found.answers), 'answer')} came for you: see `dent8 sync`.")
     if found.waiting:
@@ -60,7 +60,7 @@ def news(found: News, most: int, with_answers: bool = True) -> list[str]:
     return lines
 
 
-def _answer(answer: Answer) -> str:
+def answered(answer: Answer) -> str:
     return f"{answer.by} {answer.verdict} your {briefly(answer.item)}.{_reason(answer.reason)}"
 
 

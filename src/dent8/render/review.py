@@ -76,6 +76,10 @@ def heading(item: Item) -> str:
 
 
 def choices(item: Item) -> str:
+    if item.answer:
+        return f"{history.answered(item.answer)} Reject closes your copy."
+    if item.fact and item.fact.erased:
+        return "Its text is erased, so it cannot come back. Reject takes it off this list."
     if item.wants and item.holder and item.holder.lifecycle is Lifecycle.SUPERSEDED:
         return f"The fact that it would {item.wants} has been replaced since. Reject closes it."
     fact = item.fact

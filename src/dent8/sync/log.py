@@ -239,11 +239,14 @@ class SyncedLog(LocalLog):
         with self.record.turn(wait=online), self.as_stored():
             yield Exchange(self, self.record, self._clone, online)
 
-    def exchange_letters(self) -> None:
+    def exchange_letters(self, chain_too: bool = False) -> None:
         from dent8.sync.branch import Branch
         from dent8.sync.git import Git
         from dent8.sync.post import exchange_letters
 
+        if self.in_git and chain_too:
+            with self.exchange() as exchange:
+                exchange.catch_up()
         if self.in_git:
             record = self.record.read()
             git = Git(self._clone or record.clone, online=True)

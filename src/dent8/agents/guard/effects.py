@@ -20,7 +20,8 @@ MAKES = "makes"  # fills a folder
 SHOWS_COMMIT = "shows commit"  # as git is told it
 FETCHES_COMMITS = "fetches commits"  # so those that the call shows may not be here yet
 STARTS_AGENT = "starts agent"
-ONLY_WATCHED = (OUTSIDE, LOOKS_IN, MAKES, SHOWS_COMMIT, FETCHES_COMMITS, STARTS_AGENT)
+WRITES_IN = "writes in"  # may change files of this folder, which it does not name
+ONLY_WATCHED = (WRITES_IN, OUTSIDE, LOOKS_IN, MAKES, SHOWS_COMMIT, FETCHES_COMMITS, STARTS_AGENT)
 
 Effect = tuple[str, str]
 _MOST_LOOKED_AT = 2000

@@ -52,21 +52,28 @@ def files_in_code(code: str) -> list[Effect]:
             before = pieces[at - 1].rstrip()
             after = "'".join(pieces[at + 1 : at + 4])[:_AROUND].replace(" ", "")
             written = before.endswith(_BEFORE) or after.removeprefix(")").startswith(_AFTER)
-            effects.append((WRITE if written or _is_written(before, dense) else READ, text))
+            line_before = "'".join(pieces[max(at - _AROUND, 0) : at])
+            written = written or _is_written(before, line_before, dense)
+            effects.append((WRITE if written else READ, text))
     return effects
 
 
-def _is_written(before: str, dense: str) -> bool:
-    """Whether `before` assigns to a variable that the code then writes to."""
+def _is_written(before: str, line_before: str, dense: str) -> bool:
+    """Whether the code writes to a variable that `before` sets, or that the line loops with."""
     assigned, equals, maker = before.rpartition("=")
-    if not (equals and assigned.strip() and maker.strip() in ("", "Path(", "pathlib.Path(")):
-        return False
-    name = assigned.replace(";", " ").split()[-1:]
+    name = []
+    if equals and maker.strip() in ("", "Path(", "pathlib.Path("):
+        name = assigned.replace(";", " ").replace(",", " ").split()[-1:]
+    looped = line_before.rpartition("for ")[2].lstrip("(").split() if "for " in line_before else []
+    looped = looped[1:] if looped[:1] in (["const"], ["let"], ["var"]) else looped
+    if looped[1:2] in (["in"], ["of"]) and not set(":;{") & set(" ".join(looped[2:])):
+        name.append(looped[0])
     return any(
         use in dense
         for variable in name
         for use in (
             *(f"{call}{variable}{end}" for call in _BEFORE for end in ",)"),
+            *(f"Path({variable}){end}" for end in _AFTER if end[0] == "."),
             *(f"({variable}{end}" if end[0] == "," else variable + end for end in _AFTER),
         )
     )

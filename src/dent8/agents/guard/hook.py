@@ -16,7 +16,9 @@ from dent8.agents.guard.effects import (
     DUMPS,
     ONLY_WATCHED,
     PERSONS_ONLY,
+    REPLACE,
     SHARED_BRANCH,
+    WRITE,
     Effect,
     shown,
 )
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 PASS, ASK, DENY = "pass", "ask", "deny"
 _DENIED = 2  # the exit code
+_MOST_FOLDERS = 20
 MOST_SECONDS = 10  # well within the time after which a client gives up and runs the call
 
 _TO_REMEMBER = "To remember something, call dent8's MCP tool `remember` or `assert`."
@@ -129,6 +132,8 @@ def _answer(call: ToolCall, session: Session) -> int:
 def judge(call: ToolCall, session: Session) -> Judgement | None:
     """None where dent8 has no say: in no project, for a user with no personal memory."""
     protected = _find_project([*call.folders, os.curdir, *call.named_folders()])
+    if protected is None and call.scripts():
+        protected = _find_project(_reached_by_shell(call))
     personal = home.personal_project()
     if protected is None and not personal:
         return None
@@ -187,7 +192,7 @@ def _judge_by_rules(
         found.ends(DENY, matching.denial(denying), denying)
     elif not stops or found.verdict == DENY:
         return
-    elif call.can_ask or call.can_ask_of_rules:
+    elif call.can_ask:
         found.ends(ASK, f"{matching.question(stops)} {found.reason}".rstrip(), stops)
     else:
         found.ends(DENY, matching.left_to_the_person(stops, call), stops)
@@ -224,6 +229,14 @@ def _find_project(folders: list[str]) -> Protected | None:
         if project := location.bound or location.project:
             return Protected(location, project)
     return None
+
+
+def _reached_by_shell(call: ToolCall) -> list[str]:
+    """The folders that a script moves to or writes in, as an agent started above a project does."""
+    effects = call.effects(call.folder, call.folder)
+    written = (os.path.dirname(path) for kind, path in effects if kind in (WRITE, REPLACE))
+    folders = dict.fromkeys((*(run.folder for run in call.runs), *written))
+    return [folder for folder in folders if folder != call.folder][:_MOST_FOLDERS]
 
 
 def _hits(protected: Protected, effects: list[Effect], deadline: float) -> list[Hit]:

@@ -27,6 +27,8 @@ PATH_KEYS |= {"file", "filename", "paths", "filepaths", "files", "include", "dir
 PATH_KEYS |= {"source", "destination", "oldpath", "newpath"}
 NESTING_KEYS = {"replacements", "edits", "mcptoolarguments"}
 SHELL_WORDS = ("bash", "shell", "terminal", "command", "exec", "monitor", "process")
+# With one of these, an MCP tool's path is in a repository or a bucket on some server.
+_OF_A_FORGE = {"owner", "repo", "repository", "reposlug", "projectid", "bucket", "bucketname"}
 _PROMPT_KEYS = ("prompt", "message")
 REMOVE_WORDS = ("delete", "move", "rename")
 WRITE_WORDS = ("write", "edit", "create", "replace", "insert", "append", "patch", "save", "update")
@@ -45,7 +47,6 @@ class ToolCall:
     __slots__ = (
         "arguments",
         "can_ask",
-        "can_ask_of_rules",
         "client",
         "folders",
         "name",
@@ -58,11 +59,9 @@ class ToolCall:
     def __init__(self, payload: Fields, installed_for: str) -> None:
         self.payload = payload
         self.client = _sender(payload, installed_for)
-        self.can_ask = (
-            self.client == "claude-code" and payload.get("permission_mode") in ASKING_MODES
-        )
+        asks = self.client == "claude-code" and payload.get("permission_mode") in ASKING_MODES
         # Copilot asks too, and denies where nobody is there.
-        self.can_ask_of_rules = self.client == installed_for == "copilot"
+        self.can_ask = asks or self.client == installed_for == "copilot"
         self.arguments = _fields(_first(payload, "tool_input", "toolArgs", "tool_info"))
         self.name = str(_first(payload, "tool_name", "toolName", "agent_action_name"))
         self.tool = _plain(self.name)
@@ -122,7 +121,8 @@ class ToolCall:
         """What it gives a shell to run."""
         if not any(word in self.tool for word in SHELL_WORDS):
             return []
-        return _strings(_first(self.arguments, "command", "commandline", "cmd"))
+        typed = _strings(_first(self.arguments, "command", "commandline", "cmd", "input", "chars"))
+        return [text.replace("{enter}", "\n") for text in typed]  # as Copilot types into a shell
 
     def may_use_the_web(self) -> bool:
         return any(word in self.tool for word in WEB_WORDS) and "search" not in self.tool
@@ -143,18 +143,21 @@ class ToolCall:
         tool, arguments = self.tool, self.arguments
         if self.server == home.SERVER or tool.endswith("proposeedit"):
             return []
-        if tool in ("memory", "copilotmemory", "savememory"):
+        if tool in ("memory", "copilotmemory", "savememory", "storememory"):
             return [] if arguments.get("command") == "view" else [(CLIENT_MEMORY, "")]
         scripts = self.scripts()
         if scripts:
             from dent8.agents.guard.scripts import followed
 
-            for inner in _strings(_first(arguments, "dirpath", "workdir", "cwd")):
+            for inner in _strings(
+                _first(arguments, "dirpath", "workdir", "workingdirectory", "cwd")
+            ):
                 folder = os.path.join(folder, inner)
             shell = followed(scripts, folder, root)
             self.runs = shell.runs
             return shell.effects
-        paths = _paths(arguments)
+        is_elsewhere = self.server and not _OF_A_FORGE.isdisjoint(arguments)
+        paths = [] if is_elsewhere else _paths(arguments)
         if not paths and any(map(is_keep_answer, _strings(_first(arguments, *_PROMPT_KEYS)))):
             return [(PERSONS_ONLY, "Answering `dent8 keep`")]  # as a scheduled prompt would
         if not paths and "grep" in tool:

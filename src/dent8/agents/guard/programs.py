@@ -3,7 +3,6 @@
 import os
 from itertools import takewhile
 
-from dent8.agents.files.known import NAMES
 from dent8.agents.files.known import read_text as read_text
 from dent8.agents.guard.effects import (
     CONNECTS,
@@ -19,6 +18,7 @@ from dent8.agents.guard.effects import (
     SHOWS_COMMIT,
     STARTS_AGENT,
     WRITE,
+    WRITES_IN,
     Run,
 )
 from dent8.agents.guard.shell import WILD, Command, has_flag, operands, option_values
@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 OPEN_NOTHING = {"echo", "printf", "ls", "stat", "test", WILD + "[", "du", "which", "realpath"}
 WRITE_OPERANDS = {"tee", "touch", "truncate", "shred", "sponge", "unlink", "dos2unix", "unix2dos"}
-WRITE_OPERANDS |= {"ed", "ex", "vi", "vim", "nvim", "nano", "sqlite3", "gzip", "xz", "bzip2"}
+WRITE_OPERANDS |= {"ed", "ex", "vi", "vim", "nvim", "nano", "sqlite3"}
+COMPRESSORS = {"gzip", "xz", "bzip2"}
 REMOVERS = {"rm", "trash", "rimraf"}
 COPIERS = {"cp", "mv", "ln", "install", "rsync", "scp"}
 TREE_READERS = {"tar", "zip", "7z", "rg", "ag", "grep"}
@@ -44,6 +45,7 @@ FETCHERS |= {"rsync", "docker", "podman", "kubectl"}
 DATABASE_CLIENTS = {"psql", "pg_dump", "pg_dumpall", "pgcli"}
 GIT_SHOWS = {"show", "log", "diff", "grep", "blame", "cat-file", "cherry-pick", "range-diff"}
 NO_CONVERSATION = {"--version", "-v", "-V", "--help", "-h", "mcp", "plugin", "login", "update"}
+_MOST_READ = 200  # files of one command, to see whether a replace would change them
 OUTPUT_OPTIONS = {
     "curl": ("-o", "--output"),
     "wget": ("-O", "--output-document"),
@@ -64,7 +66,13 @@ def apply(shell: "Shell", run: Run, command: Command) -> None:
     shell.add(READ_TREE if name in TREE_READERS else READ, far)
     run.wildcards = [word for word in given if WILD in word and not word.startswith(("/", "."))]
     _reach(shell, name, arguments, given, command)
-    if name in WRITE_OPERANDS:
+    if name in COMPRESSORS:
+        shell.add(WRITE, [] if _keeps_the_file(arguments) else given)
+    elif name in ("tar", "unzip"):
+        _unpack(shell, name, arguments)
+    elif name in ("fd", "fdfind"):
+        _fd(shell, name, arguments, command)
+    elif name in WRITE_OPERANDS:
         shell.add(WRITE, given)
     elif name in REMOVERS:
         shell.add(REPLACE, given)
@@ -76,7 +84,7 @@ def apply(shell: "Shell", run: Run, command: Command) -> None:
         shell.add(READ, [word[3:] for word in given if word.startswith("if=")])
         shell.add(WRITE, [word[3:] for word in given if word.startswith("of=")])
     elif _edits_in_place(name, arguments):
-        shell.add(WRITE, given)
+        _rewrite(shell, name, arguments, given)
     elif name == "find":
         _find(shell, arguments, command)
     elif name == "git":
@@ -87,12 +95,23 @@ def apply(shell: "Shell", run: Run, command: Command) -> None:
         _patch(shell, name, arguments, command)
     elif name.startswith(INTERPRETERS):
         _interpret(shell, arguments, command)
+        _unknown(shell, name, arguments)
     elif name.startswith("dent8"):
         from dent8.agents.guard.dent8_commands import apply_dent8
 
         apply_dent8(shell, name, arguments, command)
     elif name in CLIENTS and given[:1] == ["mcp"] and "dent8" in given and given[1] != "get":
         shell.effects.append((PERSONS_ONLY, "Changing dent8's MCP server"))
+    else:
+        _unknown(shell, name, arguments)
+
+
+def _unknown(shell: "Shell", name: str, arguments: list[str]) -> None:
+    """Most calls give it no file at all, and then load nothing more."""
+    if any("." in word or "/" in word or WILD in word for word in arguments):
+        from dent8.agents.guard.rewriting import rewritten
+
+        _rewrite(shell, name, arguments, rewritten(name, arguments))
 
 
 def _reach(
@@ -143,19 +162,8 @@ def _files(name: str, arguments: list[str]) -> list[str]:
     return list(filter(None, given))[1:]
 
 
-def found_by_name(arguments: list[str], folder: str) -> list[str]:
-    """The instruction files that a `find` asks for by name, or by a pattern where it starts."""
-    start = arguments[0] if arguments and not arguments[0].startswith("-") else "."
-    found = []
-    for before, option, word in zip(["", *arguments], arguments, arguments[1:], strict=False):
-        if option in ("-name", "-iname") and before not in ("!", "-not"):
-            pattern = word.replace(WILD, "").lower()
-            for name in NAMES:
-                path = os.path.join(folder, start, name)
-                fits = pattern.strip("*") in name.lower() and "*" in pattern
-                if name.lower() == pattern or (fits and os.path.exists(path)):
-                    found.append(path)
-    return found
+def _keeps_the_file(arguments: list[str]) -> bool:
+    return has_flag(arguments, "cktl", "--stdout") or "--keep" in arguments
 
 
 def _edits_in_place(name: str, arguments: list[str]) -> bool:
@@ -173,6 +181,12 @@ def _copy(shell: "Shell", name: str, arguments: list[str]) -> None:
     )
     into = [] if name == "rsync" else option_values(arguments, "-t", "--target-directory")
     given = shell.paths([word for word in operands(arguments) if word not in into + skipped])
+    last = "".join(operands(arguments)[-1:])
+    if name in ("rsync", "scp") and ":" in last.partition("/")[0]:
+        shell.effects += [(READ_TREE, source) for source in given[:-1]]
+        return  # its target is on another machine
+    if name == "rsync" and has_flag(arguments, "n", "--dry-run"):
+        return
     if name == "ln" and len(given) == 1:
         into = ["."]
     if not given or (len(given) == 1 and not into):
@@ -202,17 +216,60 @@ def _download(shell: "Shell", name: str, arguments: list[str]) -> None:
 
 
 def _find(shell: "Shell", arguments: list[str], command: Command) -> None:
-    found = found_by_name(arguments, shell.folder)
+    runs = [at for at, word in enumerate(arguments) if word in ("-exec", "-execdir", "-ok")]
+    if not (runs or "-delete" in arguments):
+        return
+    found = shell.files_listed(Command("find", *arguments))
     if "-delete" in arguments:
         narrowed = any(word.startswith("-") for word in set(arguments) - {"-delete", "-type"})
-        shell.add(REPLACE, found if narrowed else operands(arguments)[:1])
+        shell.add(WRITE if narrowed else REPLACE, found if narrowed else operands(arguments)[:1])
+    for at in runs:
+        words = list(takewhile(lambda word: word not in (";", "+"), arguments[at + 1 :]))
+        if words[:2] in (["grep", "-q"], ["grep", "-l"]):  # it only picks files for the next
+            found = [path for path in found if _may_have(path, operands(words[1:])[:1])]
+        shell.call_with(words, found, "{}", command)
+
+
+def _may_have(path: str, regexes: list[str]) -> bool:
+    from dent8.agents.guard.listings import may_be_in
+
+    is_known = os.path.isfile(path)
+    return not is_known or all(may_be_in(read_text(path), regex, False) for regex in regexes)
+
+
+def _fd(shell: "Shell", name: str, arguments: list[str], command: Command) -> None:
     for at, word in enumerate(arguments):
-        if word in ("-exec", "-execdir"):
-            words = [each for each in arguments[at + 1 :] if each not in (";", "+")]
-            for path in found or ["{}"]:
-                shell.call(
-                    [w.replace(WILD + "{}", "{}").replace("{}", path) for w in words], command
-                )
+        if word in ("-x", "-X", "--exec", "--exec-batch"):
+            found = shell.files_listed(Command(name, *arguments[:at]))
+            shell.call_with(arguments[at + 1 :], found, "{}", command)
+            return
+
+
+def _rewrite(shell: "Shell", name: str, arguments: list[str], words: list[str]) -> None:
+    """A file that it was not given by name counts only if it would change."""
+    for number, path in enumerate(shell.paths(words)):
+        if os.path.isdir(path):
+            shell.add(WRITES_IN, [path])
+            continue
+        if path in shell.listed and number < _MOST_READ:
+            from dent8.agents.guard.rewriting import would_change
+
+            if not would_change(name, arguments, path):
+                continue
+        shell.add(WRITE, [path])
+
+
+def _unpack(shell: "Shell", name: str, arguments: list[str]) -> None:
+    first = "".join(arguments[:1])
+    extracts = "--extract" in arguments or "-x" in arguments or ("x" in first and first[:2] != "--")
+    if name == "unzip":
+        extracts = not has_flag(arguments, "lptZv", "--list")
+    if not extracts or has_flag(arguments, "O", "--to-stdout"):
+        return
+    into = option_values(arguments, *(("-d", "-d") if name == "unzip" else ("-C", "--directory")))
+    members = [word for word in _files(name, arguments) if word not in (first, *into)]
+    shell.add(WRITES_IN, into[:1])
+    shell.add(WRITE, [os.path.join(*into[:1], member) for member in members[name == "tar" :]])
 
 
 def _forge_api(shell: "Shell", arguments: list[str]) -> None:
@@ -244,11 +301,8 @@ def _git(shell: "Shell", run: Run, command: Command) -> None:
         shell.add(REPLACE, given)
     elif verb == "apply" and {"--check", "--stat", "--numstat", "--cached"}.isdisjoint(rest):
         _patch(shell, "git", rest, command)
-    elif verb == "checkout" and "--" in rest[1:] and given[:1] != ["HEAD"]:
-        # Taking one named file from another commit is an edit; undoing changes is not.
-        shell.add(WRITE, given[1:] if operands(rest[: rest.index("--")]) else [])
-    elif verb == "restore" and set(option_values(rest, "-s", "--source")) - {"HEAD"}:
-        shell.add(WRITE, given)
+    elif verb in ("checkout", "restore"):
+        _git_takes_files(shell, verb, rest)
     elif verb == "clone":
         from dent8.agents.guard.fetching import cloned
 
@@ -263,6 +317,40 @@ def _git(shell: "Shell", run: Run, command: Command) -> None:
     elif verb in GIT_SHOWS:
         _git_shows(shell, rest)
     shell.folder = outer
+
+
+def _git_takes_files(shell: "Shell", verb: str, arguments: list[str]) -> None:
+    """To take files from another commit, or from one side of a merge, is an edit.
+
+    To undo is not.
+    """
+    given = operands(arguments)
+    sources = option_values(arguments, "-s", "--source") if verb == "restore" else given[:1]
+    if not {"--ours", "--theirs"}.isdisjoint(arguments):
+        sources, files = ["--"], given
+    elif verb == "restore":
+        only_staged = has_flag(arguments, "S", "--staged") and not has_flag(
+            arguments, "W", "--work"
+        )
+        files = [] if only_staged else [word for word in given if word not in sources]
+    elif arguments[:1] == ["--"] or has_flag(arguments, "bB", "--orphan"):
+        return
+    else:
+        is_a_file = bool(given) and os.path.lexists(os.path.join(shell.folder, given[0]))
+        files = [] if is_a_file and "--" not in arguments else given[1:]
+    if not sources or sources[0] == "HEAD":
+        return
+    for path in shell.paths(files):
+        shell.add(WRITE, _differing(sources[0], path) if os.path.isdir(path) else [path])
+
+
+def _differing(commit: str, folder: str) -> list[str]:
+    from dent8.git import run_git
+
+    options = ("--name-only", "--no-ext-diff", "--relative", "--diff-filter=a", "-z")
+    named = ("--diff-filter=U",) if commit == "--" else ("--end-of-options", commit)
+    listed = run_git(folder, "diff", *options, *named, "--", ".", seconds=3)
+    return [os.path.join(folder, path) for path in os.fsdecode(listed.out).split("\0")[:-1]]
 
 
 def _git_shows(shell: "Shell", arguments: list[str]) -> None:
@@ -319,4 +407,10 @@ def _interpret(shell: "Shell", arguments: list[str], command: Command) -> None:
         from dent8.agents.guard.embedded import files_in_code
 
         for kind, path in files_in_code(code):
-            shell.add(kind, [os.path.expanduser(path)])
+            if kind == WRITE and "*" in path:  # a glob, as for `rglob`
+                by_name = Command("find", ".", "-name", os.path.basename(path))
+                start = os.path.dirname(path).partition("*")[0]
+                by_name.words[1] = start or "."
+                shell.add(WRITE, shell.files_listed(by_name))
+            else:
+                shell.add(kind, [os.path.expanduser(path)])

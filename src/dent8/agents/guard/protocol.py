@@ -14,6 +14,8 @@ class Shell(Protocol):
     variables: dict[str, list[str]]
     effects: list[Effect]
     links: dict[str, str]
+    root: str
+    listed: set[str]
     branch: str | None
     cleared: bool
     in_terminal: bool
@@ -32,4 +34,12 @@ class Shell(Protocol):
 
     def call(self, words: list[str], command: Command) -> None:
         """Follows a command that the program runs."""
+        ...
+
+    def call_with(self, words: list[str], files: list[str], mark: str, command: Command) -> None:
+        """The same, with each file in the place of the mark, or with them all at the end."""
+        ...
+
+    def files_listed(self, command: Command) -> list[str]:
+        """Those of the files that a command lists which the guard cares about."""
         ...

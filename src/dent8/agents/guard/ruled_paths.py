@@ -9,7 +9,15 @@ import os
 import sys
 
 from dent8 import home
-from dent8.agents.guard.effects import READ, READ_TREE, REPLACE, WRITE, WRITE_ENDING, Effect
+from dent8.agents.guard.effects import (
+    READ,
+    READ_TREE,
+    REPLACE,
+    WRITE,
+    WRITE_ENDING,
+    WRITES_IN,
+    Effect,
+)
 from dent8.agents.guard.payloads import ToolCall
 
 # These are given a file, and show nothing of what is in it.
@@ -34,13 +42,12 @@ class RuledPaths:
             for spelling in (os.path.normpath(path), os.path.realpath(path))
         }
         self._text = "\n".join(path for path, _ in self._paths).lower()
-        self._folders = [
-            path for path, is_whole in sorted(self._paths) if is_whole and os.path.isdir(path)
-        ]
+        # A search of the whole checkout is no read of one file, but a removal is an edit of it.
+        removed = (path for effect, path in effects if effect == REPLACE and not self._is_read)
+        self._folders = sorted({os.path.realpath(path) for path in removed if os.path.isdir(path)})
 
     def first_match(self, glob: str, clue: str) -> str | None:
-        # A search of the whole checkout is no read of one file, but a removal is an edit of it.
-        takes_folders = self._folders and not self._is_read
+        takes_folders = bool(self._folders)
         if clue not in self._text and not takes_folders:
             return None
         for path, is_whole in sorted(self._paths):
@@ -98,8 +105,8 @@ class RuledPaths:
 
 
 def _changed(effects: list[Effect], root: str) -> list[tuple[str, bool]]:
-    kinds = (WRITE, REPLACE, WRITE_ENDING)
-    return [(os.path.join(root, path), kind == REPLACE) for kind, path in effects if kind in kinds]
+    kinds = {WRITE: False, WRITE_ENDING: False, REPLACE: True, WRITES_IN: True}
+    return [(os.path.join(root, path), kinds[kind]) for kind, path in effects if kind in kinds]
 
 
 def _shown(call: ToolCall, effects: list[Effect]) -> list[tuple[str, bool]]:

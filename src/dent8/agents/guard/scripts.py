@@ -65,11 +65,13 @@ RUNNER_OPTIONS = (
 )
 # Programs that type a line into a terminal of their own.
 TERMINALS = {"script", "tmux", "screen", "expect"}
+LISTERS = {"find", "git", "grep", "egrep", "fgrep", "rg", "ag", "ack", "fd", "fdfind"}
+_A_LISTING = 2000  # counts as this many characters, since it reads files
 MOST_EXPANDED = 2_000_000  # characters, in a whole script
 
 
 def followed(scripts: list[str], folder: str, root: str) -> "Shell":
-    shell = Shell(folder, {TOP_LEVEL: [root]})
+    shell = Shell(folder, root)
     for script in scripts:
         shell.folder = folder
         shell.run(script)
@@ -81,11 +83,15 @@ def script_effects(script: str, folder: str, root: str) -> list[Effect]:
 
 
 class Shell:
-    def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
+    def __init__(self, folder: str, root: str) -> None:
         self.folder = self.last_folder = folder
-        self.variables = variables  # set by the script; a loop's variable has all its values
+        self.variables = {
+            TOP_LEVEL: [root]
+        }  # set by the script; a loop's variable has all its values
         self.effects: list[Effect] = []
         self.runs: list[Run] = []
+        self.root = root
+        self.listed: set[str] = set()  # the files that no word names, but a listing or a wildcard
         self.branch: str | None = None  # that the script has switched to
         self.links: dict[str, str] = {}  # made by the script, so not yet on disk
         self.cleared = False  # whether the script has emptied the environment
@@ -105,6 +111,8 @@ class Shell:
                 self.add(READ, self.expand(command.reads))
                 self._note_sockets(self.expand(command.reads + command.writes))
                 self.call(self.expand(command.words), command)
+                if command.output:
+                    self.variables[command.output] = self._printed(command)
 
     def _note_sockets(self, paths: list[str]) -> None:
         """Bash takes `/dev/tcp/HOST/PORT` for a connection."""
@@ -153,6 +161,7 @@ class Shell:
 
                 found = matches(word, self.folder, MOST_MATCHES)
                 self._spend(sum(map(len, found)))
+                self.listed.update(found)
                 paths += found
             elif word:
                 paths.append(os.path.join(self.folder, word))
@@ -187,7 +196,7 @@ class Shell:
             words = words[0].split() + words[1:]
         name = os.path.basename(words[0].strip()).lower() if words[0] else UNKNOWN
         arguments = words[1:]
-        if self._builtin(name, arguments):
+        if self._builtin(name, arguments, command):
             return
         self._spend(len(arguments))
         run = Run(name, arguments, self.folder, len(self.effects))
@@ -206,7 +215,7 @@ class Shell:
             self.effects.append((PERSONS_ONLY, "Setting DENT8_KEY"))
         return True
 
-    def _builtin(self, name: str, arguments: list[str]) -> bool:
+    def _builtin(self, name: str, arguments: list[str], command: Command) -> bool:
         if name == "popd" or (name == "cd" and arguments == ["-"]):
             self.folder, self.last_folder = self.last_folder, self.folder
         elif name in ("cd", "pushd"):
@@ -217,6 +226,8 @@ class Shell:
             for word in operands(arguments):
                 if not self._assign(word) and (name == "unset" or arguments[0] in ("-n", "+x")):
                     self.variables[word] = []
+        elif name == "read" and command.feeder:
+            self.variables.update(dict.fromkeys(arguments[-1:], self._printed(command.feeder)))
         elif name == "for" and arguments:
             self.variables[arguments[0]] = arguments[2:]
         else:
@@ -239,7 +250,11 @@ class Shell:
             self._env(arguments, command)
         elif name in WRAPPERS and not (name == "command" and arguments[:1] in (["-v"], ["-V"])):
             words = _after_options(arguments, WRAPPERS[name])[name == "timeout" :]
-            self.call(self._fed(words, command.feeder) if name == "xargs" else words, command)
+            if name in ("xargs", "parallel") and command.feeder:
+                marks = option_values(arguments[: len(arguments) - len(words)], "-I", "--replace")
+                self.call_with(words, self._printed(command.feeder), (marks or ["{}"])[0], command)
+            else:
+                self.call(words, command)
         else:
             return False
         return True
@@ -277,15 +292,44 @@ class Shell:
         self.call(words, command)
         self.folder, self.variables, self.cleared = outer
 
-    def _fed(self, words: list[str], feeder: Command | None) -> list[str]:
-        """What `xargs` runs, with the files that the command before it names."""
-        name, *arguments = self.expand(feeder.words if feeder else []) or [""]
-        listed = operands(arguments) if name in ("echo", "printf", "ls") else []
-        if name == "find":
-            listed = programs.found_by_name(arguments, self.folder)
-            self.add(LOOKS_IN, operands(arguments)[:1])
-        at = words.index(WILD + "{}") if WILD + "{}" in words else len(words)
-        return words[:at] + listed + words[at + 1 :]
+    def call_with(self, words: list[str], files: list[str], mark: str, command: Command) -> None:
+        mark = mark.replace(WILD, "")
+        words = [word.replace(WILD + "{}", "{}") for word in words]
+        if not (mark and any(mark in word for word in words)):
+            self.call(words + files, command)
+            return
+        for file in files or [UNKNOWN]:
+            self.call([word.replace(mark, file) for word in words], command)
+
+    def _printed(self, command: Command) -> list[str]:
+        name, *arguments = self.expand(command.words) or [""]
+        if name in ("echo", "printf", "ls"):
+            return operands(arguments)
+        return self.files_listed(command)
+
+    def files_listed(self, command: Command) -> list[str]:
+        pipeline: list[list[str]] = []
+        earlier: Command | None = command
+        while earlier:
+            pipeline.insert(0, self.expand(earlier.words))
+            earlier = earlier.feeder
+        if not pipeline[0] or os.path.basename(pipeline[0][0]) not in LISTERS:
+            return []
+        from dent8.agents.guard.listings import listing
+
+        found = None
+        for words in pipeline:
+            self._spend(_A_LISTING)
+            found = listing(words, found, self.folder, self.root)
+        if found is None:
+            return []
+        if pipeline[0][0] == "find":
+            self.add(LOOKS_IN, found.starts)
+        # Below a folder that it names, any file may be listed. One made-up name stands for them.
+        folders = (os.path.realpath(start) for start in found.starts if os.path.isdir(start))
+        others = [f"{folder}/{UNKNOWN}" for folder in folders if folder != self.root]
+        self.listed.update(found.files)
+        return found.files + others
 
 
 def _after_options(arguments: list[str], valued: str) -> list[str]:

@@ -18,7 +18,7 @@ _REDIRECTS = ("&>>", "<<<", "<<-", "&>", ">>", ">|", ">&", "<<", "<>", "<&", ">"
 class Command:
     """A simple command. The words `(` and `)` alone open and close a subshell."""
 
-    __slots__ = ("feeder", "piped", "reads", "texts", "words", "writes")
+    __slots__ = ("feeder", "output", "piped", "reads", "texts", "words", "writes")
 
     def __init__(self, *words: str) -> None:
         self.words = list(words)
@@ -27,6 +27,7 @@ class Command:
         self.texts: list[str] = []  # its here-documents and here-strings
         self.feeder: Command | None = None  # the command before it in a pipeline
         self.piped = False
+        self.output = ""  # the variable that stands for what it prints, in a substitution
 
 
 def parse(script: str) -> list[Command]:
@@ -214,7 +215,10 @@ class _Parser:
                 return f"/tmp/{UNKNOWN}"
             case ["which" | "echo" | "realpath", word] | ["command", "-v", word]:
                 return word
-        return UNKNOWN
+        if len(last.words) < 2:
+            return UNKNOWN
+        last.output = f"output {id(last)}"
+        return VARIABLE + last.output + VARIABLE
 
 
 def operands(arguments: list[str]) -> list[str]:
@@ -248,6 +252,13 @@ def option_values(arguments: list[str], short: str, long: str) -> list[str]:
             found.append(word[len(long) + 1 :])
         elif short and word.startswith(short) and word != short:
             found.append(word[2:])
+        elif (
+            short
+            and not word.startswith("--")
+            and word.startswith("-")
+            and word.endswith(f"{short[1:]}-")
+        ):
+            found.append("-")
         elif word == long or bundled:
             found.append(following)
     return found

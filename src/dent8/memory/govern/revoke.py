@@ -101,7 +101,9 @@ def revoke(
     try:
         return govern(caller, "Revoking", build)
     except Refused as error:
-        message = f"The key of {name} is stopped. What it signed still stands. {error.message}"
+        message = (
+            f"The key of {name} is stopped. What it signed is yet to be undone. {error.message}"
+        )
         raise Refused(error.code, message, error.holder, error.proposal) from None
 
 

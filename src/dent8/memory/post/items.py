@@ -178,18 +178,32 @@ def _obstacle(snapshot: Snapshot, letter: Letter, consents: tuple[ev.Consent, ..
     return None
 
 
-def answers_to(snapshot: Snapshot, source: str, from_position: int) -> Iterator[Answer]:
+def is_from(letter: Letter, me: Grant | None, keys: list[str]) -> bool:
+    """A newcomer has no name yet, and is known by their key."""
+    if letter.slip and letter.slip.key:
+        return letter.slip.key in keys
+    return me is not None and letter.source == me.source and not letter.is_verdict
+
+
+def answers_to(
+    snapshot: Snapshot, me: Grant | None, keys: list[str], from_position: int
+) -> Iterator[Answer]:
     """The verdicts that have arrived since then. An approved request is news of the chain."""
     box = Box(snapshot)
-    for kept in box.kept:
-        if kept.letter.source != source or kept.letter.is_verdict:
-            continue
-        for _, position, verdict in box.verdicts(kept.letter)[:1]:
-            is_news = position >= from_position and verdict.source != source
-            if is_news and verdict.slip and not verdict.slip.consent:
-                yield Answer(
-                    verdict="approved" if verdict.kind == "approved" else "rejected",
-                    by=verdict.source,
-                    reason=verdict.slip.reason,
-                    item=item_of(snapshot, box, kept, None),
-                )
+    for kept in (one for one in box.kept if is_from(one.letter, me, keys)):
+        answer = answer_to(snapshot, box, kept)
+        if answer and box.verdicts(kept.letter)[0].position >= from_position:
+            yield answer
+
+
+def answer_to(snapshot: Snapshot, box: Box, kept: Kept) -> Answer | None:
+    standing = box.standing(kept.letter)
+    for _, _, verdict in box.verdicts(kept.letter):
+        if verdict.kind == standing and verdict.slip and not verdict.slip.consent:
+            return Answer(
+                verdict="approved" if standing == "approved" else "rejected",
+                by=verdict.source,
+                reason=verdict.slip.reason,
+                item=item_of(snapshot, box, kept, None),
+            )
+    return None

@@ -14,12 +14,16 @@ from dent8.log.snapshot import Snapshot
 _LAST = "last-signer"
 
 
+def keys_at(project: str, signer: Signer | None) -> list[str]:
+    """The signer's; or else the one that this machine uses, and the one that last signed here."""
+    if signer:
+        return [signer.public_key]
+    return list(filter(None, (_usual_key(project), _noted(project, _LAST))))
+
+
 def person_at(snapshot: Snapshot, signer: Signer | None) -> Grant | None:
-    """By the signer's key; else by the one that this machine uses, or that last signed here."""
-    project = snapshot.head.project
-    keys = [signer.public_key] if signer else [_usual_key(project), _noted(project, _LAST)]
-    grants = (grant_for_key(snapshot.trusted, key) for key in keys if key)
-    return next(filter(None, grants), None)
+    keys = keys_at(snapshot.head.project, signer)
+    return next(filter(None, (grant_for_key(snapshot.trusted, key) for key in keys)), None)
 
 
 def note_signer(project: str, signer: Signer) -> None:

@@ -36,7 +36,11 @@ def send_request(log: Log, signer: Signer, planned: PlannedWrite, why: str) -> R
     step = f"A teammate approves it with `dent8 review`, or `dent8 approve {short(name)}`."
     if not others:
         step = "Nobody else can sign now. Enrol somebody with the recovery key."
-    said = [f"Nothing has changed yet. {why} It waits as request {short(name)}.", step, *post(log)]
+    said = [
+        f"{why} So this waits, as request {short(name)}, and has no effect yet.",
+        step,
+        *post(log),
+    ]
     return Refused(Code.AWAITING_REVIEW, " ".join(said), proposal=name)
 
 

@@ -34,7 +34,9 @@ from dent8.memory.brief import count_waiting
 from dent8.memory.budget import BriefBudget
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
-from dent8.memory.post.items import LetterItem
+from dent8.memory.post.box import Box
+from dent8.memory.post.items import Answer, LetterItem, answer_to
+from dent8.memory.post.sending import letter_of_proposal
 from dent8.memory.read import MOST
 from dent8.memory.results import Change, CitedLines, EndedBranch, Related, Result, Summary, Valued
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
@@ -92,6 +94,7 @@ class Item(Valued, frozen=True, kw_only=True):
     alarm: AlarmInfo | None = None
     read: tuple[str, ...] = ()  # from outside, by its session, before it was written
     can_keep: bool = False  # as a `local` note
+    answer: Answer | None = None  # that a teammate has given to this person's own proposal
     used_on_days: int = 0  # of a `local` note that keeps being useful
     details: tuple[str, ...] = ()  # what a program said of the actor, the tool and the run
 
@@ -274,6 +277,7 @@ class _InboxBuilder:
         return Item(
             read=known.read if known else (),
             can_keep=check_can_be_kept(fact) is None,
+            answer=self._answer_to(fact),
             used_on_days=self._useful.get(fact.id, 0),
             details=tuple(filter(None, details)),
             stored=value,
@@ -300,8 +304,16 @@ class _InboxBuilder:
             reason=body.reason,
             branch=body.provenance.branch if body.provenance else None,
             hidden=next(filter(None, map(find_hidden, value.strings() if value else ())), None),
-            damaged=bool(fact.body) and intact is None,
+            damaged=bool(fact.body) and intact is None and not fact.erased,
         )
+
+    def _answer_to(self, proposal: Fact) -> Answer | None:
+        letter = None if self._for_agents else letter_of_proposal(self.snapshot, proposal)
+        if letter is None:
+            return None
+        box = Box(self.snapshot)
+        sent = next((one for one in box.kept if one.letter.name == letter.name), None)
+        return answer_to(self.snapshot, box, sent) if sent else None
 
     def _named(self, fact_id: str | None) -> Summary | None:
         fact = self.snapshot.notes.fact(fact_id) if fact_id else None

@@ -14,6 +14,7 @@ from dent8.core.admission import needs_signature
 from dent8.core.body import Body, Evidence, Value
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import short
+from dent8.core.fact_text import show_value
 from dent8.core.grants import Grant
 from dent8.core.letters import Slip
 from dent8.core.scope import EVERYWHERE, as_written
@@ -30,7 +31,7 @@ from dent8.memory.govern import identity
 from dent8.memory.post import box, items, sending
 from dent8.memory.post.box import Box, Kept
 from dent8.memory.post.items import LetterItem
-from dent8.memory.post.person import person_at
+from dent8.memory.post.person import keys_at, person_at
 from dent8.memory.results import Result
 from dent8.memory.scoping import NOTHING, Named, naming
 from dent8.memory.shown import Shown
@@ -58,8 +59,9 @@ def listed(caller: Caller) -> tuple[tuple[LetterItem, ...], tuple[LetterItem, ..
         if not box.has_letters(snapshot) or caller.is_agent(snapshot):
             return (), ()
         me, letterbox = person_at(snapshot, caller.signer), Box(snapshot)
-        theirs = items.waiting_for(snapshot, me)
-        own = (one for one in letterbox.open() if me and one.letter.source == me.source)
+        keys = keys_at(caller.project_id, caller.signer)
+        theirs = items.waiting_for(snapshot, me) if me or not keys else []
+        own = (one for one in letterbox.open() if items.is_from(one.letter, me, keys))
         return (
             tuple(items.item_of(snapshot, letterbox, one, me) for one in theirs),
             tuple(items.item_of(snapshot, letterbox, one, me) for one in own if one not in theirs),
@@ -93,6 +95,9 @@ def approve(
     if shown.kind == "request":
         return _approve_request(caller, signer, kept, shown)
     remarks = []
+    if edit:
+        remarks.append(f"It is signed as {show_value(edit)}.")
+        reason = reason or "It is signed in other words."
     try:
         if kept.letter.slip:
             identity.grant(caller, kept.letter.source, kept.letter.slip.key)

@@ -9,6 +9,7 @@ files after them.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -287,6 +288,8 @@ def _on_letters(
     caller: Caller, sent: list[str | Shown], judge: Callable[[str | Shown], LetterDecision]
 ) -> Judged:
     """Each takes a signature of its own. If one is refused, the refusal says what was done."""
+    with suppress(Refused):  # offline, a rejection can wait and an approval says so itself
+        caller.log.exchange_letters(chain_too=True)
     for one in sent:
         letters.item(caller, one.id if isinstance(one, Shown) else one)
     done: list[LetterDecision] = []
