@@ -17,6 +17,8 @@ _AFTER: tuple[str, ...] = (".write_text(", ".write_bytes(", ".unlink(", ".open('
 _AFTER += tuple(
     f",{name}'{mode}'" for name in ("", "mode=") for mode in ("w", "a", "wb", "ab", "r+")
 )
+_INTO_SECOND: tuple[str, ...] = ("copy(", "copy2(", "copyfile(", "move(", "os.rename(", "os.replace(")
+_INTO_SECOND += ("copyFileSync(", "cpSync(", "renameSync(")
 _FOLLOWED = 20_000  # characters of code through which a variable is followed
 _AROUND = 40
 _LONGEST_PATH = 4096
@@ -42,6 +44,8 @@ def files_in_code(code: str) -> list[Effect]:
     """Each string may be a path that is read. Some are plainly written to, or their variable is."""
     effects = []
     code = code.replace('"', "'")
+    for joint in ("') / '", "' / '"):  # of the parts of a path in Python
+        code = code.replace(joint, "/")
     dense = code[:_FOLLOWED].replace(" ", "")
     for line in code.split("\n"):
         pieces = line.split("'")
@@ -53,6 +57,7 @@ def files_in_code(code: str) -> list[Effect]:
             after = "'".join(pieces[at + 1 : at + 4])[:_AROUND].replace(" ", "")
             written = before.endswith(_BEFORE) or after.removeprefix(")").startswith(_AFTER)
             line_before = "'".join(pieces[max(at - _AROUND, 0) : at])
+            written = written or (before == "," and pieces[max(at - 3, 0)].endswith(_INTO_SECOND))
             written = written or _is_written(before, line_before, dense)
             effects.append((WRITE if written else READ, text))
     return effects

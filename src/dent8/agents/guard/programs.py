@@ -108,7 +108,7 @@ def apply(shell: "Shell", run: Run, command: Command) -> None:
 
 def _unknown(shell: "Shell", name: str, arguments: list[str]) -> None:
     """Most calls give it no file at all, and then load nothing more."""
-    if any("." in word or "/" in word or WILD in word for word in arguments):
+    if name == "fastmod" or any("." in word or "/" in word or WILD in word for word in arguments):
         from dent8.agents.guard.rewriting import rewritten
 
         _rewrite(shell, name, arguments, rewritten(name, arguments))
@@ -198,6 +198,8 @@ def _copy(shell: "Shell", name: str, arguments: list[str]) -> None:
         nests = is_folder and not has_flag(arguments, "T", "--no-target-directory")
         copy = os.path.join(target, inner) if nests else target
         shell.effects += [(REPLACE if name == "mv" else READ_TREE, source), (WRITE, copy)]
+        if name == "rsync" and any(word.startswith("--del") for word in arguments):
+            shell.effects.append((REPLACE, copy))
         if name == "ln":
             shell.links[os.path.normpath(copy)] = source
         elif os.path.isdir(source) and os.access(source, os.R_OK):
@@ -211,7 +213,10 @@ def _download(shell: "Shell", name: str, arguments: list[str]) -> None:
     if (name == "wget" and not outputs) or (
         name == "curl" and has_flag(arguments, "O", "--remote-name")
     ):
-        outputs += [os.path.basename(word) for word in arguments if "://" in word]
+        option = ("-P", "--directory-prefix") if name == "wget" else ("", "--output-dir")
+        into = option_values(arguments, *option)[:1]
+        names = [os.path.basename(word) for word in arguments if "://" in word]
+        outputs += [os.path.join(*into, name) for name in names]
     shell.add(WRITE, outputs)
 
 
@@ -247,7 +252,11 @@ def _fd(shell: "Shell", name: str, arguments: list[str], command: Command) -> No
 
 def _rewrite(shell: "Shell", name: str, arguments: list[str], words: list[str]) -> None:
     """A file that it was not given by name counts only if it would change."""
-    for number, path in enumerate(shell.paths(words)):
+    # Formatters expand a quoted wildcard themselves, and zsh follows `**` into folders.
+    globs = [word for word in words if "*" in word and (WILD not in word or f"*{WILD}*" in word)]
+    paths = shell.paths([word for word in words if word not in globs])
+    paths += (path for glob in globs for path in _globbed(shell, glob.replace(WILD, "")))
+    for number, path in enumerate(paths):
         if os.path.isdir(path):
             shell.add(WRITES_IN, [path])
             continue
@@ -257,6 +266,15 @@ def _rewrite(shell: "Shell", name: str, arguments: list[str], words: list[str]) 
             if not would_change(name, arguments, path):
                 continue
         shell.add(WRITE, [path])
+
+
+def _globbed(shell: "Shell", glob: str) -> list[str]:
+    """The files that a program's own glob may match, at any depth below where it starts."""
+    start = os.path.dirname(glob.partition("*")[0]) or "."
+    name = os.path.basename(glob)
+    stem, _, endings = name.removesuffix("}").partition("{")
+    finds = (Command("find", start, "-name", stem + ending) for ending in endings.split(","))
+    return [path for find in finds for path in shell.files_listed(find)]
 
 
 def _unpack(shell: "Shell", name: str, arguments: list[str]) -> None:
@@ -295,6 +313,8 @@ def _git(shell: "Shell", run: Run, command: Command) -> None:
         follow_branches(shell, run, verb, rest)
     if verb == "config":
         _git_config(shell, rest)
+    elif verb in ("mv", "rm") and has_flag(rest, "n", "--dry-run"):
+        pass
     elif verb == "mv":
         _copy(shell, "mv", rest)
     elif verb == "rm" and "--cached" not in rest:
@@ -408,9 +428,6 @@ def _interpret(shell: "Shell", arguments: list[str], command: Command) -> None:
 
         for kind, path in files_in_code(code):
             if kind == WRITE and "*" in path:  # a glob, as for `rglob`
-                by_name = Command("find", ".", "-name", os.path.basename(path))
-                start = os.path.dirname(path).partition("*")[0]
-                by_name.words[1] = start or "."
-                shell.add(WRITE, shell.files_listed(by_name))
+                shell.add(WRITE, _globbed(shell, path))
             else:
                 shell.add(kind, [os.path.expanduser(path)])

@@ -36,7 +36,10 @@ def rewritten(name: str, arguments: list[str]) -> list[str]:
     if any(word.startswith(_ONLY_CHECKS) for word in arguments):
         return outputs
     given = operands([word for before, word in pairs if before not in _NO_TARGET])
-    if name in ("sd", "rpl", "sad", "fastmod"):
+    if name == "fastmod":  # with no file it takes the whole repository
+        endings = ",".join(option_values(arguments, "-e", "--extensions"))
+        return _replace_operands(arguments)[2:] or [f"*.{{{endings or '*'}}}"]
+    if name in ("sd", "rpl", "sad"):
         return given[2:]
     scripts = [name, *(word for word in given[:1] if word.endswith((".py", ".sh", ".js", ".ts")))]
     says_so = any(part in script.rpartition("/")[2] for script in scripts for part in _IN_ITS_NAME)
@@ -45,6 +48,11 @@ def rewritten(name: str, arguments: list[str]) -> list[str]:
     if name in _WRITERS.split() or is_told_to or has_the_verb or (says_so and not outputs):
         return outputs + [word for word in given if word not in scripts]
     return outputs
+
+
+def _replace_operands(arguments: list[str]) -> list[str]:
+    pairs = zip(["", *arguments], arguments, strict=False)
+    return operands([word for before, word in pairs if before not in ("-e", "--extensions", "-f")])
 
 
 def would_change(name: str, arguments: list[str], path: str) -> bool:
@@ -60,7 +68,8 @@ def would_change(name: str, arguments: list[str], path: str) -> bool:
 def _sought(name: str, arguments: list[str]) -> list[tuple[str, bool]] | None:
     """Each regex that it replaces, and whether it ignores case. None if it does anything else."""
     if name in ("sd", "rpl", "sad", "fastmod"):
-        return [(regex, has_flag(arguments, "if", "--flags")) for regex in operands(arguments)[:1]]
+        loosely = has_flag(arguments, "if", "--flags")
+        return [(regex, loosely) for regex in _replace_operands(arguments)[:1]]
     if name not in ("sed", "gsed", "perl") or has_flag(arguments, "n", "--quiet"):
         return None
     scripts = option_values(arguments, "-e", "--expression")
