@@ -25,7 +25,7 @@ def granted(**changes):
         (granted(source="User:New"), "invalid-event"),
         (granted(scope=("Repo:*",)), "invalid-event"),
         (granted(key=granted().key + " a comment"), "invalid-event"),
-        (granted(role=ev.Role.RECOVERY), "identity-rejected"),
+        (granted(role=ev.Role.RECOVERY, source="user:gone"), "identity-rejected"),
         (ev.Founded(ROOTS), "identity-rejected"),
         (ev.Rotated("user:nobody", granted().key), "rejected"),
         (ev.Rotated("user:gone", granted().key), "rejected"),

@@ -208,5 +208,5 @@ def test_under_an_agent_git_has_no_terminal_to_ask_for_a_password_at(team):
     agent = pexpect.spawn("dent8 sync", cwd=team.bob.path, env=environment | {"CLAUDECODE": "1"})
     agent.expect("origin cannot be reached")
     person = pexpect.spawn("dent8 sync", cwd=team.bob.path, env=environment)
-    person.sendline("secret")
+    person.send("secret\n" * 2)  # for the branch, and for the proposals
     person.expect("Up to date")

@@ -26,7 +26,7 @@ def test_what_one_signs_the_others_serve_after_a_sync(team):
     assert [member("verify").code for member in team.members] == [0, 0, 0]
 
 
-def test_notes_proposals_and_stamps_never_leave_their_machine(team):
+def test_notes_unsigned_proposals_and_stamps_never_leave_their_machine(team):
     note = team.bob.json("assert", "repo:shop", "runner", "pnpm")["fact_id"]
     team.bob("remember", "a private hunch")
     team.bob("supersede", *SLOT, "an agent's wish")
@@ -39,8 +39,10 @@ def test_notes_proposals_and_stamps_never_leave_their_machine(team):
     assert weak["code"] == "insufficient-authority"
     pushed = all_objects(team.remote)
     assert b"pnpm" in pushed
-    for private in ("hunch", "wish", "but low", "too weak", note, "recorded_at"):
+    for private in ("hunch", "wish", "but low", note, "recorded_at"):
         assert private.encode() not in pushed
+    assert "too weak" in git(team.remote, "show", "refs/dent8/proposals")
+    assert "too weak" not in git(team.remote, "log", "--patch", BRANCH)
 
 
 def test_a_tracked_files_seal_is_shared_and_a_personal_files_is_not(team):
@@ -76,6 +78,9 @@ def test_a_person_is_asked_at_the_terminal(unshared, typed, published):
     terminal = pexpect.spawn("dent8 sync", cwd=ada.path, env=os.environ | ada.environment)
     terminal.expect("Publish")
     terminal.sendline(typed)
+    if published:
+        terminal.expect("recovery key, in case yours is lost")
+        terminal.sendline("n")
     terminal.expect(pexpect.EOF)
 
     assert (BRANCH in git(unshared.remote, "branch")) == published

@@ -74,6 +74,12 @@ ADDED: dict[int, tuple[str, ...]] = {
         "Policy.approvals_subjects",
         "Policy.approvals_paths",
         "Write.request",
+        "Request.approver",
+        "Request.at",
+        "Request.consents",
+        "Request.standing",
+        "Consent.signature",
+        "Consent.source",
     ),
 }
 

@@ -95,7 +95,7 @@ def test_ten_typical_rules_stop_no_harmless_command_and_most_rewordings(shop, ag
     assert len(ordinary) >= 300
     assert stopped(agent, ordinary) == []
     caught = stopped(agent, forbidden)
-    assert len(caught) >= 93, "\n".join(one for one in forbidden if one not in caught)
+    assert len(caught) >= 95, "\n".join(one for one in forbidden if one not in caught)
 
 
 @pytest.mark.parametrize(

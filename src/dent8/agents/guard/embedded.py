@@ -17,7 +17,14 @@ _AFTER: tuple[str, ...] = (".write_text(", ".write_bytes(", ".unlink(", ".open('
 _AFTER += tuple(
     f",{name}'{mode}'" for name in ("", "mode=") for mode in ("w", "a", "wb", "ab", "r+")
 )
-_INTO_SECOND: tuple[str, ...] = ("copy(", "copy2(", "copyfile(", "move(", "os.rename(", "os.replace(")
+_INTO_SECOND: tuple[str, ...] = (
+    "copy(",
+    "copy2(",
+    "copyfile(",
+    "move(",
+    "os.rename(",
+    "os.replace(",
+)
 _INTO_SECOND += ("copyFileSync(", "cpSync(", "renameSync(")
 _FOLLOWED = 20_000  # characters of code through which a variable is followed
 _AROUND = 40
