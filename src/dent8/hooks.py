@@ -35,7 +35,9 @@ def run(job: str, arguments: list[str]) -> int:
         from dent8.agents.guard.hook import main
         from dent8.agents.guarded import GuardedSession
 
-        code = main(arguments, GuardedSession(client))
+        session = GuardedSession(client, _opened)
+        code = main(arguments, session)
+        session.finish()
         if not code:
             return 0
         from dent8.agents.wired import DENIED, WIRED
@@ -59,11 +61,11 @@ def _answer(job: str, event: "Event") -> str:
     if job in ("session-start", "brief-rest"):
         return "" if _is_started_twice(event) else _start(job, event)
     if job == "turn-end":
-        return event.also_showing("", _held_notes(event, event.location(), is_start=False))
+        return _at_turn_end(event)
     from dent8.agents.sessions import moments
 
     if job == "after-tool":
-        return moments.after_call(event)
+        return moments.after_call(event, _opened)
     if job == "compaction":
         return moments.before_compaction(event)
 
@@ -76,7 +78,7 @@ def _answer(job: str, event: "Event") -> str:
     kept = _to_keep(event)
     if kept:
         return kept
-    answer = moments.at_prompt(event, brief_from_store)
+    answer = moments.at_prompt(event, brief_from_store, _opened)
     if event.client == "gemini" and event.session:
         from dent8.agents.sessions import above
 
@@ -110,6 +112,15 @@ def _start(job: str, event: "Event") -> str:
     if event.text("source") == "compact":
         return answer
     return event.also_showing(answer, _held_notes(event, location, is_start=True))
+
+
+def _at_turn_end(event: "Event") -> str:
+    """Only the person can be told anything here."""
+    from dent8.agents.sessions import lookout
+
+    _, warning = lookout.warnings(event.session, None, _opened)
+    notes = _held_notes(event, event.location(), is_start=False)
+    return event.also_showing("", "\n".join(filter(None, (warning, notes))))
 
 
 def _fetch_if_due(event: "Event", at_a_start: bool) -> None:

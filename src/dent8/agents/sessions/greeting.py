@@ -6,7 +6,7 @@ later hooks. No lock is waited for longer than `LOCK_SECONDS`, and all share one
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from dent8 import home
 from dent8.agents.background import BackgroundTask, Deadline
 from dent8.agents.files.cautions import Cautions, check_files
-from dent8.agents.files.known import record_instruction_files
-from dent8.agents.files.search import find_instruction_files
+from dent8.agents.files.known import moved_memory, record_instruction_files
+from dent8.agents.files.search import find_instruction_files, memory_folders
+from dent8.agents.files.signs import Signs
 from dent8.agents.sessions.refresh import forget_if_damaged, loads_of, refresh
 from dent8.core.errors import Refused
 from dent8.core.events import LETTER_SLOT
@@ -46,6 +47,8 @@ class Greeting(NamedTuple):
     to_person: list[str]
     signed: Signed | None = None
     news: "tuple[News, Told] | None" = None
+    signs: Signs | None = None  # of the instruction files, from before they were checked
+    unsealed: Sequence[str] = ()
 
 
 def greet(
@@ -61,7 +64,7 @@ def greet(
             forget_if_damaged(location.bound, error)
             search.result()
         return _without_brief(error)
-    said, cautions = [], Cautions([], [])
+    said, cautions, signs = [], Cautions([], []), None
     if signed.own_fault:
         said.append(f"WARNING: your own decisions could not be read. {signed.own_fault[:1000]}")
     try:
@@ -71,7 +74,7 @@ def greet(
         said.append(f"WARNING: only the team's decisions could be read. {_why(error)}")
     else:
         try:
-            files = search.result()
+            files, signs = search.result()
             cautions = deadline.run(lambda: check_files(caller, files))
         except Exception as error:
             said.append(f"WARNING: the instruction files were not checked. {_why(error)}")
@@ -83,15 +86,19 @@ def greet(
         deadline.run(lambda: _leave_catalogs(caller, client, location.root))
     later = brief.later_sections(signed, unsigned, cautions.to_agent)
     signed.heard[NOTES] = Heard("", dict.fromkeys((short(note.id) for note in later.notes), ""))
-    return Greeting(signed.team.catalog.opening, later.text, said, signed, told)
+    return Greeting(
+        signed.team.catalog.opening, later.text, said, signed, told, signs, cautions.unsealed
+    )
 
 
-def _search(location: home.Location) -> list[str]:
+def _search(location: home.Location) -> tuple[list[str], Signs]:
     files = find_instruction_files(location.root)
     if location.bound:
         with suppress(OSError):  # a sandbox may forbid it
             record_instruction_files(location.bound, location.root, files)
-    return files
+    memories = memory_folders(location.root, location.git)
+    memories += moved_memory(location.root, location.start)
+    return files, Signs.taken(location.root, location.start, files, memories)
 
 
 def _signed(open_memory: Opener, client: str, in_all: int | None) -> tuple[Caller, Signed]:

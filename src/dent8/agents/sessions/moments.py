@@ -10,6 +10,7 @@ import time
 from dent8 import home
 from dent8.agents.guard.effects import Effect, paths_in
 from dent8.agents.guard.payloads import ToolCall
+from dent8.agents.sessions import lookout
 from dent8.agents.sessions.catalogs import current_catalogs
 from dent8.agents.sessions.events import Event, project_of
 from dent8.agents.sessions.record import LOADS_NO_MORE, Record
@@ -20,6 +21,8 @@ from dent8.delivery.telling import HOOK_BYTES, Telling
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from dent8.agents.sessions.lookout import OpenIn
 
     # Gives an agent the whole brief from the store, and notes that in its record.
     Briefer = Callable[[home.Location, Record], str]
@@ -32,7 +35,7 @@ _USES = {"read": "read", "readfile": "read", "view": "read", "write": "write", "
 _LEAD = "lead"  # characters of the start text, which Copilot CLI puts before a subagent's prompt
 
 
-def at_prompt(event: Event, brief_from_store: "Briefer") -> str:
+def at_prompt(event: Event, brief_from_store: "Briefer", open_in: "OpenIn") -> str:
     location = event.location()
     if not (location and event.session and event.hears_at_prompts):
         return ""
@@ -49,6 +52,8 @@ def at_prompt(event: Event, brief_from_store: "Briefer") -> str:
             text = brief_from_store(location, record)
             text = record.after_a_loss() + text
     catalogs = current_catalogs(location, event.reader, _AGE_AT_A_PROMPT)
+    warning, to_person = lookout.warnings(event.session, event.agent, open_in)
+    text += warning
     with Record(event.session, event.agent) as record:
         telling = Telling(catalogs, Place(location), record.heard, event.session)
         if start_is_coming and not telling.has_started():
@@ -58,7 +63,7 @@ def at_prompt(event: Event, brief_from_store: "Briefer") -> str:
         text += telling.at_prompt(prompt, room, lambda asked: _near(project, asked))
     _note_uses(location, telling)
     name = "BeforeAgent" if event.client == "gemini" else "UserPromptSubmit"
-    return event.answer(name, text)
+    return _answer(event, name, text, to_person)
 
 
 def _near(project: str, prompt: str) -> dict[str, float] | None:
@@ -67,7 +72,7 @@ def _near(project: str, prompt: str) -> dict[str, float] | None:
     return ask_server(project, prompt) if project else None
 
 
-def before_call(call: ToolCall, effects: list[Effect], event: Event) -> str:
+def before_call(call: ToolCall, effects: list[Effect], event: Event, open_in: "OpenIn") -> str:
     """For a call that the guard lets pass. It adds nothing until some session has had a start."""
     if not (event.session and os.path.exists(home.started_clients_file())):
         return ""
@@ -77,10 +82,10 @@ def before_call(call: ToolCall, effects: list[Effect], event: Event) -> str:
         return gemini.brief_subagent(event)
     if not event.hears_before_calls:
         return ""
-    return event.answer("PreToolUse", _for_call(event, event.agent, call, effects))
+    return _answer(event, "PreToolUse", *_for_call(event, event.agent, call, effects, open_in))
 
 
-def after_call(event: Event) -> str:
+def after_call(event: Event, open_in: "OpenIn") -> str:
     location = event.location()
     if not (location and event.session) or event.hears_before_calls:
         return ""
@@ -93,7 +98,7 @@ def after_call(event: Event) -> str:
         return ""
     call = ToolCall(event.payload, event.client)
     effects = call.effects(location.start, location.root)
-    return event.answer("AfterTool", _for_call(event, agent, call, effects))
+    return _answer(event, "AfterTool", *_for_call(event, agent, call, effects, open_in))
 
 
 def before_compaction(event: Event) -> str:
@@ -109,12 +114,16 @@ def note_lead(record: Record, text: str) -> None:
     record.counts[_LEAD] = len(text)
 
 
-def _for_call(event: Event, agent: str, call: ToolCall, effects: list[Effect]) -> str:
+def _for_call(
+    event: Event, agent: str, call: ToolCall, effects: list[Effect], open_in: "OpenIn"
+) -> tuple[str, str]:
+    """For the agent, and for the person."""
     location = event.location()
     if location is None:
-        return ""
+        return lookout.warnings(event.session, agent, open_in)
     catalogs = current_catalogs(location, event.reader, _AGE_AT_A_CALL)
     script = " ".join(call.scripts())
+    warning, to_person = lookout.warnings(event.session, agent, open_in)
     with Record(event.session, agent) as record:
         place = Place(location)
         telling = Telling(catalogs, place, record.heard, event.session)
@@ -122,12 +131,19 @@ def _for_call(event: Event, agent: str, call: ToolCall, effects: list[Effect]) -
         if not telling.has_started():
             text = telling.start(None if event.client == "gemini" else HOOK_BYTES)
             text = text and record.after_a_loss() + text
+        text += warning
         paths = paths_in(effects, by_shell=bool(script))
         paths += place.named_in(call.pattern())
         use = "" if script or LOADS_NO_MORE in record.counts else _USES.get(call.tool, "")
         text += telling.at_call(paths, script, use, HOOK_BYTES - _capped_size(event, text))
     _note_uses(location, telling)
-    return text
+    return text, to_person
+
+
+def _answer(event: Event, name: str, to_agent: str, to_person: str) -> str:
+    if event.is_copilot_cli:  # a warning about an agent must not depend on it to be passed on
+        return event.also_showing(event.answer(name, to_agent), to_person)
+    return event.answer(name, to_agent, to_person)
 
 
 def _note_uses(location: home.Location, telling: Telling) -> None:

@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 
 from dent8 import home
 from dent8.agents.clients.table import Job
-from dent8.agents.sessions import above, notices
+from dent8.agents.sessions import above, lookout, notices
 from dent8.agents.sessions.catalogs import current_catalogs
 from dent8.agents.sessions.events import Event, project_of
 from dent8.agents.sessions.greeting import MOST_SECONDS, Greeting, Opener, greet
@@ -48,6 +48,7 @@ def at_start(event: Event, location: home.Location, open_memory: Opener) -> str:
             said = [*greeting.to_person, *notices.once(event, greeting)]
         if record:
             text = _recorded(event, location, record, greeting, text)
+            _look_out(event, location, greeting)
     if not project_of(location):
         to_agent, to_person = above.notice(event)
         text, said = to_agent + text, to_person + said
@@ -112,6 +113,16 @@ def _recorded(
     if event.agent and event.is_copilot_cli:
         note_lead(record, brief)
     return record.after_a_loss(is_resumed=source == "resume") + brief
+
+
+def _look_out(event: Event, location: home.Location, greeting: Greeting) -> None:
+    """An agent that is resumed gets no brief, and so has not been warned by this start."""
+    if greeting.signs is None:
+        return
+    warned = [] if event.text("source") == "resume" else [event.agent]
+    if not event.agent:
+        warned.append(lookout.PERSON)
+    lookout.begin(event.session, location, greeting.signs, list(greeting.unsealed), warned)
 
 
 def _note_briefed(record: Record, greeting: Greeting) -> None:
