@@ -10,6 +10,7 @@ ARRIVALS = {
     "pull": "as on the default branch",
     "branch": "as it was before its last seal",
     "export": "only in dent8's block, which is out of date",
+    "upgrade": "from before dent8 sealed such files",
     None: "approved by nobody",
 }
 

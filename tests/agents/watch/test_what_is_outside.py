@@ -180,6 +180,17 @@ def test_its_own_output_and_the_persons_attachments_are_inside(shop, home):
     assert session.origin() == "local"
 
 
+def test_a_memory_that_the_settings_have_moved_is_inside(shop, home):
+    for folder in (home / "notes", home / ".claude"):
+        folder.mkdir(exist_ok=True)
+    (home / ".claude/settings.json").write_text('{"autoMemoryDirectory": "~/notes"}')
+    (home / "notes/MEMORY.md").write_text("text")
+    session = Hooked(shop)
+    session.reads(home / "notes/MEMORY.md")
+
+    assert session.origin() == "local"
+
+
 def test_a_worktree_is_inside(shop, home):
     shop.git("worktree", "add", "-q", home / "second")
     session = Hooked(shop)

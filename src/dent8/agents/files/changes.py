@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dent8 import home
-from dent8.agents.files import seals
+from dent8.agents.files import known, seals
 from dent8.agents.files.arrivals import ChangedFile
 from dent8.agents.files.block import BEGIN, with_block
 from dent8.agents.files.block_check import BlockState, block_state
@@ -24,7 +24,8 @@ from dent8.agents.files.content import (
     spelt,
     unspelt,
 )
-from dent8.agents.files.known import client_relative, folders_above, has_instruction_name
+from dent8.agents.files.first_seen import FirstSeen
+from dent8.agents.files.known import client_relative, folders_above, is_moved_memory
 from dent8.agents.files.seals import Also, Seal, Sealed
 from dent8.agents.files.search import find_instruction_files
 from dent8.agents.files.upstream import Checkout
@@ -78,6 +79,7 @@ class FileChanges:
         self.branch = self.location.branch()
         self.checkout = Checkout(self.root)
         self._machine = Machine(caller.project_id)
+        self._first_seen = FirstSeen(caller.project_id, self.root, partial(loaded_paths, self.root))
         self._block_state = cache(partial(_block_state, caller))
         with caller.log.snapshot() as snapshot:
             self.seals = seals.read_seals(snapshot, self.root, self._machine)
@@ -126,6 +128,8 @@ class FileChanges:
             return None
         shared = path in self.checkout.tracked if now else bool(sealed and sealed.fact.trusted)
         arrival = self._arrival(path, now, sealed, shared)
+        if sealed is None and self._first_seen.holds(path, now):
+            arrival = "upgrade"
         if self._is_out_of_date(path, now, sealed.seal.content if sealed else None):
             arrival = "export"
         return FileChange(path, shown_name(path, self.root), sealed, now, shared, arrival)
@@ -223,7 +227,8 @@ def _links_to(path: str, root: str) -> Iterator[str]:
 
 
 def loads_by_name(path: str, root: str) -> bool:
-    return has_instruction_name(client_relative(path, root) or "")
+    by_name = known.loads_by_name(path, client_relative(path, root) or "")
+    return by_name or is_moved_memory(path, root)
 
 
 def shown_name(path: str, root: str) -> str:

@@ -171,7 +171,8 @@ def _memory_named_in(file: str) -> str | None:
         settings = quick_json.loads(text)
         named = settings.get(table.MEMORY_KEY) if isinstance(settings, dict) else None
         if isinstance(named, str) and named.startswith(("/", "~/")):
-            return os.path.realpath(os.path.expanduser(named))
+            # The client names files in UTF-8, whatever the locale.
+            return os.path.realpath(os.path.expanduser(os.fsdecode(named.encode())))
     except (ValueError, RecursionError):
         pass
     return None

@@ -5,7 +5,7 @@ import sys
 from fnmatch import fnmatch
 
 from dent8 import home
-from dent8.agents.files.known import is_within, user_path
+from dent8.agents.files.known import is_moved_memory, is_within, user_path
 from dent8.agents.watch import commits
 from dent8.agents.watch.reading import Reading, state_of
 
@@ -35,6 +35,8 @@ _SHORTEST_ID = 8
 def is_inside(path: str, reading: Reading, place: home.Location) -> bool:
     """`path` has its links followed."""
     if _is_installed(path) or _is_clients_own(path) or _is_own_output(path, reading):
+        return True
+    if path.endswith(".md") and is_moved_memory(path, place.root):
         return True
     if place.git and is_within(path, place.git):
         return True

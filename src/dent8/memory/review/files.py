@@ -15,7 +15,7 @@ from dent8.memory.results import Result
 from dent8.memory.shown import About, Shown
 
 FILES = "file"  # the kind that asks the inbox for the instruction files alone
-Arrival = Literal["pull", "branch", "export"]
+Arrival = Literal["pull", "branch", "export", "upgrade"]
 
 
 class FileItem(Result, frozen=True, kw_only=True):
