@@ -352,3 +352,30 @@ def test_its_authors_review_says_that_a_proposal_was_rejected(team):
     team.bob("sync")
 
     assert 'Reason: "No" Reject closes your copy' in team.bob("review").out
+
+
+@pytest.mark.parametrize("how", ["revoked", "rotated"])
+def test_a_rejection_outlasts_the_key_that_signed_it(team, how):
+    sent = shares(team.bob)
+    waiting(team.cai)
+    team.cai.signs("reject", sent, "--reason", "Untrue")
+    assert waiting(team.ada) == waiting(team.bob) == []
+
+    if how == "revoked":
+        team.ada.signs("identity", "revoke", "user:cai")
+    else:
+        with team.cai.memory() as memory:
+            memory.rotate(KeySigner.generate())
+
+    assert waiting(team.ada) == []
+    assert "not answered" not in team.bob("sync").out
+    assert 'Reason: "Untrue" Reject closes your copy' in team.bob("review").out
+    assert 'rejected by user:cai already. Reason: "Untrue"' in team.bob("explain", sent).err
+
+
+def test_revoking_the_last_who_could_approve_is_warned_of(team):
+    team.ada.signs("policy", "set", "approvals", "2")
+
+    assert "Warning" not in team.ada.signed("identity", "revoke", "user:bob").out
+    assert "nobody to approve" in team.ada.signed("identity", "revoke", "user:cai").out
+    assert "no recovery key" in team.ada.signed("remember", "Alone").err

@@ -8,6 +8,7 @@ import click
 from dent8.cli import options
 from dent8.cli.output import answer, command
 from dent8.cli.signing import opened
+from dent8.core.events import LETTER
 from dent8.render import facts as text
 
 
@@ -34,8 +35,17 @@ def search(query: tuple[str, ...], path: str | None, **given: Any) -> None:
 @options.at_time
 def explain(**given: Any) -> None:
     """Show a fact, whether it can be trusted, and why."""
-    receipt = opened().explain(**given)
-    answer(receipt, text.receipt(receipt))
+    memory = opened()
+    receipt = memory.explain(**given)
+    if receipt.predicate != LETTER:
+        answer(receipt, text.receipt(receipt))
+        return
+    from dent8.memory.api import caller_of
+    from dent8.memory.review import letters
+    from dent8.render import history
+
+    sent = letters.item(caller_of(memory), receipt.fact_id)  # if it is answered, this says how
+    answer(sent, history.card(sent))
 
 
 @command("replay", example="dent8 replay repo:shop database")

@@ -12,10 +12,13 @@ person signs that into the chain.
 """
 
 import hashlib
+from contextlib import suppress
+from itertools import chain
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from dent8.core import approvals, envelopes, limits
 from dent8.core import events as ev
@@ -140,6 +143,22 @@ def is_genuine(state: State, letter: Letter, now: int) -> bool:
     except (BadKey, BadSignature):
         return False
     return True
+
+
+def judge_behind(state: State, verdict: Letter) -> Grant | None:
+    """The grant that a verdict was signed under, though it may have ended or changed key since.
+
+    It is for verdicts that were genuine when they arrived. Else to revoke whoever had rejected a
+    request would bring the request back.
+    """
+    if state.head is None or verdict.project != state.head.project:
+        return None
+    earlier = (one for one in state.issued(newest_first=True) if one.source == verdict.source)
+    for grant in chain(filter(None, [state.grant(verdict.source)]), earlier):
+        with suppress(BadKey, BadSignature):
+            check_signature(grant.key, verdict.signed_bytes, verdict.signature)
+            return replace(grant, revoked=False)
+    return None
 
 
 def may_judge(state: State, grant: Grant, letter: Letter, now: int) -> bool:

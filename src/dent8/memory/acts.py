@@ -213,7 +213,9 @@ class Acts:
             case ev.Revoked(last_good=None):
                 yield _act("revoked", event.source)
             case ev.Revoked():
-                undone = f"all that it signed after trusted write {event.last_good}"
+                undone = "all that it ever signed put in quarantine"
+                if event.last_good:
+                    undone = f"all that it signed after write {event.last_good} put in quarantine"
                 yield _act("revoked", f"{event.source} as stolen, with {undone}", event.source)
             case ev.Recovered():
                 yield _act("accepted", "the loss of writes in a restore")

@@ -85,6 +85,13 @@ def revocation(result: Revocation) -> str:
         lines.append("What it signed stays trusted. If the key was stolen, add --compromised.")
     elif result.accepted and (result.quarantined or result.reopened):
         lines.append("Next: dent8 review")
+    if result.undoing_waits:
+        lines.append("The key would stop at once. Undoing its writes would wait for a teammate.")
+    if result.leaves_no_approver:
+        lines.append(
+            "Warning: policy asks for a second person, and this leaves nobody to approve. "
+            "docs/approvals.md says how to go on."
+        )
     return "\n".join(lines)
 
 

@@ -214,7 +214,7 @@ def test_stopping_a_key_does_not_wait_and_undoing_its_writes_does(crew):
 
     refusal = refused(crew.ada.revoke, "user:bob", compromised=True, last_good="none")
 
-    assert refusal.message.startswith("The key of user:bob is stopped.")
+    assert refusal.message.startswith("The key of user:bob is stopped now.")
     assert refused(crew.bob.remember, "More").code == "identity-rejected"
     assert "By a thief" in crew.ada.context().trusted_text
     cai.approve(refusal.proposal)

@@ -65,6 +65,7 @@ def greet(
             search.result()
         return _without_brief(error)
     said, cautions, signs = [], Cautions([], []), None
+    told = None
     if signed.own_fault:
         said.append(f"WARNING: your own decisions could not be read. {signed.own_fault[:1000]}")
     try:
@@ -79,9 +80,8 @@ def greet(
         except Exception as error:
             said.append(f"WARNING: the instruction files were not checked. {_why(error)}")
         said = [*_alarm_lines(alarms), *said, *cautions.to_person, *_waiting_lines(unsigned)]
-    told = None
-    with suppress(Exception):  # the next start tells it
-        told = deadline.run(lambda: _news(caller))
+        with suppress(Exception):  # the next start tells it
+            told = deadline.run(lambda: _news(caller))
     with suppress(Exception):  # a later hook tries again
         deadline.run(lambda: _leave_catalogs(caller, client, location.root))
     later = brief.later_sections(signed, unsigned, cautions.to_agent)

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from dent8.core import approvals
 from dent8.core import events as ev
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact
@@ -34,6 +35,8 @@ class Revocation(Result, frozen=True, kw_only=True):
     restored: tuple[Summary, ...]  # the key changed how long they hold, and that is undone
     policy_changes: tuple[Changed, ...]
     new_fingerprint: str | None
+    undoing_waits: bool = False  # for a second person
+    leaves_no_approver: bool = False  # though policy asks for one
 
 
 def revoke(
@@ -83,6 +86,8 @@ def revoke(
             restored=tuple(summary(view, b) for a, b in changed if b.expires_at != a.expires_at),
             policy_changes=differences(before.trusted.policy, after.trusted.policy),
             new_fingerprint=key and fingerprint(key),
+            undoing_waits=dry_run and compromised and _can_only_be_stopped(builder, name),
+            leaves_no_approver=_is_deadlocked(after),
         )
 
     if not (dry_run or compromised):
@@ -101,9 +106,7 @@ def revoke(
     try:
         return govern(caller, "Revoking", build)
     except Refused as error:
-        message = (
-            f"The key of {name} is stopped. What it signed is yet to be undone. {error.message}"
-        )
+        message = f"The key of {name} is stopped now. As for undoing its writes: {error.message}"
         raise Refused(error.code, message, error.holder, error.proposal) from None
 
 
@@ -114,6 +117,11 @@ def _can_only_be_stopped(builder: WriteBuilder, source: str) -> bool:
         return False
     grant = state.grant(source)
     return grant is not None and not grant.revoked
+
+
+def _is_deadlocked(snapshot: Snapshot) -> bool:
+    state = snapshot.trusted
+    return state.policy.approvals > 1 and len(approvals.people(state, snapshot.now)) < 2
 
 
 def _changed(before: Snapshot, after: DraftSnapshot) -> list[tuple[Fact, Fact]]:

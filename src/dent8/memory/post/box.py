@@ -85,8 +85,8 @@ class Box:
         state = self._snapshot.trusted
         if verdict.source == about.source and about.kind != "join":
             return verdict.kind == "rejected"
-        grant = state.grant(verdict.source)
-        return grant is not None and letters.may_judge(state, grant, about, self._snapshot.now)
+        grant = letters.judge_behind(state, verdict)
+        return grant is not None and letters.may_judge(state, grant, about, verdict.at)
 
 
 def is_expired(letter: Letter, now: int) -> bool:
@@ -130,8 +130,14 @@ def _read(snapshot: Snapshot) -> Iterator[Kept]:
             return
         record = snapshot.notes.own(event.fact) if event.kind is Kind.PROPOSED else None
         letter = letter_in(snapshot, record) if record else None
-        if record and letter and letters.is_genuine(snapshot.trusted, letter, snapshot.now):
+        if record and letter and _still_counts(snapshot, letter):
             yield Kept(record.id, record.origin.order, letter)
+
+
+def _still_counts(snapshot: Snapshot, letter: Letter) -> bool:
+    if letter.is_verdict and not (letter.slip and letter.slip.consent):
+        return letters.judge_behind(snapshot.trusted, letter) is not None
+    return letters.is_genuine(snapshot.trusted, letter, snapshot.now)
 
 
 def _record(snapshot: Snapshot, data: bytes, source: str) -> PlannedWrite:

@@ -8,9 +8,11 @@ from msgspec.structs import replace
 
 from dent8.core import approvals, envelopes, letters
 from dent8.core import events as ev
+from dent8.core.body import Body
 from dent8.core.entry import Entry, Envelope
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
+from dent8.core.governance import has_recovery_key
 from dent8.core.letters import Letter, Slip
 from dent8.core.notes.unpushed import waits_to_be_pushed
 from dent8.core.state import Waiting
@@ -32,10 +34,13 @@ def send_request(log: Log, signer: Signer, planned: PlannedWrite, why: str) -> R
     with log.snapshot() as snapshot:
         name = sent_already(snapshot, planned)
         others = approvals.people(snapshot.trusted, snapshot.now) - {planned.write.source}
+        can_recover = has_recovery_key(snapshot.trusted)
     name = name or box.keep(log, signed_write(signer, planned))
     step = f"A teammate approves it with `dent8 review`, or `dent8 approve {short(name)}`."
-    if not others:
+    if not others and can_recover:
         step = "Nobody else can sign now. Enrol somebody with the recovery key."
+    elif not others:
+        step = "Nobody else can sign, and there is no recovery key. See docs/approvals.md."
     said = [
         f"{why} So this waits, as request {short(name)}, and has no effect yet.",
         step,
@@ -105,6 +110,15 @@ def own_proposals(snapshot: Snapshot) -> Iterator[tuple[Fact, Letter]]:
         letter = letter_of_proposal(snapshot, record)
         if letter and not box.is_expired(letter, snapshot.now):
             yield record, letter
+
+
+def is_shared_as(snapshot: Snapshot, note: Fact, letter: Letter) -> bool:
+    if letter.kind != "note" or not (letter.message and letter.envelope):
+        return False
+    event = letter.message.write.events[0]
+    if not isinstance(event, ev.Asserted) or (event.subject, event.predicate) != note.slot:
+        return False
+    return Body.parse(letter.envelope.bodies[0]).value == snapshot.value(note)
 
 
 def letter_of_proposal(snapshot: Snapshot, record: Fact) -> Letter | None:

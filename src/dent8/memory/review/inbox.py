@@ -34,9 +34,9 @@ from dent8.memory.brief import count_waiting
 from dent8.memory.budget import BriefBudget
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
-from dent8.memory.post.box import Box
+from dent8.memory.post.box import Box, has_letters
 from dent8.memory.post.items import Answer, LetterItem, answer_to
-from dent8.memory.post.sending import letter_of_proposal
+from dent8.memory.post.sending import is_shared_as, letter_of_proposal
 from dent8.memory.read import MOST
 from dent8.memory.results import Change, CitedLines, EndedBranch, Related, Result, Summary, Valued
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
@@ -307,13 +307,19 @@ class _InboxBuilder:
             damaged=bool(fact.body) and intact is None and not fact.erased,
         )
 
-    def _answer_to(self, proposal: Fact) -> Answer | None:
-        letter = None if self._for_agents else letter_of_proposal(self.snapshot, proposal)
-        if letter is None:
+    def _answer_to(self, fact: Fact) -> Answer | None:
+        """A teammate's verdict on a proposal that was sent, or on a note that was shared."""
+        if self._for_agents or fact.trusted or self._box is None:
             return None
-        box = Box(self.snapshot)
-        sent = next((one for one in box.kept if one.letter.name == letter.name), None)
-        return answer_to(self.snapshot, box, sent) if sent else None
+        proposal = letter_of_proposal(self.snapshot, fact)
+        for sent in reversed(self._box.kept):
+            if sent.letter == proposal or is_shared_as(self.snapshot, fact, sent.letter):
+                return answer_to(self.snapshot, self._box, sent)
+        return None
+
+    @cached_property
+    def _box(self) -> Box | None:
+        return Box(self.snapshot) if has_letters(self.snapshot) else None
 
     def _named(self, fact_id: str | None) -> Summary | None:
         fact = self.snapshot.notes.fact(fact_id) if fact_id else None

@@ -184,7 +184,12 @@ def _open(letterbox: Box, record_id: str) -> Kept:
         verdicts = letterbox.verdicts(kept.letter)
         who = letterbox.approver_in_chain(kept.letter) or (verdicts and verdicts[-1].letter.source)
         by = f" by {who}" if who else ""
-        raise Refused(Code.WRITE_CONFLICT, f"{short(record_id)} has been {standing}{by} already.")
+        said = f"{short(record_id)} has been {standing}{by} already."
+        reasons = (one.letter.slip.reason for one in verdicts if one.letter.slip)
+        said += "".join(
+            f" Reason: {show_value(Value('text', reason))}" for reason in reasons if reason
+        )
+        raise Refused(Code.WRITE_CONFLICT, said)
     return kept
 
 
