@@ -377,7 +377,12 @@ def _locate(folder: str, first: str) -> Location:
     unknown = None
     while True:
         git = _git_folder(folder)
-        if git or read_marker(folder) or os.path.exists(binding_file(folder)):
+        is_bound = not git and os.path.exists(binding_file(folder))
+        if is_bound and _is_a_git_folder(folder):
+            # A checkout is bound by its git folder, which is a project's top only if it is bare.
+            is_bound = _git_folder(os.path.dirname(folder)) != folder
+            git = folder if is_bound else None
+        if git or is_bound or read_marker(folder):
             here = Location(folder, git, first)
             if git and "/modules/" in git and not (here.project or here.bound):
                 around = _locate(os.path.dirname(folder), first)
@@ -447,6 +452,10 @@ def _own_git_folder(folder: str) -> str:
     if os.path.isfile(git):
         return os.path.join(folder, _read(git).removeprefix("gitdir:").strip())
     return git
+
+
+def _is_a_git_folder(folder: str) -> bool:
+    return all(os.path.exists(os.path.join(folder, name)) for name in ("HEAD", "objects", "refs"))
 
 
 def _git_folder(folder: str) -> str | None:

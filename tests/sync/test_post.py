@@ -370,7 +370,8 @@ def test_a_rejection_outlasts_the_key_that_signed_it(team, how):
     assert waiting(team.ada) == []
     assert "not answered" not in team.bob("sync").out
     assert 'Reason: "Untrue" Reject closes your copy' in team.bob("review").out
-    assert 'rejected by user:cai already. Reason: "Untrue"' in team.bob("explain", sent).err
+    explained = team.bob("explain", sent).out
+    assert "user:cai rejected" in explained and LESSON in explained and "Untrue" in explained
 
 
 def test_revoking_the_last_who_could_approve_is_warned_of(team):
@@ -379,3 +380,4 @@ def test_revoking_the_last_who_could_approve_is_warned_of(team):
     assert "Warning" not in team.ada.signed("identity", "revoke", "user:bob").out
     assert "nobody to approve" in team.ada.signed("identity", "revoke", "user:cai").out
     assert "no recovery key" in team.ada.signed("remember", "Alone").err
+    assert "nobody is left to approve" in team.ada("doctor").out

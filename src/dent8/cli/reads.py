@@ -41,11 +41,12 @@ def explain(**given: Any) -> None:
         answer(receipt, text.receipt(receipt))
         return
     from dent8.memory.api import caller_of
+    from dent8.memory.post.items import Answer
     from dent8.memory.review import letters
     from dent8.render import history
 
-    sent = letters.item(caller_of(memory), receipt.fact_id)  # if it is answered, this says how
-    answer(sent, history.card(sent))
+    sent = letters.told_of(caller_of(memory), receipt.fact_id)
+    answer(sent, history.answered(sent) if isinstance(sent, Answer) else history.card(sent))
 
 
 @command("replay", example="dent8 replay repo:shop database")

@@ -154,6 +154,10 @@ def _facts(changes: Sequence[Change]) -> Iterator[Fact]:
         yield from filter(None, (change.before, change.after))
 
 
+def is_deadlocked(state: State, at: int) -> bool:
+    return state.policy.approvals > 1 and len(people(state, at)) < 2
+
+
 def is_person(grant: Grant, at: int) -> bool:
     """Whether a person can sign decisions under it now. CI cannot, and nor can a recovery key."""
     if grant.role is ev.Role.RECOVERY or WritePath.HUMAN_EDIT not in grant.paths:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from dent8 import home
+from dent8.core import approvals
 from dent8.core.errors import Refused
 from dent8.core.events import Role
 from dent8.core.grants import Grant
@@ -32,6 +33,10 @@ def check_protections(memory: Memory, url: str) -> Iterator[Check]:
     with caller_of(memory).log.snapshot() as snapshot:
         grants = [grant for grant in snapshot.trusted.grants() if grant.active(snapshot.now)]
         mode = snapshot.trusted.policy.guard
+        lacks_an_approver = approvals.is_deadlocked(snapshot.trusted, snapshot.now)
+    if lacks_an_approver:
+        message = "Policy asks for a second person, and nobody is left to approve."
+        yield fail("approvals", message, "Enrol somebody with the recovery key: docs/approvals.md.")
     if mode == "watch":
         message = "Policy only watches, so agents can change instruction files."
         yield warn("guard", message, "Run `dent8 policy set guard ask`.")

@@ -297,8 +297,9 @@ def test_a_pull_in_the_checkout_around_a_worktree_is_quiet_in_the_worktree(shop,
     assert warnings(inside) == ["~/shop/AGENTS.md"]
 
 
-def test_the_folder_of_a_bare_clone_judges_each_worktree_as_that_would(teammate, home):
-    teammate.git("clone", "-q", "--bare", home / "remote.git", home / "fleet/.git")
+@pytest.mark.parametrize("bare", ["fleet/.git", "fleet"])
+def test_the_folder_of_a_bare_clone_judges_each_worktree_as_that_would(teammate, home, bare):
+    teammate.git("clone", "-q", "--bare", home / "remote.git", home / bare)
     top, one = (SealedRepo(home / name, teammate.key) for name in ("fleet", "fleet/one"))
     top.git("worktree", "add", "-q", "one", "main")
     one.signed("init", "--agent", "none")

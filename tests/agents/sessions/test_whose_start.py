@@ -32,6 +32,16 @@ def test_a_start_above_a_project_tells_the_agent_and_the_person(repo, has_person
     assert ("Answer briefly" in told) == has_personal_memory
 
 
+def test_a_git_folder_is_no_project_of_its_own(home):
+    (home / "code/shop").mkdir(parents=True)
+    shop = Repo(home / "code/shop")
+    shop.git("init", "-q")
+    shop("init", "--agent", "none", "--no-passphrase")
+
+    assert projects_below(str(home / "code")) == ["shop"]
+    assert "WARNING" not in str(start_in(shop, shop.path / ".git"))
+
+
 def test_a_start_beside_a_project_is_silent(repo):
     beside = repo.path.with_name(repo.path.name[:-1])
     beside.mkdir()

@@ -87,7 +87,7 @@ def revoke(
             policy_changes=differences(before.trusted.policy, after.trusted.policy),
             new_fingerprint=key and fingerprint(key),
             undoing_waits=dry_run and compromised and _can_only_be_stopped(builder, name),
-            leaves_no_approver=_is_deadlocked(after),
+            leaves_no_approver=approvals.is_deadlocked(after.trusted, after.now),
         )
 
     if not (dry_run or compromised):
@@ -117,11 +117,6 @@ def _can_only_be_stopped(builder: WriteBuilder, source: str) -> bool:
         return False
     grant = state.grant(source)
     return grant is not None and not grant.revoked
-
-
-def _is_deadlocked(snapshot: Snapshot) -> bool:
-    state = snapshot.trusted
-    return state.policy.approvals > 1 and len(approvals.people(state, snapshot.now)) < 2
 
 
 def _changed(before: Snapshot, after: DraftSnapshot) -> list[tuple[Fact, Fact]]:

@@ -77,6 +77,17 @@ def item(caller: Caller, record_id: str) -> LetterItem:
         return items.item_of(snapshot, letterbox, kept, person_at(snapshot, caller.signer))
 
 
+def told_of(caller: Caller, record_id: str) -> LetterItem | items.Answer:
+    """A letter, with the verdict on it if it has one."""
+    with caller.log.snapshot() as snapshot:
+        letterbox = Box(snapshot)
+        kept = next((one for one in letterbox.kept if one.id == record_id), None)
+        answer = kept and items.answer_to(snapshot, letterbox, kept)
+        if answer and not caller.is_agent(snapshot):
+            return answer
+    return item(caller, record_id)
+
+
 def approve(
     caller: Caller,
     given: str | Shown,
