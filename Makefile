@@ -127,12 +127,14 @@ endef
 
 # The oldest Python, with the lowest version that pyproject.toml allows of each package and extra.
 # These files use every one of those packages. TESTS=tests runs the main suite instead.
-TESTS := tests/golden tests/store/test_file.py tests/store/test_pgbouncer.py \
+TESTS := $(filter-out %_across_pythons.py,$(wildcard tests/golden/test_*.py)) \
+	tests/store/test_file.py tests/store/test_pgbouncer.py \
 	tests/server/test_mcp_door.py tests/cli/test_progress.py \
 	tests/server/test_app.py::test_the_log_and_the_counters_name_outcomes_and_no_value \
 	tests/keys/test_references.py tests/keys/test_keychain.py tests/agents/files/test_reading.py \
 	tests/console/test_listing.py tests/memory/transfer/test_exports.py \
-	tests/memory/witnessed/test_other_witnesses.py tests/adapters/test_langgraph.py \
+	tests/memory/witnessed/test_other_witnesses.py \
+	tests/adapters/test_langgraph.py::test_a_real_graph_keeps_notes_until_a_person_approves_one \
 	tests/adapters/test_mem0.py::test_an_edited_record_is_dropped_and_reported_and_sync_mends_it
 test-lowest: .venv/lowest/installed
 	.venv/lowest/bin/pytest -n auto $(TESTS) $(ARGS)

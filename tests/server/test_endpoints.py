@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -12,7 +13,8 @@ FUSSY = ("ttl", "cite", "replaces", "as_of", "valid_at", "valid_from", "valid_to
 
 
 def test_schemathesis_finds_no_server_error(hosted):
-    import schemathesis
+    # It needs newer packages than `make test-lowest` has.
+    schemathesis = pytest.importorskip("schemathesis")
     from schemathesis.checks import not_a_server_error
     from schemathesis.specs.openapi import checks
 

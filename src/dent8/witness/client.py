@@ -49,6 +49,7 @@ class WitnessClient:
         url: str,
         keys: Iterable[VerifierKey],
         time_limit: float = TIME_LIMIT,
+        *,
         monitor: str | None = None,
     ) -> None:
         """`keys` are this one witness's: a cosignature by any of them is enough.
