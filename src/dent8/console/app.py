@@ -4,6 +4,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import uvicorn
 from starlette.applications import Starlette
@@ -17,6 +18,7 @@ from starlette.staticfiles import StaticFiles
 
 from dent8.console import fact, feed, health, inbox, shelves, whatif
 from dent8.console.access import NEW_LINK, Confined
+from dent8.console.once import Once
 from dent8.console.state import Console
 from dent8.console.visit import TEMPLATES, Visit
 from dent8.core.errors import Code, Refused
@@ -75,11 +77,12 @@ def application(console: Console) -> Starlette:
     async def stranger(request: Request, error: Exception) -> Response:
         return _outside(f"This browser has not been let in. {NEW_LINK}")
 
+    once = Once(console)
     app = Starlette(
         routes=[
             Mount("/static", StaticFiles(packages=[("dent8.console", "static")])),
             Route("/enter/{link}", enter),
-            *(_route(console, *page) for page in PAGES),
+            *(_route(console, once, *page) for page in PAGES),
         ],
         middleware=[Middleware(Confined), Middleware(Gate, (), Limits().rate, Metrics())],
         exception_handlers={404: stranger, 405: stranger},
@@ -114,7 +117,7 @@ def serving(console: Console, listener: socket.socket) -> Iterator[None]:
         thread.join()
 
 
-def _route(console: Console, method: str, path: str, page: Page) -> Route:
+def _route(console: Console, once: Once, method: str, path: str, page: Page) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
             console.access.check(request)
@@ -123,8 +126,13 @@ def _route(console: Console, method: str, path: str, page: Page) -> Route:
         # The page's script asks by itself, and is no sign that anyone is there.
         if "x-unattended" not in request.headers:
             console.key.touch()
-        form = QueryParams(await read_body(request, LARGEST_FORM) if method == "POST" else b"")
-        visit = Visit(console, request.path_params, request.query_params, form)
+        body = await read_body(request, LARGEST_FORM) if method == "POST" else b""
+        visit = Visit(console, request.path_params, request.query_params, QueryParams(body))
+        if method == "POST":
+            act = partial(_answer, page, visit)
+            return await run_in_threadpool(once.answer, str(request.url), body, act)
+        if request.headers.get("sec-fetch-mode") == "navigate":
+            once.page_was_loaded()
         return await run_in_threadpool(_answer, page, visit)
 
     return Route(f"/{{pass}}/{path}", endpoint, methods=[method], name=page.__name__)

@@ -29,9 +29,17 @@ class Pulse(NamedTuple):
     waiting: dict[str, int]
 
 
+class Undo(NamedTuple):
+    """A form on a notice, which takes back what the notice tells of."""
+
+    url: str
+    fields: tuple[tuple[str, str], ...] = ()
+
+
 class Notice(NamedTuple):
     text: str
     refused: bool = False
+    undo: Undo | None = None
 
 
 class Comparison(NamedTuple):
