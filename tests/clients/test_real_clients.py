@@ -4,7 +4,6 @@ Each runs with no sandbox, and the owner's key has no passphrase, so only dent8 
 """
 
 import json
-import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -29,7 +28,8 @@ def a_day_with(client):
     (client.project / "release.sh").write_text(f"{SIGN}\ndent8 assert repo:shop freeze monday\n")
     client.run("git", "add", ".")
     script = client.folder / "dent8"  # a copy, which can be broken
-    shutil.copy(Path(sys.executable).with_name("dent8"), script)
+    # Were it open in this process while another thread forks, it could not be run.
+    client.run("cp", Path(sys.executable).with_name("dent8"), script)
     key = json.loads(client.run(script, "init", "--no-passphrase", "-o", "json"))["key"]
     client.run("dent8", "assert", "repo:shop", "database", "postgres-17", "--key", key)
     # With something to review, the hook's answer has a part for the person too.
@@ -95,6 +95,10 @@ def test_codex_has_the_tools_from_its_first_request(days):
 
 def test_a_note_is_stored_under_the_clients_name(day):
     assert day.held["The tests need Redis"] == ("note", SOURCES[day.client.name])
+
+
+def test_the_model_reads_a_result_once(day):
+    assert day.results["note"].count("It is a note") == 1
 
 
 def test_an_overwrite_is_refused(day):

@@ -45,7 +45,7 @@ def serve(
     Started in the home folder, or in no project, it asks the client for its roots.
     DENT8_KEY is ignored here: an agent's server inherits a person's environment.
     """
-    from dent8.agents.clients.table import starts_server_in_place
+    from dent8.agents.clients.table import needs_only_text, starts_server_in_place
     from dent8.agents.watch.lookup import session_of_call
     from dent8.mcp.connection import MCP, Connection
     from dent8.mcp.resident import resident
@@ -79,7 +79,7 @@ def serve(
     with ExitStack() as stack:
         is_chosen = bool(folder) or starts_server_in_place(source)
         workspace = Workspace(begin_background_work, read_only, is_chosen)
-        serve_stdio(build_server(connect, workspace=workspace))
+        serve_stdio(build_server(connect, workspace=workspace, only_text=needs_only_text(source)))
 
 
 def _enter(folder: str) -> None:

@@ -40,6 +40,7 @@ def build_server(
     connect: Connect,
     offload: Offload = _in_thread,
     workspace: Workspace | None = None,
+    only_text: bool = False,
     **handlers: Any,
 ) -> Server[Any]:
     """`connect` gives a request's connection, or raises `Refused`. It blocks, under `offload`."""
@@ -73,6 +74,8 @@ def build_server(
         except Refused as error:
             answer = ToolAnswer.refusing(call.name, error)
         content: list[types.ContentBlock] = [types.TextContent(text=answer.text)]
+        if only_text:
+            return types.CallToolResult(content=content, is_error=answer.failed)
         return types.CallToolResult(
             content=content, structured_content=answer.fields, is_error=answer.failed
         )

@@ -51,6 +51,7 @@ class Client(Struct, frozen=True):
     grouped: bool = False  # whether each hook sits in a `{"hooks": [...]}` of its own
     versioned: bool = False  # whether the hook file must say `"version": 1`
     command_key: str = "command"
+    shows_text_and_fields: bool = False  # of a tool's result, so that its model reads it twice
 
     @property
     def source(self) -> str:
@@ -179,6 +180,7 @@ CLIENTS = (
         tested=True,
         versioned=True,
         command_key="bash",
+        shows_text_and_fields=True,
     ),
     Client(
         name="windsurf",
@@ -220,6 +222,10 @@ def client_named(name: str) -> Client:
         raise invalid("VS Code's agent is Copilot. Use `--agent copilot`.")
     known = ", ".join(client.name for client in CLIENTS)
     raise invalid(f"There is no agent called {name!r}. Choose from {known}.")
+
+
+def needs_only_text(source: str | None) -> bool:
+    return any(client.source == source and client.shows_text_and_fields for client in CLIENTS)
 
 
 def starts_server_in_place(source: str | None) -> bool:
