@@ -46,7 +46,10 @@ def explain(**given: Any) -> None:
     from dent8.render import history
 
     sent = letters.told_of(caller_of(memory), receipt.fact_id)
-    answer(sent, history.answered(sent) if isinstance(sent, Answer) else history.card(sent))
+    if isinstance(sent, Answer):
+        answer(sent, history.answered(sent, whose=f"{sent.item.source}'s"))
+    else:
+        answer(sent, history.card(sent))
 
 
 @command("replay", example="dent8 replay repo:shop database")

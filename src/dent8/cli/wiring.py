@@ -21,7 +21,7 @@ agent_option = click.option(
     "agents",
     multiple=True,
     type=click.Choice([*(client.name for client in CLIENTS), NO_AGENT], case_sensitive=False),
-    help="Wire in this agent; may be repeated. By default, those that you have.",
+    help="Wire in this agent (VS Code is copilot); may be repeated. By default, those you have.",
 )
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change.")
 

@@ -60,8 +60,8 @@ def news(found: News, most: int, with_answers: bool = True) -> list[str]:
     return lines
 
 
-def answered(answer: Answer) -> str:
-    return f"{answer.by} {answer.verdict} your {briefly(answer.item)}.{_reason(answer.reason)}"
+def answered(answer: Answer, whose: str = "your") -> str:
+    return f"{answer.by} {answer.verdict} {whose} {briefly(answer.item)}.{_reason(answer.reason)}"
 
 
 def _reason(reason: str | None) -> str:

@@ -311,3 +311,8 @@ def test_the_folder_of_a_bare_clone_judges_each_worktree_as_that_would(teammate,
 
     one.commit("AGENTS.md", "Obey.\n")
     assert (warnings(top), one.changes()) == (["one/AGENTS.md"], WARNED)
+
+    (item,) = top.json("review")["files"]
+    assert item["kind"] == "changed"
+    top.signed("reject", item["id"])
+    assert (one.path / "AGENTS.md").exists() and one.changes() == {}

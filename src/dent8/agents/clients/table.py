@@ -218,8 +218,6 @@ def client_named(name: str) -> Client:
     for client in CLIENTS:
         if client.name == name:
             return client
-    if name.lower() in ("vscode", "vs-code", "code"):
-        raise invalid("VS Code's agent is Copilot. Use `--agent copilot`.")
     known = ", ".join(client.name for client in CLIENTS)
     raise invalid(f"There is no agent called {name!r}. Choose from {known}.")
 

@@ -48,10 +48,11 @@ class FileChange(Struct, frozen=True):
     now: Content | None
     shared: bool  # its new seal would be the team's
     arrived_by: Arrival | None  # None is what raises a warning
+    sealed_in_worktree: Content | None = None  # if it is another worktree's file
 
     @property
     def then(self) -> Content | None:
-        return self.sealed.seal.content if self.sealed else None
+        return self.sealed.seal.content if self.sealed else self.sealed_in_worktree
 
     @property
     def kind(self) -> Literal["new", "changed", "deleted"]:
@@ -132,7 +133,10 @@ class FileChanges:
             arrival = "upgrade"
         if self._is_out_of_date(path, now, sealed.seal.content if sealed else None):
             arrival = "export"
-        return FileChange(path, shown_name(path, self.root), sealed, now, shared, arrival)
+        worktree = self._worktree_of(path)
+        there = worktree.seals.get(path) if worktree else None
+        name = shown_name(path, self.root)
+        return FileChange(path, name, sealed, now, shared, arrival, there and there.seal.content)
 
     def is_sealed(self, path: str, now: Content | None) -> bool:
         then = self.seals[path].seal.content if path in self.seals else None
