@@ -42,6 +42,32 @@ def test_an_edit_waits_as_a_diff_and_is_applied_and_sealed_on_approval(shop):
     assert (shop.changes(), shop.told(), shop("verify").code) == ({}, "", 0)
 
 
+def test_a_note_and_two_edits_of_one_line_are_refused_together_with_nothing_done(shop):
+    edits = [propose(shop, new=tool)["proposal"] for tool in ("bun", "yarn")]
+    with dent8.open(shop.key, cwd=shop.path) as ada:
+        note = ada.signing_with(None).remember("The tests need Docker").fact_id
+
+        refused = refusal(ada.approve, [note, *edits])
+
+        assert "Two of the edits are of the same text in AGENTS.md" in refused.message
+        assert ada.waiting() == {"note": 1, "proposal": 2}
+    assert shop.read("AGENTS.md") == RULES
+    said = shop.signed("reject", edits[0]).out
+    assert said == f"Rejected the proposed edit of AGENTS.md ({edits[0][:12]})\n"
+
+
+def test_a_verdict_that_a_file_stops_halfway_says_what_was_done(shop):
+    edit = propose(shop)["proposal"]
+    with dent8.open(shop.key, cwd=shop.path) as ada:
+        note = ada.signing_with(None).remember("The tests need Docker").fact_id
+        hasty = ada.announcing(lambda _: (shop.path / "AGENTS.md").write_text("Use npm.\n"))
+
+        refused = refusal(hasty.approve, [note, edit])
+
+    assert refused.message.startswith('Only part of it was done: signed "The tests need Docker"')
+    assert "AGENTS.md has changed" in refused.message
+
+
 def test_a_rejected_edit_changes_nothing(shop):
     shop.reject(propose(shop)["proposal"])
 

@@ -5,6 +5,7 @@ it goes to `kept_texts` with its reason, and the proposal holds only their names
 """
 
 import os
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -252,6 +253,26 @@ def planned(survey: FileChanges, edit: Edit) -> tuple[Content | None, FileChange
     after = edited(edit, now, name, Code.WRITE_CONFLICT)
     shared = path in survey.checkout.tracked
     return now, FileChange(path, name, survey.seals.get(path), after, shared, None)
+
+
+def check_together(survey: FileChanges, edits: Sequence[Edit], accepted: Collection[str]) -> None:
+    """Tries each on what those before it leave. `accepted` are the paths being sealed first."""
+    left: dict[str, Content | None] = {}
+    for edit in edits:
+        path = target(edit, survey.root)
+        name = shown_name(path, survey.root)
+        if path in accepted:
+            alone: Content | None = edited(edit, read_content(path), name, Code.WRITE_CONFLICT)
+        else:
+            alone = planned(survey, edit)[1].now
+        if path not in left:
+            left[path] = alone
+            continue
+        try:
+            left[path] = edited(edit, left[path], name, Code.WRITE_CONFLICT)
+        except Refused:
+            message = f"Two of the edits are of the same text in {name}. Approve only one of them."
+            raise Refused(Code.WRITE_CONFLICT, message) from None
 
 
 def apply_edit(caller: Caller, proposal: str, edit: Edit) -> tuple[FileChange, tuple[str, ...]]:

@@ -94,30 +94,34 @@ class FileReview:
         done[-1] = replace(done[-1], remarks=remarks)
         return done, signatures
 
-    def apply(self, edit_id: str) -> tuple[FileDecision, int]:
+    def check_edits(self, edit_ids: Sequence[str], change_ids: Sequence[str]) -> None:
+        accepted = {self._changes[change_id].path for change_id in change_ids}
+        edits.check_together(self._survey, [self._edit(name) for name in edit_ids], accepted)
+
+    def _edit(self, edit_id: str) -> edits.Edit:
         machine = Machine(self._caller.project_id)
         with self._caller.log.snapshot() as snapshot:
-            edit = Proposal.read(snapshot, snapshot.require_fact(edit_id), machine).readable()
-        applied, remarks = edits.apply_edit(self._caller, edit_id, edit)
+            return Proposal.read(snapshot, snapshot.require_fact(edit_id), machine).readable()
+
+    def apply(self, edit_id: str) -> tuple[FileDecision, int]:
+        applied, remarks = edits.apply_edit(self._caller, edit_id, self._edit(edit_id))
         done = FileDecision(id=edit_id, path=applied.name, action="applied", remarks=remarks)
         return done, _SIGNATURES_OF_AN_EDIT
 
     def loaded_by(self, client: str, imported: Sequence[str]) -> Loaded:
         return loaded_by(client, self._caller.root, imported)
 
-    def restore(self, change_ids: Sequence[str]) -> list[FileDecision]:
+    def restore(self, change_ids: Sequence[str]) -> Iterator[FileDecision]:
         """New links go first, to clear the way. A file may not load once its importer is back."""
         survey = self._survey
         chosen = [self._changes[change_id] for change_id in change_ids]
         stuck = [each for each in chosen if changes.why_not_restorable(each, survey.root)]
-        done = []
         for change in sorted(chosen, key=lambda each: (each in stuck, each.then is not None)):
             if change in stuck and change.path not in {each.path for each in survey.changes()}:
                 continue
             kept = changes.restore(self._caller, survey, change)
             action: Literal["restored", "removed"] = "restored" if change.then else "removed"
-            done.append(FileDecision(id=change.id, path=change.name, action=action, kept=kept))
-        return done
+            yield FileDecision(id=change.id, path=change.name, action=action, kept=kept)
 
 
 def waiting_edits(snapshot: Snapshot) -> list[Fact]:

@@ -44,10 +44,10 @@ class Once:
         form = hashlib.sha256(url.encode() + b"\n" + body).digest()
         with self._turn:
             done = self._done
-            if done and (done.form, done.key_state) == (form, console.key.state):
-                if time.monotonic() - done.at < _SECONDS:
-                    console.notice, self._pages_since = done.notice, 0
-                    return RedirectResponse(done.onward, 303)
+            is_same = done and (done.form, done.key_state) == (form, console.key.state)
+            if done and is_same and time.monotonic() - done.at < _SECONDS:
+                console.notice, self._pages_since = done.notice, 0
+                return RedirectResponse(done.onward, 303)
             answer = act()
             notice, onward = console.notice, answer.headers.get("location")
             if onward and notice and not notice.refused:

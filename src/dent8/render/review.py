@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dent8.core.body import Evidence, Value
 from dent8.core.custody import Cause
 from dent8.core.errors import Code
+from dent8.core.events import EDIT
 from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Lifecycle, short
 from dent8.core.fact_text import show_patterns, show_place, show_value
 from dent8.core.hidden import find_hidden, visible, without_invisible
@@ -21,7 +22,7 @@ from dent8.memory.review.decide import Decision, Judged
 from dent8.memory.review.inbox import Inbox, Item
 from dent8.memory.review.undo import Undone
 from dent8.render import history, review_files
-from dent8.render.facts import counted, diff, doubts, ids, line, marks, not_among, statement
+from dent8.render.facts import counted, diff, doubts, ids, line, marks, named, not_among, statement
 
 _ROW = 400  # characters of an item that a list of many may show
 _SPELT_OUT = 5
@@ -273,11 +274,14 @@ def judged(result: Judged) -> str:
         whose = "your" if one.item.is_own else f"{one.item.source}'s"
         lines += (f"{one.action.capitalize()} {whose} {history.briefly(one.item)}.", *one.remarks)
     for other in result.passed_over[:_SPELT_OUT]:
-        lines.append(f"Also closed, as it was about the same fact: {line(other)}")
+        lines.append(f"Also closed, as it was about the same fact: {_as_waiting(other)}")
     if len(result.passed_over) > _SPELT_OUT:
         lines.append(f"And {counted(len(result.passed_over) - _SPELT_OUT, 'more proposal')}.")
     if result.flagged:
-        lines.append(f"Flagged for review: {ids(result.flagged)}")
+        flagged = [named(fact) for fact in result.now_flagged]
+        if result.flagged[len(flagged) :]:
+            flagged.append(f"{len(result.flagged) - len(flagged):,} more")
+        lines.append(f"Flagged for review: {', '.join(flagged)}")
     if any(one.action == "left" for one in result.decisions):
         lines.append("Review asks again once another matching branch has come and ended.")
     lines += result.remarks
@@ -292,13 +296,15 @@ def undone(result: Undone) -> str:
         ("Stands again", result.signed_again),
         ("Back as it was", result.restored),
     ):
-        lines += (f"{lead}: {_as_restored(fact)}" for fact in facts[:_SPELT_OUT])
+        lines += (f"{lead}: {_as_waiting(fact)}" for fact in facts[:_SPELT_OUT])
         if facts[_SPELT_OUT:]:
             lines.append("And more.")
     return "\n".join(lines)
 
 
-def _as_restored(fact: Summary) -> str:
+def _as_waiting(fact: Summary) -> str:
+    if fact.predicate == EDIT:
+        return f"{_edit(fact.stored)} ({fact.source}, {short(fact.fact_id)})"
     if fact.stored is None and not fact.erased:
         return f"the request {short(fact.fact_id)} ({fact.source})"
     return named_with_source(fact)
@@ -314,6 +320,8 @@ def _decisions(decisions: Sequence[Decision]) -> list[str]:
 def _decided(one: Decision) -> str:
     if one.subject is None or one.predicate is None:
         return f"the alarm ({short(one.id)})"
+    if one.predicate == EDIT:
+        return f"{_edit(one.stored)} ({short(one.id)})"
     what = statement(one.subject, one.predicate, one.stored)
     if one.wants and one.action == "rejected":
         what = f"the proposal to {one.wants} {what}"
@@ -325,6 +333,13 @@ def _decided(one: Decision) -> str:
     if one.replaced:
         said += f", in place of {named_with_source(one.replaced)}"
     return said
+
+
+def _edit(stored: Value | None) -> str:
+    """Its value is JSON that is not for reading. That of a personal file holds no path."""
+    fields = stored.plain if stored else None
+    path = fields.get("path") if isinstance(fields, dict) else None
+    return f"the proposed edit of {visible(str(path or 'an instruction file'))}"
 
 
 def named_with_source(fact: Summary) -> str:

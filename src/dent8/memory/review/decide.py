@@ -39,6 +39,7 @@ from dent8.memory.transfer.import_source import REMOVED
 from dent8.memory.write import TOO_LONG
 
 Ids = str | Shown | Iterable[str | Shown]
+_NAMED = 5
 
 
 class Decision(Valued, frozen=True, kw_only=True):
@@ -65,6 +66,7 @@ class Judged(Result, frozen=True, kw_only=True):
     warnings: tuple[str, ...]
     pushed_out: tuple[str, ...] = ()  # they were in the brief, and no longer fit
     passed_over: tuple[Summary, ...] = ()  # other proposals, which closed when the slot changed
+    now_flagged: tuple[Summary, ...] = ()  # the first few of `flagged`
     files: tuple[FileDecision, ...] = ()  # counted in `count`
     remarks: tuple[str, ...] = ()
     team: tuple[LetterDecision, ...] = ()  # counted in `count` too
@@ -261,6 +263,7 @@ def approve(
             result,
             pushed_out=tuple(fact.id for fact in BriefBudget(view).lost_since(before)),
             remarks=(*_too_long(view, made), *unmatched(caller, _all_globs(made)), *on_rules),
+            now_flagged=_first_flagged(view, result),
             passed_over=tuple(outline(view, fact) for fact in others if fact.proposed),
         )
 
@@ -297,10 +300,11 @@ def reject(caller: Caller, ids: Ids, *, authority: str | None = None) -> Judged:
 
     facts = [*(case.fact for case in cases.values()), *batch.repeats.values()]
     written = close_all(caller, facts, close, authority) + _dismiss(caller, batch, authority)
-    with caller.log.snapshot() as snapshot:
-        note_verdict(caller, batch.verdict(snapshot, written))
     decisions = [case.decided(_rejected_as(case), name) for name, case in cases.items()]
     result = _judged([*decisions, *batch.dismissals()], written)
+    with caller.view() as view:
+        note_verdict(caller, batch.verdict(view.snapshot, written))
+        result = replace(result, now_flagged=_first_flagged(view, result))
     result = replace(result, remarks=twins.remarks_on(caller, result.closed))
     return result if caller.signer else replace(result, signatures=0)
 
@@ -454,6 +458,10 @@ def _rejected_as(case: _Case) -> str:
     if case.fact.trusted and case.fact.believed:
         return "expired" if case.kind in (Waiting.STALE, Waiting.BRANCH) else "retracted"
     return "dismissed" if case.fact.reopened else "rejected"
+
+
+def _first_flagged(view: AsOf, result: Judged) -> tuple[Summary, ...]:
+    return tuple(outline(view, view.snapshot.require_fact(n)) for n in result.flagged[:_NAMED])
 
 
 def _judged(decisions: list[Decision], written: list[Appended]) -> Judged:

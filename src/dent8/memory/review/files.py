@@ -6,7 +6,7 @@ memory. Two things wait: a file that differs from its seal, which is in no log, 
 agent has proposed, which is a proposal in the log until a person applies it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, Protocol
 
 from dent8.memory.caller import Caller
@@ -65,6 +65,10 @@ class InstructionFiles(Protocol):
         """Accepts changes. The number is how many signatures that took."""
         ...
 
+    def check_edits(self, edit_ids: Sequence[str], change_ids: Sequence[str]) -> None:
+        """Refuses unless all could be applied in this order, once those changes are sealed."""
+        ...
+
     def apply(self, edit_id: str) -> tuple[FileDecision, int]:
         """Makes a proposed edit and seals the file. The number is of signatures too."""
         ...
@@ -73,8 +77,8 @@ class InstructionFiles(Protocol):
         """The rules that a client loads by itself, which a brief need not repeat."""
         ...
 
-    def restore(self, change_ids: Sequence[str]) -> list[FileDecision]:
-        """Undoes changes, and keeps a copy of each."""
+    def restore(self, change_ids: Sequence[str]) -> Iterator[FileDecision]:
+        """Undoes changes one by one, and keeps a copy of each."""
         ...
 
 

@@ -93,6 +93,7 @@ class Item(Valued, frozen=True, kw_only=True):
     damaged: bool = False  # its stored text is not what was written
     alarm: AlarmInfo | None = None
     read: tuple[str, ...] = ()  # from outside, by its session, before it was written
+    sessions: tuple[str, ...] = ()  # that wrote it: more than one if it could have been any
     can_keep: bool = False  # as a `local` note
     answer: Answer | None = None  # that a teammate has given to this person's own proposal
     used_on_days: int = 0  # of a `local` note that keeps being useful
@@ -276,6 +277,7 @@ class _InboxBuilder:
         details = about.actor, about.tool, about.run_id, about.input_digest
         return Item(
             read=known.read if known else (),
+            sessions=known.sessions if known else (),
             can_keep=check_can_be_kept(fact) is None,
             answer=self._answer_to(fact),
             used_on_days=self._useful.get(fact.id, 0),

@@ -3,19 +3,19 @@
 Listing puts the files before the first page of records. A decision first learns what each id is
 about: an item's `shown` says so, and a bare id is looked for in the log and then among the files.
 Everything named is checked before anything is written. Records are then decided together, and the
-files after them.
+files after them. If a file fails even so, the refusal lists what has been done.
 
 `files` is None for a memory that was opened in no folder, which has records alone.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dent8.core.body import Value
-from dent8.core.errors import Refused, invalid
+from dent8.core.errors import Code, Refused, invalid
 from dent8.core.events import LETTER
 from dent8.core.fact import Fact, short
 from dent8.core.state import Waiting
@@ -146,17 +146,40 @@ def _approve_with_files(
     if value is not None:
         raise invalid("An instruction file takes no value here. Edit the file, then approve that.")
     _check_may_judge_files(caller, authority)
+    files.check_edits(named.edits, named.changes)
 
     judged = _NO_RECORDS
     if named.records:
         judged = decide.approve(caller, named.records, authority=authority)
     note_verdict(caller, _ON_FILES)
-    done, signatures = files.seal(named.changes)
-    judged = _with_files(judged, done, signatures)
-    for edit_id in named.edits:
-        applied, signatures = files.apply(edit_id)
-        judged = _with_files(judged, [applied], signatures)
+    with _telling_what_was_done(caller, lambda: judged):
+        done, signatures = files.seal(named.changes)
+        judged = _with_files(judged, done, signatures)
+        for edit_id in named.edits:
+            applied, signatures = files.apply(edit_id)
+            judged = _with_files(judged, [applied], signatures)
     return judged
+
+
+@contextmanager
+def _telling_what_was_done(caller: Caller, so_far: Callable[[], Judged]) -> Iterator[None]:
+    """A file and the log cannot change in one transaction, so a verdict can stop halfway."""
+    try:
+        yield
+    except (Refused, OSError) as error:
+        judged = so_far()
+        done = [f"{one.action} {short(one.fact_id or one.id)}" for one in judged.decisions]
+        done += (f"{one.action} {_of_file(one)}" for one in judged.files)
+        if not done:
+            raise
+        why = error if isinstance(error, Refused) else Refused(Code.OPERATION_FAILED, f"{error}.")
+        message = f"Only part of it was done: {'; '.join(done)}. The rest waits. {why.message}"
+        with caller.naming_facts():
+            raise Refused(why.code, message, why.holder, why.proposal) from None
+
+
+def _of_file(done: FileDecision) -> str:
+    return f"an edit to {done.path}" if done.action == "applied" else done.path
 
 
 def reject(
@@ -198,7 +221,10 @@ def _reject_here(
     if records:
         judged = decide.reject(caller, records, authority=authority)
     note_verdict(caller, _ON_FILES)
-    return _with_files(judged, files.restore(named.changes), signatures=0)
+    with _telling_what_was_done(caller, lambda: judged):
+        for restored in files.restore(named.changes):
+            judged = _with_files(judged, [restored], signatures=0)
+    return judged
 
 
 def _files_of_kind(files: InstructionFiles, kind: str | None) -> tuple[FileItem, ...]:
