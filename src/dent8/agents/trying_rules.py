@@ -32,20 +32,21 @@ class _Supposed(Session):
         return self._is_outside
 
 
-def try_call(typed: str, outside: bool = False) -> Tried:
+def try_call(typed: str, outside: bool = False, folder: str | None = None) -> Tried:
     """`typed` is a shell command, or a call of another kind, such as `edit:db/schema.sql`."""
     if not typed.strip():
         raise invalid("Give a command to try, such as 'git push'.")
-    later = _tried(typed, outside=True)
-    now = later if outside else _tried(typed, outside=False)
+    folder = folder or os.getcwd()
+    later = _tried(typed, folder, outside=True)
+    now = later if outside else _tried(typed, folder, outside=False)
     if now.verdict == later.verdict:
         return now
     return Tried(verdict=now.verdict, reason=now.reason, matches=now.matches, after_outside=later)
 
 
-def _tried(typed: str, outside: bool) -> Tried:
+def _tried(typed: str, folder: str, outside: bool) -> Tried:
     try:
-        found = judge(_call(typed), _Supposed(outside))
+        found = judge(_call(typed, folder), _Supposed(outside))
     except (ValueError, RecursionError):
         return Tried(verdict="deny", reason="It is too long or too deep to be read.", matches=())
     if found is None:
@@ -57,7 +58,7 @@ def _tried(typed: str, outside: bool) -> Tried:
     return Tried(verdict=found.verdict, reason=found.reason, matches=matches)
 
 
-def _call(typed: str) -> ToolCall:
+def _call(typed: str, folder: str) -> ToolCall:
     kind, colon, what = typed.partition(":")
     calls: dict[str, tuple[str, dict[str, str]]] = {
         RUN: ("Bash", {"command": what}),
@@ -67,5 +68,5 @@ def _call(typed: str) -> ToolCall:
         TOOL: (what, {}),
     }
     tool, arguments = calls[kind] if colon and kind in calls else ("Bash", {"command": typed})
-    payload: dict[str, object] = {"tool_name": tool, "tool_input": arguments, "cwd": os.getcwd()}
+    payload: dict[str, object] = {"tool_name": tool, "tool_input": arguments, "cwd": folder}
     return ToolCall({**payload, "permission_mode": "default"}, "claude-code")

@@ -64,7 +64,9 @@ def quarantine(
 
 def _quarantine_from(key: str | None, yes: bool, given: dict[str, Any]) -> None:
     memory = opened()
-    result = memory.quarantine_from(**{**given, "dry_run": True})
+    # Only a trial under a key can say what would take their place in the brief.
+    onlooker = signed(key, memory) if key and given["dry_run"] else memory
+    result = onlooker.quarantine_from(**{**given, "dry_run": True})
     if not given["dry_run"] and result.ids:
         if not yes and at_terminal():
             remark(removals.withdrawn(result))

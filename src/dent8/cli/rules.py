@@ -9,12 +9,6 @@ from dent8.cli.signing import opened, opened_personal
 from dent8.memory.api import Memory
 from dent8.render import rules as render
 
-_VERDICTS = {
-    "pass": "It would run: no decision stops it.",
-    "ask": "The person would be asked. A client that cannot ask denies it.",
-    "deny": "It would be denied.",
-}
-
 
 @group("rules", example="dent8 rules\ndent8 rules test 'git push origin main'")
 @click.pass_context
@@ -58,4 +52,4 @@ def _memory() -> Memory:
 
 
 def _said(tried: Tried) -> str:
-    return "\n  ".join(filter(None, (_VERDICTS[tried.verdict], tried.reason)))
+    return "\n  ".join(filter(None, (render.VERDICTS[tried.verdict], tried.reason)))

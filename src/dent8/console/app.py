@@ -16,7 +16,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from dent8.console import fact, feed, health, inbox, shelves, whatif
+from dent8.console import brief, fact, feed, health, inbox, origin, rules, shelves, team_log, whatif
 from dent8.console.access import NEW_LINK, Confined
 from dent8.console.once import Once
 from dent8.console.state import Console
@@ -45,7 +45,11 @@ PAGES: list[tuple[str, str, Page]] = [
     ("POST", "edit", inbox.approve_edit),
     ("POST", "sweep", inbox.sweep),
     ("GET", "memory", shelves.memory),
-    ("GET", "brief", shelves.brief),
+    ("GET", "brief", brief.brief),
+    ("GET", "rules", rules.rules),
+    ("GET", "log", team_log.team_log),
+    ("GET", "from", origin.origin),
+    ("POST", "from", origin.withdraw_all),
     ("GET", "fact/{id}", fact.fact),
     ("POST", "fact/{id}", fact.withdraw),
     ("GET", "activity", feed.feed),

@@ -1,4 +1,4 @@
-"""Memory as lists: by label, by search, and as the brief."""
+"""Memory as lists: by label, and by search."""
 
 from typing import get_args
 
@@ -29,8 +29,3 @@ def memory(visit: Visit) -> Response:
         after=visit.asked("after"),
     )
     return visit.page("memory.html", shelves=SHELVES, shelf=shelf, wanted=wanted, found=found)
-
-
-def brief(visit: Visit) -> Response:
-    found = visit.memory.context(as_of=visit.as_of)
-    return visit.page("brief.html", brief=found, size=len(found.text.encode()))

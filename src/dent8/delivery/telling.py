@@ -68,6 +68,7 @@ class Telling:
         self._place = place
         self._heard = heard
         self.reasons: dict[str, str] = {}  # by the text of a decision, or of a section's last rule
+        self.lines: dict[str, str] = {}  # by short id, the text that each was told in
         self.said: list[tuple[Catalog, str]] = []  # the short id of each decision, in order
 
     def has_started(self) -> bool:
@@ -191,6 +192,7 @@ class Telling:
         chosen = tell_notes(catalog, due, told, self._session, most, room)
         self.notes_said += chosen
         self.reasons.update(chosen.values())
+        self.lines.update((name, line) for name, (line, _) in chosen.items())
         return "".join([HEADING, *(line for line, _ in chosen.values())]) if chosen else ""
 
     def _for_everywhere(self, catalog: Catalog) -> list[Due]:
@@ -330,6 +332,7 @@ class Telling:
         told.setdefault(entry.id, "")
         told.update((_WORDING + line.wording, "") for line in rules if line.wording)
         self.said += ((catalog, line.fact) for line in rules)
+        self.lines.update((line.fact, line.text) for line in rules)
         for line in rules[-1:] if rules and rules[-1].place else rules:
             self.reasons[line.text] = reason
 

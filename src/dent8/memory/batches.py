@@ -1,6 +1,6 @@
 """Closes many facts under few signatures: the trusted ones in the chain, the rest outside it."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 
 from dent8.core import events as ev
@@ -15,6 +15,8 @@ from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.reschedule import keep_stand_ins
 from dent8.memory.twins import close_twins
+
+EventFor = Callable[[WriteBuilder, Fact], ev.Event | None]
 
 
 def write_or_nothing(
@@ -43,11 +45,39 @@ def write_or_nothing(
 def close_all(
     caller: Caller,
     facts: Collection[Fact],
-    event_for: Callable[[WriteBuilder, Fact], ev.Event | None],
+    event_for: EventFor,
     authority: str | None,
     source: str | None = None,
 ) -> list[Appended]:
     """`event_for` is given each fact as it stands by then, since one closing brings others."""
+    written = []
+    for build in _closings(facts, event_for):
+        written += write_or_nothing(caller, build, authority, source)
+    return written
+
+
+def after_closing(
+    caller: Caller,
+    snapshot: Snapshot,
+    facts: Collection[Fact],
+    event_for: EventFor,
+    authority: str | None,
+) -> Snapshot:
+    """A draft of what `close_all` would leave. Nothing is signed."""
+    for build in _closings(facts, event_for):
+        builder = caller.builder(snapshot, authority)
+        build(builder)
+        if builder.events:
+            snapshot, refusal = builder.preview()
+            if refusal:
+                raise Refused.of(refusal)
+    return snapshot
+
+
+def _closings(
+    facts: Collection[Fact], event_for: EventFor
+) -> Iterator[Callable[[WriteBuilder], None]]:
+    """What builds each write, in order."""
 
     def build(batch: list[Fact], builder: WriteBuilder) -> None:
         builder.notes_only = not batch[0].trusted
@@ -59,13 +89,11 @@ def close_all(
         close_twins(builder)
 
     closing = {fact.id for fact in facts}
-    written = []
     for trusted in (True, False):
         side = plan.closing_order([fact for fact in facts if fact.trusted is trusted])
         for start in range(0, len(side), limits.EVENTS_PER_WRITE):
             batch = side[start : start + limits.EVENTS_PER_WRITE]
-            written += write_or_nothing(caller, partial(build, batch), authority, source)
-    return written
+            yield partial(build, batch)
 
 
 def writer(

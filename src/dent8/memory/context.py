@@ -1,6 +1,7 @@
 """`context`: all that a fresh session would be told, as text and field by field."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -21,12 +22,22 @@ from dent8.memory.describe import summary
 from dent8.memory.note_catalog import note_catalog
 from dent8.memory.read import Filter
 from dent8.memory.results import Result, Summary
+from dent8.memory.untold import Untold, untold
 from dent8.trusted.decisions import Wanted
 
 
 class Why(Result, frozen=True, kw_only=True):
     line: str  # as it stands in the text
     reason: str
+    fact_id: str | None = None
+
+
+class Moment(Result, frozen=True, kw_only=True):
+    """What an agent is told after its start."""
+
+    at: Literal["prompt", "path", "command"]
+    given: str  # that prompt, path or command
+    text: str  # empty if it brings nothing
 
 
 class Brief(Result, frozen=True, kw_only=True):
@@ -43,9 +54,16 @@ class Brief(Result, frozen=True, kw_only=True):
     here: tuple[Summary, ...] = ()  # the team's, for this folder and branch
     yours: tuple[Summary, ...] = ()  # the person's own
     added: tuple[Summary, ...] = ()  # for the prompt, the paths and the command
+    moments: tuple[Moment, ...] = ()  # their texts end `text`, each after a line break
     why: tuple[Why, ...] = ()
+    untold: Untold | None = None  # if it was asked for
+    remarks: tuple[str, ...] = ()  # such as that the client has no hook for a prompt
     recorded_retrievals: int = 0
     incomplete: str | None = None  # why it has no notes, warnings or counts
+
+    @property
+    def at_start(self) -> str:
+        return self.text.removesuffix(_joined(self.moments))
 
     def __str__(self) -> str:
         return self.text
@@ -66,6 +84,7 @@ def context(
     path: str | Sequence[str] | None = None,
     command: str | None = None,
     client: str | None = None,
+    with_untold: bool = False,
     cautions: Callable[[], Sequence[str]] = tuple,
     command_paths: Sequence[str] = (),
     loads: Loads | None = None,
@@ -111,22 +130,24 @@ def context(
 
     at_start = len(signed.telling.said)
     signed.heard[NOTES] = Heard("", {short(note.fact_id): "" for note in told.notes})
-    added = _added(caller, signed.telling, prompt, paths, command, command_paths)
+    moments = tuple(_moments(caller, signed.telling, prompt, paths, command, command_paths))
     described = _described(signed, wanted, signed.telling.said)
     later = described[:at_start]
-    reasons = {**signed.telling.reasons, **{why.line: why.reason for why in told.why}}
     told = replace(
         told,
-        text=told.text + added,
+        text=told.text + _joined(moments),
+        moments=moments,
         here=tuple(fact for log, fact in later if log is signed.team),
         yours=tuple(fact for log, fact in later if log is not signed.team),
         added=tuple(fact for _, fact in described[len(later) :]),
-        why=tuple(Why(line=line.rstrip("\n"), reason=why) for line, why in reasons.items()),
     )
     if signed.telling.notes_said:
         with caller.view() as view:
             said = map(view.snapshot.resolve, signed.telling.notes_said)
             told = replace(told, added=(*told.added, *(summary(view, note) for note in said)))
+    told = replace(told, why=(*_reasons(signed.telling, told), *told.why))
+    if with_untold and not told.incomplete:
+        told = replace(told, untold=untold(caller, signed, wanted, told.text))
     if not record or told.incomplete:
         return told
     from dent8.memory.revise import record_retrieval  # the writes are slow to import
@@ -146,7 +167,7 @@ def _brief(
 ) -> Brief:
     decisions = signed.team.decisions
     later = brief.later_sections(signed, unsigned, cautions)
-    noted = (line for note, line in unsigned.notes if note in later.notes)
+    noted = ((note, line.rstrip("\n")) for note, line in unsigned.notes if note in later.notes)
     reason = "it is among the newest notes, and policy `brief.notes` lets those in"
     return Brief(
         text=signed.team.catalog.opening + later.text,
@@ -158,26 +179,38 @@ def _brief(
         left_out=tuple(dict.fromkeys(fact.subject for fact, _ in decisions.left_out)),
         waiting=unsigned.waiting,
         budget=decisions.budget,
-        why=tuple(Why(line=line, reason=reason) for line in noted),
+        why=tuple(Why(line=line, reason=reason, fact_id=note.id) for note, line in noted),
     )
 
 
-def _added(
+def _reasons(telling: Telling, told: Brief) -> Iterator[Why]:
+    facts = (*told.facts, *told.here, *told.yours, *told.added)
+    ids = {telling.lines.get(short(fact.fact_id)): fact.fact_id for fact in facts}
+    for line, reason in telling.reasons.items():
+        yield Why(line=line.rstrip("\n"), reason=reason, fact_id=ids.get(line))
+
+
+def _joined(moments: Sequence[Moment]) -> str:
+    return "".join(f"\n{moment.text}" for moment in moments if moment.text)
+
+
+def _moments(
     caller: Caller,
     telling: Telling,
     prompt: str | None,
     paths: list[str],
     command: str | None,
     command_paths: Sequence[str],
-) -> str:
+) -> Iterator[Moment]:
     """As a session would meet them: the prompt, then each file, and then the command."""
-    texts = []
     if prompt:
-        texts.append(telling.at_prompt(prompt, near_to=lambda asked: _near(caller, asked)))
-    texts += (telling.at_call([path], "", "read") for path in paths)
+        text = telling.at_prompt(prompt, near_to=lambda asked: _near(caller, asked))
+        yield Moment(at="prompt", given=prompt, text=text)
+    for path in paths:
+        yield Moment(at="path", given=path, text=telling.at_call([path], "", "read"))
     if command:
-        texts.append(telling.at_call(list(command_paths), command))
-    return "".join(f"\n{text}" for text in texts if text)
+        text = telling.at_call(list(command_paths), command)
+        yield Moment(at="command", given=command, text=text)
 
 
 def _near(caller: Caller, prompt: str) -> dict[str, float]:

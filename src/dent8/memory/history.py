@@ -1,5 +1,6 @@
 """`dent8 log`: the trusted chain, newest first, in plain sentences."""
 
+import sys
 from collections.abc import Iterator
 from itertools import islice
 
@@ -29,6 +30,7 @@ class Logged(Result, frozen=True, kw_only=True):
     approved_by: tuple[str, ...]  # the others who signed it
     quarantined: bool  # it had no chain of custody, and so no effect
     acts: tuple[Act, ...]
+    fact_ids: tuple[str, ...]  # of the facts that its acts name
 
 
 class History(Result, frozen=True, kw_only=True):
@@ -44,8 +46,11 @@ def log(
     source: str | None = None,
     path: str | None = None,
     limit: int = 50,
+    before: int | None = None,
 ) -> History:
-    """Who changed what. `source` is a writer or an approver."""
+    """Who changed what. `source` is a writer or an approver, and `before` a write's `seq`."""
+    if before is not None:
+        arguments.number(before, "before", 0, sys.maxsize)
     arguments.number(limit, "limit", 1, 1_000_000)
     name = arguments.source(source)
     place = RepositoryPath(path, caller.root) if path else None
@@ -62,6 +67,8 @@ def log(
                 write = entry.message.write
                 if write.at < start:
                     return
+                if before is not None and seq >= before:
+                    continue
                 if name and name not in write.signers:
                     continue
                 acts = acts_of(snapshot, seq, entry, view.for_agents)
@@ -99,6 +106,7 @@ def acts_of(snapshot: Snapshot, seq: int, entry: Entry, for_agents: bool) -> Act
 
 def logged(seq: int, entry: Entry, acts: Acts) -> Logged:
     write = entry.message.write
+    done = tuple(acts)  # going through them is what finds their facts
     return Logged(
         write_id=entry.message.id,
         seq=seq,
@@ -106,7 +114,8 @@ def logged(seq: int, entry: Entry, acts: Acts) -> Logged:
         source=write.source,
         approved_by=write.signers[1:],
         quarantined=entry.verdict.status == "quarantined",
-        acts=tuple(acts),
+        acts=done,
+        fact_ids=tuple(dict.fromkeys(fact.id for fact in acts.facts)),
     )
 
 

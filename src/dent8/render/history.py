@@ -35,7 +35,12 @@ def _write(write: Logged) -> Iterator[str]:
 
 
 def sentence(write: Logged, act: Act) -> str:
-    said = f"{write.source} {act.verb} {act.says}."
+    return f"{write.source} {act.verb} {act.says}.{afterword(write, act)}"
+
+
+def afterword(write: Logged, act: Act) -> str:
+    """The sentences that follow what was done, each after a space."""
+    said = ""
     if write.quarantined:
         said += " It was quarantined, and had no effect."
     if write.approved_by:

@@ -55,6 +55,13 @@ def isolated(result: Isolated) -> str:
 
 
 def withdrawn(result: Withdrawn) -> str:
+    tense = "would be" if result.status == "ok" else "are"
+    leaving = _section(f"These {tense} out of the brief:", result.leaving)
+    entering = _section(f"These {tense} in the brief in their place:", result.entering)
+    return "\n".join([_taken(result), *leaving, *entering])
+
+
+def _taken(result: Withdrawn) -> str:
     preview, notes = result.status == "ok", counted(len(result.notes), "note")
     lines = [f"{'It would put' if preview else 'Put'} {notes} in quarantine."]
     if not result.notes:

@@ -12,6 +12,11 @@ _NONE = (
     "  dent8 remember \"Use uv, never pip\" --deny 'run:pip install*'"
 )
 _SPELT_OUT = 100
+VERDICTS = {
+    "pass": "It would run: no decision stops it.",
+    "ask": "The person would be asked. A client that cannot ask denies it.",
+    "deny": "It would be denied.",
+}
 
 
 def rules(found: Rules) -> str:

@@ -57,6 +57,9 @@ class Client(Struct, frozen=True):
     def source(self) -> str:
         return f"source:{self.name}"
 
+    def has_hook(self, job: Job) -> bool:
+        return any(job == own for _, own in self.hooks)
+
 
 _CLAUDE_HOOKS: Hooks = (
     ("SessionStart", "session-start"),

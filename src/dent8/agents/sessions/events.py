@@ -10,6 +10,8 @@ from dent8 import home, quick_json
 
 Fields = dict[str, object]
 
+HEAR_BEFORE_CALLS = ("claude-code", "codex", "copilot")
+
 
 class Event:
     __slots__ = ("_location", "agent", "client", "installed_for", "payload", "session")
@@ -69,7 +71,7 @@ class Event:
     @property
     def hears_before_calls(self) -> bool:
         """The others hear after a call, from a hook of its own."""
-        return self.client in ("claude-code", "codex", "copilot")
+        return self.client in HEAR_BEFORE_CALLS
 
     @property
     def tells_through_agent(self) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import Literal
 
+from msgspec.structs import replace
+
 from dent8.core import custody
 from dent8.core import events as ev
 from dent8.core.body import Body
@@ -10,12 +12,15 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact
 from dent8.core.quoting import quoted
 from dent8.memory.as_of import AsOf
-from dent8.memory.batches import close_all, require_reach, writer
+from dent8.memory.batches import after_closing, close_all, require_reach, writer
+from dent8.memory.budget import BriefBudget
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
+from dent8.memory.context import context
 from dent8.memory.describe import outline
 from dent8.memory.results import Result, Summary
 from dent8.memory.tracing import Whence, decisions_from
+from dent8.trusted.decisions import candidates
 
 
 class Withdrawn(Result, frozen=True, kw_only=True):
@@ -23,10 +28,19 @@ class Withdrawn(Result, frozen=True, kw_only=True):
     notes: tuple[Summary, ...]  # and those that rest on them, as they were. A proposal is closed.
     decisions: tuple[Summary, ...]  # that were approved or derived from there
     retracted: bool  # whether those go too
+    # What agents are told unasked changes by these. Only a trial under a key can tell.
+    leaving: tuple[Summary, ...] = ()
+    entering: tuple[Summary, ...] = ()
 
     @property
     def ids(self) -> tuple[str, ...]:
         return tuple(fact.fact_id for fact in (*self.notes, *self.decisions))
+
+    @property
+    def moves(self) -> tuple[str, ...]:
+        """`leaving` and `entering`, in a form to compare."""
+        out = (f"-{fact.fact_id}" for fact in self.leaving)
+        return (*out, *(f"+{fact.fact_id}" for fact in self.entering))
 
 
 def quarantine_from(
@@ -37,27 +51,14 @@ def quarantine_from(
     retract: bool = False,
     dry_run: bool = False,
     previewed: Collection[str] | None = None,
+    foreseen: Collection[str] | None = None,
     reason: str | None = None,
     authority: str | None = None,
 ) -> Withdrawn:
+    """`previewed` and `foreseen` are a dry run's `ids` and `moves`. It goes no further."""
     whence = Whence.typed(session, None, host)
     if whence == Whence():
         raise invalid("Name a session or a host.")
-    with caller.view() as view:
-        notes, decisions = _from(view, whence)
-        found = Withdrawn(
-            status="ok" if dry_run else "accepted",
-            notes=tuple(outline(view, note) for note in notes),
-            decisions=tuple(outline(view, fact) for fact in decisions),
-            retracted=retract,
-        )
-        doomed = [*notes, *(decisions if retract else ())]
-        if not dry_run:
-            require_reach(writer(caller, view.snapshot, authority, signs="Quarantine"), doomed)
-    if previewed is not None and not set(found.ids) <= set(previewed):
-        raise Refused(
-            Code.WRITE_CONFLICT, "More has come from there since the preview. Look again."
-        )
 
     def withdrawal(builder: WriteBuilder, fact: Fact) -> ev.Event | None:
         if not fact.open or fact.quarantined:
@@ -67,9 +68,56 @@ def quarantine_from(
             return ev.Retracted(fact.id, "source_invalidated", body)
         return ev.Quarantined(fact.id, body)
 
+    briefed_notes = set()
+    if caller.signer:
+        briefed_notes = {note.fact_id for note in context(caller).notes}
+    with caller.view() as view:
+        notes, decisions = _from(view, whence)
+        found = Withdrawn(
+            status="ok" if dry_run else "accepted",
+            notes=tuple(outline(view, note) for note in notes),
+            decisions=tuple(outline(view, fact) for fact in decisions),
+            retracted=retract,
+        )
+        doomed = [*notes, *(decisions if retract else ())]
+        if caller.signer or not dry_run:
+            require_reach(writer(caller, view.snapshot, authority, signs="Quarantine"), doomed)
+            # No note bears on a decision, so the trial needs only the signed ones.
+            signed = [fact for fact in doomed if fact.trusted]
+            after = after_closing(caller, view.snapshot, signed, withdrawal, authority)
+            leaving, entering = _moved(view, AsOf(after))
+            leaving += (outline(view, note) for note in notes if note.id in briefed_notes)
+            found = replace(found, leaving=tuple(leaving), entering=tuple(entering))
+    if previewed is not None and not set(found.ids) <= set(previewed):
+        raise Refused(
+            Code.WRITE_CONFLICT, "More has come from there since the preview. Look again."
+        )
+    if foreseen is not None and not set(found.moves) <= set(foreseen):
+        raise Refused(
+            Code.WRITE_CONFLICT, "It would now change the brief in another way. Look again."
+        )
+
     if not dry_run:
         close_all(caller, doomed, withdrawal, authority)
     return found
+
+
+def _moved(before: AsOf, after: AsOf) -> tuple[list[Summary], list[Summary]]:
+    """The decisions that agents are no longer told, and those that they are told afresh."""
+    was, now = ({one.fact.id: one.fact for one in candidates(x).in_order} for x in (before, after))
+    had_room, has_room = BriefBudget(before), BriefBudget(after)
+    leaving = [fact for fact in was.values() if fact.id not in now]
+    leaving += has_room.lost_since(had_room)
+    entering = [fact for fact in now.values() if fact.id not in was]
+    entering += (fact for fact in has_room.served.values() if had_room.is_left_out(fact.id))
+    # Calling off a planned change states again what stood until then. That is no change.
+    restated = [fact for fact in entering if before.snapshot.trusted.own(fact.id) is None]
+    stays = [(fact.slot, after.snapshot.value(fact)) for fact in restated]
+    leaving = [fact for fact in leaving if (fact.slot, before.snapshot.value(fact)) not in stays]
+    return (
+        [outline(before, fact) for fact in leaving],
+        [outline(after, fact) for fact in entering if fact not in restated],
+    )
 
 
 def _from(view: AsOf, whence: Whence) -> tuple[list[Fact], list[Fact]]:

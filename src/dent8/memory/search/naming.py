@@ -25,6 +25,8 @@ class RepositoryPath:
     """A file or a folder, from the root. It need not exist."""
 
     def __init__(self, typed: str, root: str | None) -> None:
+        if "\0" in typed:
+            raise invalid(f"{quoted(typed)} is no path: it holds a NUL character.")
         path = os.path.normpath(typed.strip())
         if root and os.path.isabs(path):
             path = os.path.relpath(os.path.realpath(path), root)
