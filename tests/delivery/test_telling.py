@@ -187,6 +187,22 @@ def test_why_gives_the_reason_for_each_decision(repo):
     assert "stripe, webhook" in reasons["Payment"]
 
 
+def test_why_names_each_decision_that_is_left_out_and_the_reason(repo):
+    repo.signed("remember", "Typed", "--path", "*.py")
+    repo.signed("remember", "Planned", "--valid-from", "2999-01-01")
+    (repo.path / "CLAUDE.md").write_text("- Use tabs\n")
+    repo.signed("import", "CLAUDE.md")
+
+    said = repo("context", "--why", "--client", "claude-code").err.splitlines()
+
+    reasons = {line.split('"')[1]: line.partition("because ")[2] for line in said}
+    assert reasons == {
+        "Typed": 'it applies only in "*.py".',
+        "Planned": "it is not valid yet.",
+        "Use tabs": "the agent has the same words from an instruction file.",
+    }
+
+
 def test_only_gemini_is_given_more_than_a_hook_holds(repo):
     repo.signed("policy", "set", "brief.budget", "20000")
     overflow(repo, WEBHOOK)

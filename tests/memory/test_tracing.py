@@ -59,6 +59,18 @@ def test_a_dry_run_shows_all_from_a_host_and_changes_nothing(repo, case):
     assert all(text in shown for text in ("Held", "Poison", "Derived")) and texts(repo) == before
 
 
+def test_a_trial_under_a_key_names_what_would_get_the_room_in_the_brief(world):
+    world.owner.set_policy("brief.budget", 2000)
+    world.owner.remember("Never push to main " + "ever " * 150)
+    world.owner.approve(world.session("monday", PAGE).remember("Poison " * 100).fact_id)
+
+    trial = world.owner.quarantine_from(session="monday", retract=True, dry_run=True)
+
+    assert [fact.value[:6] for fact in trial.leaving] == ["Poison"]
+    assert [fact.value[:10] for fact in trial.entering] == ["Never push"]
+    assert "Poison Poison" in world.agent.context().text
+
+
 def test_quarantine_leaves_the_decisions_unless_it_is_told_to_retract_them(repo, case):
     said = repo.signed("quarantine", "--session", case.session.id).out
     assert "still in force: 2 decisions" in said

@@ -42,7 +42,7 @@ def untold(caller: Caller, signed: Signed, wanted: Wanted, text: str) -> Untold:
         def reason(fact: Fact) -> str:
             freshness = view.as_read(fact).freshness(view.valid_at)
             if fact.id not in holders:
-                return "it is a rival, and the decision that it disputes is told in its place"
+                return "it disputes another decision, which stands until that is settled"
             if fact.flag and fact.flag.suspends:
                 return "what it rests on was withdrawn, and it waits for review"
             if freshness is Freshness.STALE and not wanted.include_stale:
