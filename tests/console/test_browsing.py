@@ -54,10 +54,14 @@ def test_a_wide_graph_is_folded_and_a_cascade_takes_what_it_showed(page, agent):
 
     page.goto(f"{page.home}fact/{agent.get(*SLOT).fact_id}")
 
-    expect(page.locator("a.node")).to_have_count(4)
+    expect(page.locator("a.node.fact")).to_have_count(4)
     expect(page.locator(".node.fold")).to_have_text("9 more")
-    page.get_by_text("Withdraw this fact").click()
-    page.get_by_role("button", name="Retract with 12 dependants").click()
+    page.locator(".node.fold").press("Enter")
+    expect(page.locator(".facts .fact")).to_have_count(12)
+    page.go_back()
+    page.get_by_role("link", name="Retract with 12 dependants").click()
+    expect(page.locator("[data-fate=ended] .fact")).to_have_count(13)
+    page.get_by_role("button", name="Sign").click()
     expect(page.locator(".timeline li").first).to_contain_text("Retracted")
     assert agent.facts().count == 0
 

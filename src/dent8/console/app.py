@@ -16,7 +16,21 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from dent8.console import brief, fact, feed, health, inbox, origin, rules, shelves, team_log, whatif
+from dent8.console import (
+    acting,
+    brief,
+    fact,
+    feed,
+    health,
+    inbox,
+    origin,
+    rules,
+    shelves,
+    team_log,
+    whatif,
+    withdrawal,
+    writing,
+)
 from dent8.console.access import NEW_LINK, Confined
 from dent8.console.once import Once
 from dent8.console.state import Console
@@ -51,7 +65,14 @@ PAGES: list[tuple[str, str, Page]] = [
     ("GET", "from", origin.origin),
     ("POST", "from", origin.withdraw_all),
     ("GET", "fact/{id}", fact.fact),
-    ("POST", "fact/{id}", fact.withdraw),
+    ("GET", "fact/{id}/family", fact.family),
+    ("GET", "add", writing.form),
+    ("POST", "add", writing.submit),
+    ("GET", "fact/{id}/change", writing.form),
+    ("POST", "fact/{id}/change", writing.submit),
+    ("GET", "fact/{id}/withdraw", withdrawal.withdraw),
+    ("POST", "fact/{id}/withdraw", withdrawal.withdraw),
+    ("POST", "fact/{id}/undo", acting.take_back),
     ("GET", "activity", feed.feed),
     ("GET", "pulse", feed.pulse),
     ("GET", "whatif", whatif.whatif),

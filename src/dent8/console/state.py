@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from starlette.datastructures import QueryParams
+
 from dent8.console.access import Entrance
 from dent8.console.jobs import Job
 from dent8.console.key import Key
@@ -63,6 +65,7 @@ class Console:
         self.name = os.path.basename(self.memory.root or "") or "dent8"
         self.access = Entrance(self._link_was_reused)
         self.notice: Notice | None = None  # for the next page
+        self.drafts: dict[str, QueryParams] = {}  # the forms that met a locked key, by their page
         self.changed_files = 0  # when the inbox last looked: finding them takes git
         self.ended_branches = 0  # likewise
         self.doctor: Job[Diagnosis] = Job()

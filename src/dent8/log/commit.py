@@ -84,7 +84,7 @@ def preview(snapshot: Snapshot, planned: PlannedWrite, signed: bool, door: Door)
 
     A refusal that would not even leave a proposal is raised.
     """
-    after, outcome = _tried(snapshot, planned, signed, door)
+    after, outcome = tried(snapshot, planned, signed, door)
     return Previewed(after, outcome.refusal)
 
 
@@ -92,12 +92,13 @@ def awaited_by(snapshot: Snapshot, planned: PlannedWrite, door: Door) -> Refusal
     """Whose signature a trusted write needs besides those that it has, if anyone's."""
     if not approvals.may_need_others(snapshot.trusted, planned.write):
         return None
-    return _tried(snapshot, planned, True, door)[1].awaits
+    return tried(snapshot, planned, True, door)[1].awaits
 
 
-def _tried(
+def tried(
     snapshot: Snapshot, planned: PlannedWrite, signed: bool, door: Door
 ) -> tuple[DraftSnapshot, Outcome]:
+    """The dry run, with all that the fold made of the write."""
     after = snapshot.draft(planned.bodies.values())
     message = Message.parse(canonical(planned.write), None)
     stamp = door.stamp(planned.write, snapshot.size, snapshot.now)

@@ -14,6 +14,7 @@ from dent8.core.admission import check_grant, needs_signature
 from dent8.core.authority import Authority, WritePath, default_authority
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused, invalid
+from dent8.core.fold import Outcome
 from dent8.core.governance import grant_for_key
 from dent8.core.grants import AGENT, Grant
 from dent8.core.origins import NoteOrigin, worst
@@ -21,8 +22,8 @@ from dent8.core.state import State
 from dent8.keys import Signer
 from dent8.log.append import Door
 from dent8.log.clocks import find_fault
-from dent8.log.commit import PlannedWrite, Previewed, preview
-from dent8.log.snapshot import Snapshot
+from dent8.log.commit import PlannedWrite, Previewed, preview, tried
+from dent8.log.snapshot import DraftSnapshot, Snapshot
 from dent8.proof.canonical import SALT_BYTES, commitment
 from dent8.proof.signatures import fingerprint
 
@@ -113,6 +114,10 @@ class WriteBuilder:
     def preview(self) -> Previewed:
         """What the write would do, as it stands."""
         return preview(self.snapshot, self.prepared(), self.grant is not None, self._door)
+
+    def tried(self) -> tuple[DraftSnapshot, Outcome]:
+        """Like `preview`, with each change that it would make."""
+        return tried(self.snapshot, self.prepared(), self.grant is not None, self._door)
 
     def prepared(self) -> PlannedWrite:
         self._check_ids_hold()

@@ -5,9 +5,10 @@ reads every decision, so it is done only for a door that will show the result to
 is made for every door: the decisions that are told always must fit.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dent8.core import events as ev
+from dent8.core import slots
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, short
 from dent8.core.fact_text import decision_line
@@ -30,9 +31,11 @@ _NAMED = 5
 def foresee(builder: WriteBuilder) -> Effects:
     if not (builder.in_trusted_chain and any(map(_can_move_the_brief, builder.events))):
         return Effects()
-    after, refusal = builder.preview()
-    if refusal:
+    after, outcome = builder.tried()
+    if outcome.refusal:
         return Effects()
+    changed_slots = dict.fromkeys(change.after.slot for change in outcome.changes)
+    promoted = _promoted(builder.snapshot, after, changed_slots)
     before_view, after_view = AsOf(builder.snapshot), AsOf(after)
     was, now = BriefBudget(before_view), BriefBudget(after_view)
     stated = (after.trusted.own(name) for name in _stated(builder))
@@ -49,7 +52,18 @@ def foresee(builder: WriteBuilder) -> Effects:
             for fact, scope in _new_scopes(builder, after)
             if scope.narrows(fact.scope)
         ),
+        promoted=tuple(outline(after_view, fact) for fact in promoted),
     )
+
+
+def _promoted(
+    before: Snapshot, after: Snapshot, changed: Iterable[tuple[str, str]]
+) -> Iterator[Fact]:
+    for slot in changed:
+        for holder in slots.holders(after.trusted, *slot):
+            old = before.trusted.own(holder.id)
+            if old and old.rival and not holder.rival:
+                yield holder
 
 
 def _can_move_the_brief(event: ev.Event) -> bool:

@@ -270,6 +270,7 @@ class Effects(Result, frozen=True, kw_only=True):
     pushed_out: tuple[Summary, ...] = ()  # they were in the brief, and no longer fit
     unfitting: tuple[Summary, ...] = ()  # its own facts that do not fit, under ids of a trial
     narrowed: tuple[Narrowing, ...] = ()
+    promoted: tuple[Summary, ...] = ()  # rivals that take the place of what it closes
 
 
 class EndedBranch(Result, frozen=True, kw_only=True):

@@ -11,7 +11,10 @@ _SPELT_OUT = 20
 
 
 def effects(foreseen: Effects) -> list[str]:
-    lines = []
+    lines = [
+        f"Promotes its rival {named(fact)}, which agents will be told in its place."
+        for fact in foreseen.promoted
+    ]
     for one in foreseen.narrowed:
         if one.scope.tells_fewer(one.fact.scope):
             was, now = show_place(one.fact.scope), show_place(one.scope)

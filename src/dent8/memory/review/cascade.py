@@ -152,7 +152,7 @@ def quarantine(
     fact_id, appended = caller.write(build, authority)
     taken, remarks = set(appended.quarantined), twins.remarks_on(caller, appended.quarantined)
     with caller.view() as view:
-        standing = decisions_from(view, lambda fact: fact.id in taken or fact.id == fact_id)
+        standing = _decisions_from(view, fact_id)
         return Isolated(
             decisions=tuple(outline(view, fact) for fact in standing),
             fact_id=fact_id,
@@ -161,6 +161,44 @@ def quarantine(
             flagged=tuple(name for name in appended.flagged if name not in taken),
             remarks=remarks,
         )
+
+
+def decisions_made_from(caller: Caller, fact_id: str) -> tuple[Summary, ...]:
+    """The decisions in force that were approved or derived from a fact, or from its dependants."""
+    with caller.view() as view:
+        return tuple(outline(view, fact) for fact in _decisions_from(view, fact_id))
+
+
+def root_out(
+    caller: Caller, fact_id: str, *, reason: str | None = None, authority: str | None = None
+) -> tuple[str, ...]:
+    """Quarantines a fact and the notes that rest on it, and retracts the decisions made from them.
+
+    A signer vouched for those, so a quarantine alone leaves them standing. Returns remarks.
+    """
+    with caller.view() as view:
+        root, standing = view.snapshot.resolve(fact_id), _decisions_from(view, fact_id)
+        require_reach(writer(caller, view.snapshot, authority, "Quarantine"), [root, *standing])
+
+    def withdrawal(builder: WriteBuilder, fact: Fact) -> ev.Event | None:
+        if fact.quarantined or not (fact.open or fact.id == root.id):
+            return None
+        body = None if reason is None or fact.erased else builder.commit(Body(reason=reason))
+        if fact.id == root.id:
+            return ev.Quarantined(fact.id, body)
+        return ev.Retracted(fact.id, "source_invalidated", body)
+
+    # The root goes first: a note's quarantine needs nobody's approval, while a retraction may.
+    close_all(caller, [root], withdrawal, authority)
+    close_all(caller, standing, withdrawal, authority)
+    return twins.remarks_on(caller, (fact.id for fact in standing))
+
+
+def _decisions_from(view: AsOf, fact_id: str) -> list[Fact]:
+    root = view.snapshot.resolve(fact_id)
+    suspect = {fact.id for fact in _reach(view.snapshot, [root])}
+    found = decisions_from(view, lambda fact: fact.id in suspect)
+    return [fact for fact in found if fact.id != root.id]
 
 
 def _roots(view: AsOf, subject: str, predicate: str | None) -> list[Fact]:

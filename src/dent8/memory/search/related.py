@@ -52,6 +52,31 @@ def with_neighbours(caller: Caller, written: Written, value: Value, by_meaning: 
         return replace(written, related=related(view, vectors, fact, value, {fact.id}))
 
 
+def beside(caller: Caller, fact_id: str, apart_from: Container[str] = ()) -> tuple[Related, ...]:
+    """The decisions that are nearest to a stored fact."""
+    vectors = ready_vectors(caller, _AFTER_A_WRITE, with_notes=False)
+    with caller.view() as view:
+        fact = view.snapshot.resolve(fact_id)
+        value = view.snapshot.value(fact)
+        if value is None or fact.internal:
+            return ()
+        nearest = related(view, vectors, fact, value, {fact.id})
+    return tuple(one for one in nearest if one.fact.fact_id not in apart_from)
+
+
+def beside_draft(
+    caller: Caller, value: Value, replaced: str | None = None
+) -> tuple[tuple[Related, ...], tuple[Summary, ...]]:
+    """What `with_neighbours` gives, for a text that is not stored yet: related, and similar."""
+    vectors = ready_vectors(caller, _AFTER_A_WRITE, with_notes=False)
+    with caller.view() as view:
+        old = view.snapshot.resolve(replaced) if replaced else None
+        text = text_of(old, value) if old else value.text
+        apart_from = {old.id if old else None}
+        nearest = _nearest(view, vectors, text, None, value, apart_from)
+        return nearest, similar(view, value.text, apart_from)
+
+
 def related(
     view: AsOf,
     vectors: "Vectors | None",
@@ -60,8 +85,18 @@ def related(
     apart_from: Container[str | None],
 ) -> tuple[Related, ...]:
     """The decisions in force that are nearest to what a record says."""
-    text = text_of(fact, value)[: limits.QUERY_CHARACTERS]
-    query = Query.of(text, vectors, fact.id)
+    return _nearest(view, vectors, text_of(fact, value), fact.id, value, apart_from)
+
+
+def _nearest(
+    view: AsOf,
+    vectors: "Vectors | None",
+    text: str,
+    fact_id: str | None,
+    value: Value,
+    apart_from: Container[str | None],
+) -> tuple[Related, ...]:
+    query = Query.of(text[: limits.QUERY_CHARACTERS], vectors, fact_id)
     # Nearly every rule has "use" or "never".
     query = query._replace(words=[word for word in query.words if word in query.telling])
     finder = Finder(view, lambda other: other.id not in apart_from)
