@@ -26,7 +26,7 @@ def test_the_demo_can_be_seen_as_it_was_believed_ten_days_ago(tab, start):
         expect(tab.get_by_text("This is the past")).to_be_visible()
         expect(tab.locator(".facts")).to_contain_text("postgres 16")
         expect(tab.locator(".facts")).not_to_contain_text("postgres 17")
-        tab.locator(".fact", has_text="postgres 16").get_by_role("link").click()
+        tab.locator(".fact", has_text="postgres 16").get_by_role("link", name="postgres").click()
         expect(tab.locator(".verdict")).to_contain_text("Yes")
         tab.get_by_role("link", name="Back to now").click()
         expect(tab.locator(".verdict")).to_contain_text("No longer")
@@ -42,7 +42,7 @@ def test_labels_are_kept_apart_and_the_brief_is_the_agents_own(page, agent):
         expect(page.locator(".fact .value")).to_contain_text(text)
     page.keyboard.press("/")
     page.keyboard.type("which database?\n")
-    expect(page.locator(".fact .badge")).to_have_text(["trusted", "note"])
+    expect(page.locator(".fact .badge")).to_have_text(["trusted", "note", "quarantined"])
 
     go(page, "Brief")
     assert page.locator("#brief").text_content() == agent.context().text

@@ -30,6 +30,7 @@ Reason = Literal[
     "edited",
     "duplicate",
     "erased",
+    "damaged",
     "quarantined",
     "held",
     "retracted",
@@ -275,6 +276,7 @@ def _why_dropped(view: AsOf, fact: Fact) -> Reason | None:
     """Why a fact is not served, if it is not."""
     reasons: dict[Reason, object] = {
         "erased": fact.erased,
+        "damaged": fact.body and not view.snapshot.verified_body(fact),  # in the log's own store
         "quarantined": fact.quarantined,
         # Not even for the session that wrote it, since others read the same index.
         "held": view.origin_of(fact) is NoteOrigin.OUTSIDE,

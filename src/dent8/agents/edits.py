@@ -140,7 +140,8 @@ def propose_privately(
     machine = Machine(caller.project_id, create=True)
     subject = PERSONAL + machine.mark("edit", edit.path)
     whole = _statement(subject, edit, reason)
-    warned = _check_content(caller, whole) or warned
+    with caller.counting_refusals(source):
+        warned = _check_content(caller, whole) or warned
     named = _Kept(kept_texts.keep(machine, subject, whole.value.text), warned)
     reason_name = kept_texts.keep(machine, subject, reason) if reason else None
     return _propose(caller, _statement(subject, named, reason_name), source)

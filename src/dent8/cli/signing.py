@@ -82,7 +82,8 @@ def signed(key: str | None, memory: Memory | None = None) -> Memory:
     memory = memory or opened()
     signer = find_signer(memory, key)
     if isinstance(signer, str):
-        raise Refused(Code.UNAUTHENTICATED_WRITE, f"This needs a signature. {signer}")
+        with caller_of(memory).counting_refusals():
+            raise Refused(Code.UNAUTHENTICATED_WRITE, f"This needs a signature. {signer}")
     return memory.signing_with(signer)
 
 

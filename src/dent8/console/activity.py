@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Literal
 
 from dent8.core import events as ev
+from dent8.core.admission import was_signed
 from dent8.core.authority import Authority
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
@@ -32,8 +33,9 @@ Only = Literal["signed", "refused"]
 class Act(Result, frozen=True, kw_only=True):
     kind: str
     fact: Summary | None  # as it is now
-    about: str | None  # the source of a grant, or the cause of an alarm
+    about: str | None  # the source of a grant
     scope: Scope  # that the event gives, or else the fact's
+    verdict: str | None  # approved, rejected or settled, if a signer did this in review
 
 
 class LoggedWrite(Result, frozen=True, kw_only=True):
@@ -43,6 +45,7 @@ class LoggedWrite(Result, frozen=True, kw_only=True):
     at: int
     source: str
     authority: Authority | None  # None unless the verified chain holds the write
+    signed: bool  # as a verdict on a note is too, outside the chain. It has been checked.
     door: str
     verdict: str
     code: str | None
@@ -91,13 +94,6 @@ def activity(
             if len(deeds) == limit:
                 break
         return Activity(size=snapshot.size, deeds=tuple(deeds), next=place or None)
-
-
-def recent_sources(caller: Caller, writes: int = 500) -> list[str]:
-    """The names on the newest writes."""
-    with caller.view() as view:
-        newest = islice(backwards(view.snapshot, view.snapshot.size), writes)
-        return sorted({Entry.parse(stored.data).message.write.source for stored in newest})
 
 
 def timeline(
@@ -163,12 +159,14 @@ def _deed(caller: Caller, view: AsOf, entry: Entry) -> LoggedWrite:
     if entry.trusted and not caller.log.has_verified(entry.message.id):
         message = f"Entry {position} claims to be signed, and is not. `dent8 verify` shows more."
         raise Refused(Code.CORRUPT_EVENT, message)
-    acts = [_act(view, write, event) for event in write.events[:_ACTS]]
+    signed = entry.trusted or _is_signed(view.snapshot, entry)
+    acts = [_act(view, entry, event, signed) for event in write.events[:_ACTS]]
     return LoggedWrite(
         position=position,
         at=_time(entry),
         source=write.source,
         authority=write.authority if entry.trusted else None,
+        signed=signed,
         door=entry.stamp.door_name,
         verdict=entry.verdict.status,
         code=entry.verdict.code,
@@ -177,16 +175,39 @@ def _deed(caller: Caller, view: AsOf, entry: Entry) -> LoggedWrite:
     )
 
 
-def _act(view: AsOf, write: ev.Write, event: ev.Event) -> Act:
-    fact = fact_of(view.snapshot, write, event)
+def _is_signed(snapshot: Snapshot, entry: Entry) -> bool:
+    """Above `low`. Outside the chain that is only the store's word, so it is checked here."""
+    if not entry.message.write.authority.trusted:
+        return False
+    return was_signed(snapshot.trusted, entry.message, entry.stamp.recorded_at)
+
+
+def _verdict(snapshot: Snapshot, event: ev.Event, fact: Fact) -> str | None:
+    """What a signed event amounts to, if it answers a note or a proposal."""
+    if isinstance(event, ev.Asserted) and fact.trusted:
+        body = snapshot.verified_body(fact)
+        evidence = body.evidence if body else ()
+        cited = (one.locator for one in evidence if one.kind is ev.EvidenceKind.DERIVED_FROM)
+        records = filter(None, map(snapshot.notes.fact, cited))
+        return "approved" if any(not record.trusted for record in records) else None
+    if fact.trusted:
+        return None
+    if isinstance(event, ev.Retracted):
+        return "rejected"
+    return "settled" if isinstance(event, ev.Expired) else None
+
+
+def _act(view: AsOf, entry: Entry, event: ev.Event, signed: bool) -> Act:
+    fact = fact_of(view.snapshot, entry.message.write, event)
     scope = fact.scope if fact else EVERYWHERE
     if isinstance(event, ev.Asserted | ev.Scoped):
         scope = event.scope or EVERYWHERE
     return Act(
         kind=ev.kind_of(event),
         fact=outline(view, fact) if fact else None,
-        about=getattr(event, "source", None) or getattr(event, "cause", None),
+        about=getattr(event, "source", None),
         scope=scope,
+        verdict=_verdict(view.snapshot, event, fact) if signed and fact else None,
     )
 
 

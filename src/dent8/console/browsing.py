@@ -44,7 +44,7 @@ def browse(
     prefix, source = Filter(kind or None, key or None, None).prefix, arguments.source(source)
     with caller.view(as_of) as view:
         page: dict[str, Summary] = {}
-        found, mark = _candidates(view, shelf, prefix, arguments.cursor(after)), ""
+        found, mark = candidates(view, shelf, prefix, arguments.cursor(after)), ""
         for mark, now in islice(found, EXAMINED):  # noqa: B007
             fact = now and view.then(now)
             if not fact or fact.internal or label(fact) != shelf:
@@ -80,7 +80,7 @@ def waiting_from(caller: Caller, kind: Waiting, source: str, stop: int) -> Itera
         yield [fact.id for fact in batch if fact.origin.source == source]
 
 
-def _candidates(view: AsOf, shelf: Label, prefix: str, after: str) -> Found:
+def candidates(view: AsOf, shelf: Label, prefix: str, after: str) -> Found:
     """From the index that holds the fewest others. Only the log knows what the past held."""
     snapshot = view.snapshot
     own = snapshot.trusted if shelf == "trusted" else snapshot.notes

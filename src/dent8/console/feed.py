@@ -17,8 +17,15 @@ def feed(visit: Visit) -> Response:
     found = activity(caller_of(visit.memory), only=only, before=before)
     sounding = Waiting.ALARM in visit.console.pulse().waiting
     alarms = visit.memory.inbox(kind=Waiting.ALARM, limit=_ALARMS).items if sounding else ()
-    return visit.page("activity.html", only=only, before=before, found=found, alarms=alarms)
+    return visit.page(
+        "activity.html",
+        only=only,
+        before=before,
+        found=found,
+        alarms=alarms,
+        unlogged=caller_of(visit.memory).log.refusals.read(),
+    )
 
 
 def pulse(visit: Visit) -> Response:
-    return visit.part("pulse.html")
+    return visit.part("pulse.html", unlogged=caller_of(visit.memory).log.refusals.read())

@@ -9,15 +9,22 @@ from dent8.console.visit import Visit
 from dent8.core.errors import Refused
 from dent8.doctor.checks import NAMED, Check
 from dent8.doctor.examining import Diagnosis, examine
+from dent8.log.base import wall_clock
 from dent8.log.walk import Progress
 from dent8.memory.api import caller_of
 from dent8.memory.check.verify import Verification
 from dent8.memory.results import Summary
+from dent8.render.verification import next_step
+
+_FRESH_MS = 60_000  # checks that are older are made again when the page is opened
 
 
 def health(visit: Visit) -> Response:
     console, memory = visit.console, visit.memory
-    if console.doctor.run is None:
+    # Read before the witnesses' news, which it brings: it may end while the page is made.
+    is_verifying = console.verify.run is not None and console.verify.run.ended is None
+    run = console.doctor.run
+    if run is None or (run.ended and wall_clock() - run.ended > _FRESH_MS):
         _examine(console)
     try:
         grants, witnessed, error = memory.grants().grants, memory.witness_status(ask=False), None
@@ -28,7 +35,15 @@ def health(visit: Visit) -> Response:
         ids = [fact.fact_id for fact in check.facts[:NAMED]]
         return list(outlines(caller_of(memory), ids).values()) if ids and not error else []
 
-    return visit.page("health.html", grants=grants, witnessed=witnessed, error=error, named=named)
+    return visit.page(
+        "health.html",
+        grants=grants,
+        witnessed=witnessed,
+        error=error,
+        named=named,
+        next_step=next_step,
+        is_verifying=is_verifying,
+    )
 
 
 def check(visit: Visit) -> Response:
@@ -42,7 +57,7 @@ def check(visit: Visit) -> Response:
         console.verify.start(verify)
     else:
         _examine(console)
-    return visit.go(visit.url("health"))
+    return visit.go(visit.then("health"))
 
 
 def lock(visit: Visit) -> Response:

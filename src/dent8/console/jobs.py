@@ -37,6 +37,7 @@ class Job(Generic[T]):
 class Run(Generic[T]):
     def __init__(self, work: Callable[[Progress], T]) -> None:
         self.started = wall_clock()
+        self.ended: int | None = None
         self.done = self.total = 0
         self.result: T | None = None
         self.error: Refused | None = None
@@ -54,6 +55,7 @@ class Run(Generic[T]):
         except Exception as error:
             record("failure", logging.ERROR, **failure(error))
             self.error = Refused(Code.OPERATION_FAILED, "That failed. The terminal says where.")
+        self.ended = wall_clock()
 
     def _advance(self, done: int, total: int) -> None:
         if self.cancelled:

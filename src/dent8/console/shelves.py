@@ -5,19 +5,18 @@ from typing import get_args
 from starlette.responses import Response
 
 from dent8.console.browsing import browse
+from dent8.console.searching import BEST, search_all
 from dent8.console.visit import Visit
 from dent8.memory.api import caller_of
 from dent8.memory.results import Label
-from dent8.memory.search.finding import Asked, search
 
 SHELVES: tuple[Label, ...] = get_args(Label)
-BEST = 25  # of trusted facts, and as many notes
 
 
 def memory(visit: Visit) -> Response:
     if query := visit.asked("q"):
-        found = search(caller_of(visit.memory), query, Asked(BEST, as_of=visit.as_of))
-        return visit.page("search.html", query=query, found=found, best=BEST)
+        matches = search_all(caller_of(visit.memory), query, visit.as_of)
+        return visit.page("search.html", query=query, found=matches, best=BEST)
     shelf = visit.choice("shelf", SHELVES) or "trusted"
     wanted = {name: visit.asked(name) for name in ("subject", "source")}
     found = browse(

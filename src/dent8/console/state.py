@@ -10,6 +10,7 @@ from starlette.datastructures import QueryParams
 from dent8.console.access import Entrance
 from dent8.console.jobs import Job
 from dent8.console.key import Key
+from dent8.console.sources import Sources
 from dent8.core.state import Waiting
 from dent8.log.append import Door
 from dent8.memory.api import Memory, caller_of
@@ -72,6 +73,8 @@ class Console:
         self.verify: Job[Verification] = Job()
         self.whatif: Job[Comparison] = Job()
         self.switched_off: tuple[str, ...] = ()
+        self.sources = Sources()
+        self.finding_sources: Job[int] = Job()
         self.sweep: Job[int] = Job()
         self._stale = ((-1, 0), 0)
 
@@ -98,7 +101,7 @@ class Console:
 
     def close(self) -> None:
         self.key.lock()
-        for job in (self.doctor, self.verify, self.whatif, self.sweep):
+        for job in (self.doctor, self.verify, self.whatif, self.finding_sources, self.sweep):
             job.cancel()
         self.memory.close()
 

@@ -1,13 +1,16 @@
 """Stored text and times, made fit for a page."""
 
+import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from itertools import groupby
 
 from markupsafe import Markup, escape
 
 from dent8.core.hidden import escaped, visible
-from dent8.core.times import DAY, MAX_TIME
+from dent8.core.times import DAY, MAX_TIME, show_time
 
+_ID = re.compile(r"(?<![\w/-])(?:[0-9a-f]{64}|[0-9a-f]{12})(?![\w/-])")
 _SPANS = ((365 * DAY, "y"), (DAY, "d"), (3_600_000, "h"), (60_000, "min"))
 
 
@@ -42,6 +45,16 @@ def coded(message: str) -> Markup:
     )
 
 
+def with_links(message: str, url_of: Callable[[str], str | None]) -> Markup:
+    """A message, in which each id that has a page links to it."""
+
+    def link(found: re.Match[str]) -> str:
+        url = url_of(found[0])
+        return Markup('<a class="id" href="{}">{}</a>').format(url, found[0]) if url else found[0]
+
+    return Markup(_ID.sub(link, str(escape(plain(message)))))
+
+
 def ago(at: int, now: int) -> str:
     for size, unit in _SPANS:
         if count := abs(now - at) // size:
@@ -51,7 +64,13 @@ def ago(at: int, now: int) -> str:
 
 def for_input(at: int) -> str:
     """As a `datetime-local` field takes it, in UTC."""
-    return f"{datetime.fromtimestamp(min(at, MAX_TIME) // 1000, UTC):%Y-%m-%dT%H:%M}"
+    return f"{datetime.fromtimestamp(min(at, MAX_TIME) // 1000, UTC):%Y-%m-%dT%H:%M:%S}"
+
+
+def to_the_second(at: int) -> str:
+    if at > MAX_TIME:
+        return show_time(at)
+    return for_input(at).replace("T", " ") + " UTC"
 
 
 def words(code: str) -> str:

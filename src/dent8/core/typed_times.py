@@ -57,6 +57,19 @@ def parse_time(value: str | int | datetime | date, now: int) -> int:
     return moment
 
 
+def parse_time_through(typed: str, now: int) -> int:
+    """The last moment of the minute or second that a time names, so that it takes all of that in.
+
+    Times are shown cut short, and what is shown as written at 14:05 was written after 14:05:00.
+    """
+    moment = parse_time(typed, now)
+    clock = re.search(r"(?<![\d:+-])\d\d?:\d\d(?P<second>:\d\d)?(?P<part>[.,]\d)?", typed)
+    if clock is None or clock["part"]:
+        return moment
+    unit = SECOND if clock["second"] else MINUTE
+    return min(moment + unit - 1, MAX_TIME)
+
+
 def parse_duration(value: str | timedelta) -> int:
     """A length of time above zero, such as `7d`, `7 days` or `1h30m`."""
     if isinstance(value, timedelta):

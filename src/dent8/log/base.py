@@ -23,6 +23,7 @@ from dent8.log.append import Appended, Door
 from dent8.log.beside_pin import Erasures, HookFiles, LastVerdict
 from dent8.log.commit import Commit, Plan, PlannedWrite, preview
 from dent8.log.links import Links
+from dent8.log.refusals import Refusals
 from dent8.log.scanner import Scanner
 from dent8.log.screen import scan, screen
 from dent8.log.snapshot import Snapshot
@@ -95,6 +96,7 @@ class Log(ABC):
         self.erasures = Erasures(pins)
         self.links = Links(pins)
         self.last_verdict = LastVerdict(pins)
+        self.refusals = Refusals(pins, clock)
         self.vectors: Vectors | None = None  # opened by the first search that has a model
         self.vectors_file = home.vectors_file(pins.project) if isinstance(pins, PinFile) else None
         self.source: str | None = None  # the name that a server's token gives unsigned writes

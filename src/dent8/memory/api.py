@@ -12,8 +12,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Literal, Self, Unpack
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast
 
 from msgspec.structs import replace
 
@@ -70,6 +70,27 @@ if TYPE_CHECKING:
     from dent8.memory.witnessed.status import Witnessed
     from dent8.memory.write import Basis
 
+Method = TypeVar("Method", bound=Callable[..., object])
+
+
+def _counts_refusals(method: Method) -> Method:
+    """An operation may refuse before it comes to a write, and that leaves no entry either."""
+    # To these, `source` is whom they act on.
+    names_writer = method.__name__ not in (
+        "quarantine_from",
+        "grant",
+        "rotate",
+        "revoke",
+        "create_token",
+    )
+
+    @wraps(method)
+    def counted(self: Memory, *args: Any, **kwargs: Any) -> object:
+        with self._caller.counting_refusals(kwargs.get("source") if names_writer else None):
+            return method(self, *args, **kwargs)
+
+    return cast(Method, counted)
+
 
 class Memory:
     """One project's memory. `dent8.open` makes one. Threads may share it."""
@@ -123,6 +144,7 @@ class Memory:
 
     # Stating facts
 
+    @_counts_refusals
     def assert_fact(
         self, subject: str, predicate: str, value: object, **details: Unpack[Details]
     ) -> Written:
@@ -131,6 +153,7 @@ class Memory:
 
         return write.assert_fact(self._caller, subject, predicate, value, **details)
 
+    @_counts_refusals
     def supersede(
         self,
         subject: str,
@@ -147,6 +170,7 @@ class Memory:
             self._caller, subject, predicate, value, replaces=replaces, **details
         )
 
+    @_counts_refusals
     def contradict(
         self, subject: str, predicate: str, value: object, **details: Unpack[Details]
     ) -> Written:
@@ -155,6 +179,7 @@ class Memory:
 
         return write.contradict(self._caller, subject, predicate, value, **details)
 
+    @_counts_refusals
     def derive(
         self,
         subject: str,
@@ -169,6 +194,7 @@ class Memory:
 
         return write.derive(self._caller, subject, predicate, value, basis=basis, **details)
 
+    @_counts_refusals
     def remember(
         self,
         text: str,
@@ -187,6 +213,7 @@ class Memory:
 
     # Backing and closing facts
 
+    @_counts_refusals
     def reinforce(
         self,
         subject: str,
@@ -210,6 +237,7 @@ class Memory:
             source=source,
         )
 
+    @_counts_refusals
     def retract(
         self,
         subject: str,
@@ -226,6 +254,7 @@ class Memory:
             self._caller, subject, predicate, reason=reason, authority=authority, source=source
         )
 
+    @_counts_refusals
     def expire(
         self,
         subject: str,
@@ -242,6 +271,7 @@ class Memory:
             self._caller, subject, predicate, reason=reason, authority=authority, source=source
         )
 
+    @_counts_refusals
     def scope(
         self,
         ids: str | Sequence[str],
@@ -483,6 +513,7 @@ class Memory:
 
         return waiting(self._caller, self._files())
 
+    @_counts_refusals
     def approve(
         self,
         ids: Ids,
@@ -513,6 +544,7 @@ class Memory:
             reason=reason,
         )
 
+    @_counts_refusals
     def reject(
         self, ids: Ids, *, authority: str | None = None, reason: str | None = None
     ) -> Judged:
@@ -526,6 +558,7 @@ class Memory:
 
         return reject(self._caller, self._files(), ids, authority=authority, reason=reason)
 
+    @_counts_refusals
     def share(self, note_id: str) -> Sent:
         """Sends a note to the teammates who could make it a decision."""
         from dent8.memory.review.letters import share
@@ -545,6 +578,7 @@ class Memory:
 
         return log(self._caller, since=since, source=source, path=path, limit=limit)
 
+    @_counts_refusals
     def keep(self, ids: Ids) -> Kept:
         """Lets notes through to this machine's agents, as `local` notes and not as decisions."""
         from dent8.memory.review import keeping
@@ -589,6 +623,7 @@ class Memory:
 
         return dependants(self._caller, subject, predicate, authority=authority, limit=limit)
 
+    @_counts_refusals
     def retract_cascade(
         self,
         subject: str,
@@ -617,6 +652,7 @@ class Memory:
             source=source,
         )
 
+    @_counts_refusals
     def quarantine(
         self,
         subject: str,
@@ -630,6 +666,7 @@ class Memory:
 
         return quarantine(self._caller, subject, predicate, reason=reason, authority=authority)
 
+    @_counts_refusals
     def quarantine_from(
         self,
         *,
@@ -659,6 +696,7 @@ class Memory:
             authority=authority,
         )
 
+    @_counts_refusals
     def erase(
         self,
         subject: str,
@@ -701,6 +739,7 @@ class Memory:
 
         return whoami(self._caller)
 
+    @_counts_refusals
     def grant(
         self,
         source: str,
@@ -733,12 +772,14 @@ class Memory:
             confirm=confirm,
         )
 
+    @_counts_refusals
     def rotate(self, new_key: Signer | str, source: str | None = None) -> Enrolled:
         """Moves a source, by default the signer's own, to a new key. Its facts and grant stay."""
         from dent8.memory.govern.identity import rotate
 
         return rotate(self._caller, new_key, source)
 
+    @_counts_refusals
     def revoke(
         self,
         source: str,
@@ -782,6 +823,7 @@ class Memory:
 
         return add_recovery_key(self._caller, public_key)
 
+    @_counts_refusals
     def set_policy(
         self,
         name: str,
@@ -799,12 +841,14 @@ class Memory:
             self._caller, name, value, predicate=predicate, kind=kind, subject=subject, path=path
         )
 
+    @_counts_refusals
     def remove_rule(self, predicate: str, *, kind: str | None = None) -> PolicyChanged:
         """Removes the rule for a predicate, so that the defaults apply to it again."""
         from dent8.memory.govern.policy import remove_rule
 
         return remove_rule(self._caller, predicate, kind=kind)
 
+    @_counts_refusals
     def create_token(
         self, source: str, *, read_only: bool | None = None, ttl: Span | None = None
     ) -> NewToken:
@@ -822,12 +866,14 @@ class Memory:
 
         return list_tokens(self._caller)
 
+    @_counts_refusals
     def revoke_token(self, which: str) -> Tokens:
         """Ends the token with an id, or every token of a source."""
         from dent8.memory.govern.tokens import revoke_token
 
         return revoke_token(self._caller, which)
 
+    @_counts_refusals
     def recover(self, *, notify: Notify | None = None) -> Recovery:
         """Signs for the loss, or follows the owner who has. The pin moves only after that.
 
@@ -838,6 +884,7 @@ class Memory:
 
         return recover(self._caller, notify=notify)
 
+    @_counts_refusals
     def upgrade(self, *, notify: Notify | None = None) -> Upgrade:
         """Moves a project that an earlier release founded to the newest format. It needs an owner.
 

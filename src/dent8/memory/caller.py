@@ -8,7 +8,7 @@ person (`log/withheld.py`).
 import copy
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from types import TracebackType
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar, cast
 
@@ -20,6 +20,7 @@ from dent8.core.body import Provenance
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fact import Fact, Kind, short
 from dent8.core.governance import grant_for_key
+from dent8.core.grants import AGENT
 from dent8.core.origins import NoteOrigin, Session
 from dent8.core.state import slot_key
 from dent8.home import Location, personal_project
@@ -27,6 +28,7 @@ from dent8.keys import Signer
 from dent8.log.append import Appended, Door
 from dent8.log.base import Log
 from dent8.log.commit import PlannedWrite, awaited_by
+from dent8.log.refusals import accounted_for
 from dent8.log.snapshot import Snapshot
 from dent8.log.withheld import for_an_agent
 from dent8.memory import arguments
@@ -224,6 +226,20 @@ class Caller:
                 raise
             raise Refused(error.code, message, error.holder, error.proposal) from None
 
+    def counting_refusals(self, source: str | None = None) -> AbstractContextManager[None]:
+        """For a block that tries to write: a refusal that leaves no entry is counted."""
+        return self.log.refusals.counting(lambda: self._writer_name(source), self.door.name)
+
+    def _writer_name(self, source: str | None) -> str | None:
+        """None if there is no name that is fit to keep: the secret may have been in it."""
+        with suppress(Refused):
+            if self.signer is None:
+                return self.log.source or arguments.source(source) or self.source or AGENT
+            with self.log.trusted_snapshot() as snapshot:
+                grant = grant_for_key(snapshot.trusted, self.signer.public_key)
+            return grant.source if grant else None
+        return None
+
     def has_fact(self, typed: str) -> bool:
         """Whether this log can be read, and has a fact with this id or short id."""
         with suppress(Refused, OSError), self.log.snapshot() as snapshot:
@@ -311,12 +327,12 @@ class Caller:
             return planned, result
 
         try:
-            with self.naming_facts():
+            with self.counting_refusals(source), self.naming_facts():
                 result, appended = self.log.write(plan, self.signer, door)
                 if appended and session:
                     self._link(appended.opened, replace(session, origin=origins[-1]))
                 if appended and appended.refusal:
-                    raise Refused.of(appended.refusal)
+                    raise accounted_for(Refused.of(appended.refusal))  # the log has it
         except _NeedsOthers as waits:
             from dent8.memory.post.sending import send_request  # few writes need it
 

@@ -32,9 +32,11 @@ def search(caller: Caller, query: str, asked: "Asked") -> Listing:
         personal = caller.personal()
         if personal is None:
             return found
-        own = finding.search(personal, query, asked).facts
+        personal_found = finding.search(personal, query, asked)
     except (Refused, OSError):
         return replace(found, warnings=(*found.warnings, _NOT_SEARCHED))
+    own = personal_found.facts
+    found = replace(found, warnings=tuple(dict.fromkeys(found.warnings + personal_found.warnings)))
     if any(fact.fact_id.startswith(query.strip().lower()) for fact in own) and is_id(query):
         return replace(found, count=len(own), facts=own)
     decisions = [fact for fact in found.facts if fact.trusted]

@@ -140,4 +140,6 @@ class ServerCommit(Commit):
         return self._log.snapshot()
 
     def append(self, envelope: Envelope, door: Door) -> Appended:
-        return self._log.submit(envelope, door)
+        message = Message.parse(envelope.write, envelope.signature)
+        with self._log.refusals.counting(lambda: message.write.source, door.name, message.id):
+            return self._log.submit(envelope, door)

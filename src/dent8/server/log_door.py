@@ -1,7 +1,7 @@
 """The log itself, for dent8's own client, which prepares and signs writes and checks the chain."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import msgspec
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from dent8.core.authority import UNSIGNED_PATHS
 from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Code, Refused, invalid
 from dent8.log.append import Appended, Door
+from dent8.memory import arguments
 from dent8.net.serving import read_body
 from dent8.remote import wire
 from dent8.server import first_rows
@@ -68,9 +69,12 @@ async def _submit(request: Request) -> Response:
         submit = decoded(body, wire.Submit)
         if not set(submit.paths) <= set(UNSIGNED_PATHS):
             raise invalid(f"The paths of a door are among {', '.join(UNSIGNED_PATHS)}.")
-        _check_source(access, submit.envelope)
         door = Door(name, tuple(submit.paths) or UNSIGNED_PATHS, origin=submit.origin)
-        return access.project.local_log.submit(submit.envelope, door)
+        log, envelope = access.project.local_log, submit.envelope
+        message = Message.parse(envelope.write, envelope.signature)
+        with log.refusals.counting(lambda: _name_to_count(access, message), name, message.id):
+            _check_source(access, envelope)
+            return log.submit(envelope, door)
 
     with _room_for(request):
         body = await read_body(request, wire.LARGEST_WRITE)
@@ -90,6 +94,13 @@ def _room_for(request: Request) -> Iterator[None]:
         yield
     finally:
         request.app.state.large_writes -= large
+
+
+def _name_to_count(access: Access, message: Message) -> str | None:
+    """A name that has not been screened may be of any length, or be the secret itself."""
+    with suppress(Refused):
+        return access.source or arguments.source(message.write.source)
+    return None
 
 
 def _check_source(access: Access, envelope: Envelope) -> None:

@@ -61,8 +61,26 @@ function load(url) {
 function swap(parts, fresh) {
   for (const part of parts) {
     const next = fresh.getElementById(part.id);
-    if (next && !next.isEqualNode(part)) part.replaceWith(next);
+    if (next && !next.isEqualNode(part)) replaceKeepingFocus(part, next);
   }
+}
+
+// The control that has the focus keeps it, and its place on the screen, however many rows arrive.
+function replaceKeepingFocus(part, next) {
+  const focused = document.activeElement;
+  if (!part.contains(focused)) return part.replaceWith(next);
+  const row = focused.closest("[id]");
+  const place = all(focused.tagName, row).indexOf(focused);
+  const top = focused.getBoundingClientRect().top;
+  part.replaceWith(next);
+  // A row that has been pushed to the next page stays here for as long as it has the focus.
+  if (!document.getElementById(row.id) && row.matches("ol > li")) {
+    next.querySelector("ol")?.append(row);
+  }
+  const same = all(focused.tagName, document.getElementById(row.id) ?? next)[place];
+  if (!same) return;
+  same.focus({ preventScroll: true });
+  scrollBy(0, same.getBoundingClientRect().top - top);
 }
 
 // The inbox's cards are never swapped: what is approved is what the person has been reading.
@@ -70,11 +88,13 @@ async function refresh() {
   if (!document.hidden) {
     const offline = document.getElementById("offline");
     try {
-      swap(all("[data-pulse]"), await load(document.body.dataset.pulseUrl));
+      const pulse = await load(document.body.dataset.pulseUrl);
+      const { refused } = pulse.getElementById("refusals").dataset;
+      swap(all("[data-pulse]"), pulse);
       offline.hidden = true;
       const size = document.getElementById("waiting").dataset.size;
       const behind = all("[data-live]").filter(
-        (part) => part.dataset.size !== size && !part.contains(document.activeElement),
+        ({ dataset }) => dataset.size !== size || (dataset.refused ?? refused) !== refused,
       );
       const running = all("[data-job]").filter((part) => part.querySelector("[data-running]"));
       const parts = [...behind, ...running];

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dent8.core import limits, schedule
 from dent8.core.errors import invalid
-from dent8.core.fact import Fact, Freshness, Lifecycle
+from dent8.core.fact import Fact, Freshness, Lifecycle, short
 from dent8.core.names import normal_subject
 from dent8.core.state import State
 from dent8.log.word_forms import beginnings
@@ -75,16 +75,27 @@ def search(caller: Caller, text: str, asked: Asked) -> Listing:
             each_once = {fact.id: fact for fact in (*named, *matching)}
             return list(each_once.values())[: asked.limit]
 
+        is_personal = view.snapshot.head.personal
         best = finder.by_id(text)
         is_an_id = bool(best or finder.withheld)
         if not is_an_id:
             best = [fact for layer in view.snapshot.notes.layers for fact in best_of(layer)]
-        # Describing a damaged one refuses the search, which must not look complete.
-        found = with_conditions(view, (summary(view, fact) for fact in (*finder.damaged, *best)))
+        found = with_conditions(view, (summary(view, one) for one in best if finder.is_whole(one)))
     best_notes = [fact for fact in found if not fact.trusted][:_USED]
     note_use(caller, ((note.fact_id, note.origin) for note in best_notes))
     withheld = tuple(islice(finder.withheld, asked.limit))
-    return Listing(count=len(found), facts=found, withheld=withheld, warnings=(*notices(caller),))
+    damaged = islice(finder.damaged.values(), asked.limit)
+    warnings = (*(left_out(fact, is_personal) for fact in damaged), *notices(caller))
+    return Listing(count=len(found), facts=found, withheld=withheld, warnings=warnings)
+
+
+def left_out(damaged: Fact, is_personal: bool = False) -> str:
+    """A search that lacks a fact must not look complete."""
+    verify = "dent8 verify --me" if is_personal else "dent8 verify"
+    return (
+        f"Left out: {damaged.subject} {damaged.predicate} ({short(damaged.id)}). Its stored value "
+        f"is not the one that was written. `{verify}` shows the damage."
+    )
 
 
 class Finder:
@@ -99,7 +110,13 @@ class Finder:
         self._read: dict[str, Fact | None] = {}
         # The notes that were passed over. They take no place, so no flood of them hides another.
         self.withheld: dict[str, None] = {}
-        self.damaged: list[Fact] = []  # among the best by words, but with another text than theirs
+        self.damaged: dict[str, Fact] = {}  # they would be found, but their text is not theirs
+
+    def is_whole(self, fact: Fact) -> bool:
+        if fact.erased or fact.body is None or self._view.snapshot.verified_body(fact):
+            return True
+        self.damaged[fact.id] = fact
+        return False
 
     def by_id(self, text: str) -> list[Fact]:
         fact = with_id(self._view, text)
@@ -133,7 +150,7 @@ class Finder:
         facts = list({fact.id: fact for fact in suggested}.values())
         view.snapshot.expect(facts)
         values = {fact.id: view.snapshot.value(fact) for fact in facts}
-        self.damaged += (fact for fact in exact[:limit] if values[fact.id] is None)
+        self.damaged |= {fact.id: fact for fact in exact if values[fact.id] is None}
         stated = [(fact, value) for fact in facts if (value := values[fact.id])]
         return ranked(query, stated, [fact.id for fact in exact])[:limit]
 
