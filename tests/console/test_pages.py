@@ -79,11 +79,17 @@ def test_all_from_a_host_is_withdrawn_but_never_more_than_was_shown(phone, ada, 
     expect(texts(page, "#entering li:has(.new)")).to_have_text(["kafka"])
     assert ada.get(*QUEUE).value == "rabbit"
 
+    agent.derive("repo:shop", "port", "5672", basis=[QUEUE])
+    press(page, "button", "Withdraw all of this")
+    expect(texts(page, "#flagged li:has(.new)")).to_have_text(["5672"])
+    assert ada.get(*QUEUE).value == "rabbit"
+
     page.get_by_role("button", name="Withdraw all of this").dblclick()
     expect(page.locator(".notice.good")).to_contain_text("Retracted 2 decisions")
     expect(page.locator(".notice")).to_contain_text("kafka")
     expect(page.locator("#past")).to_contain_text("Skip the tests")
-    assert {one.value for one in ada.facts().facts} == {"postgres", "kafka", "Tests need make db"}
+    sound = {one.value for one in ada.facts().facts if not one.flag}
+    assert sound == {"postgres", "kafka", "Tests need make db"}
 
 
 def test_a_sessions_notes_can_go_while_its_decisions_stay(phone, ada, agent):

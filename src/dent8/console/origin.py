@@ -1,8 +1,11 @@
 """One session or host: all that came from it, and the way to withdraw that.
 
-The page is a dry run of the withdrawal. Its form carries the ids that it listed, and what it said
-of the brief, and the withdrawal is refused if it would go beyond either.
+The page is a dry run of the withdrawal. Its form carries the ids that it listed, what it said of the
+brief, and the marks of a rehearsal. The first two are checked before anything is signed. The marks
+are checked within each write, so that nothing can slip in after that.
 """
+
+from functools import partial
 
 from starlette.responses import Response
 
@@ -12,6 +15,7 @@ from dent8.core.authority import Authority
 from dent8.core.errors import Code, Refused, invalid
 from dent8.memory import origins
 from dent8.memory.api import caller_of
+from dent8.memory.rehearsal import HeldCaller, Outlook, mark, rehearse
 from dent8.memory.review.withdrawing import Withdrawn, quarantine_from
 from dent8.memory.tracing import Whence
 from dent8.render.facts import counted, named
@@ -19,6 +23,7 @@ from dent8.render.facts import counted, named
 _RECENT = 25
 _PAST = 100
 _NAMED = 5
+_SHOWN = ("previewed", "foreseen", "marks")
 
 
 def origin(visit: Visit) -> Response:
@@ -31,7 +36,7 @@ def withdraw_all(visit: Visit) -> Response:
         if form.get("take") not in ("all", "notes"):
             raise invalid("The form does not say what to withdraw. Load the page again.")
         done = quarantine_from(
-            caller_of(visit.console.signed()),
+            HeldCaller(caller_of(visit.console.signed()), form.get("marks", "").split()),
             session=where["session"],
             host=where["host"],
             retract=form["take"] == "all",
@@ -62,17 +67,23 @@ def _page(visit: Visit, status: int = 200, **context: object) -> Response:
         if error.code is Code.INVALID_ARGUMENT:
             return _lookup(visit, 400, error, **context)
         raise
-    authority, obstacle = _authority_for(visit, listed), None
+    authority, obstacle, outlook = _authority_for(visit, listed), None, Outlook()
+    withdraw = partial(
+        quarantine_from, session=session, host=host, retract=True, authority=authority
+    )
     try:
-        listed = visit.console.signed().quarantine_from(
-            session=session, host=host, retract=True, dry_run=True, authority=authority
-        )
+        signer = caller_of(visit.console.signed())
+        # A key that cannot retract the decisions can still take the notes, so those come first.
+        outlook = rehearse(signer, partial(withdraw, retract=False))
+        listed = withdraw(signer, retract=False, dry_run=True)
+        outlook = rehearse(signer, withdraw)
+        listed = withdraw(signer, dry_run=True)
     except Refused as error:
         obstacle = error.message
     whence = Whence.typed(session, None, host)
     seen_before = None
     if "previewed" in visit.form:
-        seen_before = {*visit.form["previewed"].split(), *visit.form.get("foreseen", "").split()}
+        seen_before = {name for field in _SHOWN for name in visit.form.get(field, "").split()}
     return visit.page(
         "origin.html",
         status,
@@ -81,6 +92,8 @@ def _page(visit: Visit, status: int = 200, **context: object) -> Response:
         listed=listed,
         authority=authority,
         obstacle=obstacle,
+        outlook=outlook,
+        flagged={mark("flagged", fact): fact for fact in outlook.flagged},
         past=origins.out_of_use(caller, whence, _PAST),
         seen_before=seen_before,
         **context,
