@@ -80,6 +80,8 @@ def _page(visit: Visit, status: int = 200, **context: object) -> Response:
         listed = withdraw(signer, dry_run=True)
     except Refused as error:
         obstacle = error.message
+        if error.code is Code.INSUFFICIENT_AUTHORITY:
+            obstacle = "A decision above is signed at a higher level than your key can retract."
     whence = Whence.typed(session, None, host)
     seen_before = None
     if "previewed" in visit.form:

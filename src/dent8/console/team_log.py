@@ -10,8 +10,7 @@ from dent8.console.visit import Visit
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import short
 from dent8.memory.acts import Act
-from dent8.memory.api import caller_of
-from dent8.memory.history import Logged, log
+from dent8.memory.history import Logged
 from dent8.render.history import afterword
 
 PAGE = 50
@@ -25,7 +24,7 @@ def team_log(visit: Visit) -> Response:
     signers = [grant.source for grant in visit.memory.grants().grants]
     form: dict[str, Any] = {"typed": typed, "signers": signers}
     try:
-        found = log(caller_of(visit.memory), **typed, limit=PAGE, before=visit.number("before"))
+        found = visit.memory.log(**typed, limit=PAGE, before=visit.number("before"))
     except Refused as error:
         if error.code not in (Code.INVALID_ARGUMENT, Code.NOT_FOUND):
             raise

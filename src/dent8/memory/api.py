@@ -572,11 +572,15 @@ class Memory:
         source: str | None = None,
         path: str | None = None,
         limit: int = 50,
+        before: int | None = None,
     ) -> History:
-        """Who changed what, newest first. `source` is a writer or an approver."""
+        """Who changed what, newest first. `source` is a writer or an approver.
+
+        For the next page, pass the last write's `seq` as `before`.
+        """
         from dent8.memory.history import log
 
-        return log(self._caller, since=since, source=source, path=path, limit=limit)
+        return log(self._caller, since=since, source=source, path=path, limit=limit, before=before)
 
     @_counts_refusals
     def keep(self, ids: Ids) -> Kept:
