@@ -122,6 +122,13 @@ def test_a_change_says_what_it_narrows_and_ends_and_keeps_what_was_not_edited(ph
     assert new.scope.deny == ("run:ab *",)
     expect(phone.locator("dl .mention")).to_contain_text('{"rate":1}')
 
+    ada.set_policy("brief_budget", 1500)
+    ada.remember("Keep pull requests small. " * 12)
+    press(phone, "Change", "link")
+    phone.get_by_label("Value, as JSON").fill(f'"{"no limit " * 50}"')
+    press(phone, "Preview")
+    expect(outcome(phone, "pushed_out")).to_contain_text("Keep pull requests small")
+
 
 def test_a_draft_outlives_a_lock_and_a_second_signature_is_awaited(phone, ada, agent):
     bob = KeySigner.generate()
@@ -172,6 +179,9 @@ def test_a_retraction_names_the_rival_that_it_promotes_and_a_plain_one_is_undone
 
     visit(phone, agent.get(*SLOT))
     press(phone, "Retract", "link")
+    phone.get_by_label("Authority").select_option("canonical")
+    press(phone, "Sign")
+    expect(notice(phone)).to_contain_text("Not signed yet. This is what it does at canonical")
     press(phone, "Sign")
     assert agent.get(*SLOT) is None
     press(phone, "Undo")

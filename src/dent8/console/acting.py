@@ -5,6 +5,7 @@ the action would reach anything else, the page comes back, and points to what is
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from hashlib import sha256
 from typing import NamedTuple
 
 from starlette.responses import Response
@@ -12,7 +13,7 @@ from starlette.responses import Response
 from dent8.console.state import Notice, Undo
 from dent8.console.visit import Visit
 from dent8.core.authority import Authority, default_authority
-from dent8.core.errors import Refused, invalid
+from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact_text import clipped
 from dent8.memory.api import caller_of
 from dent8.memory.caller import Caller
@@ -75,7 +76,7 @@ def told(visit: Visit, held: HeldCaller, fact_id: str, lines: Sequence[str]) -> 
         *listed("No longer fits the brief", done.effects.pushed_out),
         *listed("Flagged for review", done.flagged),
     )
-    back = Undo(visit.url(f"fact/{fact_id}/undo")) if held.offer_undo(fact_id) else None
+    back = _undo_button(visit, fact_id) if held.offer_undo(fact_id) else None
     notice = Notice("\n".join([*lines, *consequences]), undo=back)
     return visit.go(visit.url(f"fact/{fact_id}"), notice)
 
@@ -89,10 +90,12 @@ def waiting(visit: Visit, page: str, error: Refused, lines: Sequence[str] = ()) 
 def take_back(visit: Visit) -> Response:
     name = visit.path["id"]
     try:
+        if visit.form.get("verdict") != _last_verdict(visit):
+            raise Refused(Code.WRITE_CONFLICT, "Not undone: something else has been decided since.")
         undone = undo(caller_of(visit.console.signed()), [name])
     except Refused as error:
         # Once the key is unlocked, the same button will do.
-        again = Undo(visit.url(f"fact/{name}/undo")) if visit.console.key.state != "open" else None
+        again = _undo_button(visit, name) if error.code is Code.UNAUTHENTICATED_WRITE else None
         return visit.go(visit.url(f"fact/{name}"), Notice(error.message, refused=True, undo=again))
     back = (*undone.signed_again, *undone.restored)
     lines = ["Undone.", *listed("Stands again", back), *listed("Withdrawn", undone.withdrawn)]
@@ -115,6 +118,15 @@ def chosen_level(visit: Visit, typed: str | None, reaching: Iterable[Summary]) -
     if typed not in levels(visit):
         raise invalid("Your key cannot sign at that authority. Choose another.")
     return typed
+
+
+def _undo_button(visit: Visit, fact_id: str) -> Undo:
+    return Undo(visit.url(f"fact/{fact_id}/undo"), (("verdict", _last_verdict(visit)),))
+
+
+def _last_verdict(visit: Visit) -> str:
+    """A digest, so that an older tab's button cannot undo a later action on the same fact."""
+    return sha256(caller_of(visit.memory).log.last_verdict.read()).hexdigest()
 
 
 def _text(fact: Summary) -> str:

@@ -98,7 +98,7 @@ def _others(view: AsOf, fact: Receipt, approved: str | None) -> dict[str, list[S
 def _verdict(view: AsOf, fact: Receipt, approved: str | None) -> str:
     closed_by = view.snapshot.require_fact(fact.fact_id).closed_by
     if approved and closed_by and not fact.erased:
-        return f"It is no longer a note: {closed_by.source} approved it."
+        return f"Only as the decision that it became: {closed_by.source} approved it."
     verdict, why = fact.custody.verdict, story.why(fact.held)
     if why:
         verdict = verdict.replace(f" ({fact.held})", f", since {why}")

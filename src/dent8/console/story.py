@@ -18,7 +18,7 @@ _VERBS = {
     Kind.SUPERSEDED: "Replaced",
     Kind.RETRIEVED: "Read by an agent",
     Kind.USED_IN_DECISION: "Used in a decision",
-    Kind.CHALLENGE_REJECTED: "Withstood",
+    Kind.CHALLENGE_REJECTED: "Refused",
 }
 _WHY = {
     Cause.FORGED_PATH: "it claimed to be more than an agent's word",

@@ -34,7 +34,10 @@ def withdraw(visit: Visit) -> Response:
         operation = partial(_withdraw, how, fact, reason or None, level)
         shown = [f"at:{level}", *(mark("standing", one) for one in decisions)]
         preview = acting.preview(visit, operation, shown)
-        if "sign" in visit.form:
+        if preview.earlier is not None and f"at:{level}" not in preview.earlier:
+            preview = preview._replace(earlier=None)
+            notice = Notice(f"Not signed yet. This is what it does at {level}.")
+        elif "sign" in visit.form:
             held = preview.held(visit)
             remarks = operation(held)
             lines = [*_done(visit, fact, held), *remarks]
@@ -50,7 +53,7 @@ def withdraw(visit: Visit) -> Response:
     named = {one.fact_id for one in reached}
     return visit.page(
         "withdrawal.html",
-        409 if notice else 200,
+        409 if notice and notice.refused else 200,
         how=how,
         fact=fact,
         preview=preview,

@@ -118,7 +118,7 @@ def submit(visit: Visit) -> Response:
         if visit.console.key.state == "locked":
             drafts[_page(old)] = visit.form  # unlocking may lead to another tab
         notice = Notice(error.message, refused=True)
-        return _form(visit, old, draft, look, notice, error.code)
+        return _form(visit, old, draft, look, notice, error)
 
 
 def _to_change(visit: Visit) -> Receipt | None:
@@ -176,8 +176,7 @@ def _write(caller: Caller, old: Receipt | None, draft: Draft) -> Written | scopi
     if old is None:
         return write.remember(caller, draft.text, **details)
     if old.label != "trusted":
-        message = "Not signed: that decision is no longer in force."
-        raise Refused(Code.WRITE_CONFLICT, message)
+        raise Refused(Code.WRITE_CONFLICT, "Not signed: that is no decision in force.")
     value = _value(old, draft)
     says_the_same = value == old.stored and draft.authority == old.authority
     if says_the_same and not (draft.ttl or draft.reason):
@@ -212,7 +211,7 @@ def _form(
     draft: Draft,
     look: _Look | None = None,
     notice: Notice | None = None,
-    refusal: Code | None = None,
+    refusal: Refused | None = None,
 ) -> Response:
     successor = None
     if old and old.superseded_by:
@@ -227,6 +226,6 @@ def _form(
         look=look,
         levels=acting.levels(visit),
         level=draft.authority or acting.usual_level(visit, [old] if old else []),
-        may_be_secret=refusal is Code.CONTENT_REJECTED or bool(draft.not_a_secret),
+        may_be_secret=draft.not_a_secret or (refusal and "--not-a-secret" in refusal.message),
         notice=notice,
     )

@@ -179,6 +179,8 @@ def root_out(
     with caller.view() as view:
         root, standing = view.snapshot.resolve(fact_id), _decisions_from(view, fact_id)
         require_reach(writer(caller, view.snapshot, authority, "Quarantine"), [root, *standing])
+        notes = (fact for fact in _reach(view.snapshot, [root]) if not fact.trusted)
+        is_in_use = root.open or any(note.open and not note.quarantined for note in notes)
 
     def withdrawal(builder: WriteBuilder, fact: Fact) -> ev.Event | None:
         if fact.quarantined or not (fact.open or fact.id == root.id):
@@ -189,7 +191,8 @@ def root_out(
         return ev.Retracted(fact.id, "source_invalidated", body)
 
     # The root goes first: a note's quarantine needs nobody's approval, while a retraction may.
-    close_all(caller, [root], withdrawal, authority)
+    if is_in_use:
+        close_all(caller, [root], withdrawal, authority)
     close_all(caller, standing, withdrawal, authority)
     return twins.remarks_on(caller, (fact.id for fact in standing))
 
@@ -198,7 +201,7 @@ def _decisions_from(view: AsOf, fact_id: str) -> list[Fact]:
     root = view.snapshot.resolve(fact_id)
     suspect = {fact.id for fact in _reach(view.snapshot, [root])}
     found = decisions_from(view, lambda fact: fact.id in suspect)
-    return [fact for fact in found if fact.id != root.id]
+    return sorted((fact for fact in found if fact.id != root.id), key=view.snapshot.log_order)
 
 
 def _roots(view: AsOf, subject: str, predicate: str | None) -> list[Fact]:
