@@ -128,6 +128,9 @@ def test_a_change_says_what_it_narrows_and_ends_and_keeps_what_was_not_edited(ph
     phone.get_by_label("Value, as JSON").fill(f'"{"no limit " * 50}"')
     press(phone, "Preview")
     expect(outcome(phone, "pushed_out")).to_contain_text("Keep pull requests small")
+    press(phone, "Sign")
+    press(phone, "Retract", "link")
+    expect(outcome(phone, "let_in")).to_contain_text("Keep pull requests small")
 
 
 def test_a_draft_outlives_a_lock_and_a_second_signature_is_awaited(phone, ada, agent):
@@ -147,11 +150,12 @@ def test_a_draft_outlives_a_lock_and_a_second_signature_is_awaited(phone, ada, a
 
     phone.goto(f"{phone.home}add")
     phone.keyboard.type("Never on Fridays")
-    phone.request.post(f"{phone.home}lock", headers={"origin": phone.evaluate("origin")})
-    press(phone, "Preview")
-    expect(notice(phone)).to_contain_text("The key is locked")
+    with phone.expect_response(f"{phone.home}add"):
+        phone.request.post(f"{phone.home}lock", headers={"origin": phone.evaluate("origin")})
     phone.goto(f"{phone.home}memory")
     press(phone, "Add a decision: go on with your draft", "link")
+    press(phone, "Preview")
+    expect(notice(phone)).to_contain_text("The key is locked")
     expect(phone.get_by_label("Decision")).to_have_value("Never on Fridays")
 
 

@@ -90,7 +90,7 @@ def form(visit: Visit) -> Response:
     old = _to_change(visit)
     kept = visit.console.drafts.get(_page(old))
     if kept is None:
-        return _form(visit, old, Draft.of(old) if old else Draft())
+        return _form(visit, old, _untouched(old))
     notice = Notice("This is the draft that you had when the key locked. It is not signed.")
     return _form(visit, old, Draft.typed(kept), notice=notice)
 
@@ -115,7 +115,8 @@ def submit(visit: Visit) -> Response:
     except Refused as error:
         if error.proposal:
             return acting.waiting(visit, f"fact/{old.fact_id}" if old else "memory", error)
-        if visit.console.key.state == "locked":
+        was_typed_in = draft._replace(authority="") != _untouched(old)
+        if was_typed_in and visit.console.key.state == "locked":
             drafts[_page(old)] = visit.form  # unlocking may lead to another tab
         notice = Notice(error.message, refused=True)
         return _form(visit, old, draft, look, notice, error)
@@ -128,6 +129,10 @@ def _to_change(visit: Visit) -> Receipt | None:
     if old.erased:
         visit.console.drafts.pop(_page(old), None)
     return old
+
+
+def _untouched(old: Receipt | None) -> Draft:
+    return Draft.of(old) if old else Draft()
 
 
 def _page(old: Receipt | None) -> str:

@@ -20,7 +20,9 @@ from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, short
 from dent8.log.append import Appended
 from dent8.log.screen import screen
+from dent8.log.snapshot import Snapshot
 from dent8.memory.as_of import AsOf
+from dent8.memory.budget import BriefBudget
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
@@ -37,6 +39,7 @@ class Outlook(Result, frozen=True, kw_only=True):
     amended: tuple[Summary, ...] = ()  # confirmed or given a scope, as they would be
     ended: tuple[Summary, ...] = ()  # closed or quarantined, as they are now
     flagged: tuple[Summary, ...] = ()  # as they would be
+    let_in: tuple[Summary, ...] = ()  # the brief had no room for them, and would have
     effects: Effects = Effects()
     waits: str | None = None  # why it would only be kept, for others to approve
     reversible: bool = True  # an undo would leave memory as it is now
@@ -49,6 +52,7 @@ class Outlook(Result, frozen=True, kw_only=True):
             # What is to end may be flagged on the way there.
             *(mark("flagged", fact) for fact in (*self.ended, *self.flagged)),
             *(mark("amended", fact) for fact in self.amended),
+            *(mark("let_in", fact) for fact in self.let_in),
             *(mark("promoted", fact) for fact in effects.promoted),
             *(mark("pushed_out", fact) for fact in effects.pushed_out),
             *(mark("narrowed", one.fact) for one in effects.narrowed),
@@ -189,10 +193,18 @@ def _outlook(caller: Caller, builder: WriteBuilder) -> Outlook:
         amended=_outlines(AsOf(after), map(after.require_fact, named)),
         ended=_outlines(caller.view_of(before), ended),
         flagged=_outlines(AsOf(after), flagged),
+        let_in=_outlines(AsOf(after), _let_in(before, after) if builder.in_trusted_chain else ()),
         effects=effects,
         waits=outcome.awaits.message if outcome.awaits else None,
         reversible=not (is_for_good or flagged or effects.promoted),
     )
+
+
+def _let_in(before: Snapshot, after: Snapshot) -> list[Fact]:
+    was = BriefBudget(AsOf(before))
+    if not was.left_out:
+        return []
+    return [fact for fact in BriefBudget(AsOf(after)).served.values() if was.is_left_out(fact.id)]
 
 
 def _is_in_play(fact: Fact) -> bool:
@@ -219,6 +231,7 @@ def _together(outlooks: Sequence[Outlook]) -> Outlook:
         amended=tuple(fact for one in outlooks for fact in one.amended),
         ended=ended,
         flagged=_each_once(flagged),
+        let_in=_each_once(fact for one in outlooks for fact in one.let_in),
         effects=Effects(
             pushed_out=_each_once(fact for one in effects for fact in one.pushed_out),
             unfitting=tuple(fact for one in effects for fact in one.unfitting),
