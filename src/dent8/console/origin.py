@@ -1,8 +1,8 @@
 """One session or host: all that came from it, and the way to withdraw that.
 
-The page is a dry run of the withdrawal. Its form carries the ids that it listed, what it said of the
-brief, and the marks of a rehearsal. The first two are checked before anything is signed. The marks
-are checked within each write, so that nothing can slip in after that.
+The page is a dry run of the withdrawal. Its form carries the ids that it listed, what it said of
+the brief, and the marks of a rehearsal. The first two are checked before anything is signed. The
+marks are checked within each write, so that nothing can slip in after that.
 """
 
 from functools import partial
