@@ -13,8 +13,8 @@ from support.world import refusal
 
 import dent8
 from dent8.console.access import LINK_SECONDS, Entrance
-from dent8.console.cards import ticket
 from dent8.console.key import Key
+from dent8.console.tickets import ticket
 from dent8.keys import KeySigner, create_key
 
 MARKUP = '"\'></textarea></pre><script>window.ran=1</script><img src=/x onerror="window.ran=1">'

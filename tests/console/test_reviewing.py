@@ -66,6 +66,7 @@ def test_selecting_in_bulk_leaves_out_what_needs_a_look(page, agent):
     page.get_by_label("Select the plain ones").check()
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Approve selected").click()
+    page.get_by_role("button", name="Approve 2 items").click()
 
     expect(page.locator("article")).to_have_count(1)
     assert trusted(agent) == {"postgres", "First note", "Second one"}

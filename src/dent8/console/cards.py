@@ -1,50 +1,157 @@
-"""An item as the inbox shows it, and the ticket by which a form names exactly that."""
+"""An item as the inbox shows it: a record, a file, or what a teammate has sent."""
 
-import base64
-from typing import NamedTuple
+import re
+from collections.abc import Iterator
+from functools import cached_property
 
-import msgspec
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
-from dent8.core.errors import invalid
+from dent8.console import text
+from dent8.console.foresight import Foreseen, foresee
+from dent8.console.state import Console
+from dent8.console.tickets import mark_of, ticket
+from dent8.core.authority import Authority
+from dent8.core.outside_reads import host_of
+from dent8.core.state import Waiting
+from dent8.memory.api import caller_of
+from dent8.memory.post.items import LetterItem
+from dent8.memory.review import letters
+from dent8.memory.review.files import FileItem
 from dent8.memory.review.inbox import Item
-from dent8.memory.shown import Shown
-from dent8.render import review
+from dent8.render import history, review, review_files
+
+_GAP = re.compile(r"(\s{4,})")
+_BLANK_LINES = 3
+_SPACES = 80
+_LINES_OF_A_PLAIN_ONE = 3
+_HOSTS = 5
 
 
-class InboxCard(NamedTuple):
-    item: Item
-    ticket: str
-    choices: str
-    cause: str | None
-    terms: list[tuple[str, str]]  # what an approval signs besides the value
-    origin: str | None  # why it is held
-    plain: bool  # it may be decided as one of many
-    draft: Markup | None  # what an edit starts from, if it may be edited
+class Card:
+    """What every kind has. `form` names the macro that draws it."""
+
+    form: str
+    size = 1  # with its duplicates
+    plain = False  # it may be ticked without a look of its own
+    authority: Authority | None = None  # that a verdict takes, if not the key's usual one
+    approving = rejecting = Foreseen()
+
+    def __init__(self, console: Console, item: Item | FileItem | LetterItem) -> None:
+        self._console = console
+        self.id, self.shown = item.id, item.shown
+        self.ticket = ticket(item.shown)
+        self.mark = mark_of(self.ticket)
 
 
-def card(item: Item, typed: str | None = None) -> InboxCard:
-    draft = review.draft(item)
-    return InboxCard(
-        item,
-        ticket(item.shown),
-        review.choices(item),
-        review.CAUSES.get(item.fact.held) if item.fact else None,
-        [(name, text) for name, text in review.terms(item) if text],
-        review.written_after(item),
-        review.row(item) is not None,
-        None if draft is None else escape(draft if typed is None else typed),
-    )
+class FileCard(Card):
+    form = "file"
+
+    def __init__(self, console: Console, item: FileItem) -> None:
+        super().__init__(console, item)
+        self.item = item
+        self.title = "Proposed edit" if item.kind == "edit" else "Instruction file"
+        self.choices = " ".join(review_files.effects(item))
+        self.urgent = item.warning
+        self.can_approve, self.can_reject = not item.cannot_approve, not item.cannot_reject
 
 
-def ticket(shown: Shown) -> str:
-    """The form carries the very text that was on the screen, and `approve` is held to it."""
-    return base64.urlsafe_b64encode(msgspec.json.encode(shown)).decode()
+class LetterCard(Card):
+    form = "letter"
+    urgent = False
+    can_reject = True
+
+    def __init__(self, console: Console, item: LetterItem) -> None:
+        super().__init__(console, item)
+        self.item = item
+        self.title = "Request to join" if item.kind == "join" else f"A teammate's {item.kind}"
+        self.choices = history.heading(item)
+        self.lines = [line.strip() for line in history.card_lines(item)]
+        self.can_approve = not item.cannot_approve
+        if item.kind in ("note", "proposal") and console.key.holder:
+            self.approving = foresee(
+                console.unsigned(),
+                lambda memory: letters.approve(caller_of(memory), self.shown, None),
+            )
 
 
-def redeemed(given: str) -> Shown:
-    try:
-        shown = msgspec.json.decode(base64.urlsafe_b64decode(given), type=Shown)
-    except (ValueError, RecursionError):
-        raise invalid("The form does not name an item. Load the page again.") from None
-    return shown
+class RecordCard(Card):
+    form = "record"
+    can_reject = True
+
+    def __init__(self, console: Console, item: Item) -> None:
+        super().__init__(console, item)
+        self.item, self.size = item, 1 + len(item.duplicates)
+        self.title, self.choices = item.kind.capitalize(), review.choices(item)
+        self.urgent = item.kind is Waiting.ALARM
+        self.can_approve = not (item.hidden or item.damaged)
+        self.cause = review.CAUSES.get(item.fact.held) if item.fact else None
+        self.terms = [(name, said) for name, said in review.terms(item) if said]
+        self.origin = review.written_after(item)  # why it is held
+        self.hosts = list(dict.fromkeys(filter(None, map(host_of, item.read))))[:_HOSTS]
+        self.draft = review.draft(item)  # what an edit starts from, if it may be edited
+        self.plain = _is_plain(item)
+        holder = console.key.holder
+        may_be_canonical = bool(holder and holder.max_authority is Authority.CANONICAL)
+        if may_be_canonical and _is_about_a_canonical(item):
+            self.authority = Authority.CANONICAL
+        states_a_value = self.can_approve and self.draft is not None
+        self.can_be_canonical = may_be_canonical and states_a_value and not self.authority
+        if holder and item.fact:
+            self._foresee(item)
+
+    def _foresee(self, item: Item) -> None:
+        """That reads every decision, so it is done only for a verdict that can move the brief."""
+        memory, level = self._console.unsigned(), self.authority
+        is_decision = bool(item.fact and item.fact.trusted)
+        meets_a_decision = bool(item.holder and item.holder.trusted)
+        crowds = bool(item.pushes_out) or not item.fits
+        if self.can_approve and (is_decision or meets_a_decision or crowds):
+            self.approving = foresee(memory, lambda one: one.approve(self.shown, authority=level))
+        if is_decision:
+            self.rejecting = foresee(memory, lambda one: one.reject(self.shown, authority=level))
+
+    @cached_property
+    def value(self) -> Markup:
+        """The whole text. A gap that could push the rest of it out of sight is named instead."""
+        stored = self.item.stored
+        return Markup().join(_with_gaps_named(stored.text if stored else ""))
+
+
+AnyCard = FileCard | LetterCard | RecordCard
+
+
+def card(console: Console, item: Item | FileItem | LetterItem) -> AnyCard:
+    if isinstance(item, FileItem):
+        return FileCard(console, item)
+    if isinstance(item, LetterItem):
+        return LetterCard(console, item)
+    return RecordCard(console, item)
+
+
+def _is_plain(item: Item) -> bool:
+    """A short note that is near no decision, moves none, and rests on nothing from outside."""
+    if item.kind is not Waiting.NOTE or review.row(item) is None or item.stored is None:
+        return False
+    if item.related or any(other.trusted for other in item.similar):
+        return False
+    if item.pushes_out or not item.fits or review.written_after(item):
+        return False
+    said = item.stored.text
+    return len(said.splitlines()) <= _LINES_OF_A_PLAIN_ONE and not _GAP.search(said)
+
+
+def _is_about_a_canonical(item: Item) -> bool:
+    facts = filter(None, (item.fact, item.holder))
+    return any(fact.trusted and fact.authority is Authority.CANONICAL for fact in facts)
+
+
+def _with_gaps_named(whole: str) -> Iterator[Markup]:
+    named = Markup('\n<span class="tag">{}</span>\n')
+    for piece in _GAP.split(whole):
+        blank_lines = piece.count("\n") - 1
+        if piece.isspace() and blank_lines >= _BLANK_LINES:
+            yield named.format(f"{blank_lines:,} blank lines")
+        elif piece.isspace() and len(piece) >= _SPACES:
+            yield named.format(f"{len(piece):,} spaces")
+        else:
+            yield text.marked(piece)

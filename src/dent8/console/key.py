@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from dent8.core.errors import Code, Refused
 from dent8.keys import Signer
@@ -14,6 +14,16 @@ _WHY_NOT = {
     "locked": "The key is locked. Press Enter in the console's terminal to unlock it.",
     "none": "The console was started without a key, so it only reads.",
 }
+
+
+class _PublicHalf(NamedTuple):
+    """Says who would sign, and cannot."""
+
+    public_key: str
+    instant: bool = True
+
+    def sign(self, message: bytes) -> str:
+        raise Refused(Code.UNAUTHENTICATED_WRITE, "It was only being tried, so nothing is signed.")
 
 
 class Key:
@@ -49,6 +59,10 @@ class Key:
         if signer := self._current():
             return memory.signing_with(signer)
         raise Refused(Code.UNAUTHENTICATED_WRITE, _WHY_NOT["locked" if self.holder else "none"])
+
+    def as_holder(self, memory: Memory) -> Memory:
+        """It reads and tries things as the key's holder, locked or not, and signs nothing."""
+        return memory.signing_with(_PublicHalf(self.holder.public_key)) if self.holder else memory
 
     def _current(self) -> Signer | None:
         with self._guard:

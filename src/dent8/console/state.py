@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from starlette.datastructures import QueryParams
 
 from dent8.console.access import Entrance
+from dent8.console.desk import Desk
 from dent8.console.jobs import Job
 from dent8.console.key import Key
 from dent8.console.sources import Sources
@@ -15,6 +16,8 @@ from dent8.core.state import Waiting
 from dent8.log.append import Door
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.brief import count_waiting
+from dent8.memory.post.items import TEAM
+from dent8.memory.review import letters
 from dent8.memory.review.inbox import count_records
 
 if TYPE_CHECKING:
@@ -67,6 +70,7 @@ class Console:
         self.access = Entrance(self._link_was_reused)
         self.notice: Notice | None = None  # for the next page
         self.drafts: dict[str, QueryParams] = {}  # the forms that met a locked key, by their page
+        self.desk = Desk()
         self.changed_files = 0  # when the inbox last looked: finding them takes git
         self.ended_branches = 0  # likewise
         self.doctor: Job[Diagnosis] = Job()
@@ -77,9 +81,13 @@ class Console:
         self.finding_sources: Job[int] = Job()
         self.sweep: Job[int] = Job()
         self._stale = ((-1, 0), 0)
+        self._from_team = ((-1, 0), 0)
 
     def signed(self) -> Memory:
         return self.key.signing(self.memory)
+
+    def unsigned(self) -> Memory:
+        return self.key.as_holder(self.memory)
 
     def pulse(self) -> Pulse:
         """What every page shows. Counting stale facts reads all trusted ones, so that is kept."""
@@ -95,6 +103,10 @@ class Console:
             counted = count_records(caller_of(self.memory))
             self._stale = epoch, counted.get(Waiting.STALE, 0)
             self.ended_branches = counted.get(Waiting.BRANCH, 0)
+        moment = size, now // _STALE_MS
+        if self._from_team[0] != moment:
+            self._from_team = moment, len(letters.listed(caller_of(self.unsigned()))[0])
+        counts[TEAM] = self._from_team[1]
         counts[Waiting.BRANCH] = self.ended_branches
         counts.update({Waiting.STALE: self._stale[1], "file": self.changed_files})
         return Pulse(now, size, dict(+counts))

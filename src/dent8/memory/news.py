@@ -12,6 +12,7 @@ from dent8.log.base import Log
 from dent8.log.beside_pin import Told, ToldFile
 from dent8.memory.caller import Caller
 from dent8.memory.history import Logged, acts_of, logged, newest_first
+from dent8.memory.post.box import has_letters
 from dent8.memory.post.items import Answer, answers_to, waiting_for
 from dent8.memory.post.person import keys_at, person_at
 from dent8.memory.results import Result
@@ -45,6 +46,17 @@ def news(caller: Caller, channel: str) -> tuple[News, Told]:
         answers = tuple(answers_to(snapshot, me, keys, told.position))
         waiting = len(waiting_for(snapshot, me)) if me else 0
     return News(writes=writes, more=len(found) > _MOST, answers=answers, waiting=waiting), now
+
+
+def unread_answers(caller: Caller, channel: str) -> tuple[tuple[Answer, ...], Told]:
+    """The verdicts alone. A channel that has told of none yet has all that are still kept."""
+    with caller.log.snapshot() as snapshot:
+        now = Told(snapshot.head.seq, snapshot.size)
+        if not has_letters(snapshot) or caller.is_agent(snapshot):
+            return (), now
+        told = ToldFile(caller.project_id, channel).read() or Told(0, 0)
+        me, keys = person_at(snapshot, caller.signer), keys_at(caller.project_id, caller.signer)
+        return tuple(answers_to(snapshot, me, keys, told.position)), now
 
 
 def _is_own(log: Log, entry: Entry, me: str | None) -> bool:

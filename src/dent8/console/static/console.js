@@ -1,48 +1,15 @@
-// Keys for the inbox, and keeping a page up to date. Every page works without this.
+// The key for search, and keeping a page up to date. Every page works without this.
 "use strict";
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-const cards = all("article.card");
-
-function focusCard(index) {
-  const card = cards[Math.max(0, Math.min(index, cards.length - 1))];
-  card?.focus({ preventScroll: true });
-  card?.scrollIntoView({ block: "nearest" });
-}
-
-function countTicks() {
-  const none = !document.querySelector("[name=ticked]:checked");
-  for (const button of all("[data-bulk]")) button.disabled = none;
-}
-
-document.addEventListener("change", ({ target }) => {
-  if (target.id === "tick-plain") {
-    for (const box of all("[data-plain]")) box.checked = target.checked;
-  }
-  countTicks();
-});
 
 document.addEventListener("keydown", (event) => {
-  const { key, target } = event;
-  if (target.matches("textarea")) {
-    if (key === "Enter" && (event.ctrlKey || event.metaKey)) {
-      target.form.requestSubmit(target.form.querySelector("button"));
-    } else if (key === "Escape") {
-      document.querySelector("[data-cancel]").click();
-    }
-    return;
-  }
-  const typing = target.matches("input:not([type=checkbox])");
+  const search = document.querySelector("[type=search]");
+  const typing = event.target.matches("textarea, input:not([type=checkbox])");
   if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-  const card = target.closest("article.card");
-  if (key === "j" || key === "k") {
-    focusCard(card ? cards.indexOf(card) + (key === "j" ? 1 : -1) : 0);
-  } else if (key === "/" && document.querySelector("[type=search]")) {
+  if (event.key === "/" && search) {
     event.preventDefault();
-    document.querySelector("[type=search]").focus();
-  } else if (card && !event.repeat) {
-    // A key that is held down must not decide the items that follow, unread.
-    all("[data-key]", card).find((control) => control.dataset.key === key)?.click();
+    search.focus();
   }
 });
 
@@ -106,8 +73,5 @@ async function refresh() {
   setTimeout(refresh, 1000);
 }
 
-const at = new URLSearchParams(location.search).get("at");
-if (at !== null) focusCard(Number(at));
 for (const graph of all(".graph")) graph.scrollLeft = (graph.scrollWidth - graph.clientWidth) / 2;
-countTicks();
 setTimeout(refresh, 1000);
