@@ -65,7 +65,7 @@ class Moment(Result, frozen=True, kw_only=True):
     kind: Kind
     at: int
     source: str
-    authority: Authority | None  # None unless it is in the trusted chain
+    authority: Authority | None  # None unless its signature has been checked
     fact: Summary
     by: Summary | None  # the challenger, rival or successor, or the basis that fell
     cause: str | None
@@ -241,11 +241,13 @@ def _moment(caller: Caller, view: AsOf, event: FactEvent, trusted: bool) -> Mome
     )
     withheld = fact.erased or (fact.quarantined and caller.door.for_agents)
     body = None if withheld else snapshot.verified_body(event)
+    entries = snapshot.reader.entries(snapshot.position(origin), 1) if origin.signed else ()
+    signed = trusted or any(_is_signed(snapshot, Entry.parse(one.data)) for one in entries)
     return Moment(
         kind=event.kind,
         at=origin.time,
         source=origin.source,
-        authority=origin.authority if trusted else None,
+        authority=origin.authority if signed else None,
         fact=outline(view, view.then(fact) or fact),
         by=outline(view, view.then(other) or other) if other else None,
         cause=event.reason

@@ -101,7 +101,7 @@ def _verdict(view: AsOf, fact: Receipt, approved: str | None) -> str:
         return f"Only as the decision that it became: {closed_by.source} approved it."
     verdict, why = fact.custody.verdict, story.why(fact.held)
     if why:
-        verdict = verdict.replace(f" ({fact.held})", f", since {why}")
+        verdict = verdict.replace(f"({fact.held})", f"({why})")
     return with_texts(view.snapshot, verdict)
 
 

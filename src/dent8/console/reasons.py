@@ -34,6 +34,10 @@ _REASONS: dict[str, str] = {
     Cause.ORDERED: "put in quarantine by a signer",
     Cause.COMPROMISED_KEY: "signed by a stolen key",
     Cause.ANCESTOR: "rests on a quarantined record",
+    "basis_withdrawn": "what it rests on was withdrawn",
+    "basis_quarantined": "what it rests on is in quarantine",
+    "source_invalidated": "what it came from was withdrawn",
+    "ttl_elapsed": "its time had run out",
 }
 _DEEDS = {
     "fact.asserted": "Wrote",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dent8.console.activity import Moment
-from dent8.core.authority import Authority
+from dent8.console.reasons import reason
 from dent8.core.custody import Cause
 from dent8.core.fact import Kind
 from dent8.memory.as_of import AsOf
@@ -20,24 +20,6 @@ _VERBS = {
     Kind.USED_IN_DECISION: "Used in a decision",
     Kind.CHALLENGE_REJECTED: "Refused",
 }
-_WHY = {
-    Cause.FORGED_PATH: "it claimed to be more than an agent's word",
-    Cause.ORPHAN: "it names nothing that it rests on",
-    Cause.BROKEN_CHAIN: "what it rests on is missing",
-    Cause.UNTRUSTED_ROOT: "it rests on a tool's output alone",
-    Cause.HIDDEN_TEXT: "it has hidden text",
-    Cause.ORDERED: "a person put it there",
-    Cause.COMPROMISED_KEY: "its key was stolen",
-    Cause.ANCESTOR: "it rests on a fact in quarantine",
-    "basis_withdrawn": "what it rests on was withdrawn",
-    "basis_quarantined": "what it rests on is in quarantine",
-    "content": "the scanner warned of its text",
-    "source_invalidated": "what it came from was withdrawn",
-    "ttl_elapsed": "its time had run out",
-    "insufficient-authority": "its writer has too little authority",
-    "uniqueness-violation": "another value holds the slot",
-    "weaker-entrenchment": "more people stand behind the holder",
-}
 
 
 class Row(NamedTuple):
@@ -45,7 +27,6 @@ class Row(NamedTuple):
     verb: str
     about: Summary
     why: str | None
-    signed_at: Authority | None
 
 
 def rows(view: AsOf, moments: Sequence[Moment]) -> list[Row]:
@@ -54,7 +35,9 @@ def rows(view: AsOf, moments: Sequence[Moment]) -> list[Row]:
 
 def why(cause: str | None) -> str | None:
     """None for a cause that tells a person nothing more."""
-    return _WHY.get(cause or "")
+    if cause is None or reason(cause) == cause:
+        return None
+    return reason(cause)
 
 
 def approved_as(view: AsOf, record_id: str) -> str | None:
@@ -72,31 +55,15 @@ def approved_as(view: AsOf, record_id: str) -> str | None:
 
 
 def _row(view: AsOf, moment: Moment) -> Row:
-    kind, fact, level = moment.kind, moment.fact, _signed_at(view, moment)
+    kind, fact = moment.kind, moment.fact
     verb = _VERBS.get(kind, kind.removeprefix("fact.").capitalize())
     if kind in (Kind.CHALLENGE_REJECTED, Kind.CONTRADICTED) and moment.by:
-        return Row(moment, verb, moment.by, why(moment.cause), level)
+        return Row(moment, verb, moment.by, why(moment.cause))
     if kind is Kind.ASSERTED and fact.authority.trusted:
         verb = "Signed"
     elif kind in (Kind.SUPERSEDED, Kind.EXPIRED) and approved_as(view, fact.fact_id):
         verb = "Approved"
-    elif kind is Kind.RETRACTED and level and not fact.authority.trusted:
+    elif kind is Kind.RETRACTED and moment.authority and not fact.authority.trusted:
         verb = "Rejected"
     is_obvious = moment.cause == Cause.ORDERED
-    return Row(moment, verb, fact, None if is_obvious else why(moment.cause), level)
-
-
-def _signed_at(view: AsOf, moment: Moment) -> Authority | None:
-    """A person's verdict on a note is signed, though it stays out of the trusted chain."""
-    snapshot = view.snapshot
-    if snapshot.trusted.grant(moment.source) is None:
-        return None
-    fact, wanted = (
-        snapshot.require_fact(moment.fact.fact_id),
-        (moment.kind, moment.at, moment.source),
-    )
-    for event in (event for layer in snapshot.notes.layers for event in layer.stream(fact)):
-        origin = event.origin
-        if origin.signed and (event.kind, origin.time, origin.source) == wanted:
-            return origin.authority
-    return None
+    return Row(moment, verb, fact, None if is_obvious else why(moment.cause))
