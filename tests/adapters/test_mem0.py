@@ -1,4 +1,5 @@
 import pytest
+from support.backups import sql
 from support.mem0_index import mem0_in
 from support.world import PAGE, World, refusal
 
@@ -44,6 +45,18 @@ def test_what_any_door_writes_is_found_with_trusted_facts_first(repo, index):
 
     assert (trusted.fact.label, note.fact.label) == ("trusted", "note")
     assert note.score > trusted.score
+
+
+def test_a_fact_that_was_tampered_with_in_the_log_costs_a_search_only_itself(repo, index):
+    with dent8.open(repo.key, cwd=repo.path) as owner:
+        owner.remember(GOOD)
+        owner.remember("The project database is backed up nightly")
+        mirror = Mem0Mirror(owner, index)
+        mirror.sync()
+
+        sql(repo, "UPDATE bodies SET data = replace(data, 'nightly', 'rarely!')")
+
+        assert seen(mirror.search(QUESTION)) == ([GOOD], ["damaged"])
 
 
 def test_an_edited_record_is_dropped_and_reported_and_sync_mends_it(world, mirror, caplog):

@@ -92,8 +92,9 @@ def search(caller: Caller, text: str, asked: Asked) -> Listing:
 def left_out(damaged: Fact, is_personal: bool = False) -> str:
     """A search that lacks a fact must not look complete."""
     verify = "dent8 verify --me" if is_personal else "dent8 verify"
+    name = "a remembered text" if damaged.memo else f"{damaged.subject} {damaged.predicate}"
     return (
-        f"Left out: {damaged.subject} {damaged.predicate} ({short(damaged.id)}). Its stored value "
+        f"Left out: {name} ({short(damaged.id)}). Its stored value "
         f"is not the one that was written. `{verify}` shows the damage."
     )
 
