@@ -203,6 +203,7 @@ def test_a_card_says_what_its_verdict_does_and_is_held_to_that(phone, ada, agent
     expect(flagged.locator(".outlook")).to_contain_text(
         'Promotes its rival repo:shop queue = "kafka"'
     )
+    expect(flagged.locator("dt:text('Rests on') + dd")).to_contain_text("python")
     expect(card(phone, "Handlers").locator(".outlook")).to_have_count(0)
     ada.remember("Never push to main " + "ever " * 150)
 

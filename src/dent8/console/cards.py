@@ -14,17 +14,21 @@ from dent8.core.authority import Authority
 from dent8.core.outside_reads import host_of
 from dent8.core.state import Waiting
 from dent8.memory.api import caller_of
+from dent8.memory.describe import outline
 from dent8.memory.post.items import LetterItem
+from dent8.memory.results import Effects, Narrowing, Summary
 from dent8.memory.review import letters
 from dent8.memory.review.files import FileItem
 from dent8.memory.review.inbox import Item
 from dent8.render import history, review, review_files
+from dent8.render.effects import effects
 
 _GAP = re.compile(r"(\s{4,})")
 _BLANK_LINES = 3
 _SPACES = 80
 _LINES_OF_A_PLAIN_ONE = 3
 _HOSTS = 5
+_PARENTS = 8
 
 
 class Card:
@@ -100,15 +104,23 @@ class RecordCard(Card):
             self._foresee(item)
 
     def _foresee(self, item: Item) -> None:
-        """That reads every decision, so it is done only for a verdict that can move the brief."""
+        """Trying a verdict reads every decision. Most items say themselves what theirs would do."""
         memory, level = self._console.unsigned(), self.authority
         is_decision = bool(item.fact and item.fact.trusted)
-        meets_a_decision = bool(item.holder and item.holder.trusted)
-        crowds = bool(item.pushes_out) or not item.fits
-        if self.can_approve and (is_decision or meets_a_decision or crowds):
+        if self.can_approve and (is_decision or item.wants or level):
             self.approving = foresee(memory, lambda one: one.approve(self.shown, authority=level))
+        elif self.can_approve:
+            self.approving = Foreseen(tuple(effects(_as_listed(item))))
         if is_decision:
             self.rejecting = foresee(memory, lambda one: one.reject(self.shown, authority=level))
+
+    @cached_property
+    def basis(self) -> list[Summary]:
+        """The first few. A quarantined record may name some that do not exist."""
+        names = self.item.fact.basis[:_PARENTS] if self.item.fact else ()
+        with caller_of(self._console.unsigned()).view() as view:
+            known = filter(None, map(view.snapshot.notes.fact, names))
+            return [outline(view, fact) for fact in known]
 
     @cached_property
     def value(self) -> Markup:
@@ -126,6 +138,15 @@ def card(console: Console, item: Item | FileItem | LetterItem) -> AnyCard:
     if isinstance(item, LetterItem):
         return LetterCard(console, item)
     return RecordCard(console, item)
+
+
+def _as_listed(item: Item) -> Effects:
+    narrowed = [Narrowing(fact=item.holder, scope=item.scope)] if item.holder else []
+    return Effects(
+        pushed_out=item.pushes_out,
+        unfitting=(item.fact,) if item.fact and not item.fits else (),
+        narrowed=tuple(narrowed) if item.narrows else (),
+    )
 
 
 def _is_plain(item: Item) -> bool:
