@@ -26,7 +26,7 @@ def test_a_scope_is_shown_wherever_its_fact_is(page, ada):
     changes = ['to apply in "<b>api/**"', "to apply always"]
     expect(page.locator(".timeline li", has_text="Scoped").locator(".tag")).to_have_text(changes)
     page.goto(f"{page.home}activity")
-    expect(page.locator(".feed p", has_text="Scoped").locator(".tag")).to_have_text(changes)
+    expect(page.locator(".feed p", has_text="the scope").locator(".tag")).to_have_text(changes)
     expect(page.locator(".feed p", has_text="psycopg")).to_contain_text('only on branch "cart"')
 
 
