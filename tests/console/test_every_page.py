@@ -14,7 +14,8 @@ NO_PAGES = ("pulse", "{rest:path}")
 
 # Marks the controls that a person can see. Of a group of radio buttons, Tab stops at one.
 MARK_CONTROLS = """() => {
-  const controls = [...document.querySelectorAll("a[href], button, input, select, textarea, summary")]
+  const kinds = "a[href], button, input, select, textarea, summary";
+  const controls = [...document.querySelectorAll(kinds)]
     .filter((one) => one.checkVisibility() && !one.disabled && one.type !== "radio");
   window.unreached = new Set(controls);
   window.outOfSight = [];
@@ -31,7 +32,7 @@ UNNAMED = """() => [...document.querySelectorAll("input:not([type=hidden]), sele
   .filter((one) => !one.labels.length && !one.ariaLabel).map((one) => one.outerHTML)"""
 # The ways on from a page that would forget the date.
 FORGETFUL = """() => [
-  ...[...document.querySelectorAll("a[href^='/']")].filter((link) => !link.search.includes("as_of")),
+  ...[...document.querySelectorAll("a[href^='/']")].filter((a) => !a.search.includes("as_of")),
   ...[...document.querySelectorAll("form:not([method=post])")].filter((form) => !form.as_of),
 ].filter((one) => one.textContent !== "Back to now").map((one) => one.outerHTML)"""
 
@@ -57,9 +58,10 @@ def test_every_page_fits_a_phone_takes_the_keyboard_and_keeps_the_date(page, ada
     ada.create_token("source:ci")
     record = next(one for one in activity_facts(ada) if one.predicate == "dent8.token")
     date = f"as_of={ada.explain(record.fact_id).recorded_at}"
+    ids = {"item/{id}": proposal}
     queries = {"fact/{id}/withdraw": "how=retract"}
     paths = [
-        f"{path.format(id=proposal if path.startswith('item') else decision)}?{queries.get(path, '')}"
+        f"{path.format(id=ids.get(path, decision))}?{queries.get(path, '')}"
         for method, path, _ in PAGES
         if method == "GET" and path not in NO_PAGES
     ]

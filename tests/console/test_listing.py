@@ -1,9 +1,12 @@
 """Pages of facts, of the log and of a slot's events, each at a bounded cost."""
 
 import pytest
-from support.world import refusal
+from support.backups import notes, rewrite
+from support.world import START, refusal
 
+import dent8
 from dent8.console import activity, browsing
+from dent8.core.typed_times import parse_time_through
 from dent8.memory.api import caller_of
 
 SLOT = ("repo:shop", "database")
@@ -85,3 +88,30 @@ def test_a_timeline_is_the_replay_newest_first(world):
     assert [kind for kind in kinds if kind != "fact.superseded"] == [
         kind for kind in reversed(world.history()) if kind != "fact.superseded"
     ]
+
+
+def test_a_verdict_outside_the_chain_is_called_signed_only_if_its_signature_holds(repo):
+    note = notes(repo, "queue", "rabbit")
+    assert repo.signed("reject", note).code == 0
+
+    def newest():
+        with dent8.open(cwd=repo.path) as memory:
+            return activity.activity(caller_of(memory), limit=1).deeds[0]
+
+    assert (newest().signed, newest().acts[0].verdict) == (True, "rejected")
+    rewrite(repo, newest().position, b"user_deleted", b"source_invalidated")
+    assert (newest().signed, newest().acts[0].verdict) == (False, None)
+
+
+@pytest.mark.parametrize(
+    ("typed", "last"),
+    [
+        ("2026-03-01T00:01", 119_999),
+        ("2026-03-01 00:01:05 UTC", 65_999),
+        ("2026-03-01T00:01:05.250", 65_250),
+        ("2026-03-01T01:01+01:00", 119_999),
+        ("2026-03-01", 0),
+    ],
+)
+def test_a_chosen_time_takes_in_all_of_the_minute_or_second_that_it_names(typed, last):
+    assert parse_time_through(typed, 0) == START + last

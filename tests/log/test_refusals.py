@@ -79,5 +79,9 @@ def test_a_server_counts_for_its_tools_and_once_for_a_client_that_shares_its_fol
         again = {"subject": "repo:shop", "predicate": "queue", "value": "rabbit"}
 
         refusal(owner.signing_with(None).assert_fact, **again)
+        hosted.call("remember", hosted.token("source:ci"), text=SECRET)
 
-        assert counts(owner) == {("withdrawn-value", "source:agent"): 1}
+        assert counts(owner) == {
+            ("withdrawn-value", "source:agent"): 1,
+            ("content-rejected", "source:ci"): 1,
+        }
