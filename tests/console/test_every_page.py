@@ -10,7 +10,7 @@ from dent8.memory.api import caller_of
 
 SLOT = ("repo:shop", "database")
 LONG = "https://example.com/" + "x" * 150
-NO_PAGES = ("pulse", "{rest:path}")
+NO_PAGES = ("pulse", "arrivals", "{rest:path}")
 
 # Marks the controls that a person can see. Of a group of radio buttons, Tab stops at one.
 MARK_CONTROLS = """() => {
@@ -80,7 +80,7 @@ def test_every_page_fits_a_phone_takes_the_keyboard_and_keeps_the_date(page, ada
 
         assert page.goto(f"{page.home}{path}&{date}").status == 200, path
         faults += ((path, "forgets the date", one) for one in page.evaluate(FORGETFUL))
-    assert faults == []
+    assert not faults, "\n".join(map(str, faults))
 
 
 def activity_facts(memory):

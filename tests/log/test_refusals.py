@@ -1,5 +1,6 @@
 """Refused writes that leave no entry are counted, by code and source."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from support.world import refusal
 
 import dent8
 from dent8 import home as places
+from dent8.core.errors import Code
 from dent8.log.refusals import NAMED_ROWS
 from dent8.memory.api import caller_of
 
@@ -73,15 +75,27 @@ def test_damaged_counts_start_again(repo, damage):
         assert counts(memory) == {("content-rejected", "source:agent"): 1}
 
 
-def test_a_server_counts_for_its_tools_and_once_for_a_client_that_shares_its_folder(hosted):
+def test_a_server_counts_what_it_refuses_and_so_does_its_client(hosted):
     with hosted.open(signed=True) as owner:
         owner.retract(owner.assert_fact("repo:shop", "queue", "rabbit").fact_id)
-        again = {"subject": "repo:shop", "predicate": "queue", "value": "rabbit"}
-
-        refusal(owner.signing_with(None).assert_fact, **again)
+        refusal(owner.signing_with(None).assert_fact, "repo:shop", "queue", "rabbit")
         hosted.call("remember", hosted.token("source:ci"), text=SECRET)
 
-        assert counts(owner) == {
-            ("withdrawn-value", "source:agent"): 1,
-            ("content-rejected", "source:ci"): 1,
-        }
+        assert counts(owner) == {("withdrawn-value", "source:agent"): 1}
+    (servers,) = hosted.server.folder.rglob(f"{hosted.project}/refusals")
+    rows = json.loads(servers.read_text())["rows"]
+    assert [(row["code"], row["source"], row["last_door"]) for row in rows][-1] == (
+        "content-rejected",
+        "source:ci",
+        "http",
+    )
+
+
+def test_a_server_and_a_client_that_share_a_folder_count_one_write_once(repo):
+    with dent8.open(cwd=repo.path) as server, dent8.open(cwd=repo.path) as client:
+        for memory in (server, client):
+            counting = caller_of(memory).log.refusals.counting(lambda: "source:ci", "cli", "an id")
+            with pytest.raises(dent8.Refused), counting:
+                raise dent8.Refused(Code.WITHDRAWN_VALUE, "No.")
+
+        assert counts(client) == {("withdrawn-value", "source:ci"): 1}
