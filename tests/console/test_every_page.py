@@ -41,8 +41,8 @@ def tab_through(page):
     """Gives the controls that the Tab key never came to, and those that it found off the screen."""
     count = page.evaluate(MARK_CONTROLS)
     # A field for a date has a stop for each of its parts.
-    for _ in range(3):
-        for _ in range(count + 10):
+    for presses in (count, 8, count + 8):
+        for _ in range(presses):
             page.keyboard.press("Tab")
         if not page.evaluate("unreached.size"):
             break
