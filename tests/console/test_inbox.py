@@ -277,6 +277,19 @@ def test_what_teammates_send_is_answered_here_and_the_answer_comes_back(tab, sta
         press(tab, "Enter")
         assert "Lint before a commit" in ada.brief() and "Fridays" not in ada.brief()
 
+        ada.signs("assert", "repo:shop", "queue", "rabbit", "--authority", "canonical")
+        ada.signs("policy", "set", "approvals", "2")
+        bob("sync")
+        bob.signs("supersede", "repo:shop", "queue", "kafka")
+        bob.signs("remember", "Squash on merge")
+        fetch()
+        expect(card(tab, "kafka")).to_contain_text("rabbit")
+        press(tab, "a", on="Squash on merge")
+        assert "Squash on merge" in ada.brief() and "kafka" not in ada.brief()
+        card(tab, "kafka").focus()
+        tab.keyboard.press("r")
+        press(tab, "Enter")
+
     bob.signs("share", bob.json("remember", "Docs live apart")["fact_id"])
     repo.path = bob.path
     with bob.at_home(), start("ui", "--key", bob.key) as link:
