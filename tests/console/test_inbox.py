@@ -1,5 +1,7 @@
 """The inbox on a phone's screen and by keyboard, while agents and teammates write."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 from support.team import Team
@@ -278,17 +280,26 @@ def test_what_teammates_send_is_answered_here_and_the_answer_comes_back(tab, sta
         assert "Lint before a commit" in ada.brief() and "Fridays" not in ada.brief()
 
         ada.signs("assert", "repo:shop", "queue", "rabbit", "--authority", "canonical")
-        ada.signs("policy", "set", "approvals", "2")
         bob("sync")
         bob.signs("supersede", "repo:shop", "queue", "kafka")
-        bob.signs("remember", "Squash on merge")
         fetch()
         expect(card(tab, "kafka")).to_contain_text("rabbit")
+        press(tab, "a", on="kafka")
+        assert "kafka" in ada.brief()
+        assert 'your proposal to replace repo:shop queue = "rabbit"' in bob("sync").out
+
+        ada.signs("policy", "set", "approvals", "2")
+        bob("sync")
+        bob.signs("remember", "Squash on merge")
+        fetch()
+        inbox = tab.url.partition("?")[0]
+        tab.goto(f"{inbox}memory?q=squash")
+        expect(tab.locator("main")).to_contain_text("waiting in the inbox")
+        tab.goto(f"{inbox}activity")
+        expect(tab.locator("main")).not_to_contain_text(re.compile("source:post|times", re.I))
+        tab.goto(inbox)
         press(tab, "a", on="Squash on merge")
-        assert "Squash on merge" in ada.brief() and "kafka" not in ada.brief()
-        card(tab, "kafka").focus()
-        tab.keyboard.press("r")
-        press(tab, "Enter")
+        assert "Squash on merge" in ada.brief()
 
     bob.signs("share", bob.json("remember", "Docs live apart")["fact_id"])
     repo.path = bob.path

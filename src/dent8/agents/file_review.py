@@ -68,8 +68,8 @@ class FileReview:
         if change_id not in self._changes:
             raise Refused(
                 Code.WRITE_CONFLICT,
-                f"No file stands as it did under the id {change_id}: it has changed again, or is "
-                "settled. Look again in `dent8 review`.",
+                "Nothing was done: a file has changed again since it was shown, or is settled "
+                f"({change_id}). Look again in `dent8 review`.",
             )
         return self._item(self._changes[change_id])
 

@@ -89,6 +89,8 @@ def activity(
         place = top if before is None else min(top, arguments.number(before, "place", 0, 2**62))
         for stored in islice(backwards(snapshot, place, chain=only == "signed"), EXAMINED):
             place, entry = place - 1, Entry.parse(stored.data)
+            if _keeps_a_letter(entry):
+                continue
             if only != "refused" or entry.verdict.status != "accepted":
                 deeds.append(_deed(caller, view, entry))
             if len(deeds) == limit:
@@ -150,6 +152,12 @@ def fact_of(snapshot: Snapshot, write: ev.Write, event: ev.Event) -> Fact | None
     return snapshot.notes.fact(name) if (name := getattr(event, "fact", None)) else None
 
 
+def _keeps_a_letter(entry: Entry) -> bool:
+    """Nobody made that write: it is how this machine stores what a teammate has sent."""
+    first = entry.message.write.events[0]
+    return isinstance(first, ev.Asserted) and first.predicate == ev.LETTER
+
+
 def _time(entry: Entry) -> int:
     return entry.message.write.at if entry.trusted else entry.stamp.recorded_at
 
@@ -189,7 +197,9 @@ def _verdict(snapshot: Snapshot, event: ev.Event, fact: Fact) -> str | None:
         evidence = body.evidence if body else ()
         cited = (one.locator for one in evidence if one.kind is ev.EvidenceKind.DERIVED_FROM)
         records = filter(None, map(snapshot.notes.fact, cited))
-        return "approved" if any(not record.trusted for record in records) else None
+        # One that only rests on a note cites it too.
+        is_approval = any(not record.trusted and record.id not in fact.basis for record in records)
+        return "approved" if is_approval else None
     if fact.trusted:
         return None
     if isinstance(event, ev.Retracted):

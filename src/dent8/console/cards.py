@@ -71,11 +71,15 @@ class LetterCard(Card):
         self.choices = history.heading(item)
         self.lines = [line.strip() for line in history.card_lines(item)]
         self.can_approve = not item.cannot_approve
-        if item.kind in ("note", "proposal") and console.key.holder:
-            self.approving = foresee(
-                console.unsigned(),
-                lambda memory: letters.approve(caller_of(memory), self.shown, None),
-            )
+        holder = console.key.holder
+        if item.kind not in ("note", "proposal") or holder is None:
+            return
+        if holder.max_authority is Authority.CANONICAL and item.is_about_a_canonical:
+            self.authority = Authority.CANONICAL
+        self.approving = foresee(
+            console.unsigned(),
+            lambda memory: letters.approve(caller_of(memory), self.shown, self.authority),
+        )
 
 
 class RecordCard(Card):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from dent8.console.tickets import mark_of
 from dent8.core.errors import Refused
+from dent8.log.refusals import only_trying
 from dent8.memory.api import Memory
 from dent8.memory.results import Effects
 from dent8.render.effects import effects
@@ -37,7 +38,8 @@ def foresee(unable_to_sign: Memory, verdict: Callable[[Memory], object]) -> Fore
         raise Untold(effects(foreseen))
 
     try:
-        verdict(unable_to_sign.announcing(stop, stop))
+        with only_trying():
+            verdict(unable_to_sign.announcing(stop, stop))
     except Untold as stopped:
         return Foreseen(tuple(stopped.lines))
     except Refused as error:

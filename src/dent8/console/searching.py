@@ -13,15 +13,19 @@ from typing import NamedTuple
 
 from dent8.console.activity import EXAMINED
 from dent8.console.browsing import candidates
+from dent8.core.events import LETTER
 from dent8.core.fact import Fact, Freshness
 from dent8.core.rows import walk
 from dent8.core.state import Table
 from dent8.memory.as_of import AsOf
 from dent8.memory.caller import Caller
 from dent8.memory.describe import label, outline
+from dent8.memory.post.box import Box
+from dent8.memory.post.items import answer_to, item_of
 from dent8.memory.results import Label, Summary
 from dent8.memory.search.finding import Asked, left_out, search
 from dent8.memory.search.ranking import Query, ranked
+from dent8.render import history
 from dent8.store.protocol import Tier
 
 BEST = 25  # under each heading
@@ -33,6 +37,7 @@ class Found(NamedTuple):
     groups: dict[str, list[Summary]]  # by "id", "stale" or a label; none is empty
     warnings: list[str]
     is_partial: bool  # some refused or quarantined writes were too old to be looked through
+    from_team: list[str]  # what teammates have sent, each in a sentence that says how it stands
 
 
 def search_all(caller: Caller, text: str, as_of: int | None) -> Found:
@@ -40,7 +45,8 @@ def search_all(caller: Caller, text: str, as_of: int | None) -> Found:
     query, warnings = Query.of(text, None), list(served.warnings)
     groups: dict[str, list[Summary]] = {}
     with caller.view(as_of) as view:
-        named = [outline(view, fact) for fact in _with_id(view, text)]
+        named = [outline(view, one) for one in _with_id(view, text) if one.predicate != LETTER]
+        from_team = list(islice(_from_team(view, text), BEST)) if as_of is None else []
         shown = {fact.fact_id for fact in named}
         groups["id"] = named
         for fact in served.facts:
@@ -62,7 +68,22 @@ def search_all(caller: Caller, text: str, as_of: int | None) -> Found:
                 group.append(outline(view, one.fact))
         damaged = (fact for fact in indexed if fact.id in others and not values[fact.id])
         warnings += map(left_out, islice(damaged, BEST))
-    return Found({name: group for name, group in groups.items() if group}, warnings, is_partial)
+    found = {name: group for name, group in groups.items() if group}
+    return Found(found, warnings, is_partial, from_team)
+
+
+def _from_team(view: AsOf, text: str) -> Iterator[str]:
+    """The letters that have every word, or the id."""
+    box, words = Box(view.snapshot), text.casefold().split()
+    for kept in reversed(box.kept):
+        if kept.letter.is_verdict:
+            continue
+        answer = answer_to(view.snapshot, box, kept)
+        item = answer.item if answer else item_of(view.snapshot, box, kept, None)
+        whole = " ".join((kept.id, *(act.says for act in item.acts))).casefold()
+        if all(word in whole for word in words):
+            standing = box.standing(kept.letter).replace("open", "waiting in the inbox")
+            yield f"{item.source}'s {history.briefly(item)}: {standing}"
 
 
 def _group_of(view: AsOf, fact: Fact) -> str | None:

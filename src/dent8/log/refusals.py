@@ -13,6 +13,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from weakref import WeakSet
 
 import msgspec
@@ -54,6 +55,7 @@ COUNTED = frozenset(
     }
 )
 _accounted_for: WeakSet[BaseException] = WeakSet()
+_is_only_tried = ContextVar("is_only_tried", default=False)
 
 
 class RefusalCount(Struct, frozen=True):
@@ -95,6 +97,16 @@ def accounted_for(error: Refused) -> Refused:
     return error
 
 
+@contextmanager
+def only_trying() -> Iterator[None]:
+    """For a block that asks what a write would do. Nobody has been refused anything by it."""
+    token = _is_only_tried.set(True)
+    try:
+        yield
+    finally:
+        _is_only_tried.reset(token)
+
+
 class Refusals:
     """Under a pin that lasts only as long as its process, so do the counts."""
 
@@ -114,7 +126,7 @@ class Refusals:
         try:
             yield
         except Refused as error:
-            if error.code in COUNTED and not _is_accounted_for(error):
+            if error.code in COUNTED and not (_is_only_tried.get() or _is_accounted_for(error)):
                 accounted_for(error)
                 self._add(RefusalCount(error.code, source(), 1, self._clock(), door), write_id)
             raise

@@ -26,6 +26,7 @@ from dent8.trusted.decisions import CLOSING_BYTES
 _LONGEST_ALONE = HOOK_BYTES - LATER_BYTES - CLOSING_BYTES  # a first section that needs no help
 _TWO_PARTS = ("claude-code", "codex")
 _FIRST_PART = "first part"  # the id of the process that gives it
+_FIRST_PART_SECONDS = 2
 
 
 def at_start(event: Event, location: home.Location, open_memory: Opener) -> str:
@@ -69,9 +70,12 @@ def rest_of_brief(event: Event, location: home.Location, open_memory: Opener) ->
 def _wait_for_first_part(event: Event) -> None:
     """Claude Code puts two hooks' texts in the order in which their processes end."""
     with suppress(OSError):  # which is how `kill` says that the process has gone
-        with Record(event.session, event.agent, wait_seconds=MOST_SECONDS) as record:
-            process = record.counts.pop(_FIRST_PART, 0)
-        deadline = time.monotonic() + 1
+        process, deadline = 0, time.monotonic() + _FIRST_PART_SECONDS
+        while not process and time.monotonic() < deadline:  # it may not have begun yet
+            with Record(event.session, event.agent, wait_seconds=MOST_SECONDS) as record:
+                process = record.counts.pop(_FIRST_PART, 0)
+            time.sleep(0.01)
+        deadline = time.monotonic() + _FIRST_PART_SECONDS
         while process > 0 and process != os.getpid() and time.monotonic() < deadline:
             os.kill(process, 0)
             time.sleep(0.01)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from dent8.core import approvals, letters, slots
 from dent8.core import events as ev
+from dent8.core.authority import Authority
 from dent8.core.errors import Refused
 from dent8.core.fact import Fact
 from dent8.core.grants import Grant, in_scope
@@ -38,6 +39,7 @@ class LetterItem(Result, frozen=True, kw_only=True):
     fingerprint: str | None = None  # of a newcomer's key
     signed_by: tuple[str, ...] = ()  # those who have agreed to a request that needs more
     is_own: bool = False
+    is_about_a_canonical: bool = False  # so that it takes a signature at canonical
     cannot_approve: str | None = None
 
     @property
@@ -104,10 +106,14 @@ def item_of(snapshot: Snapshot, box: Box, kept: Kept, me: Grant | None) -> Lette
     write = as_it_stands(snapshot, letter)
     bodies = letter.envelope.bodies if letter.envelope else {}
     consents = consents_to(box, letter)
+    acts = Acts.asked_for(snapshot, write, bodies)
     return replace(
         item,
         authority=write.authority,
-        acts=tuple(Acts.asked_for(snapshot, write, bodies)),
+        acts=tuple(acts),
+        is_about_a_canonical=any(
+            fact.trusted and fact.authority is Authority.CANONICAL for fact in acts.facts
+        ),
         signed_by=tuple(consent.source for consent in consents[1:]),
         cannot_approve=_obstacle(snapshot, letter, consents) if write.request else None,
     )
@@ -204,6 +210,15 @@ def answer_to(snapshot: Snapshot, box: Box, kept: Kept) -> Answer | None:
                 verdict="approved" if standing == "approved" else "rejected",
                 by=verdict.source,
                 reason=verdict.slip.reason,
-                item=item_of(snapshot, box, kept, None),
+                item=_as_it_was_sent(snapshot, box, kept),
             )
     return None
+
+
+def _as_it_was_sent(snapshot: Snapshot, box: Box, kept: Kept) -> LetterItem:
+    """As things stand, an approved proposal would replace itself."""
+    item, letter = item_of(snapshot, box, kept, None), kept.letter
+    if not (letter.message and letter.envelope):
+        return item
+    acts = Acts.asked_for(snapshot, letter.message.write, letter.envelope.bodies)
+    return replace(item, acts=tuple(acts))
