@@ -149,14 +149,20 @@ def test_a_draft_outlives_a_lock_and_a_second_signature_is_awaited(phone, ada, a
     assert "Tuesdays" in agent.context().text
 
     phone.goto(f"{phone.home}add")
-    phone.keyboard.type("Never on Fridays")
-    with phone.expect_response(f"{phone.home}add"):
-        phone.request.post(f"{phone.home}lock", headers={"origin": phone.evaluate("origin")})
+    expect(phone.get_by_label("Decision")).to_have_value("")
+    with phone.expect_response(f"{phone.home}jot"):
+        phone.get_by_label("Decision").fill("Never on Fridays")
+    phone.reload()
+    expect(phone.get_by_label("Decision")).to_have_value("Never on Fridays")
+    phone.request.post(f"{phone.home}lock", headers={"origin": phone.evaluate("origin")})
     phone.goto(f"{phone.home}memory")
     press(phone, "Add a decision: go on with your draft", "link")
     press(phone, "Preview")
     expect(notice(phone)).to_contain_text("The key is locked")
     expect(phone.get_by_label("Decision")).to_have_value("Never on Fridays")
+    press(phone, "Cancel")
+    press(phone, "Add a decision", "link")
+    expect(phone.get_by_label("Decision")).to_have_value("")
 
 
 def test_a_retraction_names_the_rival_that_it_promotes_and_a_plain_one_is_undone(phone, ada, agent):
@@ -167,7 +173,10 @@ def test_a_retraction_names_the_rival_that_it_promotes_and_a_plain_one_is_undone
     expect(outcome(phone, "flagged")).to_have_text(["pika"])
 
     ada.contradict("repo:shop", "queue", "kafka")
-    phone.get_by_label("Reason").fill("never agreed")
+    with phone.expect_response(f"{phone.home}jot"):
+        phone.get_by_label("Reason").fill("never agreed")
+    kept = phone.request.get(phone.url)
+    assert 'value="never agreed"' in kept.text()
     press(phone, "Sign")
     expect(outcome(phone, "promoted")).to_have_text(["kafka"])
     assert agent.get("repo:shop", "queue").value == "rabbit"

@@ -5,6 +5,8 @@ the action would reach anything else, the page comes back, and points to what is
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import wraps
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -17,12 +19,13 @@ from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact_text import clipped
 from dent8.memory.api import caller_of
 from dent8.memory.caller import Caller
-from dent8.memory.rehearsal import HeldCaller, Outlook, mark, not_as_shown, rehearse
+from dent8.memory.rehearsal import HeldCaller, Outlook, Overtaken, mark, not_as_shown, rehearse
 from dent8.memory.results import Summary
 from dent8.memory.review.undo import undo
 from dent8.render.facts import statement
 
 Operation = Callable[[Caller], object]
+_LOOKS = 5  # at a memory that keeps moving
 _NAMED = 3  # facts in one line of a notice
 _CHARACTERS = 80  # of each
 
@@ -43,7 +46,22 @@ class Preview(NamedTuple):
         """Refuses unless the page that was signed had shown all of this."""
         if self.earlier is None or not self.marks <= self.earlier:
             raise not_as_shown()
-        return HeldCaller(caller_of(visit.console.signed()), self.earlier)
+        return HeldCaller(caller_of(visit.console.signed()), self.earlier, visit.looked_at)
+
+
+def afresh(page: Callable[[Visit], Response]) -> Callable[[Visit], Response]:
+    """A write fetches the team's branch. If that brings news, the form is judged again on them."""
+
+    @wraps(page)
+    def answer(visit: Visit) -> Response:
+        for _ in range(_LOOKS):
+            with caller_of(visit.memory).view() as view:
+                visit.looked_at = view.snapshot.head.seq
+            with suppress(Overtaken):
+                return page(visit)
+        raise not_as_shown()
+
+    return answer
 
 
 def preview(visit: Visit, operation: Operation, also_shown: Iterable[str]) -> Preview:

@@ -98,6 +98,8 @@ def jot(visit: Visit) -> Response:
     desk = visit.console.desk
     desk.ticked.update(visit.form.getlist("tick"))
     desk.ticked.difference_update(visit.form.getlist("untick"))
+    if "draft_of" in visit.form:
+        visit.console.drafts[visit.form["draft_of"]] = visit.form
     if "draft" in visit.form:
         shown = redeemed(visit.form.get("of", ""))
         kept = desk.reasons if shown.about is About.LETTER else desk.drafts

@@ -6,9 +6,11 @@ marks are checked within each write, so that nothing can slip in after that.
 """
 
 from functools import partial
+from urllib.parse import urlencode
 
 from starlette.responses import Response
 
+from dent8.console import acting
 from dent8.console.state import Notice
 from dent8.console.visit import Visit
 from dent8.core.authority import Authority
@@ -30,13 +32,16 @@ def origin(visit: Visit) -> Response:
     return _page(visit)
 
 
+@acting.afresh
 def withdraw_all(visit: Visit) -> Response:
     form, where = visit.form, _where(visit)
     try:
         if form.get("take") not in ("all", "notes"):
             raise invalid("The form does not say what to withdraw. Load the page again.")
         done = quarantine_from(
-            HeldCaller(caller_of(visit.console.signed()), form.get("marks", "").split()),
+            HeldCaller(
+                caller_of(visit.console.signed()), form.get("marks", "").split(), visit.looked_at
+            ),
             session=where["session"],
             host=where["host"],
             retract=form["take"] == "all",
@@ -47,11 +52,16 @@ def withdraw_all(visit: Visit) -> Response:
         )
     except Refused as error:
         return _page(visit, 409, notice=Notice(error.message, refused=True))
+    visit.console.drafts.pop(_draft_of(visit), None)
     return visit.go(visit.url("from", **where), Notice(_outcome(done)))
 
 
 def _where(visit: Visit) -> dict[str, str | None]:
     return {name: visit.asked(name) for name in ("session", "host")}
+
+
+def _draft_of(visit: Visit) -> str:
+    return f"from?{urlencode(_where(visit))}"
 
 
 def _page(visit: Visit, status: int = 200, **context: object) -> Response:
@@ -91,6 +101,8 @@ def _page(visit: Visit, status: int = 200, **context: object) -> Response:
         status,
         where=where,
         whence=whence,
+        draft_of=_draft_of(visit),
+        reason=visit.typed(_draft_of(visit)).get("reason", ""),
         listed=listed,
         authority=authority,
         obstacle=obstacle,

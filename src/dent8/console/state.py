@@ -69,7 +69,7 @@ class Console:
         self.name = os.path.basename(self.memory.root or "") or "dent8"
         self.access = Entrance(self._link_was_reused)
         self.notice: Notice | None = None  # for the next page
-        self.drafts: dict[str, QueryParams] = {}  # the forms that met a locked key, by their page
+        self.drafts: dict[str, QueryParams] = {}  # the unsigned forms, by their page
         self.desk = Desk()
         self.changed_files = 0  # when the inbox last looked: finding them takes git
         self.ended_branches = 0  # likewise

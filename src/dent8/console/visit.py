@@ -71,9 +71,16 @@ class Visit:
     ) -> None:
         self.console, self.memory = console, console.memory
         self.path, self.form, self._query = path, form, query
+        self.looked_at: int | None = None  # the newest trusted write when a form was taken up
 
     def asked(self, name: str) -> str | None:
         return self._query.get(name, "").strip() or None
+
+    def typed(self, page: str) -> QueryParams:
+        """The form that was sent, which is kept as the page's draft. Or else that draft."""
+        if self.form:
+            self.console.drafts[page] = self.form
+        return self.console.drafts.get(page, self.form)
 
     def choice(self, name: str, choices: tuple[T, ...]) -> T | None:
         given = self.asked(name)

@@ -1,5 +1,6 @@
 """Withdrawing one fact: a page lists all that would go, stay or take its place, and then signs."""
 
+from contextlib import suppress
 from functools import partial
 
 from starlette.responses import Response
@@ -19,13 +20,18 @@ from dent8.memory.review import cascade
 WAYS = ("retract", "cascade", "quarantine", "root_out")
 
 
+@acting.afresh
 def withdraw(visit: Visit) -> Response:
     how = visit.choice("how", WAYS)
     if how is None:
         raise invalid("The link does not say how to withdraw the fact. Load its page again.")
     caller = caller_of(visit.memory)
     fact = read.explain(caller, visit.path["id"])
-    reason = visit.form.get("reason", "").strip()
+    drafts, page = visit.console.drafts, f"fact/{fact.fact_id}/withdraw"
+    if "cancel" in visit.form:
+        drafts.pop(page, None)
+        return visit.go(visit.url(f"fact/{fact.fact_id}"))
+    reason = visit.typed(page).get("reason", "").strip()
     decisions = cascade.decisions_made_from(caller, fact.fact_id)
     level = preview = held = notice = None
     try:
@@ -40,6 +46,7 @@ def withdraw(visit: Visit) -> Response:
         elif "sign" in visit.form:
             held = preview.held(visit)
             remarks = operation(held)
+            drafts.pop(page, None)
             lines = [*_done(visit, fact, held), *remarks]
             standing = cascade.decisions_made_from(caller, fact.fact_id)
             lines += acting.listed("Came from it, and still in force", _unflagged(standing))
@@ -47,8 +54,14 @@ def withdraw(visit: Visit) -> Response:
     except Refused as error:
         lines = _done(visit, fact, held) if held else []
         if error.proposal:
+            drafts.pop(page, None)
             return acting.waiting(visit, f"fact/{fact.fact_id}", error, lines)
         notice = Notice("\n".join([*lines, error.message]), refused=True)
+        if held:
+            # One of several writes may have been made, or have fetched what stopped it.
+            preview = None
+            with suppress(Refused):
+                preview = acting.preview(visit, operation, shown)
     reached = (*preview.outlook.ended, *preview.outlook.flagged) if preview else ()
     named = {one.fact_id for one in reached}
     return visit.page(

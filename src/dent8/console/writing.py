@@ -91,16 +91,21 @@ def form(visit: Visit) -> Response:
     kept = visit.console.drafts.get(_page(old))
     if kept is None:
         return _form(visit, old, _untouched(old))
-    notice = Notice("This is the draft that you had when the key locked. It is not signed.")
+    notice = Notice("This is your draft. It is not signed.")
     return _form(visit, old, Draft.typed(kept), notice=notice)
 
 
+@acting.afresh
 def submit(visit: Visit) -> Response:
     old, draft, look = _to_change(visit), Draft.typed(visit.form), None
     drafts = visit.console.drafts
+    # A button can carry the draft over from the page where it was typed.
+    drafts.pop(visit.form.get("draft_of", ""), None)
     drafts.pop(_page(old), None)
     if "cancel" in visit.form:
         return visit.go(visit.url(f"fact/{old.fact_id}" if old else "memory"))
+    if draft._replace(authority="") != _untouched(old):
+        drafts[_page(old)] = visit.form
     try:
         level = acting.chosen_level(visit, draft.authority, [old] if old else [])
         draft = draft._replace(authority=level or "")
@@ -114,10 +119,8 @@ def submit(visit: Visit) -> Response:
         return _sign(visit, old, draft, look.preview)
     except Refused as error:
         if error.proposal:
+            drafts.pop(_page(old), None)
             return acting.waiting(visit, f"fact/{old.fact_id}" if old else "memory", error)
-        was_typed_in = draft._replace(authority="") != _untouched(old)
-        if was_typed_in and visit.console.key.state == "locked":
-            drafts[_page(old)] = visit.form  # unlocking may lead to another tab
         notice = Notice(error.message, refused=True)
         return _form(visit, old, draft, look, notice, error)
 
@@ -155,6 +158,7 @@ def _look(visit: Visit, old: Receipt | None, draft: Draft) -> _Look:
 def _sign(visit: Visit, old: Receipt | None, draft: Draft, preview: acting.Preview) -> Response:
     held = preview.held(visit)
     result = _write(held, old, draft)
+    visit.console.drafts.pop(_page(old), None)
     done = held.done
     if isinstance(result, Written) and result.status == "quarantined":
         notice = Notice("It went to quarantine, and no agent is told of it.", refused=True)

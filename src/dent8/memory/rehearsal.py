@@ -80,6 +80,10 @@ def not_as_shown() -> Refused:
     )
 
 
+class Overtaken(Exception):
+    """Trusted writes came in after the look, as a fetch brings them. Nothing is written yet."""
+
+
 class _Tried(Exception):
     """Ends an operation that cannot go on without its write."""
 
@@ -115,11 +119,16 @@ class _TryingCaller(Caller):
 
 
 class HeldCaller(Caller):
-    """Makes only writes that reach no further than some marks."""
+    """Makes only writes that reach no further than some marks.
 
-    def __init__(self, real: Caller, seen: Collection[str]) -> None:
+    A page shows more than a write reaches, such as related decisions. So the first write is also
+    held to `looked_at`, the number of the newest trusted write that the look took in.
+    """
+
+    def __init__(self, real: Caller, seen: Collection[str], looked_at: int | None = None) -> None:
         vars(self).update(vars(real))
         self._seen = set(seen)
+        self._looked_at = looked_at
         self._written: list[Appended] = []
         self._outlooks: list[Outlook] = []
         self._rescoped: list[Fact] = []  # as they were
@@ -139,6 +148,9 @@ class HeldCaller(Caller):
         plans: list[tuple[WriteBuilder, Outlook, list[Fact]]] = []  # the last one is signed
 
         def build_as_shown(builder: WriteBuilder) -> T:
+            has_moved = self._looked_at is not None and builder.snapshot.head.seq > self._looked_at
+            if has_moved and not self._written:
+                raise Overtaken
             result = build(builder)
             if builder.events:
                 outlook = _outlook(self, builder)

@@ -1,23 +1,15 @@
-// The inbox's keys, its count of new items, and telling the console of ticks and drafts.
+// The inbox's keys, its count of new items, and telling the console of ticks.
 // Cards are never swapped: what is approved is what the person has been reading.
 "use strict";
 
 {
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
   const cards = all("article.card");
-  const jotUrl = document.querySelector("[data-jot-url]")?.dataset.jotUrl;
 
   const focusCard = (index) => {
     const card = cards[Math.max(0, Math.min(index, cards.length - 1))];
     card?.focus({ preventScroll: true });
     card?.scrollIntoView({ block: "nearest" });
-  };
-
-  // A short request outlives its page. A browser refuses that for a long one.
-  const jot = (fields) => {
-    const body = new URLSearchParams(fields);
-    const keepalive = body.toString().length < 16_000;
-    return fetch(jotUrl, { method: "POST", body, keepalive }).catch(() => {});
   };
 
   const countTicks = () => {
@@ -37,20 +29,6 @@
     if (boxes.length) jot(boxes.map((box) => [box.checked ? "tick" : "untick", box.dataset.mark]));
     countTicks();
   });
-
-  let unsaved = null;
-  const saveDraft = () => {
-    if (unsaved) jot({ of: unsaved.dataset.draftOf, draft: unsaved.value });
-    unsaved = null;
-  };
-  document.addEventListener("input", ({ target }) => {
-    if (!target.matches("[data-draft-of]")) return;
-    if (!unsaved) setTimeout(saveDraft, 300);
-    unsaved = target;
-  });
-  document.addEventListener("submit", () => (unsaved = null)); // the form itself carries it
-  document.addEventListener("click", ({ target }) => target.closest("a") && saveDraft());
-  addEventListener("pagehide", saveDraft);
 
   const onCard = (card, event) => {
     const reason = card.querySelector("[data-reason]");
