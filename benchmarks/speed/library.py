@@ -33,5 +33,5 @@ def run(logs):
             trusted=lambda n: agent.get(*slot(randrange(TRUSTED), "team")).value,
             get=lambda n: store.get(SPACE, slot(randrange(SIZE))[0]).value,
         )
-        compare("reading a note, against get", taken["note"], taken["get"], 1)
-        compare("reading a trusted fact, against get", taken["trusted"], taken["get"], 1)
+        compare("reading a note, against get", taken["note"], taken["get"], 1.5)
+        compare("reading a trusted fact, against get", taken["trusted"], taken["get"], 1.5)

@@ -7,6 +7,7 @@ stored unless its signature verifies. Names and globs are always checked: they c
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from dent8.core import events as ev
 from dent8.core import json_text
@@ -37,9 +38,15 @@ def check_secret(text: str) -> Refusal | None:
     return None
 
 
+@lru_cache(maxsize=256)
+def check_name(name: str) -> Refusal | None:
+    """The same few names come with every write. No value is remembered, since it may be erased."""
+    return check_secret(name)
+
+
 def check_secrets(write: ev.Write, bodies: Mapping[int, Body]) -> Refusal | None:
     for name in _names(write):
-        refusal = check_secret(name)
+        refusal = check_name(name)
         if refusal:
             return refusal
     for index, body in bodies.items():

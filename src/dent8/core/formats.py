@@ -15,6 +15,7 @@ has a version of its own, beside its code.
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 import msgspec
 from msgspec import Struct
@@ -90,6 +91,7 @@ _UNKNOWN_FIELD = r"(?s)Object contains unknown field `(.*?)`"
 _UNKNOWN_WORD = r"(?s)Invalid (?:enum )?value '(.*?)'"
 
 
+@cache
 def holds(version: int, name: str) -> bool:
     """Whether a format has a line of the table. An operation asks this before it uses one."""
     return any(name in ADDED[earlier] for earlier in range(FIRST, version + 1))
@@ -134,6 +136,7 @@ def upgrade_required(what: str) -> Refused:
     return Refused(Code.UPGRADE_REQUIRED, f"This dent8 does not know {what}. Upgrade dent8.")
 
 
+@cache
 def _spelling(name: str) -> bytes:
     """What canonical bytes must contain if they use a line of the table."""
     last_word = re.split("[.=]", name)[-1]

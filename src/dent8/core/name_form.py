@@ -9,6 +9,7 @@ too, but only once, when it is appended. Never make the rule here stricter: stor
 """
 
 import re
+from functools import lru_cache
 
 MAX_NAME = 256
 
@@ -21,9 +22,10 @@ INVISIBLE = (
 # Controls, line separators, the blank of Braille, and halves of UTF-16 pairs.
 _UNSEEN = rf"[\x80-\x9f\u2028\u2029\u2800\ud800-\udfff{INVISIBLE}]"
 # Controls, the space, capitals and both separators.
-_UNFIT_ASCII = r"[\x00-\x20\x7fA-Z_-]"
+_UNFIT_ASCII = re.compile(r"[\x00-\x20\x7fA-Z_-]")
 
 
+@lru_cache(maxsize=256)
 def is_predicate(name: str) -> bool:
     """Such as `test_command`."""
     return len(name) <= MAX_NAME and _is_words(name, "_")
@@ -40,6 +42,7 @@ def is_kind(name: str) -> bool:
     return ":" not in name and is_predicate(name)
 
 
+@lru_cache(maxsize=256)
 def is_source(name: str) -> bool:
     """Such as `agent:claude-code`, or `ada`."""
     halves = name.split(":", maxsplit=1)
@@ -57,4 +60,5 @@ def _is_words(text: str, separator: str) -> bool:
     """Whether it is one word or more, with a single separator between each two."""
     if not text.isascii() and re.search(_UNSEEN, text):
         return False
-    return all(word and not re.search(_UNFIT_ASCII, word) for word in text.split(separator))
+    words = text.split(separator)
+    return all(words) and not _UNFIT_ASCII.search("".join(words))

@@ -26,7 +26,7 @@ from dent8.core.quoting import quoted
 
 # Unicode normalisation is quadratic in a run of accents, so far longer text is refused unread.
 _MAX_TYPED = 8 * MAX_NAME
-_ASCII_SEPARATORS = r"[-_ ]+"
+_ASCII_SEPARATORS = re.compile(r"[-_ ]+")
 _SEPARATORS = r"[-_ \u1680\u2010-\u2015\u2212]+"
 _BRAILLE_BLANK = "\u2800"
 _UNFIT_CATEGORIES = {
@@ -77,7 +77,7 @@ def normal_name(text: str, what: str) -> str:
     if len(text) > _MAX_TYPED:
         raise _too_long(what)
     if text.isascii() and text.isprintable():
-        name = re.sub(_ASCII_SEPARATORS, "_", text.lower())
+        name = _ASCII_SEPARATORS.sub("_", text.lower())
     else:
         name = re.sub(_SEPARATORS, "_", _folded(_seen_characters(text, what)))
         _check_scripts(name, text, what)

@@ -101,14 +101,8 @@ class ReadOnlyRows:
     """The reading half of some rows, so that whoever holds it cannot change them."""
 
     def __init__(self, rows: Rows) -> None:
-        self._get = rows.get
-        self._scan = rows.scan
-
-    def get(self, key: str) -> bytes | None:
-        return self._get(key)
-
-    def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]:
-        return self._scan(start, stop, limit, reverse)
+        self.get = rows.get
+        self.scan = rows.scan
 
 
 class CachedRows:

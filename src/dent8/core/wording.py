@@ -14,6 +14,8 @@ def loosely(value: Value) -> bytes:
     """Equal for texts that read alike. In JSON, case and spacing inside a string do count."""
     if value.kind == "json":
         return value.exact
-    folded = unicode14.casefold(unicode14.normalize("NFKC", value.text))
+    folded = value.text.lower()
+    if not value.text.isascii():
+        folded = unicode14.casefold(unicode14.normalize("NFKC", value.text))
     sentence = " ".join(folded.split()).removesuffix(".")
     return b"t" + sentence.encode()  # as in `Value.exact`, the first byte says that it is text

@@ -65,8 +65,11 @@ class LocalLog(Log):
 
     # Reading
 
+    def snapshot(self, patience: float | None = None) -> AbstractContextManager[Snapshot]:
+        return self._snapshot_of_store(patience)
+
     @contextmanager
-    def snapshot(self, patience: float | None = None) -> Iterator[Snapshot]:
+    def _snapshot_of_store(self, patience: float | None) -> Iterator[Snapshot]:
         while True:
             with self._lock:
                 if self._open_transaction:

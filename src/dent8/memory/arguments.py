@@ -64,6 +64,6 @@ def _name(text: str, what: str, normal: Callable[[str], str]) -> str:
     if not isinstance(text, str):
         raise invalid(f"The {what} must be text.")
     # Checked as typed: in normal form a secret no longer looks like one, and names are permanent.
-    if refusal := content.check_secret(text):
+    if refusal := content.check_name(text):
         raise Refused.of(refusal)
     return normal(text)

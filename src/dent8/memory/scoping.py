@@ -68,6 +68,8 @@ class Rescoped(Result, frozen=True, kw_only=True):
 
 
 def named_scope(given: ScopeDetails, root: str | None) -> Named:
+    if ScopeDetails.__optional_keys__.isdisjoint(given):
+        return NOTHING
     parts = Scope(
         always=bool(given.get("always")),
         paths=path_globs(given.get("path"), root),
@@ -215,6 +217,8 @@ def _check_is_a_decision(fact: Fact) -> None:
 
 def unmatched(caller: Caller, parts: Scope) -> Iterator[str]:
     """A line for each glob that matches nothing here. It may be meant for what is yet to come."""
+    if parts == EVERYWHERE:
+        return
     location, by_kind = caller.location, _by_kind(parts)
     for glob in by_kind["run"]:
         if "*" not in glob:

@@ -70,16 +70,20 @@ class SyncedLog(LocalLog):
 
     # Reading
 
-    @contextmanager
-    def snapshot(self, patience: float | None = None) -> Iterator[Snapshot]:
+    def snapshot(self, patience: float | None = None) -> AbstractContextManager[Snapshot]:
         self.surroundings.check_store()
         news = self._store_news(patience)
-        with super().snapshot(patience) as stored:
-            if news is None:
-                yield stored
-                return
-            with self._preview(stored, news, with_notes=True).over(stored) as ahead:
-                yield ahead
+        if news is None:
+            return self._snapshot_of_store(patience)
+        return self._snapshot_ahead(news, patience)
+
+    @contextmanager
+    def _snapshot_ahead(self, news: News, patience: float | None) -> Iterator[Snapshot]:
+        with (
+            self._snapshot_of_store(patience) as stored,
+            self._preview(stored, news, with_notes=True).over(stored) as ahead,
+        ):
+            yield ahead
 
     @contextmanager
     def trusted_snapshot(self) -> Iterator[TrustedSnapshot]:
@@ -120,7 +124,7 @@ class SyncedLog(LocalLog):
         """Refuses if what was fetched can be neither stored nor previewed."""
         news = self._store_news(patience)
         if news:
-            with super().snapshot(patience) as stored:
+            with self._snapshot_of_store(patience) as stored:
                 self._preview(stored, news, with_notes=True)
 
     @cached_property

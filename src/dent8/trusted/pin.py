@@ -96,6 +96,7 @@ class PinFile:
         self._folder = home.project_folder(project)
         self._path = home.pin_file(project)
         self._cache = os.path.join(self._folder, "fold.cache")
+        self._last_read: tuple[bytes, Pin] | None = None
 
     def exists(self) -> bool:
         return os.path.exists(self._path)
@@ -113,6 +114,10 @@ class PinFile:
         try:
             file = os.open(self._path, os.O_RDONLY)
             try:
+                # The lock keeps a half-written pin from being read, and a known one is whole.
+                known = self._last_read
+                if known and os.pread(file, _PIN_BYTES, 0) == known[0]:
+                    return known[1]
                 return self._read_locked(file, shared=True)
             finally:
                 os.close(file)
@@ -173,12 +178,14 @@ class PinFile:
 
     def _read_locked(self, file: int, shared: bool) -> Pin:
         lock(file, shared, self._wait_seconds)
+        data = os.read(file, _PIN_BYTES)
         try:
-            pin = _DECODE(os.read(file, _PIN_BYTES))
+            pin = _DECODE(data)
         except ValueError:
             raise self._unreadable("it is damaged") from None
         if pin.project != self.project:
             raise self._unreadable("it is another project's")
+        self._last_read = data, pin
         return pin
 
     def _unreadable(self, why: str | None) -> Refused:

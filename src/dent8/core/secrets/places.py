@@ -9,6 +9,7 @@ such as the password in a URL.
 import base64
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from dent8.core.secrets.values import is_literal_password, is_long_noise, is_password, is_token
@@ -24,6 +25,8 @@ _VALUE = rf"(?={_QUOTED}|{_BARE})"
 _PASSWORD_WORDS = "password|passwd|passphrase|passcode|passwort|pass|pwd|pw"
 _TOKEN_WORDS = "token|secret|key|auth|authorization|bearer|credentials?|sig"
 _MARKERS = ("pass", "pw", "token", "secret", "key", "auth", "bearer", "cred", "sig")
+_ANY_MARKER = re.compile("|".join(_MARKERS))
+_CAPITAL_THEN_SIGN = re.compile(r"[A-Z][^A-Za-z:=]*+[:=]")
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{2,80}+)"
 _CLOSERS = r"""[\\"'`*\]]{0,4}"""
 _CREDENTIAL_NAME = (
@@ -196,8 +199,7 @@ class _Place(NamedTuple):
 
 def _may_name_a_credential(text: str) -> bool:
     """`_named` finds one only under a name in capitals, or one with a word for a credential."""
-    lowered = text.lower()
-    return lowered != text or any(marker in lowered for marker in _MARKERS)
+    return bool(_CAPITAL_THEN_SIGN.search(text) or _ANY_MARKER.search(text.lower()))
 
 
 def _has_five_fields(text: str) -> bool:
@@ -293,13 +295,19 @@ _PLACES = (
     _flag("htpasswd", r"-\w{0,3}b\w{0,3} \S{1,80}+ \S{1,64}+ "),
     _flag("vault", "login "),
 )
-_ALL_MARKERS = frozenset(marker for place in _PLACES for marker in place.markers)
+_ALL_MARKERS = tuple({marker for place in _PLACES for marker in place.markers})
+
+
+@lru_cache(maxsize=256)
+def _places_marked_by(present: tuple[str, ...]) -> list[_Place]:
+    return [place for place in _PLACES if not set(present).isdisjoint(place.markers)]
 
 
 def find_in_place(text: str) -> str | None:
-    present = set(filter(text.lower().__contains__, _ALL_MARKERS))
-    for markers, pattern, judge, is_possible in _PLACES:
-        if present.isdisjoint(markers) or not is_possible(text):
+    lowered = text.lower()
+    present = tuple([marker for marker in _ALL_MARKERS if marker in lowered])
+    for _, pattern, judge, is_possible in _places_marked_by(present):
+        if not is_possible(text):
             continue
         for match in re.finditer(pattern, text, re.ASCII):
             secret = judge(match)
