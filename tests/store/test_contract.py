@@ -10,7 +10,15 @@ from dent8.core.rows import END, GONE, walk
 from dent8.memory.api import caller_of
 from dent8.store.file import FileStore
 from dent8.store.in_memory import MemoryStore
-from dent8.store.protocol import Document, Stored, StoredBody, Tier, all_documents, all_entries
+from dent8.store.protocol import (
+    Document,
+    Stored,
+    StoredBody,
+    Tier,
+    all_documents,
+    all_entries,
+    rows_under,
+)
 from dent8.store.sqlite import SqliteStore
 from dent8.store.urls import open_store
 
@@ -84,6 +92,23 @@ def test_no_two_entries_share_a_position_an_id_or_a_place(store, log, taken):
 
     with store.reading() as reader:
         assert reader.entries(0, 9) == entries
+
+
+def test_many_prefixes_are_looked_up_at_once_as_they_would_be_in_turn(store):
+    with store.writing() as writer:
+        writer.apply({"la1": b"1", "la2": b"2", "la3": b"3", "lb": b"4", "lé1": b"5"})
+        writer.apply({"la1": GONE})
+        assert rows_under(writer, ["la"], 1) == [[("la2", b"2")]]
+
+    with store.reading() as reader:
+        assert rows_under(reader, [], 2) == []
+        assert rows_under(reader, ["lé", "lc", "l", "lb", "lb"], 2) == [
+            [("lé1", b"5")],
+            [],
+            [("la2", b"2"), ("la3", b"3")],
+            [("lb", b"4")],
+            [("lb", b"4")],
+        ]
 
 
 def test_a_write_that_fails_leaves_nothing(store, log):

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from enum import StrEnum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
-from dent8.core.rows import Row
+from dent8.core.rows import END, Row, Rows
 
 ANY_ENDING = "*"
 
@@ -87,6 +87,13 @@ class Reader(ChainReader, Protocol):
         ...
 
 
+@runtime_checkable
+class ReadsManyAtOnce(Protocol):
+    """A reader for which one long question costs less than many short ones."""
+
+    def rows_under(self, prefixes: Sequence[str], limit: int) -> list[list[Row]]: ...
+
+
 class Writer(Reader, Protocol):
     """A reader that holds the write lock and sees its own changes."""
 
@@ -140,6 +147,13 @@ PAGE = 512
 def log_size(reader: Reader) -> int:
     last = reader.last()
     return last.position + 1 if last else 0
+
+
+def rows_under(rows: Rows, prefixes: Sequence[str], limit: int) -> list[list[Row]]:
+    """For each prefix in turn, the first `limit` rows whose keys start with it."""
+    if isinstance(rows, ReadsManyAtOnce):
+        return rows.rows_under(prefixes, limit)
+    return [rows.scan(prefix, prefix + END, limit) for prefix in prefixes]
 
 
 def all_entries(reader: Reader, start: int = 0) -> Iterator[Stored]:

@@ -12,7 +12,7 @@ from typing import Any, Self
 import apsw
 
 from dent8.core.errors import Code, Refused, invalid
-from dent8.core.rows import Row
+from dent8.core.rows import END, Row
 from dent8.store import faults
 from dent8.store.protocol import ANY_ENDING, Document, Stored, StoredBody, Tier
 
@@ -247,10 +247,10 @@ class _Transaction:
         except (apsw.Error, UnicodeDecodeError) as error:
             raise self._name(error) from error
 
-    def _each(self, sql: str, rows: Sequence[Any]) -> None:
+    def _each(self, sql: str, rows: Sequence[Any]) -> list[Any]:
         try:
-            self._db.executemany(sql, rows)
-        except apsw.Error as error:
+            return self._db.executemany(sql, rows).fetchall()
+        except (apsw.Error, UnicodeDecodeError) as error:
             raise self._name(error) from error
 
     def _entries(self, where: str, *values: Any) -> list[Stored]:
@@ -287,6 +287,17 @@ class _Transaction:
     def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]:
         sql = "SELECT key, CAST(value AS BLOB) FROM rows WHERE key >= ? AND key < ? ORDER BY key"
         return self.run(f"{sql} DESC LIMIT ?" if reverse else f"{sql} LIMIT ?", start, stop, limit)
+
+    def rows_under(self, prefixes: Sequence[str], limit: int) -> list[list[Row]]:
+        sql = (
+            "SELECT ?, key, CAST(value AS BLOB) FROM rows WHERE key >= ? AND key < ? "
+            f"ORDER BY key LIMIT {limit:d}"
+        )
+        asked = [(place, prefix, prefix + END) for place, prefix in enumerate(prefixes)]
+        found: list[list[Row]] = [[] for _ in prefixes]
+        for place, key, value in self._each(sql, asked):
+            found[place].append((key, value))
+        return found
 
     def match(self, tier: Tier, words: Sequence[str], limit: int) -> list[str]:
         """BM25 reads every match of every word, so words that very many facts have break ties."""
