@@ -126,6 +126,11 @@ class CachedRows:
             self._empty.add((start, stop))
         return found
 
+    def know_empty(self, prefix: str) -> None:
+        """For a prefix under which the same rows have been found to hold nothing."""
+        self._empty.add((prefix, prefix + END))
+        self._values[prefix] = None
+
 
 class Draft:
     """Changes laid over rows that stay as they are, with a way back to the last `mark`."""

@@ -8,6 +8,8 @@ chain folds the stored bytes for itself.
 has acknowledged, and that this one must therefore not judge by its own clock or releases.
 """
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -15,7 +17,7 @@ from dent8.core import arrival
 from dent8.core import events as ev
 from dent8.core.authority import UNSIGNED_PATHS, WritePath
 from dent8.core.custody import true_path
-from dent8.core.entry import Entry, Stamp, Verdict
+from dent8.core.entry import ACCEPTED, Entry, Stamp, Verdict
 from dent8.core.errors import Code, Refusal, Refused
 from dent8.core.fact import Fact, Kind
 from dent8.core.fold import Outcome
@@ -28,7 +30,7 @@ from dent8.log.indexes import forget_lost_value, index_entry
 from dent8.log.screen import Screened
 from dent8.log.snapshot import DraftSnapshot
 from dent8.proof.canonical import entry_hash
-from dent8.store.protocol import Stored, Writer
+from dent8.store.protocol import Stored, Writer, rows_under
 from dent8.trusted.chain import TrustedChain
 
 
@@ -39,6 +41,7 @@ class Door(Struct, frozen=True):
     paths: tuple[WritePath, ...] = UNSIGNED_PATHS
     for_agents: bool = False  # it shows no text that is in quarantine, or from outside
     origin: NoteOrigin = NoteOrigin.UNKNOWN  # of the session that is writing through it
+    sets_aside: bool = True  # if not, it stores no write as a proposal or in quarantine
 
     def stamp(self, write: ev.Write, position: int, now: int) -> Stamp:
         stamp = Stamp(position, now, self.name, true_path(write.path, self.paths))
@@ -69,7 +72,8 @@ class WriteTransaction:
         self._writer = writer
         self._gate = gate
         self._last = writer.last()
-        self._drafts = Drafts(chain.state.rows, chain.positions, CachedRows(writer))
+        self._stored_rows = CachedRows(writer)
+        self._drafts = Drafts(chain.state.rows, chain.positions, self._stored_rows)
         self._draft = DraftSnapshot(writer, self._drafts, now)
         self._bodiless: list[tuple[Stored, int]] = []  # relayed events that came with no body
         self.snapshot = self._draft.read_only()  # it shows the writes that have been appended
@@ -109,6 +113,12 @@ class WriteTransaction:
             raise Refused.of(replace(appended.refusal, proposal=None))
         return appended
 
+    def look_ahead(self, prefixes: Sequence[str]) -> None:
+        """Asks the store at once about rows that writes will look for, and mostly not find."""
+        for prefix, rows in zip(prefixes, rows_under(self._writer, prefixes, 1), strict=True):
+            if not rows:
+                self._stored_rows.know_empty(prefix)
+
     def finish(self) -> None:
         """Hands the notes' rows to the store. The draft of trusted state goes nowhere."""
         for stored, index in self._bodiless:
@@ -133,7 +143,7 @@ class WriteTransaction:
         outcome = fold(self._drafts, screened.message, stamp)
         if isinstance(outcome, Refusal):
             raise Refused.of(outcome)
-        refusal = self._check_outcome(screened, outcome)
+        refusal = self._check_outcome(screened, outcome, door)
         if refusal:
             self._drafts.undo()
             raise Refused.of(refusal)
@@ -141,7 +151,9 @@ class WriteTransaction:
         self._store(entry, screened, outcome)
         return _appended(stamp.position, outcome)
 
-    def _check_outcome(self, screened: Screened, outcome: Outcome) -> Refusal | None:
+    def _check_outcome(self, screened: Screened, outcome: Outcome, door: Door) -> Refusal | None:
+        if not door.sets_aside and outcome.verdict != ACCEPTED:
+            return Refusal(Code.AWAITING_REVIEW, "The write would be set aside, and is not stored.")
         refusal = arrival.check_gate(outcome) if self._gate else None
         return refusal or same_value.repeated(self.snapshot, screened, outcome)
 

@@ -106,6 +106,11 @@ class WriteBuilder:
         self._salted[committed] = salted
         return committed
 
+    def include(self, other: "WriteBuilder") -> None:
+        """Adds the events of another write, and their bodies. Its facts get new ids here."""
+        self.events += other.events
+        self._salted |= other._salted
+
     def id_of(self, event: ev.Event) -> str:
         self._check_ids_hold()
         self._ids_given_under = self.authority, self.in_trusted_chain
