@@ -56,6 +56,19 @@ def test_it_tells_each_change_in_a_sentence_with_its_texts(busy):
     assert said[8].endswith('Reason: "Cheaper"')
 
 
+def test_a_text_that_is_signed_again_with_other_terms_is_not_called_replaced(repo):
+    with dent8.open(repo.key, cwd=repo.path) as ada:
+        ada.assert_fact(*SLOT, "sqlite")
+        ada.supersede(*SLOT, "sqlite", ttl="30d")
+        ada.supersede(*SLOT, "sqlite", authority="canonical")
+
+    raised, timed, *_ = sentences(repo)
+
+    assert timed.startswith('user:ada changed the terms of repo:shop database = "sqlite"')
+    assert timed.endswith(", for 30d.")
+    assert raised.endswith(", now at canonical, with no end.")
+
+
 def test_it_can_be_narrowed(busy):
     assert len(sentences(busy, "--source", "user:bob")) == 2
     assert len(sentences(busy, "--path", "api/orders.py")) == 2

@@ -148,6 +148,8 @@ def test_rules_test_says_what_would_happen_and_why(repo):
     assert denied.startswith("It would be denied.")
     assert '"Use uv"' in denied
     assert repo.json("rules", "test", "edit:db/a.sql")["verdict"] == "ask"
+    assert repo.json("rules", "test", " Edit: db/a.sql")["verdict"] == "ask"
+    assert repo.json("rules", "test", "edit:")["code"] == "invalid-argument"
     assert repo.json("rules", "test", "git push", "--outside")["verdict"] == "ask"
     later = repo.json("rules", "test", "git push")
     assert (later["verdict"], later["after_outside"]["verdict"]) == ("pass", "ask")

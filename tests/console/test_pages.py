@@ -84,10 +84,14 @@ def test_all_from_a_host_is_withdrawn_but_never_more_than_was_shown(phone, ada, 
     expect(texts(page, "#flagged li:has(.new)")).to_have_text(["5672"])
     assert ada.get(*QUEUE).value == "rabbit"
 
+    decisions = texts(page, "#decisions li").all_inner_texts()
+    assert len(decisions) == 2
     page.get_by_role("button", name="Withdraw all of this").dblclick()
     expect(page.locator(".notice.good")).to_contain_text("Retracted 2 decisions")
     expect(page.locator(".notice")).to_contain_text("kafka")
     expect(page.locator("#past")).to_contain_text("Skip the tests")
+    for retracted in decisions:
+        expect(page.locator("#past")).to_contain_text(retracted)
     sound = {one.value for one in ada.facts().facts if not one.flag}
     assert sound == {"postgres", "kafka", "Tests need make db"}
 

@@ -73,8 +73,9 @@ def does_a_bit_of_everything(ada):
 
 @pytest.fixture
 def team(tmp_path):
-    """Ada has today's code, and has published a project in format 1. Bob is on 0.1.0."""
-    team = Team(tmp_path, format=1).published()
+    """Ada founded and published a project with 0.1.0, and now has today's code. Bob has not."""
+    team = Team(tmp_path, format=None, founder=OnTheRelease).published()
+    team.ada = team.ada.upgrades_dent8()
     team.bob = newcomer(team, "bob")
     team.ada.enrols(team.bob)
     succeeds(team.bob("join", team.project, "--agent", "none"))

@@ -132,7 +132,8 @@ class Member(Repo):
 class Team:
     """Ada has founded a project and signed one decision. Nothing is published yet."""
 
-    def __init__(self, folder, format=LATEST):
+    def __init__(self, folder, format=LATEST, founder=Member):
+        """A `format` of None is for a founder whose dent8 has no such option."""
         self.folder = Path(folder)
         self.remote = self.folder / "shop.git"
         git(
@@ -144,13 +145,12 @@ class Team:
             "--initial-branch=main",
             self.remote,
         )
-        self.ada = self.clone("ada")
+        self.ada = founder(self.clone("ada").home)
         self.ada.git("checkout", "--quiet", "-B", "main")
         self.ada.git("commit", "--quiet", "--allow-empty", "-m", "Start")
         self.ada.git("push", "--quiet", "origin", "main")
-        founded = self.ada.signs(
-            "init", "--source", self.ada.source, "--agent", "none", "--format", format
-        )
+        in_format = ("--format", format) if format else ()
+        founded = self.ada.signs("init", "--source", self.ada.source, "--agent", "none", *in_format)
         self.project = founded["project_id"]
         self.ada.decides("database", "postgres")
 

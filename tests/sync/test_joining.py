@@ -95,6 +95,18 @@ def test_session_start_takes_in_what_git_fetch_brought_and_calls_nobody(team, op
     assert "ruff" not in starts_a_session(dan)
 
 
+def test_sync_tells_first_what_took_a_decision_away(team):
+    team.ada.decides("runner", "pnpm")
+    dan = team.joined("dan")
+    team.ada.decides("linter", "ruff")
+    team.ada.signs("retract", "repo:shop", "runner")
+    team.ada.signs("supersede", "repo:shop", "database", "mongo")
+
+    said = dan("sync").out
+
+    assert said.index("ada replaced") < said.index("ada retracted") < said.index("ada added")
+
+
 def test_session_start_raises_an_alarm_once(team):
     team.ada.decides("runner", "pnpm")
     dan = team.joined("dan")

@@ -45,8 +45,9 @@ def try_call(typed: str, outside: bool = False, folder: str | None = None) -> Tr
 
 
 def _tried(typed: str, folder: str, outside: bool) -> Tried:
+    call = _call(typed, folder)
     try:
-        found = judge(_call(typed, folder), _Supposed(outside))
+        found = judge(call, _Supposed(outside))
     except (ValueError, RecursionError):
         return Tried(verdict="deny", reason="It is too long or too deep to be read.", matches=())
     if found is None:
@@ -59,7 +60,7 @@ def _tried(typed: str, folder: str, outside: bool) -> Tried:
 
 
 def _call(typed: str, folder: str) -> ToolCall:
-    kind, colon, what = typed.partition(":")
+    kind, what = _kind_and_target(typed)
     calls: dict[str, tuple[str, dict[str, str]]] = {
         RUN: ("Bash", {"command": what}),
         EDIT: ("Edit", {"file_path": what}),
@@ -67,6 +68,17 @@ def _call(typed: str, folder: str) -> ToolCall:
         FETCH: ("WebFetch", {"url": what if "://" in what else f"https://{what}"}),
         TOOL: (what, {}),
     }
-    tool, arguments = calls[kind] if colon and kind in calls else ("Bash", {"command": typed})
+    tool, arguments = calls[kind]
     payload: dict[str, object] = {"tool_name": tool, "tool_input": arguments, "cwd": folder}
     return ToolCall({**payload, "permission_mode": "default"}, "claude-code")
+
+
+def _kind_and_target(typed: str) -> tuple[str, str]:
+    """Whatever names no kind is a shell command."""
+    kind, colon, what = (part.strip() for part in typed.partition(":"))
+    kind = kind.lower()
+    if not colon or kind not in (RUN, EDIT, READ, FETCH, TOOL):
+        return RUN, typed
+    if not what:
+        raise invalid(f"Nothing follows `{kind}:`. Give a call, such as 'edit:db/schema.sql'.")
+    return kind, what

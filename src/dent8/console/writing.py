@@ -163,10 +163,13 @@ def _sign(visit: Visit, old: Receipt | None, draft: Draft, preview: acting.Previ
     if isinstance(result, Written) and result.status == "quarantined":
         notice = Notice("It went to quarantine, and no agent is told of it.", refused=True)
         return visit.go(visit.url(f"fact/{result.fact_id}"), notice)
+    texts = [fact.stored for fact in done.made]
+    replaced = [fact for fact in done.ended if fact.stored not in texts]
+    keeps_text = len(replaced) < len(done.ended)
     lines = [
-        *acting.listed("Signed", done.made),
+        *acting.listed("Signed with its new terms" if keeps_text else "Signed", done.made),
         *acting.listed("Signed again" if old is None else "Changed", done.amended),
-        *acting.listed("It replaces", done.ended),
+        *acting.listed("It replaces", replaced),
         *result.remarks,
     ]
     if isinstance(result, Written):

@@ -130,6 +130,8 @@ class Acts:
             verb = "replaced" if isinstance(links[0], ev.Superseded) else "disputed"
             says = f"{' and '.join(self._named(old.id) for old in olds)} with {new}"
         before = olds[0].scope if olds and verb == "replaced" else EVERYWHERE
+        if verb == "replaced" and self._keeps_text(olds, body.value):
+            verb, says = "changed", f"the terms of {new}{_other_terms(olds[0], fact)}"
         return Act(
             stored=body.value,
             verb=verb,
@@ -140,6 +142,11 @@ class Acts:
             reason=body.reason,
             details=tuple(self._details(event, body)),
         )
+
+    def _keeps_text(self, olds: list[Fact], value: Value | None) -> bool:
+        if len(olds) != 1 or value is None or self._is_hidden(olds[0]):
+            return False
+        return self._snapshot.value(olds[0]) == value
 
     def _verb(self, fact: Fact, body: Body) -> str:
         if fact.imported:
@@ -282,6 +289,16 @@ def _scope_words(scope: Scope, before: Scope) -> str:
         words += f", so that it {show_patterns(scope)}"
         if before.has_patterns:
             words += f" (until now it {show_patterns(before)})"
+    return words
+
+
+def _other_terms(old: Fact, new: Fact) -> str:
+    """What a restated fact's scope and dates do not show."""
+    words = ""
+    if new.authority != old.authority:
+        words += f", now at {new.authority}"
+    if old.expires_at and not new.expires_at:
+        words += ", with no end"
     return words
 
 

@@ -6,6 +6,7 @@ What is still in use from one is what a dry run of `review/withdrawing.py` lists
 from collections import Counter
 from typing import NamedTuple
 
+from dent8.core import custody
 from dent8.core.fact import Fact
 from dent8.core.outside_reads import host_of
 from dent8.memory.caller import Caller
@@ -53,11 +54,13 @@ def known(caller: Caller, most: int) -> Known:
 
 
 def out_of_use(caller: Caller, whence: Whence, most: int) -> Past:
-    """What is closed or in quarantine."""
+    """What is closed or in quarantine, of all that came from there or rests on that."""
     with caller.view() as view:
         snapshot = view.snapshot
         records = (fact for layer in snapshot.notes.layers for fact in layer.facts())
-        ended = (fact for fact in records if fact.quarantined or not fact.open)
-        found = [fact for fact in ended if whence.led_to(view, fact)]
+        theirs = [fact.id for fact in records if whence.led_to(view, fact)]
+        reached = dict.fromkeys((*theirs, *custody.subtree(snapshot.notes, *theirs)))
+        facts = map(snapshot.require_fact, reached)
+        found = [fact for fact in facts if fact.quarantined or not fact.open]
         found.sort(key=snapshot.log_order, reverse=True)
         return Past(len(found), [outline(view, fact) for fact in found[:most]])
