@@ -15,6 +15,7 @@ from support.world import World, refusal
 import dent8.store.postgres
 from dent8.memory.api import caller_of
 from dent8.store import postgres_pool
+from dent8.store.postgres_search import MOST_RANKED
 from dent8.store.postgres_url import without_password
 from dent8.store.protocol import Document, Tier
 from dent8.store.sqlite import SqliteStore
@@ -148,6 +149,23 @@ def test_search_ranks_as_sqlite_does(opened):
 
     with closing(SqliteStore("", create=True)) as sqlite:
         assert ranks(opened()) == ranks(sqlite)
+
+
+def test_words_that_very_many_facts_have_rank_as_in_sqlite(opened):
+    texts = ["kafka billing", "kafka quota", "quota cache", "billing kafka authent"]
+    texts += ["kafka topic", "billing run"] * (MOST_RANKED + 10)
+    queries = ["kafka", "kafka billing", "billing kafk*", "quota kafka", "auth* run", "topic run"]
+
+    def ranks(store):
+        with store.writing() as writer:
+            for number, text in enumerate(texts):
+                writer.add_document(Tier.NOTES, Document(number, str(number), text))
+            return [writer.match(Tier.NOTES, query.split(), 5) for query in queries]
+
+    with closing(SqliteStore("", create=True)) as sqlite:
+        found = ranks(opened())
+        assert found == ranks(sqlite)
+    assert found[1][:2] == ["3", "0"]  # the oldest of all, and alone in having both words
 
 
 def test_verify_finds_words_missing_from_the_search_index(opened, postgres, database):

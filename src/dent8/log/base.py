@@ -27,7 +27,7 @@ from dent8.log.refusals import Refusals
 from dent8.log.scanner import Scanner
 from dent8.log.screen import scan, screen
 from dent8.log.snapshot import Snapshot
-from dent8.store.protocol import Reader
+from dent8.store.protocol import Distant, Reader
 from dent8.trusted.chain import TrustedChain
 from dent8.trusted.pin import PinFile, Pins, require_movable
 from dent8.trusted.snapshot import Bodies, TrustedSnapshot
@@ -100,6 +100,7 @@ class Log(ABC):
         self.vectors: Vectors | None = None  # opened by the first search that has a model
         self.vectors_file = home.vectors_file(pins.project) if isinstance(pins, PinFile) else None
         self.source: str | None = None  # the name that a server's token gives unsigned writes
+        self.distant: Distant | None = None  # its store, if that gains by knowing what will be read
         self._observer: Observer | None = None
         self._is_observed = True
         self._lock = threading.RLock()

@@ -23,11 +23,12 @@ from dent8.log import clocks
 from dent8.log.append import Appended, Door, WriteTransaction
 from dent8.log.base import ALONE, Log, Surroundings, wall_clock
 from dent8.log.commit import Commit, Plan
+from dent8.log.expecting import expect_append
 from dent8.log.indexes import first_unindexed
 from dent8.log.scanner import Scanner
 from dent8.log.screen import Screened, scan, screen, screen_relayed
 from dent8.log.snapshot import Snapshot
-from dent8.store.protocol import Reader, Store, Writer, log_size
+from dent8.store.protocol import Distant, Reader, Store, Writer, log_size
 from dent8.trusted.pin import Pin, Pins
 from dent8.trusted.snapshot import TrustedSnapshot
 
@@ -58,6 +59,7 @@ class LocalLog(Log):
         """`gate` turns the entrenchment gate on for this process, whatever policy says."""
         super().__init__(pins, scanner, clock, surroundings)
         self.store = store
+        self.distant = store if isinstance(store, Distant) else None
         self.gate = gate
         # Set inside `writing`. Only the thread that holds `_lock` can meet it.
         self._open_transaction: WriteTransaction | None = None
@@ -172,6 +174,8 @@ class LocalLog(Log):
             return self.append_in(transaction, screened, door)
 
     def append_in(self, transaction: WriteTransaction, screened: Screened, door: Door) -> Appended:
+        if self.distant:
+            expect_append(self.distant, screened, transaction.snapshot.size)
         self.check_before_append(transaction.snapshot, screened.message.write)
         return transaction.append(screened, door)
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Unpack
 
 from msgspec import Struct
@@ -30,6 +31,7 @@ from dent8.core.state import State
 from dent8.core.statements import new_fact
 from dent8.core.typed_times import parse_duration
 from dent8.log.append import Appended
+from dent8.log.expecting import expect_statement
 from dent8.log.snapshot import Snapshot, wording_key
 from dent8.memory import arguments, citations, twins
 from dent8.memory.as_of import AsOf
@@ -52,6 +54,7 @@ from dent8.memory.scoping import (
     rescoping,
     unmatched,
 )
+from dent8.store.protocol import Distant
 
 Basis = tuple[str, str] | str  # a slot, or a fact id
 CONFIDENCE = 900
@@ -70,6 +73,7 @@ class Statement(Struct, frozen=True):
     details: Details
     basis: Sequence[Basis] = ()
     replaces: str | None = None
+    opaque_name: str | None = None  # for a text that turns out to be new, if it is chosen early
 
 
 def assert_fact(
@@ -141,7 +145,7 @@ def remember(
     verb: plan.Verb = "supersede" if replaces else "assert"
     value = Value.of(text)
     written = write_statement(
-        caller, Statement(verb, MEMO_SUBJECT, None, value, details, (), replaces)
+        caller, Statement(verb, MEMO_SUBJECT, None, value, details, (), replaces, _opaque_name())
     )
     try:
         return with_neighbours(caller, written, value, related)
@@ -158,6 +162,8 @@ def write_statement(caller: Caller, statement: Statement) -> Written:
         twins.close_twins(builder)
         return written
 
+    if caller.log.distant:
+        _expect(caller.log.distant, statement)
     written, appended = caller.write(build, details.get("authority"), details.get("source"))
     if written.freshness is Freshness.NOT_YET_VALID:
         with caller.view() as view:
@@ -169,6 +175,14 @@ def write_statement(caller: Caller, statement: Statement) -> Written:
     globs = unmatched(caller, named_scope(details, caller.root).parts)
     remarks = (*written.remarks, *globs, *twins.remarks_on(caller, appended.closed))
     return completed(replace(written, remarks=remarks), appended)
+
+
+def _expect(store: Distant, statement: Statement) -> None:
+    name = statement.predicate or statement.opaque_name
+    with suppress(Refused):  # the plan meets it again
+        check_body(Body(statement.value))
+        if name:
+            expect_statement(store, *arguments.slot(statement.subject, name), statement.value)
 
 
 def completed(written: Written, appended: Appended) -> Written:
@@ -405,7 +419,11 @@ def _slot(
     for fact in sorted(same, key=lambda fact: not fact.trusted):
         if shown.value(fact) == statement.value and _is_home(builder, fact):
             return fact.subject, fact.predicate
-    return statement.subject, MEMO_PREDICATES + os.urandom(6).hex()
+    return statement.subject, statement.opaque_name or _opaque_name()
+
+
+def _opaque_name() -> str:
+    return MEMO_PREDICATES + os.urandom(6).hex()
 
 
 def _is_home(builder: WriteBuilder, fact: Fact) -> bool:

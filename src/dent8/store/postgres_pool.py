@@ -16,17 +16,18 @@ import atexit
 import logging
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from dent8.core.errors import invalid
+from dent8.store.postgres_pipeline import Connection
 
-Connection = psycopg.Connection[Any]
+T = TypeVar("T")
 
 POOLED = 8
 IDLE_SECONDS = 60.0  # the pool closes one unused connection each time that this passes
@@ -45,15 +46,14 @@ _DEFAULTS = {
 logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 
 
-def is_behind_a_pooler(connection: Connection) -> bool:
+def is_behind_a_pooler(connection: psycopg.Connection[Any]) -> bool:
     """A pooler greets a client with a process id of its own, so that cancellations come to it."""
     found = connection.execute("SELECT pg_backend_pid()", prepare=False).fetchone()
     return found != (connection.info.backend_pid,)
 
 
 def _configure(connection: Connection) -> None:
-    if is_behind_a_pooler(connection):
-        connection.prepare_threshold = None
+    connection.keeps_statements = not is_behind_a_pooler(connection)
 
 
 class Connections:
@@ -68,6 +68,8 @@ class Connections:
             raise invalid("A database's URL is like postgresql://user@host:5432/name.") from None
         self._options: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "UTF8"}
         self._options["autocommit"] = True
+        # psycopg would drop all of a session's statements at a rollback, if it had some of its own.
+        self._options["prepare_threshold"] = None
         self._pools: dict[int, ConnectionPool[Connection]] = {}  # by process id
         self._users = 0
         atexit.register(self._close_pool)
@@ -90,19 +92,19 @@ class Connections:
 
     def connect(self) -> Connection:
         """A connection of the caller's own, which no pool takes back. It prepares nothing."""
-        return psycopg.connect(**self._options, prepare_threshold=None)
+        return Connection.connect(**self._options)
 
     @contextmanager
-    def transaction(self, begin: str) -> Iterator[Connection]:
-        """A connection on which `begin` has run. What the caller does not commit is undone."""
+    def transaction(self, begin: Callable[[Connection], T]) -> Iterator[T]:
+        """What `begin` makes of a connection. What the caller does not commit is undone."""
         with self._borrowed() as connection:
-            if connection and self._begin_if_alive(connection, begin):
-                yield connection
+            begun = self._begin_if_alive(connection, begin) if connection else None
+            if begun is not None:
+                yield begun
                 return
         connection = self.connect()
         try:
-            connection.execute(begin, prepare=False)
-            yield connection
+            yield begin(connection)
         finally:
             connection.close()
 
@@ -123,15 +125,14 @@ class Connections:
                 pool.putconn(connection)
 
     @staticmethod
-    def _begin_if_alive(connection: Connection, begin: str) -> bool:
+    def _begin_if_alive(connection: Connection, begin: Callable[[Connection], T]) -> T | None:
         """The pool's own check of an idle connection would cost a round trip each time."""
         try:
-            connection.execute(begin, prepare=False)
+            return begin(connection)
         except psycopg.Error:
             if connection.broken:
-                return False
+                return None
             raise
-        return True
 
     def _pool(self) -> ConnectionPool[Connection] | None:
         """None once every store has been closed."""
@@ -139,6 +140,7 @@ class Connections:
         with self._lock:
             if self._users and process not in self._pools:
                 self._pools[process] = ConnectionPool(
+                    connection_class=Connection,
                     kwargs=self._options,
                     configure=_configure,
                     min_size=0,

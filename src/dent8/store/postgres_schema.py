@@ -23,9 +23,13 @@ CREATE SCHEMA IF NOT EXISTS dent8;
 
 -- An entry names its source, authority, write path, times and verdict, and each assertion in it
 -- has a subject, a predicate, a value and evidence. jsonb cannot hold NUL, hence the replace.
+-- A session plans a PL/pgSQL function once, and one in plain SQL for every insert.
 CREATE OR REPLACE FUNCTION dent8.complete(data bytea, place bigint) RETURNS boolean
-LANGUAGE sql IMMUTABLE SET search_path = pg_catalog AS $$
-    SELECT coalesce(
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog AS $$
+DECLARE
+    entry jsonb := replace(convert_from(data, 'UTF8'), E'\\u0000', E'\\u0001')::jsonb;
+BEGIN
+    RETURN coalesce(
         entry #>> '{write,source}' <> ''
         AND entry #>> '{write,authority}' <> ''
         AND entry #>> '{stamp,path}' <> ''
@@ -36,8 +40,8 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog AS $$
         AND entry @? '$.write.events[0].kind'
         AND NOT entry @? '$.write.events[*] ? (@.kind == "fact.asserted" && !(
             exists(@.subject) && exists(@.predicate) && exists(@.body) && exists(@.evidence[0])))',
-        false)
-    FROM (SELECT replace(convert_from(data, 'UTF8'), E'\\u0000', E'\\u0001')::jsonb) AS e (entry)
+        false);
+END
 $$;
 
 CREATE TABLE IF NOT EXISTS dent8.entries (

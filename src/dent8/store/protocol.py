@@ -1,6 +1,6 @@
 """What dent8 asks of a store. tests/store/test_contract.py holds every store to it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from enum import StrEnum
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -139,6 +139,18 @@ class Store(Protocol):
         ...
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Distant(Protocol):
+    """A store to which each question is a round trip."""
+
+    def expect(self, prefixes: Iterable[str], newest: int = 0) -> None:
+        """This thread may soon read the rows under the prefixes, and so many of the last entries.
+
+        It holds for the transaction that is open, or else for the next. It changes no answer.
+        """
+        ...
 
 
 PAGE = 512
