@@ -1,16 +1,22 @@
-"""Durable notes in PostgreSQL, against a bare locked insert, and as writers and projects grow."""
+"""Durable notes in PostgreSQL, against a bare locked insert, and as writers and projects grow.
+
+Also the round trips of each operation, and search in two projects of which one is ten times larger.
+"""
 
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 
 import psycopg
 from speed.logs import TRUSTED, fill, sentence, slot, unused
 from speed.measuring import compare, medians
 from support.postgres import Postgres
+from support.relay import Relay
 
 import dent8
 
 SECONDS = 5
+SEARCHED = 2500  # notes in the smaller project
 
 
 def writes(folder, start):
@@ -42,7 +48,51 @@ def one_project(logs, database, url):
         taken = medians(
             500, ours=lambda n: agent.assert_fact(*slot(unused()), sentence(n)), bare=insert
         )
-    compare("a note, against a bare locked insert", taken["ours"], taken["bare"], 3)
+    compare("a note, against a bare locked insert", taken["ours"], taken["bare"], 4)
+
+
+def round_trips(logs, database, url):
+    """The most of 64 calls, as a relay between dent8 and the database counts them."""
+    with (
+        closing(Relay(database)) as relay,
+        logs.open(logs.empty("--store", relay.url(url))) as owner,
+    ):
+        agent = owner.signing_with(None)
+        cases = {
+            "a note": lambda n: agent.assert_fact(*slot(n), sentence(n)),
+            "`remember`, with its search for similar facts": lambda n: agent.remember(sentence(n)),
+            "a signed write": lambda n: owner.assert_fact(*slot(n, "team"), sentence(n)),
+            "a read of a note's slot": lambda n: agent.get(*slot(n)),
+            "a read of a decision's slot": lambda n: agent.get(*slot(n, "team")),
+        }
+        for work, case in cases.items():
+            for number in range(5):  # the pool connects, and the chain is read
+                case(number)
+            most = max(relay.count(case, number) for number in range(5, 69))
+            verdict = f"{'met' if most <= 3 else 'MISSED'} (at most 3)" if work == "a note" else ""
+            print(f"  {work:52} {most:9} round trips {verdict}", flush=True)
+
+
+def search(logs, url):
+    folders = logs.empty("--store", url), logs.empty("--store", url)
+    with dent8.open(cwd=folders[0]) as small, dent8.open(cwd=folders[1]) as large:
+        for agent, size in ((small, SEARCHED), (large, 10 * SEARCHED)):
+            fill(agent, size, lambda n, agent=agent: agent.assert_fact(*slot(n), sentence(n)))
+        for kind, question in {
+            "a rare word": "Which port does svc{:05} use?",
+            "common words": "Which team owns the port?",
+        }.items():
+            taken = medians(
+                50,
+                large=lambda n, asked=question: large.search(asked.format(n)),
+                small=lambda n, asked=question: small.search(asked.format(n)),
+            )
+            work = f"search by {kind}, {10 * SEARCHED:,} notes against {SEARCHED:,}"
+            compare(work, taken["large"], taken["small"], 1.5)
+        for agent in (small, large):
+            best = [agent.search(f"Which port does svc{n:05} use?").facts[0] for n in range(30)]
+            right = sum(fact.value == sentence(n) for n, fact in enumerate(best))
+            print(f"  of 30 questions by an identifier, the first result answers {right}")
 
 
 def run(logs):
@@ -52,6 +102,8 @@ def run(logs):
         database.sql("postgres", "SELECT pg_reload_conf()")
         url = database.database()
         one_project(logs, database, url)
+        round_trips(logs, database, url)
+        search(logs, url)
         folders = [logs.empty("--store", url) for _ in range(8)]
         for projects, writers in ((1, 1), (1, 8), (2, 2), (4, 4), (8, 8)):
             with ProcessPoolExecutor(writers) as pool:

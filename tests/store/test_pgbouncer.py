@@ -1,7 +1,7 @@
 """The PostgreSQL store behind a real PgBouncer, which gives each transaction another session."""
 
 import os
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import psycopg
 import pytest
@@ -53,6 +53,20 @@ def test_a_project_works_through_a_pooler_and_leaves_nothing_in_its_sessions(hom
         FROM pg_prepared_statements"""
     with psycopg.connect(pooled) as one, psycopg.connect(pooled) as other:
         assert one.execute(left).fetchone() == other.execute(left).fetchone() == (0, "0", "0")
+
+
+def test_idle_clients_keep_none_of_a_poolers_sessions(pooled):
+    with ExitStack() as stack:
+        # Each URL has a pool of its own, and there are more of them than sessions.
+        urls = [f"{pooled}&application_name=client{number}" for number in range(4)]
+        stores = [stack.enter_context(closing(open_store(url, "ab" * 32, True))) for url in urls]
+
+        for number, store in enumerate(stores * 2):
+            with store.writing() as writer:
+                writer.apply({f"f{number}": b"1"})
+
+        with stores[0].reading() as reader:
+            assert len(reader.scan("f", "g", 99)) == 8
 
 
 def test_a_scrub_through_a_pooler_gives_up_on_a_locked_table(

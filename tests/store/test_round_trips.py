@@ -2,6 +2,7 @@
 
 import os
 from contextlib import closing
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -12,6 +13,8 @@ from support.world import World, refusal
 import dent8.store.postgres
 from dent8.core.rows import END, GONE
 from dent8.memory.api import caller_of
+from dent8.store import postgres_search
+from dent8.store.postgres_schema import TABLES
 from dent8.store.protocol import Document, Tier
 from dent8.store.urls import open_store
 
@@ -92,6 +95,33 @@ def test_what_is_expected_changes_no_answer(store):
         assert writer.get("lfew2") is None
 
 
+def test_work_does_not_grow_with_the_project_under_plans_made_while_it_was_empty(
+    postgres, monkeypatch
+):
+    monkeypatch.setattr(postgres_search, "MOST_RANKED", 20)
+    monkeypatch.setattr(postgres_search, "SAMPLE", 40)
+    pages_so_far = """SELECT sum(pg_stat_get_xact_blocks_fetched(oid))::bigint FROM pg_class
+        WHERE relnamespace = 'dent8'::regnamespace"""
+
+    def pages_read(store, numbers):
+        with store.writing() as writer:
+            for number in numbers:
+                writer.add_document(Tier.NOTES, Document(number, "id", f"port team svc{number}"))
+            writer.apply({f"f{number}": bytes(50) for number in numbers})
+            ((before,),) = writer.run(pages_so_far)
+            writer.match(Tier.NOTES, ["port", "svc7"], 5)
+            writer.match(Tier.NOTES, ["port", "team"], 5)
+            writer.drop_document(Tier.NOTES, numbers[0])
+            writer.apply({f"f{numbers[0]}": GONE})
+            return writer.run(pages_so_far)[0][0] - before
+
+    with closing(open_store(postgres.database(), os.urandom(32).hex())) as store:
+        wait_until(lambda: backend(store) == backend(store))
+        small, large = pages_read(store, range(100)), pages_read(store, range(100, 4000))
+
+    assert 0 < large < 2 * small
+
+
 def test_more_changes_than_a_socket_holds_go_in_one_transaction(store):
     with store.writing() as writer:
         writer.apply({"fbig": bytes(3_000_000)})
@@ -156,6 +186,21 @@ def test_decisions_are_read_without_touching_the_index(world, as_owner):
     with caller_of(world.agent).log.trusted_snapshot() as snapshot:
         (fact,) = snapshot.trusted.live("repo:shop", "database")
         assert snapshot.value(fact).text == "postgres"
+
+
+def test_tables_that_0_1_0_made_take_notes_in_as_few_round_trips(postgres, relay):
+    name = postgres.empty_database()
+    postgres.sql(name, Path(__file__).with_name("postgres_0_1_0.sql").read_text())
+    with closing(open_store(relay.url(postgres.url(name)), os.urandom(32).hex())) as store:
+        world = World(store=store)
+        wait_until(lambda: backend(store) == backend(store))
+        world.agent.assert_fact("repo:shop", "queue", "kafka")
+
+        assert relay.count(world.agent.assert_fact, "repo:shop", "cache", "redis") == 3
+        postgres.sql(name, TABLES)  # as the upgrade step says
+        assert world.agent.supersede("repo:shop", "queue", "nats").accepted
+        assert world.agent.search("redis").count == 1
+        assert world.owner.verify().ok
 
 
 def test_no_text_is_in_a_statement_where_the_servers_log_could_keep_it(store, as_owner):

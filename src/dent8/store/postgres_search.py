@@ -35,10 +35,13 @@ WITH added AS (
 )
 INSERT INTO dent8.postings {_POSTINGS} FROM added, LATERAL ({_WORDS}) AS w
 """
+# Each posting is looked up by its whole key. Given `word = ANY(...)`, a plan may read the tier.
 DROP_DOCUMENT = f"""
 WITH gone AS (DELETE FROM dent8.documents WHERE {_TIER} AND number = %(number)s RETURNING words)
-DELETE FROM dent8.postings WHERE {_TIER} AND number = %(number)s
-AND word = ANY(ARRAY(SELECT word FROM gone, LATERAL ({_WORDS}) AS w))
+DELETE FROM dent8.postings WHERE ctid = ANY(ARRAY(
+    SELECT (SELECT ctid FROM dent8.postings WHERE {_TIER} AND word = w.word AND number = %(number)s)
+    FROM gone, LATERAL ({_WORDS}) AS w
+))
 """
 DRIFT = f"""
 WITH due AS ({_POSTINGS} FROM dent8.documents, LATERAL ({_WORDS}) AS w WHERE {_OURS}),

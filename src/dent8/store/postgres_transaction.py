@@ -52,6 +52,7 @@ _SET_ROWS = """
 INSERT INTO dent8.rows SELECT %(project)s, * FROM unnest(%(keys)s::bytea[], %(values)s::bytea[])
 ON CONFLICT (project, key) DO UPDATE SET value = excluded.value
 """
+_DROP_ROW = f"DELETE FROM dent8.rows WHERE {_OURS} AND key = %(key)s"
 
 
 class _OfThread(threading.local):
@@ -289,11 +290,11 @@ class Transaction:
 
     def apply(self, changes: Mapping[str, bytes]) -> None:
         kept = {key.encode(): value for key, value in changes.items() if value}
-        gone = [key.encode() for key, value in changes.items() if not value]
         if kept:
             self._change(_SET_ROWS, keys=list(kept), values=list(kept.values()))
-        if gone:
-            self._change(f"DELETE FROM dent8.rows WHERE {_OURS} AND key = ANY(%(keys)s)", keys=gone)
+        for key, value in changes.items():
+            if not value:
+                self._change(_DROP_ROW, key=key.encode())
         self._rows = KnownRows()
 
     def add_document(self, tier: Tier, document: Document) -> None:
