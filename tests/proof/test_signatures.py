@@ -17,6 +17,7 @@ from dent8.keys import KeySigner
 from dent8.proof.signatures import (
     BadSignature,
     check_signature,
+    checking_once,
     ed25519_signature,
     material,
     parse_public_key,
@@ -168,3 +169,23 @@ def test_a_signature_has_one_spelling():
         assert "not valid base64" in rejection(ADA.public_key, respelt)
     for unlabelled in ("", signature.upper(), signature.removeprefix("ed25519:")):
         assert "neither" in rejection(ADA.public_key, unlabelled)
+
+
+def test_a_check_that_has_passed_vouches_for_no_other_key_message_or_namespace():
+    signature = ADA.sign(MESSAGE)
+    token = SoftToken("ed25519")
+    for_dent8 = token_signs(token)
+
+    with checking_once() as passed:
+        check_signature(ADA.public_key, MESSAGE, signature)
+        check_signature(token.public_key, MESSAGE, for_dent8)
+
+        for _ in range(2):
+            assert rejection(KeySigner.generate().public_key, signature)
+            assert rejection(ADA.public_key, signature, b"repo:shop database mongo")
+            assert rejection(ADA.public_key, ADA.sign(b"something else"))
+        with pytest.raises(BadSignature, match="namespace"):
+            check_signature(token.public_key, MESSAGE, for_dent8, namespace=b"git")
+        assert len(passed) == 2
+    with checking_once() as later:
+        assert not later

@@ -7,11 +7,16 @@ a signature that the same key made for git or for a login is worth nothing here.
 
 Anybody can turn one valid ECDSA signature into another, so a signature's text is no identity:
 compare signed messages instead.
+
+Long work meets one signature several times. Inside `checking_once`, one that has passed is not
+checked again. It is known by a digest of all that the check is given, so another key, message or
+namespace is checked afresh. Whether that key may sign is not asked here, and is never remembered.
 """
 
 import hashlib
-
-from cryptography.exceptions import InvalidSignature
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from dent8.proof.sshkeys import (
     ED25519,
@@ -28,6 +33,8 @@ __all__ = [
     "BadKey",
     "BadSignature",
     "check_signature",
+    "checking_once",
+    "digest_of_check",
     "ed25519_signature",
     "fingerprint",
     "material",
@@ -42,6 +49,9 @@ _HEADER = _MAGIC + uint32(1)
 _HASHES = {b"sha256": hashlib.sha256, b"sha512": hashlib.sha512}
 _OUR_HASH = b"sha512"
 _TOUCHED = 0x01  # a hardware (FIDO) key sets this flag when a person touched it
+_MOST_REMEMBERED = 100_000
+
+_passed: ContextVar[set[bytes] | None] = ContextVar("passed", default=None)
 
 
 class BadSignature(ValueError):
@@ -52,21 +62,36 @@ def check_signature(
     public_key: str, message: bytes, signature: str, *, namespace: bytes = NAMESPACE
 ) -> None:
     """Raise BadSignature unless the holder of the canonical `public_key` signed `message`."""
-    form, _, encoded = signature.partition(":")
+    passed = _passed.get()
+    if passed is None:
+        _check(public_key, message, signature, namespace)
+        return
+    if len(passed) > _MOST_REMEMBERED:
+        passed.clear()
+    digest = digest_of_check(public_key, message, signature, namespace)
+    if digest not in passed:
+        _check(public_key, message, signature, namespace)
+        passed.add(digest)
+
+
+@contextmanager
+def checking_once() -> Iterator[set[bytes]]:
+    """Gives the digests of the checks that have passed in this thread's outermost such block."""
+    passed = _passed.get()
+    if passed is None:
+        passed = set()
+    outside = _passed.set(passed)
     try:
-        key = decode_key(public_key)
-        if form == "ed25519":
-            _check_bare(key, message, from_base64(encoded))
-        elif form == "sshsig":
-            _check_sshsig(key, message, from_base64(encoded), namespace)
-        else:
-            raise BadSignature("the signature starts with neither `ed25519:` nor `sshsig:`")
-    except BadKey as fault:
-        raise BadSignature(f"the signer's key is unusable: {fault}") from None
-    except Malformed as fault:
-        raise BadSignature(f"the signature {fault}") from None
-    except InvalidSignature:
-        raise BadSignature("the signature does not match the message and the key") from None
+        yield passed
+    finally:
+        _passed.reset(outside)
+
+
+def digest_of_check(
+    public_key: str, message: bytes, signature: str, namespace: bytes = NAMESPACE
+) -> bytes:
+    key, text = (part.encode(errors="surrogatepass") for part in (public_key, signature))
+    return hashlib.sha256(strings(key, message, text, namespace)).digest()
 
 
 def ed25519_signature(raw: bytes) -> str:
@@ -85,6 +110,26 @@ def sshsig_signature(public_key: str, ssh_signature: bytes) -> str:
     """Wrap an SSH signature, as an agent returns it, over `sshsig_payload(message)`."""
     fields = strings(decode_key(public_key).blob, NAMESPACE, b"", _OUR_HASH, ssh_signature)
     return f"sshsig:{to_base64(_HEADER + fields)}"
+
+
+def _check(public_key: str, message: bytes, signature: str, namespace: bytes) -> None:
+    from cryptography.exceptions import InvalidSignature  # most commands check no signature
+
+    form, _, encoded = signature.partition(":")
+    try:
+        key = decode_key(public_key)
+        if form == "ed25519":
+            _check_bare(key, message, from_base64(encoded))
+        elif form == "sshsig":
+            _check_sshsig(key, message, from_base64(encoded), namespace)
+        else:
+            raise BadSignature("the signature starts with neither `ed25519:` nor `sshsig:`")
+    except BadKey as fault:
+        raise BadSignature(f"the signer's key is unusable: {fault}") from None
+    except Malformed as fault:
+        raise BadSignature(f"the signature {fault}") from None
+    except InvalidSignature:
+        raise BadSignature("the signature does not match the message and the key") from None
 
 
 def _check_bare(key: PublicKey, message: bytes, raw: bytes) -> None:
