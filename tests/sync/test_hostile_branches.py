@@ -1,5 +1,7 @@
 """Whoever can push can spoil the branch, and can change no trusted fact by it."""
 
+from unittest import mock
+
 import apsw
 import pytest
 from msgspec.structs import replace
@@ -12,7 +14,9 @@ from dent8.keys import KeySigner, load_signer
 from dent8.memory.api import caller_of
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.write import Statement, add_statement
+from dent8.proof import signatures
 from dent8.proof.canonical import WRITE_TAG, frame
+from dent8.store.sqlite import SqliteStore
 from dent8.sync.branch import Branch
 from dent8.sync.layout import BRANCH, FILE_BYTES, path_of
 from dent8.sync.marks import Mark
@@ -189,6 +193,54 @@ def test_an_attack_changes_no_fact_raises_one_alarm_and_is_repaired(team, attack
     assert [member.alarms() for member in team.members] == [[], [], []]
     newcomer = team.joined("dan")
     assert (newcomer.brief(), newcomer.alarms()) == (brief, [])
+
+
+@pytest.mark.parametrize(
+    "attack",
+    [
+        a_write_under_the_wrong_key,
+        a_signed_write_without_its_text,
+        a_signed_write_that_lies_about_its_value,
+        a_signed_write_beyond_its_grant,
+        an_unsigned_claim_of_a_newer_format,
+        an_edited_value,
+    ],
+)
+def test_a_long_run_is_taken_in_up_to_a_bad_file_in_the_middle_of_a_page(team, attack, monkeypatch):
+    monkeypatch.setattr("dent8.sync.intake._PER_COMMIT", 2)
+    attack(team)
+    newcomer = team.clone("dan")
+
+    joined = newcomer.json("join", team.project, "--agent", "none")
+
+    assert (joined["trusted_writes"], joined["alarm"]) == (NEXT, "branch-forged")
+    assert newcomer.brief() == team.cai.brief() and newcomer.json("verify")["ok"]
+
+
+def test_a_long_run_is_not_sifted_and_has_each_signature_checked_once(team, monkeypatch):
+    monkeypatch.setattr("dent8.sync.intake._PER_COMMIT", 2)
+    monkeypatch.setattr("dent8.trusted.chain._SAVE_AT_REST", 2)
+    newcomer = team.clone("dan")
+
+    with (
+        mock.patch.object(signatures, "_check", side_effect=signatures._check) as check,
+        mock.patch("dent8.sync.intake.fold_trusted") as sifted,
+    ):
+        assert newcomer("join", team.project, "--agent", "none").code == 0
+
+    after_the_founding = [call.args for call in check.call_args_list if b'"prev"' in call.args[1]]
+    assert len(set(after_the_founding)) == NEXT - 1 and not sifted.called
+    assert len(after_the_founding) == NEXT - 1
+
+
+def test_in_a_long_run_too_a_text_that_is_erased_further_on_is_never_stored(team, monkeypatch):
+    team.ada.signs("erase", team.ada.decides("host", "db7.internal"), "--yes")
+    monkeypatch.setattr("dent8.sync.intake._PER_COMMIT", 2)
+
+    with mock.patch.object(SqliteStore, "scrub"):
+        newcomer = team.joined("dan")
+
+    assert b"db7.internal" not in newcomer.stored_bytes()
 
 
 def test_an_alarm_closes_at_the_read_after_a_pull_of_the_repair_and_needs_no_key(team):

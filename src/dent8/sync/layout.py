@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from dent8.core import events as ev
-from dent8.core.entry import Entry, Envelope, Message
+from dent8.core.entry import Entry, Envelope
 from dent8.core.envelopes import decode, encode
 from dent8.core.errors import Code, Refused
 from dent8.home import MEMORY_BRANCH
@@ -36,6 +36,10 @@ def seq_of(path: str) -> int | None:
 
 def held(snapshot: Snapshot, seq: int) -> Envelope:
     """A trusted write as this store holds it. A damaged store must not spread its damage."""
+    return _held(snapshot, seq)[1]
+
+
+def _held(snapshot: Snapshot, seq: int) -> tuple[ev.Write, Envelope]:
     (link,) = snapshot.reader.chain(seq, 1)
     message, bodies = Entry.parse(link.data).message, {}
     for index, committed in enumerate(map(ev.body_of, message.write.events)):
@@ -45,7 +49,7 @@ def held(snapshot: Snapshot, seq: int) -> Envelope:
                 damage = f"The stored text of trusted write {seq} is not the one that was written."
                 raise Refused(Code.CORRUPT_EVENT, f"{damage} `dent8 verify` shows the damage.")
             bodies[index] = salted
-    return Envelope(message.data, message.signature, bodies)
+    return message.write, Envelope(message.data, message.signature, bodies)
 
 
 def file_of(snapshot: Snapshot, seq: int) -> bytes:
@@ -54,8 +58,7 @@ def file_of(snapshot: Snapshot, seq: int) -> bytes:
     A release that cannot read the erasure would take the bare file for a forgery. Wrapped, it is a
     member's write in a newer format, and that release says to upgrade.
     """
-    envelope = held(snapshot, seq)
-    write = Message.parse(envelope.write, None).write
+    write, envelope = _held(snapshot, seq)
     is_whole = len(envelope.bodies) == sum(bool(ev.body_of(event)) for event in write.events)
     if is_whole or write.v == snapshot.head.format:
         return encode(envelope)
