@@ -18,6 +18,8 @@ Start with `base.py`, then `local.py`. The rest:
     snapshot.py     both layers of state, and the bodies behind them
     same_value.py   the checks that compare values, which the fold never sees
     walk.py         reads a stored log through, checking its hashes; `replay.py` folds it again
+    scratch.py      holds the indexes that `verify` builds
+    signatures_ahead.py, signature_process.py    check a long run's signatures on another core
     catch_up.py     builds the indexes in steps
     tree.py         the Merkle tree
     words.py, stems.py, word_forms.py        the words of the search index, and of a query

@@ -20,7 +20,7 @@ from dent8.log import tree
 from dent8.log.snapshot import DraftSnapshot, digest_of, value_prefix, wording_key_of
 from dent8.log.stems import stemmer_version
 from dent8.log.words import index_words
-from dent8.store.protocol import Document, Reader, Tier, Writer, log_size
+from dent8.store.protocol import Document, IndexWriter, Reader, Tier, log_size
 
 REACH_ROW = Table.SINGLE + "indexed"
 _STEMMER = Table.SINGLE + "stemmer"
@@ -57,7 +57,7 @@ def rows_that_cover(size: int) -> dict[str, bytes]:
 
 def index_entry(
     snapshot: DraftSnapshot,
-    target: Writer,
+    target: IndexWriter,
     position: int,
     changes: Sequence[Change],
     bodies: Mapping[int, Body],
@@ -88,7 +88,11 @@ def forget_lost_value(snapshot: DraftSnapshot, fact: Fact) -> None:
 
 
 def _index_fact(
-    snapshot: DraftSnapshot, target: Writer, before: Fact | None, after: Fact, body: Body | None
+    snapshot: DraftSnapshot,
+    target: IndexWriter,
+    before: Fact | None,
+    after: Fact,
+    body: Body | None,
 ) -> None:
     changes_tier = _tier(before) is not _tier(after)
     if not changes_tier and _comparable(before) == _comparable(after):
@@ -100,7 +104,11 @@ def _index_fact(
 
 
 def _index_words(
-    snapshot: DraftSnapshot, target: Writer, before: Fact | None, after: Fact, value: Value | None
+    snapshot: DraftSnapshot,
+    target: IndexWriter,
+    before: Fact | None,
+    after: Fact,
+    value: Value | None,
 ) -> None:
     # A write holds fewer than 2**16 events, so this is unique, and larger for a newer fact.
     number = snapshot.position(after.origin) << 16 | after.index

@@ -115,14 +115,16 @@ def walk(reader: Reader, start: int = 0, *, bodies: bool = False) -> Iterator[So
 
 
 def walk_verified(
-    snapshot: Snapshot, progress: Progress | None = None, *, bodies: bool = False
+    snapshot: Snapshot, progress: Progress | None = None, *, bodies: bool = False, start: int = 0
 ) -> Iterator[Sound]:
-    """Every entry of a snapshot. Read it to its end: only then are its trusted writes vouched for.
+    """A snapshot's entries from `start` on. Only at the end are its trusted writes vouched for.
 
     With `bodies`, a body must also be gone if and only if it was erased.
     """
     size, head = snapshot.size, None
-    for sound in walk(snapshot.reader, bodies=bodies):
+    if snapshot.positions[snapshot.head.seq] < start:
+        head = snapshot.head.id
+    for sound in walk(snapshot.reader, start, bodies=bodies):
         if bodies:
             _require_erasures(snapshot, sound)
         if sound.entry.trusted:
@@ -130,7 +132,7 @@ def walk_verified(
         yield sound
         done = sound.stored.position + 1
         if progress:
-            progress(done, size)
+            progress(done - start, size - start)
         if done == size:
             break
     if head != snapshot.head.id:

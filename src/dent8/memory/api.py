@@ -941,15 +941,18 @@ class Memory:
 
         return audit(self._caller, file)
 
-    def verify(self, *, repair: bool = False, progress: Progress | None = None) -> Verification:
+    def verify(
+        self, *, repair: bool = False, new: bool = False, progress: Progress | None = None
+    ) -> Verification:
         """Checks every hash, signature, grant, verdict and index.
 
         `repair` rebuilds the indexes first. Nothing repairs the log itself. The witnesses that this
-        machine has accepted are asked too.
+        machine has accepted are asked too. `new` checks only what was added since this machine
+        last verified, and `not_rechecked` in the result names what that leaves out.
         """
         from dent8.memory.check.verify import verify
 
-        return verify(self._caller, repair=repair, progress=progress)
+        return verify(self._caller, repair=repair, new=new, progress=progress)
 
     # Moving data in and out
 

@@ -1,6 +1,7 @@
 """What `verify` found, as plain text."""
 
 from dent8.log.walk import Damage
+from dent8.memory.check.new_entries import WhyFull
 from dent8.memory.check.verify import Found, Verification
 from dent8.render.witnesses import status_lines
 
@@ -23,7 +24,19 @@ _NEXT_STEPS: dict[str, str] = {
     Found.UNEARNED_SUPERSESSION: "Ask its other signers whether they agree.",
     Found.HISTORY_LOST: "Sign again any decision that was lost.",
     Found.CLOCK_SET: "If nobody meant that, ask the owner who signed it.",
+    Found.LOG_CHANGED: "If nobody restored or refilled the store, find out who edited it.",
+    Found.PLACE_NOT_KEPT: "Run `dent8 verify` where that folder can be written.",
 }
+_WHY_FULL = {
+    WhyFull.NEVER_VERIFIED: "this machine has no earlier check that passed",
+    WhyFull.LOG_CHANGED: "the entry that was verified last is no longer there",
+    WhyFull.RULES_CHANGED: "grants or policy have changed since the last check",
+    WhyFull.SIGN_OF_DAMAGE: "the check of the new entries did not pass",
+}
+_NOT_RECHECKED = (
+    "Not checked this time: the earlier entries and their texts, the verdicts on notes, the "
+    "indexes and the advisories. `dent8 verify` checks those too."
+)
 
 
 def next_step(code: str) -> str:
@@ -33,7 +46,11 @@ def next_step(code: str) -> str:
 
 def verification(report: Verification) -> str:
     lines = ["Rebuilt the indexes from the log."] if report.repaired else []
+    if report.why_full:
+        lines.append(f"Checked the whole log, since {_WHY_FULL[report.why_full]}.")
     lines += [report.summary, *(f"  {found.code}: {found.message}" for found in report.findings)]
+    if report.not_rechecked:
+        lines.append(_NOT_RECHECKED)
     lines += (f"Advisory {found.code}: {found.message}" for found in report.advisories)
     lines += status_lines(report.witnesses)
     return "\n".join(lines)

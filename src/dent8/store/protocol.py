@@ -94,14 +94,8 @@ class ReadsManyAtOnce(Protocol):
     def rows_under(self, prefixes: Sequence[str], limit: int) -> list[list[Row]]: ...
 
 
-class Writer(Reader, Protocol):
-    """A reader that holds the write lock and sees its own changes."""
-
-    def append(self, entry: Stored, bodies: Mapping[int, bytes]) -> None: ...
-
-    def destroy(self, position: int, event: int) -> None:
-        """Deletes a body."""
-        ...
+class IndexWriter(Rows, Protocol):
+    """All that building an index asks of the place where it goes."""
 
     def apply(self, changes: Mapping[str, bytes]) -> None:
         """Sets rows of the index; an empty value deletes one."""
@@ -110,6 +104,16 @@ class Writer(Reader, Protocol):
     def add_document(self, tier: Tier, document: Document) -> None: ...
 
     def drop_document(self, tier: Tier, number: int) -> None: ...
+
+
+class Writer(Reader, IndexWriter, Protocol):
+    """A reader that holds the write lock and sees its own changes."""
+
+    def append(self, entry: Stored, bodies: Mapping[int, bytes]) -> None: ...
+
+    def destroy(self, position: int, event: int) -> None:
+        """Deletes a body."""
+        ...
 
     def clear_indexes(self) -> None:
         """Drops every row and document, and keeps the entries and bodies."""

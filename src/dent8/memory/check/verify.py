@@ -1,6 +1,6 @@
 """`verify`: reads the whole log as a stranger would, and believes nothing that the store says.
 
-Every entry is inspected (`log/walk.py`) and folded again into a scratch database (`log/replay.py`).
+Every entry is inspected (`log/walk.py`) and folded again (`log/replay.py`, `log/scratch.py`).
 The result is held against this machine's pin, the store's own indexes and the witnesses. A finding
 is something wrong, and fails the check. An advisory is something that a person should look at.
 Neither stops it: it goes on to the end of the log.
@@ -8,24 +8,28 @@ Neither stops it: it goes on to the end of the log.
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import ExitStack
 from enum import StrEnum
-from itertools import groupby
+from itertools import chain, groupby, zip_longest
 from typing import Any
 
 from msgspec.structs import replace
 
 from dent8.core import events as ev
-from dent8.core.errors import Code, Refused
+from dent8.core.entry import Message
+from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact, short
 from dent8.core.hidden import visible
 from dent8.core.origins import NoteOrigin
 from dent8.core.rows import walk
 from dent8.core.state import SEP, Table
 from dent8.core.times import show_time
+from dent8.log.base import Log
 from dent8.log.clocks import find_fault
 from dent8.log.indexes import indexed_size
 from dent8.log.replay import Refold
+from dent8.log.scratch import ROWS_IN_MEMORY, Scratch, digest_of_document
+from dent8.log.signatures_ahead import SignaturesAhead
 from dent8.log.walk import (
     Damage,
     Fault,
@@ -38,9 +42,18 @@ from dent8.log.walk import (
 )
 from dent8.log.withheld import for_an_agent
 from dent8.memory.caller import Caller
+from dent8.memory.check.new_entries import (
+    NOT_RECHECKED,
+    LastVerified,
+    Passed,
+    Place,
+    WhyFull,
+    check_new,
+)
 from dent8.memory.results import Result
 from dent8.memory.witnessed.report import witness_report
 from dent8.memory.witnessed.status import WitnessStatus, alarm_of
+from dent8.proof.signatures import checking_once
 from dent8.store.faults import Damaged
 from dent8.store.protocol import (
     PAGE,
@@ -72,6 +85,8 @@ class Found(StrEnum):
     UNEARNED_SUPERSESSION = "unearned-supersession"
     HISTORY_LOST = "history-lost"
     CLOCK_SET = "clock-set"
+    LOG_CHANGED = "log-changed"
+    PLACE_NOT_KEPT = "place-not-kept"
 
 
 class Finding(Result, frozen=True, kw_only=True):
@@ -89,6 +104,10 @@ class Verification(Result, frozen=True, kw_only=True):
     advisories: tuple[Finding, ...]
     repaired: bool = False
     witnesses: tuple[WitnessStatus, ...] = ()
+    # These three are for a check of the new entries.
+    checked_from: int = 0  # a position
+    not_rechecked: tuple[str, ...] = ()
+    why_full: WhyFull | None = None  # if it checked everything after all
 
     @property
     def status(self) -> str:
@@ -96,29 +115,84 @@ class Verification(Result, frozen=True, kw_only=True):
 
 
 def verify(
-    caller: Caller, *, repair: bool = False, progress: Progress | None = None
+    caller: Caller, *, repair: bool = False, new: bool = False, progress: Progress | None = None
 ) -> Verification:
     """Checks every hash, signature, grant, verdict and index. `repair` rebuilds the indexes first.
 
     Nothing repairs the log itself. The witnesses that this machine has accepted are asked too.
+    With `new`, it goes on from where this machine last stopped, if it can (`new_entries.py`).
     """
-    repaired = False
-    if repair:
-        try:
-            caller.log.rebuild_indexes()
-            repaired = True
-        except Refused as error:
-            if error.code is not Code.CORRUPT_EVENT:
-                raise
-    pin = caller.log.chain.pins.read()
-    with caller.log.unchecked() as reader:
-        report = replace(verify_log(reader, pin, progress), repaired=repaired)
-        fault = None
-        if report.ok:
-            fault = find_fault(reader, report.trusted_writes - 1, caller.log.clock())
-    witnesses = witness_report(caller.log, ask=True, sound=report.ok).witnesses
+    if repair and new:
+        raise invalid("A repair goes through the whole log, so ask for it without --new.")
+    repaired = repair and _repair(caller.log)
+    # A chain that this process has yet to fold has the same signatures as the log.
+    with checking_once():
+        report = _verify_new(caller.log, progress) if new else _verify_all(caller.log, progress)[0]
+        return _check_surroundings(caller.log, replace(report, repaired=repaired))
+
+
+def _repair(log: Log) -> bool:
+    try:
+        log.rebuild_indexes()
+    except Refused as error:
+        if error.code is not Code.CORRUPT_EVENT:
+            raise
+        return False
+    return True
+
+
+def _verify_all(log: Log, progress: Progress | None) -> tuple[Verification, str | None]:
+    """Also says why the place for the next `--new` could not be kept, if it could not."""
+    pin = log.chain.pins.read()
+    with log.unchecked() as reader:
+        report = verify_log(reader, pin, progress)
+        # Damage leaves no place to go on from, or the next `--new` would pass over it.
+        end = Place.at_end_of(reader) if report.ok else None
+    return report, LastVerified(log.chain.pins).keep(end)
+
+
+def _verify_new(log: Log, progress: Progress | None) -> Verification:
+    last_verified = LastVerified(log.chain.pins)
+    outcome = check_new(log, last_verified.read(), progress)
+    if isinstance(outcome, Passed):
+        report, obstacle = _report_of_new(outcome), last_verified.keep(outcome.end)
+    else:
+        report, obstacle = _verify_all(log, progress)
+        report = replace(report, why_full=outcome)
+    if outcome is WhyFull.LOG_CHANGED:
+        message = "The log is not the one that this machine last verified: restored, or rewritten."
+        report = _adding(report, Finding(code=Found.LOG_CHANGED, message=message), fails=False)
+    if obstacle:
+        message = visible(f"{obstacle}, so the next `--new` will not know of this check.")
+        report = _adding(report, Finding(code=Found.PLACE_NOT_KEPT, message=message), fails=False)
+    return report
+
+
+def _report_of_new(passed: Passed) -> Verification:
+    entries = passed.end.position + 1
+    new = entries - passed.start
+    counted = "1 new entry" if new == 1 else f"{new:,} new entries"
+    return Verification(
+        ok=True,
+        summary=f"Verified {counted}, after the {passed.start:,} that were verified before.",
+        entries=entries,
+        trusted_writes=passed.trusted_writes,
+        findings=(),
+        advisories=(),
+        checked_from=passed.start,
+        not_rechecked=NOT_RECHECKED,
+    )
+
+
+def _check_surroundings(log: Log, report: Verification) -> Verification:
+    """The clock, the witnesses and the pin's folder."""
+    fault = None
     if report.ok:
-        report = _check_pin_moves(report, caller.log.chain.pins)
+        with log.unchecked() as reader:
+            fault = find_fault(reader, report.trusted_writes - 1, log.clock())
+    witnesses = witness_report(log, ask=True, sound=report.ok).witnesses
+    if report.ok:
+        report = _check_pin_moves(report, log.chain.pins)
     if fault:
         ahead = Finding(code=Found.CLOCK_AHEAD, message=visible(fault.message))
         report = _adding(report, ahead, fails=fault.lasting)
@@ -160,12 +234,11 @@ def _summary(findings: int, entries: int, trusted: int) -> str:
 
 
 def verify_log(reader: Reader, pin: Pin, progress: Progress | None = None) -> Verification:
-    from dent8.store.sqlite import SqliteStore
-
-    with closing(SqliteStore("", create=True)) as scratch, scratch.writing() as rebuilt:
-        audit = _LogCheck(reader, Refold(reader, rebuilt), pin)
+    with ExitStack() as opened, SignaturesAhead() as ahead:
+        audit = _LogCheck(reader, Scratch(opened), pin)
+        entries = ahead.of(inspect(reader, bodies=True), _message_in)
         audit.guarded(Found.STORE_DAMAGED, audit.check_engine)
-        audit.guarded(Found.STORE_DAMAGED, lambda: audit.check_entries(rebuilt, progress))
+        audit.guarded(Found.STORE_DAMAGED, lambda: audit.check_entries(entries, progress))
         audit.advise()
     findings, head = audit.findings.listed(), audit.refold.snapshot.trusted.head
     trusted, total = head.seq + 1 if head else 0, audit.findings.total
@@ -177,6 +250,10 @@ def verify_log(reader: Reader, pin: Pin, progress: Progress | None = None) -> Ve
         findings=findings,
         advisories=audit.advisories.listed(),
     )
+
+
+def _message_in(inspected: Inspected) -> Message | None:
+    return inspected.entry.message if inspected.entry else None
 
 
 class _Findings:
@@ -208,8 +285,9 @@ class _Findings:
 
 
 class _LogCheck:
-    def __init__(self, reader: Reader, refold: Refold, pin: Pin) -> None:
-        self.reader, self.refold, self.pin = reader, refold, pin
+    def __init__(self, reader: Reader, scratch: Scratch, pin: Pin) -> None:
+        self.reader, self.scratch, self.pin = reader, scratch, pin
+        self.refold = Refold(reader, scratch, rows_in_memory=ROWS_IN_MEMORY)
         self.findings, self.advisories = _Findings(), _Findings()
         self.size = 0
         self._absent: list[tuple[Stored, int]] = []
@@ -227,18 +305,17 @@ class _LogCheck:
         for line in self.reader.damage():
             self.findings.add(Found.STORE_DAMAGED, line)
 
-    def check_entries(self, rebuilt: Reader, progress: Progress | None) -> None:
+    def check_entries(self, entries: Iterable[Inspected], progress: Progress | None) -> None:
         total, reach = log_size(self.reader), self._reach()
         # 1. Each entry is the one that was stored, and its signature, grant and verdict hold.
-        for inspected in inspect(self.reader, bodies=True):
+        for inspected in entries:
             # Indexes may lag, as a file store's do. They are compared where they stop.
             if self.size == reach and reach:
-                self._compare_indexes(rebuilt)
+                self._compare_indexes()
             self.size = inspected.stored.position + 1
             self._check_entry(inspected)
             if progress:
                 progress(self.size, total)
-        self.refold.flush()
         left_behind = self.reader.bodies(self.size, self.size + PAGE)
         for position in sorted({body.position for body in left_behind}):
             self.findings.add(Damage.ENTRY_MISSING, "It is gone, and its body is left.", position)
@@ -253,7 +330,7 @@ class _LogCheck:
             self.findings.add(Found.PIN_ROLLBACK, message)
         # 4. The indexes are what the log folds to.
         if reach is None or reach >= self.size:
-            self._compare_indexes(rebuilt)
+            self._compare_indexes()
 
     def _reach(self) -> int | None:
         """How many entries the indexes claim. With 0 they are built anew before any use."""
@@ -264,16 +341,15 @@ class _LogCheck:
                 raise
             return None
 
-    def _compare_indexes(self, rebuilt: Reader) -> None:
+    def _compare_indexes(self) -> None:
         # Indexes of a damaged log would only echo the damage.
         if not self.findings.found:
-            self.refold.flush()
-            self.guarded(Found.INDEX_MISMATCH, lambda: self.check_indexes(rebuilt))
+            self.guarded(Found.INDEX_MISMATCH, self.check_indexes)
 
     def _check_entry(self, inspected: Inspected) -> None:
         stored, entry, bodies, faults = inspected
         if entry:
-            refusal = self.refold.add(stored, entry)
+            refusal = self.refold.add(stored, entry, None if faults else bodies)
             if refusal:
                 # The fold knows best why an entry does not belong where it is.
                 others = [fault for fault in faults if fault.damage is not Damage.ENTRY_REFUSED]
@@ -317,8 +393,11 @@ class _LogCheck:
             if self.reader.body(position, index) is not None:
                 self.findings.add_fault(body_back(position))
 
-    def check_indexes(self, rebuilt: Reader) -> None:
+    def check_indexes(self) -> None:
         advice = "`dent8 verify --repair` rebuilds it."
+        if self.scratch.is_on_disk:
+            self.refold.flush()  # one place is quicker to read in order than two
+        rebuilt = self.refold.snapshot.notes.rows
         for table in sorted(Table):
             for key in differing(walk(self.reader, table), walk(rebuilt, table)):
                 has_names = SEP in key and self.refold.snapshot.notes.has_outside_text()
@@ -326,7 +405,8 @@ class _LogCheck:
                 row = f"{table.name.lower()} {named}"
                 self.findings.add(Found.INDEX_MISMATCH, f"The index row {row} is wrong. {advice}")
         for tier in Tier:
-            for number in differing(all_documents(self.reader, tier), all_documents(rebuilt, tier)):
+            stored = ((d.number, digest_of_document(d)) for d in all_documents(self.reader, tier))
+            for number in differing(stored, self.scratch.documents(tier)):
                 self.findings.add(
                     Found.SEARCH_MISMATCH, f"It is indexed wrongly. {advice}", number >> 16
                 )
@@ -360,6 +440,13 @@ def _is_from_outside(fact: Fact) -> bool:
 
 def differing(left: Iterable[tuple[Any, ...]], right: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
     """Of two lists sorted by their first field, the keys whose rows are not alike in both."""
+    left, right = iter(left), iter(right)
+    # Most lists are alike to their ends, and comparing in step is much quicker than merging.
+    for one, other in zip_longest(left, right):
+        if one != other:
+            left = chain([one] if one else [], left)
+            right = chain([other] if other else [], right)
+            break
     for key, group in groupby(heapq.merge(left, right, key=lambda row: row[0]), lambda row: row[0]):
         rows = list(group)
         if len(rows) != 2 or rows[0] != rows[1]:
