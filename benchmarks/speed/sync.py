@@ -1,18 +1,20 @@
-"""What one more trusted write costs to share, on a branch of 10,000 one-write commits.
+"""What it costs to join a branch of 10,000 one-write commits, and to share one more write there.
 
-The yardstick is a bare `git fetch` of one commit, a bare `git push` of one, and `dent8 --version`.
+A join is held against release 0.1.0's, of a branch of the same facts that it made itself. For
+a write, the yardstick is a bare `git fetch` of one commit, a bare `git push` of one, and
+`dent8 --version`.
+
 Whole processes, started in turn so that a busy machine slows them alike, compared by medians.
 """
 
+import json
 import os
 import statistics
-import subprocess
 import sys
-import time
-from pathlib import Path
 from unittest import mock
 
-from speed.measuring import compare, shown
+from speed.clones import Clone, bare_remote, released
+from speed.measuring import compare
 
 import dent8
 from dent8.memory.api import caller_of
@@ -20,26 +22,8 @@ from dent8.sync.layout import BRANCH, files
 
 WRITES = 10_000
 ROUNDS = 30
-DENT8 = str(Path(sys.executable).with_name("dent8"))
-
-
-class Clone:
-    def __init__(self, remote: Path, name: str) -> None:
-        self.home = remote.parent / name
-        self.path = self.home / "shop"
-        self.path.mkdir(parents=True)
-        self.run("git", "clone", "--quiet", remote.as_uri(), ".")
-
-    def run(self, *command: str, given: bytes = b"") -> float:
-        environment = {"HOME": str(self.home), "PATH": os.environ["PATH"]}
-        start = time.perf_counter()
-        done = subprocess.run(
-            command, cwd=self.path, env=environment, input=given, capture_output=True
-        )
-        if done.returncode:
-            sys.exit(f"{command} failed: {done.stdout + done.stderr!r}")
-        self.said = done.stdout.decode()
-        return time.perf_counter() - start
+JOINS = 3
+FACTS = [(f"service:s{n}", "owner", f"Team {n} answers for it") for n in range(1, WRITES)]
 
 
 def commit(ref: str, path: str, data: bytes, start: str = "") -> bytes:
@@ -49,18 +33,37 @@ def commit(ref: str, path: str, data: bytes, start: str = "") -> bytes:
 
 def long_history(ada: Clone, key: str) -> str:
     """Signs the writes, and lays down the commits that pushing each of them would have made."""
-    ada.run(DENT8, "init", "--key", key, "--agent", "none")
+    ada.dent8("init", "--key", key, "--agent", "none")
     with mock.patch.dict(os.environ, HOME=str(ada.home)), dent8.open(key, cwd=ada.path) as memory:
         with caller_of(memory).log.batch(memory.signer):
-            for number in range(1, WRITES):
-                memory.assert_fact(f"service:s{number}", "owner", f"Team {number} answers for it")
+            for fact in FACTS:
+                memory.assert_fact(*fact)
         with caller_of(memory).log.snapshot() as snapshot:
             project, written = snapshot.head.project, files(snapshot, range(WRITES))
+    publish(ada, written)
+    return project
+
+
+def long_history_as_released(ada: Clone, key: str) -> str:
+    ada.dent8("init", "--key", key, "--agent", "none")
+    ada.fill_as_released(FACTS, key)
+    project, written = json.loads(ada.said)
+    publish(ada, {path: text.encode() for path, text in written.items()})
+    return project
+
+
+def publish(ada: Clone, written: dict[str, bytes]) -> None:
     stream = b"".join(commit(f"refs/heads/{BRANCH}", *file) for file in written.items())
     ada.run("git", "fast-import", "--quiet", given=stream)
     ada.run("git", "push", "--quiet", "origin", BRANCH, f"{BRANCH}:plain")
-    ada.run(DENT8, "sync")
-    return project
+    ada.dent8("sync")
+
+
+def join(newcomer: Clone, project: str) -> float:
+    taken = newcomer.dent8("join", project, "--agent", "none")
+    if f"{WRITES:,} trusted writes" not in newcomer.said:
+        sys.exit("Not every write arrived, so the join's time would mean nothing.")
+    return taken
 
 
 def one_round(ada: Clone, bob: Clone, key: str, number: int) -> dict[str, float]:
@@ -69,9 +72,9 @@ def one_round(ada: Clone, bob: Clone, key: str, number: int) -> dict[str, float]
     taken = {
         "git push": ada.run("git", "push", "--quiet", "origin", "plain"),
         "git fetch": bob.run("git", "fetch", "--quiet", "origin", "plain"),
-        "dent8 --version": bob.run(DENT8, "--version"),
-        "dent8 assert": ada.run(DENT8, "assert", f"new:s{number}", "owner", "Ada", "--key", key),
-        "dent8 sync": bob.run(DENT8, "sync"),
+        "dent8 --version": bob.dent8("--version"),
+        "dent8 assert": ada.dent8("assert", f"new:s{number}", "owner", "Ada", "--key", key),
+        "dent8 sync": bob.dent8("sync"),
     }
     if "Brought in 1 trusted write" not in bob.said:
         sys.exit("The write did not arrive, so its time would mean nothing.")
@@ -79,11 +82,15 @@ def one_round(ada: Clone, bob: Clone, key: str, number: int) -> dict[str, float]
 
 
 def run(logs):
-    remote, key = logs.folder() / "shop.git", logs.key
-    subprocess.run(["git", "init", "--quiet", "--bare", remote], check=True)
+    remote, old_remote, key = bare_remote(logs.folder()), bare_remote(logs.folder()), logs.key
     project = long_history(ada := Clone(remote, "ada"), key)
-    bob = Clone(remote, "bob")
-    print(f"  dent8 join: {shown(bob.run(DENT8, 'join', project, '--agent', 'none'))}")
+    old_project = long_history_as_released(Clone(old_remote, "ada", released()), key)
+    ours, theirs = [], []
+    for number in range(JOINS):
+        ours.append(join(bob := Clone(remote, f"bob{number}"), project))
+        theirs.append(join(Clone(old_remote, f"bob{number}", released()), old_project))
+    work = f"dent8 join of {WRITES:,} writes, against release 0.1.0"
+    compare(work, statistics.median(ours), statistics.median(theirs), 1 / 3)
     rounds = [one_round(ada, bob, key, number) for number in range(ROUNDS)]
     medians = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
     yardstick = sum(medians[name] for name in ("git push", "git fetch", "dent8 --version"))
