@@ -62,6 +62,8 @@ def test_a_note_takes_three_round_trips_even_as_the_tree_grows(world, relay):
 
 
 def test_a_remembered_text_is_stored_in_three_and_then_compared_with_others(world, relay):
+    for day in ("Tuesday", "Wednesday", "Thursday", "Friday"):
+        world.agent.remember(f"No deploys on {day}")
     before, stored_after = relay.round_trips, []
     log = caller_of(world.agent).log
     log._announce = lambda trusted: stored_after.append(relay.round_trips - before)
@@ -93,6 +95,14 @@ def test_what_is_expected_changes_no_answer(store):
         assert writer.scan("lfew", "lfew" + END, 9) == [("lfew2", b"2")]
         writer.clear_indexes()
         assert writer.get("lfew2") is None
+
+
+def test_a_body_that_was_read_and_then_destroyed_is_gone(world, store):
+    with store.writing() as writer:
+        assert writer.body(1, 0)
+        writer.destroy(1, 0)
+
+        assert writer.body(1, 0) is None
 
 
 def test_work_does_not_grow_with_the_project_under_plans_made_while_it_was_empty(

@@ -99,7 +99,8 @@ WITH asked AS MATERIALIZED (
     WHERE NOT EXISTS (TABLE by_rare_words) GROUP BY number
     ORDER BY score DESC, number DESC LIMIT %(limit)s
 )
-SELECT coalesce((SELECT fact_id FROM dent8.documents WHERE {_TIER} AND number = best.number), '')
+SELECT number,
+    coalesce((SELECT fact_id FROM dent8.documents WHERE {_TIER} AND number = best.number), '')
 FROM best ORDER BY score DESC, number DESC
 """
 

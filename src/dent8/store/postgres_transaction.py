@@ -28,6 +28,7 @@ _LONGEST_QUEUE = 256  # statements
 _FEW_ROWS = 16  # a prefix that has as many is not fetched ahead
 _MOST_KNOWN = 10_000  # prefixes
 _MOST_NEWEST = 16  # entries
+_MOST_BODIES = 32  # to fetch ahead
 
 _OURS = "project = %(project)s"
 _ENTRY = f"SELECT position, hash, write_id, seq, data FROM dent8.entries WHERE {_OURS}"
@@ -43,6 +44,7 @@ LATERAL (
     ORDER BY key LIMIT %(limit)s
 ) AS found
 """
+_BODY = f"SELECT data FROM dent8.bodies WHERE {_OURS} AND position = %(p)s AND event = %(e)s"
 _ADD_ENTRY = """
 INSERT INTO dent8.entries
 VALUES (%(project)s, %(position)s, %(hash)s, %(write_id)s, %(seq)s, %(data)s)
@@ -94,6 +96,8 @@ class Transaction:
         self._uses_rows = False
         self._newest: deque[Stored] = deque(maxlen=_MOST_NEWEST)  # the log's end, oldest first
         self._chain_pages: dict[tuple[int, int], list[Stored]] = {}  # by start and limit
+        self._expected_bodies: list[tuple[int, int]] = []  # positions and events
+        self._bodies: dict[tuple[int, int], bytes] = {}
 
     # Round trips
 
@@ -210,9 +214,19 @@ class Transaction:
         return next(iter(self._entries(f"{_ENTRY} AND write_id = %(id)s", id=write_id)), None)
 
     def body(self, position: int, event: int) -> bytes | None:
-        sql = f"SELECT data FROM dent8.bodies WHERE {_OURS} AND position = %(p)s AND event = %(e)s"
-        found = self.run(sql, p=position, e=event)
-        return found[0][0] if found else None
+        if (position, event) not in self._bodies:
+            self._fetch_bodies({(position, event), *self._expected_bodies})
+        return self._bodies.get((position, event))
+
+    def _fetch_bodies(self, places: set[tuple[int, int]]) -> None:
+        asked = {place: self.queue(_BODY, p=place[0], e=place[1]) for place in places}
+        self._expected_bodies.clear()
+        self._round_trip()
+        if len(self._bodies) > _MOST_BODIES:
+            self._bodies.clear()  # or a long read would keep every text
+        for place, statement in asked.items():
+            if statement.rows:
+                self._bodies[place] = statement.rows[0][0]
 
     def bodies(self, start: int, stop: int) -> list[StoredBody]:
         sql = (
@@ -257,9 +271,13 @@ class Transaction:
         if not words:
             return []
         values = postgres_search.values_to_match(words, limit)
-        names = [name for (name,) in self.run(postgres_search.MATCH, tier=tier.value, **values)]
-        self._expected.add(Table.FACT + name for name in names if name)
-        return names
+        found = self.run(postgres_search.MATCH, tier=tier.value, **values)
+        # The best matches are read next. A document is numbered by its body's position and event.
+        for number, name in found[:_MOST_BODIES]:
+            self._expected_bodies.append(divmod(number, 1 << 16))
+            if name and tier is not Tier.TRUSTED:
+                self._expected.add([Table.FACT + name])
+        return [name for _, name in found]
 
     def documents(self, tier: Tier, start: int, limit: int) -> list[Document]:
         sql = (
@@ -287,6 +305,7 @@ class Transaction:
     def destroy(self, position: int, event: int) -> None:
         sql = f"DELETE FROM dent8.bodies WHERE {_OURS} AND position = %(p)s AND event = %(e)s"
         self._change(sql, p=position, e=event)
+        self._bodies.pop((position, event), None)
 
     def apply(self, changes: Mapping[str, bytes]) -> None:
         kept = {key.encode(): value for key, value in changes.items() if value}
