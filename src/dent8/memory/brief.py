@@ -8,7 +8,7 @@ only the room that is left, and if they fail the rest is served without them.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from dent8.core.body import Body, Value
@@ -53,6 +53,8 @@ _NOUNS = {
     "team": "teammate's request",
 }
 
+Decide = Callable[[TrustedSnapshot, Wanted], Decisions]
+
 
 class ReadLog(NamedTuple):
     """One log's decisions, as they were read."""
@@ -89,15 +91,16 @@ def read_signed(
     in_all: int | None = None,
     loads: Loads | None = None,
     location: Location | None = None,
+    decide: Decide = team_decisions,
 ) -> Signed:
     """With `whole`, its telling can go on past the start. `in_all` caps the whole brief's bytes."""
     place = Place(location or caller.location)
-    team = _read_log(caller, wanted, place, whole, loads)
+    team = _read_log(caller, wanted, place, whole, loads, decide)
     own, own_fault = None, None
     try:
         personal = caller.personal()
         if personal:
-            own = _read_log(personal, wanted, place, whole, loads)
+            own = _read_log(personal, wanted, place, whole, loads, decide)
     except Exception as error:  # one person's damaged log must not cost the team's decisions
         own_fault = cause_of(error)
     room = LATER_BYTES
@@ -112,10 +115,10 @@ def read_signed(
 
 
 def _read_log(
-    caller: Caller, wanted: Wanted, place: Place, whole: bool, loads: Loads | None
+    caller: Caller, wanted: Wanted, place: Place, whole: bool, loads: Loads | None, decide: Decide
 ) -> ReadLog:
     with caller.naming_facts(), caller.log.trusted_snapshot() as trusted:
-        decisions = team_decisions(trusted, wanted)
+        decisions = decide(trusted, wanted)
         if whole:
             return ReadLog(trusted, decisions, *whole_catalog(trusted, decisions, loads)[:2])
         return ReadLog(trusted, decisions, *catalog_for_start(trusted, decisions, place, loads)[:2])

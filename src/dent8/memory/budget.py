@@ -30,7 +30,8 @@ class BriefBudget:
 
     def __init__(self, view: AsOf) -> None:
         self._view = view
-        eligible, _, self.stale = candidates(view)
+        found = candidates(view)
+        eligible, self.stale = found.in_order, found.stale
         self._passages = passages_in(view)
         self._all = in_brief_order(self._passages.of(eligible))
         self._in_order = [one for one in self._all if one.opens_the_brief]

@@ -22,7 +22,7 @@ from dent8.core.fact_text import (
 )
 from dent8.core.grouped_lines import Line, size_together
 from dent8.core.scope import Scope
-from dent8.core.times import DAY, MAX_TIME
+from dent8.core.times import DAY
 from dent8.delivery.catalog import Catalog, Contents, Entry, Gone, Load, Standing
 from dent8.delivery.place import Place
 from dent8.memory.citations import imported_files
@@ -86,15 +86,6 @@ def whole_catalog(
     snapshot: TrustedSnapshot, decisions: Decisions, loads: Loads | None
 ) -> Catalogued:
     return _Cataloguer(snapshot, decisions, decisions.later, loads).catalogued(whole=True)
-
-
-def next_change(snapshot: TrustedSnapshot) -> int:
-    """When the clock alone will next change what is told."""
-    times: list[int | None] = []
-    for fact in snapshot.trusted.facts():
-        if not fact.erased:
-            times += (fact.term.valid_from, fact.expires_at)
-    return min((time for time in times if time and time > snapshot.now), default=MAX_TIME)
 
 
 def named(fact: Fact, value: Value | None) -> str:

@@ -33,7 +33,7 @@ CAPPED_BUDGET = 9500
 # These two are kept free whether or not they are used, so that nothing else can move the cut.
 CLOSING_BYTES = 337
 _LEFT_OUT_BYTES = 300
-_MISSES = 50  # facts too long for the room that is left, before the rest are given up
+MISSES = 50  # facts too long for the room that is left, before the rest are given up
 _NEARLY_FULL = 1000
 
 
@@ -53,6 +53,7 @@ class Candidates(NamedTuple):
     in_order: list[Candidate]
     omitted: dict[str, int]  # why the other holders are not candidates
     stale: int  # the holders that wait for review as stale
+    rest: Sequence[str] = ()  # the short ids of more, which are known not to fit (`shortlist.py`)
 
 
 class Decisions(NamedTuple):
@@ -60,7 +61,8 @@ class Decisions(NamedTuple):
     served: list[tuple[Fact, Body]]
     omitted: dict[str, int]  # stale, not_yet_valid, flagged and over_budget
     left_out: list[Candidate]  # they apply everywhere, and did not fit
-    passed_over: list[tuple[Fact, Body]]  # the first of those
+    rest: Sequence[str]  # as in `Candidates`: these were left out too
+    passed_over: list[tuple[Fact, Body]]  # the first that were left out
     scoped: list[Candidate]  # they apply to some paths or branches alone
     stale: int
     budget: int
@@ -84,13 +86,16 @@ class Fitted(NamedTuple):
 EVERYTHING = Wanted()
 
 
-def team_decisions(snapshot: TrustedSnapshot, wanted: Wanted = EVERYTHING) -> Decisions:
+def team_decisions(
+    snapshot: TrustedSnapshot, wanted: Wanted = EVERYTHING, found: Candidates | None = None
+) -> Decisions:
+    """`found` is for a caller that has the candidates already."""
     timeline = Timeline(snapshot.trusted, snapshot.now, wanted.as_of, wanted.valid_at)
     budget = snapshot.trusted.policy.brief_budget
     if wanted.most_bytes:
         budget = min(budget, wanted.most_bytes)
     # 1. Which facts may be served, in which passages, and in what order.
-    found = candidates(timeline, wanted)
+    found = found or candidates(timeline, wanted)
     body_of = cache(snapshot.body)
     passages = Passages(timeline, body_of)
     in_order = in_brief_order(passages.of(found.in_order), wanted.client)
@@ -100,13 +105,14 @@ def team_decisions(snapshot: TrustedSnapshot, wanted: Wanted = EVERYTHING) -> De
     left_out = chosen.left_out_facts()
     others = [one for one in in_order if not one.opens_the_brief and one.told != "asked"]
     heading = OWN_HEADING if snapshot.head.personal else HEADING
-    listed = chosen.text + _left_out_line(chosen.left_out, body_of)
+    listed = chosen.text + _left_out_line(chosen.left_out, len(found.rest), body_of)
     return Decisions(
         text=heading + (listed or NO_FACTS + "\n"),
         served=[(fact, body_of(fact)) for fact in served.values()],
-        omitted=found.omitted | {"over_budget": len(left_out)},
+        omitted=found.omitted | {"over_budget": len(left_out) + len(found.rest)},
         left_out=left_out,
-        passed_over=[(fact, body_of(fact)) for fact, _ in left_out[:_MISSES]],
+        rest=found.rest,
+        passed_over=[(fact, body_of(fact)) for fact, _ in left_out[:MISSES]],
         scoped=[one for one in found.in_order if one.fact.scope.limited],
         stale=found.stale,
         budget=budget,
@@ -138,7 +144,7 @@ def retold(decisions: Decisions, is_loaded: Callable[[Line], bool], files: Conta
         if one.opens_the_brief and not (one.file and one.file.outline.name in files)
     ]
     listed = fitted(decisions.first, lines_of, MOST_BUDGET * 2).text
-    listed += _left_out_line(left_out, passages.body_of)
+    listed += _left_out_line(left_out, len(decisions.rest), passages.body_of)
     if not listed and decisions.first:
         listed = "(none but those in your instruction files)\n"
     return decisions.heading + (listed or NO_FACTS + "\n")
@@ -199,7 +205,7 @@ def fitted(
     left_out: list[Passage] = []
     said_by: dict[str, str] = {}  # by a rule's wording, the fact that has given it
     for at, passage in enumerate(in_order):
-        if len(left_out) > _MISSES and laid_out.room < _NEARLY_FULL:
+        if len(left_out) > MISSES and laid_out.room < _NEARLY_FULL:
             left_out += in_order[at:]
             break
         heading = passage.heading
@@ -241,11 +247,11 @@ def place_in_brief(candidate: Candidate) -> tuple[bool, bool, int, int, int]:
     return *tier, -fact.authority.rank, -fact.origin.order, fact.index
 
 
-def _left_out_line(left_out: Sequence[Passage], body_of: Callable[[Fact], Body]) -> str:
+def _left_out_line(left_out: Sequence[Passage], more: int, body_of: Callable[[Fact], Body]) -> str:
     if not left_out:
         return ""
-    count = sum(len(passage.members) for passage in left_out)
-    firsts = (passage.members[0].fact for passage in left_out[:_MISSES])
+    count = more + sum(len(passage.members) for passage in left_out)
+    firsts = (passage.members[0].fact for passage in left_out[:MISSES])
     topics = [topic_of(fact, body_of(fact).value) for fact in firsts]
     line = f"Left out for space: {count:,}. They come when related, and `search` finds them"
     words = topics_within(topics, _LEFT_OUT_BYTES - size(line) - len(" by: .\n"))

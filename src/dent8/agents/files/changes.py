@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -11,8 +11,6 @@ from dent8 import home
 from dent8.agents.files import known, seals
 from dent8.agents.files.arrivals import ChangedFile
 from dent8.agents.files.block import BEGIN, with_block
-from dent8.agents.files.block_check import BlockState, block_state
-from dent8.agents.files.block_content import block_content
 from dent8.agents.files.content import (
     Content,
     content_of,
@@ -36,6 +34,9 @@ from dent8.log.same_value import facts_ever_in
 from dent8.memory.caller import Caller
 from dent8.memory.review.files import Arrival
 from dent8.proof.canonical import digest
+
+if TYPE_CHECKING:
+    from dent8.agents.files.block_check import BlockState
 
 # An agent writes both versions of a file, so it could make two that share a short id.
 ID_DIGITS = 32
@@ -113,7 +114,7 @@ class FileChanges:
                 found.append(shown_name(path, self.root))
         return found
 
-    def block_state(self, path: str, content: Content | None) -> BlockState | None:
+    def block_state(self, path: str, content: Content | None) -> "BlockState | None":
         """It takes a whole brief to tell, so only a file with a block asks."""
         if content is None or content.bare is None or content.text is None:
             return None
@@ -204,8 +205,10 @@ class FileChanges:
         return file.arrival(self.branch, bool(sealed and self._made_here(sealed)))
 
 
-def _block_state(caller: Caller, path: str, text: str) -> BlockState | None:
+def _block_state(caller: Caller, path: str, text: str) -> "BlockState | None":
     """None while a trusted value is damaged: files are still judged, and no block passes."""
+    from dent8.agents.files.block_check import block_state  # it loads the Markdown parser
+
     try:
         return block_state(caller, path, text)
     except Refused as error:
@@ -310,6 +313,8 @@ def restore(caller: Caller, survey: FileChanges, change: FileChange) -> str | No
     content = change.then
     had_block = any(survey.block_state(change.path, each) for each in (content, change.now))
     if content and content.text is not None and had_block:
+        from dent8.agents.files.block_content import block_content
+
         block = block_content(caller, change.path, content.text)
         content = content_of(with_block(content.text, block.text).encode())
     copy = keep_copy(change.path, caller.project_id)

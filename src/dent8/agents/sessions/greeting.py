@@ -31,6 +31,7 @@ from dent8.memory import brief
 from dent8.memory.brief import Signed, Unsigned
 from dent8.memory.caller import Caller
 from dent8.memory.cataloguing import wanted_by
+from dent8.trusted.shortlist import decisions_at_a_start
 
 if TYPE_CHECKING:
     from dent8.memory.news import News
@@ -105,7 +106,7 @@ def _signed(open_memory: Opener, client: str, in_all: int | None) -> tuple[Calle
     with ExitStack() as on_failure:
         caller = on_failure.enter_context(open_memory())
         signed = brief.read_signed(
-            caller, wanted_by(client), in_all=in_all, loads=loads_of(client, caller.root)
+            caller, wanted_by(client), in_all=in_all, loads=loads_of(client, caller.root), decide=decisions_at_a_start
         )
         on_failure.pop_all()
         return caller, signed

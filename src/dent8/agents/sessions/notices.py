@@ -52,7 +52,8 @@ def _dropped_out(signed: Signed) -> list[str]:
         f"To keep it there: dent8 scope {short(fact.id)} --always"
         for fact, body in dropped[:_NAMED]
     ]
-    count = sum(short(fact.id) in before for fact, _ in decisions.left_out)
+    left_out = {*(short(fact.id) for fact, _ in decisions.left_out), *decisions.rest}
+    count = len(left_out.intersection(before))
     if count > len(lines):
         more = count - len(lines)
         lines.append(f"{more:,} more no longer fit. `dent8 facts --left-out` lists them.")

@@ -12,8 +12,9 @@ from dent8.delivery.catalog_file import CatalogFile
 from dent8.disk import write_whole
 from dent8.log.beside_pin import drop_catalogs
 from dent8.memory.caller import Caller
-from dent8.memory.cataloguing import Loaded, Loads, next_change, wanted_by, whole_catalog
+from dent8.memory.cataloguing import Loaded, Loads, wanted_by, whole_catalog
 from dent8.trusted.decisions import team_decisions
+from dent8.trusted.shortlist import next_change
 
 _DAMAGE = (Code.CHAIN_BROKEN, Code.CORRUPT_EVENT, Code.UPGRADE_REQUIRED)
 _CLOCK_SLACK = 60_000  # a clock that is set back by more than this ends a catalog
