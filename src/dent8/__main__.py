@@ -28,14 +28,33 @@ def _run() -> None:
 
         if sys.argv[2:] and sys.argv[2] in hooks.JOBS:
             code = hooks.run(sys.argv[2], sys.argv[3:])
-            # Tidying the interpreter away would be a tenth of a hook's time.
-            sys.stdout.flush()
-            sys.stderr.flush()
-            os._exit(code)
+            _end_at_once(code)
+            sys.exit(code)
+
+    import atexit
+
+    codes: list[int] = []
+
+    # Python waits for threads, and then calls the newest exit handler first. So this one is last.
+    @atexit.register
+    def end() -> None:
+        if codes:
+            _end_at_once(codes[0])
 
     from dent8.cli.main import run
 
-    sys.exit(run(sys.argv[1:]))
+    codes.append(run(sys.argv[1:]))
+    sys.exit(codes[0])
+
+
+def _end_at_once(code: int) -> None:
+    """Tidying the interpreter away would be a tenth of a command's time."""
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except (OSError, ValueError, AttributeError):
+        return  # Python knows how to end with a stream that is closed or broken
+    os._exit(code)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ JOBS = (
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _REFRESH_SECONDS = 120
 _FETCH_SECONDS = 300
+_WATCH_SECONDS = 300  # each run of git has a shorter limit of its own
 
 
 def run(job: str, arguments: list[str]) -> int:
@@ -97,21 +98,33 @@ def _is_started_twice(event: "Event") -> bool:
 
 def _start(job: str, event: "Event") -> str:
     location = event.location()
-    if job == "session-start":
-        _fetch_if_due(event, at_a_start=not event.agent)
-        _watch_start(event, location)
+    if job == "brief-rest":
+        return _rest_of_brief(event, location) if location else ""
+    _fetch_if_due(event, at_a_start=not event.agent)
     if location is None:
         from dent8.agents.sessions import above
 
-        return event.answer_a_start(*above.notice(event)) if job == "session-start" else ""
-    from dent8.agents.sessions import start
+        _watch_start(event, None)
+        return event.answer_a_start(*above.notice(event))
+    from dent8.agents.background import BackgroundTask, Deadline
 
-    if job == "brief-rest":
-        return start.rest_of_brief(event, location, lambda: _opened(location.start))
-    answer = start.at_start(event, location, lambda: _opened(location.start))
+    # It mostly waits for git and the disk, and the brief needs nothing from it.
+    watching = BackgroundTask(lambda: _watch_start(event, location), Deadline(_WATCH_SECONDS))
+    try:
+        from dent8.agents.sessions import start
+
+        answer = start.at_start(event, location, lambda: _opened(location.start))
+    finally:
+        watching.result()
     if event.text("source") == "compact":
         return answer
     return event.also_showing(answer, _held_notes(event, location, is_start=True))
+
+
+def _rest_of_brief(event: "Event", location: "home.Location") -> str:
+    from dent8.agents.sessions import start
+
+    return start.rest_of_brief(event, location, lambda: _opened(location.start))
 
 
 def _at_turn_end(event: "Event") -> str:
@@ -202,11 +215,9 @@ def _say(answer: str) -> None:
 def _opened(folder: str) -> "Caller":
     from dent8.agents.sessions.greeting import LOCK_SECONDS
     from dent8.log.append import Door
-    from dent8.memory.api import caller_of
-    from dent8.project.open import open_memory
+    from dent8.project.open import open_caller
 
-    door = Door("hook", for_agents=True)
-    return caller_of(open_memory(door, cwd=folder, wait_seconds=LOCK_SECONDS))
+    return open_caller(Door("hook", for_agents=True), cwd=folder, wait_seconds=LOCK_SECONDS)
 
 
 def _refresh(project: str, client: str) -> int:

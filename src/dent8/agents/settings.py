@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import tomllib
 from collections.abc import Callable
 from typing import Any
 
@@ -146,6 +145,8 @@ class TomlSettings(Settings):
     """Adds and removes whole tables as text, and checks by parsing that nothing else changed."""
 
     def loads(self, text: str) -> Any:
+        import tomllib
+
         return tomllib.loads(text.removeprefix("\ufeff"))
 
     def put(self, keys: tuple[str, ...], value: Any) -> None:

@@ -46,6 +46,16 @@ class CatalogFile:
 
     def load(self) -> Saved | None:
         """None if there is none that still stands."""
+        standing = self._standing()
+        if standing is None:
+            return None
+        catalog, shared, age = standing
+        return Saved(Catalog.unpacked(catalog), shared, age)
+
+    def stands(self) -> bool:
+        return self._standing() is not None
+
+    def _standing(self) -> tuple[bytes, bool, float] | None:
         try:
             with open(home.pin_file(self.project), "rb") as file:
                 head = quick_json.loads(file.read())["head"]
@@ -60,7 +70,7 @@ class CatalogFile:
         catalog, since, until, signs, shared = marshal.loads(packed)
         if not since <= time.time() * 1000 < until or signs != home.file_signs(list(signs)):
             return None
-        return Saved(Catalog.unpacked(catalog), shared, abs(age))
+        return catalog, shared, abs(age)
 
     def packed(self, catalog: Catalog, since: int, until: int, signs: Signs, shared: bool) -> bytes:
         """It holds between two times, in Unix milliseconds, while those files are as they were."""

@@ -10,8 +10,6 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from cryptography.exceptions import InvalidTag
-
 from dent8 import home
 from dent8.disk import sync_name, write_whole
 
@@ -54,6 +52,8 @@ class Machine:
         """None for a box that another machine made, or that was changed."""
         if not self.has_salt:
             return None
+        from cryptography.exceptions import InvalidTag
+
         try:
             data = bytes.fromhex(box)
             nonce, encrypted = data[:_NONCE_BYTES], data[_NONCE_BYTES:]

@@ -3,9 +3,6 @@
 from collections.abc import Callable
 from typing import cast
 
-from cryptography.exceptions import InvalidTag, UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-
 from dent8.core.errors import Code, Refused
 from dent8.keys.signer import KeySigner
 from dent8.proof.sshkeys import ED25519, BadKey, decode_key, key_of_blob
@@ -20,7 +17,7 @@ _BEGIN, _END = (f"-----{edge} OPENSSH PRIVATE KEY-----" for edge in ("BEGIN", "E
 _MAGIC = b"openssh-key-v1\0"
 _CIPHERS = (b"none", b"aes256-ctr", b"aes256-cbc", b"aes256-gcm@openssh.com")
 # How cryptography's loader meets a wrong passphrase or a damaged private half.
-_UNREADABLE = (ValueError, InvalidTag, NotImplementedError, IndexError)
+_UNREADABLE = (ValueError, NotImplementedError, IndexError)
 
 
 class PrivateKey:
@@ -55,6 +52,8 @@ class PrivateKey:
         return self._cipher != b"none"
 
     def unlock(self, name: str, ask: Ask | None) -> KeySigner:
+        from cryptography.exceptions import UnsupportedAlgorithm
+
         if self.encrypted:
             signer = self._decrypt(name, ask)
         else:
@@ -68,6 +67,8 @@ class PrivateKey:
         return signer
 
     def _decrypt(self, name: str, ask: Ask | None) -> KeySigner:
+        from cryptography.exceptions import InvalidTag, UnsupportedAlgorithm
+
         if self._cipher not in _CIPHERS:
             raise BadKey("its cipher is not supported; change it: `ssh-keygen -p -Z aes256-ctr`")
         if ask is None:
@@ -82,7 +83,7 @@ class PrivateKey:
                 raise Refused(Code.SIGNING_CANCELLED, "no passphrase was given; nothing is signed")
             try:
                 return self._load(_typed_bytes(passphrase))
-            except _UNREADABLE:
+            except (*_UNREADABLE, InvalidTag):
                 continue
             except UnsupportedAlgorithm as error:
                 raise BadKey(f"it cannot be decrypted: {error}") from None
@@ -100,6 +101,7 @@ class PrivateKey:
 
     def _load(self, password: bytes | None) -> KeySigner:
         from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
         from cryptography.hazmat.primitives.serialization import load_ssh_private_key
 
         armoured = f"{_BEGIN}\n{to_base64(self._data)}\n{_END}\n".encode()
@@ -111,6 +113,7 @@ class PrivateKey:
 def new_key(passphrase: str | None) -> tuple[KeySigner, str]:
     """A fresh Ed25519 key, and the text of its private key file."""
     from cryptography.hazmat.primitives import serialization
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
     form = serialization.PrivateFormat.OpenSSH
     encryption = (

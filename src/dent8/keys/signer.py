@@ -1,8 +1,9 @@
-"""What the write path asks of a key, and the signer that holds its key in memory."""
+"""What the write path asks of a key, and the signer that holds its key in memory.
+
+`cryptography` is imported where it is used, since a command that signs nothing has no need of it.
+"""
 
 from typing import TYPE_CHECKING, Protocol
-
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from dent8.proof.signatures import ed25519_signature, sshsig_payload, sshsig_signature
 from dent8.proof.sshkeys import ED25519, P256, P256_CURVE, key_of_blob
@@ -10,6 +11,7 @@ from dent8.proof.sshwire import magnitude, strings
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 
 class Signer(Protocol):
@@ -29,6 +31,8 @@ class KeySigner:
     """An Ed25519 or P-256 private key in this process's memory."""
 
     def __init__(self, key: "Ed25519PrivateKey | EllipticCurvePrivateKey") -> None:
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
         self._key = key
         if isinstance(key, Ed25519PrivateKey):
             blob = strings(ED25519.encode(), key.public_key().public_bytes_raw())
@@ -40,10 +44,14 @@ class KeySigner:
 
     @classmethod
     def generate(cls) -> "KeySigner":
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
         return cls(Ed25519PrivateKey.generate())
 
     @classmethod
     def from_seed(cls, seed: bytes) -> "KeySigner":
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
         return cls(Ed25519PrivateKey.from_private_bytes(seed))
 
     @property
@@ -55,6 +63,8 @@ class KeySigner:
         return True
 
     def sign(self, message: bytes) -> str:
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
         if isinstance(self._key, Ed25519PrivateKey):
             return ed25519_signature(self._key.sign(message))
         return sshsig_signature(self._public_key, _sign_p256(self._key, sshsig_payload(message)))

@@ -1,6 +1,8 @@
 """Which decisions the brief has room for, and what one more would push out."""
 
 from bisect import insort
+from collections import Counter
+from collections.abc import Collection
 from functools import cache
 
 from msgspec.structs import replace
@@ -9,11 +11,14 @@ from dent8.core.body import Body, Value
 from dent8.core.fact import Fact, Origin
 from dent8.core.grouped_lines import Line
 from dent8.core.scope import Scope
+from dent8.core.state import slot_key
 from dent8.memory.as_of import AsOf
 from dent8.memory.cataloguing import can_be_told
 from dent8.trusted.decisions import (
     CAPPED_BUDGET,
+    Candidates,
     Fitted,
+    Wanted,
     candidates,
     fitted,
     in_brief_order,
@@ -28,17 +33,38 @@ class BriefBudget:
     Most clients take no more than `CAPPED_BUDGET`, whatever policy allows, so that is what counts.
     """
 
-    def __init__(self, view: AsOf) -> None:
+    def __init__(self, view: AsOf, found: Candidates | None = None) -> None:
         self._view = view
-        found = candidates(view)
-        eligible, self.stale = found.in_order, found.stale
+        self._found = found or candidates(view)
+        self.stale = self._found.stale
         self._passages = passages_in(view)
-        self._all = in_brief_order(self._passages.of(eligible))
+        self._all = in_brief_order(self._passages.of(self._found.in_order))
         self._in_order = [one for one in self._all if one.opens_the_brief]
         self._budget = min(view.snapshot.trusted.policy.brief_budget, CAPPED_BUDGET)
         chosen = fitted(self._in_order, self._passages.lines, self._budget)
         self.served = {fact.id: fact for passage in chosen.served for fact, _ in passage.members}
         self.left_out = self._left_out(chosen)
+
+    def after(self, view: AsOf, changed: Collection[tuple[str, str]]) -> "BriefBudget":
+        """For the same memory with one more write, which changed the facts of these slots alone.
+
+        A slot's candidates depend on other slots only through policy and flags.
+        """
+        before = self._found
+        has_flags = before.omitted["flagged"] or any(fact.flag for fact, _ in before.in_order)
+        if has_flags or view.snapshot.trusted.policy != self._view.snapshot.trusted.policy:
+            return BriefBudget(view)
+        in_order = [one for one in before.in_order if one.fact.slot not in changed]
+        omitted, stale = Counter(before.omitted), before.stale
+        for slot in changed:
+            wanted = Wanted(prefix=slot_key(*slot))
+            was, now = candidates(self._view, wanted), candidates(view, wanted)
+            in_order += now.in_order
+            omitted.update(now.omitted)
+            omitted.subtract(was.omitted)
+            stale += now.stale - was.stale
+        in_order.sort(key=place_in_brief)
+        return BriefBudget(view, Candidates(in_order, omitted, stale))
 
     def is_left_out(self, fact_id: str) -> bool:
         """Whether it is out of the brief for want of room alone."""

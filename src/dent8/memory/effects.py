@@ -37,7 +37,8 @@ def foresee(builder: WriteBuilder) -> Effects:
     changed_slots = dict.fromkeys(change.after.slot for change in outcome.changes)
     promoted = _promoted(builder.snapshot, after, changed_slots)
     before_view, after_view = AsOf(builder.snapshot), AsOf(after)
-    was, now = BriefBudget(before_view), BriefBudget(after_view)
+    was = BriefBudget(before_view)
+    now = was.after(after_view, changed_slots)
     stated = (after.trusted.own(name) for name in _stated(builder))
     unfitting = [
         fact

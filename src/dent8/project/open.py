@@ -18,7 +18,6 @@ from dent8.keys import KeySigner, Signer, agent_marker, load_signer
 from dent8.log.append import Door
 from dent8.log.base import wall_clock
 from dent8.log.local import LocalLog
-from dent8.memory.api import Memory, caller_of
 from dent8.memory.caller import LIBRARY, Caller, PersonalMemory, Watch
 from dent8.project.binding import (
     asked_project,
@@ -31,6 +30,7 @@ from dent8.store.protocol import Store
 from dent8.trusted.pin import HeldPin, Pin
 
 if TYPE_CHECKING:
+    from dent8.memory.api import Memory
     from dent8.memory.review.files import InstructionFiles
 
 
@@ -42,7 +42,7 @@ def open(
     write_path: str | None = None,
     cwd: str | os.PathLike[str] | None = None,
     me: bool = False,
-) -> Memory:
+) -> "Memory":
     """Opens the memory of the project at `cwd`. Without a key, every write is a note.
 
     An ingester that gives `write_path` writes under that path alone; any other claim is forged.
@@ -62,7 +62,7 @@ def open(
     return open_memory(door, key, source, None if cwd is None else os.fspath(cwd))
 
 
-def _open_own(signer: Signer | None, reference: str | None, source: str | None) -> Memory:
+def _open_own(signer: Signer | None, reference: str | None, source: str | None) -> "Memory":
     from dent8.project import mine
 
     if signer and not home.personal_project():
@@ -80,8 +80,20 @@ def open_memory(
     cwd: str | None = None,
     wait_seconds: int | None = None,
     with_personal: bool = True,
-) -> Memory:
+) -> "Memory":
     """For this user's own doors, whose reads also reach their personal memory."""
+    return _offering(open_caller(door, signer, source, cwd, wait_seconds, with_personal))
+
+
+def open_caller(
+    door: Door,
+    signer: Signer | None = None,
+    source: str | None = None,
+    cwd: str | None = None,
+    wait_seconds: int | None = None,
+    with_personal: bool = True,
+) -> Caller:
+    """For a hook, which calls its few operations directly and need not load the others."""
     location = home.locate(cwd)
     if (asked := asked_project(location)) and not is_joined(location, asked):
         from dent8.project.join import join_project
@@ -91,7 +103,12 @@ def open_memory(
     project = pinned_project(location)
     log = open_log(project, store_url(location, project), location, wait_seconds=wait_seconds)
     personal = PersonalMemory(partial(_personal, door, wait_seconds)) if with_personal else None
-    caller = Caller(log, signer, source, door, location, personal, watch=watch_for(door, location))
+    return Caller(log, signer, source, door, location, personal, watch=watch_for(door, location))
+
+
+def _offering(caller: Caller) -> "Memory":
+    from dent8.memory.api import Memory
+
     return Memory(caller, _instruction_files)
 
 
@@ -116,6 +133,7 @@ def watch_for(door: Door, location: home.Location) -> Watch | None:
 
 
 def _personal(door: Door, wait_seconds: int | None) -> Caller | None:
+    from dent8.memory.api import caller_of
     from dent8.project.mine import open_personal
 
     memory = open_personal(door, wait_seconds=wait_seconds)
@@ -136,7 +154,7 @@ def temporary(
     store: Store | None = None,
     clock: Callable[[], int] = wall_clock,
     format: int = formats.LATEST,
-) -> Memory:
+) -> "Memory":
     """A new project in memory, opened as its owner. `.signing_with(None)` is an agent's view."""
     from dent8.memory.govern.found import founding_write
     from dent8.store.in_memory import MemoryStore
@@ -146,4 +164,4 @@ def temporary(
     pin = Pin.of_founding(Message.parse(founding.write, founding.signature).id)
     local_log = LocalLog(store or MemoryStore(), HeldPin(pin), clock=clock)
     local_log.found(founding, LIBRARY)
-    return Memory(Caller(local_log, owner), _instruction_files)
+    return _offering(Caller(local_log, owner))

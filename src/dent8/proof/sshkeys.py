@@ -14,8 +14,6 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
 
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-
 from dent8.proof.sshwire import Malformed, Reader, from_base64, to_base64
 
 ED25519 = "ssh-ed25519"
@@ -150,6 +148,8 @@ def _ed25519_verifier(point: bytes) -> Verify:
     has_square_root = pow(x_squared, (_PRIME - 1) // 2, _PRIME) == 1  # Euler's criterion
     if not has_square_root:
         raise BadKey("the key's point is not on the Ed25519 curve")
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
     return Ed25519PublicKey.from_public_bytes(point).verify
 
 

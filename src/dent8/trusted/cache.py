@@ -30,7 +30,9 @@ class LinksDigest:
         self._hash = hashlib.sha256()
 
     def add(self, links: list[Stored]) -> None:
-        self._hash.update(b"".join(map(_encode, links)))
+        # Without the list's own header, so that it does not matter how many are added at a time.
+        header = len(_encode([None] * len(links))) - len(links)
+        self._hash.update(memoryview(_encode(links))[header:])
 
     def value(self) -> bytes:
         return self._hash.digest()

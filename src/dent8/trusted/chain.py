@@ -25,7 +25,7 @@ from dent8.trusted.pin import HeldPin, Pin, Pins
 from dent8.trusted.snapshot import Bodies
 
 # How many unsaved links make the fold worth saving.
-_SAVE_AT_REST = 8  # when a process starts or ends
+_SAVE_AT_REST = 1  # when a process starts or ends, so that the next need check no signature
 _SAVE_IN_USE = 512
 _SAVE_MIDWAY = 4096  # in a long fold, so that one that is cut short need not start again
 _RECOVER = "If it was restored from a backup, an owner can accept the loss with `dent8 recover`."

@@ -12,9 +12,7 @@ import json
 import os
 import re
 import shlex
-import shutil
 import sys
-import sysconfig
 
 from dent8.agents.clients.table import Client, Job, ServerList, settings_path
 from dent8.agents.wired import DENIED, SERVER_SHELL, WIRED
@@ -39,6 +37,9 @@ _CONTEXT_KEYS = {"cursor": "additional_context", "copilot": "additionalContext"}
 
 def program() -> str:
     """This installation's `dent8` by its full path, since a client's PATH may not lead to it."""
+    import shutil
+    import sysconfig
+
     beside = os.path.join(sysconfig.get_path("scripts"), "dent8")
     for path in (sys.argv[0], beside, shutil.which("dent8") or ""):
         if os.path.basename(path) == "dent8" and os.path.isfile(path) and os.access(path, os.X_OK):

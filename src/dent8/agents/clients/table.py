@@ -5,7 +5,6 @@ made later, and nothing of them is committed.
 """
 
 import os
-import shutil
 from typing import Literal
 
 from msgspec import Struct
@@ -237,6 +236,8 @@ def starts_server_in_place(source: str | None) -> bool:
 
 def detect_clients(root: str) -> list[Client]:
     """The clients that this user has. A teammate's settings in `root` do not count."""
+    import shutil
+
     return [
         client
         for client in CLIENTS

@@ -3,11 +3,9 @@
 import codecs
 import hashlib
 import os
-import shutil
 import stat
 import time
 from collections.abc import Iterator
-from urllib.parse import quote, unquote_to_bytes
 
 from msgspec import Struct
 
@@ -32,10 +30,14 @@ class Content(Struct, frozen=True, omit_defaults=True):
 
 def spelt(path: str) -> str:
     """A path as JSON can hold it, whatever its bytes."""
+    from urllib.parse import quote
+
     return quote(os.fsencode(path), safe="/ ")
 
 
 def unspelt(name: str) -> str:
+    from urllib.parse import unquote_to_bytes
+
     return os.fsdecode(unquote_to_bytes(name))
 
 
@@ -140,6 +142,8 @@ def _alike(one: list[str], other: list[str]) -> int:
 
 def keep_copy(path: str, project: str) -> str | None:
     """Copies what is about to be replaced to where no agent loads it."""
+    import shutil
+
     if not (os.path.islink(path) or os.path.isfile(path)):
         return None
     folder = os.path.join(

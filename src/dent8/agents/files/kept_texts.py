@@ -9,7 +9,6 @@ digest that every read checks, and useless to anyone else.
 import hashlib
 import os
 import re
-import shutil
 from contextlib import suppress
 
 from dent8 import home
@@ -69,6 +68,8 @@ def paths(project: str, subject: str | None = None) -> list[str]:
 
 def forget(project: str, subject: str) -> None:
     """Deletes every text that is kept for a subject."""
+    import shutil
+
     with suppress(FileNotFoundError):
         shutil.rmtree(_folder_of(project, subject))
 

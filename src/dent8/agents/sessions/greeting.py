@@ -106,7 +106,11 @@ def _signed(open_memory: Opener, client: str, in_all: int | None) -> tuple[Calle
     with ExitStack() as on_failure:
         caller = on_failure.enter_context(open_memory())
         signed = brief.read_signed(
-            caller, wanted_by(client), in_all=in_all, loads=loads_of(client, caller.root), decide=decisions_at_a_start
+            caller,
+            wanted_by(client),
+            in_all=in_all,
+            loads=loads_of(client, caller.root),
+            decide=decisions_at_a_start,
         )
         on_failure.pop_all()
         return caller, signed

@@ -100,10 +100,10 @@ def keep_and_sweep(session: str) -> None:
     now = time.time()
     if os.path.exists(swept) and abs(now - os.stat(swept).st_mtime) < _SWEEP_SECONDS:
         return
-    from shutil import rmtree
-
     with open(swept, "wb"), os.scandir(home.sessions_folder()) as entries:
         os.utime(swept)
         for entry in entries:
             if entry.is_dir() and now - entry.stat().st_mtime > KEPT_SECONDS:
+                from shutil import rmtree
+
                 rmtree(entry.path, ignore_errors=True)

@@ -61,7 +61,7 @@ def _save(caller: Caller, file: CatalogFile, reader: str, root: str) -> None:
         path = file.path_for(log.chain.pin().head)
         if location and trusted.head == log.chain.state.head:  # and not a fetch's preview
             write_whole(looked_file(file.project, location), json.dumps(signs).encode())
-        if file.load() and os.path.exists(path):
+        if file.stands() and os.path.exists(path):
             os.utime(path)
             return
         decisions = team_decisions(trusted, wanted_by(reader))

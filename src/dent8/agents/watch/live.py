@@ -1,12 +1,11 @@
 """The sessions that are running, each with the client process that hosts it."""
 
-import json
 import os
 import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from dent8 import home
+from dent8 import home, quick_json
 from dent8.agents.watch import processes
 from dent8.agents.watch.processes import Process
 from dent8.agents.watch.reading import SHELL, Reading
@@ -29,7 +28,7 @@ def register(session: str, client: str, place: home.Location, host: Process | No
     entry = Live(session, checkout_of(place), host.identity if host else "", is_client)
     home.make_private(home.live_folder())
     name = os.path.basename(home.session_folder(session))
-    write_whole(os.path.join(home.live_folder(), name), json.dumps(entry).encode())
+    write_whole(os.path.join(home.live_folder(), name), quick_json.dumps(list(entry)).encode())
 
 
 def running() -> list[Live]:
@@ -38,7 +37,7 @@ def running() -> list[Live]:
     with suppress(OSError), os.scandir(home.live_folder()) as files:
         for file in files:
             with suppress(OSError, ValueError, TypeError), open(file.path, "rb") as opened:
-                entry = Live(*json.loads(opened.read()))
+                entry = Live(*quick_json.loads(opened.read()))
                 is_running = processes.is_running(entry.host)
                 if is_running or (is_running is None and _has_lately_run_a_command(entry)):
                     found.append(entry)
