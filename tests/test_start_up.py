@@ -16,7 +16,8 @@ COMMANDS = {
 
 
 def imported(repo, *arguments):
-    payload = json.dumps({"session_id": "one", "cwd": str(repo.path), "source": "startup"})
+    call = {"tool_name": "run_shell_command", "tool_input": {"command": "ls src"}}
+    payload = json.dumps({"session_id": "one", "cwd": str(repo.path), "source": "startup", **call})
     command = [sys.executable, "-X", "importtime", *arguments]
     done = subprocess.run(
         command, cwd=repo.path, input=payload, capture_output=True, text=True, check=True
@@ -33,3 +34,15 @@ def test_an_everyday_command_leaves_the_heavy_modules_alone(repo, command):
 
     assert "repo:shop" in said
     assert not modules & (NEVER - anyway | COMMANDS[command])
+
+
+@pytest.mark.parametrize("job", ["guard", "after-tool", "turn-end"])
+def test_a_hook_of_a_running_session_does_without_regular_expressions(repo, job):
+    imported(repo, "-m", "dent8", "hook", "session-start", "--client", "gemini")
+    script = "from dent8.__main__ import main; main()"
+    _, anyway = imported(repo, "-c", "pass")
+
+    _, modules = imported(repo, "-c", script, "hook", job, "--client", "gemini")
+
+    assert "dent8.agents.sessions.events" in modules
+    assert not modules & ({"re", "json", "typing"} - anyway)

@@ -1,12 +1,9 @@
 """Which held notes a session's person was last shown, and whether there is a person to show."""
 
-import json
 import os
-from contextlib import suppress
 
-from dent8 import home
+from dent8 import home, quick_json
 from dent8.agents.sessions.events import Event, project_of
-from dent8.agents.watch import processes
 from dent8.agents.watch.reading import Reading
 
 _HEADLESS = {"-p", "--print", "--prompt", "exec", "e"}
@@ -28,6 +25,8 @@ def attended(event: Event) -> str | None:
     """The identity of the client's process, if a person is at it."""
     if event.agent or not (event.client in _HAS_A_SCREEN or event.is_copilot_cli):
         return None
+    from dent8.agents.watch import processes  # most turns end without this question
+
     host = processes.host_of_hook()
     if host is None:
         return None
@@ -40,8 +39,10 @@ def attended(event: Event) -> str | None:
 
 def last_shown(event: Event) -> list[str]:
     """The ids, in their order. None, if that was by an earlier run of the client."""
+    from contextlib import suppress
+
     with suppress(OSError, ValueError, TypeError), open(_path(event), "rb") as file:
-        host, ids = json.loads(file.read())
+        host, ids = quick_json.loads(file.read())
         if host == attended(event):
             return list(map(str, ids))
     return []
@@ -50,7 +51,7 @@ def last_shown(event: Event) -> list[str]:
 def note_shown(event: Event, ids: list[str]) -> None:
     from dent8.disk import write_whole
 
-    write_whole(_path(event), json.dumps([attended(event), ids]).encode())
+    write_whole(_path(event), quick_json.dumps([attended(event), ids]).encode())
 
 
 def _path(event: Event) -> str:

@@ -5,9 +5,9 @@ between the start and the end of an `invoke_agent`. A compaction shows in the tr
 later version words that otherwise, the brief is also sent again now and then.
 """
 
-import json
 import os
 
+from dent8 import quick_json
 from dent8.agents.sessions.catalogs import current_catalogs
 from dent8.agents.sessions.events import Event
 from dent8.agents.sessions.record import LOADS_NO_MORE, Record
@@ -45,7 +45,7 @@ def brief_subagent(event: Event) -> str:
         return ""
     changed = {**arguments, "prompt": f"{text}\n## Your task\n{task}"}
     answer = {"hookEventName": "BeforeTool", "tool_input": changed}
-    return json.dumps({"hookSpecificOutput": answer})
+    return quick_json.dumps({"hookSpecificOutput": answer})
 
 
 def agent_to_tell(event: Event) -> str | None:
