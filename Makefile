@@ -214,8 +214,9 @@ crashes: install
 # Benchmarks
 
 # The speed targets, side by side with other memory tools. ARGS names the parts to run.
-bench: .venv-bench/installed
-	PYTHONPATH=benchmarks:tests .venv-bench/bin/python -m speed $(ARGS)
+bench: .venv-bench/installed .venv/clients/installed .venv/released/installed
+	PYTEST_CLIENTS=$(CURDIR)/.venv/clients/node_modules/.bin BENCH_RELEASED=$(CURDIR)/.venv/released/bin \
+		PYTHONPATH=benchmarks:tests .venv-bench/bin/python -m speed $(ARGS)
 
 # Other people's attack benchmarks, and the overwrite attacks on other memory tools.
 yardsticks: .venv-bench/installed

@@ -10,7 +10,7 @@ from pathlib import Path
 from speed.logs import Logs
 
 PARTS = (
-    "library scale custody mcp search recall resident processes guard hooks capture verify "
+    "library scale custody mcp search recall resident processes guard hooks session capture verify "
     "bulk postgres shapes sync console"
 )
 

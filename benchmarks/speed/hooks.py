@@ -6,6 +6,7 @@ Most of the others do not fit the brief, so each prompt and call is compared wit
 
 import json
 import random
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import sys
 from speed.guard import FILES, SHELL_CALL
 from speed.logs import fill, sentence, slot
 from speed.measuring import compare, medians, process
+from support.hooked import MARKS
 
 from dent8.agents.clients.commands import hook_command
 from dent8.agents.clients.table import CLIENTS
@@ -88,9 +90,58 @@ def run(logs):
         for name in cases:
             compare(name, taken[name], taken["bare"], most)
     for client in (client for client in CLIENTS if client.tested):
-        hook("session-start", client.name, source="startup")
-        given = payload(client.name, tool_name="Edit", tool_input=file)
-        print(f"  processes for each tool call, {client.title}: {processes(client, root, given)}")
+        as_wired(client, root, transcript)
+
+
+def as_wired(client, root, transcript):
+    """Each hook as `init` spells it, in the client's shell. The bare Python gets that shell too."""
+    shell = SHELLS.get(client.name, "bash")
+    known = {"cwd": str(root), "transcript_path": str(transcript)}
+    known |= {"sessionId" if client.name == "copilot" else "session_id": f"wired {client.name}"}
+    known |= MARKS.get(client.name, {})
+
+    def payload(**fields):
+        return json.dumps(known | fields).encode()
+
+    def case(command, given):
+        return lambda n: process(shell, "-c", command, cwd=root, given=given)
+
+    file = f"{root}/src/cart/total.py"
+    patch = f"*** Begin Patch\n*** Update File: {file}\n@@\n-a\n+b\n*** End Patch\n"
+    shell_tool, edit_tool, change = {
+        "claude-code": ("Bash", "Edit", {"file_path": file}),
+        "codex": ("Bash", "apply_patch", {"command": patch}),
+        "gemini": ("run_shell_command", "replace", {"file_path": file}),
+        "copilot": ("bash", "edit", {"path": file}),
+    }[client.name]
+    edit = payload(tool_name=edit_tool, tool_input=change)
+    command = payload(tool_name=shell_tool, tool_input={"command": SHELL_CALL})
+    moments = {
+        "before an edit": ("guard", edit, 1.3),
+        "before a shell call": ("guard", command, 1.3),
+        "after a shell call": ("after-tool", command, 1.3),
+        "a prompt": ("prompt", payload(prompt=QUIET_PROMPT), 2.5),
+        "the end of a turn": ("turn-end", payload(), 1.3),
+    }
+    cases = {
+        name: case(hook_command(client, job), given)
+        for name, (job, given, _) in moments.items()
+        if any(job == own for _, own in client.hooks)
+    }
+    case(hook_command(client, "session-start"), payload(source="startup"))(0)
+    # That spelling hides a hook's failure, so one is made to show that it works.
+    asked = payload(prompt="Look at pkg/p7/a.py")
+    prompt = (shell, "-c", hook_command(client, "prompt"))
+    if (
+        b"Never let"
+        not in subprocess.run(prompt, cwd=root, input=asked, capture_output=True).stdout
+    ):
+        sys.exit(f"The hooks of {client.title} say nothing, so their time would mean nothing.")
+    bare = case(shlex.join([sys.executable, "-c", "import json"]), b"")
+    taken = medians(60, bare=bare, **cases)
+    for name in cases:
+        compare(f"{client.title}, {name}", taken[name], taken["bare"], moments[name][2])
+    print(f"  processes for each tool call, {client.title}: {processes(client, root, edit)}")
 
 
 def processes(client, root, given):

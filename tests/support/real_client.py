@@ -24,6 +24,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -92,6 +93,7 @@ class Session(NamedTuple):
     requests: list[Request]  # every turn that the model was asked for, in order
     results: dict[str, str]  # by label, what the model was told of each call, as JSON text
     screens: dict[str, str]  # by label, what a person at the terminal saw once a prompt was done
+    seconds: dict[str, float]  # by label, from sending a `timed` prompt to its last request
 
     def of(self, agent):
         """The texts of the requests of "main", or of the subagent with this label."""
@@ -191,6 +193,19 @@ class RealClient:
         name = {"claude": "Write", "gemini": "write_file"}[self.name]
         return _call(name, file_path=file, content=f"{line}\n")
 
+    def edit(self, path, old, new):
+        """Replaces a whole line of a file that has been read."""
+        file = str(self.project / path)
+        if self.name == "codex":
+            patch = f"*** Begin Patch\n*** Update File: {file}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+            return [{"call": {"name": "apply_patch", "args": patch}}]
+        if self.name == "copilot":
+            return _call("edit", path=file, old_str=old, new_str=new)
+        change = {"file_path": file, "old_string": old, "new_string": new}
+        if self.name == "gemini":
+            return _call("replace", **change, instruction="Change one line")
+        return _call("Edit", **change)
+
     def tool(self, name, **arguments):
         """One of dent8's MCP tools."""
         if self.name == "codex":
@@ -217,6 +232,10 @@ class RealClient:
     def typing(self, text, until):
         """At a terminal: the person sends a prompt, and waits until the screen shows a pattern."""
         return [{"prompt": text, "until": until}]
+
+    def timed(self, text):
+        """At a terminal: the person sends a prompt, and waits until the model has no step left."""
+        return [{"prompt": text, "timed": True}]
 
     def subagent(self, task, steps, fork=False):
         """Hands over a task and waits. Only Codex can `fork`, which copies the parent's turns.
@@ -263,14 +282,18 @@ class RealClient:
         return [{"command": list(map(str, command))}]
 
     def session(self, steps, prompt="go", folder=".", at_terminal=False):
-        """Starts the client in a folder of the project, and has the model take the steps."""
+        """Starts the client in a folder of the project, and has the model take the steps.
+
+        `prompt` is the first one: a text, or else its step.
+        """
+        opening = self.prompt(prompt) if isinstance(prompt, str) else prompt
         plan = {
             "at_terminal": at_terminal,
             "name": self.name,
             "program": str(self.program),
             "programs": str(self.programs),
             "folder": folder,
-            "steps": _labelled({FIRST_PROMPT: self.prompt(prompt), **steps}),
+            "steps": _labelled({FIRST_PROMPT: opening, **steps}),
         }
         # The PID namespace ends whatever the client leaves running.
         apart = ["--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
@@ -284,8 +307,8 @@ class RealClient:
             timeout=SECONDS + 20,
         )
         assert done.returncode == 0, done.stderr
-        requests, results, screens = json.loads(done.stdout)
-        return Session([Request(**request) for request in requests], results, screens)
+        requests, *by_label = json.loads(done.stdout)
+        return Session([Request(**request) for request in requests], *by_label)
 
 
 def on_every_client(story, tmp_path_factory):
@@ -336,8 +359,8 @@ def _inside():
     script = scripted_model.Script(_as_the_person)
     scripted_model.serve(PORT, script)
     if plan["at_terminal"]:
-        screens = _at_terminal(plan, script)
-        json.dump([script.requests, script.results, screens], sys.stdout)
+        screens, seconds = _at_terminal(plan, script)
+        json.dump([script.requests, script.results, screens, seconds], sys.stdout)
         return
     resume = []
     for opening, *steps in _turns(plan["steps"]):
@@ -345,7 +368,7 @@ def _inside():
         _run_client(plan, resume, opening["prompt"])
         script.check_all_taken()
         resume = RESUME[plan["name"]]
-    json.dump([script.requests, script.results, {}], sys.stdout)
+    json.dump([script.requests, script.results, {}, {}], sys.stdout)
 
 
 def _turns(steps):
@@ -369,7 +392,7 @@ def _environment(plan):
 
 
 def _at_terminal(plan, script):
-    name, screens = plan["name"], {}
+    name, screens, seconds = plan["name"], {}, {}
     arguments = [word for word in ARGUMENTS[name] if word != "exec"]
     arguments += ["--permission-mode", "default"] * (name == "claude")
     screen = Screen([plan["program"], *arguments], _environment(plan))
@@ -377,8 +400,13 @@ def _at_terminal(plan, script):
     for opening, *steps in _turns(plan["steps"]):
         script.begin_turn(opening.get("label"), steps)
         screen.send(opening["prompt"])
-        screens[opening["label"]] = screen.wait_for(opening.get("until", scripted_model.DONE))
-    return screens
+        if opening.get("timed"):
+            sent = time.monotonic()
+            assert script.wait_for_end_of_turn(SECONDS), screen.wait_for("")
+            seconds[opening["label"]] = time.monotonic() - sent
+        else:
+            screens[opening["label"]] = screen.wait_for(opening.get("until", scripted_model.DONE))
+    return screens, seconds
 
 
 def _run_client(plan, resume, prompt):

@@ -113,6 +113,10 @@ class Script:
         self.main.steps = list(steps)
         self.main.last_step, self.main.last_call_id = {"label": label}, None
 
+    def wait_for_end_of_turn(self, seconds):
+        with self.changed:
+            return self.changed.wait_for(lambda: not self.main.last_step, seconds)
+
     def check_all_taken(self):
         for agent in (self.main, *self.subagents):
             assert not agent.steps, f"{agent.name} stopped before {agent.steps}"
