@@ -119,7 +119,8 @@ class CachedRows:
         return self._values[key]
 
     def scan(self, start: str, stop: str, limit: int, reverse: bool = False) -> list[Row]:
-        if (start, stop) in self._empty:
+        table = start[0]
+        if (start, stop) in self._empty or (table, table + END) in self._empty:
             return []
         found = self._rows.scan(start, stop, limit, reverse)
         if not found:

@@ -8,7 +8,7 @@ One row says how many entries all the indexes cover, and which release made them
 with each entry's rows, and is how a build that was cut short knows where to go on.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from dent8.core.body import Body, Value
 from dent8.core.errors import Code, Refused
@@ -61,6 +61,7 @@ def index_entry(
     position: int,
     changes: Sequence[Change],
     bodies: Mapping[int, Body],
+    newest_hashes: Collection[bytes] = (),
 ) -> None:
     """Call it once the entry is stored, and before any body that it erases is destroyed.
 
@@ -73,7 +74,7 @@ def index_entry(
         is_new = snapshot.position(fact.origin) == position
         body = bodies.get(fact.index) if is_new else None
         _index_fact(snapshot, target, before[fact.id], fact, body)
-    tree.grow(snapshot.reader, snapshot.drafts.note_rows, position + 1)
+    tree.grow(snapshot.reader, snapshot.drafts.note_rows, position + 1, newest_hashes)
     snapshot.drafts.note_rows.put(REACH_ROW, encode((ROWS_VERSION, position + 1)))
     if position == 0:
         snapshot.drafts.note_rows.put(_STEMMER, stemmer_version())

@@ -4,6 +4,7 @@
 signature, each grant, and that each stored verdict is the one that the rules give.
 """
 
+from collections import deque
 from collections.abc import Mapping
 from itertools import islice
 
@@ -16,6 +17,7 @@ from dent8.core.notes.state import Drafts
 from dent8.core.rows import SortedRows
 from dent8.log.indexes import index_entry
 from dent8.log.snapshot import DraftSnapshot
+from dent8.log.tree import LEAVES
 from dent8.log.walk import Damage, Fault, walk
 from dent8.store.protocol import IndexWriter, Reader, Stored, Writer, log_size
 
@@ -41,6 +43,7 @@ class Refold:
         self.snapshot = DraftSnapshot(source, self._drafts, now=0)
         self._target = target
         self._rows_in_memory = rows_in_memory
+        self._newest_hashes: deque[bytes] = deque(maxlen=LEAVES)
 
     def add(
         self, stored: Stored, entry: Entry, salted: Mapping[int, bytes] | None = None
@@ -49,12 +52,20 @@ class Refold:
 
         `salted` are its bodies, if they have been read and found to be the committed ones.
         """
+        self._newest_hashes.append(stored.hash)
         outcome = fold(self._drafts, entry.message, entry.stamp)
         if isinstance(outcome, Refusal):
             damage = Damage.SIGNATURE_INVALID if outcome.code in _FORGED else Damage.ENTRY_REFUSED
             return Fault(damage, f"{outcome.code}: {outcome.message}", stored.position)
         bodies = _asserted_bodies(entry, salted or {})
-        index_entry(self.snapshot, self._target, stored.position, outcome.changes, bodies)
+        index_entry(
+            self.snapshot,
+            self._target,
+            stored.position,
+            outcome.changes,
+            bodies,
+            self._newest_hashes,
+        )
         self.flush(self._rows_in_memory)
         as_folded = (outcome.verdict, outcome.origin.path, outcome.origin.seq)
         if as_folded != (entry.verdict, entry.stamp.path, stored.seq):

@@ -6,11 +6,12 @@ Nobody searches here, so a document is one more row, which holds its digest.
 """
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 
-from dent8.core.rows import Draft, Row, walk
-from dent8.core.state import encode
+from dent8.core.rows import END, Draft, Row, walk
+from dent8.core.state import Table, encode
 from dent8.store.protocol import Document, Tier, Writer
 
 ROWS_IN_MEMORY = 250_000  # about 40,000 notes, in 80 MB
@@ -22,10 +23,6 @@ class Scratch:
         self._opened = opened
         self._disk: Writer | None = None
         self._documents = Draft(self)
-
-    @property
-    def is_on_disk(self) -> bool:
-        return self._disk is not None
 
     def get(self, key: str) -> bytes | None:
         if self._disk is None:
@@ -55,6 +52,19 @@ class Scratch:
 
     def drop_document(self, tier: Tier, number: int) -> None:
         self._documents.drop(_key(tier, number))
+
+    def tables(self, rows: Draft) -> Iterator[tuple[Table, Iterable[Row]]]:
+        """Each table's rows in order. `rows` is the refold's draft over this."""
+        if self._disk is not None:
+            self.apply(rows.changes)
+            rows.clear()
+            yield from ((table, walk(self, table)) for table in sorted(Table))
+            return
+        values = rows.changes
+        keys = sorted(values)
+        for table in sorted(Table):
+            own = keys[bisect_left(keys, table) : bisect_left(keys, table + END)]
+            yield table, ((key, values[key]) for key in own)
 
     def documents(self, tier: Tier) -> Iterator[tuple[int, bytes]]:
         """The number and digest of each, in order."""

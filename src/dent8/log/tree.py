@@ -4,12 +4,15 @@ A node is named by its level and its index there, and covers 2**level entries. T
 root of each complete subtree of 16 entries or more. Lower nodes are hashed anew when asked for.
 """
 
+from collections.abc import Collection
+
 from dent8.core.rows import Draft, Rows
 from dent8.core.state import Table, damaged_index
 from dent8.proof.merkle import Node, node_hash, subtree_root
 from dent8.store.protocol import Reader
 
 _LOWEST_KEPT = 4
+LEAVES = 1 << _LOWEST_KEPT  # under the smallest subtree that is kept
 
 
 def nodes(reader: Reader, rows: Rows) -> Node:
@@ -24,12 +27,19 @@ def nodes(reader: Reader, rows: Rows) -> Node:
     return node
 
 
-def grow(reader: Reader, rows: Draft, size: int) -> None:
-    """Keeps the roots of the subtrees that the newest of `size` entries has completed."""
+def grow(reader: Reader, rows: Draft, size: int, newest: Collection[bytes] = ()) -> None:
+    """Keeps the roots of the subtrees that the newest of `size` entries has completed.
+
+    `newest` are the hashes of the last `LEAVES` entries in order, if the caller has them at hand.
+    """
+    if size % LEAVES:
+        return
     level, node = _LOWEST_KEPT, nodes(reader, rows)
     while size % (1 << level) == 0:
         index = (size >> level) - 1
-        if level == _LOWEST_KEPT:
+        if level == _LOWEST_KEPT and len(newest) == LEAVES:
+            root = subtree_root(list(newest))
+        elif level == _LOWEST_KEPT:
             root = _from_leaves(reader, level, index)
         else:
             root = node_hash(node(level - 1, 2 * index), node(level - 1, 2 * index + 1))

@@ -33,6 +33,7 @@ _FALSE_CLAIMS = (Code.WRITE_CONFLICT, Code.INVALID_EVENT)
 _OVER_ONE_WRITE = (*_FALSE_CLAIMS, Code.CONTENT_REJECTED, Code.WEAKER_ENTRENCHMENT)
 _PER_COMMIT = 500  # so that a long first sync neither keeps notes waiting nor starts again from nil
 _MOST_UNSIFTED_BYTES = 128 * 1024 * 1024  # that are in memory before any signature is checked
+_OF_NOTES = (Table.LIVE, Table.PROPOSAL, Table.VALUE)  # a new store has nothing in these
 _ERASURE = b'"kind":"fact.erased"'  # a write has one spelling, so every erasure holds these bytes
 
 
@@ -103,6 +104,7 @@ def _take_unsifted(local_log: LocalLog, files: _Files, head: Head, ahead: Signat
     try:
         while page := list(islice(run, _PER_COMMIT)):
             with local_log.writing() as transaction:
+                transaction.look_ahead(_OF_NOTES)
                 for screened in page:
                     transaction.append_relayed(screened)
             taken += len(page)

@@ -22,7 +22,7 @@ from dent8.core.fact import Fact, short
 from dent8.core.hidden import visible
 from dent8.core.origins import NoteOrigin
 from dent8.core.rows import walk
-from dent8.core.state import SEP, Table
+from dent8.core.state import SEP
 from dent8.core.times import show_time
 from dent8.log.base import Log
 from dent8.log.clocks import find_fault
@@ -395,11 +395,8 @@ class _LogCheck:
 
     def check_indexes(self) -> None:
         advice = "`dent8 verify --repair` rebuilds it."
-        if self.scratch.is_on_disk:
-            self.refold.flush()  # one place is quicker to read in order than two
-        rebuilt = self.refold.snapshot.notes.rows
-        for table in sorted(Table):
-            for key in differing(walk(self.reader, table), walk(rebuilt, table)):
+        for table, rebuilt in self.scratch.tables(self.refold.snapshot.drafts.note_rows):
+            for key in differing(walk(self.reader, table), rebuilt):
                 has_names = SEP in key and self.refold.snapshot.notes.has_outside_text()
                 named = "of a slot" if has_names else key[1:81].replace(SEP, " ")
                 row = f"{table.name.lower()} {named}"
