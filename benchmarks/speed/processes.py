@@ -9,9 +9,12 @@ import statistics
 import subprocess
 import sys
 import uuid
+from pathlib import Path
 
 from speed.logs import TRUSTED, slot, unused
 from speed.measuring import compare, medians, process, seconds
+
+from dent8 import home
 
 IMPORTS = (
     "import click, msgspec, apsw; from cryptography.hazmat.primitives.asymmetric import ed25519"
@@ -38,6 +41,8 @@ def start(command, folder):
     }
     given = json.dumps(payload).encode()
     said = subprocess.run(("sh", "-c", command), cwd=folder, input=given, capture_output=True)
+    # This process plays every client, so without this all their sessions would seem to run on.
+    Path(home.live_folder(), session).unlink()
     if b"listens on port" not in said.stdout or b"WARNING" in said.stdout:
         sys.exit(f"The hook gave no sound brief, so its time would mean nothing: {said}")
 

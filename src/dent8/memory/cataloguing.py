@@ -79,13 +79,13 @@ def catalog_for_start(
         for one in decisions.later
         if one.scope.limited and place.is_on(one.scope.branches) and place.is_in(one.scope.paths)
     ]
-    return _Cataloguer(snapshot, decisions, here, loads).catalogued(whole=False)
+    return _Cataloguer(snapshot, decisions, here, loads, whole=False).catalogued()
 
 
 def whole_catalog(
     snapshot: TrustedSnapshot, decisions: Decisions, loads: Loads | None
 ) -> Catalogued:
-    return _Cataloguer(snapshot, decisions, decisions.later, loads).catalogued(whole=True)
+    return _Cataloguer(snapshot, decisions, decisions.later, loads, whole=True).catalogued()
 
 
 def named(fact: Fact, value: Value | None) -> str:
@@ -99,7 +99,9 @@ class _Cataloguer:
         decisions: Decisions,
         later: Sequence[Passage],
         loads: Loads | None,
+        whole: bool,
     ) -> None:
+        self._whole = whole
         self._snapshot = snapshot
         self._decisions = decisions
         self._body_of = decisions.passages.body_of
@@ -108,7 +110,8 @@ class _Cataloguer:
         names = sorted({name for passage in self._all for name in self._file_names(passage)})
         self._loaded = loads(names) if loads and names else NOTHING_LOADED
 
-    def catalogued(self, whole: bool) -> Catalogued:
+    def catalogued(self) -> Catalogued:
+        whole = self._whole
         snapshot, first = self._snapshot, len(self._decisions.first)
         entries = [self._entry(one, is_first=at < first) for at, one in enumerate(self._all)]
         scopes: dict[Scope, list[int]] = {}
@@ -171,9 +174,13 @@ class _Cataloguer:
             where=show_place(passage.scope) if passage.scope.limited else "",
             heading=heading,
             lines=lines,
-            topic=topic_of(fact, value),
+            topic=topic_of(fact, value) if self._may_be_left_out(is_first) else (),
             loaded=loaded,
         )
+
+    def _may_be_left_out(self, is_first: bool) -> bool:
+        """A start gives the team's first section whole, so it needs no topics of that."""
+        return self._whole or not is_first or self._snapshot.head.personal
 
     def _without_wording(self, line: Line) -> Line:
         """A session's record must hold no text, so a wording goes by the id of its first fact."""

@@ -8,11 +8,14 @@ text that was written here has neither, nor has the undoing here of a change tha
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from dent8.agents.files.content import Content
 from dent8.agents.files.seals import Sealed
 from dent8.agents.files.upstream import Checkout, DefaultBranch, Version
-from dent8.memory.review.files import Arrival
+
+if TYPE_CHECKING:
+    from dent8.memory.review.files import Arrival
 
 IsSame = Callable[[Content | None, Content | None], bool]
 _NEVER_THERE = Version("", None)
@@ -37,7 +40,7 @@ class ChangedFile:
         self._earlier = earlier
         self._versions: dict[str, Version] = {}
 
-    def arrival(self, branch: str | None, sealed_in_this_checkout: bool) -> Arrival | None:
+    def arrival(self, branch: str | None, sealed_in_this_checkout: bool) -> "Arrival | None":
         # Where the seal was made, an older text undoes it, unless git has only put it aside.
         is_at_the_seal = (
             sealed_in_this_checkout

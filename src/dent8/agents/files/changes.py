@@ -32,11 +32,11 @@ from dent8.core.hidden import visible
 from dent8.keys.machine import Machine
 from dent8.log.same_value import facts_ever_in
 from dent8.memory.caller import Caller
-from dent8.memory.review.files import Arrival
 from dent8.proof.canonical import digest
 
 if TYPE_CHECKING:
     from dent8.agents.files.block_check import BlockState
+    from dent8.memory.review.files import Arrival
 
 # An agent writes both versions of a file, so it could make two that share a short id.
 ID_DIGITS = 32
@@ -48,7 +48,7 @@ class FileChange(Struct, frozen=True):
     sealed: Sealed | None
     now: Content | None
     shared: bool  # its new seal would be the team's
-    arrived_by: Arrival | None  # None is what raises a warning
+    arrived_by: "Arrival | None"  # None is what raises a warning
     sealed_in_worktree: Content | None = None  # if it is another worktree's file
 
     @property
@@ -192,7 +192,7 @@ class FileChanges:
 
     def _arrival(
         self, path: str, now: Content | None, sealed: Sealed | None, shared: bool
-    ) -> Arrival | None:
+    ) -> "Arrival | None":
         if not self.location.git or not (shared or now is None):
             return None
         earlier = []

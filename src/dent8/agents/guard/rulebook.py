@@ -32,8 +32,13 @@ def looked_file(project: str, place: home.Location) -> str:
     return os.path.join(home.project_folder(project), f"looked-{clone}")
 
 
+def gets_news(project: str, place: home.Location) -> bool:
+    """Whether writes can arrive without moving this machine's pin."""
+    return is_shared(place) or os.path.exists(home.sync_file(project))
+
+
 def _has_been_looked_at(project: str, place: home.Location) -> bool:
-    if not (is_shared(place) or os.path.exists(home.sync_file(project))):
+    if not gets_news(project, place):
         return True
     try:
         with open(looked_file(project, place), "rb") as file:

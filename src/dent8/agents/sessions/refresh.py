@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 
 from dent8 import home
-from dent8.agents.guard.rulebook import is_shared, looked_file
+from dent8.agents.guard.rulebook import gets_news, is_shared, looked_file
 from dent8.core.errors import Code, Refused
 from dent8.delivery.catalog import NOTES
 from dent8.delivery.catalog_file import CatalogFile
@@ -59,7 +59,8 @@ def _save(caller: Caller, file: CatalogFile, reader: str, root: str) -> None:
     signs = home.file_signs(log.signs_of_news())
     with log.trusted_snapshot() as trusted:
         path = file.path_for(log.chain.pin().head)
-        if location and trusted.head == log.chain.state.head:  # and not a fetch's preview
+        is_preview = trusted.head != log.chain.state.head  # of a fetch
+        if location and gets_news(file.project, location) and not is_preview:
             write_whole(looked_file(file.project, location), json.dumps(signs).encode())
         if file.stands() and os.path.exists(path):
             os.utime(path)
