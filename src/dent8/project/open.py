@@ -78,11 +78,11 @@ def open_memory(
     signer: Signer | None = None,
     source: str | None = None,
     cwd: str | None = None,
-    wait_seconds: int | None = None,
+    *,
     with_personal: bool = True,
 ) -> "Memory":
     """For this user's own doors, whose reads also reach their personal memory."""
-    return _offering(open_caller(door, signer, source, cwd, wait_seconds, with_personal))
+    return _offering(open_caller(door, signer, source, cwd, with_personal=with_personal))
 
 
 def open_caller(
