@@ -14,7 +14,7 @@ from dent8.core.rows import END, Draft, Row, walk
 from dent8.core.state import Table, encode
 from dent8.store.protocol import Document, Tier, Writer
 
-ROWS_IN_MEMORY = 250_000  # about 40,000 notes, in 80 MB
+ROWS_IN_MEMORY = 150_000  # those of about 30,000 notes
 
 
 class Scratch:
