@@ -23,6 +23,7 @@ from dent8.sync.layout import BRANCH, files
 WRITES = 10_000
 ROUNDS = 30
 JOINS = 3
+NO_MODEL = ("--model", "none")  # or a join would download one, which release 0.1.0 never does
 FACTS = [(f"service:s{n}", "owner", f"Team {n} answers for it") for n in range(1, WRITES)]
 
 
@@ -33,7 +34,7 @@ def commit(ref: str, path: str, data: bytes, start: str = "") -> bytes:
 
 def long_history(ada: Clone, key: str) -> str:
     """Signs the writes, and lays down the commits that pushing each of them would have made."""
-    ada.dent8("init", "--key", key, "--agent", "none")
+    ada.dent8("init", "--key", key, "--agent", "none", *NO_MODEL)
     with mock.patch.dict(os.environ, HOME=str(ada.home)), dent8.open(key, cwd=ada.path) as memory:
         with caller_of(memory).log.batch(memory.signer):
             for fact in FACTS:
@@ -59,8 +60,8 @@ def publish(ada: Clone, written: dict[str, bytes]) -> None:
     ada.dent8("sync")
 
 
-def join(newcomer: Clone, project: str) -> float:
-    taken = newcomer.dent8("join", project, "--agent", "none")
+def join(newcomer: Clone, project: str, *options: str) -> float:
+    taken = newcomer.dent8("join", project, "--agent", "none", *options)
     if f"{WRITES:,} trusted writes" not in newcomer.said:
         sys.exit("Not every write arrived, so the join's time would mean nothing.")
     return taken
@@ -87,7 +88,7 @@ def run(logs):
     old_project = long_history_as_released(Clone(old_remote, "ada", released()), key)
     ours, theirs = [], []
     for number in range(JOINS):
-        ours.append(join(bob := Clone(remote, f"bob{number}"), project))
+        ours.append(join(bob := Clone(remote, f"bob{number}"), project, *NO_MODEL))
         theirs.append(join(Clone(old_remote, f"bob{number}", released()), old_project))
     work = f"dent8 join of {WRITES:,} writes, against release 0.1.0"
     compare(work, statistics.median(ours), statistics.median(theirs), 1 / 3)
