@@ -28,6 +28,7 @@ from dent8.log.indexes import first_unindexed
 from dent8.log.scanner import Scanner
 from dent8.log.screen import Screened, scan, screen, screen_relayed
 from dent8.log.snapshot import Snapshot
+from dent8.proof.signatures import checking_once
 from dent8.store.protocol import Distant, Reader, Store, Writer, log_size
 from dent8.trusted.pin import Pin, Pins
 from dent8.trusted.snapshot import TrustedSnapshot
@@ -139,7 +140,8 @@ class LocalLog(Log):
         operations, which know nothing of transactions, are made into a batch.
         """
         while True:
-            with self._lock:
+            # The draft and then the chain fold a trusted write, and one check serves them both.
+            with self._lock, checking_once():
                 if self._open_transaction:
                     yield self._open_transaction
                     return
