@@ -1,4 +1,9 @@
-"""Takes writes as JSON Lines, each judged on its own like a write from any other door."""
+"""Takes writes as JSON Lines, each judged on its own like a write from any other door.
+
+Lines are stored in batches, each under one hold of the write lock. Between two holds, while other
+writers have their turn, the next lines are read and planned. Consecutive notes that are new share a
+write (`new_notes.py`), and every other line has its own.
+"""
 
 import io
 import os
@@ -6,7 +11,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from msgspec import Raw, Struct, defstruct
 from msgspec.structs import replace
@@ -19,14 +24,16 @@ from dent8.core.errors import BAD_USAGE, Code, Refusal, Refused, invalid
 from dent8.core.fact import short
 from dent8.core.origins import NoteOrigin
 from dent8.core.quoting import quoted
+from dent8.log.append import WriteTransaction
 from dent8.memory import arguments, revise
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.details import OFFERS, Details
 from dent8.memory.erasure.written_files import note_written
 from dent8.memory.results import Result, Written
-from dent8.memory.transfer import failed_lines
+from dent8.memory.transfer import failed_lines, new_notes
 from dent8.memory.transfer.jsonl import Input, read_records
+from dent8.memory.transfer.new_notes import NewNote
 from dent8.memory.transfer.queue import Queue, open_queue
 from dent8.memory.write import Statement, write_statement
 
@@ -205,6 +212,12 @@ def _with_fate(judged: CapturedLine, fate: Fate) -> CapturedLine:
     )
 
 
+class _Waiting(NamedTuple):
+    number: int
+    line: Line | Refusal
+    note: NewNote | None  # if it may share a write
+
+
 class _Run:
     def __init__(self, caller: Caller, level: Authority, source: str | None) -> None:
         self._caller = caller
@@ -213,27 +226,69 @@ class _Run:
 
     def batches(self, records: Iterator[Record]) -> Iterator[list[CapturedLine]]:
         """Each batch is durable when it is yielded. No input is awaited under the write lock."""
-        waiting: deque[Record] = deque()
-        pause = 0.0
+        waiting: deque[_Waiting] = deque()
+        others_turn_ends = 0.0
         while True:
-            waiting.extend(islice(records, _READ_AHEAD - len(waiting)))
+            waiting += self._planned(list(islice(records, _READ_AHEAD - len(waiting))))
             if not waiting:
                 return
-            time.sleep(pause)
-            batch: list[CapturedLine] = []
-            with self._caller.log.batch(self._caller.signer):
-                until = time.monotonic() + _HOLD_SECONDS
-                while waiting and not (batch and time.monotonic() > until):
-                    number, line = waiting.popleft()
-                    batch.append(self._judge(number, line))
+            time.sleep(max(0.0, others_turn_ends - time.monotonic()))
+            with self._caller.log.batch(self._caller.signer) as held:
+                batch = self._judge_for_a_while(waiting, held)
+            others_turn_ends = time.monotonic() + _PAUSE_SECONDS
             yield batch
-            pause = _PAUSE_SECONDS
 
-    def _judge(self, number: int, line: Line | Refusal) -> CapturedLine:
+    def _planned(self, records: list[Record]) -> list[_Waiting]:
+        notes: list[NewNote | None] = [None] * len(records)
+        if len(records) > 1 and new_notes.can_share(self._caller):
+            statements = (self._statement_if_sound(line) for _, line in records)
+            notes = new_notes.plan_ahead(self._caller, statements)
+        return [_Waiting(*record, note) for record, note in zip(records, notes, strict=True)]
+
+    def _judge_for_a_while(self, waiting: deque[_Waiting], held: object) -> list[CapturedLine]:
+        """Takes lines from the front of `waiting`, one at least."""
+        until = time.monotonic() + _HOLD_SECONDS
+        transaction = held if isinstance(held, WriteTransaction) else None
+        if transaction:
+            new_notes.look_ahead(transaction, (one.note for one in waiting))
+        batch: list[CapturedLine] = []
+        while waiting and not (batch and time.monotonic() > until):
+            notes = []
+            if transaction:
+                ahead = (one.note for one in waiting)
+                notes = new_notes.sharing_a_write(transaction.snapshot, ahead)
+            if transaction and notes:
+                lines = [waiting.popleft() for _ in notes]
+                batch += self._judge_together(transaction, lines, notes)
+            else:
+                batch.append(self._judge(waiting.popleft()))
+        return batch
+
+    def _judge_together(
+        self, transaction: WriteTransaction, lines: list[_Waiting], notes: list[NewNote]
+    ) -> list[CapturedLine]:
+        """If they are refused, each half is tried, until the lines at fault stand alone."""
+        if len(lines) == 1:
+            return [self._judge(lines[0])]
+        try:
+            ids = new_notes.write_together(self._caller, transaction, notes)
+        except Refused as error:
+            if error.code in _FAULTS:
+                raise
+            half = len(lines) // 2
+            first = self._judge_together(transaction, lines[:half], notes[:half])
+            return first + self._judge_together(transaction, lines[half:], notes[half:])
+        return [
+            _stored(line.number, replace(note.written, fact_id=fact_id))
+            for line, note, fact_id in zip(lines, notes, ids, strict=True)
+        ]
+
+    def _judge(self, waiting: _Waiting) -> CapturedLine:
+        number, line, _ = waiting
         if isinstance(line, Refusal):
             return CapturedLine(line=number, status="invalid", message=line.message, code=line.code)
         try:
-            done = self._write(line)
+            return _stored(number, self._write(line))
         except Refused as error:
             if error.code in _FAULTS:
                 raise
@@ -244,37 +299,52 @@ class _Run:
                 code=error.code,
                 proposal=error.proposal,
             )
-        what = f"{done.subject} {done.predicate} ({done.authority}, {short(done.fact_id)})"
-        held = done.status == "quarantined"
-        return CapturedLine(
-            line=number,
-            status="rejected" if done.status == "quarantined" else done.status,
-            message=f"Line {number}: {'quarantined' if held else done.action} {what}.",
-            code=done.code,
-            fact_id=done.fact_id,
-            remarks=done.remarks,
-        )
 
     def _write(self, line: Line) -> Written:
         op, slot = _operation(line), (line.subject, line.predicate)
-        level, source = (
-            arguments.level(line.authority or None) or self._level,
-            line.source or self._source,
-        )
-        if self._caller.signer and level > self._level:
-            message = f"It claims {level}, and this capture signs at {self._level} at most."
-            raise Refused(Code.AUTHORITY_CEILING, f"{message} Give --authority to allow more.")
         if op in _STATING:
-            given = {name: getattr(line, name) for name in _DETAILS}
-            details = cast(Details, {**given, "authority": level, "source": source})
-            value = Value.of(line.value)
-            return write_statement(
-                self._caller, Statement(op, *slot, value, details, line.basis or ())
-            )
+            return write_statement(self._caller, self._statement(op, line))
+        level, source = self._claims(line)
         if op in _REVISING:
             return _REVISING[op](self._caller, *slot, authority=level, source=source)
         decision = line.decision or ""
         return revise.used_in_decision(self._caller, *slot, decision=decision, source=source)
+
+    def _statement_if_sound(self, line: Line | Refusal) -> Statement | None:
+        if isinstance(line, Refusal):
+            return None
+        try:
+            op = _operation(line)
+            return self._statement(op, line) if op in _STATING else None
+        except Refused:
+            return None
+
+    def _statement(self, verb: plan.Verb, line: Line) -> Statement:
+        level, source = self._claims(line)
+        given = {name: part for name in _DETAILS if (part := getattr(line, name)) is not None}
+        details = cast(Details, {**given, "authority": level, "source": source})
+        value = Value.of(line.value)
+        return Statement(verb, line.subject, line.predicate, value, details, line.basis or ())
+
+    def _claims(self, line: Line) -> tuple[Authority, str | None]:
+        level = arguments.level(line.authority or None) or self._level
+        if self._caller.signer and level > self._level:
+            message = f"It claims {level}, and this capture signs at {self._level} at most."
+            raise Refused(Code.AUTHORITY_CEILING, f"{message} Give --authority to allow more.")
+        return level, line.source or self._source
+
+
+def _stored(number: int, done: Written) -> CapturedLine:
+    what = f"{done.subject} {done.predicate} ({done.authority}, {short(done.fact_id)})"
+    held = done.status == "quarantined"
+    return CapturedLine(
+        line=number,
+        status="rejected" if done.status == "quarantined" else done.status,
+        message=f"Line {number}: {'quarantined' if held else done.action} {what}.",
+        code=done.code,
+        fact_id=done.fact_id,
+        remarks=done.remarks,
+    )
 
 
 def _operation(line: Line) -> str:
@@ -284,7 +354,7 @@ def _operation(line: Line) -> str:
     takes = _OF_A_VALUE if op in _STATING else () if op in _REVISING else ("decision",)
     if takes and not _gives(line, takes[0]):
         raise invalid(f"`{op}` needs a `{takes[0]}`.")
-    for field in (*_OF_A_VALUE, "decision"):
+    for field in ("decision",) if op in _STATING else (*_OF_A_VALUE, "decision"):
         if field not in takes and _gives(line, field):
             raise invalid(f"`{op}` takes no `{field}`. Leave it out.")
     return op
