@@ -33,9 +33,9 @@ class Value(Wire, frozen=True):
         if isinstance(given, Value):
             return given
         if isinstance(given, msgspec.Raw):
-            text = json_text.compact(bytes(given).decode())
-            if not text.startswith('"'):
-                return cls("json", text)
+            text = bytes(given).decode()
+            if not text.lstrip().startswith('"'):
+                return cls("json", json_text.compact(text))
             given = json_text.loads(text)
         if isinstance(given, str):
             return cls("text", given)

@@ -49,6 +49,7 @@ def check_secrets(write: ev.Write, bodies: Mapping[int, Body]) -> Refusal | None
         refusal = check_name(name)
         if refusal:
             return refusal
+    checked: set[str] = set()  # the events of one write mostly share their evidence and branch
     for index, body in bodies.items():
         if write.authority.trusted and NOT_A_SECRET in body.evidence:
             continue
@@ -57,6 +58,9 @@ def check_secrets(write: ev.Write, bodies: Mapping[int, Body]) -> Refusal | None
         if predicate == ev.LETTER:
             continue  # what is inside it is checked, and its signature is no secret
         for text in readings(body, predicate):
+            if text in checked:
+                continue
+            checked.add(text)
             refusal = check_secret(text)
             if refusal:
                 return Refusal(refusal.code, f"{refusal.message} {_OVERRULE}")

@@ -13,7 +13,7 @@ Only `core/unicode14.py` is asked about other characters: `lower` and `isalpha` 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from dent8.core import unicode14
@@ -34,8 +34,9 @@ _LANGUAGE = r"(?<![A-Za-z0-9])([A-Za-z])(\+\+|#(?![A-Za-z0-9]))"
 # Where getUser and HTTPServer divide, and URLs does not.
 _CAMEL_JOINT = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s(?![a-z]))[a-z])"
 _SIGN_OF_CODE = r"[0-9_]|\w\w\.\w|[a-z][A-Z]|^[A-Z]{4,}$|-.*-"
-_PLAIN_WORD = r"[A-Z]?[a-z]+"
-_NUMBERED = r"([^0-9]{3,})[0-9]+"
+_PLAIN_WORD = r"([A-Z]?[a-z]+)[0-9]*"
+_SHORTEST_UNNUMBERED = 3
+_NUMBERED = rf"([^0-9]{{{_SHORTEST_UNNUMBERED},}})[0-9]+"
 # Normalising is quadratic in a run of accents, so it is given short stretches.
 _SHORT_STRETCH = r"[\x00-\x7f]?[^\x00-\x7f]{1,128}"
 # Letters that have no accent to take off.
@@ -45,13 +46,15 @@ _PLAIN_LATIN = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "æ": "ae", "œ": "o
 def index_words(text: str) -> list[str]:
     """Every word that should find the text, repeated as often as it occurs."""
     if not text.isascii():
-        return list(_stems(text))
+        return list(map(_stem, _words(text, single_han=True)))
     found: list[str] = []
-    for piece in text.split():
-        if len(piece) <= _LONGEST_WORD:
-            found += _cached_stems(piece)
+    for name in _names(text):
+        if name.isdigit():
+            found.append(name[:_LONGEST_WORD])  # most are seen once, and would crowd the cache
+        elif len(name) <= _LONGEST_WORD:
+            found += _cached_stems_of_name(name)
         else:
-            found += _stems(piece)
+            found += _stems_of_name(name)
     return found
 
 
@@ -78,11 +81,11 @@ def similarity(a: str, b: str) -> float:
     return 5 * len(fewer & more) / (4 * len(fewer) + len(more))
 
 
-def _stems(text: str) -> tuple[str, ...]:
-    return tuple(map(_stem, _words(text, single_han=True)))
+def _stems_of_name(name: str) -> tuple[str, ...]:
+    return tuple(map(_stem, _words_of_name(name)))
 
 
-_cached_stems = lru_cache(maxsize=8192)(_stems)
+_cached_stems_of_name = lru_cache(maxsize=8192)(_stems_of_name)
 
 
 def _telling_words(text: str) -> list[str]:
@@ -143,13 +146,25 @@ def _unspaced_words(piece: str, single_han: bool) -> Iterator[str]:
 
 
 def _spaced_words(text: str) -> Iterator[str]:
+    for name in _names(text):
+        yield from _words_of_name(name)
+
+
+def _names(text: str) -> list[str]:
     if "++" in text or "#" in text:
         text = re.sub(_LANGUAGE, _spelt_language, text)
-    for name in re.findall(_DOTTED_NAME, text):
-        if re.fullmatch(_PLAIN_WORD, name):
-            yield name.lower()
-        else:
-            yield from dict.fromkeys(map(_lower_ascii, _name_and_parts(name)))
+    return re.findall(_DOTTED_NAME, text)
+
+
+def _words_of_name(name: str) -> Iterable[str]:
+    """A plain word needs no cutting up, and at most the number at its end is taken off."""
+    plain = re.fullmatch(_PLAIN_WORD, name)
+    if plain is None:
+        return dict.fromkeys(map(_lower_ascii, _name_and_parts(name)))
+    letters = plain[1]
+    if letters != name and len(letters) >= _SHORTEST_UNNUMBERED:
+        return name.lower(), letters.lower()
+    return (name.lower(),)
 
 
 def _spelt_language(match: re.Match[str]) -> str:

@@ -257,27 +257,25 @@ class _Run:
             if transaction:
                 ahead = (one.note for one in waiting)
                 notes = new_notes.sharing_a_write(transaction.snapshot, ahead)
-            if transaction and notes:
+            if notes:
                 lines = [waiting.popleft() for _ in notes]
-                batch += self._judge_together(transaction, lines, notes)
+                batch += self._judge_together(lines, notes)
             else:
                 batch.append(self._judge(waiting.popleft()))
         return batch
 
-    def _judge_together(
-        self, transaction: WriteTransaction, lines: list[_Waiting], notes: list[NewNote]
-    ) -> list[CapturedLine]:
+    def _judge_together(self, lines: list[_Waiting], notes: list[NewNote]) -> list[CapturedLine]:
         """If they are refused, each half is tried, until the lines at fault stand alone."""
         if len(lines) == 1:
             return [self._judge(lines[0])]
         try:
-            ids = new_notes.write_together(self._caller, transaction, notes)
+            ids = new_notes.write_together(self._caller, notes)
         except Refused as error:
             if error.code in _FAULTS:
                 raise
             half = len(lines) // 2
-            first = self._judge_together(transaction, lines[:half], notes[:half])
-            return first + self._judge_together(transaction, lines[half:], notes[half:])
+            first = self._judge_together(lines[:half], notes[:half])
+            return first + self._judge_together(lines[half:], notes[half:])
         return [
             _stored(line.number, replace(note.written, fact_id=fact_id))
             for line, note, fact_id in zip(lines, notes, ids, strict=True)

@@ -106,9 +106,7 @@ def sharing_a_write(snapshot: Snapshot, notes: Iterable[NewNote | None]) -> list
     return sharing
 
 
-def write_together(
-    caller: Caller, transaction: WriteTransaction, notes: Sequence[NewNote]
-) -> tuple[str, ...]:
+def write_together(caller: Caller, notes: Sequence[NewNote]) -> tuple[str, ...]:
     """The id of each note, in order. Unless all are accepted, `Refused` is raised."""
     source, authority, path = notes[0].writer
 
@@ -116,8 +114,6 @@ def write_together(
         builder.path = path
         for note in notes:
             builder.include(note.builder)
-        # The fold will ask whether each id is taken.
-        transaction.look_ahead([Table.FACT + builder.id_of(event) for event in builder.events])
 
     all_or_nothing = caller.through(replace(caller.door, sets_aside=False))
     with only_trying():
