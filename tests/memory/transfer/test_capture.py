@@ -190,7 +190,8 @@ def test_lines_appended_during_many_consumes_are_each_stored_once(world, queue):
             world.agent.capture(queue, consume=True)
     world.agent.capture(queue, consume=True)
 
-    assert world.agent.facts().count == 400 == world.entries() - 1
+    assert world.agent.facts().count == 400
+    assert all(world.history(f"svc:{n}", "port") == ["fact.asserted"] for n in range(400))
 
 
 def test_a_capture_that_is_killed_loses_no_line(repo, queue):
@@ -216,19 +217,14 @@ def test_kept_lines_survive_a_death_while_the_file_shrinks(world, queue):
 
 def test_a_store_that_fails_takes_no_line_of_its_batch(world, queue):
     full = dent8.Refused(dent8.Code.COMMIT_FAILED, "The disk is full.")
-    real = dent8.memory.transfer.capture.write_statement
-
-    def fails_second(caller, statement):
-        if statement.subject == "svc:2":
-            raise full
-        return real(caller, statement)
+    records = numbered(1), numbered(2), {**numbered(1), "op": "supersede", "value": "other"}
 
     with mock.patch.multiple(
-        dent8.memory.transfer.capture, write_statement=fails_second, _HOLD_SECONDS=60
+        dent8.memory.transfer.capture, write_statement=mock.Mock(side_effect=full), _HOLD_SECONDS=60
     ):
-        assert refusal(capture, world.agent, queue, numbered(1), numbered(2), consume=True) is full
+        assert refusal(capture, world.agent, queue, *records, consume=True) is full
 
-    assert queue.read_text() == lines(numbered(1), numbered(2)) and world.entries() == 1
+    assert queue.read_text() == lines(*records) and world.entries() == 1
 
 
 def test_a_scanner_that_is_down_does_not_empty_the_queue(world, queue):
@@ -261,4 +257,5 @@ def test_another_writer_gets_in_between_batches(repo, queue):
         written = other.remember("In between")
         thread.join()
 
-        assert other.explain(written.fact_id).replay_position < 3000
+        last = other.explain("svc:2999", "port")
+        assert other.explain(written.fact_id).replay_position < last.replay_position
