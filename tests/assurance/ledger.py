@@ -3,6 +3,8 @@
 The record is in shared memory, so it costs the writer no system call and outlives its death.
 """
 
+import io
+import json
 import mmap
 import os
 import signal
@@ -24,7 +26,7 @@ from dent8.project.create import create_project
 SHOP = "repo:shop"
 KEY = KeySigner.generate()
 # Each erasure takes the value that the write before it stated.
-WRITES = ("signed", "note", "supersession", "batch", "proposal", "doomed", "erasure")
+WRITES = ("signed", "note", "supersession", "batch", "capture", "proposal", "doomed", "erasure")
 UNTOUCHED, BEGUN, ACKNOWLEDGED, REFUSED = range(4)
 _MOST_WRITES = 4096
 _BATCH = 3
@@ -56,6 +58,10 @@ def _write(owner, number):
             with caller_of(agent).log.batch(None):
                 for part in range(_BATCH):
                     agent.assert_fact(SHOP, f"{own}_{part}", value)
+        case "capture":  # these notes share one entry
+            slots = ({"subject": SHOP, "predicate": f"{own}_{part}"} for part in range(_BATCH))
+            lines = "\n".join(json.dumps({**slot, "value": value}) for slot in slots)
+            agent.capture(io.BytesIO(lines.encode()))
         case "proposal":
             try:
                 agent.supersede(SHOP, "licence", value)
@@ -153,7 +159,7 @@ class Project:
             raise Fault("a supersession is torn")
         for number, state in enumerate(attempted):
             kind, copies = kind_of(number), values[_value(number)]
-            if copies not in (0, _BATCH if kind == "batch" else 1):
+            if copies not in (0, _BATCH if kind in ("batch", "capture") else 1):
                 raise Fault(f"write {number}, a {kind}, is torn or repeated")
             there = bool(copies) or f"p{number - (kind == 'erasure')}" in erased
             if state == ACKNOWLEDGED and not there:

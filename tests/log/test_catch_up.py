@@ -1,5 +1,6 @@
 """Indexes that are behind are built in steps, and never keep an agent from the team's decisions."""
 
+import io
 import json
 import os
 import signal
@@ -244,3 +245,14 @@ def test_a_server_gives_the_decisions_with_no_index(server, tmp_path, monkeypatc
     if spoil is age_index:
         assert indexed(database) == 0
     assert DECISION in start(hosted.repo)
+
+
+def test_entries_that_hold_many_notes_make_a_step_no_longer(world, monkeypatch):
+    lines = ({"subject": f"svc:{n}", "predicate": "port", "value": "80"} for n in range(128))
+    world.agent.capture(io.BytesIO("\n".join(map(json.dumps, lines)).encode()))
+    monkeypatch.setattr(catch_up, "_STEP_BYTES", 8000)
+
+    with mock.patch.object(catch_up, "fold_range", wraps=catch_up.fold_range) as steps:
+        caller_of(world.owner).log.rebuild_indexes()
+
+    assert world.entries() < STEP and steps.call_count > 1 and world.owner.verify().ok

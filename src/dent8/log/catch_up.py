@@ -20,6 +20,7 @@ from dent8.store.protocol import Reader, Writer, log_size
 from dent8.trusted.chain import TrustedChain
 
 STEP = 500  # entries
+_STEP_BYTES = 512 * 1024  # of those entries, since one may hold many events
 
 
 class IndexBuilder:
@@ -37,7 +38,7 @@ class IndexBuilder:
     def step(self, writer: Writer, start: int, follows_chain: bool) -> bool:
         """Indexes some entries from `start` on. Says whether it has reached the end of the log."""
         size = log_size(writer)
-        stop = min(start + STEP, size)
+        stop = min(_end_of_step(writer, start), size)
         if start == 0:
             writer.clear_indexes()  # an earlier release's, perhaps
         if self._chain_ends_before(start, follows_chain):
@@ -78,6 +79,15 @@ class IndexBuilder:
             self._rows.apply(draft.changes)
             self._positions[len(self._positions)] = link.position
         self._reach = start
+
+
+def _end_of_step(reader: Reader, start: int) -> int:
+    taken = 0
+    for stored in reader.entries(start, STEP):
+        taken += len(stored.data)
+        if taken >= _STEP_BYTES:
+            return stored.position + 1
+    return start + STEP
 
 
 def require_indexable(reader: Reader) -> None:

@@ -7,6 +7,7 @@ import time
 from unittest import mock
 
 import pytest
+from support.shell import Repo
 from support.world import refusal
 
 import dent8
@@ -194,7 +195,11 @@ def test_lines_appended_during_many_consumes_are_each_stored_once(world, queue):
     assert all(world.history(f"svc:{n}", "port") == ["fact.asserted"] for n in range(400))
 
 
-def test_a_capture_that_is_killed_loses_no_line(repo, queue):
+@pytest.mark.parametrize("store", ["sqlite", "file", "postgres"])
+def test_a_capture_that_is_killed_loses_no_line_and_doubles_none(home, queue, request, store):
+    url = request.getfixturevalue("database") if store == "postgres" else f"{store}:{home}/store"
+    repo = Repo.made(home / "shop")
+    assert repo.signed("init", "--store", url).code == 0
     queue.write_text(lines(*map(numbered, range(1500))))
     with subprocess.Popen(["dent8", "capture", queue, "--consume"], cwd=repo.path) as process:
         while queue.read_bytes().startswith(b"{") and process.poll() is None:

@@ -194,7 +194,7 @@ def test_one_note_of_a_write_is_erased_or_rejected_and_the_others_stay(repo, hom
 
     assert not files_holding(home, "word1x")
     assert all(f"word{n}x" in (home / "export.jsonl").read_text() for n in (0, 2, 3))
-    assert repo.signed("restore", home / "backup.jsonl", "--replace").code == 0
+    assert repo.signed("restore", home / "backup.jsonl").code == 0
     assert repo("verify").code == 0 and repo.json("facts")["count"] == 3
 
 

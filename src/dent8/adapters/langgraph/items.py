@@ -76,7 +76,9 @@ class Shelf:
             for held in self.holders(prefix)
         )
         served = (held for held in in_force if self._serves(held.fact))
-        return sorted(served, key=lambda h: (not h.fact.trusted, -h.fact.origin.order))
+        return sorted(
+            served, key=lambda h: (not h.fact.trusted, -h.fact.origin.order, -h.fact.index)
+        )
 
     def holders(self, prefix: Namespace) -> Iterator[StoredItem]:
         subject = names.subject_of(self._kind, prefix)
