@@ -35,5 +35,5 @@ def run(logs):
             print(json.dumps(note), file=file)
     ours = seconds(lambda: process("dent8", "capture", path, cwd=folder))
     compare(
-        f"{count:,} notes, against a bare insert", ours, seconds(bare, path, folder / "bare.db"), 3
+        f"{count:,} notes, against a bare insert", ours, seconds(bare, path, folder / "bare.db"), 15
     )

@@ -12,7 +12,8 @@ from dent8.cli.signing import opened, signed, signed_personal
 from dent8.core.admission import NO_PERSONAL_NOTES
 from dent8.core.errors import Refused, invalid
 from dent8.log.append import Door
-from dent8.memory.api import Memory
+from dent8.memory.api import Memory, caller_of
+from dent8.memory.transfer.capture import capture as capture_lines
 from dent8.render import files
 
 CAPTURE = Door("capture")
@@ -35,7 +36,7 @@ def capture(file: str, key: str | None, **given: Any) -> None:
     """Write each line of a JSON Lines file, or of standard input."""
     if file == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise invalid("Name a FILE of JSON Lines, or pipe them in.")
-    done = _writer(key).capture(file, **given)
+    done = capture_lines(caller_of(_writer(key)), file, every_result=settings().json, **given)
     answer(done, files.captured(done))
     if done.invalid:
         settings().exit_code = 2

@@ -9,7 +9,7 @@ import io
 import os
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, Literal, NamedTuple, cast
 
@@ -138,8 +138,12 @@ def capture(
     keep_failed: bool = False,
     authority: str | None = None,
     source: str | None = None,
+    every_result: bool = True,
 ) -> Captured:
-    """Writes each line of a file. With `consume`, a line leaves the file once it is durable."""
+    """Writes each line of a file. With `consume`, a line leaves the file once it is durable.
+
+    Without `every_result`, a line that is stored with nothing to remark on is only counted.
+    """
     path = os.fspath(file) if isinstance(file, str | os.PathLike) and file != "-" else None
     if (consume and path is None) or (keep_failed and not consume):
         raise invalid("--consume needs a FILE, and --keep-failed needs --consume.")
@@ -152,18 +156,20 @@ def capture(
             snapshot, caller.signer, caller.door, name, arguments.level(authority)
         )
     run = _Run(caller, writer.authority, name)
+    tally = _Tally(every_result)
     if path and not os.path.lexists(path):
-        return _summed([], consume)
+        return tally.summed(consume)
     if path:
         note_written(caller, path)
     if not (path and consume):
-        batches = run.batches(read_records(file, Line))
-        return _summed([judged for batch in batches for judged in batch], False)
+        for batch in run.batches(read_records(file, Line)):
+            tally.add(batch)
+        return tally.summed(consumed=False)
     with open_queue(path) as queue:
-        return _consume(run, queue, path, keep_failed)
+        return _consume(run, tally, queue, path, keep_failed)
 
 
-def _consume(run: "_Run", queue: Queue, path: str, keep_failed: bool) -> Captured:
+def _consume(run: "_Run", tally: "_Tally", queue: Queue, path: str, keep_failed: bool) -> Captured:
     """A line leaves the queue once it is stored or set aside. Only one with a secret is dropped."""
 
     def records() -> Iterator[Record]:
@@ -189,18 +195,17 @@ def _consume(run: "_Run", queue: Queue, path: str, keep_failed: bool) -> Capture
     # A file with no proposal in it may have been named by mistake.
     is_queue = retrying or any(isinstance(line, Line) for _, line in records())
     failed_file = path + failed_lines.SUFFIX
-    results = []
     for batch in run.batches(records()):
         fates = {judged.line: fate(judged) for judged in batch}
         failed = [number for number in fates if fates[number] == "set_aside"]
         if failed and not failed_lines.set_aside(failed_file, list(map(queue.line, failed))):
             fates.update(dict.fromkeys(failed, "kept"))
         queue.take(number for number in fates if fates[number] != "kept")
-        results += [_with_fate(judged, fates[judged.line]) for judged in batch]
-    consumed = is_queue or not results
+        tally.add(_with_fate(judged, fates[judged.line]) for judged in batch)
+    consumed = is_queue or not tally.counts
     if consumed:
         queue.shrink()
-    done = _summed(results, consumed)
+    done = tally.summed(consumed)
     if done.set_aside:
         return replace(done, failed_file=failed_file)
     return done
@@ -362,20 +367,32 @@ def _gives(line: Line, field: str) -> bool:
     return getattr(line, field) not in (None, _NULL)
 
 
-def _summed(results: list[CapturedLine], consumed: bool) -> Captured:
-    counts = Counter(judged.status for judged in results)
-    worst: Literal["ok", "rejected", "invalid"]
-    worst = "invalid" if counts["invalid"] else "rejected" if counts["rejected"] else "ok"
-    return Captured(
-        status=worst,
-        code=next((judged.code for judged in results if judged.status == worst), None),
-        total=len(results),
-        accepted=counts["accepted"],
-        contested=counts["contested"],
-        rejected=counts["rejected"],
-        invalid=counts["invalid"],
-        consumed=consumed,
-        kept_failed=sum(judged.kept for judged in results),
-        set_aside=sum(judged.set_aside for judged in results),
-        results=tuple(results),
-    )
+class _Tally:
+    def __init__(self, every_result: bool) -> None:
+        self.counts = Counter[Status]()
+        self._results: list[CapturedLine] = []
+        self._every_result = every_result
+
+    def add(self, batch: Iterable[CapturedLine]) -> None:
+        for judged in batch:
+            self.counts[judged.status] += 1
+            if self._every_result or judged.code or judged.remarks:
+                self._results.append(judged)
+
+    def summed(self, consumed: bool) -> Captured:
+        counts, results = self.counts, self._results
+        worst: Literal["ok", "rejected", "invalid"]
+        worst = "invalid" if counts["invalid"] else "rejected" if counts["rejected"] else "ok"
+        return Captured(
+            status=worst,
+            code=next((judged.code for judged in results if judged.status == worst), None),
+            total=counts.total(),
+            accepted=counts["accepted"],
+            contested=counts["contested"],
+            rejected=counts["rejected"],
+            invalid=counts["invalid"],
+            consumed=consumed,
+            kept_failed=sum(judged.kept for judged in results),
+            set_aside=sum(judged.set_aside for judged in results),
+            results=tuple(results),
+        )

@@ -13,6 +13,7 @@ import re
 import signal
 import stat
 import sys
+from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
@@ -34,7 +35,9 @@ class Queue:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         self.data = self._read()
-        self._starts = [0, *(end.end() for end in re.finditer(b"\n", self.data)), len(self.data)]
+        self._starts = array("q", [0])
+        self._starts.extend(end.end() for end in re.finditer(b"\n", self.data))
+        self._starts.append(len(self.data))
 
     def is_unfinished(self, number: int) -> bool:
         """Whether a writer may be in the middle of this line."""
@@ -84,13 +87,15 @@ class Queue:
         with _alone(self._descriptor) as alone:
             if not alone:
                 return
-            data = self._read()
-            kept = b"".join(line for line in re.findall(b"[^\n]*\n?", data) if line.strip())
-            if kept == data:
+            with open(self._descriptor, "rb", closefd=False) as file:
+                file.seek(0)
+                kept = b"".join(line for line in file if line.strip())
+                size = file.tell()
+            if len(kept) == size:
                 return
             if kept:
                 # A spare copy goes first, so that the lines are whole somewhere at every moment.
-                self._write(b"\n" + kept, len(data))
+                self._write(b"\n" + kept, size)
                 os.fsync(self._descriptor)
                 self._write(kept, 0)
                 os.fsync(self._descriptor)
