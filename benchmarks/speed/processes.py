@@ -57,26 +57,27 @@ def measure(logs, size, trusted, most):
     def sign(n):
         dent8("supersede", "team:a", "b", str(unused()), "--key", logs.key)
 
-    taken = medians(
-        30,
-        imports=lambda n: process(sys.executable, "-c", IMPORTS),
-        explain=lambda n: dent8("explain", *slot(n, "team")),
-        **{
-            "assert": lambda n: dent8("assert", *slot(unused()), "8080"),
-            "assert, signed": sign,
-            "hook session-start": lambda n: start(hook, folder),
-        },
-    )
-    imports = taken.pop("imports")
-    for command, ours in taken.items():
-        compare(f"{command} {where}", ours, imports, most)
+    def imports(n):
+        process(sys.executable, "-c", IMPORTS)
 
-    # A median hides these: they rank every decision, and copy them all for the later hooks.
+    commands = {
+        "explain": lambda n: dent8("explain", *slot(n, "team")),
+        "assert": lambda n: dent8("assert", *slot(unused()), "8080"),
+        "assert, signed": sign,
+    }
+    taken = medians(30, imports=imports, **commands)
+    for command in commands:
+        compare(f"{command} {where}", taken[command], taken["imports"], most)
+
+    # Apart from the writes, since the first start after one is of another kind: it ranks every
+    # decision, and copies them all for the later hooks.
+    taken = medians(30, imports=imports, start=lambda n: start(hook, folder))
+    compare(f"hook session-start {where}", taken["start"], taken["imports"], most)
     firsts = []
     for n in range(5):
         sign(n)
         firsts.append(seconds(start, hook, folder))
-    compare("  the first start after a new decision", statistics.median(firsts), imports)
+    compare("  the first start after a new decision", statistics.median(firsts), taken["imports"])
 
 
 def run(logs):
