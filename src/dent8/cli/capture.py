@@ -1,5 +1,6 @@
 """`dent8 capture`: writes that an agent has queued in a file."""
 
+import gc
 import sys
 from typing import Any
 
@@ -17,6 +18,8 @@ from dent8.memory.transfer.capture import capture as capture_lines
 from dent8.render import files
 
 CAPTURE = Door("capture")
+# Most commands end before they need the collector. Here each batch leaves its rows in a cycle.
+_COLLECT_AFTER = 5000, 2, 2
 
 
 @command("capture", example="dent8 capture proposals.jsonl --consume")
@@ -36,6 +39,7 @@ def capture(file: str, key: str | None, **given: Any) -> None:
     """Write each line of a JSON Lines file, or of standard input."""
     if file == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise invalid("Name a FILE of JSON Lines, or pipe them in.")
+    gc.set_threshold(*_COLLECT_AFTER)
     done = capture_lines(caller_of(_writer(key)), file, every_result=settings().json, **given)
     answer(done, files.captured(done))
     if done.invalid:
