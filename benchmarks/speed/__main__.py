@@ -1,6 +1,7 @@
 """`make bench`: the speed targets, each as a ratio of two things measured in turn in one run."""
 
 import argparse
+import compileall
 import os
 import platform
 import tempfile
@@ -8,6 +9,8 @@ from importlib import import_module
 from pathlib import Path
 
 from speed.logs import Logs
+
+import dent8
 
 PARTS = (
     "library scale custody mcp search recall resident processes guard hooks session capture verify "
@@ -24,6 +27,8 @@ options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS.split()):
     parser.error(f"there is no part {min(unknown)}")
 
+# An installed dent8 is compiled, and a checkout may not be.
+compileall.compile_dir(Path(dent8.__file__).parent, quiet=1)
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
 with tempfile.TemporaryDirectory() as scratch:
     logs = Logs(Path(scratch), (options.keep or Path(scratch)).resolve(), options.largest)
