@@ -28,13 +28,13 @@ _NEXT_STEPS: dict[str, str] = {
     Found.PLACE_NOT_KEPT: "Run `dent8 verify` where that folder can be written.",
 }
 _WHY_FULL = {
-    WhyFull.NEVER_VERIFIED: "this machine has no earlier check that passed",
+    WhyFull.NEVER_VERIFIED: "this machine has not checked it before, or found damage last time",
     WhyFull.LOG_CHANGED: "the entry that was verified last is no longer there",
     WhyFull.RULES_CHANGED: "grants or policy have changed since the last check",
     WhyFull.SIGN_OF_DAMAGE: "the check of the new entries did not pass",
 }
 _NOT_RECHECKED = (
-    "Not checked this time: the earlier entries and their texts, the verdicts on notes, the "
+    "Not checked this time: the earlier notes and closed decisions, the verdicts on notes, the "
     "indexes and the advisories. `dent8 verify` checks those too."
 )
 

@@ -42,7 +42,7 @@ def test_it_checks_what_was_added_and_names_what_it_left_out(verified):
 
     assert said.code == 0
     assert said.out.startswith("Verified 2 new entries, after the 3 that were verified before.")
-    assert "Not checked this time: the earlier entries" in said.out
+    assert "Not checked this time: the earlier notes" in said.out
     again = new(verified)
     assert (again["entries"], again["trusted_writes"], again["checked_from"]) == (5, 3, 5)
     assert "indexes" in again["not_rechecked"] and again["why_full"] is None
@@ -56,6 +56,12 @@ def test_plain_verify_still_checks_everything(verified):
 
     assert codes(full["findings"]) == ["body-tampered"]
     assert (full["checked_from"], full["not_rechecked"]) == (0, [])
+
+
+def test_an_old_decision_that_no_read_would_serve_does_not_pass(verified):
+    sql(verified, "UPDATE bodies SET data = zeroblob(40) WHERE position = ?", OLD_NOTE - 1)
+
+    assert codes(new(verified)["findings"]) == ["body-tampered"]
 
 
 def test_damage_that_was_found_is_not_passed_over_next_time(verified):

@@ -3,7 +3,7 @@
 That place is kept beside the pin, with the entry's hash, which covers the whole log up to there.
 What the notes had folded to at that place is not kept. So a new entry is checked for all that needs
 no such fold: its hash, its form, its texts, its signature and its grant. The trusted chain is
-checked as for any read, with its verdicts.
+checked as for any read, with its verdicts and the texts of the decisions in force.
 
 This check can only pass, or give a reason to check everything. So each finding is a full check's.
 """
@@ -117,7 +117,7 @@ def _check_after(snapshot: Snapshot, place: Place, progress: Progress | None) ->
         if not entry.trusted and not _is_admitted(snapshot, entry):
             all_admitted = False
         end = Place(stored.position, stored.hash.hex())
-    if not all_admitted or _has_stray_bodies(snapshot):
+    if not all_admitted or _has_stray_bodies(snapshot) or _has_damaged_decision(snapshot):
         return WhyFull.SIGN_OF_DAMAGE
     return Passed(start, end, snapshot.head.seq + 1)
 
@@ -140,3 +140,9 @@ def _has_stray_bodies(snapshot: Snapshot) -> bool:
     reader, size = snapshot.reader, snapshot.size
     erased = (reader.body(position, index) for position, index, _ in snapshot.erased_bodies())
     return any(body is not None for body in erased) or bool(reader.bodies(size, size + PAGE))
+
+
+def _has_damaged_decision(snapshot: Snapshot) -> bool:
+    """However old, since agents would get no brief while this check went on passing."""
+    in_force = (fact for fact in snapshot.trusted.believed() if fact.body)
+    return any(snapshot.verified_body(fact) is None for fact in in_force)

@@ -418,6 +418,8 @@ class _LogCheck:
         snapshot = for_an_agent(self.refold.snapshot, _is_from_outside)
         for fact in (fact for layer in snapshot.notes.layers for fact in layer.facts()):
             name = f"{fact.subject} {fact.predicate} ({short(fact.id)})"
+            if fact.withheld:
+                name = f"a note from outside (see `dent8 explain {short(fact.id)}`)"
             if fact.believed and fact.flag and fact.flag.basis:
                 self.advisories.add(
                     Found.TAINTED, f"{name} rests on {short(fact.flag.basis)}, which fell."
