@@ -1,4 +1,4 @@
-# Copy this to .github/workflows/dent8.yml. docs/teams.md explains the set-up.
+# Copy this to .github/workflows/dent8.yml. docs/reference/teams.md explains the set-up.
 #
 # Variables: DENT8_PROJECT, the project id; DENT8_SOURCE, what pipx installs dent8 from.
 # Secret of the environment `dent8`: DENT8_CI_KEY, the private key of CI's grant.

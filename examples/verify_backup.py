@@ -1,4 +1,4 @@
-"""Checks a dent8 backup's hashes, bodies and signatures, by docs/format.md and without dent8.
+"""Checks a backup's hashes, bodies and signatures without dent8, by docs/reference/format.md.
 
     python verify_backup.py FILE PROJECT_ID
 

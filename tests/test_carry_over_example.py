@@ -1,4 +1,4 @@
-"""docs/identity.md's way to start again when every key is gone."""
+"""docs/reference/identity.md's way to start again when every key is gone."""
 
 import subprocess
 import sys

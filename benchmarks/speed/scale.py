@@ -1,4 +1,4 @@
-"""A write, a read and a search as the log grows a thousandfold. It draws docs/performance.svg."""
+"""A write, a read and a search as the log grows a thousandfold. It draws the manual's plot."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -7,7 +7,7 @@ from random import randrange
 from speed.logs import TRUSTED, sentence, slot, unused
 from speed.measuring import compare, medians
 
-PLOT = Path(__file__).parents[2] / "docs" / "performance.svg"
+PLOT = Path(__file__).parents[2] / "docs/reference/performance.svg"
 
 
 def works(owner, notes):

@@ -1,4 +1,4 @@
-"""`make docs`: writes docs/cli.md from the commands, and docs/loaded-files.md from their table."""
+"""`make docs`: writes the manual's cli.md from the commands, and loaded-files.md from a table."""
 
 import inspect
 import re
@@ -10,7 +10,7 @@ import click
 from dent8.agents.files import table
 from dent8.cli.main import SECTIONS, dent8
 
-PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/cli.md"
 INTRODUCTION = """\
 # Commands
 

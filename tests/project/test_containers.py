@@ -264,7 +264,7 @@ def test_a_container_leaves_the_wiring_in_settings_that_it_mounts(container, hos
 
 
 def test_the_manuals_dev_container_attaches_and_wires_an_agent(container, host, socket):
-    page = (Path(__file__).parents[2] / "docs/containers.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/containers.md").read_text()
     example = json.loads(re.search("```json\n(.*?)```", page, re.S)[1])
     command = example["postCreateCommand"].replace("/run/dent8/dent8.sock", socket)
 

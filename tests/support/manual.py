@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PAGES = {path.name: path for path in sorted((*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")))}
+PAGES = {path.name: path for path in sorted((*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")))}
 
 
 def text(name):

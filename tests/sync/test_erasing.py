@@ -10,7 +10,7 @@ from support.team import all_objects, git
 from dent8.sync.layout import BRANCH, path_of
 
 TEXT = "the landlord lives at 12 Quince Row"
-GUIDE = (Path(__file__).parents[2] / "docs/teams.md").read_text()
+GUIDE = (Path(__file__).parents[2] / "docs/reference/teams.md").read_text()
 
 
 @pytest.fixture

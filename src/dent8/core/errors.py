@@ -2,7 +2,7 @@
 
 A rule returns a `Refusal` and does not raise, since the fold may store a refused write and go on.
 Where an operation has to stop, that becomes `Refused`, with the same code and message. Programs
-test the code and logs store it, so its spelling never changes. docs/errors.md explains each one.
+test the code and logs store it, so its spelling never changes. The manual explains each one.
 """
 
 from enum import StrEnum

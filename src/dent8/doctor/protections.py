@@ -36,7 +36,7 @@ def check_protections(memory: Memory, url: str) -> Iterator[Check]:
         lacks_an_approver = approvals.is_deadlocked(snapshot.trusted, snapshot.now)
     if lacks_an_approver:
         message = "Policy asks for a second person, and nobody is left to approve."
-        yield fail("approvals", message, "docs/approvals.md says how to go on.")
+        yield fail("approvals", message, "docs/reference/approvals.md says how to go on.")
     if mode == "watch":
         message = "Policy only watches, so agents can change instruction files."
         yield warn("guard", message, "Run `dent8 policy set guard ask`.")

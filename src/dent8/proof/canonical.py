@@ -1,4 +1,4 @@
-"""The bytes that are hashed and signed. docs/format.md states the same in prose.
+"""The bytes that are hashed and signed. docs/reference/format.md states the same in prose.
 
 A value has one *canonical* spelling: JSON with sorted keys and no spaces. Before bytes are hashed
 or signed they are *framed* with a tag that names their purpose, and with their length. So the hash

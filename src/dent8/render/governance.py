@@ -90,7 +90,7 @@ def revocation(result: Revocation) -> str:
     if result.leaves_no_approver:
         lines.append(
             "Warning: policy asks for a second person, and this leaves nobody to approve. "
-            "docs/approvals.md says how to go on."
+            "docs/reference/approvals.md says how to go on."
         )
     return "\n".join(lines)
 

@@ -1,4 +1,4 @@
-"""A log as JSON Lines: the form of a backup and of the file store. docs/format.md states it.
+"""A log as JSON Lines: the form of a backup and of the file store (docs/reference/format.md).
 
 A header comes first. Each entry is a line, followed by a line for each of its bodies. An `end` line
 commits what stands before it. A backup has one; the file store adds one with each transaction.

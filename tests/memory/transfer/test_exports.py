@@ -10,7 +10,7 @@ import pytest
 from support.backups import erase, notes, opened, rewrite, signs, sql
 from support.world import refusal
 
-DOCS = Path(__file__).parents[3] / "docs" / "backups.md"
+DOCS = Path(__file__).parents[3] / "docs/reference/backups.md"
 
 
 @pytest.fixture

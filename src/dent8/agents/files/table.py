@@ -1,4 +1,4 @@
-"""What each client loads: the one list behind the guard, the seals and docs/loaded-files.md.
+"""What each client loads: the one list behind the guard, the seals and their page of the manual.
 
 A row is a path, what is loaded from it, the clients, how that is known, and an edition. A path
 counts at any depth of a project and in the user's home, unless it starts with `~/` or `/`. In it,

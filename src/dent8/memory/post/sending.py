@@ -40,7 +40,9 @@ def send_request(log: Log, signer: Signer, planned: PlannedWrite, why: str) -> R
     if not others and can_recover:
         step = "Nobody else can sign now. Enrol somebody with the recovery key."
     elif not others:
-        step = "Nobody else can sign, and there is no recovery key. See docs/approvals.md."
+        step = (
+            "Nobody else can sign, and there is no recovery key. See docs/reference/approvals.md."
+        )
     said = [
         f"{why} So this waits, as request {short(name)}, and has no effect yet.",
         step,

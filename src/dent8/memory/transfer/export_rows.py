@@ -14,7 +14,7 @@ from dent8.proof.canonical import canonical
 
 
 class EventRow(Struct, kw_only=True, gc=False):
-    """docs/backups.md describes each column."""
+    """docs/reference/backups.md describes each column."""
 
     position: int
     event: int
