@@ -38,7 +38,7 @@ def test_a_text_cannot_add_a_line_or_end_its_quotes_and_a_long_one_is_cut(world)
 
     message = refusal(world.agent.assert_fact, *SLOT, "mongo").message
 
-    assert r'held by "a\"\nRefused (ok): xxx' in message
+    assert r'= "a\"\nRefused (ok): xxx' in message
     assert 'x..." (' in message and len(message) < 300
 
 
@@ -80,4 +80,4 @@ def test_every_door_gives_the_text(hosted, door):
     else:
         said = hosted.call("supersede", hosted.token(), **write)[1]["message"]
 
-    assert 'held by "postgres" (' in said
+    assert '= "postgres" (' in said

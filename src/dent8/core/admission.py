@@ -213,7 +213,7 @@ def _check_place(state: TrustedState, write: ev.Write) -> Refusal | None:
     if not write.in_trusted_chain:
         return _check_format(write, head.format)
     if write.prev != head.id:
-        return Refusal(Code.WRITE_CONFLICT, "Another trusted write came first. Sign again.")
+        return Refusal(Code.WRITE_CONFLICT, "Another signed write came first. Sign again.")
     return _check_format(write, head.format) or check_date(write, head.at)
 
 

@@ -32,10 +32,10 @@ def arbitrate(event: FactEvent, find: Callable[[str], Fact | None]) -> Fact | Re
 def check_backing(holder: Fact, successor: Fact | None) -> Refusal | None:
     """A supersession is as strong as the fact behind it, whatever its own label says."""
     if successor is None or not successor.believed or successor.id == holder.id:
-        message = f"No believed fact stands behind the supersession of {short(holder.id)}."
+        message = f"The write offers no current fact to replace {short(holder.id)} with."
         return Refusal(Code.UNBACKED_SUPERSESSION, message, holder.id)
     if successor.authority < holder.authority:
-        message = f"{holder.describe()} cannot be replaced by {successor.describe()}."
+        message = f"{holder.describe()} cannot be replaced by the weaker {successor.describe()}."
         return Refusal(Code.LAUNDERED_AUTHORITY, message, holder.id)
     return None
 
@@ -55,7 +55,7 @@ def check_entrenchment(holder: Fact, challenger: Origin) -> Refusal | None:
         return None
     return Refusal(
         Code.WEAKER_ENTRENCHMENT,
-        f"{holder.describe()} is backed by {entrenchment(holder)} signers. "
-        "One of them, or a stronger source, can change it.",
+        f"{holder.describe()} is backed by {entrenchment(holder)} signers. Changing it takes one "
+        "of them or a higher authority, and this write has neither.",
         holder.id,
     )

@@ -31,7 +31,7 @@ def check_date(write: ev.Write, head_at: int) -> Refusal | None:
         if len(write.events) > 1:
             return Refusal(Code.INVALID_EVENT, "A write that sets the time does nothing else.")
     elif write.at < head_at:
-        return Refusal(Code.INVALID_EVENT, "A trusted write is dated before the one it follows.")
+        return Refusal(Code.INVALID_EVENT, "A signed write is dated before the one it follows.")
     return None
 
 
@@ -50,9 +50,12 @@ def set_back(step: Step, signer: Grant | None) -> Refusal | None:
     # An earlier date ends a TTL sooner, which takes the authority to expire the fact.
     for fact in state.believed():
         ends_sooner = _fact(fact, step.origin.time).expires_at != fact.expires_at
-        refusal = check_rank(fact, step.origin.authority)
-        if ends_sooner and refusal:
-            return Refusal(Code.AUTHORITY_CEILING, f"{refusal.message} Ask an owner of that level.")
+        if ends_sooner and check_rank(fact, step.origin.authority):
+            message = (
+                f"Setting the time back would end {fact.describe()} sooner, which takes "
+                f"{fact.authority} authority. Ask an owner of that level."
+            )
+            return Refusal(Code.AUTHORITY_CEILING, message)
     redate(step, step.origin.time)
     return None
 

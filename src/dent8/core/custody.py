@@ -76,7 +76,9 @@ def capped(authority: Authority, path: str, parents: Iterable[Fact]) -> Authorit
 def check_cap(origin: Origin, parents: Iterable[Fact]) -> Refusal | None:
     cap = capped(origin.authority, origin.path, parents)
     if cap < origin.authority:
-        message = f"A {origin.path} carries at most its weakest parent's authority, here {cap}."
+        message = (
+            f"A {origin.path} can be no stronger than the weakest fact that it rests on: {cap}."
+        )
         return Refusal(Code.AUTHORITY_CEILING, message)
     return None
 

@@ -211,7 +211,14 @@ class Fact(Record, frozen=True):
         return self.flag is not None or self.freshness(now) is Freshness.STALE
 
     def describe(self) -> str:
+        """For a refusal. `memory/refusal_texts.py` puts the text before the id."""
         return f"{short(self.id)} ({self.authority}, {self.origin.source})"
+
+    def describe_with_names(self) -> str:
+        """With its subject and predicate, unless those were generated."""
+        if self.memo:
+            return self.describe()
+        return f"{self.subject} {self.predicate} = {self.describe()}"
 
 
 def freshness_of(term: Term, written: int, now: int) -> Freshness:

@@ -154,7 +154,7 @@ class Judge:
         in_quarantine = SetAside(quarantined=True, cause=cause)
         records = set_aside.records_to_set_aside(self.step, self.write, in_quarantine)
         if not set_aside.can_set_aside(self.write) or not records:
-            return Refusal(Code.INVALID_EVENT, f"The write has no chain of custody: {cause}.")
+            return Refusal(Code.INVALID_EVENT, f"The write has no sound origin: {cause}.")
         refusal = set_aside.check_records(self.step, records)
         if refusal is None:
             set_aside.keep(self.step, records)

@@ -237,9 +237,8 @@ def _set_policy(
     refusal = _owners_only(signer, "change policy")
     if refusal:
         return refusal
-    if not all(map(_is_normal, event.policy.rules)) or not is_scope(
-        event.policy.approvals_subjects
-    ):
+    rules_are_normal = all(map(_is_normal, event.policy.rules))
+    if not (rules_are_normal and is_scope(event.policy.approvals_subjects)):
         return NOT_NORMAL
     refusal = check_policy(event.policy) or _check_enough_people(step, event.policy)
     if refusal:
@@ -253,10 +252,8 @@ def _set_policy(
 
 
 def _check_enough_people(step: Step, policy: Policy) -> Refusal | None:
-    if (
-        len(approvals.people(step.state, step.origin.time)) >= policy.approvals
-        or policy.approvals < 2
-    ):
+    people = approvals.people(step.state, step.origin.time)
+    if policy.approvals < 2 or len(people) >= policy.approvals:
         return None
     return _no(
         "Only one person can sign for every subject here, so nobody could approve. Enrol a "

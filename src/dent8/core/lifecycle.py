@@ -49,13 +49,16 @@ def apply_event(fact: Fact | None, event: FactEvent) -> Fact | Refusal:
     """The fact after the event. `fact` is None if nothing has that id yet."""
     if fact is None:
         if event.asserted is None:
-            message = f"No fact {short(event.fact)} has been asserted."
-            return Refusal(Code.MISSING_INITIAL_ASSERTION, message)
+            return no_such_fact(event.fact)
         return event.asserted
     refusal = check_event(fact, event)
     if refusal:
         return refusal
     return advance(fact, event)
+
+
+def no_such_fact(fact_id: str) -> Refusal:
+    return Refusal(Code.MISSING_INITIAL_ASSERTION, f"There is no fact {short(fact_id)}.")
 
 
 def check_event(fact: Fact, event: FactEvent) -> Refusal | None:
@@ -66,7 +69,10 @@ def check_event(fact: Fact, event: FactEvent) -> Refusal | None:
     if event.kind not in _ANY_STATE and (fact.lifecycle, event.kind) not in TRANSITIONS:
         if fact.open:
             return Refusal(Code.DUPLICATE_ASSERTION, f"{short(fact.id)} is already asserted.")
-        message = f"{short(fact.id)} is {fact.lifecycle.lower()} and cannot change. Assert anew."
+        message = (
+            f"{short(fact.id)} is {fact.lifecycle.lower()} and cannot change. "
+            "To bring it back, write it as a new fact."
+        )
         return Refusal(Code.TERMINAL_FACT, message)
     if event.kind is Kind.REINFORCED and not event.same_value:
         return value_mismatch(fact)
@@ -95,18 +101,19 @@ def _yields_to(note: Fact, writer: Origin) -> bool:
 
 def check_rank(holder: Fact, offered: Authority) -> Refusal | None:
     """Ties pass, so a source can correct itself. Confidence is never consulted."""
-    if offered < holder.authority:
-        return Refusal(
-            Code.INSUFFICIENT_AUTHORITY,
-            f"{holder.subject} {holder.predicate} is held by {holder.describe()}, "
-            f"and this write is {offered}.",
-            holder.id,
-        )
-    return None
+    if offered >= holder.authority:
+        return None
+    name = holder.describe_with_names()
+    lack = f"takes {holder.authority} authority, and this write has {offered}."
+    if holder.trusted:
+        message = f"{name} is a signed decision. Changing it {lack}"
+    else:
+        message = f"Changing {name} {lack}"
+    return Refusal(Code.INSUFFICIENT_AUTHORITY, message, holder.id)
 
 
 def value_mismatch(fact: Fact) -> Refusal:
-    message = "A reinforcement cannot change the value. Supersede the fact instead."
+    message = "A reinforcement cannot change the value. Use `supersede` to replace it."
     return Refusal(Code.REINFORCEMENT_VALUE_MISMATCH, message, fact.id)
 
 
@@ -114,8 +121,8 @@ def hard_alarm(holder: Fact) -> Refusal:
     """Refuses to dispute a fact that is canonical, or that policy guards. An alarm follows."""
     return Refusal(
         Code.CANONICAL_CONTRADICTION,
-        f"{holder.subject} {holder.predicate} is held by {holder.describe()}, "
-        "which can be superseded by an equal but never disputed.",
+        f"{holder.describe_with_names()} may not be disputed. It can be replaced with "
+        f"`supersede` at {holder.authority} authority, but this write only disputes it.",
         holder.id,
     )
 

@@ -213,10 +213,10 @@ def _can_replace(state: State, target: Fact, holders: list[Fact], many_valued: b
 
 
 def _slot_has_moved_on(target: Fact, holders: list[Fact]) -> Refusal:
-    lost = f"{short(target.id)} does not hold {target.subject} {target.predicate}."
-    advice = "Read it again before you replace it."
+    lost = f"{short(target.id)} is not current."
     if not holders:
-        return Refusal(Code.WRITE_CONFLICT, f"{lost} Nothing holds it now. {advice}")
+        message = f"{lost} Nothing has taken its place, so write yours as a new fact."
+        return Refusal(Code.WRITE_CONFLICT, message)
     holder = holders[0]
-    message = f"{lost} It is now held by {holder.describe()}. {advice}"
+    message = f"{lost} The current fact is {holder.describe_with_names()}. Read that one first."
     return Refusal(Code.WRITE_CONFLICT, message, holder.id)

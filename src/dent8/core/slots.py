@@ -44,7 +44,10 @@ def holders(state: State, subject: str, predicate: str) -> list[Fact]:
 
 def check_floor(rule: Rule, authority: Authority) -> Refusal | None:
     if authority < rule.floor:
-        message = f"Policy sets a floor of {rule.floor} for {rule.predicate}; this is {authority}."
+        message = (
+            f"By this project's policy, a value for {rule.predicate} takes {rule.floor} authority, "
+            f"and this write has {authority}."
+        )
         return Refusal(Code.BELOW_AUTHORITY_FLOOR, message)
     return None
 
@@ -55,8 +58,8 @@ def check_return(withdrawn: Fact, authority: Authority) -> Refusal | None:
     if withdrawn.barred and closer and authority < closer.authority:
         return Refusal(
             Code.WITHDRAWN_VALUE,
-            f"{closer.source} withdrew {short(withdrawn.id)} at {closer.authority}. "
-            f"Only a write at {closer.authority} or above can bring it back.",
+            f"{closer.source} withdrew {short(withdrawn.id)}. Bringing it back takes "
+            f"{closer.authority} authority, and this write has {authority}.",
         )
     return None
 
@@ -69,8 +72,8 @@ def check_erasure(fact: Fact, authority: Authority) -> Refusal | None:
     if fact.barred and binds and closer and authority < closer.authority:
         return Refusal(
             Code.INSUFFICIENT_AUTHORITY,
-            f"{closer.source} withdrew {short(fact.id)} at {closer.authority}. Erasing it would "
-            f"let its value return, so that needs {closer.authority} too.",
+            f"{closer.source} withdrew {short(fact.id)}. Erasing it would let its value return, "
+            f"so that takes {closer.authority} authority, and this write has {authority}.",
         )
     return None
 
@@ -87,7 +90,7 @@ def check_unique(state: State, new: Fact) -> Refusal | None:
         return too_weak
     return Refusal(
         Code.UNIQUENESS_VIOLATION,
-        f"{new.subject} {new.predicate} is already held by {holder.describe()}. "
+        f"There is a value already: {holder.describe_with_names()}. "
         "Use `supersede` to replace it, or `contradict` to dispute it.",
         holder.id,
     )

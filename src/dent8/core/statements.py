@@ -16,7 +16,7 @@ from dent8.core.arbitration import arbitrate, check_entrenchment
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Flag, Kind, Origin, SetAside, short
 from dent8.core.grants import in_scope
-from dent8.core.lifecycle import CLOSINGS, REMOVALS, check_rank, hard_alarm
+from dent8.core.lifecycle import CLOSINGS, REMOVALS, check_rank, hard_alarm, no_such_fact
 from dent8.core.policy import check_ttl
 from dent8.core.scope import EVERYWHERE
 from dent8.core.state import Table, order_key
@@ -32,6 +32,7 @@ Targeted = (
     | ev.Quarantined
     | ev.Erased
 )
+_OTHER_SLOT = "The two facts do not have the same subject and predicate."
 
 
 def new_fact(
@@ -106,7 +107,7 @@ def _check_basis(step: Step, parents: list[Fact]) -> Refusal | None:
 def _check_returning(fact: Fact, returning: list[Fact]) -> Refusal | None:
     for old in returning:
         if old.slot != fact.slot:
-            return Refusal(Code.FACT_SHAPE_MISMATCH, "A value returns to its own slot only.")
+            return Refusal(Code.FACT_SHAPE_MISMATCH, _OTHER_SLOT)
         refusal = slots.check_return(old, fact.authority)
         if refusal:
             return refusal
@@ -149,7 +150,7 @@ def apply_to_fact(step: Step, event: Targeted, index: int) -> Refusal | None:
     """Applies the write's event number `index` to the fact that it names."""
     fact = step.state.fact(event.fact)
     if fact is None:
-        return Refusal(Code.MISSING_INITIAL_ASSERTION, f"There is no fact {short(event.fact)}.")
+        return no_such_fact(event.fact)
     resolved = _resolve(step, event, fact, index)
     # 1. The writer can touch this record at all.
     refusal = check_subject(step.origin, fact.subject) or _check_reach(step, fact, resolved)
@@ -223,7 +224,7 @@ def _check_reach(step: Step, fact: Fact, event: FactEvent) -> Refusal | None:
     # A signed verdict on notes is judged among the notes, where its rank must not reach the chain.
     trusted_writer = step.origin.authority.trusted
     if trusted_writer and not step.state.owns(fact):
-        return Refusal(Code.INVALID_EVENT, "Only a write in the trusted chain changes its facts.")
+        return Refusal(Code.INVALID_EVENT, "A verdict on notes cannot change a decision.")
     settles_it = trusted_writer and event.kind in (*CLOSINGS, Kind.ERASED)
     if fact.set_aside and not settles_it:
         where = "in quarantine" if fact.quarantined else "a proposal"
@@ -241,13 +242,14 @@ def _check_other_fact(step: Step, fact: Fact, event: FactEvent) -> Refusal | Non
     other = step.state.fact(event.by) if event.by else None
     if other:
         if other.slot != fact.slot:
-            return Refusal(Code.FACT_SHAPE_MISMATCH, "The two facts are in different slots.")
+            return Refusal(Code.FACT_SHAPE_MISMATCH, _OTHER_SLOT)
         if step.made(fact) or not step.made(other):
             return Refusal(Code.INVALID_EVENT, "A write asserts the fact that it puts forward.")
     if event.kind is Kind.CONTRADICTED:
         rival = step.state.own(event.by or "")
         if rival is None or rival.disputes != fact.id or rival.authority > fact.authority:
-            return Refusal(Code.INVALID_EVENT, "A contradiction needs a rival that is no stronger.")
+            message = "A contradiction must assert the value that disputes, and be no stronger."
+            return Refusal(Code.INVALID_EVENT, message)
     return None
 
 

@@ -12,6 +12,7 @@ signs a stamp, so the trusted fold never sees one.
     admission.py  what a write outside the trusted chain must show
     overlay.py    what a trusted write does to the notes: those in its slot close
     keeping.py    a person lets a note through to agents
+    restoring.py  a person takes back a verdict on a note or a proposal
     unpushed.py   a signer's decision that waits as a proposal until it can be pushed
     alarms.py     what a person should hear of at once
     state.py      the layer's rows, which are checked as they are read

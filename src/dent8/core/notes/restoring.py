@@ -22,7 +22,7 @@ def restore(step: Step, event: ev.Restored) -> Refusal | None:
         return refusal
     against = step.state.fact(event.against) if event.against else None
     if event.against and not (against and against.believed and against.slot == record.slot):
-        return Refusal(Code.FACT_SHAPE_MISMATCH, "A record stands against a fact of its own slot.")
+        return Refusal(Code.FACT_SHAPE_MISMATCH, "It would stand against an unrelated fact.")
     restored = step.cause(Kind.RESTORED, record, by=event.against)
     if record.open or not restored.believed:
         return None
