@@ -255,6 +255,23 @@ class Memory:
         )
 
     @_counts_refusals
+    def forget(
+        self,
+        what: str,
+        *,
+        reason: str | None = None,
+        authority: str | None = None,
+        source: str | None = None,
+    ) -> Written:
+        """Retracts the fact with an id, or the only one that has all of some words.
+
+        If the words could mean another fact too, it raises with a list of them and changes nothing.
+        """
+        from dent8.memory import meant
+
+        return meant.forget(self._caller, what, reason=reason, authority=authority, source=source)
+
+    @_counts_refusals
     def expire(
         self,
         subject: str,

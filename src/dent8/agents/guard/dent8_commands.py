@@ -20,6 +20,7 @@ GROUP_READS = {"list", "writes", "show", "status", "verify-published", "key", "l
 NEVER_SIGN = {"context", "search", "facts", "explain", "replay", "conflicts", "whatif", "verify"}
 NEVER_SIGN |= {"doctor", "audit", "export", "backup", "prove", "demo", "eval", "rules", "log"}
 NEVER_SIGN |= {"capture", "sync", "schema", "completions", "review"}  # but by `--key`
+NEVER_SIGN |= {"help"}
 SYNC_CHANGES = ("-y", "--yes", "--repair", "--purge", "--rejoin", "--remote")  # plain `sync` passes
 NARROW_BY_KEY = {"context", "facts"}  # for these `--key` is half of a subject
 # How the agents' markers begin. `dent8.keys` lists them, but is slow to import.
