@@ -288,7 +288,7 @@ def test_it_stays_with_a_server_that_holds_decisions_which_the_branch_lacks(team
 
     refused = team.bob("join", team.project, "--agent", "none")
 
-    assert "lacks trusted writes" in refused.err
+    assert "lacks signed writes" in refused.err
     assert "nats" in team.bob.brief()
 
 

@@ -41,7 +41,7 @@ def not_the_same_folder(location: home.Location) -> Refused:
 def data_not_mounted(project: str) -> Refused:
     return Refused(
         Code.STORE_UNAVAILABLE,
-        f"The pin of project {project} comes from another home folder, and its store does not. "
+        f"Project {project} was set up in another home folder, and its store is not here. "
         f"Mount or copy that home's data folder to {visible(home.data_folder())}.",
     )
 
@@ -53,7 +53,7 @@ def not_pinned(location: home.Location, project: str, known: str | None) -> Refu
         return not_the_same_folder(location)
     return Refused(
         Code.NO_PROJECT,
-        f"Project {project} is not pinned on this machine. {_way_in(location, project, known)}",
+        f"This machine has not joined project {project}. {_way_in(location, project, known)}",
     )
 
 

@@ -109,7 +109,8 @@ def asked_project(location: home.Location) -> str | None:
     if not (typed := os.environ.get("DENT8_PROJECT", "").strip()):
         return None
     project = project_id(typed)
-    if (bound := location.bound or location.project) not in (None, project):
+    bound = location.bound or location.project
+    if bound not in (None, project):
         message = f"DENT8_PROJECT names another project than this folder's, {bound}. Unset it."
         raise Refused(Code.INVALID_CONFIG, message)
     return project
@@ -290,7 +291,10 @@ def _sync_if_shared(location: home.Location, project: str) -> None:
     """However a machine came by a shared project, its writes must not fork the team's chain."""
     from dent8.sync.start import fetched_project, start_syncing
 
-    if not syncs(project) and (found := fetched_project(location)) and found[1].project == project:
+    if syncs(project):
+        return
+    found = fetched_project(location)
+    if found and found[1].project == project:
         start_syncing(found[0], project)
 
 

@@ -44,7 +44,8 @@ def join_project(
     if bound not in (None, project):
         raise invalid(f"This folder belongs to project {bound}. Join from another clone.")
     branch, file, pin = branch_of(location, remote, online), RecordFile(project), PinFile(project)
-    if (tip := branch.fetch() if online else branch.tip()) is None:
+    tip = branch.fetch() if online else branch.tip()
+    if tip is None:
         raise _no_branch(branch)
     founding = founding_of(branch, tip, project)
     url = chosen_url(store_url(location, project) if location.store else None, project)
@@ -112,7 +113,7 @@ def _require_all_that_was_seen(local_log: LocalLog, branch: Branch) -> None:
         if holds(reader, pin):
             return
     raise invalid(
-        f"{branch.name} lacks trusted writes that the server has, so this folder stays with the "
+        f"{branch.name} lacks signed writes that the server has, so this folder stays with the "
         "server. Run `dent8 sync` where its store is, and join again."
     )
 

@@ -10,10 +10,7 @@ from dent8.core.errors import invalid
 from dent8.log.base import ALONE, Log, Observer, Surroundings
 from dent8.log.scanner import Scanner
 from dent8.memory.caller import Caller
-from dent8.project.binding import (
-    shared_through_git,
-    syncs,
-)
+from dent8.project.binding import shared_through_git, syncs
 from dent8.project.moved_store import MoveWatch
 from dent8.store.protocol import Store
 from dent8.store.urls import absolute_url, is_server, open_store

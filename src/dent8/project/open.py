@@ -19,12 +19,7 @@ from dent8.log.append import Door
 from dent8.log.base import wall_clock
 from dent8.log.local import LocalLog
 from dent8.memory.caller import LIBRARY, Caller, PersonalMemory, Watch
-from dent8.project.binding import (
-    asked_project,
-    is_joined,
-    pinned_project,
-    store_url,
-)
+from dent8.project.binding import asked_project, is_joined, pinned_project, store_url
 from dent8.project.logs import open_log
 from dent8.store.protocol import Store
 from dent8.trusted.pin import HeldPin, Pin
@@ -95,7 +90,8 @@ def open_caller(
 ) -> Caller:
     """For a hook, which calls its few operations directly and need not load the others."""
     location = home.locate(cwd)
-    if (asked := asked_project(location)) and not is_joined(location, asked):
+    asked = asked_project(location)
+    if asked and not is_joined(location, asked):
         from dent8.project.join import join_project
 
         join_project(location, asked, remote=None, online=False)

@@ -32,10 +32,12 @@ def rejoin(log: SyncedLog, url: str) -> tuple[tuple[str, ...], str | None]:
     start = Pin.of_founding(project)
     scratch = _scratch_log(project)
     with closing(scratch), log.exchange() as exchange:
-        if (
-            branch_state := exchange.catch_up()
-        ).damage is not BranchDamage.FORKED or not branch_state.tip:
-            raise invalid("This machine is on no fork of the branch. Run `dent8 sync`.")
+        branch_state = exchange.catch_up()
+        if branch_state.damage is not BranchDamage.FORKED or not branch_state.tip:
+            raise invalid(
+                "There is nothing to rejoin: this machine's history has not split from the "
+                "team's. Run `dent8 sync`."
+            )
         dropped = _move_over(exchange, branch_state.tip, scratch)
         log.close()
         # The pin goes back first, so that whichever store is in place after a crash can be used.

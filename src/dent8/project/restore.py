@@ -269,7 +269,8 @@ def _without(
     """The backup's entries, less the bodies that were erased since. Those go in `withheld`."""
     for stored, bodies in entries_with_bodies(backup):
         for index, salted in list(bodies.items()) if erased else ():
-            if (committed := commitment(salted)) in erased:
+            committed = commitment(salted)
+            if committed in erased:
                 withheld[committed] = erased[committed]
                 del bodies[index]
         yield stored, bodies
