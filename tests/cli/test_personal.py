@@ -264,7 +264,7 @@ def test_an_erasure_lists_the_backups_exports_and_files_that_still_hold_the_text
 def test_damage_to_it_costs_the_team_nothing_and_doctor_says_so(repo, mine, harm):
     team = repo.json("remember", "Answer in English", "--key", repo.key)["fact_id"]
     store = Path(store_path(places.personal_project()))
-    assert "[ok]   personal" in repo("doctor").out
+    assert "[ok]   personal" in repo("doctor", "--all").out
     if harm == "garbage":
         store.write_bytes(b"junk" * 4000)
     elif harm == "gone":

@@ -59,7 +59,7 @@ def test_a_branch_that_was_cut_back_and_a_tampered_note_each_lead_somewhere(
     sync = page.locator("#doctor li", has=page.locator(".slot", has_text="sync"))
 
     page.goto(f"{page.home}health")
-    expect(sync).to_contain_text("origin held the whole trusted chain", **SLOW)
+    expect(sync).to_contain_text("origin held every signed write", **SLOW)
     expect(page.locator("#doctor")).to_contain_text(CHECKED)
 
     git(remote, "update-ref", f"refs/heads/{BRANCH}", f"{BRANCH}~1")

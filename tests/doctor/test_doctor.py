@@ -10,13 +10,15 @@ from support.team import Team
 import dent8
 from dent8.doctor import clients
 from dent8.doctor.examining import examine
-from dent8.keys import create_key
+from dent8.keys import KeySigner, create_key
 from dent8.memory.api import caller_of
 from dent8.project.binding import note
 
 
 def levels(repo):
-    return {check.name: check.level for check in examine(str(repo.path)).checks}
+    found = examine(str(repo.path))
+    optional = {each.name: "optional" for each in found.optional}
+    return optional | {check.name: check.level for check in found.checks}
 
 
 def said(repo, name):
@@ -29,7 +31,7 @@ def no_handshake(monkeypatch):
     monkeypatch.setattr(clients, "_listed_tools", lambda *given: ["remember"])
 
 
-def test_after_init_each_piece_works_and_each_missing_protection_has_a_fix(repo):
+def test_after_init_each_piece_works_and_each_warning_has_a_fix(repo):
     repo("init", "--agent", "codex")
     before = repo.json("verify")
 
@@ -39,8 +41,43 @@ def test_after_init_each_piece_works_and_each_missing_protection_has_a_fix(repo)
     warned = {name for name, check in checks.items() if check["level"] != "ok"}
     assert (ran.code, repo.json("verify")) == (0, before)
     assert {"store", "pin", "write", "codex.mcp", "codex.brief", "codex.guard"} <= checks.keys()
-    assert warned >= {"codex.hooks", "key", "daemon", "witness", "owners", "recovery"}
+    assert warned == {"codex.hooks", "key"}
     assert all(checks[name]["fix"] for name in warned)
+    optional = {each["name"] for each in ran.json["optional"]}
+    assert optional >= {"daemon", "witness", "owners", "recovery", "sync", "search"}
+    assert optional.isdisjoint(checks)  # or a program would take them for protections that hold
+
+
+def test_a_fresh_install_with_a_passphrase_has_no_warning(home, no_handshake):
+    repo = Repo.made(home / "shop")
+    key = keygen(home / "ada")
+    (home / ".gemini").mkdir()
+    repo("init", "--key", key, "--agent", "claude-code")
+    subprocess.run(["ssh-keygen", "-qp", "-a1", "-P", "", "-N", "secret", "-f", key], check=True)
+
+    verdict, optional = repo("doctor").out.split("\n\n")
+
+    assert verdict.startswith("Nothing is wrong.")
+    assert optional.startswith("Optional:") and "Gemini CLI is installed" in optional
+    assert "[ok]   key: A signature takes your passphrase." in repo("doctor", "--all").out
+
+
+def test_it_warns_if_no_installed_agent_is_wired(repo, home):
+    (home / ".gemini").mkdir()
+
+    assert levels(repo)["gemini"] == "warn"
+
+
+def test_a_team_that_one_lost_key_would_strand_is_warned(repo, no_handshake):
+    bob = KeySigner.generate().public_key
+    assert levels(repo)["recovery"] == "optional"
+
+    with dent8.open(repo.key, cwd=repo.path) as owner:
+        owner.grant("user:bob", bob)
+        assert levels(repo)["recovery"] == "warn"
+
+        owner.grant("user:bob", bob, owner=True)
+        assert levels(repo)["recovery"] == "optional"
 
 
 def test_wiring_that_leads_to_a_moved_dent8_fails(repo, home):
@@ -73,7 +110,7 @@ def test_an_editors_server_is_started_in_the_home_folder_as_the_editor_does(repo
 
 def test_the_sandbox_and_a_switch_that_turns_hooks_off_are_read_from_settings(repo, no_handshake):
     repo("init", "--agent", "claude-code")
-    assert levels(repo)["claude-code.sandbox"] == "warn"
+    assert levels(repo)["claude-code.sandbox"] == "optional"
     (repo.path / ".claude").mkdir()
     settings = {"sandbox": {"enabled": True}, "disableAllHooks": True}
     (repo.path / ".claude/settings.local.json").write_text(json.dumps(settings))
@@ -160,10 +197,10 @@ def test_it_reads_what_git_has_fetched_and_fetches_nothing_itself(tmp_path, no_h
     bob.git("fetch", "-q")
     team.ada.decides("cache", "redis")
 
-    ran = bob("doctor")
+    ran = bob("doctor", "--all")
 
     assert "[ok]   gemini.brief" in ran.out
-    assert "[ok]   sync" in ran.out
+    assert "[ok]   sync" in ran.out and "[warn] recovery" in ran.out
     assert "the brief has 2 facts" in ran.out
     for told in (bob("context").out, bob("hook", "session-start").out):
         assert "kafka" in told and "redis" not in told

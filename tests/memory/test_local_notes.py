@@ -215,5 +215,5 @@ def test_doctor_names_what_holds_notes_back_but_not_to_an_agent(repo):
     session = Hooked(repo).fetches()
     session.note()
 
-    assert "1 after reading blog.example" in repo("doctor").out
-    assert "blog.example" not in session.dent8("doctor").out
+    assert "1 after reading blog.example" in repo("doctor", "--all").out
+    assert "blog.example" not in session.dent8("doctor", "--all").out

@@ -49,7 +49,7 @@ def test_init_fetches_the_model_once(repo, hub):
 
     assert "Search goes" not in repo("init").out
     assert PNPM in repo("search", INSTALL).out
-    assert "by meaning and by words" in repo("doctor").out
+    assert "by meaning and by words" in repo("doctor", "--all").out
 
 
 @pytest.mark.parametrize("fault", ["absent", "changed"])

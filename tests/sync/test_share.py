@@ -214,4 +214,4 @@ def test_doctor_passes_once_an_owner_has_repaired_the_branch(team):
     team.ada.signed("sync", "--repair")
     team.bob("sync")
 
-    assert "[ok]   sync" in team.bob("doctor").out
+    assert "[ok]   sync" in team.bob("doctor", "--all").out

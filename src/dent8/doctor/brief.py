@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dent8.core.fact import Fact
 from dent8.core.globs import branch_matches
 from dent8.core.quoting import quoted
-from dent8.doctor.checks import Check, ok, warn
+from dent8.doctor.checks import Check, Finding, ok, suggest, warn
 from dent8.home import Location
 from dent8.memory.as_of import AsOf
 from dent8.memory.budget import BriefBudget
@@ -19,7 +19,7 @@ from dent8.trusted.decisions import candidates
 _GLOBS_NAMED = 5
 
 
-def check_brief(caller: Caller) -> Iterator[Check]:
+def check_brief(caller: Caller) -> Iterator[Finding]:
     """Each list is in the brief's order, which has what a person wrote before what was imported."""
     with caller.view() as view:
         decisions = [fact for fact, _ in candidates(view).in_order]
@@ -37,16 +37,16 @@ def check_brief(caller: Caller) -> Iterator[Check]:
             yield from _paths(view, caller.location, decisions)
 
 
-def _room(view: AsOf, budget: BriefBudget, too_long: set[str]) -> Check:
+def _room(view: AsOf, budget: BriefBudget, too_long: set[str]) -> Finding:
     left_out = [fact for name, fact in budget.left_out.items() if name not in too_long]
     if not left_out:
         return ok("brief.room", "No decision is left out of the brief for space.")
-    return warn(
-        "brief.room",
-        f"Left out of the brief for space, and told only when related: {_counted(left_out)}.",
-        "`dent8 scope ID --always` keeps one there. `dent8 facts --left-out` lists them all.",
-        [outline(view, fact) for fact in left_out],
-    )
+    message = f"Left out of the brief for space, and told only when related: {_counted(left_out)}."
+    fix = "`dent8 scope ID --always` keeps one there. `dent8 facts --left-out` lists them all."
+    if all(fact.imported for fact in left_out):
+        # A long instruction file is expected to overflow, and `import` has said so.
+        return suggest("brief.room", message, fix)
+    return warn("brief.room", message, fix, [outline(view, fact) for fact in left_out])
 
 
 def _paths(view: AsOf, location: Location, decisions: list[Fact]) -> Iterator[Check]:

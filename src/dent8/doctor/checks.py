@@ -1,4 +1,9 @@
-"""What one check found."""
+"""What one check found.
+
+A `fail` is a piece that does not work. A `warn` is something that is wrong or unsafe as things
+stand here, so a sound setup has none. What a sound setup can do without is a `Suggestion`. That is
+no `Check`, since a program would take the level `ok` to mean that the protection holds.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
@@ -13,13 +18,20 @@ Level = Literal["ok", "warn", "fail"]
 
 
 class Check(Result, frozen=True, kw_only=True):
-    """`fail` is a piece that does not work; `warn` is a protection that does not hold."""
-
     name: str
     level: Level
     message: str
     fix: str | None = None
     facts: tuple[Summary, ...] = ()  # all that it is about
+
+
+class Suggestion(Result, frozen=True, kw_only=True):
+    name: str
+    message: str
+    fix: str
+
+
+Finding = Check | Suggestion
 
 
 def ok(name: str, message: str) -> Check:
@@ -36,7 +48,11 @@ def fail(name: str, message: str, fix: str) -> Check:
     return Check(name=name, level="fail", message=visible(message), fix=visible(fix))
 
 
-def tried(name: str, fix: str, checks: Callable[[], Iterable[Check]]) -> Iterator[Check]:
+def suggest(name: str, message: str, fix: str) -> Suggestion:
+    return Suggestion(name=name, message=visible(message), fix=visible(fix))
+
+
+def tried(name: str, fix: str, checks: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:
     """A check that is refused has failed, and the others still run."""
     try:
         yield from checks()

@@ -16,54 +16,57 @@ from dent8.agents.clients.status import ClientState, ServerState, wiring_state
 from dent8.agents.clients.table import HOOK_SECONDS, settings_path
 from dent8.agents.settings import open_settings
 from dent8.doctor import origins
-from dent8.doctor.checks import Check, fail, ok, tried, warn
+from dent8.doctor.checks import Check, Finding, fail, ok, suggest, tried, warn
 from dent8.trusted.decisions import HEADING
 
 _SERVER_SECONDS = 60
 
 
-def check_clients(location: home.Location, store_works: bool) -> list[Check]:
-    states = [s for s in wiring_state(location.root) if s.detected or s.is_wired]
+def check_clients(location: home.Location, store_works: bool) -> Iterator[Finding]:
+    states = [state for state in wiring_state(location.root) if state.detected or state.is_wired]
     if not states:
-        return [
-            warn("agents", "No coding agent was found.", "Once you have one, run `dent8 init`.")
-        ]
-    return [
-        check
-        for state in states
-        for check in tried(
-            state.client.name,
-            _rewire(state),
-            partial(_check_client, state, location.root, store_works),
+        yield suggest(
+            "agents", "No coding agent was found.", "Once you have one, run `dent8 init`."
         )
-    ]
+    # With one agent wired, leaving another out may be the person's choice.
+    report_unwired = suggest if any(state.is_wired for state in states) else warn
+    for state in states:
+        name = state.client.name
+        if state.problem:
+            yield fail(name, state.problem, "Correct that file.")
+        elif state.is_wired:
+            checks = partial(_check_client, state, location.root, store_works)
+            yield from tried(name, _rewire(state), checks)
+        else:
+            message = f"{state.client.title} is installed, and does not use dent8."
+            yield report_unwired(name, message, _rewire(state))
 
 
 def _rewire(state: ClientState) -> str:
     return f"Run `dent8 init --agent {state.client.name}`."
 
 
-def _check_client(state: ClientState, root: str, store_works: bool) -> Iterator[Check]:
-    client, name = state.client, state.client.name
-    if state.problem:
-        yield fail(name, state.problem, "Correct that file.")
-        return
-    if not state.is_wired:
-        yield warn(name, f"{client.title} is installed, and not wired.", _rewire(state))
-        return
+def _check_client(state: ClientState, root: str, store_works: bool) -> Iterator[Finding]:
     for server in state.servers:
         yield _server(state, server, root)
+    if state.client.has_hook("session-start") and store_works:
+        yield _session_start(state, root)
+    yield _guard(state, root)
+    yield from _wiring(state)
+    yield from origins.check_client(state)
+    yield _sandbox(state, root)
+
+
+def _wiring(state: ClientState) -> Iterator[Check]:
+    name, title = state.client.name, state.client.title
     if state.is_old:
         message = (
-            f"{client.title} has the wiring of an older dent8, which can stop it from working "
+            f"{title} has the wiring of an older dent8, which can stop it from working "
             "if dent8 or its Python is removed."
         )
         yield warn(f"{name}.wiring", message, _rewire(state))
-    if any(job == "session-start" for _, job in client.hooks) and store_works:
-        yield _session_start(state, root)
-    yield _guard(state, root)
-    if state.lacks_hooks and state.guard and state.session_start:
-        message = f"{client.title} lacks newer hooks, which bring decisions and show held notes."
+    elif state.lacks_hooks and state.guard and state.session_start:
+        message = f"{title} lacks newer hooks, which bring decisions and show held notes."
         yield warn(f"{name}.hooks", message, _rewire(state))
     if state.hooks_off_in:
         message = f"{state.hooks_off_in} switches all hooks off, so there is no guard and no brief."
@@ -71,8 +74,6 @@ def _check_client(state: ClientState, root: str, store_works: bool) -> Iterator[
     if state.hooks_approved is False and state.guard:
         message = "Codex has not been told to trust all of dent8's hooks, so it skips them."
         yield warn(f"{name}.hooks", message, "Start `codex` once, and trust them.")
-    yield origins.check_client(state)
-    yield _sandbox(state, root)
 
 
 def _environment() -> dict[str, str]:
@@ -122,17 +123,21 @@ def _guard(state: ClientState, root: str) -> Check:
 
 
 def _last(said: str) -> str:
-    return said.rpartition("\n")[2][:300] or "it said nothing, as when dent8 has been moved."
+    """The last line of a hook's output. Of an answer in JSON, the part that is for the person."""
+    last = said.rpartition("\n")[2]
+    with suppress(ValueError, LookupError, TypeError):
+        last = str(json.loads(last)["systemMessage"])
+    return last[:300] or "it said nothing, as when dent8 has been moved."
 
 
-def _server(state: ClientState, server: ServerState, root: str) -> Check:
+def _server(state: ClientState, server: ServerState, root: str) -> Finding:
     name, place = f"{state.client.name}.mcp", server.place
     if place.reader:
         name += "." + place.reader.lower().replace(" ", "-")
     if not server.command:
         message = f"The MCP server is missing from {settings_path(place.file)}."
         # That program may have been installed since, and be no agent of this person's.
-        report = warn if place.optional else fail
+        report = suggest if place.optional else fail
         return report(name, message, _rewire(state))
     command, folder, roots, how = server.command, root, None, ""
     if place.starts_at_home:
@@ -205,17 +210,17 @@ def _ask_for_tools(server: "subprocess.Popen[bytes]", roots: list[str] | None) -
     return [tool["name"] for tool in answer["result"]["tools"]]
 
 
-def _sandbox(state: ClientState, root: str) -> Check:
+def _sandbox(state: ClientState, root: str) -> Finding:
     """Read from the settings: a flag on the client's command line can overrule them."""
 
     def setting(file: str, *keys: str) -> Any:
-        local = [f"{root}/.claude/settings.local.json"] * file.startswith(".claude")
-        paths = (*local, f"{root}/{file}", settings_path(file))
+        paths = [f"{root}/{file}", settings_path(file)]
+        if file.startswith(".claude"):
+            paths.insert(0, f"{root}/.claude/settings.local.json")
         values = (open_settings(path, {}).get(*keys) for path in paths)
         return next((value for value in values if value is not None), None)
 
     name, title = f"{state.client.name}.sandbox", state.client.title
-    exposed = "so its shell can reach dent8's store, pin and program."
     if state.client.name == "claude-code":
         on = setting(".claude/settings.json", "sandbox", "enabled")
         fix = 'Set "sandbox": {"enabled": true} in ~/.claude/settings.json.'
@@ -227,8 +232,8 @@ def _sandbox(state: ClientState, root: str) -> Check:
         on = on or setting(".gemini/settings.json", "tools", "sandbox")
         fix = 'Set "security": {"toolSandboxing": true} in ~/.gemini/settings.json.'
     else:
-        message = f"dent8 cannot tell whether {title} has a sandbox, {exposed}"
-        return warn(name, message.replace("shell can", "shell may"), f"Turn on {title}'s sandbox.")
+        message = f"dent8 cannot tell whether a sandbox keeps {title}'s shell from dent8's files."
+        return suggest(name, message, "Turn its sandbox on, if it has one.")
     if on:
         return ok(name, f"By its settings, {title} runs commands in a sandbox.")
-    return warn(name, f"{title} has no sandbox, {exposed}", fix)
+    return suggest(name, f"A sandbox would keep {title}'s shell from dent8's files.", fix)

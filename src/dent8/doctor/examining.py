@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import Literal
 
 from dent8 import home, rules_file
@@ -12,7 +13,7 @@ from dent8.core import formats
 from dent8.core.errors import Code, Refused
 from dent8.doctor import protections
 from dent8.doctor.brief import check_brief
-from dent8.doctor.checks import Check, fail, ok, tried, warn
+from dent8.doctor.checks import Check, Finding, Suggestion, fail, ok, suggest, tried, warn
 from dent8.doctor.clients import check_clients
 from dent8.doctor.fetching import check_fetch
 from dent8.doctor.imports import check_imports
@@ -37,7 +38,7 @@ from dent8.shell_quoting import shell
 from dent8.store.sqlite import SqliteStore
 from dent8.trusted.pin import MAKE_WRITABLE, PinFile
 
-_SLOT = ("dent8:doctor", "probe")
+_PROBE = ("dent8:doctor", "probe")
 
 
 class Diagnosis(Result, frozen=True, kw_only=True):
@@ -45,6 +46,7 @@ class Diagnosis(Result, frozen=True, kw_only=True):
     ok: bool
     project_id: str
     checks: tuple[Check, ...]
+    optional: tuple[Suggestion, ...] = ()
 
 
 def examine(cwd: str | None = None) -> Diagnosis:
@@ -64,31 +66,40 @@ def examine(cwd: str | None = None) -> Diagnosis:
                 with log.store.writing():
                     yield ok("lock", "The store's write lock can be taken.")
 
-        checks = [
+        found = [
             *tried("pin", "Do as the message says.", lambda: _pin(project)),
             *tried("store", "Do as it says. `dent8 verify` shows any damage.", store),
             *tried("write", "Check that the temporary folder has room.", _scratch_write),
         ]
         memory = sound[0] if sound else None
-        checks += tried("scanner", "Correct DENT8_CONTENT_CHECK.", lambda: _scanner(memory))
-        checks += check_clients(location, store_works=memory is not None)
+        found += tried("scanner", "Correct DENT8_CONTENT_CHECK.", lambda: _scanner(memory))
+        found += check_clients(location, store_works=memory is not None)
         if memory:
-            checks += tried("format", "Run `dent8 verify`.", lambda: _format(memory))
-            checks += tried("clock", "Run `dent8 verify`.", lambda: _clock(memory))
-            checks += tried("brief", "Run `dent8 verify`.", lambda: check_brief(caller_of(memory)))
-            checks += check_fetch(project, location)
-            checks += tried("rules", "Run `dent8 verify`.", lambda: _rules(memory))
-            checks += tried("notes", "Run `dent8 verify`.", lambda: check_notes(caller_of(memory)))
-            checks += tried("search", "Run `dent8 init`.", lambda: check_search(caller_of(memory)))
-            checks += tried("seals", "Run `dent8 verify`.", lambda: _seals(memory))
-            checks += tried(
-                "imports", "Run `dent8 verify`.", lambda: check_imports(caller_of(memory))
-            )
-            checks += protections.check_protections(memory, url)
-    checks += tried("personal", "Do as it says. `dent8 verify --me` shows any damage.", _personal)
+            found += _contents(memory)
+            found += check_fetch(project, location)
+            found += protections.check_protections(memory, url)
+    found += tried("personal", "Do as it says. `dent8 verify --me` shows any damage.", _personal)
+    checks = tuple(each for each in found if isinstance(each, Check))
     passed = all(check.level != "fail" for check in checks)
-    status: Literal["ok", "failed"] = "ok" if passed else "failed"
-    return Diagnosis(status=status, ok=passed, project_id=project, checks=tuple(checks))
+    return Diagnosis(
+        status="ok" if passed else "failed",
+        ok=passed,
+        project_id=project,
+        checks=checks,
+        optional=tuple(each for each in found if isinstance(each, Suggestion)),
+    )
+
+
+def _contents(memory: Memory) -> Iterator[Finding]:
+    caller, verify = caller_of(memory), "Run `dent8 verify`."
+    yield from tried("format", verify, partial(_format, memory))
+    yield from tried("clock", verify, partial(_clock, memory))
+    yield from tried("brief", verify, partial(check_brief, caller))
+    yield from tried("rules", verify, partial(_rules, memory))
+    yield from tried("notes", verify, partial(check_notes, caller))
+    yield from tried("search", "Run `dent8 init`.", partial(check_search, caller))
+    yield from tried("seals", verify, partial(_seals, memory))
+    yield from tried("imports", verify, partial(check_imports, caller))
 
 
 def _pin(project: str) -> Iterator[Check]:
@@ -100,12 +111,13 @@ def _pin(project: str) -> Iterator[Check]:
     elif not os.access(folder, os.W_OK):
         yield fail("pin", f"The pin's folder {folder} cannot be written.", MAKE_WRITABLE)
     else:
-        yield ok("pin", f"This machine has pinned {counted(pin.seq + 1, 'trusted write')}.")
+        writes = counted(pin.seq + 1, "signed write")
+        yield ok("pin", f"The pin, this machine's record of what it has seen, covers {writes}.")
 
 
 def _chain(memory: Memory) -> Check:
     facts = counted(memory.context().count, "fact")
-    return ok("store", f"The trusted chain verifies against the pin, and the brief has {facts}.")
+    return ok("store", f"Every signed write verifies, and the brief has {facts}.")
 
 
 def _rules(memory: Memory) -> Iterator[Check]:
@@ -133,16 +145,16 @@ def _personal() -> Iterator[Check]:
     yield ok("personal", f"Your personal memory, {where}, verifies and holds {facts}.")
 
 
-def _format(memory: Memory) -> Iterator[Check]:
+def _format(memory: Memory) -> Iterator[Finding]:
     with caller_of(memory).log.snapshot() as snapshot:
         current = snapshot.head.format
     if current == formats.LATEST:
         yield ok("format", f"The project is in log format {current}, the newest.")
     else:
-        yield ok(
+        yield suggest(
             "format",
-            f"The project is in log format {current}, which dent8 0.1.0 reads too. Once nobody "
-            f"uses that, an owner can move it to format {formats.LATEST} with `dent8 upgrade`.",
+            f"The project is in log format {current}, which has no scopes and no rules.",
+            "Once nobody uses dent8 0.1.0, an owner runs `dent8 upgrade`.",
         )
 
 
@@ -150,7 +162,7 @@ def _clock(memory: Memory) -> Iterator[Check]:
     with caller_of(memory).log.snapshot() as snapshot:
         fault = find_fault(snapshot.reader, snapshot.head.seq, snapshot.now)
     if fault is None:
-        yield ok("clock", "No trusted write is dated ahead of this machine's clock.")
+        yield ok("clock", "No signed write is dated ahead of this machine's clock.")
     elif fault.lasting:
         yield fail("clock", fault.message, "Check the date here and on the signer's machine first.")
     else:
@@ -161,13 +173,13 @@ def _scratch_write() -> Iterator[Check]:
     with tempfile.TemporaryDirectory(prefix="dent8-") as folder:
         store = SqliteStore(os.path.join(folder, "scratch.db"), create=True)
         with temporary(store=store) as owner:
-            owner.assert_fact(*_SLOT, "signed")
+            owner.assert_fact(*_PROBE, "signed")
             try:
-                owner.signing_with(None).supersede(*_SLOT, "unsigned")
+                owner.signing_with(None).supersede(*_PROBE, "unsigned")
             except Refused as error:
                 if error.code is not Code.INSUFFICIENT_AUTHORITY:
                     raise
-            held = owner.explain(*_SLOT).value == "signed" and owner.verify().ok
+            held = owner.explain(*_PROBE).value == "signed" and owner.verify().ok
     if held:
         yield ok("write", "In a scratch project, a signed fact withstood an unsigned overwrite.")
     else:
@@ -175,10 +187,11 @@ def _scratch_write() -> Iterator[Check]:
 
 
 def _scanner(memory: Memory | None) -> Iterator[Check]:
-    if scanner := Scanner.from_environment(os.environ):
+    scanner = Scanner.from_environment(os.environ)
+    if scanner:
         with temporary() as scratch:
             caller_of(scratch).log.scanner = scanner
-            scratch.assert_fact(*_SLOT, "The tests run on every push.")
+            scratch.assert_fact(*_PROBE, "The tests run on every push.")
         yield ok("scanner", f"{scanner.name} answered, and let a harmless fact in.")
         return
     if memory:
@@ -188,7 +201,7 @@ def _scanner(memory: Memory | None) -> Iterator[Check]:
             message = "Policy requires a content scanner, and none is set, so writes are refused."
             yield fail("scanner", message, "Set DENT8_CONTENT_CHECK to its command.")
             return
-    yield ok("scanner", "None is set. The built-in checks for secrets and hidden text still run.")
+    yield ok("scanner", "No scanner is set. The checks for secrets and hidden text still run.")
 
 
 def _seals(memory: Memory) -> Iterator[Check]:

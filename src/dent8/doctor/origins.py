@@ -8,34 +8,32 @@ from dent8.agents.watch.starts import WATCHED_CLIENTS
 from dent8.core import formats
 from dent8.core.origins import NoteOrigin
 from dent8.core.outside_reads import FILE, FORGE, HOST, PAGE, SERVER, host_of, in_words
-from dent8.doctor.checks import Check, ok, warn
+from dent8.doctor.checks import Check, ok
 from dent8.memory.caller import Caller
 
 _COMMONEST = 3
 
 
-def check_client(state: ClientState) -> Check:
+def check_client(state: ClientState) -> Iterator[Check]:
+    """It is silent while a hook is missing, off or untrusted, which the hooks' checks report."""
     client, name = state.client, f"{state.client.name}.notes"
-    cannot = f"{client.title}'s notes cannot be local, so they wait for review"
     if client.name not in WATCHED_CLIENTS:
-        return ok(name, f"{cannot}: its hooks are not known to see every call.")
-    if state.hooks_off_in:
-        return warn(name, f"{cannot}: its hooks are switched off.", "Switch them on.")
-    if not (state.guard and state.session_start):
-        fix = f"Run `dent8 init --agent {client.name}`."
-        return warn(name, f"{cannot}: a hook is missing.", fix)
-    if state.hooks_approved is False:
-        fix = "Start `codex` once, and trust them."
-        return warn(name, f"{cannot}: it skips hooks that you have not trusted.", fix)
-    title = "Copilot CLI's" if client.name == "copilot" else f"{client.title}'s"
-    but = " Those from VS Code cannot." * (client.name == "copilot")
-    return ok(name, f"{title} notes can be local, and come back with no review.{but}")
+        why = "its hooks are not known to see every call"
+        yield ok(name, f"{client.title}'s notes wait for review, since {why}.")
+        return
+    is_skipped = state.hooks_off_in or state.hooks_approved is False
+    if is_skipped or not (state.guard and state.session_start):
+        return
+    if client.name == "copilot":
+        yield ok(name, "Copilot CLI's notes can come back with no review. VS Code's cannot.")
+    else:
+        yield ok(name, f"{client.title}'s notes can come back with no review.")
 
 
 def check_notes(caller: Caller) -> Iterator[Check]:
     with caller.log.snapshot() as snapshot:
         if not formats.holds(snapshot.head.format, formats.ORIGINS):
-            yield ok("notes", "No note is local until an owner runs `dent8 upgrade`.")
+            yield ok("notes", "Notes wait for review until an owner runs `dent8 upgrade`.")
         elif snapshot.trusted.policy.brief_notes == "none":
             yield ok("notes", "No note is given unasked, since policy `brief.notes` is none.")
         is_agent = caller.is_agent(snapshot)

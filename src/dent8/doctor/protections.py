@@ -13,7 +13,7 @@ from dent8.core.events import Role
 from dent8.core.grants import Grant
 from dent8.core.rows import walk
 from dent8.core.state import Table
-from dent8.doctor.checks import Check, fail, ok, tried, warn
+from dent8.doctor.checks import Check, Finding, fail, ok, suggest, tried, warn
 from dent8.keys import protection, read_public_key
 from dent8.keys.ssh_agent import AgentSigner
 from dent8.memory.api import Memory, caller_of
@@ -21,6 +21,7 @@ from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.memory.witnessed.status import ALARMS
 from dent8.project.binding import noted, syncs
 from dent8.render.facts import counted
+from dent8.store.postgres_url import is_database
 from dent8.store.urls import absolute_url
 from dent8.sync.record import RecordFile
 from dent8.sync.unpushed import unpushed
@@ -29,7 +30,7 @@ _ROTATE = "Move to a key with a passphrase: `dent8 identity keygen`, then `dent8
 _CONFIRM = "Take it out with `ssh-add -d`, or add it with `ssh-add -c` so that each use asks you."
 
 
-def check_protections(memory: Memory, url: str) -> Iterator[Check]:
+def check_protections(memory: Memory, url: str) -> Iterator[Finding]:
     with caller_of(memory).log.snapshot() as snapshot:
         grants = [grant for grant in snapshot.trusted.grants() if grant.active(snapshot.now)]
         mode = snapshot.trusted.policy.guard
@@ -47,21 +48,21 @@ def check_protections(memory: Memory, url: str) -> Iterator[Check]:
     yield from _other_keys(own, grants)
     yield from tried("daemon", "Start it with `dent8 serve`.", partial(_daemon, url))
     yield from tried("witness", "Run `dent8 witness status`.", partial(_witnesses, memory))
-    yield from tried("sync", "Run `dent8 sync`.", partial(_sync, memory))
-    yield from _owners(grants)
+    yield from tried("sync", "Run `dent8 sync`.", partial(_sync, memory, url))
+    yield from _owners(grants, _is_shared(memory.project_id, url, grants))
 
 
-def _key(reference: str, grants: list[Grant]) -> Iterator[Check]:
+def _key(reference: str, grants: list[Grant]) -> Iterator[Finding]:
     """It never signs, so it cannot tell whether an ssh-agent would ask first."""
     if not reference:
         message = "You have no key for this project here, so you can only write notes."
-        yield warn("key", message, "Run `dent8 identity keygen`, and send an owner its output.")
+        yield suggest("key", message, "Run `dent8 identity keygen`, and send an owner its output.")
         return
     public, kind = read_public_key(reference), protection(reference)
     if public not in {grant.key for grant in grants}:
-        yield fail("key", f"{reference} has no grant in force.", "Ask an owner to grant it.")
+        yield fail("key", f"Your key {reference} may not sign here.", "Ask an owner to grant it.")
     elif kind == "none":
-        message = f"{reference} has no passphrase: any program of yours can sign with it."
+        message = f"Your key {reference} has no passphrase: any program of yours can sign with it."
         yield warn("key", message, _ROTATE)
     elif kind == "keychain":
         message = f"While the keychain is unlocked, any program of yours may read {reference}."
@@ -96,25 +97,27 @@ def _other_keys(own: str, grants: list[Grant]) -> Iterator[Check]:
                 yield warn("key.spare", message, "Move it off this machine.")
 
 
-def _daemon(url: str) -> Iterator[Check]:
+def _daemon(url: str) -> Iterator[Finding]:
     scheme, _, path = absolute_url(url).partition(":")
     fix = "Run `dent8 serve` as another user, and point `dent8 init --store` at its socket."
     if scheme in ("http", "https"):
-        yield ok("daemon", "The store is behind a server, which arbitrates each write.")
+        yield ok("daemon", "The store is behind a server, which checks each write.")
     elif scheme != "unix":
-        yield warn("daemon", "Any unsandboxed program of yours can destroy the store.", fix)
+        yield suggest("daemon", "A daemon would stop your programs from deleting the store.", fix)
     elif os.stat(path).st_uid == os.geteuid():
-        yield warn("daemon", "The daemon runs as you, so your programs can reach its store.", fix)
+        yield suggest(
+            "daemon", "The daemon runs as you, so your programs can reach its store.", fix
+        )
     else:
         yield ok("daemon", "The store is behind a daemon that runs as another user.")
 
 
-def _witnesses(memory: Memory) -> Iterator[Check]:
+def _witnesses(memory: Memory) -> Iterator[Finding]:
     """By what was last heard: asking a witness can add an alarm to the log."""
     witnesses = memory.witness_status(ask=False).witnesses
     if not witnesses:
-        message = "No witness holds the log's head, so a rollback of store and pin goes unseen."
-        yield warn("witness", message, "Add one with `dent8 witness add`.")
+        message = "A witness would notice if this whole machine were set back to an older state."
+        yield suggest("witness", message, "Add one with `dent8 witness add`.")
     for each in witnesses:
         if each.status in ALARMS:
             yield fail("witness", f"{each.url}: {each.message}", "Run `dent8 verify`.")
@@ -127,10 +130,13 @@ def _witnesses(memory: Memory) -> Iterator[Check]:
             yield ok("witness", f"{each.url} has cosigned the whole log.")
 
 
-def _sync(memory: Memory) -> Iterator[Check]:
+def _sync(memory: Memory, url: str) -> Iterator[Finding]:
     """By what was last heard, too: a fetch would add a teammate's writes to the log."""
+    if not syncs(memory.project_id) and _is_hosted(url):
+        yield ok("sync", "Memory is shared through its store, and not through git.")
+        return
     if not syncs(memory.project_id):
-        yield ok("sync", "Memory is not shared through git. `dent8 sync` starts that.")
+        yield suggest("sync", "Memory can be shared with a team through git.", "Run `dent8 sync`.")
         return
     record = RecordFile(memory.project_id).read()
     with caller_of(memory).log.snapshot() as snapshot:
@@ -148,22 +154,42 @@ def _sync(memory: Memory) -> Iterator[Check]:
         message = f"{counted(refused, 'signed write')} could not be pushed."
         yield warn("sync", message, "Sign again in `dent8 review`.")
     elif unpublished > 0:
-        message = f"The branch lacks {counted(unpublished, 'trusted write')}."
+        message = f"The branch lacks {counted(unpublished, 'signed write')}."
         yield warn("sync", message, "Run `dent8 sync`.")
     else:
-        yield ok("sync", f"When last heard of, {record.remote} held the whole trusted chain.")
+        yield ok("sync", f"When last heard of, {record.remote} held every signed write.")
 
 
-def _owners(grants: list[Grant]) -> Iterator[Check]:
+def _is_hosted(url: str) -> bool:
+    """A daemon's socket does not count: it serves one person as often as several."""
+    return is_database(url) or url.startswith(("http:", "https:"))
+
+
+def _is_shared(project: str, url: str, grants: list[Grant]) -> bool:
+    signers = [grant for grant in grants if grant.role is not Role.RECOVERY]
+    return len(signers) > 1 or syncs(project) or _is_hosted(url)
+
+
+def _owners(grants: list[Grant], is_shared: bool) -> Iterator[Finding]:
+    """One lost key must not strand a team. A second owner prevents that, as a recovery key does."""
     owners = [grant.source for grant in grants if grant.role is Role.OWNER]
-    second = "Enrol a second owner: `dent8 identity grant SOURCE KEY --owner`."
-    if len(owners) > 1:
-        yield ok("owners", f"There are {len(owners)} owners.")
+    named = "".join(owners)
+    has_one_owner = len(owners) == 1
+    if not owners:
+        yield warn("owners", "No owner's grant is in force.", "Enrol one with the recovery key.")
+    elif has_one_owner:
+        fix = "To add one: `dent8 identity grant SOURCE KEY --owner`."
+        yield suggest("owners", f"{named} is the only owner.", fix)
     else:
-        yield warn("owners", f"{''.join(owners)} is the only owner.", second)
+        yield ok("owners", f"There are {len(owners)} owners.")
+    fix = "An owner runs `dent8 identity add-recovery PATH`, and keeps that key offline."
     if any(grant.role is Role.RECOVERY for grant in grants):
         yield ok("recovery", "A recovery key can replace the owners.")
-    else:
-        message = "There is no recovery key: with every owner's key lost, nobody can govern."
-        fix = "Add one with `dent8 identity add-recovery PATH`, and keep it offline."
+    elif has_one_owner and is_shared:
+        message = (
+            f"If {named} loses their key, nobody can add or remove a teammate again: "
+            "this shared project has no other owner and no recovery key."
+        )
         yield warn("recovery", message, fix)
+    else:
+        yield suggest("recovery", "A recovery key could replace an owner's lost key.", fix)

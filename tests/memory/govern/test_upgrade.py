@@ -220,7 +220,7 @@ def test_the_command_asks_at_a_terminal_and_needs_no_key_the_second_time(repo):
 
         assert "now in log format 2" in repo.signed("upgrade", stdin="y\n").out
 
-    assert "log format 2, the newest" in repo("doctor").out
+    assert "log format 2, the newest" in repo("doctor", "--all").out
     again = repo("upgrade")
     assert (again.code, again.err) == (0, "") and "Nothing was written" in again.out
 
