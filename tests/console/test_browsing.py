@@ -37,7 +37,7 @@ def test_labels_are_kept_apart_and_the_brief_is_the_agents_own(page, agent):
     agent.remember("The database is forged", write_path="human_edit")
 
     go(page, "Memory")
-    for name, text in {"Notes": "slow", "Quarantine": "forged", "Trusted": "postgres"}.items():
+    for name, text in {"Notes": "slow", "Quarantine": "forged", "Decisions": "postgres"}.items():
         page.get_by_role("link", name=name).click()
         expect(page.locator(".fact .value")).to_contain_text(text)
     page.keyboard.press("/")
@@ -84,7 +84,7 @@ def test_a_what_if_switches_a_source_off_and_changes_nothing(page, agent):
     page.get_by_label("user:ada").check()
     page.get_by_role("button", name="Run").click()
 
-    expect(page.locator(".figures li").first).to_have_text("1 trusted facts lost", timeout=15_000)
+    expect(page.locator(".figures li").first).to_have_text("1 decisions lost", timeout=15_000)
     expect(page.locator("#outcome .fact .value")).to_have_text(["postgres", "psycopg"])
     assert agent.facts().count == 2
 

@@ -182,7 +182,7 @@ def test_a_retraction_names_the_rival_that_it_promotes_and_a_plain_one_is_undone
     assert agent.get("repo:shop", "queue").value == "rabbit"
     press(phone, "Sign")
 
-    expect(notice(phone)).to_contain_text('now told its rival: repo:shop queue = "kafka"')
+    expect(notice(phone)).to_contain_text('that disputed it: repo:shop queue = "kafka"')
     expect(phone.locator("#undo")).to_have_count(0)
     expect(phone.locator(".timeline")).to_contain_text("never agreed")
     expect(phone.locator("main")).not_to_contain_text("would be")

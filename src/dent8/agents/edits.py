@@ -234,8 +234,11 @@ def edited(edit: Edit, now: Content | None, name: str, code: Code) -> Content:
     else:
         after = text.replace(old, new)
     if _block(after) != _block(text):
-        message = f"The edit changes dent8's block in {name}. Use `supersede` on the fact instead."
-        raise Refused(code, message)
+        raise Refused(
+            code,
+            f"The edit changes dent8's block in {name}, which only dent8 writes. "
+            "To propose a change to a decision, use `remember` with `replaces`.",
+        )
     return content_of(after.encode())
 
 

@@ -161,7 +161,7 @@ def _remarks(then: Content | None, now: Content | None, block: BlockState | None
     elif block == "withdrawn":
         yield "dent8's block in it states a withdrawn fact. `dent8 export --target` renews it."
     elif block == "edited":
-        yield "dent8's block in it differs from trusted memory. `dent8 export --target` renews it."
+        yield "dent8's block in it is not what the team signed. `dent8 export --target` renews it."
 
 
 def _edit_item(survey: FileChanges, waiting: Proposal) -> FileItem:

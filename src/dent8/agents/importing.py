@@ -323,7 +323,9 @@ def _read(caller: Caller, imports: Imports, paths: list[str], any_file: bool) ->
                 "it, so nothing was imported. If it is meant for them, add --share.",
             )
     if sum(bool(one.slots) for one in others.values()) > 1:
-        raise invalid("Two logs may speak of one slot. Import them one at a time.")
+        raise invalid(
+            "Two logs may disagree about a subject and predicate. Import them one at a time."
+        )
     return reader.sources | others
 
 

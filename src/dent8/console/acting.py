@@ -90,7 +90,7 @@ def told(visit: Visit, held: HeldCaller, fact_id: str, lines: Sequence[str]) -> 
     """Goes to a fact's page, with what was done and the way to take it back."""
     done = held.done
     consequences = (
-        *listed("Agents are now told its rival", done.effects.promoted),
+        *listed("Agents are now told the fact that disputed it", done.effects.promoted),
         *listed("No longer fits the brief", done.effects.pushed_out),
         *listed("Flagged for review", done.flagged),
     )

@@ -85,7 +85,7 @@ def _others(view: AsOf, fact: Receipt, approved: str | None) -> dict[str, list[S
         "Replaced by": [successor],
         "Disputes": [fact.contradicts],
         "Disputed by": [one.fact_id for one in fact.rivals],
-        "Also holds": [one.fact_id for one in fact.others],
+        "Other values": [one.fact_id for one in fact.others],
         "Lost its basis": [fact.flag.basis if fact.flag else None],
     }
     found = {}

@@ -93,8 +93,8 @@ def _change(diff: Diff) -> tuple[str, str]:
         return "regained", "It would have been let in."
     if diff.served:
         if diff.served.counterfactual:
-            return "regained", "It would hold its slot."
-        return "lost", "It would no longer hold its slot."
+            return "regained", "It would be the current value."
+        return "lost", "It would no longer be the current value."
     if diff.flagged:
         return "changed", f"It would {'' if diff.flagged.counterfactual else 'not '}be flagged."
     if diff.lifecycle:
@@ -104,4 +104,4 @@ def _change(diff: Diff) -> tuple[str, str]:
         return "changed", f"It would apply {show_scope(diff.scope.counterfactual)}."
     if diff.evidence_count:
         return "changed", "It would have other backing."
-    return "changed", "It would have another rival or successor."
+    return "changed", "Another fact would dispute or replace it."

@@ -203,7 +203,7 @@ def test_the_managed_block_raises_no_warning_while_it_matches_trusted_memory(sho
 
     shop.put("AGENTS.md", exported.replace("Tuesdays", "Fridays"))
 
-    assert "differs from trusted memory" in shop.items()[0].remarks[0]
+    assert "is not what the team signed" in shop.items()[0].remarks[0]
     shop.reject()
     assert shop.read("AGENTS.md") == exported
 

@@ -35,7 +35,7 @@ _DENIED = 2  # the exit code
 _MOST_FOLDERS = 20
 MOST_SECONDS = 10  # well within the time after which a client gives up and runs the call
 
-_TO_REMEMBER = "To remember something, call dent8's MCP tool `remember` or `assert`."
+_TO_REMEMBER = "To remember something, call dent8's MCP tool `remember`."
 _TO_EDIT = "To change the file, call dent8's MCP tool `propose_edit`; a person will review it."
 _HELD = "may show notes that wait for a person. Use dent8's MCP tools `search` and `explain`."
 _IF_NOT_ALLOWED = (
@@ -53,7 +53,7 @@ REASONS = {
     CLIENT_MEMORY: "This project keeps its memory in dent8, so save that there. Call the tool {} "
     'with {{"text": "what you learnt, in a sentence"}}, once for each thing.',
     WIRING: "{} sets an agent's hooks or MCP servers. Tell the person what to change in it.",
-    OWN: f"{{}} is part of dent8's store, pin or git config. {_TO_REMEMBER}",
+    OWN: f"{{}} is one of dent8's own files, or holds its git config. {_TO_REMEMBER}",
     STORE: f"{{}} is dent8's own, and {_HELD}",
     DUMPS: f"{{}} is for a person, in their own terminal: it {_HELD}",
     KEYS: "{} holds dent8's signing keys, which no agent may read or change.",
