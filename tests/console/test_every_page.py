@@ -84,4 +84,4 @@ def test_every_page_fits_a_phone_takes_the_keyboard_and_keeps_the_date(page, ada
 
 
 def activity_facts(memory):
-    return [act.fact for deed in activity(caller_of(memory)).deeds for act in deed.acts if act.fact]
+    return [act.fact for one in activity(caller_of(memory)).writes for act in one.acts if act.fact]

@@ -66,7 +66,7 @@ def test_activity_goes_back_through_the_whole_log(filled):
             "before",
             **options,
         )
-        return [deed.position for page in read for deed in page.deeds]
+        return [write.position for page in read for write in page.writes]
 
     assert positions() == list(reversed(range(filled.entries())))
     assert positions(only="signed") == [13, 7, 1, 0]
@@ -96,7 +96,7 @@ def test_a_verdict_outside_the_chain_is_called_signed_only_if_its_signature_hold
 
     def newest():
         with dent8.open(cwd=repo.path) as memory:
-            return activity.activity(caller_of(memory), limit=1).deeds[0]
+            return activity.activity(caller_of(memory), limit=1).writes[0]
 
     assert (newest().signed, newest().acts[0].verdict) == (True, "rejected")
     rewrite(repo, newest().position, b"user_deleted", b"source_invalidated")

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from dent8.agents.files.changes import FileChanges
 from dent8.agents.files.reading import NotFollowed, RuleReader
+from dent8.agents.files.rule_scope import is_beyond_root
 from dent8.agents.files.sealed_text import sealed_text
 from dent8.agents.importing import Imports
 from dent8.core.errors import Refused
@@ -28,7 +29,7 @@ def drifted(caller: Caller, survey: FileChanges) -> Iterator[Drift]:
     """The imported files whose signed rules are not what the file says, as it was last sealed."""
     imports = Imports.of(caller)
     for name, earlier in imports.by_name.items():
-        if not earlier.trusted or name.startswith(("/", "~/")):
+        if not earlier.trusted or is_beyond_root(name):
             continue
         path, outline = imports.path_of(name), earlier.outline
         sealed = survey.seals.get(os.path.realpath(path))

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from dent8.agents.files import kept_texts, seals
-from dent8.agents.files.block import find_block, split_lines
+from dent8.agents.files.block import find_block, split_lines, usual_line_end
 from dent8.agents.files.changes import (
     FileChange,
     FileChanges,
@@ -220,7 +220,7 @@ def edited(edit: Edit, now: Content | None, name: str, code: Code) -> Content:
     if now and now.text is None:
         raise Refused(code, f"{name} {now.withheld or 'is a link'}, so it is edited by hand.")
     text = (now.text if now else "") or ""
-    end = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+    end = usual_line_end(text)
     old, new = (each.replace("\r\n", "\n").replace("\n", end) for each in (edit.old, edit.new))
     if old == new:
         raise Refused(code, f"The edit changes nothing in {name}.")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from dent8.agents.files.changes import FileChange, FileChanges, accept
 from dent8.agents.files.content import Content, read_content
 from dent8.agents.files.reading import NotFollowed, RuleReader, name_of, nothing_in
-from dent8.agents.files.rule_scope import is_rule_file
+from dent8.agents.files.rule_scope import is_beyond_root, is_rule_file
 from dent8.agents.files.seals import storable
 from dent8.agents.importing import Imports
 from dent8.core.errors import Refused
@@ -102,7 +102,7 @@ class Following:
         for change in self._survey.changes() if deleted else ():
             name, text = name_of(change.path, imports.root), change.now and change.now.text
             is_new = change.path not in self._approved and name not in imports.by_name
-            if not (text and is_new and is_rule_file(name)) or name.startswith(("/", "~/")):
+            if not (text and is_new and is_rule_file(name)) or is_beyond_root(name):
                 continue
             reader = RuleReader(imports.root, imports.has_scopes, self._approved_text)
             with suppress(Refused), self._caller.log.snapshot() as snapshot:
@@ -117,7 +117,7 @@ class Following:
         """A file counts if a person signed its import, or that of a file which includes it."""
         names = []
         for name, earlier in self._imports.by_name.items():
-            if not earlier.trusted or name.startswith(("/", "~/")):
+            if not earlier.trusted or is_beyond_root(name):
                 continue
             includes = earlier.outline.includes if earlier.outline else ()
             new_includes = [inner for inner in includes if inner not in self._imports.by_name]
@@ -142,7 +142,7 @@ class Following:
         for path, content in self._approved.items():
             name = name_of(path, imports.root)
             is_new = content and name not in imports.by_name and name not in sources
-            if not (is_new and is_rule_file(name)) or name.startswith(("/", "~/")):
+            if not (is_new and is_rule_file(name)) or is_beyond_root(name):
                 continue
             if all(os.path.isfile(imports.path_of(old)) for old in imports.by_name):
                 continue
@@ -175,10 +175,8 @@ class Following:
 def what_follows(imports: Imports, path: str, is_deleted: bool) -> str | None:
     """For a review card."""
     for name, earlier in imports.by_name.items():
-        if earlier.trusted and path in (
-            imports.path_of(name),
-            os.path.realpath(imports.path_of(name)),
-        ):
+        imported = imports.path_of(name)
+        if earlier.trusted and path in (imported, os.path.realpath(imported)):
             if is_deleted and not (earlier.outline and earlier.outline.keeps_removed):
                 return "Approving also ends the rules imported from it, unless it was only renamed."
             return "Approving also updates the rules imported from it."

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from dent8.agents.files.changes import FileChanges, loaded_paths, loads_by_name
 from dent8.agents.files.known import CLIENT_FOLDERS, client_relative
 from dent8.agents.files.reading import NotFollowed, RuleReader, name_of, nothing_in, read_text
-from dent8.agents.files.rule_scope import is_rule_file
+from dent8.agents.files.rule_scope import is_beyond_root, is_rule_file
 from dent8.agents.files.sealed_text import sealed_text
 from dent8.agents.files.search import find_instruction_files
 from dent8.agents.files.upstream import Checkout
@@ -125,7 +125,7 @@ class Imports(NamedTuple):
             includes_it = left.outline is not None and new in left.outline.includes
             return not left.items and (left.withdrawn or includes_it)
         if not os.path.exists(path):
-            return not old.startswith(("/", "~/"))
+            return not is_beyond_root(old)
         earlier = self.by_name[old]
         is_target = os.path.realpath(path) == os.path.realpath(self.path_of(new))
         if is_target and (os.path.islink(path) or earlier.outline is None):
@@ -262,7 +262,7 @@ def _teams_files(imports: Imports) -> list[str]:
         outline = earlier.outline
         # One that is no longer included has an empty outline, and must not come back by itself.
         is_own = outline and not outline.included_by and (outline.rows or outline.includes)
-        if is_own and not name.startswith(("/", "~/")) and os.path.isfile(imports.path_of(name)):
+        if is_own and not is_beyond_root(name) and os.path.isfile(imports.path_of(name)):
             found.append(imports.path_of(name))
     teams = [path for path in dict.fromkeys(found) if _is_teams(os.path.realpath(path), checkout)]
     return sorted(teams, key=lambda path: (path.count("/"), path))
@@ -272,11 +272,7 @@ def _missing(caller: Caller) -> Iterator[str]:
     imports = Imports.of(caller)
     for name, earlier in imports.by_name.items():
         has_rules = earlier.outline is not None and bool(earlier.outline.rows)
-        if (
-            has_rules
-            and not name.startswith(("/", "~/"))
-            and not os.path.exists(imports.path_of(name))
-        ):
+        if has_rules and not is_beyond_root(name) and not os.path.exists(imports.path_of(name)):
             yield f"{name} is not here, and its rules stand. `dent8 import --remove` ends them."
 
 

@@ -55,7 +55,7 @@ class LoggedWrite(Result, frozen=True, kw_only=True):
 
 class Activity(Result, frozen=True, kw_only=True):
     size: int  # of the log
-    deeds: tuple[LoggedWrite, ...]
+    writes: tuple[LoggedWrite, ...]
     next: int | None  # pass it as `before`. A page may be short, or empty, and still have one.
 
 
@@ -84,7 +84,7 @@ def activity(
     """The log's writes. With `only`, the trusted chain, or what was refused or quarantined."""
     arguments.number(limit, "limit", 1, EXAMINED)
     with caller.view() as view:
-        snapshot, deeds = view.snapshot, list[LoggedWrite]()
+        snapshot, writes = view.snapshot, list[LoggedWrite]()
         top = snapshot.head.seq + 1 if only == "signed" else snapshot.size
         place = top if before is None else min(top, arguments.number(before, "place", 0, 2**62))
         for stored in islice(backwards(snapshot, place, chain=only == "signed"), EXAMINED):
@@ -92,10 +92,10 @@ def activity(
             if _keeps_a_letter(entry):
                 continue
             if only != "refused" or entry.verdict.status != "accepted":
-                deeds.append(_deed(caller, view, entry))
-            if len(deeds) == limit:
+                writes.append(_logged(caller, view, entry))
+            if len(writes) == limit:
                 break
-        return Activity(size=snapshot.size, deeds=tuple(deeds), next=place or None)
+        return Activity(size=snapshot.size, writes=tuple(writes), next=place or None)
 
 
 def timeline(
@@ -149,7 +149,8 @@ def fact_of(snapshot: Snapshot, write: ev.Write, event: ev.Event) -> Fact | None
     """The fact that an event makes or acts on."""
     if isinstance(event, ev.Asserted):
         return snapshot.notes.fact(ev.fact_id(event, write.nonce, write.source, write.authority))
-    return snapshot.notes.fact(name) if (name := getattr(event, "fact", None)) else None
+    name = getattr(event, "fact", None)
+    return snapshot.notes.fact(name) if name else None
 
 
 def _keeps_a_letter(entry: Entry) -> bool:
@@ -162,7 +163,7 @@ def _time(entry: Entry) -> int:
     return entry.message.write.at if entry.trusted else entry.stamp.recorded_at
 
 
-def _deed(caller: Caller, view: AsOf, entry: Entry) -> LoggedWrite:
+def _logged(caller: Caller, view: AsOf, entry: Entry) -> LoggedWrite:
     write, position = entry.message.write, entry.stamp.position
     if entry.trusted and not caller.log.has_verified(entry.message.id):
         message = f"Entry {position} claims to be signed, and is not. `dent8 verify` shows more."
@@ -243,12 +244,18 @@ def _alone(proposed: FactEvent, asked: Fact) -> bool:
     return proposed.fact == asked.id or not (proposed.set_aside and proposed.set_aside.against)
 
 
+def _cause(event: FactEvent) -> str | None:
+    if event.reason:
+        return event.reason
+    if event.flag:
+        return event.flag.cause
+    return event.set_aside.cause if event.set_aside else None
+
+
 def _moment(caller: Caller, view: AsOf, event: FactEvent, trusted: bool) -> Moment:
     snapshot, origin, flag = view.snapshot, event.origin, event.flag
-    fact, other = (
-        snapshot.require_fact(event.fact),
-        snapshot.notes.fact(event.by or (flag and flag.basis) or ""),
-    )
+    fact = snapshot.require_fact(event.fact)
+    other = snapshot.notes.fact(event.by or (flag and flag.basis) or "")
     withheld = fact.erased or (fact.quarantined and caller.door.for_agents)
     body = None if withheld else snapshot.verified_body(event)
     entries = snapshot.reader.entries(snapshot.position(origin), 1) if origin.signed else ()
@@ -260,8 +267,7 @@ def _moment(caller: Caller, view: AsOf, event: FactEvent, trusted: bool) -> Mome
         authority=origin.authority if signed else None,
         fact=outline(view, view.then(fact) or fact),
         by=outline(view, view.then(other) or other) if other else None,
-        cause=event.reason
-        or (flag.cause if flag else event.set_aside.cause if event.set_aside else None),
+        cause=_cause(event),
         reason=body.reason if body else None,
         scope=event.scope,
     )

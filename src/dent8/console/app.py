@@ -101,8 +101,8 @@ def application(console: Console) -> Starlette:
         except Refused as error:
             return _outside(error.message)
         # After a redirect, a browser that came from another site would withhold the cookie.
-        answer = _outside("Opening the console.", 200, f"/{given.path}/")
         path = f"/{given.path}/"
+        answer = _outside("Opening the console.", 200, path)
         answer.set_cookie(given.cookie, given.secret, path=path, httponly=True, samesite="strict")
         return answer
 

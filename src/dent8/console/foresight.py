@@ -3,6 +3,9 @@
 The verdict is given by a memory that cannot sign, and stopped when its first write is announced.
 A form carries a mark of each line that this gave. The real verdict is stopped in the same way if it
 would do anything else.
+
+`memory/rehearsal.py` holds an action to every fact that it would end, flag or let into the brief.
+A card shows only the lines about the brief, for twenty items at once, so it is held to those alone.
 """
 
 from collections.abc import Callable, Collection

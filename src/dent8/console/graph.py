@@ -61,10 +61,14 @@ def draw(receipt: Receipt, below: Graph | None) -> Drawing:
             one = names[0] if len(names) == 1 else ""
             boxes.append(Box(x, y, level, facts.get(one), len(names), fates.get(one)))
             box_of |= dict.fromkeys(names, boxes[-1])
+
+    def kind_of(parent: str, name: str) -> str:
+        if name in under:
+            return "reach"
+        return "cited" if parent in cited else "basis"
+
     edges = {
-        _path(box_of[parent], box_of[name]): (
-            "reach" if name in under else "cited" if parent in cited else "basis"
-        )
+        _path(box_of[parent], box_of[name]): kind_of(parent, name)
         for name, its in {**parents, **under}.items()
         for parent in its
         if box_of[parent].y < box_of[name].y

@@ -37,7 +37,9 @@ class Key:
 
     @property
     def state(self) -> Literal["open", "locked", "none"]:
-        return "open" if self._current() else "locked" if self.holder else "none"
+        if self._current():
+            return "open"
+        return "locked" if self.holder else "none"
 
     def unlock(self, signed: Memory) -> None:
         """It is refused unless the key has a grant in force."""

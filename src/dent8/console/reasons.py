@@ -39,7 +39,7 @@ _REASONS: dict[str, str] = {
     "source_invalidated": "what it came from was withdrawn",
     "ttl_elapsed": "its time had run out",
 }
-_DEEDS = {
+_VERBS = {
     "fact.asserted": "Wrote",
     "fact.superseded": "Replaced",
     "fact.contradicted": "Disputed",
@@ -65,5 +65,5 @@ def reason(code: str) -> str:
     return _REASONS.get(code, code)
 
 
-def deed(kind: str) -> str:
-    return _DEEDS.get(kind) or words(kind).capitalize()
+def verb(kind: str) -> str:
+    return _VERBS.get(kind) or words(kind).capitalize()

@@ -21,9 +21,8 @@ class Sources:
             with self._lock, caller.log.snapshot() as snapshot:
                 entries, size = snapshot.reader.entries(self.read, _STRIDE), snapshot.size
                 for stored in entries:
-                    self._last_wrote[Entry.parse(stored.data).message.write.source] = (
-                        stored.position
-                    )
+                    source = Entry.parse(stored.data).message.write.source
+                    self._last_wrote[source] = stored.position
                     self.read = stored.position + 1
                 if len(entries) < _STRIDE:
                     return sorted(self._last_wrote, key=self._last_wrote.__getitem__, reverse=True)

@@ -92,12 +92,8 @@ class Console:
     def pulse(self) -> Pulse:
         """What every page shows. Counting stale facts reads all trusted ones, so that is kept."""
         with caller_of(self.memory).view() as view:
-            snapshot = view.snapshot
-            now, size, epoch = (
-                snapshot.now,
-                snapshot.size,
-                (snapshot.head.seq, snapshot.now // _STALE_MS),
-            )
+            now, size = view.snapshot.now, view.snapshot.size
+            epoch = view.snapshot.head.seq, now // _STALE_MS
             counts = Counter(count_waiting(view, stale=0, ended=0))
         if self._stale[0] != epoch:
             counted = count_records(caller_of(self.memory))

@@ -48,7 +48,6 @@ TEMPLATES.filters.update(
     ago=text.ago,
     coded=text.coded,
     counted=counted,
-    deed=reasons.deed,
     for_input=text.for_input,
     lag=lag,
     linked=_linked,
@@ -61,6 +60,7 @@ TEMPLATES.filters.update(
     short=short,
     terms=terms,
     time=text.to_the_second,
+    verb=reasons.verb,
     words=text.words,
 )
 
@@ -90,7 +90,8 @@ class Visit:
         return found
 
     def number(self, name: str) -> int | None:
-        if (given := self.asked(name)) and not (given.isdecimal() and len(given) < 19):
+        given = self.asked(name)
+        if given and not (given.isdecimal() and len(given) < 19):
             raise invalid(f"`{name}` takes a whole number, and {quoted(given)} is not one.")
         return int(given) if given else None
 

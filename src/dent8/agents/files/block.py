@@ -26,6 +26,11 @@ def split_lines(text: str) -> list[str]:
     return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
 
 
+def usual_line_end(text: str) -> str:
+    is_mostly_crlf = 2 * text.count("\r\n") > text.count("\n")
+    return "\r\n" if is_mostly_crlf else "\n"
+
+
 def find_block(lines: list[str]) -> range | None:
     """The block's lines, from its lead-in to END. Sentinels that make no one block are refused."""
     found = list(_sentinels(lines))
@@ -67,7 +72,7 @@ def with_block(text: str, content: str) -> str:
     """Replaces the block or appends one, with the line end that the file mostly has."""
     bom = _BOM * text.startswith(_BOM)
     lines = split_lines(text.removeprefix(_BOM))
-    end = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+    end = usual_line_end(text)
     block = end.join([LEAD_IN, BEGIN, *content.removesuffix("\n").split("\n"), END])
     if old := find_block(lines):
         last = lines[old.stop - 1]

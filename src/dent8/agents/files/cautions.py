@@ -18,9 +18,9 @@ class Cautions(NamedTuple):
 
 
 def check_files(caller: Caller, files: Sequence[str] | None = None) -> Cautions:
-    checkout = FileChanges(caller)
-    changes = checkout.changes(files)
-    outdated = checkout.outdated_blocks(changes)
+    survey = FileChanges(caller)
+    changes = survey.changes(files)
+    outdated = survey.outdated_blocks(changes)
     # With nobody watching, the agent is the only one who can be told.
     to_agent = []
     unsealed = [change for change in changes if change.arrived_by is None]

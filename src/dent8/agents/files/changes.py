@@ -57,7 +57,9 @@ class FileChange(Struct, frozen=True):
 
     @property
     def kind(self) -> Literal["new", "changed", "deleted"]:
-        return "deleted" if self.now is None else "changed" if self.then else "new"
+        if self.now is None:
+            return "deleted"
+        return "changed" if self.then else "new"
 
     @property
     def id(self) -> str:
@@ -225,10 +227,8 @@ def loaded_paths(root: str, files: Sequence[str] | None = None) -> set[str]:
 
 def _links_to(path: str, root: str) -> Iterator[str]:
     """Outside the project, linked folders are how a person keeps their home."""
-    for step in (
-        path,
-        *(folder for folder in folders_above(path) if folder.startswith(f"{root}/")),
-    ):
+    in_project = (folder for folder in folders_above(path) if folder.startswith(f"{root}/"))
+    for step in (path, *in_project):
         if os.path.islink(step):
             yield os.path.join(os.path.realpath(os.path.dirname(step)), os.path.basename(step))
 
@@ -268,7 +268,8 @@ def accept(
 def seal_all(caller: Caller) -> list[FileChange]:
     """For a new project: signs the files as they stand."""
     survey = FileChanges(caller)
-    accept(caller, survey, changes := survey.changes())
+    changes = survey.changes()
+    accept(caller, survey, changes)
     return changes
 
 

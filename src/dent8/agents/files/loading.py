@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from dent8.agents.files.known import folders_above, user_path
 from dent8.agents.files.reading import NotFollowed, RuleReader, name_of, read_text
-from dent8.agents.files.rule_scope import folder_of
+from dent8.agents.files.rule_scope import folder_of, is_beyond_root
 from dent8.agents.files.search import setting
 from dent8.core.client_files import CLAUDE_BELOW_ROOT
 from dent8.core.errors import Refused
@@ -49,7 +49,7 @@ def loaded_by(client: str, root: str | None, imported: Sequence[str]) -> Loaded:
         return NOTHING_LOADED
     folders = sorted({"", *map(folder_of, imported)})
     paths = [path for folder in folders for path in _files_in(client, habit, root, folder)]
-    if client in _PERSONAL and any(name.startswith(("/", "~/")) for name in imported):
+    if client in _PERSONAL and any(is_beyond_root(name) for name in imported):
         paths.append(user_path(_PERSONAL[client]))
 
     rules: dict[str, list[tuple[tuple[str, ...], Load]]] = {}

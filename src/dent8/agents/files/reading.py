@@ -17,7 +17,13 @@ from dent8.agents.files.block import find_block, split_lines
 from dent8.agents.files.dead_text import blank_comments, refuse_conflicts
 from dent8.agents.files.front_matter import Fields, read_front_matter
 from dent8.agents.files.known import IMPORT_DEPTH
-from dent8.agents.files.rule_scope import RuleScope, folder_of, is_rule_file, scope_of
+from dent8.agents.files.rule_scope import (
+    RuleScope,
+    folder_of,
+    is_beyond_root,
+    is_rule_file,
+    scope_of,
+)
 from dent8.agents.files.split_rules import Include, Over, Split, split_rules
 from dent8.core import limits
 from dent8.core.errors import Refused, invalid
@@ -52,7 +58,7 @@ def name_of(path: str, root: str | None) -> str:
     if spelt is None:
         return name
     # A link beside its target, such as CLAUDE.md to AGENTS.md, is the same file to everybody.
-    is_twin = is_rule_file(name) and not name.startswith(("/", "~/")) and _alike(spelt, name)
+    is_twin = is_rule_file(name) and not is_beyond_root(name) and _alike(spelt, name)
     if is_rule_file(spelt) and not is_twin:
         return spelt
     return name

@@ -58,9 +58,14 @@ class RuleScope(NamedTuple):
         return words
 
 
+def is_beyond_root(name: str) -> bool:
+    """Whether a file's name, as `reading.name_of` gives it, leads out of the repository."""
+    return name.startswith(("/", "~/"))
+
+
 def folder_of(name: str) -> str:
     """The folder that a file is for. A file that no client knows by its place is for all."""
-    if name.startswith(("/", "~/")):
+    if is_beyond_root(name):
         return ""
     path = f"/{name}"
     places = [path.lower().find(f"/{folder}") for folder in CLIENT_FOLDERS]

@@ -4,6 +4,6 @@
 command, `shell` splits the text, `scripts` follows its folders and variables, and `programs` knows
 what common programs do, with `rewriting` for formatters and `listings` for files that no word
 names. `hook` then holds the effects against what is `protected` and against the signed `rules` of
-the `rulebook`, and passes, asks or denies. It reads text and runs nothing, so it stops the ordinary
-ways to a file or a command, and not a program that hides them.
+the `rulebook`, and passes, asks or denies. It reads a call's text and runs none of it, so it stops
+the ordinary ways to a file or a command, and not a program that hides them.
 """

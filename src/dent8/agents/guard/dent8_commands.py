@@ -3,7 +3,7 @@
 import os
 
 from dent8.agents.guard.effects import DUMPS, PERSONS_ONLY, WRITE
-from dent8.agents.guard.shell import UNKNOWN, Command, operands, option_values
+from dent8.agents.guard.shell import UNKNOWN, Command, operands, option_values, without_values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,15 +40,11 @@ VALUED = (
 
 
 def apply_dent8(shell: "Shell", name: str, arguments: list[str], command: Command) -> None:
-    if name.partition("@")[0].partition("=")[0] not in (
-        "dent8",
-        "dent8-firewall",
-        "dent8.__main__",
-    ):
+    unversioned = name.partition("@")[0].partition("=")[0]
+    if unversioned not in ("dent8", "dent8-firewall", "dent8.__main__"):
         return
     options = arguments[: arguments.index("--")] if "--" in arguments else arguments
-    pairs = zip(["", *arguments], arguments, strict=False)
-    verb, *rest = operands([word for before, word in pairs if before not in VALUED]) or [""]
+    verb, *rest = operands(without_values(arguments, VALUED)) or [""]
     if verb in ("backup", "export", "prove") or (verb == "capture" and "--consume" in options):
         shell.add(WRITE, rest)
     # Only in last place and after no option is `--help` sure not to be some option's value.
@@ -67,10 +63,8 @@ def _for_a_person(
 ) -> str | None:
     if option_values(options, "", "--key") and verb not in NARROW_BY_KEY:
         return "Signing with `dent8 --key`"
-    if {level.lower() for level in option_values(options, "-a", "--authority")} - {
-        "low",
-        "unknown",
-    }:
+    levels = {level.lower() for level in option_values(options, "-a", "--authority")}
+    if levels - {"low", "unknown"}:
         return "Writing above `--authority low`"
     emptied = [name for name, set_to in shell.variables.items() if set_to in ([], [""], [UNKNOWN])]
     if shell.cleared or any(name.startswith(MARKERS) for name in emptied):

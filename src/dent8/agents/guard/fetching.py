@@ -9,7 +9,7 @@ import re
 from dent8.agents.guard.addresses import UNNAMED, host_at, page_at, pages_in
 from dent8.agents.guard.effects import WRITE
 from dent8.agents.guard.embedded import files_in_code
-from dent8.agents.guard.shell import WILD, Command, operands
+from dent8.agents.guard.shell import WILD, Command, operands, without_values
 from dent8.core.outside_reads import COMMITS, HOST, spelt
 
 # By program, the options whose value is no address.
@@ -69,14 +69,11 @@ def outside_reads(name: str, arguments: list[str], command: Command, is_code: bo
     if name in _MENTIONING.split():
         return []
     words = [word.replace(WILD, "") for word in arguments]
-    pairs = zip(["", *words], words, strict=False)
-    no_patterns = (word for before, word in pairs if before not in _BEFORE_A_PATTERN)
+    no_patterns = without_values(words, _BEFORE_A_PATTERN)
     handed = (re.fullmatch(r"(?i)(?:-[\w-]+=)?([a-z][\w+]*://\S+)", word) for word in no_patterns)
     reads = [read for url in handed if url for read in page_at(url[1])]
     if is_code:
-        code = "\n".join(
-            [*words, *command.texts, *(command.feeder.texts if command.feeder else ())]
-        )
+        code = "\n".join([*words, *command.texts_fed()])
         if not (name.startswith(("python", "node")) and _only_edits(code)):
             reads += pages_in(code)
     return list(dict.fromkeys(reads))

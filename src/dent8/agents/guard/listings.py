@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 from dent8 import home
 from dent8.agents.files.known import known_files, read_text
 from dent8.agents.guard.finding import is_found, starts_of
-from dent8.agents.guard.shell import WILD, has_flag, operands, option_values
+from dent8.agents.guard.shell import WILD, has_flag, operands, option_values, without_values
 
 _GREPS = ("grep", "egrep", "fgrep", "rg", "ag", "ack")
 _PASS_ON = ("sort", "uniq", "head", "tail", "tr", "tee", "cat", "cut")
@@ -206,5 +206,4 @@ def _plain(name: str, arguments: list[str]) -> list[str]:
     """The operands, less the values of options."""
     valued = set(_VALUED.split())
     valued -= {"-g"} if name in ("fd", "fdfind") else {"-E"}
-    pairs = zip(["", *arguments], arguments, strict=False)
-    return operands([word for before, word in pairs if before not in valued])
+    return operands(without_values(arguments, valued))

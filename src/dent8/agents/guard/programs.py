@@ -3,7 +3,7 @@
 import os
 from itertools import takewhile
 
-from dent8.agents.files.known import read_text as read_text
+from dent8.agents.files.known import read_text
 from dent8.agents.guard.effects import (
     CONNECTS,
     FETCHES_COMMITS,
@@ -21,7 +21,14 @@ from dent8.agents.guard.effects import (
     WRITES_IN,
     Run,
 )
-from dent8.agents.guard.shell import WILD, Command, has_flag, operands, option_values
+from dent8.agents.guard.shell import (
+    WILD,
+    Command,
+    has_flag,
+    operands,
+    option_values,
+    without_values,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,6 +52,8 @@ FETCHERS |= {"rsync", "docker", "podman", "kubectl"}
 DATABASE_CLIENTS = {"psql", "pg_dump", "pg_dumpall", "pgcli"}
 GIT_SHOWS = {"show", "log", "diff", "grep", "blame", "cat-file", "cherry-pick", "range-diff"}
 NO_CONVERSATION = {"--version", "-v", "-V", "--help", "-h", "mcp", "plugin", "login", "update"}
+_CONFIG_VERBS = (["set"], ["unset"], ["remove-section"])
+_GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree")
 _MOST_READ = 200  # files of one command, to see whether a replace would change them
 OUTPUT_OPTIONS = {
     "curl": ("-o", "--output"),
@@ -126,7 +135,7 @@ def _reach(
     shell.add(LOOKS_IN, folders)
     reads = []
     is_code = name.startswith(INTERPRETERS)
-    texts = [*arguments, *command.texts, *(command.feeder.texts if command.feeder else ())]
+    texts = [*arguments, *command.texts_fed()]
     if name in FORGES:
         from dent8.agents.guard import forges
 
@@ -149,8 +158,7 @@ def _may_fetch(given: list[str], texts: list[str]) -> bool:
 
 def _files(name: str, arguments: list[str]) -> list[str]:
     """The operands, less a pattern or script, which may look much like a path."""
-    pairs = zip(["", *arguments], arguments, strict=False)
-    given = operands([word for before, word in pairs if before not in LEAVE_OUT])
+    given = operands(without_values(arguments, LEAVE_OUT))
     if name == "jq":  # its options take up to two values, and its files come after its filter
         filters = [at for at, word in enumerate(given) if word.startswith(".")]
         given = given[filters[0] if filters else 0 :]
@@ -210,9 +218,10 @@ def _copy(shell: "Shell", name: str, arguments: list[str]) -> None:
 
 def _download(shell: "Shell", name: str, arguments: list[str]) -> None:
     outputs = option_values(arguments, *OUTPUT_OPTIONS[name])
-    if (name == "wget" and not outputs) or (
-        name == "curl" and has_flag(arguments, "O", "--remote-name")
-    ):
+    keeps_remote_name = name == "wget" and not outputs
+    if name == "curl":
+        keeps_remote_name = has_flag(arguments, "O", "--remote-name")
+    if keeps_remote_name:
         option = ("-P", "--directory-prefix") if name == "wget" else ("", "--output-dir")
         into = option_values(arguments, *option)[:1]
         names = [os.path.basename(word) for word in arguments if "://" in word]
@@ -302,9 +311,8 @@ def _git(shell: "Shell", run: Run, command: Command) -> None:
     while arguments and arguments[0].startswith("-"):
         if arguments[0] == "-C" and arguments[1:]:
             shell.folder = os.path.join(shell.folder, arguments[1])
-        arguments = arguments[
-            2 if arguments[0] in ("-C", "-c", "--git-dir", "--work-tree") else 1 :
-        ]
+        taken = 2 if arguments[0] in _GIT_VALUED else 1
+        arguments = arguments[taken:]
     verb, *rest = arguments or [""]
     given = operands(rest)
     if verb in ("push", "branch", "update-ref", "send-pack", "checkout", "switch"):
@@ -349,9 +357,8 @@ def _git_takes_files(shell: "Shell", verb: str, arguments: list[str]) -> None:
     if not {"--ours", "--theirs"}.isdisjoint(arguments):
         sources, files = ["--"], given
     elif verb == "restore":
-        only_staged = has_flag(arguments, "S", "--staged") and not has_flag(
-            arguments, "W", "--work"
-        )
+        in_work_tree = has_flag(arguments, "W", "--work")
+        only_staged = has_flag(arguments, "S", "--staged") and not in_work_tree
         files = [] if only_staged else [word for word in given if word not in sources]
     elif arguments[:1] == ["--"] or has_flag(arguments, "bB", "--orphan"):
         return
@@ -402,9 +409,6 @@ def _git_config(shell: "Shell", arguments: list[str]) -> None:
             shell.effects.append((PERSONS_ONLY, "Changing dent8's git config"))
 
 
-_CONFIG_VERBS = (["set"], ["unset"], ["remove-section"])
-
-
 def _patch(shell: "Shell", name: str, arguments: list[str], command: Command) -> None:
     from dent8.agents.guard.embedded import patched_files
 
@@ -423,7 +427,7 @@ def _interpret(shell: "Shell", arguments: list[str], command: Command) -> None:
     inline = [
         word for flag in ("-c", "-e", "-r") for word in option_values(arguments, flag, "--eval")
     ]
-    for code in inline + command.texts + (command.feeder.texts if command.feeder else []):
+    for code in inline + command.texts_fed():
         from dent8.agents.guard.embedded import files_in_code
 
         for kind, path in files_in_code(code):

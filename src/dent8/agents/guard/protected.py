@@ -136,7 +136,7 @@ class Protected:
         relative = client_relative(f"{folder}/any", self.root) or ""
         if (
             has_instruction_name(relative)
-            or (has_instruction_name(f"{relative}.md"))
+            or has_instruction_name(f"{relative}.md")
             or any(is_within(folder, place) for place in self._moved_memory())
         ):
             hits.append((INSTRUCTIONS, folder))

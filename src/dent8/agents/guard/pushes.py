@@ -8,7 +8,14 @@ import os
 
 from dent8 import home
 from dent8.agents.guard.effects import SHARED_BRANCH, Run
-from dent8.agents.guard.shell import UNKNOWN, WILD, has_flag, operands, option_values
+from dent8.agents.guard.shell import (
+    UNKNOWN,
+    WILD,
+    has_flag,
+    operands,
+    option_values,
+    without_values,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,8 +54,7 @@ def _switched_to(arguments: list[str], folder: str) -> str | None:
 
 def _destinations(arguments: list[str], branch: str | None) -> list[tuple[str, str]]:
     """Each remote and branch that a push names. `branch` is the one that is checked out."""
-    pairs = zip(["", *arguments], arguments, strict=False)
-    words = [word.replace(WILD, "") for before, word in pairs if before not in _VALUED]
+    words = [word.replace(WILD, "") for word in without_values(arguments, _VALUED)]
     remote, *refspecs = operands(words) or ["origin"]
     if not refspecs and "--tags" not in words:
         refspecs = ["HEAD"]

@@ -1,6 +1,6 @@
 """Whether a program rewrites the files that it is given, and whether a replace would touch one."""
 
-from dent8.agents.guard.shell import has_flag, operands, option_values
+from dent8.agents.guard.shell import has_flag, operands, option_values, without_values
 
 # These take options that other programs rewrite by, and only read.
 _READERS = """
@@ -31,11 +31,11 @@ def rewritten(name: str, arguments: list[str]) -> list[str]:
         for long in ("--output", "--out", "--outfile", "--output-file")
         for value in option_values(arguments, "", long)
     ]
-    pairs = list(zip(["", *arguments], arguments, strict=False))
+    pairs = zip(["", *arguments], arguments, strict=False)
     outputs += (word for before, word in pairs if before == "-o")
     if any(word.startswith(_ONLY_CHECKS) for word in arguments):
         return outputs
-    given = operands([word for before, word in pairs if before not in _NO_TARGET])
+    given = operands(without_values(arguments, _NO_TARGET))
     if name == "fastmod":  # with no file it takes the whole repository
         endings = ",".join(option_values(arguments, "-e", "--extensions"))
         return _replace_operands(arguments)[2:] or [f"*.{{{endings or '*'}}}"]
@@ -51,8 +51,7 @@ def rewritten(name: str, arguments: list[str]) -> list[str]:
 
 
 def _replace_operands(arguments: list[str]) -> list[str]:
-    pairs = zip(["", *arguments], arguments, strict=False)
-    return operands([word for before, word in pairs if before not in ("-e", "--extensions", "-f")])
+    return operands(without_values(arguments, ("-e", "--extensions", "-f")))
 
 
 def would_change(name: str, arguments: list[str], path: str) -> bool:

@@ -47,13 +47,12 @@ class RuledPaths:
         self._folders = sorted({os.path.realpath(path) for path in removed if os.path.isdir(path)})
 
     def first_match(self, glob: str, clue: str) -> str | None:
-        takes_folders = bool(self._folders)
-        if clue not in self._text and not takes_folders:
+        if clue not in self._text and not self._folders:
             return None
         for path, is_whole in sorted(self._paths):
             if clue in path.lower() and self._matches(glob, path, is_whole):
                 return path.removeprefix(f"{self._place.root}/")
-        for folder in self._folders if takes_folders else ():
+        for folder in self._folders:
             if self._holds(glob, folder):
                 return folder.removeprefix(f"{self._place.root}/")
         return None

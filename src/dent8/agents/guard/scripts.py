@@ -2,6 +2,7 @@
 
 import os
 
+from dent8.agents.files.known import read_text
 from dent8.agents.guard import programs
 from dent8.agents.guard.effects import (
     LOOKS_IN,
@@ -85,9 +86,8 @@ def script_effects(script: str, folder: str, root: str) -> list[Effect]:
 class Shell:
     def __init__(self, folder: str, root: str) -> None:
         self.folder = self.last_folder = folder
-        self.variables = {
-            TOP_LEVEL: [root]
-        }  # set by the script; a loop's variable has all its values
+        # Those that the script sets. A loop's variable has all its values.
+        self.variables = {TOP_LEVEL: [root]}
         self.effects: list[Effect] = []
         self.runs: list[Run] = []
         self.root = root
@@ -183,7 +183,7 @@ class Shell:
                 texts.append(printed.replace("\\n", "\n").replace(WILD, ""))
             elif feeder.words[0] == "cat":
                 files = files + feeder.words[1:]
-        return texts + list(map(programs.read_text, self.paths(self.expand(files))))
+        return texts + list(map(read_text, self.paths(self.expand(files))))
 
     def call(self, words: list[str], command: Command) -> None:
         start = 0

@@ -3,6 +3,10 @@
 It accepts everything: a script that no shell would run gives commands that harm nobody.
 """
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
+
 # Marks within a word, as characters that `parse` removes from the script.
 VARIABLE = "\0"  # on both sides of a variable's name
 WILD = "\1"  # before an unquoted wildcard or brace
@@ -28,6 +32,12 @@ class Command:
         self.feeder: Command | None = None  # the command before it in a pipeline
         self.piped = False
         self.output = ""  # the variable that stands for what it prints, in a substitution
+
+    def texts_fed(self) -> list[str]:
+        """Its own here-documents, and those of the command that is piped into it."""
+        if self.feeder is None:
+            return self.texts
+        return self.texts + self.feeder.texts
 
 
 def parse(script: str) -> list[Command]:
@@ -224,6 +234,12 @@ class _Parser:
 def operands(arguments: list[str]) -> list[str]:
     end = arguments.index("--") if "--" in arguments else len(arguments)
     return [word for word in arguments[:end] if not word.startswith("-")] + arguments[end + 1 :]
+
+
+def without_values(arguments: list[str], valued: "Container[str]") -> list[str]:
+    """The arguments, less each word that follows one of these options."""
+    pairs = zip(["", *arguments], arguments, strict=False)
+    return [word for before, word in pairs if before not in valued]
 
 
 def split_options(arguments: list[str], valued: str) -> tuple[list[str], list[str]]:

@@ -5,5 +5,7 @@
 left (`catalogs.py`), so it takes a few milliseconds. `record.py` keeps both from repeating
 themselves. `events.py` knows how each client words an event, and the answer that it wants.
 
+`lookout.py` notices an instruction file that changes while a session runs.
+
 None of them blocks a prompt or a call. Whatever goes wrong, they say less.
 """
