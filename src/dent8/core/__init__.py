@@ -52,7 +52,8 @@ at all are judged by the steps below, which `fold.py` runs.
     7. set_aside.py    A write that was refused only for being too weak is kept as a proposal.
 
 Events about keys and policy go to `governance.py` at step 4. `compromise.py` undoes what a stolen
-key did, and `clock.py` what a wrong clock did.
+key did, and `clock.py` what a wrong clock did. `approvals.py` says which writes need a second
+person's signature, and `formats.py` what each version of the log may hold.
 
 The other files serve writers and readers: they screen text, spell names and order a slot's history.
 """

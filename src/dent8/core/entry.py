@@ -5,10 +5,10 @@ format (`core/formats.py`). What a later release could have written is `upgrade-
 anything else that does not pass is `invalid-event`.
 """
 
-from typing import Annotated, Literal, TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
-from msgspec import Meta, Raw, Struct
+from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from dent8.core import formats, limits
@@ -16,7 +16,7 @@ from dent8.core.authority import WritePath
 from dent8.core.errors import Code, Refused
 from dent8.core.events import Write
 from dent8.core.origins import NoteOrigin
-from dent8.core.wire import Count, Hash, Time, Wire, Word
+from dent8.core.wire import Count, Hash, Signature, Time, Wire, Word
 from dent8.proof.canonical import WRITE_TAG, canonical, digest
 
 T = TypeVar("T")
@@ -95,7 +95,7 @@ class _Stored(Wire, frozen=True):
     write: Raw
     stamp: Stamp
     verdict: Verdict
-    signature: Annotated[str, Meta(max_length=4096)] | None = None
+    signature: Signature | None = None
 
 
 class Entry(Struct, frozen=True):

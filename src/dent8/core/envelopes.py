@@ -1,12 +1,10 @@
 """A signed write with its texts, as one JSON object: how it travels through git."""
 
-from typing import Annotated
-
 import msgspec
-from msgspec import Meta, Raw
+from msgspec import Raw
 
 from dent8.core.entry import Envelope
-from dent8.core.wire import Count, Hash, Wire
+from dent8.core.wire import Count, Hash, Signature, Wire
 from dent8.proof.canonical import SALT_BYTES, canonical
 
 
@@ -18,7 +16,7 @@ class _Body(Wire, frozen=True):
 
 class _File(Wire, frozen=True):
     write: Raw
-    signature: Annotated[str, Meta(max_length=4096)] | None
+    signature: Signature | None
     bodies: tuple[_Body, ...] = ()
 
 

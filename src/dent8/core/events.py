@@ -17,7 +17,7 @@ from dent8.core import limits
 from dent8.core.authority import Authority, WritePath
 from dent8.core.policy import Policy
 from dent8.core.scope import Scope
-from dent8.core.wire import Count, Duration, Hash, Time, Wire, Word
+from dent8.core.wire import Count, Duration, Hash, Signature, Time, Wire, Word
 from dent8.proof.canonical import FACT_TAG, canonical, digest
 
 OWN_PREDICATES = "dent8."  # dent8's own records, such as seals: in no brief, list or search
@@ -235,7 +235,7 @@ Event = Statement | Scoped | Audit | Ruling | Kept | Restored | Alarmed | Govern
 
 class Consent(Wire, frozen=True):
     source: str
-    signature: Annotated[str, Meta(max_length=4096)]  # of the request
+    signature: Signature  # of the request
 
 
 class Request(Wire, frozen=True):

@@ -28,7 +28,7 @@ from dent8.core.grants import AGENT, Grant
 from dent8.core.name_form import is_source
 from dent8.core.state import State
 from dent8.core.times import DAY
-from dent8.core.wire import Hash, Time, Wire
+from dent8.core.wire import Hash, Signature, Time, Wire
 from dent8.proof.canonical import WRITE_TAG, canonical, frame
 from dent8.proof.signatures import BadKey, BadSignature, check_signature, parse_public_key
 
@@ -37,7 +37,6 @@ MOST_BYTES = limits.FILE_BYTES
 LIFETIME = approvals.LIFETIME
 REASON_CHARACTERS = 1000
 _SLIP_TAG = b"dent8.slip.v1"
-_Signature = Annotated[str, Meta(max_length=4096)]
 
 
 class Slip(Wire, frozen=True):
@@ -48,7 +47,7 @@ class Slip(Wire, frozen=True):
     key: Annotated[str, Meta(max_length=2048)] | None = None  # of a newcomer
     about: Hash | None = None  # the letter that a verdict is on
     reason: Annotated[str, Meta(max_length=REASON_CHARACTERS)] | None = None
-    consent: _Signature | None = None  # to a request that needs yet another signature
+    consent: Signature | None = None  # to a request that needs yet another signature
 
     @property
     def signed_bytes(self) -> bytes:
@@ -57,7 +56,7 @@ class Slip(Wire, frozen=True):
 
 class _SignedSlip(Wire, frozen=True):
     slip: Slip
-    signature: _Signature
+    signature: Signature
 
 
 class Letter(Struct, frozen=True):

@@ -179,6 +179,13 @@ class Draft:
         else:
             self._own.set(key, GONE)
 
+    def apply(self, changes: Mapping[str, bytes]) -> None:
+        for key, value in changes.items():
+            if value == GONE:
+                self.drop(key)
+            else:
+                self.put(key, value)
+
     def mark(self) -> None:
         self._undo = {}
 

@@ -339,8 +339,12 @@ def _head(data: bytes | None) -> Head | None:
 @lru_cache(maxsize=16)
 def _policy(data: bytes | None) -> Policy:
     if data is None:
-        raise Refused(Code.CHAIN_BROKEN, "The log has no first write. Run `dent8 verify`.")
+        raise no_first_write()
     return decode(data, Policy)
+
+
+def no_first_write() -> Refused:
+    return Refused(Code.CHAIN_BROKEN, "The log has no first write. Run `dent8 verify`.")
 
 
 def damaged_index() -> Refused:

@@ -10,6 +10,7 @@ Hash = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 Word = Annotated[str, Meta(pattern=r"\A[a-z0-9_.-]{1,64}\Z")]
 Time = Annotated[int, Meta(ge=0, le=MAX_TIME)]
 Duration = Annotated[int, Meta(gt=0, le=MAX_TIME)]
+Signature = Annotated[str, Meta(max_length=4096)]
 Count = Annotated[int, Meta(ge=0, lt=2**53)]
 
 

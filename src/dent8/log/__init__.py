@@ -16,11 +16,14 @@ The store's write lock is never held while a person, a scanner or the network is
 Start with `base.py`, then `local.py`. The rest:
 
     snapshot.py     both layers of state, and the bodies behind them
+    withheld.py     the same for an agent, with what was written after reading outside blanked
     same_value.py   the checks that compare values, which the fold never sees
     walk.py         reads a stored log through, checking its hashes; `replay.py` folds it again
     scratch.py      holds the indexes that `verify` builds
     signatures_ahead.py, signature_process.py    check a long run's signatures on another core
     catch_up.py     builds the indexes in steps
+    expecting.py    tells a distant store what a write is about to read
+    links.py        which session wrote each note; `refusals.py` counts what left no entry
     tree.py         the Merkle tree
     words.py, stems.py, word_forms.py        the words of the search index, and of a query
     clocks.py, personal.py, beside_pin.py    wrong clocks, personal files, and what lies by the pin

@@ -24,6 +24,13 @@ _QUOTED_CHARACTERS = 1000
 AT_A_START, AT_A_SYNC = CHANNELS = ("start", "sync")  # where a person is told the news
 
 
+def path_beside(pins: Pins, name: str) -> str | None:
+    """None under a pin that lasts only as long as its process."""
+    if not isinstance(pins, PinFile):
+        return None
+    return os.path.join(home.project_folder(pins.project), name)
+
+
 class HookFiles:
     """Keeps the files that the hooks read in step with verified state."""
 
@@ -149,9 +156,7 @@ class Erasures:
 
     def __init__(self, pins: Pins) -> None:
         self._in_memory: dict[str, str] = {}
-        self._path = None
-        if isinstance(pins, PinFile):
-            self._path = os.path.join(home.project_folder(pins.project), "erased")
+        self._path = path_beside(pins, "erased")
 
     def add(self, bodies: Mapping[str, str]) -> None:
         if self._path is None:
@@ -182,9 +187,7 @@ class LastVerdict:
 
     def __init__(self, pins: Pins) -> None:
         self._in_memory = b""
-        self._path = None
-        if isinstance(pins, PinFile):
-            self._path = os.path.join(home.project_folder(pins.project), "last-verdict")
+        self._path = path_beside(pins, "last-verdict")
 
     def write(self, data: bytes) -> None:
         if self._path is None:

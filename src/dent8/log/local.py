@@ -34,16 +34,14 @@ from dent8.trusted.pin import Pin, Pins
 from dent8.trusted.snapshot import TrustedSnapshot
 
 if TYPE_CHECKING:
-    from dent8.store.residue import Residue
-
-if TYPE_CHECKING:
     from dent8.log.catch_up import IndexBuilder
+    from dent8.store.residue import Residue
 
 _PAUSE_SECONDS = 0.002  # between two steps of indexing, so that another thread gets its turn
 # A teammate's write is taken in even so: refusing a retraction would keep its fact in the brief.
 _UNPINNED = (
     "The write is stored, but this machine's pin cannot be moved, so a rollback of it would go "
-    "unseen. `dent8 doctor` says more."
+    "unseen. The pin is its record of the last signed write. `dent8 doctor` says more."
 )
 
 

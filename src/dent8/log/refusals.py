@@ -19,9 +19,10 @@ from weakref import WeakSet
 import msgspec
 from msgspec import Struct
 
-from dent8 import disk, home
+from dent8 import disk
 from dent8.core.errors import Code, Refused
-from dent8.trusted.pin import PinFile, Pins
+from dent8.log.beside_pin import path_beside
+from dent8.trusted.pin import Pins
 
 NAMED_ROWS = 100
 _RECENT_WRITES = 32
@@ -114,9 +115,7 @@ class Refusals:
         self._clock = clock
         self._in_memory = _Counts()
         self._lock = threading.Lock()
-        self._path = None
-        if isinstance(pins, PinFile):
-            self._path = os.path.join(home.project_folder(pins.project), "refusals")
+        self._path = path_beside(pins, "refusals")
 
     @contextmanager
     def counting(

@@ -25,7 +25,7 @@ from dent8.log.screen import Screened
 from dent8.log.snapshot import Snapshot, wording_key_of
 from dent8.proof.canonical import canonical
 
-_MOVED = Refusal(Code.WRITE_CONFLICT, "The slot changed while the write was made. Write it again.")
+_MOVED = Refusal(Code.WRITE_CONFLICT, "The fact changed while the write was made. Write it again.")
 
 
 def check(snapshot: Snapshot, screened: Screened) -> Refusal | None:
@@ -148,8 +148,7 @@ def _copies_of_erased(snapshot: Snapshot, erasures: list[ev.Erased]) -> Iterator
         value = snapshot.value(fact) if fact else None
         if fact and value:
             yield from copies(snapshot, fact, value)
-    if erasures:
-        yield from _letters_of(snapshot, erasures)
+    yield from _letters_of(snapshot, erasures)
 
 
 def _letters_of(snapshot: Snapshot, erasures: list[ev.Erased]) -> Iterator[Fact]:

@@ -146,9 +146,8 @@ class Snapshot(TrustedSnapshot):
         for layer in self.notes.layers:
             keys = [key for key, _ in islice(walk(layer.rows, Table.FACT + prefix), 2)]
             if len(keys) > 1:
-                raise Refused(
-                    Code.AMBIGUOUS_ID, f"Two facts start with {prefix}. Give the full id."
-                )
+                message = f"Two facts have an id that starts with {prefix}. Give the full id."
+                raise Refused(Code.AMBIGUOUS_ID, message)
             if keys:
                 return self.require_fact(keys[0].removeprefix(Table.FACT))
         raise Refused(Code.NOT_FOUND, f"No fact has the id {prefix}. `dent8 facts` lists them.")
@@ -185,7 +184,7 @@ def normal_id(typed: str) -> str:
     if not ID.fullmatch(prefix):
         raise invalid(
             f"{quoted(str(typed))} is not a fact id, which has {limits.SHORT_ID} hex digits or "
-            "more. `dent8 explain SUBJECT PREDICATE` shows a slot's."
+            "more. `dent8 search WORDS` finds a fact and its id."
         )
     return prefix
 

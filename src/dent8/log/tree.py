@@ -49,10 +49,10 @@ def grow(reader: Reader, rows: Draft, size: int, newest: Collection[bytes] = ())
 
 def read_to_grow(size: int) -> tuple[list[str], int]:
     """The keys of the roots that `grow` will join to new ones, and how many leaves it will read."""
-    if size % (1 << _LOWEST_KEPT):
+    if size % LEAVES:
         return [], 0
     levels = [level for level in range(_LOWEST_KEPT, size.bit_length()) if size % (2 << level) == 0]
-    return [_key(level, (size >> level) - 2) for level in levels], 1 << _LOWEST_KEPT
+    return [_key(level, (size >> level) - 2) for level in levels], LEAVES
 
 
 def _from_leaves(reader: Reader, level: int, index: int) -> bytes:

@@ -21,6 +21,7 @@ from typing import NamedTuple
 from dent8.core import events as ev
 from dent8.core.entry import Entry
 from dent8.core.errors import Code, Refused
+from dent8.core.fact import MEMO_PREDICATES
 from dent8.log.snapshot import Snapshot
 from dent8.proof.canonical import commitment, entry_hash
 from dent8.store.protocol import (
@@ -239,9 +240,11 @@ def _check_bodies(stored: Stored, entry: Entry, bodies: dict[int, bytes]) -> Ite
 
 
 def _name(event: ev.Event) -> str:
-    if isinstance(event, ev.Asserted):
-        return f"{event.subject} {event.predicate}"
-    return "an event"
+    if not isinstance(event, ev.Asserted):
+        return "an event"
+    if event.predicate.startswith(MEMO_PREDICATES):
+        return "a remembered fact"
+    return f"{event.subject} {event.predicate}"
 
 
 def _require_erasures(snapshot: Snapshot, sound: Sound) -> None:

@@ -105,7 +105,7 @@ class RemoteLog(Log):
             doubt = "The server took the write, but that could not be checked."
             raise Refused(Code.COMMIT_FAILED, f"{doubt} {error.message}") from error
         if not held:
-            lie = "The server says that it stored the write, but its trusted chain lacks it."
+            lie = "The server says that it stored the write, but its log lacks it."
             raise Refused(Code.CHAIN_BROKEN, f"{lie} Tell whoever runs it.")
         return True
 

@@ -51,13 +51,7 @@ class Snapshots:
         self._open: dict[str, OpenRead] = {}
 
     async def begin(self, snapshot: OpenRead, begin: wire.Begin, source: str | None) -> wire.Begun:
-        reads = self._open.values()
-        if (
-            len(reads) >= limits.OPEN_READS
-            or sum(r.project is snapshot.project for r in reads) >= limits.OPEN_READS_PER_PROJECT
-            or sum(r.credential == snapshot.credential for r in reads)
-            >= limits.OPEN_READS_PER_CALLER
-        ):
+        if not self._has_room_for(snapshot):
             raise Refused(Code.SERVER_BUSY, "The server has too many reads open. Try again.")
         self._open[snapshot.id] = snapshot
         try:
@@ -72,6 +66,16 @@ class Snapshots:
             await self.end(snapshot)
             raise
         return begun
+
+    def _has_room_for(self, new: OpenRead) -> bool:
+        reads = self._open.values()
+        of_its_project = sum(read.project is new.project for read in reads)
+        of_its_caller = sum(read.credential == new.credential for read in reads)
+        return (
+            len(reads) < limits.OPEN_READS
+            and of_its_project < limits.OPEN_READS_PER_PROJECT
+            and of_its_caller < limits.OPEN_READS_PER_CALLER
+        )
 
     def find(self, read: str, project: str, credential: str) -> OpenRead:
         found = self._open.get(read)

@@ -12,9 +12,8 @@ from dent8.core.errors import Code, Refused
 from dent8.disk import lock, remove_partials, sync, unlock, whole_file
 from dent8.store import faults, lines
 from dent8.store.in_memory import MemoryStore
-from dent8.store.protocol import Stored, entries_with_bodies
+from dent8.store.protocol import WAIT_SECONDS, Stored, entries_with_bodies
 
-WAIT_SECONDS = 10  # for a lock, unless whoever opens the store gives another time
 _TAIL = 4096  # bytes that must be as they were, for a file to count as merely longer
 
 

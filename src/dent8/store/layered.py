@@ -134,11 +134,7 @@ class LayeredStore:
         self._bodies[position, event] = None
 
     def apply(self, changes: Mapping[str, bytes]) -> None:
-        for key, value in changes.items():
-            if value:
-                self._rows.put(key, value)
-            else:
-                self._rows.drop(key)
+        self._rows.apply(changes)
 
     def add_document(self, tier: Tier, document: Document) -> None:
         self.drop_document(tier, document.number)

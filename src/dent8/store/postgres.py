@@ -19,9 +19,9 @@ from dent8.store.postgres_pool import Connections
 from dent8.store.postgres_schema import TABLES
 from dent8.store.postgres_transaction import Expected, Transaction
 from dent8.store.postgres_url import without_password
+from dent8.store.protocol import WAIT_SECONDS
 from dent8.store.residue import Obstacle, Residue
 
-WAIT_SECONDS = 10  # for a lock, unless whoever opens the store gives another time
 # Every query has an index, but a plan made while a table was empty would keep scanning it.
 # Keys have no statistics, so a bitmap scan could read a whole range to return its first rows,
 # and a plan for the values at hand would be no better than the one that is kept.

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 from dent8.core.rows import END, Row, Rows
 
 ANY_ENDING = "*"
+WAIT_SECONDS = 10  # for a lock, unless whoever opens the store gives another time
 
 
 class Stored(NamedTuple):

@@ -14,9 +14,8 @@ import apsw
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.rows import END, Row
 from dent8.store import faults
-from dent8.store.protocol import ANY_ENDING, Document, Stored, StoredBody, Tier
+from dent8.store.protocol import ANY_ENDING, WAIT_SECONDS, Document, Stored, StoredBody, Tier
 
-WAIT_SECONDS = 10  # for a lock, unless whoever opens the store gives another time
 _APPLICATION_ID = int.from_bytes(b"dnt8")
 _SCHEMA_VERSION = 1
 _SIDE_FILES = ("-wal", "-shm")
@@ -146,9 +145,7 @@ class SqliteStore:
             case OSError():
                 why = faults.cause(error.errno, self.path)
                 return Refused(Code.STORE_UNAVAILABLE, f"{store} cannot be opened: {why}")
-            case apsw.SQLError() | apsw.CorruptError() if any(
-                n in str(error) for n in _INDEX_HINTS
-            ):
+            case apsw.SQLError() | apsw.CorruptError() if _names_an_index(error):
                 message = f"{store} has a damaged index. `dent8 verify --repair` rebuilds it."
                 return Refused(Code.CORRUPT_INDEX, message)
         return faults.damaged(f"{store} is damaged: {error}. {_RESTORE}")
@@ -204,7 +201,10 @@ def _reopen_side_files(path: str) -> None:
 
 
 _RESTORE = "Restore it from a backup with `dent8 restore`."
-_INDEX_HINTS = ("rows", "search_", "fts5")
+
+
+def _names_an_index(error: Exception) -> bool:
+    return any(name in str(error) for name in ("rows", "search_", "fts5"))
 
 
 class _Transaction:
@@ -327,6 +327,11 @@ class _Transaction:
         return list(map(Document._make, self.run(f"{sql} LIMIT ?", start, limit)))
 
     def damage(self) -> list[str]:
+        # SQLite checks a search table by what this connection last read of it, and so would take
+        # another program's note for damage. A read brings that up to date.
+        for tier in Tier:
+            with suppress(Refused):  # the check meets it again
+                self.documents(tier, 0, 1)
         return [row[0] for row in self.run("PRAGMA integrity_check(20)") if row[0] != "ok"]
 
     def append(self, entry: Stored, bodies: Mapping[int, bytes]) -> None:

@@ -10,9 +10,12 @@ does not verify raises an alarm.
 
     log.py, commit.py       `SyncedLog`, and the way of a signed write; `moved_branch.py` helps
     fetched.py, preview.py  how a read notices a `git fetch`, and sees one that it cannot store
-    exchange.py             one turn with the branch: `intake.py` takes in, `audit.py` judges
+    exchange.py             one turn with the branch: `intake.py` takes in, `tip_check.py` judges
     record.py               what this machine knows of the branch, kept beside the pin
     layout.py, branch.py    the files on the branch, and its commits
+    unpushed.py             signed writes that wait in review for want of a push
+    history.py              whether the branch's history still holds an erased text
     post.py                 proposals and their verdicts, on a ref of their own
     start.py, share.py, repair.py, refill.py    the first sync, later ones, and the ways back
+    marks.py, salvage.py    an owner's sign on a repair, and what it saves from a fork
 """

@@ -115,10 +115,8 @@ class Exchange:
             names = sorted({entry.message.write.source for _, entry in lacking})
             return f"{', '.join(names)} signed trusted writes {first}-{last}"
         ((seq, entry),) = lacking
-        acts, (source, *others) = (
-            list(acts_of(snapshot, seq, entry, True)),
-            entry.message.write.signers,
-        )
+        acts = list(acts_of(snapshot, seq, entry, True))
+        source, *others = entry.message.write.signers
         title = f"{source} {acts[0].verb} {acts[0].topic}" if acts else f"{source} changed nothing"
         if acts[1:]:
             title += f", and {len(acts) - 1:,} more"
@@ -133,7 +131,8 @@ class Exchange:
     def push(self, commit: str, over: str | None, count: int) -> bool:
         """When git reports a failure the push may still have arrived, so the remote is asked."""
         for _ in range(_PUSHES):
-            if (ran := self.branch.push(commit, over)).ok:
+            ran = self.branch.push(commit, over)
+            if ran.ok:
                 break
             try:
                 tip = self.branch.fetch()
@@ -145,8 +144,11 @@ class Exchange:
                 break
             if tip != over:
                 return False
-            if not contended(ran):
-                raise (self._unconfirmed if ran.cut_short else self._not_taken)(ran.why)
+            if contended(ran):
+                continue
+            if ran.cut_short:
+                raise self._unconfirmed(ran.why)
+            raise self._not_taken(ran.why)
         else:
             raise self._not_taken(ran.why)
         # The push stands even if this cannot be noted: the next sync then finds it again.
@@ -168,14 +170,14 @@ class Exchange:
         # What an ordinary fetch brought before the branch was cut back is not to be lost.
         unread = branch.history(base, earlier) if earlier and earlier not in (base, tip) else []
         versions = [*(c.changes for c in history), changes or {}, *(c.changes for c in unread)]
-        self.received += (received := take_in(self.local_log, branch, versions))
+        received = take_in(self.local_log, branch, versions)
+        self.received += received
         with self.local_log.snapshot() as snapshot:
             if received:
                 self._note(published=snapshot.head.seq + 1)
             if tip is None:
-                return BranchState(
-                    tip, BranchDamage.DELETED if self.record.published else None, False, versions
-                )
+                deleted = BranchDamage.DELETED if self.record.published else None
+                return BranchState(tip, deleted, continues=False, versions=versions)
             count, damage = check_tip(snapshot, branch, changes, record.count if base else 0)
             continues = base in (None, tip) or any(base in commit.parents for commit in history)
             lost = count < self.record.published

@@ -156,11 +156,12 @@ def _sift(snapshot: Snapshot, versions: Iterable[tuple[int, Envelope]]) -> list[
     for seq, group in groupby(versions, key=lambda version: version[0]):
         if seq != start + len(sifted):
             break
-        if (found := _first_sound(rows, (envelope for _, envelope in group), seq)) is None:
+        found = _first_sound(rows, (envelope for _, envelope in group), seq)
+        if found is None:
             break
         write, changes = found
-        for key, value in changes.items():
-            rows.put(key, value) if value else rows.drop(key)
+        rows.apply(changes)
+        for key in changes:
             if key.startswith(Table.ERASED):
                 erased_by.setdefault(key, len(sifted))
         sifted.append(write)
@@ -180,7 +181,9 @@ def _first_sound(
             continue
         if found:
             found[0].envelope.bodies.update(envelope.bodies)
-        elif not isinstance(fold_trusted(step := Draft(rows), message), Refusal):
+            continue
+        step = Draft(rows)
+        if not isinstance(fold_trusted(step, message), Refusal):
             places = {
                 index: Table.ERASED + order_key(seq, index)
                 for index, event in enumerate(message.write.events)

@@ -43,7 +43,9 @@ def marks(branch: Branch, base: str | None, tip: str, by: Iterable[Grant]) -> It
     """The marks after `base` that an owner among these grants has signed."""
     keys = {grant.key for grant in by if grant.role is not Role.MEMBER}
     for read in filter(None, map(_LINE.fullmatch, branch.lines(base, tip, _START)[:_NEWEST])):
-        if signed_by(keys, (mark := Mark(read[1], read[2])).signed_bytes, read[3]):
+        head, nonce, signature = read.groups()
+        mark = Mark(head, nonce)
+        if signed_by(keys, mark.signed_bytes, signature):
             yield mark
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dent8.core import events as ev
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused
-from dent8.core.fact import Kind
+from dent8.core.fact import MEMO_PREDICATES, FactEvent, Kind, short
 from dent8.core.notes.unpushed import target_mark
 from dent8.core.state import slot_key
 from dent8.log.commit import PlannedWrite
@@ -24,15 +24,22 @@ def check_seen(snapshot: Snapshot, prepared: PlannedWrite, seen: int) -> None:
     for subject, predicate in dict.fromkeys(_slots_acted_on(snapshot, prepared)):
         history = snapshot.trusted.history(slot_key(subject, predicate), newest_first=True)
         unseen = takewhile(lambda event: (event.origin.seq or 0) > seen, history)
-        if change := next((event for event in unseen if event.kind is not Kind.REINFORCED), None):
-            holder = next(snapshot.trusted.live(subject, predicate), None)
-            raise Refused(
-                Code.WRITE_CONFLICT,
-                f"{change.origin.source} has changed {subject} {predicate} since your last sync, "
-                f"so nothing was written. Read it with `dent8 explain {subject} {predicate}`, "
-                "and write again if you still mean to.",
-                holder.id if holder else None,
-            )
+        change = next((event for event in unseen if event.kind is not Kind.REINFORCED), None)
+        if change:
+            raise _changed_unseen(snapshot, change)
+
+
+def _changed_unseen(snapshot: Snapshot, change: FactEvent) -> Refused:
+    name = f"{change.subject} {change.predicate}"
+    if change.predicate.startswith(MEMO_PREDICATES):
+        name = short(change.fact)  # `memory/refusal_texts.py` puts its text beside that
+    holder = next(snapshot.trusted.live(change.subject, change.predicate), None)
+    return Refused(
+        Code.WRITE_CONFLICT,
+        f"{change.origin.source} has changed {name} since your last sync, so nothing was written. "
+        f"Read it with `dent8 explain {name}`, and write again if you still mean to.",
+        holder.id if holder else None,
+    )
 
 
 def _slots_acted_on(snapshot: Snapshot, prepared: PlannedWrite) -> Iterator[tuple[str, str]]:

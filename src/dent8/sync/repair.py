@@ -38,7 +38,8 @@ def repair(log: SyncedLog, owner: Signer, purge: bool, drop_newer: bool) -> Sync
             return done
     else:
         raise kept_moving()
-    return replace(synced := sync(log), received=exchange.received + synced.received)
+    synced = sync(log)
+    return replace(synced, received=exchange.received + synced.received)
 
 
 def _replace_tip(

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from dent8.core import events as ev
 from dent8.core.body import Body
-from dent8.core.entry import Envelope
+from dent8.core.entry import Envelope, Message
 from dent8.core.errors import Refused
-from dent8.core.fact import short
+from dent8.core.fact import MEMO_PREDICATES, short
 from dent8.core.fact_text import show_scope
 from dent8.core.quoting import quoted
 from dent8.core.scope import EVERYWHERE
@@ -30,17 +30,21 @@ def stranded(
     found = {}
     for seq, envelope in versions:
         with suppress(Refused):
-            message = (screened := screen_relayed(envelope)).message
-            grant = snapshot.trusted.grant(message.write.source)
-            ours = (
-                message.write.project == snapshot.head.project
-                and grant
-                and grant.active(snapshot.now)
-            )
-            new = not snapshot.reader.find(bytes.fromhex(message.id))
-            if ours and new and signed_by_its_source(snapshot, message):
-                found[seq, message.id] = screened
+            screened = screen_relayed(envelope)
+            if _is_stranded(snapshot, screened.message):
+                found[seq, screened.message.id] = screened
     return found
+
+
+def _is_stranded(snapshot: Snapshot, message: Message) -> bool:
+    if message.write.project != snapshot.head.project:
+        return False
+    grant = snapshot.trusted.grant(message.write.source)
+    if grant is None or not grant.active(snapshot.now):
+        return False
+    if snapshot.reader.find(bytes.fromhex(message.id)):
+        return False
+    return signed_by_its_source(snapshot, message)
 
 
 def salvage(local_log: LocalLog, writes: Iterable[Screened]) -> tuple[str, ...]:
@@ -50,11 +54,12 @@ def salvage(local_log: LocalLog, writes: Iterable[Screened]) -> tuple[str, ...]:
         write = screened.message.write
         for index, event in enumerate(write.events):
             if isinstance(event, ev.Asserted):
-                kept = _propose(sync, write.source, event, screened.bodies.get(index))
-                fate = (
-                    f"it waits in review as {short(kept)}" if kept else "sign it again if it holds"
-                )
-                lines.append(f"{write.source} asserted {event.subject} {event.predicate}: {fate}.")
+                body = screened.bodies.get(index)
+                kept = _propose(sync, write.source, event, body)
+                fate = "sign it again if it holds"
+                if kept:
+                    fate = f"it waits in review as {short(kept)}"
+                lines.append(f"{write.source} asserted {_asserted(event, body)}: {fate}.")
             elif not isinstance(event, ev.Superseded | ev.Contradicted):
                 lines.append(f"{write.source} signed {_named(event)}: sign it again if it holds.")
     return tuple(lines)
@@ -76,6 +81,14 @@ def _propose(sync: Caller, signer: str, event: ev.Asserted, body: Body | None) -
     except Refused as error:
         return error.proposal
     return None
+
+
+def _asserted(event: ev.Asserted, body: Body | None) -> str:
+    if not event.predicate.startswith(MEMO_PREDICATES):
+        return f"{event.subject} {event.predicate}"
+    if body is None or body.value is None:
+        return "a text that has been erased"
+    return quoted(body.value.text)
 
 
 def _named(event: ev.Event) -> str:

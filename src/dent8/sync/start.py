@@ -34,7 +34,8 @@ def branch_of(location: home.Location, remote: str | None, online: bool) -> Bran
     """On the remote that is named; or else on `origin`, or on the only one."""
     if not location.git:
         raise invalid("Memory is shared through a git remote, and this is no git repository.")
-    names = remotes(git := Git(location.root, online))
+    git = Git(location.root, online)
+    names = remotes(git)
     chosen = remote or (names[0] if len(names) == 1 else "origin")
     if not names:
         raise invalid("This repository has no remote. Add one with `git remote add origin URL`.")

@@ -88,11 +88,9 @@ def _judge(
     except Refused as error:
         keys = (grant.key for grant in snapshot.trusted.grants() if grant.active(snapshot.now))
         by_a_member = signed_by(keys, frame(WRITE_TAG, theirs.write), theirs.signature)
-        return (
-            BranchDamage.NEWER
-            if error.code is Code.UPGRADE_REQUIRED and by_a_member
-            else BranchDamage.FORGED
-        )
+        if error.code is Code.UPGRADE_REQUIRED and by_a_member:
+            return BranchDamage.NEWER
+        return BranchDamage.FORGED
     if seq > snapshot.head.seq or not signed_by_its_source(snapshot, message):
         return BranchDamage.FORGED
     ours = held(snapshot, seq)

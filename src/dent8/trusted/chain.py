@@ -4,9 +4,9 @@
 seen, folds each one (`core/fold.py`), and then holds the result against the pin. If anything is
 wrong it forgets all that it had, and raises `chain-broken`.
 
-Trusted state is changed in `_fold` and nowhere else. A write that this very process has made gets
-there like any other: it is stored, read back, and checked. Everyone else is given `state`, which
-can only be read.
+Trusted state is changed by `_fold` alone, though a process may start from a fold that this machine
+saved earlier (`cache.py`). A write that this very process has made gets there like any other: it is
+stored, read back, and checked. Everyone else is given `state`, which can only be read.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -183,12 +183,12 @@ class TrustedChain:
         """The chain is this project's, and runs through the last write that this machine saw."""
         advice = self.remedy or _RECOVER
         if self._ids and self._ids[0].hex() != pin.project:
-            raise _broken("The store holds another project than the pinned one")
+            raise _broken("The store holds another project than the one that this machine expects")
         if self._length <= pin.seq:
             seen = f"this machine has seen {pin.seq + 1} trusted writes and it holds {self._length}"
             raise _broken(f"The store has been rolled back: {seen}", advice)
         if self._ids[pin.seq].hex() != pin.head:
-            raise _broken(f"Trusted write {pin.seq} is not the one that was pinned", advice)
+            raise _broken(f"Trusted write {pin.seq} is not the one that this machine saw", advice)
         if pin.restored:
             advice = self.remedy or "An owner can accept the loss with `dent8 recover`."
             raise _broken("The store was restored to before what this machine has seen", advice)
@@ -227,4 +227,4 @@ def _parse(link: Stored, seq: int) -> Entry:
 
 
 def _broken(what: str, advice: str = "`dent8 verify` shows the damage.") -> Refused:
-    return Refused(Code.CHAIN_BROKEN, f"{what}, so no trusted fact is served. {advice}")
+    return Refused(Code.CHAIN_BROKEN, f"{what}, so no decision is served. {advice}")

@@ -43,9 +43,8 @@ class ImportedFile:
 
     def _governs(self, rule: Fact) -> bool:
         """A rule whose scope a person has narrowed leaves its section."""
-        return rule.authority <= self.signed.authority and not rule.scope.narrows(
-            self.outline.scope
-        )
+        is_narrowed = rule.scope.narrows(self.outline.scope)
+        return rule.authority <= self.signed.authority and not is_narrowed
 
     @cached_property
     def rows_by_section(self) -> dict[int, list[int]]:

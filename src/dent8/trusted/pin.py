@@ -23,6 +23,7 @@ from dent8.disk import lock, write_whole
 
 # The pin is overwritten in place and fits one disk sector, so a crash leaves the old or the new.
 _PIN_BYTES = 512
+_WHAT_A_PIN_IS = "The pin is this machine's record of the last signed write."
 MAKE_WRITABLE = "Make it writable, or free some disk space, and try again."
 
 
@@ -192,15 +193,18 @@ class PinFile:
         return Refused(
             Code.CHAIN_BROKEN,
             f"The pin {self._path} cannot be read ({why}), so the log cannot be checked. "
-            f"If you trust the log, delete the pin and run `dent8 init --project {self.project}`.",
+            f"{_WHAT_A_PIN_IS} If you trust the log, delete the pin and run "
+            f"`dent8 init --project {self.project}`.",
         )
 
 
 def require_movable(pins: Pins, also: str | None = None) -> None:
     """Refuses a write that this machine could not remember. `also` is any other such obstacle."""
-    obstacle = pins.obstacle() or also
+    obstacle, advice = pins.obstacle(), f"{_WHAT_A_PIN_IS} {MAKE_WRITABLE}"
+    if obstacle is None:
+        obstacle, advice = also, MAKE_WRITABLE
     if obstacle:
-        message = f"Nothing was written. {obstacle}, so a rollback would go unseen. {MAKE_WRITABLE}"
+        message = f"Nothing was written. {obstacle}, so a rollback would go unseen. {advice}"
         raise Refused(Code.COMMIT_FAILED, message)
 
 

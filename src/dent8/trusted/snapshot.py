@@ -11,7 +11,7 @@ from typing import Protocol
 from dent8.core.body import Body, Value
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, FactEvent, Origin, short
-from dent8.core.state import Head, TrustedState
+from dent8.core.state import Head, TrustedState, no_first_write
 from dent8.proof.canonical import commitment
 
 
@@ -34,7 +34,7 @@ class TrustedSnapshot:
     def head(self) -> Head:
         head = self.trusted.head
         if head is None:
-            raise Refused(Code.CHAIN_BROKEN, "The log has no first write. Run `dent8 verify`.")
+            raise no_first_write()
         return head
 
     def position(self, origin: Origin) -> int:
@@ -61,11 +61,7 @@ class TrustedSnapshot:
             return Body()
         body = self.verified_body(fact)
         if body is None:
-            raise Refused(
-                Code.CORRUPT_EVENT,
-                f"The stored value of {fact.subject} {fact.predicate} ({short(fact.id)}) is not "
-                "the one that was written, so it is not served. `dent8 verify` shows the damage.",
-            )
+            raise _damaged(fact)
         return body
 
     def value(self, fact: Fact) -> Value | None:
@@ -74,3 +70,14 @@ class TrustedSnapshot:
         if body is None:
             return None
         return body.value
+
+
+def _damaged(fact: Fact) -> Refused:
+    name = f"{fact.subject} {fact.predicate} ({short(fact.id)})"
+    if fact.memo:
+        name = f"the fact {short(fact.id)}"
+    return Refused(
+        Code.CORRUPT_EVENT,
+        f"The stored value of {name} is not the one that was written, so it is not served. "
+        "`dent8 verify` shows the damage.",
+    )

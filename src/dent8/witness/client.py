@@ -1,6 +1,6 @@
 """Asking a witness to cosign a checkpoint, and asking what it last cosigned.
 
-Nothing that the witness or the network does raises: every case is an `WitnessReply`.
+Nothing that the witness or the network does raises: every case is a `WitnessReply`.
 """
 
 import time

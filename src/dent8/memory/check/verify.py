@@ -8,7 +8,7 @@ Neither stops it: it goes on to the end of the log.
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from enum import StrEnum
 from itertools import chain, groupby, zip_longest
 from typing import Any
@@ -302,11 +302,6 @@ class _LogCheck:
             self.findings.add(code, error.message)
 
     def check_engine(self) -> None:
-        # SQLite checks a search table by what this connection last read of it, and so would take
-        # another program's note for damage. A read brings that up to date.
-        for tier in Tier:
-            with suppress(Refused):  # comparing the indexes meets it again
-                self.reader.documents(tier, 0, 1)
         for line in self.reader.damage():
             self.findings.add(Found.STORE_DAMAGED, line)
 
