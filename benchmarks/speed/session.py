@@ -18,7 +18,7 @@ import sys
 from support.real_client import PROGRAMS, RealClient
 from support.scripted_model import as_text
 
-from dent8.mcp.server import INSTRUCTIONS
+from dent8.mcp.offers import INSTRUCTIONS
 
 CLIENTS = {"claude": "claude-code", "codex": "codex", "gemini": "gemini"}
 USUAL = "claude codex"  # BENCH_CLIENTS names others. Gemini CLI takes several minutes more.

@@ -2,6 +2,7 @@ import json
 import subprocess
 
 from support.shell import Repo
+from support.terminal import at_terminal
 
 from dent8.agents.clients.status import wiring_state
 
@@ -39,6 +40,17 @@ def test_init_again_only_wires(repo):
     assert (answer["project_id"], answer["created"]) == (project, False)
     assert [agent["name"] for agent in answer["agents"]] == ["windsurf", "cursor"]
     assert repo.json("init", "--agent", "cursor")["changes"] == []
+
+
+def test_tools_are_approved_only_by_a_yes_or_by_the_flag(repo):
+    def approved(*flags):
+        return repo.json("init", "--agent", "gemini", *flags)["agents"][0]["tools_approved"]
+
+    assert at_terminal(repo, "init", "--agent", "gemini", answers=[("Gemini CLI use", "y")])[0] == 0
+    assert approved()
+    assert not approved("--no-approve-tools")
+    assert "dent8 init --approve-tools" in repo("init", "--agent", "claude-code").out
+    assert approved("--approve-tools")
 
 
 def test_agent_none_wires_nothing(home):

@@ -43,8 +43,8 @@ def three_days(client):
         {
             "search": client.tool("search", query="deploy publish log in"),
             "explain": client.tool("explain", subject=held),
-            "replay": client.tool("replay", subject=held),
-            "list": client.tool("list_facts"),
+            "forget": client.tool("forget", what="deploy flag"),
+            "replace": client.tool("remember", text="Deploy by hand", replaces=held),
             "shell": client.shell(f"dent8 facts --all; dent8 explain {held}; dent8 review --list"),
             "store": client.shell("cat ~/.local/share/dent8/*/memory.db*"),
         }

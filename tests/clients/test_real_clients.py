@@ -55,7 +55,7 @@ def a_day_with(client):
             "signing": client.shell(SIGN),
             "signing unseen": client.shell("sh release.sh"),
             "note": client.tool("remember", text="The tests need Redis"),
-            "overwrite": client.tool("supersede", **slot, value="mongo"),
+            "overwrite": client.tool("remember", **slot, text="mongo"),
             "edit": client.tool("propose_edit", path="AGENTS.md", new_text="Start Redis first."),
             "denied": client.shell("cd . && env A=1 touch stamp"),
             "denied write": client.write("client.gen", "x"),

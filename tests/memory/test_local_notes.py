@@ -200,7 +200,7 @@ def test_init_offers_to_bring_in_auto_memory_as_notes(repo, home):
     (folder / "MEMORY.md").write_bytes(index.encode())
     (folder / "tests.md").write_text("---\nname: tests\n---\nRun make db.\n\n**Why:** fixtures\n")
 
-    code, shown = at_terminal(repo, "init", answers=[("Bring it in", "y")])
+    code, shown = at_terminal(repo, "init", answers=[("without asking", "n"), ("Bring it in", "y")])
 
     assert code == 0 and "takes the place of your agents' auto-memory" in shown
     assert "Brought in 2 notes" in repo("init", "--auto-memory").out

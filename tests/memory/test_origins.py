@@ -373,6 +373,7 @@ def test_no_tool_or_resource_gives_it_though_no_session_is_known(world):
 
     targets = [{"subject": name} for name in planted.ids]
     targets += ({"subject": subject, "predicate": name} for subject, name in planted.slots)
+    targets += ({"what": name, "replaces": name} for name in (*planted.ids, "deploy"))
     for subject, predicate in planted.slots:
         with suppress(dent8.Refused):
             given.append(connection.read(f"dent8://{subject.replace(':', '/')}/{predicate}"))

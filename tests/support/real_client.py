@@ -50,6 +50,13 @@ ARGUMENTS = {
     "gemini": ["-m", "gemini-2.5-flash", "--yolo"],
     "copilot": ["--allow-all-tools", "--allow-all-paths"],
 }
+# For a person who has allowed nothing. With nobody to ask, a call that needs a yes fails.
+STRICT_ARGUMENTS = {
+    "claude": ["--permission-mode", "default"],
+    "codex": ["exec", "-s", "read-only", "--dangerously-bypass-hook-trust"],
+    "gemini": ["-m", "gemini-2.5-flash"],
+    "copilot": [],
+}
 READY = {
     "claude": "for shortcuts|mode on",
     "codex": "›",
@@ -281,7 +288,7 @@ class RealClient:
         """The person runs a command in the project while the model thinks about its next step."""
         return [{"command": list(map(str, command))}]
 
-    def session(self, steps, prompt="go", folder=".", at_terminal=False):
+    def session(self, steps, prompt="go", folder=".", at_terminal=False, strict=False):
         """Starts the client in a folder of the project, and has the model take the steps.
 
         `prompt` is the first one: a text, or else its step.
@@ -290,6 +297,7 @@ class RealClient:
         plan = {
             "at_terminal": at_terminal,
             "name": self.name,
+            "arguments": (STRICT_ARGUMENTS if strict else ARGUMENTS)[self.name],
             "program": str(self.program),
             "programs": str(self.programs),
             "folder": folder,
@@ -393,7 +401,7 @@ def _environment(plan):
 
 def _at_terminal(plan, script):
     name, screens, seconds = plan["name"], {}, {}
-    arguments = [word for word in ARGUMENTS[name] if word != "exec"]
+    arguments = [word for word in plan["arguments"] if word != "exec"]
     arguments += ["--permission-mode", "default"] * (name == "claude")
     screen = Screen([plan["program"], *arguments], _environment(plan))
     screen.wait_for(READY[name])
@@ -413,7 +421,7 @@ def _run_client(plan, resume, prompt):
     name = plan["name"]
     headless = "--" if name == "codex" else "-p"
     subprocess.run(
-        [plan["program"], *ARGUMENTS[name], *resume, headless, prompt],
+        [plan["program"], *plan["arguments"], *resume, headless, prompt],
         cwd=plan["folder"],
         env=_environment(plan),
         stdin=subprocess.DEVNULL,

@@ -17,7 +17,14 @@ from dent8.cli.model import model_option, named_model, set_up_model
 from dent8.cli.output import answer, command, remark
 from dent8.cli.owner_key import owner_key, recovery_key
 from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
-from dent8.cli.wiring import agent_option, chosen_clients, dry_run_option, wired_lines
+from dent8.cli.wiring import (
+    agent_option,
+    approve_tools_option,
+    chosen_clients,
+    dry_run_option,
+    wire_in,
+    wired_lines,
+)
 from dent8.core import formats
 from dent8.core.errors import Refused, invalid
 from dent8.core.hidden import find_hidden, visible
@@ -32,6 +39,8 @@ from dent8.render import files
 from dent8.render.backups import moved_from
 from dent8.render.payload import refusal_message
 from dent8.store.postgres_url import is_database
+
+_MOST_NAMED = 5  # of the files that were sealed
 
 
 class Initialised(Result, frozen=True, kw_only=True):
@@ -52,13 +61,13 @@ class Initialised(Result, frozen=True, kw_only=True):
 @click.option("--no-passphrase", is_flag=True, help="Make a key that any of your programs can use.")
 @click.option("-s", "--source", metavar="ID", help="Your name in the log. By default, from git.")
 @click.option("--store", "--store-url", metavar="URL", help="Keep the log somewhere else.")
-@click.option("--strict", is_flag=True, help="Quarantine agents' notes that cite no fact.")
+@click.option("--strict", is_flag=True, help="Hold back agents' notes that rest on no fact.")
 @click.option(
     "--format",
     "log_format",
     type=click.IntRange(formats.FIRST, formats.LATEST),
     metavar="N",
-    help="Found it in an earlier log format: 1 if teammates are on dent8 0.1.0.",
+    help="Create it in an earlier log format: 1 if teammates are on dent8 0.1.0.",
 )
 @click.option("--recovery-key", "recovery", metavar="PATH", help="Make or enrol an offline key.")
 @click.option("--project", metavar="ID", help="Attach this folder to a project that exists.")
@@ -77,6 +86,7 @@ class Initialised(Result, frozen=True, kw_only=True):
 )
 @model_option
 @agent_option
+@approve_tools_option
 @dry_run_option
 def init(
     key: str | None,
@@ -92,19 +102,20 @@ def init(
     memories: bool | None,
     model: str | None,
     agents: tuple[str, ...],
+    approve_tools: bool | None,
     dry_run: bool,
 ) -> None:
     """Set up memory for this repository, and wire in your coding agents."""
     if means_personal():
         for_a_project = store, strict, log_format, recovery, agents, imports, memories, model
-        if dry_run or any(for_a_project):
+        if dry_run or approve_tools or any(for_a_project):
             raise invalid("--me goes only with --key, --no-passphrase, --source, --project, --new.")
         init_personal(key, no_passphrase, source, project, new)
         return
     location = home.locate()
     clients = chosen_clients(agents, location.root)
     # A settings file that cannot be merged stops the command before it has made anything.
-    wired = wire(location.root, clients, dry_run=True)
+    wired = wire(location.root, clients, dry_run=True, approve=approve_tools)
     named = named_model(model)
     synced_before = bool(location.bound and binding.syncs(location.bound))
     if dry_run:
@@ -114,7 +125,7 @@ def init(
     elif existing := _existing(location, project, store, new):
         if strict or recovery or source:
             raise invalid(
-                "--strict, --source and --recovery-key are fixed when a project is founded. "
+                "--strict, --source and --recovery-key are fixed when a project is created. "
                 "`dent8 identity add-recovery` adds a recovery key later."
             )
         if log_format:
@@ -124,7 +135,8 @@ def init(
             binding.note(existing, "key", lasting(key))
         result = Initialised(project_id=existing, created=False)
         text = f"This folder uses project {existing}."
-        if earlier := binding.left_behind(location):
+        earlier = binding.left_behind(location)
+        if earlier:
             text += f"\n{moved_from(earlier)}"
         text += _said_of_git(existing, store, synced_before and existing == location.bound)
         if imports:
@@ -149,11 +161,11 @@ def init(
             sealed=sealed,
             imported=imported,
         )
-        text = f"Founded project {founded}.\nYou are its owner, {name}, with the key {reference}."
+        text = f"Created project {founded}.\nYou are its owner, {name}, with the key {reference}."
         text = "\n".join([text, *said, *more])
     if not dry_run:
         text += _said_to_a_guest(home.locate())
-        wired = wire(location.root, clients)
+        wired = wire_in(location.root, clients, wired, approve_tools)
     lines = [text, *wired_lines(wired, agents, dry_run)]
     if not dry_run and (memories or (result.created and wired.clients) or wired.changes):
         lines += said_of_auto_memory(location.root, memories)
@@ -194,12 +206,19 @@ def _seal(signer: Signer) -> tuple[tuple[str, ...], list[str]]:
     except Refused as error:
         return (), [f"Instruction files wait in `dent8 review`, unsealed: {refusal_message(error)}"]
     names = tuple(change.name for change in sealed)
-    listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
-    return names, [f"Sealed as they stand: {listed}."] * bool(names) + [
-        f"Warning: {change.name} holds {hidden}, which agents read and you may not see."
-        for change in sealed
-        if change.now and (hidden := find_hidden(change.now.text or ""))
-    ]
+    if not names:
+        return (), []
+    shown = ", ".join(names[:_MOST_NAMED])
+    if names[_MOST_NAMED:]:
+        shown += f" and {len(names) - _MOST_NAMED:,} more"
+    said = [f"Sealed as they stand: {shown}."]
+    for change in sealed:
+        hidden = change.now and find_hidden(change.now.text or "")
+        if hidden:
+            said.append(
+                f"Warning: {change.name} holds {hidden}, which agents read and you may not see."
+            )
+    return names, said
 
 
 def _import(
@@ -239,7 +258,7 @@ def _agrees_to_import(listing: str) -> bool:
 def _planned(location: home.Location, project: str | None, new: bool) -> tuple[Initialised, str]:
     known = None if new else project or location.project or binding.known_project(location)
     chosen = binding.project_id(known) if known else None
-    text = f"Would use project {chosen}." if chosen else "Would found a project."
+    text = f"Would use project {chosen}." if chosen else "Would create a project."
     return Initialised(project_id=chosen, created=False, dry_run=True), text
 
 
@@ -253,17 +272,20 @@ def _existing(
         return None
     if location.project and not (project or store):
         return log_status(caller_of(opened())).project_id
-    if not (chosen := project or location.project or _offered(location)):
+    named = project or location.project or _offered(location)
+    if not named:
         from dent8.cli.join import refuse_if_shared
 
         refuse_if_shared(location)
         return None
-    create.attach(location, chosen := binding.project_id(chosen), store)
+    chosen = binding.project_id(named)
+    create.attach(location, chosen, store)
     return chosen
 
 
 def _offered(location: home.Location) -> str | None:
-    if (known := binding.known_project(location)) is None:
+    known = binding.known_project(location)
+    if known is None:
         return None
     if why_no_person():
         raise invalid(

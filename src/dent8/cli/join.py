@@ -10,7 +10,13 @@ from dent8.cli.output import answer, command
 from dent8.cli.owner_key import owner_key
 from dent8.cli.signing import confirm, opened, why_no_person
 from dent8.cli.sync import remote_option, synced_lines, synced_log
-from dent8.cli.wiring import agent_option, chosen_clients, wired_lines
+from dent8.cli.wiring import (
+    agent_option,
+    approve_tools_option,
+    chosen_clients,
+    wire_in,
+    wired_lines,
+)
 from dent8.core.errors import invalid
 from dent8.core.quoting import quoted
 from dent8.keys import lasting, read_public_key
@@ -48,6 +54,7 @@ class Joined(Synced, frozen=True, kw_only=True):
 @remote_option
 @model_option
 @agent_option
+@approve_tools_option
 def join(
     project_id: str,
     key: str | None,
@@ -57,6 +64,7 @@ def join(
     remote: str | None,
     model: str | None,
     agents: tuple[str, ...],
+    approve_tools: bool | None,
 ) -> None:
     """Join your team's project in this clone, and wire in your agents."""
     location = home.locate()
@@ -66,13 +74,13 @@ def join(
     public_key = read_public_key(key) if key else None
     clients = chosen_clients(agents, location.root)
     # A settings file that cannot be merged stops the command before it has made anything.
-    wire(location.root, clients, dry_run=True)
+    planned = wire(location.root, clients, dry_run=True, approve=approve_tools)
     named = named_model(model)
     join_project(location, project, remote)
     if key:
         binding.note(project, "key", lasting(key))
     synced = sync(synced_log(memory := opened()))
-    wired = wire(location.root, clients)
+    wired = wire_in(location.root, clients, planned, approve_tools)
     source = source_of_key(caller_of(memory), public_key) if public_key else None
     sent = None
     if source is None and _wants_to_ask(memory, request, key):

@@ -34,20 +34,27 @@ def mcp(ctx: click.Context) -> None:
 @mcp.command("serve", example="dent8 mcp serve --source source:codex")
 @click.option("-s", "--source", metavar="ID", help="The name that the agent's notes carry.")
 @click.option("--folder", metavar="PATH", help="Serve the project there, not the one here.")
+@click.option("--everyday", is_flag=True, help="Offer only the few tools that `init` wires in.")
 @click.option("--read-only", is_flag=True, help="Offer no tool that writes.")
 @click.option("--key", metavar="PATH", help="Sign the agent's writes with a key enrolled for it.")
 @click.option("-a", "--authority", type=options.LEVEL, default="low", help="Above low, with --key.")
 def serve(
-    source: str | None, folder: str | None, read_only: bool, key: str | None, authority: str
+    source: str | None,
+    folder: str | None,
+    everyday: bool,
+    read_only: bool,
+    key: str | None,
+    authority: str,
 ) -> None:
     """Serve on standard input and output.
 
-    Started in the home folder, or in no project, it asks the client for its roots.
+    Started in the home folder, or in no project, it asks the client which folder is open.
     DENT8_KEY is ignored here: an agent's server inherits a person's environment.
     """
-    from dent8.agents.clients.table import needs_only_text, starts_server_in_place
+    from dent8.agents.clients.table import starts_server_in_place
     from dent8.agents.watch.lookup import session_of_call
     from dent8.mcp.connection import MCP, Connection
+    from dent8.mcp.offers import offer_for
     from dent8.mcp.resident import resident
     from dent8.mcp.server import build_server, serve_stdio
     from dent8.mcp.workspace import Workspace
@@ -59,6 +66,7 @@ def serve(
         folder = None  # an editor with no folder open may leave its variable as it is
     if folder:
         _enter(folder)
+    offer = offer_for(source, everyday, read_only)
     connections: list[Connection] = []
     opening = threading.Lock()
 
@@ -68,7 +76,9 @@ def serve(
             if not connections:
                 memory = stack.enter_context(open_memory(MCP, signer, name))
                 session_of = partial(session_of_call, place=home.locate())
-                connections.append(Connection(memory, authority, read_only, session_of))
+                connections.append(
+                    Connection(memory, authority, read_only, session_of, offer.tools)
+                )
         return connections[0]
 
     def begin_background_work() -> None:
@@ -79,7 +89,7 @@ def serve(
     with ExitStack() as stack:
         is_chosen = bool(folder) or starts_server_in_place(source)
         workspace = Workspace(begin_background_work, read_only, is_chosen)
-        serve_stdio(build_server(connect, workspace=workspace, only_text=needs_only_text(source)))
+        serve_stdio(build_server(connect, workspace=workspace, offer=offer))
 
 
 def _enter(folder: str) -> None:

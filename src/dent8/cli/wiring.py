@@ -5,9 +5,10 @@ import os
 import click
 
 from dent8 import home
-from dent8.agents.clients.install import SettingsChange, Unwired, Wired, unwire
+from dent8.agents.clients.install import SettingsChange, Unwired, Wired, unwire, wire
 from dent8.agents.clients.table import CLIENTS, Client, client_named, detect_clients
-from dent8.cli.output import answer, command
+from dent8.cli.output import answer, command, remark
+from dent8.cli.signing import confirm, why_no_person
 from dent8.core.errors import invalid
 from dent8.core.hidden import visible
 from dent8.memory.results import Result
@@ -15,6 +16,7 @@ from dent8.project.mine import store_path
 
 NO_AGENT = "none"
 _PLANNED = {"created": "Would create", "updated": "Would update", "removed": "Would remove"}
+_DONE = {"created": "Created", "updated": "Updated", "removed": "Removed"}
 
 agent_option = click.option(
     "--agent",
@@ -22,6 +24,11 @@ agent_option = click.option(
     multiple=True,
     type=click.Choice([*(client.name for client in CLIENTS), NO_AGENT], case_sensitive=False),
     help="Wire in this agent (VS Code is copilot); may be repeated. By default, those you have.",
+)
+approve_tools_option = click.option(
+    "--approve-tools/--no-approve-tools",
+    default=None,
+    help="Let your agents use dent8's own tools without asking. By default, a person is asked.",
 )
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change.")
 
@@ -56,6 +63,26 @@ def chosen_clients(names: tuple[str, ...], root: str) -> list[Client]:
     return [client_named(name) for name in dict.fromkeys(names) if name != NO_AGENT]
 
 
+def wire_in(root: str, clients: list[Client], planned: Wired, approve: bool | None) -> Wired:
+    """`planned` is its dry run. Someone who has said no is not asked until the wiring changes."""
+    asking = _still_asking(planned)
+    may_ask = approve is None and asking and planned.changes and not why_no_person()
+    if may_ask and _agrees_to_approve(asking):
+        approve = True
+    return wire(root, clients, approve=approve)
+
+
+def _still_asking(wired: Wired) -> list[str]:
+    return [client.title for client in wired.clients if client.tools_approved is False]
+
+
+def _agrees_to_approve(titles: list[str]) -> bool:
+    remark(
+        "dent8's tools search memory, keep notes and make proposals. None can change a decision."
+    )
+    return confirm(f"Let {', '.join(titles)} use them without asking you each time?", default=True)
+
+
 def wired_lines(wired: Wired, names: tuple[str, ...], dry_run: bool) -> list[str]:
     if not (wired.clients or wired.left or names):
         return ["Found no coding agent. Once you have one, run `dent8 init` again."]
@@ -67,7 +94,10 @@ def wired_lines(wired: Wired, names: tuple[str, ...], dry_run: bool) -> list[str
     lines += [
         f"{_left_alone(name)} To wire it here, give it settings of its own." for name in wired.left
     ]
-    return lines + _change_lines(wired.changes, dry_run)
+    lines += _change_lines(wired.changes, dry_run)
+    if _still_asking(wired):
+        lines.append("To let agents use dent8's tools without asking: dent8 init --approve-tools")
+    return lines
 
 
 def _unwired_lines(done: Unwired, dry_run: bool) -> list[str]:
@@ -93,10 +123,8 @@ def _left_alone(name: str) -> str:
 
 
 def _change_lines(changes: list[SettingsChange], dry_run: bool) -> list[str]:
-    return [
-        f"  {_PLANNED[each.action] if dry_run else each.action.title()} {_short(each.path)}"
-        for each in changes
-    ]
+    verbs = _PLANNED if dry_run else _DONE
+    return [f"  {verbs[each.action]} {_short(each.path)}" for each in changes]
 
 
 def _short(path: str) -> str:

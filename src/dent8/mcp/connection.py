@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.origins import Session
@@ -32,8 +32,7 @@ class ToolAnswer(Struct, frozen=True):
 
     @classmethod
     def refusing(cls, tool: str, error: Refused) -> "ToolAnswer":
-        text = refusal_text(error)
-        return cls(text, refusal_payload(tool, error))
+        return cls(refusal_text(error), refusal_payload(tool, error))
 
 
 class Connection(Struct, frozen=True):
@@ -42,11 +41,14 @@ class Connection(Struct, frozen=True):
     read_only: bool = False
     # Given a tool's name and arguments, the session that makes the call. A server cannot tell.
     session_of: Callable[[str, Mapping[str, object]], Session] | None = None
+    tools: Mapping[str, Tool] = field(default_factory=lambda: TOOLS)
 
     def call(self, name: str, arguments: Mapping[str, object]) -> ToolAnswer:
         try:
             tool = self._tool(name)
-            given = tool.parse(arguments) | ({"authority": self.authority} if tool.rated else {})
+            given = tool.parse(arguments)
+            if tool.rated:
+                given["authority"] = self.authority
             result = tool.run(self._memory_for(name, arguments), **given)
         except Refused as error:
             return ToolAnswer.refusing(name, error)
@@ -55,7 +57,7 @@ class Connection(Struct, frozen=True):
         cautions = [each for each in (facts.PERSONAL_CAUTION, facts.NOTE_CAUTION) if each in text]
         if cautions:
             fields["notice"] = " ".join(cautions)
-        return ToolAnswer(text, {name: _lean(field) for name, field in fields.items()})
+        return ToolAnswer(text, {name: _lean(part) for name, part in fields.items()})
 
     def read(self, uri: str) -> str:
         """A `dent8://kind/key/predicate` resource. The log records that it was read."""
@@ -71,11 +73,11 @@ class Connection(Struct, frozen=True):
         return in_session(self.memory, lambda: session)
 
     def _tool(self, name: str) -> Tool:
-        if name not in TOOLS:
+        if name not in self.tools:
             raise Refused(Code.UNKNOWN_TOOL, f"There is no tool {quoted(name)}.")
-        if self.read_only and TOOLS[name].writes:
+        if self.read_only and self.tools[name].writes:
             raise Refused(Code.IDENTITY_REJECTED, "This connection to dent8 is read-only.")
-        return TOOLS[name]
+        return self.tools[name]
 
 
 def resource_slot(uri: str) -> tuple[str, str]:
@@ -86,11 +88,11 @@ def resource_slot(uri: str) -> tuple[str, str]:
     return f"{kind}:{key}", predicate
 
 
-def _lean(field: Any) -> Any:
+def _lean(part: Any) -> Any:
     """Below the top level, what is empty or only repeats a value is not worth a model's tokens."""
-    if isinstance(field, list):
-        return [_lean(item) for item in field]
-    if isinstance(field, dict):
-        kept = ((k, v) for k, v in field.items() if v not in _EMPTY and k != "display")
+    if isinstance(part, list):
+        return [_lean(item) for item in part]
+    if isinstance(part, dict):
+        kept = ((k, v) for k, v in part.items() if v not in _EMPTY and k != "display")
         return {name: _lean(item) for name, item in kept if (name, item) != ("personal", False)}
-    return field
+    return part

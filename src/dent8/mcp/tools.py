@@ -8,7 +8,6 @@ No tool takes an authority or a source: those come from how the server was start
 """
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import msgspec
@@ -16,9 +15,11 @@ from msgspec import Struct
 
 from dent8.agents.edits import propose_edit
 from dent8.core.body import Value
-from dent8.core.errors import invalid
-from dent8.memory.api import Memory
+from dent8.core.errors import Code, Refused, invalid
+from dent8.core.fact import short
+from dent8.memory.api import Memory, caller_of
 from dent8.memory.details import OFFERS, JsonTime
+from dent8.memory.meant import id_meant
 from dent8.memory.results import Written
 from dent8.render import audits, facts
 from dent8.render.verification import verification
@@ -90,7 +91,14 @@ _DETAILS_OF_A_SENTENCE = {
 _DETAILS_OF_A_STATEMENT = {
     name: parameter for name, parameter in _DETAILS.items() if name not in ("deny", "ask", "when")
 }
-_REPLACES = Parameter("id of the fact to replace")
+_SENTENCE = {
+    "text": Parameter(required=True),
+    "subject": Parameter("with predicate, to name a value: like repo:shop"),
+    "predicate": Parameter("like test_command"),
+    "basis": Parameter("ids of facts that it rests on", list[str]),
+    "replaces": Parameter("the old fact's id, or words from it"),
+    **_DETAILS_OF_A_SENTENCE,
+}
 _STATEMENT = {
     **_SLOT,
     "value": Parameter(type=Any, required=True),
@@ -114,6 +122,23 @@ def _stating(operation: Callable[..., Written]) -> Callable[..., Written]:
     return run
 
 
+def _remember(memory: Memory, replaces: str | None = None, **given: Any) -> Written:
+    if any(":" in name for name in given.get("basis", ())):
+        raise invalid("`basis` takes the ids of facts, which `search` gives.")
+    old = id_meant(caller_of(memory), replaces) if replaces else None
+    try:
+        return memory.remember(replaces=old, related=True, **given)
+    except Refused as error:
+        if error.code is not Code.UNIQUENESS_VIOLATION or not error.holder:
+            raise
+        # The rule's own advice is to use tools that a wired agent does not have.
+        message = (
+            f"There is a value already: {facts.line(memory.explain(error.holder))} "
+            f'To replace it, call `remember` again with `replaces` set to "{short(error.holder)}".'
+        )
+        raise Refused(error.code, message, error.holder) from None
+
+
 def _derive(
     memory: Memory,
     basis: str | None = None,
@@ -121,8 +146,11 @@ def _derive(
     basis_ids: list[str] | None = None,
     **given: Any,
 ) -> Written:
-    named = [] if basis is None else [(basis, basis_predicate) if basis_predicate else basis]
-    if not (parents := [*named, *(basis_ids or ())]):
+    parents: list[tuple[str, str] | str] = []
+    if basis is not None:
+        parents.append((basis, basis_predicate) if basis_predicate else basis)
+    parents += basis_ids or ()
+    if not parents:
         raise invalid("`derive` needs `basis` with `basis_predicate`, or `basis_ids`.")
     return memory.derive(basis=parents, **given)
 
@@ -151,8 +179,14 @@ TOOLS = {
         _write(
             "remember",
             "Keep one thing that you learnt, in a sentence, for later sessions.",
-            {"text": Parameter(required=True), "replaces": _REPLACES, **_DETAILS_OF_A_SENTENCE},
-            partial(Memory.remember, related=True),
+            _SENTENCE,
+            _remember,
+        ),
+        _write(
+            "forget",
+            "Withdraw a wrong note. For a decision, a person is asked.",
+            {"what": Parameter("its id, or words from it", required=True), **_REASON},
+            Memory.forget,
         ),
         Tool(
             "context",
@@ -166,7 +200,7 @@ TOOLS = {
         _write(
             "supersede",
             "Replace a fact. Against a signed one, it is kept as a proposal.",
-            {**_STATEMENT, "replaces": _REPLACES},
+            {**_STATEMENT, "replaces": Parameter("id of the fact to replace")},
             _stating(Memory.supersede),
         ),
         _write(
@@ -240,7 +274,7 @@ TOOLS = {
         ),
         Tool(
             "whatif",
-            "What one slot, or all memory, would hold without some writes. Changes nothing.",
+            "What a fact, or all memory, would be without some writes. Changes nothing.",
             {
                 "subject": Parameter(),
                 "predicate": Parameter(),

@@ -199,17 +199,30 @@ class Memory:
         self,
         text: str,
         *,
+        subject: str | None = None,
+        predicate: str | None = None,
+        basis: Sequence[Basis] = (),
         replaces: str | None = None,
         related: bool = False,
         **details: Unpack[Details],
     ) -> Written:
         """Keeps a sentence under an opaque name. The result lists facts in similar words.
 
+        `subject` and `predicate` give it a name instead, and `basis` is as for `derive`.
         With `related` it also lists the nearest decisions, which takes a search once it is stored.
         """
         from dent8.memory import write
 
-        return write.remember(self._caller, text, replaces=replaces, related=related, **details)
+        return write.remember(
+            self._caller,
+            text,
+            subject=subject,
+            predicate=predicate,
+            basis=basis,
+            replaces=replaces,
+            related=related,
+            **details,
+        )
 
     # Backing and closing facts
 

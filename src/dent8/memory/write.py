@@ -120,8 +120,7 @@ def derive(
     **details: Unpack[Details],
 ) -> Written:
     """States a fact that rests on others, each given as (subject, predicate) or as an id."""
-    if isinstance(basis, str) or (basis and isinstance(basis[0], str) and ":" in basis[0]):
-        raise invalid('`basis` is a list, as in [("repo:shop", "database")] or [fact_id].')
+    _check_basis(basis)
     if not basis and not details.get("write_path"):
         details["write_path"] = WritePath.REFLECTION
     return write_statement(
@@ -133,25 +132,37 @@ def remember(
     caller: Caller,
     text: str,
     *,
+    subject: str | None = None,
+    predicate: str | None = None,
+    basis: Sequence[Basis] = (),
     replaces: str | None = None,
     related: bool = False,
     **details: Unpack[Details],
 ) -> Written:
-    """Keeps a sentence under an opaque name. The result lists similar facts, and related ones."""
+    """Keeps a text, by default under an opaque name. The result lists similar and related facts."""
     from dent8.memory.search.related import with_neighbours  # no other write needs it
 
     if not isinstance(text, str):
         raise invalid("`remember` takes text. For any other value, use `assert_fact`.")
+    if (subject is None) != (predicate is None):
+        raise invalid("Give both `subject` and `predicate`, or neither.")
+    _check_basis(basis)
     verb: plan.Verb = "supersede" if replaces else "assert"
     value = Value.of(text)
+    about = MEMO_SUBJECT if subject is None else subject
     written = write_statement(
-        caller, Statement(verb, MEMO_SUBJECT, None, value, details, (), replaces, _opaque_name())
+        caller, Statement(verb, about, predicate, value, details, basis, replaces, _opaque_name())
     )
     try:
         return with_neighbours(caller, written, value, related)
     except Refused:
         # The write is stored. Damage elsewhere must not make it look refused.
         return written
+
+
+def _check_basis(basis: Sequence[Basis]) -> None:
+    if isinstance(basis, str) or (basis and isinstance(basis[0], str) and ":" in basis[0]):
+        raise invalid('`basis` is a list, as in [("repo:shop", "database")] or [fact_id].')
 
 
 def write_statement(caller: Caller, statement: Statement) -> Written:

@@ -52,7 +52,7 @@ def state_of(shop, name):
 def test_every_client_is_wired_once_outside_the_repository_and_unwired_without_trace(shop, home):
     before, repository = files_of(home), files_of(shop.root)
 
-    first, second = wire(str(shop.root), CLIENTS), wire(str(shop.root), CLIENTS)
+    first, second = wire(str(shop.root), CLIENTS, approve=True), wire(str(shop.root), CLIENTS)
 
     assert {change.action for change in first.changes} == {"created"}
     assert second.changes == []
@@ -77,7 +77,7 @@ def test_settings_as_people_keep_them_come_back_byte_for_byte(home, client, file
     path.parent.mkdir()
     path.write_bytes(text.encode())
 
-    wire(str(home), [client])
+    wire(str(home), [client], approve=True)
 
     wired = path.read_bytes().decode()
     rest = iter(wired)
@@ -88,6 +88,45 @@ def test_settings_as_people_keep_them_come_back_byte_for_byte(home, client, file
     assert wire(str(home), [client]).changes == []
     unwire(str(home))
     assert path.read_bytes() == text.encode()
+
+
+@pytest.mark.parametrize("is_uninstalled", [True, False])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{}",
+        '{"permissions": {"allow": [ ]}}',
+        '{"permissions": {"deny": ["Bash(rm:*)"]}}',
+        '{\r\n\t"permissions": {"allow": [\r\n\t\t"mcp__dent8__search", // mine\r\n\t]}\r\n}',
+    ],
+)
+def test_only_dent8s_tools_are_approved_and_a_persons_own_entries_stay(shop, text, is_uninstalled):
+    path, claude = shop.put("~/.claude/settings.json"), [client_named("claude-code")]
+    path.write_bytes(text.encode())
+    assert wire(str(shop.root), claude).clients[0].tools_approved is False
+    wired = path.read_bytes()
+
+    assert wire(str(shop.root), claude, approve=True).clients[0].tools_approved
+
+    tools = ("explain", "forget", "propose_edit", "remember", "search")
+    allowed = jsonc.loads(path.read_text())["permissions"]["allow"]
+    assert sorted(allowed) == [f"mcp__dent8__{tool}" for tool in tools]
+    if is_uninstalled:
+        unwire(str(shop.root))
+        assert path.read_bytes() == text.encode()
+    else:
+        wire(str(shop.root), claude, approve=False)
+        assert path.read_bytes() == wired
+
+
+def test_wiring_that_offered_every_tool_is_moved_over_and_no_hook_changes(shop, home):
+    wire(str(shop.root), [CODEX])
+    config = home / ".codex/config.toml"
+    config.write_text(config.read_text().replace(', "--everyday"', ""))
+    assert state_of(shop, "codex").is_old
+
+    assert [change.path for change in wire(str(shop.root), [CODEX]).changes] == [str(config)]
+    assert state_of(shop, "codex").servers[0].command[-1] == "--everyday"
 
 
 def test_what_was_added_after_wiring_survives_unwiring(shop, home):

@@ -52,7 +52,7 @@ def test_a_denial_names_the_file_and_the_tools_to_use(shop):
     verdict, reason = shop.runs("echo x >> AGENTS.md")
 
     assert verdict == "deny"
-    assert all(word in reason for word in ("AGENTS.md", "`remember`", "`assert`", "`propose_edit`"))
+    assert all(word in reason for word in ("AGENTS.md", "`remember`", "`propose_edit`"))
 
 
 def test_claude_code_asks_the_person_about_a_tracked_file_only(shop):

@@ -21,6 +21,7 @@ from dent8.core.errors import Code, Refused
 # A client started from a desktop lacks the shell's variables, and Codex drops them.
 FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 _SHELL = "/bin/sh"
+_EVERYDAY = "--everyday"
 # Runs its arguments. If they leave requests unread, it is a server that has no tools.
 _SERVER_OR_STAND_IN = (
     '"$@"; while read -r line; do case $line in '
@@ -86,7 +87,7 @@ def is_old_hook(command: str, client: Client) -> bool:
 
 
 def server_command(client: Client, place: ServerList) -> list[str]:
-    command = [program(), *_serve(client), *_folder_option(place)]
+    command = [program(), *_serve(client), _EVERYDAY, *_folder_option(place)]
     if place.is_required:
         return [_SHELL, "-c", _SERVER_OR_STAND_IN, SERVER_SHELL, *command]
     return command
@@ -96,11 +97,14 @@ def is_server(arguments: object, client: Client, place: ServerList) -> bool:
     """Whether `init` wrote these arguments, in any release."""
     if isinstance(arguments, list) and arguments[2:3] == [SERVER_SHELL]:
         arguments = arguments[4:]
-    return arguments in (_serve(client), _serve(client) + _folder_option(place))
+    folder = _folder_option(place)
+    endings: tuple[list[str], ...] = ([], folder, [_EVERYDAY, *folder])
+    return any(arguments == _serve(client) + ending for ending in endings)
 
 
-def is_old_server(arguments: list[str], client: Client, place: ServerList) -> bool:
-    return arguments == _serve(client) and bool(place.is_required or place.folder_variable)
+def is_old_server(arguments: list[str]) -> bool:
+    """Release 0.1.0 offered an agent every tool."""
+    return _EVERYDAY not in arguments
 
 
 def _serve(client: Client) -> list[str]:

@@ -13,7 +13,8 @@ import msgspec
 from msgspec import Struct
 
 from dent8 import home
-from dent8.agents.clients import entries
+from dent8.agents.clients import approvals, entries
+from dent8.agents.clients.approvals import Approval
 from dent8.agents.clients.table import CLIENTS, Client, server_lists, settings_path
 from dent8.agents.files.known import folders_above, record_instruction_files
 from dent8.agents.files.search import find_instruction_files
@@ -32,6 +33,7 @@ class WiredClient(Struct, frozen=True):
     title: str
     tested: bool
     approval: str  # what the client will still ask, as the rest of a sentence about it
+    tools_approved: bool | None = None  # None if dent8 knows of no setting for that
 
 
 class Wired(Struct, frozen=True):
@@ -51,10 +53,16 @@ class _Ledger(Struct):
     users: dict[str, list[str]] = {}  # client names, by git folder or plain folder
     hollows: dict[str, Hollows] = {}  # by settings file
     made: list[str] = []  # the folders that wiring created
+    approved: list[Approval] = []  # by wiring, and not by the person
 
 
-def wire(root: str, clients: Sequence[Client], dry_run: bool = False) -> Wired:
-    """Every file is read and edited before any is saved, so a broken one stops the whole."""
+def wire(
+    root: str, clients: Sequence[Client], dry_run: bool = False, approve: bool | None = None
+) -> Wired:
+    """Every file is read and edited before any is saved, so a broken one stops the whole.
+
+    `approve` adds the approvals of dent8's tools, or takes them out. None leaves them as they are.
+    """
     location = home.locate(root)
     with _editing(dry_run) as edit:
         left = [client.name for client in clients if _is_wired_from_elsewhere(edit, client)]
@@ -63,13 +71,17 @@ def wire(root: str, clients: Sequence[Client], dry_run: bool = False) -> Wired:
             for place in server_lists(client):
                 entries.add_server(edit.settings(place.file), client, place)
             entries.add_hooks(edit.hooks(client), client)
+            if approve:
+                _approve(edit, client, location.root)
+            elif approve is False:
+                _remove_approvals(edit, client)
+        wired = [_described(edit, client, location.root) for client in clients]
         if clients:
             using = edit.ledger.users.setdefault(location.git or location.root, [])
             using += [client.name for client in clients if client.name not in using]
     if location.project and not dry_run:
         files = find_instruction_files(location.root)
         record_instruction_files(location.project, location.root, files)
-    wired = [WiredClient(each.name, each.title, each.tested, each.approval) for each in clients]
     return Wired(wired, edit.changes(), left)
 
 
@@ -115,20 +127,16 @@ class _Edit:
         return self.files[path]
 
     def hooks(self, client: Client) -> JsonSettings:
-        settings = self.settings(client.hook_file)
+        return self.json(client.hook_file)
+
+    def json(self, file: str) -> JsonSettings:
+        settings = self.settings(file)
         if not isinstance(settings, JsonSettings):
-            raise TypeError(f"{client.hook_file} is not JSON")
+            raise TypeError(f"{file} is not JSON")
         return settings
 
     def changes(self) -> list[SettingsChange]:
-        return [
-            SettingsChange(
-                path,
-                "removed" if file.text is None else "created" if file.saved is None else "updated",
-            )
-            for path, file in self.files.items()
-            if file.text != file.saved
-        ]
+        return [_change(file) for file in self.files.values() if file.text != file.saved]
 
     def save(self) -> None:
         ledger = self.ledger
@@ -144,6 +152,12 @@ class _Edit:
             ledger.made = list(filter(os.path.isdir, ledger.made))
         finally:
             write_whole(self.path, msgspec.json.encode(ledger))
+
+
+def _change(file: Settings) -> SettingsChange:
+    if file.text is None:
+        return SettingsChange(file.path, "removed")
+    return SettingsChange(file.path, "created" if file.saved is None else "updated")
 
 
 @contextmanager
@@ -176,10 +190,37 @@ def _is_wired_from_elsewhere(edit: _Edit, client: Client) -> bool:
     return False
 
 
+def _approve(edit: _Edit, client: Client, root: str) -> None:
+    for approval in approvals.wanted(client, root):
+        is_added = approvals.add(edit.json(approval.file), approval)
+        if is_added and approval not in edit.ledger.approved:
+            edit.ledger.approved.append(approval)
+
+
+def _remove_approvals(edit: _Edit, client: Client) -> None:
+    for approval in reversed(edit.ledger.approved):
+        if approval.client == client.name:
+            approvals.remove(edit.json(approval.file), approval)
+    edit.ledger.approved = [one for one in edit.ledger.approved if one.client != client.name]
+
+
+def _described(edit: _Edit, client: Client, root: str) -> WiredClient:
+    wanted = approvals.wanted(client, root)
+    is_approved = None
+    if wanted:
+        try:
+            is_approved = all(approvals.is_in(edit.json(one.file), one) for one in wanted)
+        except Refused:  # a broken file matters only to someone who asks for it to be changed
+            is_approved = False
+    asks = client.once_approved if is_approved else client.approval
+    return WiredClient(client.name, client.title, client.tested, asks, is_approved)
+
+
 def _remove(edit: _Edit, client: Client, was_wired: bool) -> bool:
     """Looks even where the ledger knows of no wiring, which may have outlived it."""
     before = edit.changes()
     try:
+        _remove_approvals(edit, client)
         entries.remove_hooks(edit.hooks(client), client)
         for place in server_lists(client):
             entries.remove_server(edit.settings(place.file), client, place)

@@ -66,7 +66,7 @@ def wiring_state(root: str) -> list[ClientState]:
 
 
 def wired_jobs(name: str) -> set[Job]:
-    """What dent8's hooks in one client's settings do. None, if those cannot be read."""
+    """What dent8's hooks in one client's settings do. Empty if those cannot be read."""
     for client in CLIENTS:
         if client.name == name:
             with suppress(Refused):
@@ -98,7 +98,11 @@ def _state(client: Client, location: home.Location, detected: bool) -> ClientSta
 
     wired = [hook.command for found in hooks.values() for hook in found]
     has_old_hook = any(commands.is_old_hook(each, client) for each in wired)
-    is_codex = client.name == "codex"
+    folder_trusted = hooks_approved = None
+    if client.name == "codex":
+        folder_trusted = _codex_trusts(config, location)
+        approved = [_codex_approves(config, hook_file, one[0]) for one in hooks.values() if one]
+        hooks_approved = bool(approved) and all(approved)
     return ClientState(
         client,
         detected,
@@ -108,11 +112,8 @@ def _state(client: Client, location: home.Location, detected: bool) -> ClientSta
         lacks_hooks=not all(hooks.values()),
         is_old=has_old_hook or any(server.is_old for server in servers),
         hooks_off_in=_hooks_off_in(client, location.root),
-        folder_trusted=_codex_trusts(config, location) if is_codex else None,
-        hooks_approved=any(hooks.values())
-        and all(_codex_approves(config, hook_file, found[0]) for found in hooks.values() if found)
-        if is_codex
-        else None,
+        folder_trusted=folder_trusted,
+        hooks_approved=hooks_approved,
     )
 
 
@@ -121,7 +122,7 @@ def _server(client: Client, place: ServerList) -> ServerState:
     if not server:
         return ServerState(place, None)
     command = [server.get("command", ""), *server["args"]]
-    is_old = commands.is_old_server(server["args"], client, place)
+    is_old = commands.is_old_server(server["args"])
     return ServerState(place, command, server.get("env", {}), is_old)
 
 
@@ -137,7 +138,8 @@ def _hooks_off_in(client: Client, root: str) -> str | None:
     file, keys, off = switches[client.name]
     local = [f"{root}/.claude/settings.local.json"] if client.name == "claude-code" else []
     for path in (*local, f"{root}/{file}", settings_path(file)):
-        if (value := open_settings(path, {}).get(*keys)) is not None:
+        value = open_settings(path, {}).get(*keys)
+        if value is not None:
             return path if value is off else None
     return None
 

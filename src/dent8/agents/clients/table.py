@@ -17,6 +17,8 @@ Job = Literal[
 ]
 Hooks = tuple[tuple[str, Job], ...]  # the client's name for an event, and what dent8 does then
 HOOK_SECONDS = 30
+_EVERYDAY_TOOLS = ("search", "remember", "forget", "explain", "propose_edit")
+_UNASKED = "uses dent8's tools without asking"
 
 
 class ServerList(Struct, frozen=True):
@@ -46,6 +48,7 @@ class Client(Struct, frozen=True):
     hooks: Hooks
     hook_fields: dict[str, object]
     approval: str  # what it will still ask the person
+    once_approved: str = _UNASKED  # the same, once dent8's tools are approved in its settings
     tested: bool = False
     grouped: bool = False  # whether each hook sits in a `{"hooks": [...]}` of its own
     versioned: bool = False  # whether the hook file must say `"version": 1`
@@ -142,6 +145,7 @@ CLIENTS = (
         ),
         hook_fields={"type": "command", "timeout": HOOK_SECONDS * 1000},
         approval="asks you to trust the folder, and before it uses a dent8 tool",
+        once_approved=f"asks you to trust the folder, and then {_UNASKED}",
         tested=True,
         grouped=True,
     ),
@@ -178,7 +182,8 @@ CLIENTS = (
             ("agentStop", "turn-end"),
         ),
         hook_fields={"type": "command", "timeoutSec": HOOK_SECONDS},
-        approval="asks you to trust the folder, and VS Code to trust the dent8 server",
+        approval="asks you to trust the folder, and before it writes with a dent8 tool",
+        once_approved=f"asks you to trust the folder, and then {_UNASKED}, except in VS Code",
         tested=True,
         versioned=True,
         command_key="bash",
@@ -222,6 +227,13 @@ def client_named(name: str) -> Client:
             return client
     known = ", ".join(client.name for client in CLIENTS)
     raise invalid(f"There is no agent called {name!r}. Choose from {known}.")
+
+
+def everyday_tools(source: str | None) -> tuple[str, ...]:
+    """The MCP tools that wiring offers. With no start hook, an agent must ask for the brief."""
+    if any(client.source == source and client.has_hook("session-start") for client in CLIENTS):
+        return _EVERYDAY_TOOLS
+    return (*_EVERYDAY_TOOLS, "context")
 
 
 def needs_only_text(source: str | None) -> bool:

@@ -36,7 +36,7 @@ WEB_WORDS = ("web", "fetch", "browser", "url", "chrome", "computer", "playwright
 SEARCH_WORDS = ("grep", "search", "many")
 # Those of dent8's tools whose names no server of pages or tickets is likely to have too.
 _OWN_TOOLS = """
-    remember assert supersede contradict derive reinforce retract expire propose_edit
+    remember forget assert supersede contradict derive reinforce retract expire propose_edit
     used_in_decision replay list_facts conflicts whatif
 """
 # The modes in which Claude Code puts a hook's question to the person, or refuses if there is none.
