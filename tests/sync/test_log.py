@@ -56,6 +56,17 @@ def test_a_signer_never_acts_on_a_decision_that_they_have_not_seen(team, mine):
     assert team.bob.signs(*mine)["status"] == "accepted"
 
 
+def test_a_remembered_decision_that_a_teammate_has_changed_is_named_by_its_text(team):
+    fact = team.bob.signs("remember", "Deploy on Mondays")["fact_id"]
+    team.cai.json("sync")
+    team.cai.signs("scope", fact, "--always")
+
+    told = team.bob.signs("retract", fact)["message"]
+
+    assert f'user:cai has changed "Deploy on Mondays" ({fact[:12]})' in told
+    assert "memo." not in told
+
+
 def test_a_signer_who_is_merely_behind_is_told_too_unless_they_agree(team):
     team.cai.signs("retract", *SLOT)
     assert team.bob.signs("supersede", *SLOT, "mysql")["code"] == "write-conflict"
