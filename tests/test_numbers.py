@@ -159,7 +159,7 @@ def test_each_spelling_is_a_proposal_of_its_own_and_is_signed_as_shown(world):
     proposals = [refusal(world.agent.supersede, *PYTHON, value).proposal for value in (OLD, NEW)]
 
     assert [item.stored for item in world.owner.inbox().items] == [OLD, NEW]
-    assert "want one slot" in refusal(world.owner.approve, proposals).message
+    assert "exclude each other" in refusal(world.owner.approve, proposals).message
     world.owner.approve(proposals[1])
 
     assert "json:3.10 " in world.agent.context().trusted_text

@@ -141,7 +141,7 @@ def test_a_flood_from_one_writer_is_rejected_at_once(repo):
 def test_others_write_while_it_waits_and_a_holder_that_was_not_shown_is_not_replaced(repo):
     repo("assert", "repo:shop", "queue", "sqs", "--write-path", "tool_result")
     person = Person(repo, "review").unlocks()
-    assert "Holder" not in person.sees(MENU)
+    assert "Stands now" not in person.sees(MENU)
 
     with dent8.open(repo.key, passphrase=PASSPHRASE, cwd=repo.path) as owner:
         owner.assert_fact("repo:shop", "queue", "redis")

@@ -202,9 +202,7 @@ def test_a_card_says_what_its_verdict_does_and_is_held_to_that(phone, ada, agent
     agent.remember("Handlers are async " + "always " * 100)
     phone.reload()
     flagged = phone.locator("article", has=phone.get_by_role("heading", name="Flagged"))
-    expect(flagged.locator(".outlook")).to_contain_text(
-        'Promotes its rival repo:shop queue = "kafka"'
-    )
+    expect(flagged.locator(".outlook")).to_contain_text('Promotes repo:shop queue = "kafka"')
     expect(flagged.locator("dt:text('Rests on') + dd")).to_contain_text("python")
     expect(card(phone, "Handlers").locator(".outlook")).to_have_count(0)
     ada.remember("Never push to main " + "ever " * 150)

@@ -34,7 +34,7 @@ def test_closing_a_decision_foretells_the_rival_that_takes_its_place(world, verb
     getattr(world.owner.announcing(foreseen.append), verb)(rabbit.fact_id)
 
     (line,) = effects(foreseen[0])
-    assert line.startswith('Promotes its rival repo:shop queue = "kafka"')
+    assert line.startswith('Promotes repo:shop queue = "kafka"')
     assert world.believes(*SLOT) == "kafka"
 
 

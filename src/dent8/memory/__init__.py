@@ -11,4 +11,7 @@ in `details`.
 
 The everyday operations are at the top: `write`, `revise`, `read` and `brief`. Each subpackage is a
 family of rarer ones, and is imported only when one of them runs.
+
+No message gives a fact by its id alone. A refusal gets the texts on its way out (`refusal_texts`),
+and a result carries the words for the facts that it points at (`describe.names_of`).
 """

@@ -42,6 +42,11 @@ def write_or_nothing(
     return [appended]
 
 
+def expiry(builder: WriteBuilder, fact: Fact) -> ev.Event | None:
+    """An `EventFor` that ends a fact and does not call it wrong, so its value may come back."""
+    return ev.Expired(fact.id, "policy_retention") if fact.open else None
+
+
 def close_all(
     caller: Caller,
     facts: Collection[Fact],

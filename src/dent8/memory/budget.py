@@ -73,6 +73,10 @@ class BriefBudget:
     def lost_since(self, earlier: "BriefBudget") -> list[Fact]:
         return [self.left_out[name] for name in earlier.served if name in self.left_out]
 
+    def gained_since(self, earlier: "BriefBudget") -> list[Fact]:
+        """Those that had no room then, and have now."""
+        return [fact for fact in self.served.values() if earlier.is_left_out(fact.id)]
+
     def too_long(self) -> list[Fact]:
         """The decisions that no hook has room for, by themselves or in their section."""
         return [

@@ -1,6 +1,6 @@
-"""Describes facts for a reader: a line for a list, or the whole receipt."""
+"""Describes facts for a reader: a few words in passing, a line for a list, or a receipt."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from msgspec.structs import asdict, replace
@@ -9,12 +9,14 @@ from dent8.core.arbitration import entrenchment
 from dent8.core.body import Body
 from dent8.core.events import EvidenceKind
 from dent8.core.fact import Fact, Flag, Freshness, Kind, Lifecycle, Tally, short
+from dent8.core.fact_text import clipped, show_value, statement
 from dent8.memory.as_of import AsOf
 from dent8.memory.citations import doubt
-from dent8.memory.results import Custody, Flagged, Label, Receipt, Summary
+from dent8.memory.results import Custody, FactNames, Flagged, Label, Receipt, Summary
 from dent8.memory.tracing import written_in
 
 SHOWN = 100  # of each list on a receipt
+_IN_PASSING = 80  # characters of a text
 
 
 def uri(subject: str, predicate: str) -> str:
@@ -28,6 +30,35 @@ def _segment(name: str) -> str:
     from urllib.parse import quote  # slow to import, and most names need no quoting
 
     return quote(name, safe="")
+
+
+def names_of(view: AsOf, ids: Iterable[str], beside: tuple[str, str] | None = None) -> FactNames:
+    """Facts with the subject and predicate `beside` go by their text alone."""
+    facts = filter(None, map(view.snapshot.notes.fact, dict.fromkeys(ids)))
+    return {fact.id: _in_words(view, fact, beside) for fact in facts}
+
+
+def _in_words(view: AsOf, fact: Fact, beside: tuple[str, str] | None) -> str:
+    """Its text, or why this reader gets none."""
+    if fact.withheld:
+        return "a note that is held from agents"
+    if fact.erased:
+        return "an erased fact"
+    if fact.internal:
+        return "one of dent8's own records"
+    if fact.quarantined and view.for_agents:
+        return "a fact in quarantine"
+    if fact.set_aside and fact.set_aside.action is not Kind.ASSERTED:
+        return "a request to change a fact"
+    value = view.snapshot.value(fact)
+    if value is None:
+        return "a fact whose text is damaged"
+    value = clipped(value, _IN_PASSING)
+    return show_value(value) if fact.slot == beside else statement(fact, value)
+
+
+def _named(view: AsOf, fact_id: str) -> str:
+    return f"{names_of(view, [fact_id]).get(fact_id, 'a fact')} ({short(fact_id)})"
 
 
 def label(fact: Fact) -> Label:
@@ -186,7 +217,7 @@ def _custody(view: AsOf, fact: Fact, brief: Summary) -> Custody:
     cited = (e.locator for e in evidence if e.kind is EvidenceKind.DERIVED_FROM)
     vouched = filter(None, (notes.fact(name) for name in cited if name not in fact.basis))
     return Custody(
-        verdict=_verdict(fact, brief),
+        verdict=_verdict(view, fact, brief),
         closes_at_root=not fact.quarantined,
         ancestors=tuple(summary(view, parent) for parent in ancestors[1 : SHOWN + 1]),
         cited=tuple(summary(view, note) for note in vouched),
@@ -194,7 +225,7 @@ def _custody(view: AsOf, fact: Fact, brief: Summary) -> Custody:
     )
 
 
-def _verdict(fact: Fact, brief: Summary) -> str:
+def _verdict(view: AsOf, fact: Fact, brief: Summary) -> str:
     who = fact.origin.source
     if fact.erased:
         return "No: it has been erased."
@@ -207,14 +238,15 @@ def _verdict(fact: Fact, brief: Summary) -> str:
     if fact.closed_by:
         return f"No longer: {fact.closed_by.source} {fact.lifecycle.lower()} it."
     doubts = [] if brief.freshness is Freshness.FRESH else [brief.freshness.replace("_", " ")]
-    if flag := brief.flag:
-        doubts.append(
-            f"flagged ({flag.cause.replace('_', ' ')} {short(flag.basis or '')}".strip() + ")"
-        )
-    if lost := doubt(brief.citations):
+    if brief.flag:
+        cause = brief.flag.cause.replace("_", " ")
+        basis = f": {_named(view, brief.flag.basis)}" if brief.flag.basis else ""
+        doubts.append(f"flagged ({cause}{basis})")
+    lost = doubt(brief.citations)
+    if lost:
         doubts.append(lost)
     if brief.contradicts:
-        doubts.append(f"a rival of {short(brief.contradicts)}")
+        doubts.append(f"in dispute with {_named(view, brief.contradicts)}")
     also = f" It is {' and '.join(doubts)}." if doubts else ""
     if not fact.trusted:
         return f"Not on its own: it is a note by {who}, and no person has approved it.{also}"

@@ -9,6 +9,8 @@ and the old id stay behind, and the write that closes it does not say where it w
 from collections.abc import Iterable
 from typing import Unpack
 
+from dent8.memory.batches import expiry
+from dent8.memory.shown import id_in
 from dent8.core import events as ev
 from dent8.core.body import Value
 from dent8.core.content import NOT_A_SECRET
@@ -50,7 +52,7 @@ def notes_to_keep(project: Caller, ids: Iterable[str | Shown]) -> list[Fact]:
     with project.view() as view:
         pending = PendingItems(view.snapshot)
         for given in ids:
-            note = pending.find(given.id if isinstance(given, Shown) else given)
+            note = pending.find(id_in(given))
             if not isinstance(note, Fact) or note.trusted or not note.believed:
                 raise invalid(
                     f"{short(note.id)} is no note, and only a note can be approved as personal. "
@@ -183,10 +185,6 @@ def _close(
     source: Caller, facts: list[Fact], written: Written, authority: str | None = None
 ) -> None:
     """It expires: a retraction would call the text wrong, and bar it from coming back."""
-
-    def expiry(builder: WriteBuilder, fact: Fact) -> ev.Event | None:
-        return ev.Expired(fact.id, "policy_retention") if fact.open else None
-
     try:
         close_all(source, facts, expiry, authority)
     except Refused as error:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Literal
 
+from msgspec.structs import replace
+
 from dent8.core.body import Body, Provenance
 from dent8.core.errors import invalid
 from dent8.core.events import FOREVER
@@ -18,9 +20,10 @@ from dent8.memory.arguments import When
 from dent8.memory.as_of import AsOf
 from dent8.memory.caller import Caller
 from dent8.memory.conditions import with_conditions
-from dent8.memory.describe import SHOWN, receipt, rivals, summary
+from dent8.memory.describe import SHOWN, names_of, receipt, rivals, summary
 from dent8.memory.local_notes import note_use
 from dent8.memory.results import (
+    NAMED,
     Conflict,
     Conflicts,
     Held,
@@ -69,8 +72,10 @@ def explain(
     """What a slot holds, or the fact with an id, and whether it can be trusted."""
     with caller.view(as_of, valid_at) as view:
         [found] = with_conditions(view, [receipt(view, view.served(subject, predicate))])
+        others = [*found.supersedes[:NAMED], *found.dependants[:NAMED], found.superseded_by or ""]
+        names = names_of(view, filter(None, others), beside=(found.subject, found.predicate))
     note_use(caller, [(found.fact_id, found.origin)])
-    return found
+    return replace(found, fact_names=names)
 
 
 def replay(
@@ -89,12 +94,15 @@ def replay(
         position = view.snapshot.position
         history = sorted(_history(view, fact), key=lambda pair: position(pair[0].origin))
         shown = enumerate(history[-limit:], max(len(history) - limit, 0))
+        events = tuple(_happened(view, number, *pair) for number, pair in shown)
+        met = (name for one in events for name in (one.fact_id, one.details.get("by")) if name)
         return Replay(
             subject=fact.subject,
             predicate=fact.predicate,
             event_count=len(history),
-            events=tuple(_happened(view, number, *pair) for number, pair in shown),
+            events=events,
             current=receipt(view, fact),
+            fact_names=names_of(view, met, beside=fact.slot),
         )
 
 

@@ -43,7 +43,7 @@ def without_held_names(shown: Snapshot, error: Refused) -> str | None:
         with suppress(Refused):
             fact = shown.resolve(name)
             if fact.withheld and error.code is Code.UNIQUENESS_VIOLATION:
-                return f"{waits(fact.id)} It holds that slot. `supersede` puts yours in its place."
+                return f"{waits(fact.id)} To put yours in its place, use `supersede`."
             if fact.withheld:
                 return f"Nothing was changed. {waits(fact.id)}"
             if fact.closed_by and fact.closed_by.source == WITHHELD:
@@ -57,22 +57,37 @@ def waits(fact_id: str) -> str:
 
 def with_texts(snapshot: Snapshot, message: str) -> str:
     def named(match: re.Match[str]) -> str:
-        text = _text_of(snapshot, match["id"]) if match["id"] else None
-        if text is None:
+        if not match["id"]:
             return match[0]
-        details = (match["id"], match["who"], _not_valid_yet(snapshot, match["id"]))
-        return f"{text} ({', '.join(filter(None, details))})"
+        text = safe_text(snapshot, match["id"])
+        if text is None:
+            why = _why_unshown(snapshot, match["id"], message)
+            details = ", ".join(filter(None, (match["who"], why)))
+            return f"{match['id']} ({details})" if why else match[0]
+        parts = (match["id"], match["who"], _not_valid_yet(snapshot, match["id"]))
+        return f"{text} ({', '.join(filter(None, parts))})"
 
     return re.sub(_NAMED, named, message)
 
 
-def _text_of(snapshot: Snapshot, name: str) -> str | None:
+def safe_text(snapshot: Snapshot, name: str) -> str | None:
     """None for text that a refusal must not show. An agent with a shell can use any door."""
     with suppress(Refused):
         fact = snapshot.resolve(name)
         value = snapshot.value(fact)
         if value and not (fact.quarantined or fact.internal) and not _holds_secret(value):
             return _shortened(value.text)
+    return None
+
+
+def _why_unshown(snapshot: Snapshot, name: str, message: str) -> str | None:
+    """None if the message says so already."""
+    with suppress(Refused):
+        fact = snapshot.resolve(name)
+        if fact.erased and "erased" not in message:
+            return "its text is erased"
+        if fact.quarantined and "quarantine" not in message:
+            return "its text is in quarantine"
     return None
 
 
@@ -83,7 +98,7 @@ def _not_valid_yet(snapshot: Snapshot, name: str) -> str | None:
         return None
     said = f"valid only from {show_time(fact.term.valid_from or 0)}"
     for old in AsOf(snapshot).stand_ins(fact)[:1]:
-        said += f"; until then {_text_of(snapshot, old.id) or short(old.id)} stands"
+        said += f"; until then {safe_text(snapshot, old.id) or short(old.id)} stands"
     return said
 
 

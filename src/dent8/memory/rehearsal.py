@@ -5,6 +5,9 @@ draft and signs nothing. The `Outlook` that comes of it is for a person to read,
 name all that it would reach. `HeldCaller` then runs the same function in earnest, and refuses any
 write that would reach further. That check is part of the write's plan, so no other signed write can
 slip in after it.
+
+Each write is tried on memory as it is now. Where a later write must see what an earlier one left,
+as when many facts are closed, `batches.after_closing` lays one draft over another instead.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -14,6 +17,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from dent8.memory.refusal_texts import with_texts
 from dent8.core import events as ev
 from dent8.core.authority import Authority
 from dent8.core.errors import Code, Refused
@@ -184,7 +188,7 @@ def _outlook(caller: Caller, builder: WriteBuilder) -> Outlook:
         made = (change.after for change in outcome.changes if change.before is None)
         return Outlook(
             made=_outlines(AsOf(after), (fact for fact in made if fact.body)),
-            waits=outcome.refusal.message,
+            waits=with_texts(caller.shown(builder.snapshot), outcome.refusal.message),
             reversible=False,
         )
     before, changed = builder.snapshot, dict.fromkeys(one.after.id for one in outcome.changes)
@@ -216,7 +220,7 @@ def _let_in(before: Snapshot, after: Snapshot) -> list[Fact]:
     was = BriefBudget(AsOf(before))
     if not was.left_out:
         return []
-    return [fact for fact in BriefBudget(AsOf(after)).served.values() if was.is_left_out(fact.id)]
+    return BriefBudget(AsOf(after)).gained_since(was)
 
 
 def _is_in_play(fact: Fact) -> bool:

@@ -18,7 +18,7 @@ from dent8.memory.describe import outline
 from dent8.memory.local_notes import note_use
 from dent8.memory.refusal_texts import waits
 from dent8.memory.results import Written
-from dent8.memory.write import completed
+from dent8.memory.write import completed, with_names
 
 _RETRACTION = ev.Retracted("", "user_deleted")
 _EXPIRY = ev.Expired("", "policy_retention")
@@ -111,7 +111,8 @@ def _close(
             names = dict.fromkeys([*kept, *_promoted(view.snapshot, written)])
             stands = tuple(outline(view, view.snapshot.require_fact(name)) for name in names)
         written = replace(written, stands=stands)
-    return completed(replace(written, remarks=twins.remarks_on(caller, appended.closed)), appended)
+    written = replace(written, remarks=twins.remarks_on(caller, appended.closed))
+    return with_names(caller, completed(written, appended))
 
 
 def _promoted(snapshot: Snapshot, closed: Written) -> list[str]:

@@ -1,5 +1,6 @@
 """What a person saw of an item in review, so that their verdict can be held to it."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -23,3 +24,12 @@ class Shown(Struct, frozen=True):
     holder: str | None = None
     about: About = About.RECORD
     scope: Scope | None = None  # that an approval would sign
+
+
+def each_of(ids: str | Shown | Iterable[str | Shown]) -> list[str | Shown]:
+    """A verdict takes one item or several."""
+    return [ids] if isinstance(ids, str | Shown) else list(ids)
+
+
+def id_in(given: str | Shown) -> str:
+    return given.id if isinstance(given, Shown) else given

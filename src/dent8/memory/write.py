@@ -1,4 +1,9 @@
-"""The writes that state a value: assert, supersede, contradict, derive and remember."""
+"""The writes that state a value: assert, supersede, contradict, derive and remember.
+
+Each becomes a `Statement`, and `add_statement` turns that into events. It finds where the value
+goes and what it rests on, makes its body, and looks at what is there already. `core/plan.py` then
+says whether that makes it a new fact, a replacement, a dispute or only a confirmation.
+"""
 
 import os
 import re
@@ -38,15 +43,16 @@ from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.cataloguing import LONGEST_TOLD, can_be_told_alone
-from dent8.memory.describe import outline
+from dent8.memory.describe import names_of, outline
 from dent8.memory.details import Details
 from dent8.memory.echoes import check_not_echo
 from dent8.memory.local_notes import note_use
 from dent8.memory.refusal_texts import waits
-from dent8.memory.results import Written
+from dent8.memory.results import NAMED, Written
 from dent8.memory.scoping import (
     NOT_KEPT,
     NOTHING,
+    Named,
     catching_all,
     has_scopes,
     named_scope,
@@ -185,7 +191,7 @@ def write_statement(caller: Caller, statement: Statement) -> Written:
         note_use(caller, [(written.fact_id, written.origin)])
     globs = unmatched(caller, named_scope(details, caller.root).parts)
     remarks = (*written.remarks, *globs, *twins.remarks_on(caller, appended.closed))
-    return completed(replace(written, remarks=remarks), appended)
+    return with_names(caller, completed(replace(written, remarks=remarks), appended))
 
 
 def _expect(store: Distant, statement: Statement) -> None:
@@ -209,28 +215,122 @@ def completed(written: Written, appended: Appended) -> Written:
     )
 
 
+def with_names(caller: Caller, written: Written) -> Written:
+    """Adds the words for the other facts that a stored write has closed or flagged."""
+    others = {*written.closed[: NAMED + 1], *written.flagged[: NAMED + 1]} - {written.fact_id}
+    if not others:
+        return written
+    # The write is stored. Damage elsewhere must not make it look refused.
+    with suppress(Refused), caller.view() as view:
+        names = names_of(view, others, beside=(written.subject, written.predicate))
+        return replace(written, fact_names=names)
+    return written
+
+
+class _Meeting(Struct):
+    """How a statement stands to the facts that are there already."""
+
+    verb: plan.Verb
+    replaced: Fact | None
+    same_valued: list[Fact]
+    respelt: list[Fact]
+    holder: Fact | None = None  # that it restates, replaces or disputes
+    scope: Scope = EVERYWHERE  # that it ends up with
+
+
 def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -> Written:
     """Adds a statement's events to a write. Statements in one write need slots of their own."""
     details, snapshot, value = statement.details, builder.snapshot, statement.value
-    if unknown := details.keys() - Details.__optional_keys__:
+    unknown = details.keys() - Details.__optional_keys__
+    if unknown:
         raise invalid(f"A write takes no {', '.join(sorted(unknown))}.")
-    replaced = snapshot.resolve(statement.replaces) if statement.replaces else None
+
+    # 1. Where it goes, and what it rests on. That settles the write's authority and origin.
     shown = caller.shown(snapshot)
-    if replaced and statement.predicate is None and shown.require_fact(replaced.id).withheld:
+    replaced = _replaced(snapshot, shown, statement)
+    slot = _slot(builder, shown, statement, replaced)
+    basis, vouched = _parents(builder, statement)
+    _inherit_origin(caller, builder, basis)
+
+    # 2. What it says.
+    internal = slot[1].startswith(ev.OWN_PREDICATES)
+    body, cited = _body(caller, builder, statement, vouched, internal)
+    given = _term(details, snapshot.now)
+    named, remarks = _scope_asked_for(caller, builder, details)
+
+    # 3. What it meets there, and so what it does.
+    met = _Meeting(
+        statement.verb, replaced, *_with_same_value(snapshot, builder.state, slot, value)
+    )
+    _meet_holder(caller, builder, shown, met, slot, cited, named)
+    new = _assertion(builder, details, slot, body, given, basis, met)
+    new_id = builder.id_of(new)
+    builder.events += _planned(builder, new, new_id, met, given != ev.FOREVER or _sets_ttl(details))
+
+    # 4. A value that was there already is only confirmed, and keeps its id.
+    last = builder.events[-1]
+    fact_id = new_id
+    origin: NoteOrigin | None = builder.origin
+    if isinstance(last, ev.Reinforced):
+        fact_id = last.fact
+        origin = caller.log.links.origin_of(snapshot.require_fact(fact_id))
+        if met.holder and met.holder.id == fact_id:
+            met.scope = _scope_confirmed(builder, shown, met.holder, named, remarks)
+    if builder.in_trusted_chain and not internal:
+        remarks += _too_long(builder, new, new_id, value)
+    return Written(
+        stored=value,
+        status="contested" if isinstance(last, ev.Contradicted) else "accepted",
+        accepted=True,
+        action=ev.kind_of(last).removeprefix("fact."),
+        fact_id=fact_id,
+        subject=new.subject,
+        predicate=new.predicate,
+        authority=builder.authority,
+        source=builder.source,
+        trusted=builder.in_trusted_chain,
+        personal=snapshot.head.personal,
+        freshness=freshness_of(new.term, builder.at, snapshot.now),
+        scope=met.scope,
+        remarks=tuple(remarks),
+        origin=None if builder.in_trusted_chain else origin,
+    )
+
+
+def _replaced(snapshot: Snapshot, shown: Snapshot, statement: Statement) -> Fact | None:
+    if not statement.replaces:
+        return None
+    replaced = snapshot.resolve(statement.replaces)
+    if statement.predicate is None and shown.require_fact(replaced.id).withheld:
         # The new note would bear its names.
         raise Refused(Code.AWAITING_REVIEW, waits(replaced.id), replaced.id)
-    subject, predicate = _slot(builder, shown, statement, replaced)
-    basis, vouched = _parents(builder, statement)
-    origin_of = caller.log.links.origin_of
-    parents = filter(None, map(snapshot.notes.own, basis))
-    builder.origin = worst((builder.origin, *filter(None, map(origin_of, parents))))
+    return replaced
+
+
+def _inherit_origin(caller: Caller, builder: WriteBuilder, basis: Sequence[str]) -> None:
+    """A note is no better than the notes that it rests on."""
+    notes = builder.snapshot.notes
+    parents = filter(None, map(notes.own, basis))
+    origins = filter(None, map(caller.log.links.origin_of, parents))
+    builder.origin = worst((builder.origin, *origins))
     # An unknown parent is stored as evidence of forgery, which a personal id must never be.
-    caller.refuse_if_personal(*(name for name in basis if not snapshot.notes.fact(name)))
-    own = _own_evidence(builder, caller.door.name)
+    caller.refuse_if_personal(*(name for name in basis if not notes.fact(name)))
+
+
+def _body(
+    caller: Caller,
+    builder: WriteBuilder,
+    statement: Statement,
+    vouched: Sequence[Evidence],
+    internal: bool,
+) -> tuple[Body, Sequence[Evidence]]:
+    """The checked body, and those pieces of its evidence that cite files."""
+    details, snapshot = statement.details, builder.snapshot
     if details.get("cite") and snapshot.head.personal:
         raise invalid("A personal fact holds in every project, so it cites no file of one.")
     cited = citations.cite(caller.root, details.get("cite"))
-    evidence = (*(details.get("evidence") or (own,)), *cited, *vouched)
+    given = details.get("evidence") or (_own_evidence(builder, caller.door.name),)
+    evidence = (*given, *cited, *vouched)
     if not all(isinstance(item, Evidence) for item in evidence):
         raise invalid("`evidence` is a list of `dent8.Evidence`.")
     if NOT_A_SECRET in evidence:
@@ -239,96 +339,111 @@ def add_statement(caller: Caller, builder: WriteBuilder, statement: Statement) -
         if not builder.authority.trusted:
             raise Refused.of(needs_signature("Overruling the check for secrets"))
         evidence += (NOT_A_SECRET,)
-    body = Body(
-        value, evidence, details.get("reason"), caller.provenance(details.get("provenance"))
-    )
-    internal = predicate.startswith(ev.OWN_PREDICATES)
+    provenance = caller.provenance(details.get("provenance"))
+    body = Body(statement.value, evidence, details.get("reason"), provenance)
     check_body(body, limits.value_bytes(internal))
     if not (builder.authority.trusted or internal):
-        check_not_echo(snapshot, value.text)
+        check_not_echo(snapshot, statement.value.text)
+    return body, cited
 
-    layer, given = builder.state, _term(details, snapshot.now)
-    same_valued, respelt = _with_same_value(snapshot, layer, (subject, predicate), value)
-    verb = statement.verb
-    if cited and verb == "assert" and (old := _cites_otherwise(builder, same_valued, cited)):
-        verb, replaced = "supersede", old
-    named, remarks = named_scope(details, caller.root), []
+
+def _scope_asked_for(
+    caller: Caller, builder: WriteBuilder, details: Details
+) -> tuple[Named, list[str]]:
+    """With a remark, if a note has to go without it."""
+    named = named_scope(details, caller.root)
     if named.parts != EVERYWHERE and not has_scopes(builder):
         if builder.authority.trusted:
             raise needs_upgrade()
-        named = NOTHING
-        remarks.append(NOT_KEPT)
+        return NOTHING, [NOT_KEPT]
     if catching_all(named.parts) and not builder.authority.trusted:
         raise Refused.of(needs_signature("A pattern that matches every call"))
-    holder = _holder_met(layer, verb, (subject, predicate), same_valued, replaced)
-    scope = named.over(_inherited(builder, holder and shown.require_fact(holder.id)))
-    if holder and verb == "assert" and holder in same_valued:
-        knows_better = _knows_better(builder, holder, origin_of(holder))
-        if knows_better or _suggests_anew(builder, holder, scope):
-            verb, replaced = "supersede", holder
+    return named, []
+
+
+def _meet_holder(
+    caller: Caller,
+    builder: WriteBuilder,
+    shown: Snapshot,
+    met: _Meeting,
+    slot: tuple[str, str],
+    cited: Sequence[Evidence],
+    named: Named,
+) -> None:
+    """Fills in `met`. The same value replaces its holder if confirming it would lose something."""
+    if cited and met.verb == "assert":
+        old = _cites_otherwise(builder, met.same_valued, cited)
+        if old:
+            met.verb, met.replaced = "supersede", old
+    holder = met.holder = _holder_met(builder.state, met.verb, slot, met.same_valued, met.replaced)
+    met.scope = named.over(_inherited(builder, holder and shown.require_fact(holder.id)))
+    if holder and met.verb == "assert" and holder in met.same_valued:
+        knows_better = _knows_better(builder, holder, caller.log.links.origin_of(holder))
+        if knows_better or _suggests_anew(builder, holder, met.scope):
+            met.verb, met.replaced = "supersede", holder
+
+
+def _assertion(
+    builder: WriteBuilder,
+    details: Details,
+    slot: tuple[str, str],
+    body: Body,
+    term: ev.Term,
+    basis: tuple[str, ...],
+    met: _Meeting,
+) -> ev.Asserted:
     confidence = details.get("confidence")
-    new = ev.Asserted(
-        subject,
-        predicate,
+    if confidence is None:
+        confidence = CONFIDENCE
+    else:
+        arguments.number(confidence, "confidence", 0, 1000)
+    if not _sets_ttl(details):
+        term = plan.with_default_ttl(builder.state, *slot, term)
+    return ev.Asserted(
+        *slot,
         builder.commit(body),
-        CONFIDENCE if confidence is None else arguments.number(confidence, "confidence", 0, 1000),
-        tuple(item.kind for item in evidence),
-        given if _sets_ttl(details) else plan.with_default_ttl(layer, subject, predicate, given),
+        confidence,
+        tuple(item.kind for item in body.evidence),
+        term,
         basis,
-        plan.returning([*same_valued, *respelt]),
-        as_written(scope),
+        plan.returning([*met.same_valued, *met.respelt]),
+        as_written(met.scope),
     )
-    new_id = builder.id_of(new)
-    events: list[ev.Event] | Refusal = [new]
-    if not builder.proposed and _has_custody(builder, layer, basis):
-        timed = given != ev.FOREVER or _sets_ttl(details)
-        events = plan.plan_statement(
-            layer,
-            verb,
-            new,
-            new_id,
-            builder.authority,
-            builder.at,
-            same_valued,
-            replaced,
-            timed,
-            respelt,
-        )
+
+
+def _planned(
+    builder: WriteBuilder, new: ev.Asserted, new_id: str, met: _Meeting, timed: bool
+) -> list[ev.Event]:
+    if builder.proposed or not _has_custody(builder, builder.state, new.basis):
+        return [new]
+    events = plan.plan_statement(
+        builder.state,
+        met.verb,
+        new,
+        new_id,
+        builder.authority,
+        builder.at,
+        met.same_valued,
+        met.replaced,
+        timed,
+        met.respelt,
+    )
     if isinstance(events, Refusal):
         raise Refused.of(events)
-    builder.events += events
-    last = events[-1]
-    if isinstance(last, ev.Reinforced) and holder and holder.id == last.fact:
-        scope = shown.require_fact(holder.id).scope
-        if builder.in_trusted_chain:
-            scope = named.over(holder.scope)
-            builder.events += rescoping(builder, holder, named)
-        elif holder.trusted and named.over(scope) != scope:
-            remarks.append("The decision keeps its scope. A person changes that: `dent8 scope`.")
-    origin: NoteOrigin | None = builder.origin
-    if isinstance(last, ev.Reinforced):
-        origin = origin_of(snapshot.require_fact(last.fact))
+    return events
+
+
+def _scope_confirmed(
+    builder: WriteBuilder, shown: Snapshot, holder: Fact, named: Named, remarks: list[str]
+) -> Scope:
+    """Only a signer changes a decision's scope by confirming it. Anyone else gets a remark."""
     if builder.in_trusted_chain:
-        origin = None
-    if builder.in_trusted_chain and not internal:
-        remarks += _too_long(builder, new, new_id, value)
-    return Written(
-        stored=value,
-        status="contested" if isinstance(last, ev.Contradicted) else "accepted",
-        accepted=True,
-        action=ev.kind_of(last).removeprefix("fact."),
-        fact_id=last.fact if isinstance(last, ev.Reinforced) else new_id,
-        subject=subject,
-        predicate=predicate,
-        authority=builder.authority,
-        source=builder.source,
-        trusted=builder.in_trusted_chain,
-        personal=snapshot.head.personal,
-        freshness=freshness_of(new.term, builder.at, snapshot.now),
-        scope=scope,
-        remarks=tuple(remarks),
-        origin=origin,
-    )
+        builder.events += rescoping(builder, holder, named)
+        return named.over(holder.scope)
+    scope = shown.require_fact(holder.id).scope
+    if holder.trusted and named.over(scope) != scope:
+        remarks.append("The decision keeps its scope. A person changes that: `dent8 scope`.")
+    return scope
 
 
 def _holder_met(
@@ -418,8 +533,11 @@ def _slot(
     if statement.predicate is not None:
         slot = arguments.slot(statement.subject, statement.predicate)
         if replaced and (replaced.subject, replaced.predicate) != slot:
+            name = short(replaced.id)
+            if replaced.memo:
+                raise invalid(f"{name} is a sentence. `remember` with `replaces` replaces it.")
             where = f"{replaced.subject} {replaced.predicate}"
-            raise invalid(f"{short(replaced.id)} is a fact of {where}, which is another slot.")
+            raise invalid(f"{name} is a fact of {where}. Give that subject and predicate.")
         return slot
     if replaced:
         return replaced.subject, replaced.predicate

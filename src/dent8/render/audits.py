@@ -8,7 +8,8 @@ from dent8.memory.check.audit import Audit, AuditFinding
 from dent8.memory.check.diff import Counts, FactDiff
 from dent8.memory.check.each_source import Reliances
 from dent8.memory.check.whatif import WhatIf
-from dent8.render.facts import counted, ids, line
+from dent8.memory.results import FactNames
+from dent8.render.facts import counted, ids, in_passing, line
 
 _FINDINGS = 50
 
@@ -16,7 +17,7 @@ _FINDINGS = 50
 def whatif(result: WhatIf) -> str:
     without = f"Without {counted(result.removed_writes, 'write')}"
     if not result.changed:
-        lines = [f"{without}, nothing changes{' in that slot' * bool(result.subject)}."]
+        lines = [f"{without}, nothing changes{' there' if result.subject else ''}."]
     elif result.subject:
         lines = [f"{without}, {result.subject} {result.predicate} changes:"]
     else:
@@ -28,7 +29,7 @@ def whatif(result: WhatIf) -> str:
         lines += (f"  {'approved':<15}{line(fact)}" for fact in result.approved[:_FINDINGS])
         if result.approved[_FINDINGS:]:
             lines.append("  `--output json` lists them all.")
-    lines += (text for diff in result.diffs for text in _diff(diff))
+    lines += (text for diff in result.diffs for text in _diff(diff, result.fact_names))
     lines += (f"  stays refused  {line(fact)}" for fact in result.refused)
     if result.truncated:
         lines.append("There is more." if result.subject else "There is more: raise the limit.")
@@ -40,7 +41,7 @@ def _counts(counts: Counts) -> str:
     return f"{counted(counts.trusted, 'trusted fact')} and {counted(counts.notes, 'note')}"
 
 
-def _diff(change: FactDiff) -> Iterator[str]:
+def _diff(change: FactDiff, names: FactNames) -> Iterator[str]:
     diff = change.diff
     yield f"  {diff.kind:<15}{line(change.fact)}"
     then = [
@@ -49,10 +50,10 @@ def _diff(change: FactDiff) -> Iterator[str]:
         diff.flagged and ("flagged" if diff.flagged.counterfactual else "not flagged"),
         diff.scope and f"told {show_scope(diff.scope.counterfactual)}",
         diff.contradicted_by
-        and f"disputed by {ids(diff.contradicted_by.counterfactual) or 'none'}",
+        and f"disputed by {in_passing(diff.contradicted_by.counterfactual, names) or 'none'}",
         diff.superseded_by
         and diff.superseded_by.counterfactual
-        and f"replaced by {ids([diff.superseded_by.counterfactual])}",
+        and f"replaced by {in_passing([diff.superseded_by.counterfactual], names)}",
         diff.evidence_count
         and f"backed by {counted(diff.evidence_count.counterfactual, 'piece')} of evidence",
     ]

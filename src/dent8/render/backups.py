@@ -35,7 +35,7 @@ def recovery(done: Recovery) -> str:
         return f"{came_back} No trusted write is lost, and reads work again."
     lines = [
         f"The log records that {done.accepted_by} accepts the loss. "
-        f"The pin is at trusted write {done.seq}, and reads work again.",
+        f"This machine goes on from signed write {done.seq}, and reads work again.",
     ]
     if done.refilled:
         lines.append(came_back)
@@ -58,7 +58,8 @@ def recovery(done: Recovery) -> str:
     if done.erased:
         lines.append(f"Erased again: {counted(len(done.erased), 'fact')}.")
     lines += (
-        f"This key cannot erase {short(fact)} again. An owner must run: dent8 erase {short(fact)}"
+        "An erased fact is back, and this key cannot erase it. An owner must run: "
+        f"dent8 erase {short(fact)}"
         for fact in done.unerased
     )
     if done.log_key:

@@ -12,7 +12,7 @@ _SPELT_OUT = 20
 
 def effects(foreseen: Effects) -> list[str]:
     lines = [
-        f"Promotes its rival {named(fact)}, which agents will be told in its place."
+        f"Promotes {named(fact)}, which disputed it. Agents will be told that instead."
         for fact in foreseen.promoted
     ]
     for one in foreseen.narrowed:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from dent8.core.body import Value
-from dent8.core.fact import FILES, MEMO_PREDICATES, WITHHELD, Freshness, Lifecycle, short
+from dent8.core.custody import Cause
+from dent8.core.fact import FILES, MEMO_PREDICATES, WITHHELD, Freshness, Kind, Lifecycle, short
 from dent8.core.fact_text import show_patterns, show_place, show_value
 from dent8.core.hidden import visible
 from dent8.core.origins import NoteOrigin
@@ -12,9 +13,11 @@ from dent8.core.scope import EVERYWHERE, Scope
 from dent8.core.times import show_time
 from dent8.memory.citations import doubt
 from dent8.memory.results import (
+    NAMED,
     Change,
     ClosePairs,
     Conflicts,
+    FactNames,
     HistoryEvent,
     Listing,
     Receipt,
@@ -34,6 +37,18 @@ _FATES = {
     NoteOrigin.OUTSIDE: "It is a note, and it waits for a person: it may rest on content from "
     "outside the repository, so no other session can read it until they keep it.",
 }
+CAUSES: dict[str | None, str] = {
+    Cause.FORGED_PATH: "It claimed a write path that its writer does not hold.",
+    Cause.ORPHAN: "It says that it was derived, and names nothing that it came from.",
+    Cause.BROKEN_CHAIN: "It rests on a record that is unknown or held back.",
+    Cause.UNTRUSTED_ROOT: "Its write path is not one that this project trusts as a root.",
+    Cause.HIDDEN_TEXT: "It holds text that a reader cannot see.",
+    Cause.ORDERED: "A signer put it in quarantine.",
+    Cause.COMPROMISED_KEY: "It was signed by a key that is revoked as compromised.",
+    Cause.ANCESTOR: "It rests on a record that a signer put in quarantine.",
+}
+_VERBS = {"contradicted": "Disputed with", "superseded": "Replaced with", "used": "Recorded use of"}
+_REASONS = {"slot_moved_on": "the fact changed meanwhile"}
 _IN_A_LIST = 1000  # characters of a value; `explain` shows it whole
 _TREE_DEPTH = 12
 _MOST_READS = 10
@@ -80,7 +95,7 @@ def marks(fact: Summary) -> Iterator[str]:
     if fact.origin in (NoteOrigin.LOCAL, NoteOrigin.OUTSIDE):
         yield fact.origin
     if fact.other_branch:
-        yield f"from the unmerged branch {show_value(Value('text', fact.other_branch))}"
+        yield f"from the unmerged branch {quoted_text(fact.other_branch)}"
     if fact.scope != EVERYWHERE:
         yield scope_mark(fact.scope)
     if fact.scope.has_patterns and not fact.trusted:
@@ -100,7 +115,7 @@ def doubts(fact: Summary) -> Iterator[str]:
     if fact.freshness in (Freshness.STALE, Freshness.NOT_YET_VALID):
         yield fact.freshness.replace("_", " ")
     if fact.contradicts:
-        yield f"rival of {short(fact.contradicts)}"
+        yield "disputes another fact"
     if lost := doubt(fact.citations):
         yield lost
     if fact.flag:
@@ -110,6 +125,17 @@ def doubts(fact: Summary) -> Iterator[str]:
 def ids(names: Sequence[str], most: int = 8) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(short, names[:most])) + rest
+
+
+def in_passing(fact_ids: Sequence[str], names: FactNames) -> str:
+    """The first few, each by its text and its id."""
+    said = (f"{names.get(one, 'a fact')} ({short(one)})" for one in fact_ids[:NAMED])
+    rest = f" and {len(fact_ids) - NAMED:,} more" if fact_ids[NAMED:] else ""
+    return ", ".join(said) + rest
+
+
+def quoted_text(text: str) -> str:
+    return show_value(Value("text", text))
 
 
 def listing(found: Listing, empty: str) -> str:
@@ -134,7 +160,7 @@ def _shown_once(text: str, said: set[str]) -> str:
     if text in said and len(text) > _REPEATED:
         return f"{show_value(Value('text', text[:_REPEATED] + '…'))} (as above)"
     said.add(text)
-    return show_value(Value("text", text))
+    return quoted_text(text)
 
 
 def conflicts(found: Conflicts) -> str:
@@ -168,7 +194,7 @@ def diff(changes: Sequence[Change]) -> str:
     """As `git diff --word-diff` marks it."""
     forms = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
     marked = " ".join(forms[change.kind].format(change.text) for change in changes)
-    return show_value(Value("text", marked))
+    return quoted_text(marked)
 
 
 def not_among(facts: Sequence[Summary], related: Sequence[Related]) -> list[Summary]:
@@ -179,8 +205,9 @@ def not_among(facts: Sequence[Summary], related: Sequence[Related]) -> list[Summ
 def receipt(fact: Receipt) -> str:
     replaced = "Replaced by" if fact.label == "closed" else "Followed by"
     rows = [
-        *(("After", show_value(Value("text", text))) for text in fact.conditions),
+        *(("After", quoted_text(text)) for text in fact.conditions),
         ("Trust", fact.custody.verdict),
+        ("Held", CAUSES.get(fact.held)),
         ("Written", f"{show_time(fact.recorded_at)} as {fact.write_path}"),
         *(_session(fact.written_in, fact.fact_id) if fact.written_in else ()),
         ("Valid from", fact.valid_from and show_time(fact.valid_from)),
@@ -190,9 +217,9 @@ def receipt(fact: Receipt) -> str:
         ("Branch", fact.provenance and visible(fact.provenance.branch or "")),
         ("Backed by", fact.corroboration > 1 and f"{fact.corroboration} sources"),
         ("Withstood", fact.survived_challenges and counted(fact.survived_challenges, "challenge")),
-        ("Replaces", ids(fact.supersedes)),
-        (replaced, fact.superseded_by and short(fact.superseded_by)),
-        ("Dependants", ids(fact.dependants)),
+        ("Replaces", in_passing(fact.supersedes, fact.fact_names)),
+        (replaced, fact.superseded_by and in_passing([fact.superseded_by], fact.fact_names)),
+        ("Dependants", in_passing(fact.dependants, fact.fact_names)),
         *(("Disputed by", line(rival)) for rival in fact.rivals),
         *(("Also holds", line(other)) for other in fact.others),
         *(("Vouches for", line(note)) for note in fact.custody.cited),
@@ -233,9 +260,9 @@ def _tree(basis: Sequence[str], known: dict[str, Summary], truncated: bool) -> I
             why = "explain it for more" if truncated else "not in the log"
             yield f"{stem}{short(name)} ({why})"
         elif name in drawn:
-            yield f"{stem}{short(name)} (shown above)"
+            yield f"{stem}{named(parent)}, shown above"
         elif len(indent) > 3 * _TREE_DEPTH:
-            yield f"{stem}{short(name)} (explain it for more)"
+            yield f"{stem}{named(parent)}: explain it for more"
         else:
             drawn.add(name)
             yield f"{stem}{line(parent)} via {parent.write_path}"
@@ -245,21 +272,29 @@ def _tree(basis: Sequence[str], known: dict[str, Summary], truncated: bool) -> I
 def replay(history: Replay) -> str:
     earlier = history.event_count - len(history.events)
     skipped = [f"({counted(earlier, 'earlier event')} not shown)"] if earlier else []
-    return "\n".join([*skipped, *map(event, history.events), f"Now: {line(history.current)}"])
+    events = (_event(one, history.fact_names) for one in history.events)
+    return "\n".join([*skipped, *events, f"Now: {line(history.current)}"])
 
 
-def event(happened: HistoryEvent) -> str:
+def _event(happened: HistoryEvent, names: FactNames) -> str:
     details = happened.details
+    text = names.get(happened.fact_id)
+    if happened.stored and happened.kind is Kind.CHALLENGE_REJECTED:
+        # Its value is the challenger's, which is shown whole.
+        names = names | {details.get("by", ""): show_value(happened.stored)}
+    elif happened.stored:
+        text = show_value(happened.stored)
+    reason = details.get("reason")
     parts = [
         f"{show_time(happened.recorded_at)}  {happened.kind:<23} {short(happened.fact_id)}",
         f" {happened.source} ({happened.authority})",
-        happened.stored and show_value(happened.stored),
+        text,
         details.get("applies"),
-        details.get("by") and f"by {short(details['by'])}",
-        details.get("reason") and f"[{details['reason']}]",
-        details.get("text") and show_value(Value("text", details["text"])),
+        details.get("by") and f"by {in_passing([details['by']], names)}",
+        reason and f"[{_REASONS.get(reason, reason)}]",
+        details.get("text") and quoted_text(details["text"]),
     ]
-    return " ".join(str(part) for part in parts if part)
+    return " ".join(filter(None, parts))
 
 
 def written(result: Written) -> str:
@@ -269,15 +304,11 @@ def written(result: Written) -> str:
         who += " in your personal memory"
     if result.status == "quarantined":
         advice = "Nothing reads it until a person approves it in `dent8 review`."
-        return f"Quarantined ({result.code}): {what} {who}\n{advice}"
+        cause = CAUSES.get(result.code)
+        why = f"{cause} " if cause else ""
+        return f"Quarantined ({result.code}): {what} {who}\n{why}{advice}"
     new = result.action in ("asserted", "superseded", "contradicted")
-    verb = {
-        "contradicted": "Disputed with",
-        "superseded": "Replaced with",
-        "used": "Recorded use of",
-    }
-    lead = ("Signed" if result.trusted else "Noted") if result.action == "asserted" else None
-    lines = [f"{lead or verb.get(result.action) or result.action.capitalize()} {what} {who}"]
+    lines = [f"{_verb(result)} {what} {who}"]
     if result.scope.place != EVERYWHERE:
         verb_for = "It applies" if result.trusted else "It is meant to apply"
         lines.append(f"{verb_for} {show_place(result.scope)}.")
@@ -290,9 +321,9 @@ def written(result: Written) -> str:
     lines += result.remarks
     shown = {result.fact_id, *(fact.fact_id for fact in result.stands)}
     if closed := [name for name in result.closed if name not in shown]:
-        lines.append(f"Closed: {ids(closed)}")
+        lines.append(f"Closed: {in_passing(closed, result.fact_names)}")
     if flagged := [name for name in result.flagged if name != result.fact_id]:
-        lines.append(f"Flagged, as they rest on it: {ids(flagged)}")
+        lines.append(f"Flagged, as they rest on it: {in_passing(flagged, result.fact_names)}")
     if result.freshness is Freshness.STALE:
         lines.append("Its time has run out already, so it is in no brief.")
     elif result.freshness is Freshness.NOT_YET_VALID:
@@ -301,8 +332,7 @@ def written(result: Written) -> str:
     else:
         lines += map(_still_there, result.stands)
     for fact in result.ended:
-        stood = statement(fact.subject, fact.predicate, fact.stored)
-        lines.append(f"Also ended: {stood} ({short(fact.fact_id)}), which stood until that began.")
+        lines.append(f"Also ended: {named(fact)}, which stood until that began.")
     lines += (f"The scanner warns: {warning}" for warning in result.warnings)
     lines += (f"Similar: {line(fact)}" for fact in not_among(result.similar, result.related))
     for other in result.related:
@@ -313,6 +343,12 @@ def written(result: Written) -> str:
     if result.origin and (new or still_held):
         lines.append(_FATES[result.origin])
     return "\n".join(lines)
+
+
+def _verb(result: Written) -> str:
+    if result.action == "asserted":
+        return "Signed" if result.trusted else "Noted"
+    return _VERBS.get(result.action, result.action.capitalize())
 
 
 def _still_there(fact: Summary) -> str:

@@ -5,9 +5,9 @@ from collections import Counter
 
 from dent8.core.body import Value
 from dent8.core.hidden import visible
-from dent8.memory.transfer.capture import Captured
+from dent8.memory.transfer.capture import Captured, CapturedLine
 from dent8.memory.transfer.import_run import Imported, ImportedRule
-from dent8.render.facts import counted, scope_mark, statement
+from dent8.render.facts import CAUSES, counted, scope_mark, statement
 
 _EXCERPT = 120
 _WAITING = {"added", "changed", "proposed"}
@@ -22,7 +22,7 @@ def captured(done: Captured) -> str:
     }
     said = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     lines = [f"Read {counted(done.total, 'line')}: {said}." if said else "Nothing to capture."]
-    lines += (f"{visible(line.message)} [{line.code}]" for line in done.results if line.code)
+    lines += (_not_accepted(line) for line in done.results if line.code)
     lines += (f"Line {line.line}: {remark}" for line in done.results for remark in line.remarks)
     if done.kept_failed and not done.consumed:
         lines.append("No line is a proposal, so the file is left as it was.")
@@ -39,6 +39,13 @@ def captured(done: Captured) -> str:
             f"Mend that file, then run: dent8 capture {file} --consume"
         )
     return "\n".join(lines)
+
+
+def _not_accepted(line: CapturedLine) -> str:
+    said = visible(line.message)
+    if line.fact_id and line.code in CAUSES:
+        said += f" {CAUSES[line.code]}"
+    return f"{said} [{line.code}]"
 
 
 def imported(done: Imported) -> str:

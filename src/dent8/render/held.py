@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from dent8.core.body import Value
 from dent8.core.fact import short
-from dent8.core.fact_text import show_value
 from dent8.memory.review.inbox import Item
 from dent8.memory.review.keeping import Kept
 from dent8.render import review
-from dent8.render.facts import counted, statement
+from dent8.render.facts import counted, named, quoted_text, statement
 
 
 def note(item: Item) -> str:
@@ -21,9 +19,9 @@ def note(item: Item) -> str:
         held = item.holder
         lines.append(f"In place of: {statement(held.subject, held.predicate, held.stored)}")
     if item.reason:
-        lines.append(f"Reason: {show_value(Value('text', item.reason))}")
+        lines.append(f"Reason: {quoted_text(item.reason)}")
     lines += (f"{name}: {text}" for name, text in review.terms(item) if text)
-    branch = f" on {show_value(Value('text', item.branch))}" if item.branch else ""
+    branch = f" on {quoted_text(item.branch)}" if item.branch else ""
     lines.append(f"By {fact.source}{branch}, {review.written_after(item)} ({short(item.id)})")
     return "\n   ".join(lines)
 
@@ -44,10 +42,7 @@ def offer(notes: Sequence[str], unshown: int) -> str:
 
 
 def kept(result: Kept) -> str:
-    lines = [
-        f"Kept {statement(fact.subject, fact.predicate, fact.stored)} ({short(fact.fact_id)})"
-        for fact in result.notes
-    ]
+    lines = [f"Kept {named(fact)}" for fact in result.notes]
     lines += (f"Closed {review.named_with_source(fact)}" for fact in result.closed)
     if result.notes and not result.remarks:
         lines.append("Later sessions here are given what you keep, as a note and no decision.")

@@ -10,7 +10,7 @@ from dent8.memory.acts import VERBS, Act
 from dent8.memory.history import History, Logged
 from dent8.memory.news import News
 from dent8.memory.post.items import Answer, LetterItem
-from dent8.render.facts import counted
+from dent8.render.facts import counted, quoted_text
 
 _ACTS_OF_A_WRITE = 10
 _REASON_CHARACTERS = 300
@@ -102,7 +102,7 @@ def card_lines(item: LetterItem) -> Iterator[str]:
     for act in item.acts:
         yield f"It asks to {VERBS[act.verb]} {act.says}."
         if act.reason:
-            yield f"  Reason: {show_value(Value('text', act.reason))}"
+            yield f"  Reason: {quoted_text(act.reason)}"
         yield from (f"  {line}" for line in act.details)
     if item.signed_by:
         yield f"Agreed to by {' and '.join(item.signed_by)}."

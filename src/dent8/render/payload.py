@@ -52,6 +52,7 @@ def plain(item: object) -> Any:
         return {"kind": item.kind, item.kind: item.text, "display": show_value(item)}
     if isinstance(item, msgspec.Struct):
         item = msgspec.structs.asdict(item)
+        item.pop("fact_names", None)
         if "stored" in item:
             erased = {"kind": "redacted", "display": "(erased)"} if item.get("erased") else None
             item["value"] = item.pop("stored") or erased

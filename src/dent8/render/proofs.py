@@ -1,17 +1,18 @@
 """What a receipt shows, as text."""
 
 from dent8.core.fact import short
-from dent8.core.fact_text import show_scope, show_value
+from dent8.core.fact_text import show_scope
 from dent8.core.hidden import visible
 from dent8.core.scope import EVERYWHERE
 from dent8.core.times import MAX_TIME, show_time
 from dent8.memory.witnessed.proved import Proved
+from dent8.render.facts import statement
 
 
 def proved(fact: Proved) -> str:
-    value = show_value(fact.stored) if fact.stored else ""
+    said = statement(fact.subject, fact.predicate, fact.stored, whole=True)
     lines = [
-        f"Proved {short(fact.fact_id)}: {fact.subject} {fact.predicate} = {value}",
+        f"Proved {short(fact.fact_id)}: {said}",
         f"Signed by {fact.source} at {fact.authority}, dated {show_time(fact.signed_at)}, "
         f"under a grant from {fact.granted_by} to the key {fact.fingerprint}.",
     ]

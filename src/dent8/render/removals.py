@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from dent8.core.body import Value
 from dent8.core.events import EDIT
 from dent8.core.fact import short
-from dent8.core.fact_text import show_scope, show_value
+from dent8.core.fact_text import show_scope
 from dent8.core.hidden import visible
 from dent8.memory.erasure.erase import Erasure
 from dent8.memory.results import Summary
 from dent8.memory.review.cascade import Cascade, Isolated
 from dent8.memory.review.withdrawing import Withdrawn
-from dent8.render.facts import counted, ids, line
+from dent8.render.facts import counted, ids, in_passing, line, quoted_text, statement
 
 _SPELT_OUT = 20
 _LISTED = 50
-_OUTRANK = "Flagged for review, as they are beyond this writer"
+_OUTRANK = "Flagged for review, as this writer may not withdraw them"
 _NOT_SEARCHED = (
     "Notes and files that quote the text may remain here: it is gone, so they were not looked for. "
     "To find such notes, run `dent8 facts --all --limit 100000 | grep -i WORD`, and read the "
@@ -26,25 +25,34 @@ _NOT_SEARCHED = (
 def cascade(result: Cascade) -> str:
     facts = counted(len(result.retracted), "fact")
     if result.status == "accepted":
-        flagged = [f"{_OUTRANK}: {ids(result.flagged)}"] if result.flagged else []
-        return "\n".join([f"Retracted {facts}: {ids(result.retracted)}", *flagged, *result.remarks])
+        names = {node.fact.fact_id: _said(node.fact) for node in result.graph.nodes}
+        lines = [f"Retracted {facts}: {in_passing(result.retracted, names)}"]
+        if result.flagged:
+            lines.append(f"{_OUTRANK}: {in_passing(result.flagged, names)}")
+        return "\n".join([*lines, *result.remarks])
     by_fate = {
         fate: [node.fact for node in result.graph.nodes if node.fate == fate]
         for fate in ("retracted", "flagged")
     }
     lead = f"At {result.graph.authority}, this retracts {facts}:"
     lines = [*_section(lead, by_fate["retracted"], len(result.retracted))]
-    lead = "It only flags these, which are beyond this writer:"
+    lead = "It only flags these, which this writer may not retract:"
     return "\n".join([*lines, *_section(lead, by_fate["flagged"], len(result.flagged))])
+
+
+def _said(fact: Summary) -> str:
+    return statement(fact.subject, fact.predicate, fact.stored)
 
 
 def isolated(result: Isolated) -> str:
     below = [name for name in result.quarantined if name != result.fact_id]
     lines = [f"Quarantined {line(result.fact).partition(' ')[2]}"]
     if below:
-        lines.append(f"With {counted(len(below), 'dependant')}: {ids(below)}")
+        lines.append(
+            f"With {counted(len(below), 'dependant')}: {in_passing(below, result.fact_names)}"
+        )
     if result.flagged:
-        lines.append(f"{_OUTRANK}: {ids(result.flagged)}")
+        lines.append(f"{_OUTRANK}: {in_passing(result.flagged, result.fact_names)}")
     lines += result.remarks
     lines += _section("These decisions came from it, and still stand:", result.decisions)
     if result.decisions:
@@ -99,7 +107,7 @@ def erasure(result: Erasure) -> str:
     elif preview:
         lines = [*_section(f"This erases {records}, for good:", result.facts, len(result.erased))]
     else:
-        lines = [f"Erased {records}: {ids(result.erased, _SPELT_OUT)}"]
+        lines = [f"Erased {records} ({ids(result.erased, _SPELT_OUT)}). The text is gone for good."]
     taken_out = "It takes the text out of" if preview else "Took the text out of"
     lines += (f"{taken_out} {visible(path)}." for path in result.cleared)
     lines += _in_files(result, preview)
@@ -116,7 +124,10 @@ def erasure(result: Erasure) -> str:
         for scope in result.scopes[:_SPELT_OUT]
     )
     if result.damaged:
-        lines.append("Its stored text is damaged, so copies cannot be found. Erase its slot too.")
+        lines.append(
+            "Its stored text is damaged, so copies cannot be found. "
+            "Look for them by hand, and erase each."
+        )
     if result.erased_before:
         lines.append(_NOT_SEARCHED)
     if not preview:
@@ -147,7 +158,7 @@ def _in_files(result: Erasure, preview: bool) -> Iterator[str]:
 
 def _shared_words(result: Erasure) -> Iterator[str]:
     for shared in result.shared_words:
-        words = show_value(Value("text", shared.text))
+        words = quoted_text(shared.text)
         yield f"{words} stands over it, and stays in {counted(len(shared.fact_ids), 'other rule')}:"
         yield from (f"  {line(fact)}" for fact in shared.facts)
         if shared.fact_ids[len(shared.facts) :]:

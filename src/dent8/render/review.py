@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from dent8.core.body import Evidence, Value
-from dent8.core.custody import Cause
 from dent8.core.errors import Code
 from dent8.core.events import EDIT
 from dent8.core.fact import MEMO_PREDICATES, MEMO_SUBJECT, Lifecycle, short
-from dent8.core.fact_text import show_patterns, show_place, show_value
+from dent8.core.fact_text import clipped, show_patterns, show_place, show_value
 from dent8.core.hidden import find_hidden, visible, without_invisible
 from dent8.core.origins import NoteOrigin
 from dent8.core.outside_reads import in_words
@@ -22,7 +21,20 @@ from dent8.memory.review.decide import Decision, Judged
 from dent8.memory.review.inbox import Inbox, Item
 from dent8.memory.review.undo import Undone
 from dent8.render import history, review_files
-from dent8.render.facts import counted, diff, doubts, ids, line, marks, named, not_among, statement
+from dent8.render.facts import (
+    CAUSES,
+    counted,
+    diff,
+    doubts,
+    ids,
+    in_passing,
+    line,
+    marks,
+    named,
+    not_among,
+    quoted_text,
+    statement,
+)
 
 _ROW = 400  # characters of an item that a list of many may show
 _SPELT_OUT = 5
@@ -33,22 +45,12 @@ _CHOICES = {
     Waiting.ALARM: "Either answer dismisses it.",
     Waiting.REOPENED: "Approve restores it; reject leaves it closed.",
     Waiting.PROPOSAL: "It has no effect yet. Approving signs it as a decision.",
-    Waiting.DISPUTE: "Approve lets it win; reject keeps the holder.",
+    Waiting.DISPUTE: "Approve lets it win; reject keeps what stands.",
     Waiting.FLAGGED: "Approve keeps it; reject retracts it.",
     Waiting.STALE: "Approve renews it; reject expires it.",
     Waiting.BRANCH: "Its branch has ended. Approve keeps it for all branches; reject expires it.",
     Waiting.NOTE: "Approve signs it into the brief.",
     Waiting.QUARANTINE: "Nothing reads it. Approve signs it afresh.",
-}
-CAUSES: dict[str | None, str] = {
-    Cause.FORGED_PATH: "It claimed a write path that its writer does not hold.",
-    Cause.ORPHAN: "It says that it was derived, and names nothing that it came from.",
-    Cause.BROKEN_CHAIN: "It rests on a record that is unknown or held back.",
-    Cause.UNTRUSTED_ROOT: "Its write path is not one that this project trusts as a root.",
-    Cause.HIDDEN_TEXT: "It holds text that a reader cannot see.",
-    Cause.ORDERED: "A signer put it in quarantine.",
-    Cause.COMPROMISED_KEY: "It was signed by a key that is revoked as compromised.",
-    Cause.ANCESTOR: "It rests on a record that a signer put in quarantine.",
 }
 
 
@@ -86,7 +88,7 @@ def choices(item: Item) -> str:
     fact = item.fact
     unpushed = fact and fact.held == Code.AWAITING_REVIEW and fact.authority.trusted
     if unpushed and item.holder and not item.wants:
-        return "It was signed and not pushed. Approve replaces the holder; reject keeps it."
+        return "It was signed and not pushed. Approve replaces what stands; reject keeps that."
     if fact and fact.held == Code.OUTSIDE_ORIGIN:
         signs = "" if item.wants else " Approve signs it as a decision."
         does = item.wants or "replace"
@@ -105,9 +107,7 @@ def choices(item: Item) -> str:
 
 
 def _briefly(value: Value | None) -> str:
-    if value and len(value.text) > _BRIEF:
-        value = Value("text", value.text[:_BRIEF] + "…")
-    return show_value(value)
+    return show_value(value and clipped(value, _BRIEF))
 
 
 def draft(item: Item) -> str | None:
@@ -139,7 +139,7 @@ def row(item: Item) -> str | None:
     plain = plain and not any(other.diff for other in item.related)
     if not (fact and plain) or item.hidden or item.damaged or (fact.flag and not item.fallen):
         return None
-    details = [fact.source, item.branch and f"on {_quoted(item.branch)}", *doubts(fact)]
+    details = [fact.source, item.branch and f"on {quoted_text(item.branch)}", *doubts(fact)]
     details.append(written_after(item))
     details += (f"{name.lower()}: {text}" for name, text in terms(item) if text)
     details += (f"near {_briefly(other.fact.stored)}" for other in item.related[:1])
@@ -151,7 +151,7 @@ def row(item: Item) -> str | None:
 def _rows(item: Item) -> Iterator[tuple[str, str | None]]:
     fact = item.fact
     if item.holder:
-        yield "Holder" if fact and not item.wants else "About", line(item.holder)
+        yield "Stands now" if fact and not item.wants else "About", line(item.holder)
     if fact is None:
         return
     yield "Differs", diff(item.diff) if item.diff else None
@@ -161,13 +161,14 @@ def _rows(item: Item) -> Iterator[tuple[str, str | None]]:
     yield "Scanner", "It warned of this text." if fact.flag and not fact.flag.basis else None
     yield "Rested on", line(item.fallen) if item.fallen else None
     yield "Closed by", item.closed_by and f"{item.closed_by}, whose key is compromised"
-    branch = f", on branch {_quoted(item.branch)}" if item.branch else ""
+    branch = f", on branch {quoted_text(item.branch)}" if item.branch else ""
     yield "Written", f"{show_time(fact.recorded_at)} as {fact.write_path}{branch}"
     yield "Origin", written_after(item)
-    yield "Reason", item.reason and _quoted(item.reason)
+    yield "Reason", item.reason and quoted_text(item.reason)
     yield from terms(item)
-    yield "Rests on", ids(fact.basis)
-    yield "Duplicates", ids(item.duplicates) and f"{ids(item.duplicates)}; decided with it"
+    yield "Rests on", in_passing(fact.basis, item.fact_names)
+    if item.duplicates:
+        yield "Duplicates", f"The same words ({ids(item.duplicates)}); decided with it"
     for piece in item.cited:
         yield from _cited(piece)
     for number, other in enumerate(item.related, 1):
@@ -175,12 +176,13 @@ def _rows(item: Item) -> Iterator[tuple[str, str | None]]:
         yield "Differs", diff(other.diff) if other.diff else None
     yield from (("Similar", line(other)) for other in not_among(item.similar, item.related))
     yield from (("Pushes out", line(other)) for other in item.pushes_out[:_SPELT_OUT])
-    yield "Pushes out", ids([other.fact_id for other in item.pushes_out[_SPELT_OUT:]])
+    if item.pushes_out[_SPELT_OUT:]:
+        yield "Pushes out", f"and {len(item.pushes_out) - _SPELT_OUT:,} more"
     yield "Brief", None if item.fits else "It will not fit. `search` will find it."
 
 
 def _cited(piece: CitedLines) -> Iterator[tuple[str, str]]:
-    yield "Cites", _quoted(piece.file)
+    yield "Cites", quoted_text(piece.file)
     for number, text in enumerate(piece.lines, piece.first):
         yield "", f"{number:>4} > {visible(text)}"
     if piece.more:
@@ -201,9 +203,9 @@ def written_after(item: Item) -> str | None:
 def terms(item: Item) -> Iterator[tuple[str, str | None]]:
     """What an approval signs besides the value."""
     fact = item.fact
-    if fact and fact.predicate.startswith(MEMO_PREDICATES) and not _has_plain_names(fact):
-        yield "Filed under", visible(f"{fact.subject} {fact.predicate}")
-    yield "Details", " ".join(map(_quoted, item.details))
+    if fact and fact.predicate.startswith(MEMO_PREDICATES) and not fact.trusted:
+        yield "Filed under", _chosen_names(fact)
+    yield "Details", " ".join(map(quoted_text, item.details))
     yield "Ended", _ended(item.ended)
     old = item.in_force.scope if item.in_force else EVERYWHERE
     if item.narrows and item.scope.tells_fewer(old):
@@ -222,13 +224,15 @@ def terms(item: Item) -> Iterator[tuple[str, str | None]]:
     for piece in item.evidence:
         if fact and not _names_the_door(piece, fact):
             parts = filter(None, (piece.locator, piece.summary, _odd_digest(piece)))
-            yield "Evidence", " ".join(map(_quoted, parts))
+            yield "Evidence", " ".join(map(quoted_text, parts))
 
 
-def _has_plain_names(fact: Summary) -> bool:
+def _chosen_names(fact: Summary) -> str | None:
     """A sentence is shown without its names, so any that a writer chose must be said."""
-    is_opaque = re.fullmatch("[0-9a-f]{12}", fact.predicate.removeprefix(MEMO_PREDICATES))
-    return fact.trusted or bool(is_opaque and fact.subject == MEMO_SUBJECT)
+    is_generated = re.fullmatch("[0-9a-f]{12}", fact.predicate.removeprefix(MEMO_PREDICATES))
+    if not is_generated:
+        return visible(f"{fact.subject} {fact.predicate}")
+    return None if fact.subject == MEMO_SUBJECT else visible(fact.subject)
 
 
 def _changes_place(item: Item) -> bool:
@@ -242,7 +246,7 @@ def _changes_place(item: Item) -> bool:
 
 def _ended(branches: Sequence[EndedBranch]) -> str:
     said = [
-        f"{_quoted(branch.name)} {'is merged' if branch.merged else 'is gone'}"
+        f"{quoted_text(branch.name)} {'is merged' if branch.merged else 'is gone'}"
         for branch in branches[:_SPELT_OUT]
     ]
     if branches[_SPELT_OUT:]:
@@ -262,10 +266,6 @@ def _odd_digest(piece: Evidence) -> str | None:
 
 def _writer(fact: Summary) -> str:
     return f"({', '.join((fact.authority, fact.source, short(fact.fact_id), *marks(fact)))})"
-
-
-def _quoted(text: str) -> str:
-    return show_value(Value("text", text))
 
 
 def judged(result: Judged) -> str:

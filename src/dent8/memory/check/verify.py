@@ -30,6 +30,7 @@ from dent8.log.indexes import indexed_size
 from dent8.log.replay import Refold
 from dent8.log.scratch import ROWS_IN_MEMORY, Scratch, digest_of_document
 from dent8.log.signatures_ahead import SignaturesAhead
+from dent8.log.snapshot import Snapshot
 from dent8.log.walk import (
     Damage,
     Fault,
@@ -50,6 +51,7 @@ from dent8.memory.check.new_entries import (
     WhyFull,
     check_new,
 )
+from dent8.memory.refusal_texts import safe_text
 from dent8.memory.results import Result
 from dent8.memory.witnessed.report import witness_report
 from dent8.memory.witnessed.status import WitnessStatus, alarm_of
@@ -323,7 +325,7 @@ class _LogCheck:
         self._check_erasures()
         # 3. The chain still runs through the write that this machine pinned.
         if not self._pinned:
-            message = f"The trusted chain stops short of write {self.pin.seq}, which was pinned."
+            message = f"The signed writes stop short of write {self.pin.seq}, seen here before."
             self.findings.add(Found.PIN_ROLLBACK, message)
         elif self.pin.restored:
             message = "A restore has lost history. An owner can accept that with `dent8 recover`."
@@ -381,7 +383,7 @@ class _LogCheck:
         if stored.seq == pin.seq:
             self._pinned = True
             if write_id != pin.head or pin.entry not in (None, stored.hash.hex()):
-                message = "The log up to here is not the one that this machine pinned."
+                message = "The log up to here is not the one that this machine has seen."
                 self.findings.add(Found.PIN_MISMATCH, message, stored.position)
 
     def _check_erasures(self) -> None:
@@ -412,20 +414,36 @@ class _LogCheck:
         """A report is often passed on, so it has no name that came from outside."""
         snapshot = for_an_agent(self.refold.snapshot, _is_from_outside)
         for fact in (fact for layer in snapshot.notes.layers for fact in layer.facts()):
-            name = f"{fact.subject} {fact.predicate} ({short(fact.id)})"
-            if fact.withheld:
-                name = f"a note from outside (see `dent8 explain {short(fact.id)}`)"
             if fact.believed and fact.flag and fact.flag.basis:
-                self.advisories.add(
-                    Found.TAINTED, f"{name} rests on {short(fact.flag.basis)}, which fell."
-                )
+                name, basis = _named(snapshot, fact.id), _named(snapshot, fact.flag.basis)
+                self.advisories.add(Found.TAINTED, f"{name} rests on {basis}, which fell.")
             elif fact.believed and fact.flag:
-                self.advisories.add(Found.CONTENT_FLAGGED, f"The scanner warned of {name}.")
+                message = f"The scanner warned of {_named(snapshot, fact.id)}."
+                self.advisories.add(Found.CONTENT_FLAGGED, message)
             if fact.unearned and fact.closed_by:
-                message = (
-                    f"{name} had several signers, and {fact.closed_by.source} alone replaced it."
-                )
+                name, closer = _named(snapshot, fact.id), fact.closed_by.source
+                message = f"{name} had several signers, and {closer} alone replaced it."
                 self.advisories.add(Found.UNEARNED_SUPERSESSION, message)
+
+
+def _named(snapshot: Snapshot, fact_id: str) -> str:
+    """A sentence has no name, so it is quoted. A note is not, since it may be held from agents."""
+    fact, name = snapshot.notes.fact(fact_id), short(fact_id)
+    if fact is None:
+        return f"an unknown fact ({name})"
+    if fact.withheld:
+        return f"a note from outside (see `dent8 explain {name}`)"
+    if not fact.memo:
+        return f"{fact.subject} {fact.predicate} ({name})"
+    if fact.erased:
+        return f"an erased sentence ({name})"
+    if not fact.trusted:
+        return f"a note, which this report does not quote (see `dent8 explain {name}`)"
+    is_warned_of = fact.warning or (fact.flag and not fact.flag.basis)
+    text = None if is_warned_of else safe_text(snapshot, fact_id)
+    if text is None:
+        return f"a decision that is not safe to quote here (see `dent8 explain {name}`)"
+    return f"{text} ({name})"
 
 
 def _shows_damage(error: Refused) -> bool:

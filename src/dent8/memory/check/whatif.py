@@ -1,6 +1,6 @@
 """`whatif`: memory as it would be without some writes, beside memory as it is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 
@@ -20,8 +20,8 @@ from dent8.memory import arguments
 from dent8.memory.as_of import AsOf, nothing_known
 from dent8.memory.caller import Caller
 from dent8.memory.check.diff import Counts, FactDiff, FoldComparison, SlotDiff, compare
-from dent8.memory.describe import outline
-from dent8.memory.results import Result, Summary
+from dent8.memory.describe import names_of, outline
+from dent8.memory.results import NAMED, FactNames, Result, Summary
 from dent8.memory.tracing import decisions_from
 from dent8.store.protocol import Writer
 
@@ -59,6 +59,7 @@ class WhatIf(Result, frozen=True, kw_only=True):
     regained: Counts
     # Decisions that others approved or derived from a distrusted source's notes. They would stand.
     approved: tuple[Summary, ...] = ()
+    fact_names: FactNames = {}
 
 
 def whatif(
@@ -99,6 +100,7 @@ def whatif(
         compared = (compare(real, other, each) for each in ([slot] if slot else survey.slots))
         found = list(islice((each for each in compared if slot or each.changed), limit + 1))
         approved = _approved_from(real, other, knobs, slot)
+        names = names_of(real, _pointed_at(found))
     one, listed = found[0] if slot else None, found[:limit]
     return WhatIf(
         subject=one.subject if one else None,
@@ -116,7 +118,17 @@ def whatif(
         lost=survey.lost,
         regained=survey.regained,
         approved=approved,
+        fact_names=names,
     )
+
+
+def _pointed_at(found: Sequence[SlotDiff]) -> Iterator[str]:
+    """The facts that would dispute or replace another."""
+    for diff in (change.diff for each in found for change in each.diffs):
+        if diff.contradicted_by:
+            yield from diff.contradicted_by.counterfactual[:NAMED]
+        if diff.superseded_by and diff.superseded_by.counterfactual:
+            yield diff.superseded_by.counterfactual
 
 
 def _approved_from(

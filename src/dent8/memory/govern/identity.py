@@ -5,6 +5,8 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from typing import Literal
 
+from dent8.memory.as_of import AsOf
+from dent8.memory.describe import names_of
 from dent8.core import events as ev
 from dent8.core.authority import Authority, WritePath
 from dent8.core.errors import Code, Refused, invalid
@@ -73,7 +75,7 @@ class SignedWrite(Result, frozen=True, kw_only=True):
     source: str
     authority: Authority
     events: dict[str, int]  # how many of each kind
-    about: tuple[str, ...]  # the first few slots and sources that it touched
+    about: tuple[str, ...]  # the first few facts and sources that it touched
 
 
 class SignedWrites(Result, frozen=True, kw_only=True):
@@ -177,7 +179,7 @@ def signed_writes(caller: Caller, source: str | None = None, *, limit: int = 50)
                 count += 1
                 newest.append((seq, entry.message.id, entry.message.write))
         return SignedWrites(
-            count=count, writes=tuple(_signed(view.snapshot, *one) for one in newest)
+            count=count, writes=tuple(_signed(view, *one) for one in newest)
         )
 
 
@@ -267,10 +269,10 @@ def _public(line: str) -> str:
         raise Refused(Code.KEY_UNUSABLE, f"That is not a usable public key: {fault}.") from None
 
 
-def _signed(snapshot: Snapshot, seq: int, write_id: str, write: ev.Write) -> SignedWrite:
+def _signed(view: AsOf, seq: int, write_id: str, write: ev.Write) -> SignedWrite:
     about: dict[str, None] = {}
     for event in write.events:
-        if len(about) < _NAMED_PER_WRITE and (named := _about(snapshot, event)):
+        if len(about) < _NAMED_PER_WRITE and (named := _about(view, write, event)):
             about[named] = None
     return SignedWrite(
         write_id=write_id,
@@ -283,12 +285,13 @@ def _signed(snapshot: Snapshot, seq: int, write_id: str, write: ev.Write) -> Sig
     )
 
 
-def _about(snapshot: Snapshot, event: ev.Event) -> str | None:
+def _about(view: AsOf, write: ev.Write, event: ev.Event) -> str | None:
     if isinstance(event, ev.Granted | ev.Rotated | ev.Revoked):
         return event.source
-    slot = (
-        event
-        if isinstance(event, ev.Asserted)
-        else snapshot.trusted.own(getattr(event, "fact", ""))
-    )
-    return f"{slot.subject} {slot.predicate}" if slot else None
+    fact_id = getattr(event, "fact", "")
+    if isinstance(event, ev.Asserted):
+        fact_id = ev.fact_id(event, write.nonce, write.source, write.authority)
+    fact = view.snapshot.trusted.own(fact_id)
+    if fact is None:
+        return None
+    return names_of(view, [fact.id])[fact.id] if fact.memo else " ".join(fact.slot)

@@ -127,7 +127,7 @@ RULE_SETTINGS = {
     "default_ttl": Setting(_duration_or_none, "a duration, none", "The TTL if a write gives none."),
     "volatile": Setting(_switch, "on, off", "It comes under volatile_ttl_ceiling."),
     "ttl_ceiling": Setting(_duration_or_none, "a duration, none", "A TTL ceiling of its own."),
-    "many_valued": Setting(_switch, "on, off", "A slot holds several values at once."),
+    "many_valued": Setting(_switch, "on, off", "A subject may have several values for it at once."),
     "alarm_on_dissent": Setting(_switch, "on, off", "A contradiction is refused, with an alarm."),
 }
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from dent8.memory.refusal_texts import with_texts
 from dent8.core import approvals, letters, slots
 from dent8.core import events as ev
 from dent8.core.authority import Authority
@@ -180,7 +181,7 @@ def _obstacle(snapshot: Snapshot, letter: Letter, consents: tuple[ev.Consent, ..
     try:
         as_approved(snapshot, letter, consents, approver=None)
     except Refused as error:
-        return error.message
+        return with_texts(snapshot, error.message)
     return None
 
 

@@ -30,7 +30,7 @@ class Endorser:
     """Adds approvals to one trusted write."""
 
     def __init__(self, caller: Caller, builder: WriteBuilder) -> None:
-        self._caller, self._composer, self._view = caller, builder, builder.snapshot
+        self._caller, self._builder, self._snapshot = caller, builder, builder.snapshot
         self._writes: dict[int, ev.Write] = {}
         self._taken: dict[object, tuple[Fact, object, str]] = {}
 
@@ -45,24 +45,26 @@ class Endorser:
         # Each approval is planned against memory as it was before the write.
         says, own = value.exact if value else wish, holder or (fact if fact.believed else None)
         place: object = (fact.subject, fact.predicate)
-        if slots.many_valued(self._view.trusted, fact):
+        if slots.many_valued(self._snapshot.trusted, fact):
             place = own.id if own and own.trusted else (place, says)
         if place not in self._taken:
             made = self._state(fact, holder, value, scope) if value else self._grant(fact, holder)
             self._taken[place] = fact, (says, scope), made
         first, said, made = self._taken[place]
         if said != (says, scope):
-            raise invalid(f"{short(first.id)} and {short(fact.id)} want one slot. Approve one.")
+            raise invalid(
+                f"{short(first.id)} and {short(fact.id)} exclude each other. Approve one."
+            )
         if fact.reopened:
-            self._composer.events.append(ev.Dismissed(fact.id))
+            self._builder.events.append(ev.Dismissed(fact.id))
         elif fact.trusted and fact.set_aside:
-            self._composer.events.append(ev.Expired(fact.id, "policy_retention"))
+            self._builder.events.append(ev.Expired(fact.id, "policy_retention"))
         return made
 
     def endorse_in_place_of(self, old: Fact, note: Fact, edit: Value | None, scope: Scope) -> str:
         """A sentence follows another in its history. A named fact only ends, and keeps its name."""
-        builder, value = self._composer, self._checked_value(note, edit)
-        if not self._view.require_fact(old.id).believed:
+        builder, value = self._builder, self._checked_value(note, edit)
+        if not self._snapshot.require_fact(old.id).believed:
             raise Refused(Code.WRITE_CONFLICT, f"{short(old.id)} has just been closed. Look again.")
         if not (value and old.memo and note.memo) or old.imported:
             builder.events.append(ev.Expired(old.id, "policy_retention"))
@@ -77,8 +79,8 @@ class Endorser:
     def _checked_value(self, fact: Fact, edit: Value | None) -> Value | None:
         """The text to sign. A request about another fact has none."""
         if not fact.trusted:
-            check_against_log(self._view, fact, self._writes)
-        value = None if requested_action(fact) else edit or self._view.body(fact).value
+            check_against_log(self._snapshot, fact, self._writes)
+        value = None if requested_action(fact) else edit or self._snapshot.body(fact).value
         if value and (hidden := next(filter(None, map(find_hidden, value.strings())), None)):
             message = f"The text of {short(fact.id)} hides {hidden}. Reject it, or approve an edit."
             raise Refused(Code.CONTENT_REJECTED, message)
@@ -86,9 +88,9 @@ class Endorser:
 
     def _grant(self, wish: Fact, target: Fact | None) -> str:
         """Does to a trusted fact what a held record asks."""
-        builder, wants = self._composer, wish.set_aside and wish.set_aside.action
+        builder, wants = self._builder, wish.set_aside and wish.set_aside.action
         if target is None or not target.believed:
-            message = f"No trusted fact is left for {short(wish.id)} to change. Reject it."
+            message = f"No decision is left for {short(wish.id)} to change. Reject it."
             raise Refused(Code.TERMINAL_FACT, message)
         cites = builder.commit(Body(evidence=(_citation(wish),)))
         if wants is Kind.REINFORCED:
@@ -100,7 +102,7 @@ class Endorser:
         return target.id
 
     def _state(self, fact: Fact, holder: Fact | None, value: Value, scope: Scope) -> str:
-        builder, kept = self._composer, self._view.value(fact) == value
+        builder, kept = self._builder, self._snapshot.value(fact) == value
         in_force = fact.trusted and fact.believed
         if in_force and not fact.rival:
             if kept:
@@ -110,7 +112,7 @@ class Endorser:
                 return fact.id
             holder = fact
         replaced = None
-        if holder and (self._view.value(holder) != value or _changes_dates(fact, holder)):
+        if holder and (self._snapshot.value(holder) != value or _changes_dates(fact, holder)):
             replaced = holder
         statement = Statement(
             "supersede" if replaced else "assert",
@@ -127,15 +129,15 @@ class Endorser:
         return made
 
     def _renewal(self, fact: Fact) -> ev.Reinforced:
-        builder = self._composer
+        builder = self._builder
         return plan.reinforced(
             replace(fact, term=self._lasting_as_long(fact)), None, builder.authority, builder.at
         )
 
     def _details(self, fact: Fact, unedited: bool) -> Details:
         """Its TTL starts again, and an end that has passed goes, as in a renewal."""
-        now, term = self._composer.at, self._lasting_as_long(fact)
-        body = self._view.verified_body(fact) or Body()
+        now, term = self._builder.at, self._lasting_as_long(fact)
+        body = self._snapshot.verified_body(fact) or Body()
         evidence = [item for item in body.evidence if _can_sign(item)]
         if fact.origin.had_read is NoteOrigin.OUTSIDE:
             # A door's own evidence repeats the source's name, which its writer chose.
@@ -155,10 +157,10 @@ class Endorser:
     def _lasting_as_long(self, fact: Fact) -> ev.Term:
         """A date that has passed becomes a TTL, or "frozen until Friday" would hold for ever."""
         term, end = fact.term, fact.expires_at
-        if term.ttl is not None or end is None or end > self._composer.at:
+        if term.ttl is not None or end is None or end > self._builder.at:
             return term
         length = end - term.anchor(fact.renewed_at or fact.origin.time)
-        policy = self._view.trusted.policy
+        policy = self._snapshot.trusted.policy
         ceiling = policy.ceiling(policy.rule(fact.subject, fact.predicate))
         days = max(math.ceil(length / DAY), 1)
         return replace(term, ttl=min(days * DAY, ceiling))
@@ -166,11 +168,11 @@ class Endorser:
     def _trusted_basis(self, fact: Fact) -> list[str]:
         """A parent that has been approved or restated since is followed to its successor."""
         basis = []
-        for parent in map(self._view.notes.fact, fact.basis):
+        for parent in map(self._snapshot.notes.fact, fact.basis):
             seen = set()
             while parent and parent.value_kept and parent.id not in seen:
                 seen.add(parent.id)
-                parent = self._view.notes.fact(parent.superseded_by or "")
+                parent = self._snapshot.notes.fact(parent.superseded_by or "")
             if parent and parent.trusted and parent.believed:
                 basis.append(parent.id)
         return basis

@@ -17,10 +17,10 @@ from dent8.memory.as_of import AsOf
 from dent8.memory.batches import close_all, require_reach, writer
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
-from dent8.memory.describe import SHOWN, outline
+from dent8.memory.describe import SHOWN, names_of, outline
 from dent8.memory.refusal_texts import waits
 from dent8.memory.reschedule import keep_stand_ins
-from dent8.memory.results import Result, Summary
+from dent8.memory.results import NAMED, FactNames, Result, Summary
 from dent8.memory.tracing import decisions_from
 
 Fate = Literal["retracted", "flagged", "unchanged"]
@@ -57,6 +57,7 @@ class Isolated(Result, frozen=True, kw_only=True):
     flagged: tuple[str, ...]  # they outrank the writer, and stay
     decisions: tuple[Summary, ...] = ()  # that were approved or derived from it, and still stand
     remarks: tuple[str, ...] = ()
+    fact_names: FactNames = {}
 
 
 def dependants(
@@ -153,12 +154,14 @@ def quarantine(
     taken, remarks = set(appended.quarantined), twins.remarks_on(caller, appended.quarantined)
     with caller.view() as view:
         standing = _decisions_from(view, fact_id)
+        flagged = tuple(name for name in appended.flagged if name not in taken)
         return Isolated(
             decisions=tuple(outline(view, fact) for fact in standing),
             fact_id=fact_id,
             fact=outline(view, view.snapshot.require_fact(fact_id)),
             quarantined=appended.quarantined,
-            flagged=tuple(name for name in appended.flagged if name not in taken),
+            flagged=flagged,
+            fact_names=names_of(view, (*appended.quarantined[: NAMED + 1], *flagged[:NAMED])),
             remarks=remarks,
         )
 

@@ -34,7 +34,7 @@ from dent8.memory.review.items import PendingItems, id_of, pending_in, requested
 from dent8.memory.review.letters import LetterDecision
 from dent8.memory.review.verdicts import Verdict, note_verdict, verdict_of
 from dent8.memory.scoping import NOTHING, Named, scope_alone, unmatched
-from dent8.memory.shown import Shown
+from dent8.memory.shown import Shown, each_of, id_in
 from dent8.memory.transfer.import_source import REMOVED
 from dent8.memory.write import TOO_LONG
 
@@ -114,7 +114,7 @@ class _DecisionBatch:
                 raise Refused(Code.AUTHORITY_CEILING, message)
             pending = pending_in(view)
             self.endings = pending.endings
-            for given in [ids] if isinstance(ids, str | Shown) else ids:
+            for given in each_of(ids):
                 self._add(pending, given, approving)
         if not (self.cases or self.alarms):
             raise invalid("Give the id of at least one item. `dent8 review` lists them.")
@@ -135,7 +135,7 @@ class _DecisionBatch:
         return not self.alarms and all(fact.believed and not fact.trusted for fact in facts)
 
     def _add(self, pending: PendingItems, given: str | Shown, approving: bool) -> None:
-        record = pending.find(given.id if isinstance(given, Shown) else given)
+        record = pending.find(id_in(given))
         if isinstance(record, Alarm):
             self.alarms[record.id] = record
             return
@@ -317,8 +317,8 @@ def leave(caller: Caller, ids: Ids) -> Judged:
     with caller.view() as view:
         pending = pending_in(view)
         cases = {}
-        for given in [ids] if isinstance(ids, str | Shown) else ids:
-            record = pending.find(given.id if isinstance(given, Shown) else given)
+        for given in each_of(ids):
+            record = pending.find(id_in(given))
             if isinstance(record, Alarm) or pending.kind(record) is not Waiting.BRANCH:
                 message = "Only a decision whose branch has ended can be left as it is."
                 raise invalid(f"{message} Approve or reject {short(record.id)}.")
@@ -431,8 +431,8 @@ def _too_long(view: AsOf, decisions: list[Decision]) -> Iterator[str]:
 
 def _moved(case: _Case) -> Refused:
     holder = case.holder
-    now = f"is now held by {holder.describe()}" if holder else "has been emptied"
-    message = f"The slot of {short(case.fact.id)} {now}. Look again in `dent8 review`."
+    now = f"would now replace {holder.describe()}" if holder else "no longer replaces anything"
+    message = f"{short(case.fact.id)} {now}. Look again in `dent8 review`."
     return Refused(Code.WRITE_CONFLICT, message, id_of(holder))
 
 

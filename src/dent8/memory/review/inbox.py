@@ -33,12 +33,22 @@ from dent8.memory.as_of import AsOf
 from dent8.memory.brief import count_waiting
 from dent8.memory.budget import BriefBudget
 from dent8.memory.caller import Caller
-from dent8.memory.describe import outline
+from dent8.memory.describe import names_of, outline
 from dent8.memory.post.box import Box, has_letters
 from dent8.memory.post.items import Answer, LetterItem, answer_to
 from dent8.memory.post.sending import is_shared_as, letter_of_proposal
 from dent8.memory.read import MOST
-from dent8.memory.results import Change, CitedLines, EndedBranch, Related, Result, Summary, Valued
+from dent8.memory.results import (
+    NAMED,
+    Change,
+    CitedLines,
+    EndedBranch,
+    FactNames,
+    Related,
+    Result,
+    Summary,
+    Valued,
+)
 from dent8.memory.review.branch_alarms import BRANCH_ALARMS
 from dent8.memory.review.files import FileItem
 from dent8.memory.review.items import id_of, pending_in, requested_action
@@ -98,6 +108,7 @@ class Item(Valued, frozen=True, kw_only=True):
     answer: Answer | None = None  # that a teammate has given to this person's own proposal
     used_on_days: int = 0  # of a `local` note that keeps being useful
     details: tuple[str, ...] = ()  # what a program said of the actor, the tool and the run
+    fact_names: FactNames = {}
 
     @property
     def shown(self) -> Shown:
@@ -282,6 +293,7 @@ class _InboxBuilder:
             answer=self._answer_to(fact),
             used_on_days=self._useful.get(fact.id, 0),
             details=tuple(filter(None, details)),
+            fact_names=names_of(self.view, fact.basis[:NAMED]),
             stored=value,
             id=fact.id,
             kind=self.pending.kind(fact) or Waiting.NOTE,

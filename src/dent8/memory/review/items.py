@@ -153,7 +153,7 @@ class PendingItems:
             message = f"{name} does not wait for review. `dent8 retract {name}` withdraws it."
             return Refused(Code.NOT_FOUND, message)
         first = next(self.snapshot.notes.live(fact.subject, fact.predicate), None)
-        now = f", and {first.describe()} holds its slot" if first else ""
+        now = f", and {first.describe()} stands now" if first else ""
         message = f"{name} no longer waits: {fact.closed_by.source} closed it{now}. Look again."
         return Refused(Code.WRITE_CONFLICT, message, first.id if first else None)
 

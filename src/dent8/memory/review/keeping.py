@@ -29,7 +29,7 @@ from dent8.memory.review.approvals import check_against_log
 from dent8.memory.review.decide import Ids
 from dent8.memory.review.items import PendingItems
 from dent8.memory.review.verdicts import note_verdict, verdict_of
-from dent8.memory.shown import Shown
+from dent8.memory.shown import each_of, id_in
 
 _NOT_GIVEN = (
     "Agents can now find it by `search`. To have notes given to them unasked, an owner runs "
@@ -49,8 +49,8 @@ def keep(caller: Caller, ids: Ids) -> Kept:
         grant = caller.builder(snapshot, "low").signed("Keeping a note")
     if not grant.ceiling.trusted:
         raise Refused.of(needs_signature("Keeping a note, which is for a person above low,"))
-    given = [ids] if isinstance(ids, str | Shown) else ids
-    return keep_shown(caller, [one.id if isinstance(one, Shown) else one for one in given])
+    given = each_of(ids)
+    return keep_shown(caller, [id_in(one) for one in given])
 
 
 def keep_shown(caller: Caller, ids: Sequence[str]) -> Kept:

@@ -34,7 +34,7 @@ from dent8.memory.post.items import LetterItem
 from dent8.memory.post.person import keys_at, person_at
 from dent8.memory.results import Result
 from dent8.memory.scoping import NOTHING, Named, naming
-from dent8.memory.shown import Shown
+from dent8.memory.shown import Shown, id_in
 from dent8.memory.write import Statement, add_statement
 
 _PASSED_ON = "It now waits for a second person's approval."
@@ -207,7 +207,7 @@ def _open(letterbox: Box, record_id: str) -> Kept:
 def _to_judge(caller: Caller, given: str | Shown, what: str) -> tuple[Kept, LetterItem, Signer]:
     with caller.log.snapshot() as snapshot:
         me, letterbox = caller.builder(snapshot).signed(what), Box(snapshot)
-        kept = _open(letterbox, given.id if isinstance(given, Shown) else given)
+        kept = _open(letterbox, id_in(given))
         shown = items.item_of(snapshot, letterbox, kept, me)
         if not shown.is_own and not letters.may_judge(
             snapshot.trusted, me, kept.letter, snapshot.now

@@ -34,7 +34,7 @@ from dent8.memory.review.items import PendingItems, nothing_waits
 from dent8.memory.review.letters import LetterDecision
 from dent8.memory.review.verdicts import Verdict, note_verdict
 from dent8.memory.scoping import scope_alone
-from dent8.memory.shown import About, Shown
+from dent8.memory.shown import About, Shown, each_of, id_in
 
 _NO_RECORDS = Judged(
     count=0, decisions=(), fact_id=None, signatures=0, closed=(), flagged=(), warnings=()
@@ -80,7 +80,7 @@ def inbox_item(
     caller: Caller, files: InstructionFiles | None, item_id: str, where: ScopeDetails
 ) -> Item | FileItem | LetterItem:
     for letter in _letters_among(caller, item_id)[0]:
-        return letters.item(caller, letter.id if isinstance(letter, Shown) else letter)
+        return letters.item(caller, id_in(letter))
     if files:
         named = _sort_ids(caller, files, item_id)
         for file_id in (*named.edits, *named.changes):
@@ -242,7 +242,7 @@ def _count_changes(listed: tuple[FileItem, ...]) -> dict[str, int]:
 
 
 def _sort_ids(caller: Caller, files: InstructionFiles, ids: Ids) -> _Named:
-    given = [ids] if isinstance(ids, str | Shown) else list(ids)
+    given = each_of(ids)
     records: list[str | Shown] = []
     edits, others = [], []
     with caller.view() as view:
@@ -253,7 +253,7 @@ def _sort_ids(caller: Caller, files: InstructionFiles, ids: Ids) -> _Named:
             elif isinstance(one, Shown) and one.about is About.CHANGED_FILE:
                 others.append(one.id)
             else:
-                typed = one.id if isinstance(one, Shown) else one
+                typed = id_in(one)
                 record = pending.named(typed)
                 if record is None:
                     others.append(typed)
@@ -292,7 +292,7 @@ def _count_letters(listed: tuple[LetterItem, ...]) -> dict[str, int]:
 
 def _letters_among(caller: Caller, ids: Ids) -> tuple[list[str | Shown], list[str | Shown]]:
     """The letters, each by its whole id or as it was shown, and then the other items."""
-    given = [ids] if isinstance(ids, str | Shown) else list(ids)
+    given = each_of(ids)
     sent: list[str | Shown] = []
     others: list[str | Shown] = []
     with caller.log.snapshot() as snapshot:
@@ -317,7 +317,7 @@ def _on_letters(
     with suppress(Refused):  # offline, a rejection can wait and an approval says so itself
         caller.log.exchange_letters(chain_too=True)
     for one in sent:
-        letters.item(caller, one.id if isinstance(one, Shown) else one)
+        letters.item(caller, id_in(one))
     done: list[LetterDecision] = []
     try:
         done.extend(map(judge, sent))

@@ -11,6 +11,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from dent8.memory.batches import expiry
 from dent8.core import events as ev
 from dent8.core import formats, limits
 from dent8.core.errors import Code, Refused
@@ -55,25 +56,8 @@ def undo(
         closed.sort(key=view.snapshot.log_order)
 
     withdrawn = _withdraw_personal(caller, verdict, personal)
-    new_ids = dict(verdict.signed_again)
-    decisions = [fact for fact in closed if fact.trusted and fact.id not in new_ids]
-    holders = [fact for fact in decisions if not fact.rival]
-    rivals = [fact for fact in decisions if fact.rival]
-    # A write cannot dispute a fact that it asserts itself, so rivals come in a second.
-    for old, new, before in ((holders, opened, verdict.before), (rivals, [], ())):
-        try:
-            write_or_nothing(caller, partial(_sign_back, old, new, before, new_ids), authority)
-        except Refused as error:
-            raise _not_undone(error) from None
-        rest = tuple(fact.id for fact in opened if not fact.trusted)
-        left = replace(verdict, opened=rest, personal=(), before=(), signed_again=new_ids)
-        note_verdict(caller, left)
-
-    close_all(caller, [fact for fact in opened if not fact.trusted], _expiry, authority)
-    records = [*(fact.id for fact in closed if not fact.trusted), *verdict.kept]
-    for start in range(0, len(records), limits.EVENTS_PER_WRITE):
-        batch = records[start : start + limits.EVENTS_PER_WRITE]
-        write_or_nothing(caller, partial(_restore, batch, new_ids), authority)
+    new_ids = _undo_decisions(caller, verdict, opened, closed, authority)
+    records = _undo_notes(caller, verdict, opened, closed, new_ids, authority)
     caller.log.links.unkeep(verdict.kept)
     note_verdict(caller, None)
 
@@ -89,6 +73,45 @@ def undo(
             signed_again=described([*new_ids.values(), *changed]),
             restored=described(records),
         )
+
+
+def _undo_decisions(
+    caller: Caller, verdict: Verdict, opened: list[Fact], closed: list[Fact], authority: str | None
+) -> dict[str, str]:
+    """Returns the new ids by the old. After each write it notes what is left, to go on from."""
+    new_ids = dict(verdict.signed_again)
+    decisions = [fact for fact in closed if fact.trusted and fact.id not in new_ids]
+    notes = tuple(fact.id for fact in opened if not fact.trusted)
+
+    def sign_back(old: list[Fact], new: list[Fact], before: Sequence[Fact]) -> None:
+        try:
+            write_or_nothing(caller, partial(_sign_back, old, new, before, new_ids), authority)
+        except Refused as error:
+            raise _not_undone(error) from None
+        left = replace(verdict, opened=notes, personal=(), before=(), signed_again=new_ids)
+        note_verdict(caller, left)
+
+    sign_back([fact for fact in decisions if not fact.rival], opened, verdict.before)
+    # A write cannot dispute a fact that it asserts itself, so rivals come in a second.
+    sign_back([fact for fact in decisions if fact.rival], [], ())
+    return new_ids
+
+
+def _undo_notes(
+    caller: Caller,
+    verdict: Verdict,
+    opened: list[Fact],
+    closed: list[Fact],
+    new_ids: dict[str, str],
+    authority: str | None,
+) -> list[str]:
+    """Returns the ids of the records that wait again."""
+    close_all(caller, [fact for fact in opened if not fact.trusted], expiry, authority)
+    records = [*(fact.id for fact in closed if not fact.trusted), *verdict.kept]
+    for start in range(0, len(records), limits.EVENTS_PER_WRITE):
+        batch = records[start : start + limits.EVENTS_PER_WRITE]
+        write_or_nothing(caller, partial(_restore, batch, new_ids), authority)
+    return records
 
 
 def _not_undone(error: Refused) -> Refused:
@@ -149,7 +172,7 @@ def _withdraw_personal(
     own = own if own.signer else own.signing_with(caller.signer)
     with own.view() as view:
         facts = [view.snapshot.resolve(name) for name in verdict.personal]
-    close_all(own, facts, _expiry, None)
+    close_all(own, facts, expiry, None)
     with own.view() as view:
         return [outline(view, view.snapshot.require_fact(fact.id)) for fact in facts]
 
@@ -191,7 +214,3 @@ def _restore(names: Sequence[str], new_ids: dict[str, str], builder: WriteBuilde
             continue
         target = record.set_aside.against if record.set_aside else record.disputes
         builder.events.append(ev.Restored(record.id, new_ids.get(target or "")))
-
-
-def _expiry(builder: WriteBuilder, fact: Fact) -> ev.Event | None:
-    return ev.Expired(fact.id, "policy_retention") if fact.open else None

@@ -109,7 +109,7 @@ def _moved(before: AsOf, after: AsOf) -> tuple[list[Summary], list[Summary]]:
     leaving = [fact for fact in was.values() if fact.id not in now]
     leaving += has_room.lost_since(had_room)
     entering = [fact for fact in now.values() if fact.id not in was]
-    entering += (fact for fact in has_room.served.values() if had_room.is_left_out(fact.id))
+    entering += has_room.gained_since(had_room)
     # Calling off a planned change states again what stood until then. That is no change.
     restated = [fact for fact in entering if before.snapshot.trusted.own(fact.id) is None]
     stays = [(fact.slot, after.snapshot.value(fact)) for fact in restated]

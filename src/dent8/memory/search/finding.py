@@ -5,6 +5,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from dent8.core import limits, schedule
+from dent8.core.body import Value
 from dent8.core.errors import invalid
 from dent8.core.fact import Fact, Freshness, Lifecycle, short
 from dent8.core.names import normal_subject
@@ -136,24 +137,35 @@ class Finder:
         self, layer: State, query: Query, limit: int, also: Iterable[Fact] = ()
     ) -> list[Scored]:
         """Of one layer. `also` are candidates that the indexes might not suggest."""
-        view, depth = self._view, max(limit + limit // 2, _FEWEST_CANDIDATES)
+        depth = max(limit + limit // 2, _FEWEST_CANDIDATES)
         exact = self.listed(self.by_words(layer, query.words, depth), _DEEPEST)
-        other_forms = beginnings(query.words, query.english)
-        if query.nearness and len(query.words) >= _A_QUESTION and len(exact) >= depth:
-            other_forms = []  # they are slow to look up, and meaning finds what they would add
         suggested = chain(
             exact,
-            self.by_words(layer, other_forms, depth * 2 // 3),
+            self._by_other_forms(layer, query, depth, len(exact)),
             self._by_meaning(layer, query, depth),
             self._stand_ins(layer),
             self.listed(also, 10 * depth),
         )
-        facts = list({fact.id: fact for fact in suggested}.values())
-        view.snapshot.expect(facts)
-        values = {fact.id: view.snapshot.value(fact) for fact in facts}
-        self.damaged |= {fact.id: fact for fact in exact if values[fact.id] is None}
-        stated = [(fact, value) for fact in facts if (value := values[fact.id])]
+        stated = self._with_values(suggested, exact)
         return ranked(query, stated, [fact.id for fact in exact])[:limit]
+
+    def _by_other_forms(self, layer: State, query: Query, depth: int, exact: int) -> list[Fact]:
+        """By words that begin alike. `exact` facts were found by the very words."""
+        is_question = len(query.words) >= _A_QUESTION
+        if query.nearness and is_question and exact >= depth:
+            return []  # they are slow to look up, and meaning finds what they would add
+        return self.by_words(layer, beginnings(query.words, query.english), depth * 2 // 3)
+
+    def _with_values(
+        self, suggested: Iterable[Fact], exact: list[Fact]
+    ) -> list[tuple[Fact, Value]]:
+        """Each once. One whose text is damaged is left out, and noted if its words had matched."""
+        snapshot = self._view.snapshot
+        facts = list({fact.id: fact for fact in suggested}.values())
+        snapshot.expect(facts)
+        values = {fact.id: snapshot.value(fact) for fact in facts}
+        self.damaged |= {fact.id: fact for fact in exact if values[fact.id] is None}
+        return [(fact, value) for fact in facts if (value := values[fact.id])]
 
     def by_words(self, layer: State, words: Sequence[str], wanted: int) -> list[Fact]:
         """In the store's order. It asks for more until it has enough that are not passed over."""

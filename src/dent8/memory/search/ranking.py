@@ -111,21 +111,31 @@ def ranked(
     usual_length = sum(one.length for one in candidates) / len(candidates) or 1
 
     def score(one: _Candidate) -> float:
-        damping = _SATURATION * (1 - _BY_LENGTH + _BY_LENGTH * one.length / usual_length)
-        bm25 = sum(
-            rarity[word] * count * (1 + _SATURATION) / (count + damping)
-            for word, count in one.counts.items()
-        )
-        total = _WORDS_AT_MOST * bm25 / (bm25 + _HALF_AT)
-        if one.cosine is not None:
-            total += one.cosine
-        elif query.nearness and one.counts:
-            total += NEAR + (_ASSUMED - NEAR) * len(one.counts) / len(query.words)
-        elif one.fact.id in places:
-            total += _FIRST_PLACE * _PLACES_TO_HALVE / (_PLACES_TO_HALVE + places[one.fact.id])
+        total = _for_words(one, rarity, usual_length)
+        total += _for_meaning(one, query, places.get(one.fact.id))
         if len(query.words) == 1 and one.counts:
             total += _THE_ONE_WORD
         return total + _IDENTIFIER * sum(named[name] <= _FEW for name in one.identifiers)
 
     scored = [Scored(one.fact, score(one)) for one in candidates if one.matches]
     return sorted(scored, key=lambda one: -one.score)
+
+
+def _for_words(one: _Candidate, rarity: dict[str, float], usual_length: float) -> float:
+    damping = _SATURATION * (1 - _BY_LENGTH + _BY_LENGTH * one.length / usual_length)
+    bm25 = sum(
+        rarity[word] * count * (1 + _SATURATION) / (count + damping)
+        for word, count in one.counts.items()
+    )
+    return _WORDS_AT_MOST * bm25 / (bm25 + _HALF_AT)
+
+
+def _for_meaning(one: _Candidate, query: Query, place: int | None) -> float:
+    """Its cosine, or what stands in for one. `place` is where the store's index put it."""
+    if one.cosine is not None:
+        return one.cosine
+    if query.nearness and one.counts:
+        return NEAR + (_ASSUMED - NEAR) * len(one.counts) / len(query.words)
+    if place is not None:
+        return _FIRST_PLACE * _PLACES_TO_HALVE / (_PLACES_TO_HALVE + place)
+    return 0

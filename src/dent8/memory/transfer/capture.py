@@ -21,7 +21,7 @@ from dent8.core.authority import Authority
 from dent8.core.body import Value
 from dent8.core.content import line_holds_secret
 from dent8.core.errors import BAD_USAGE, Code, Refusal, Refused, invalid
-from dent8.core.fact import short
+from dent8.core.fact import MEMO_PREDICATES, short
 from dent8.core.origins import NoteOrigin
 from dent8.core.quoting import quoted
 from dent8.log.append import WriteTransaction
@@ -338,7 +338,9 @@ class _Run:
 
 
 def _stored(number: int, done: Written) -> CapturedLine:
-    what = f"{done.subject} {done.predicate} ({done.authority}, {short(done.fact_id)})"
+    is_sentence = done.predicate.startswith(MEMO_PREDICATES)
+    name = "its sentence" if is_sentence else f"{done.subject} {done.predicate}"
+    what = f"{name} ({done.authority}, {short(done.fact_id)})"
     held = done.status == "quarantined"
     return CapturedLine(
         line=number,
@@ -381,8 +383,11 @@ class _Tally:
 
     def summed(self, consumed: bool) -> Captured:
         counts, results = self.counts, self._results
-        worst: Literal["ok", "rejected", "invalid"]
-        worst = "invalid" if counts["invalid"] else "rejected" if counts["rejected"] else "ok"
+        worst: Literal["ok", "rejected", "invalid"] = "ok"
+        if counts["invalid"]:
+            worst = "invalid"
+        elif counts["rejected"]:
+            worst = "rejected"
         return Captured(
             status=worst,
             code=next((judged.code for judged in results if judged.status == worst), None),
