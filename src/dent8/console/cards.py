@@ -22,6 +22,7 @@ from dent8.memory.review.files import FileItem
 from dent8.memory.review.inbox import Item
 from dent8.render import history, review, review_files
 from dent8.render.effects import effects
+from dent8.render.facts import CAUSES
 
 _GAP = re.compile(r"(\s{4,})")
 _BLANK_LINES = 3
@@ -92,7 +93,7 @@ class RecordCard(Card):
         self.title, self.choices = item.kind.capitalize(), review.choices(item)
         self.urgent = item.kind is Waiting.ALARM
         self.can_approve = not (item.hidden or item.damaged)
-        self.cause = review.CAUSES.get(item.fact.held) if item.fact else None
+        self.cause = CAUSES.get(item.fact.held) if item.fact else None
         self.terms = [(name, said) for name, said in review.terms(item) if said]
         self.origin = review.written_after(item)  # why it is held
         self.hosts = list(dict.fromkeys(filter(None, map(host_of, item.read))))[:_HOSTS]

@@ -73,9 +73,7 @@ def after_closing(
         builder = caller.builder(snapshot, authority)
         build(builder)
         if builder.events:
-            snapshot, refusal = builder.preview()
-            if refusal:
-                raise Refused.of(refusal)
+            snapshot = builder.draft()
     return snapshot
 
 

@@ -120,6 +120,13 @@ class WriteBuilder:
         """What the write would do, as it stands."""
         return preview(self.snapshot, self.prepared(), self.grant is not None, self._door)
 
+    def draft(self) -> Snapshot:
+        """Memory as the write would leave it, for the next write of a dry run. It may refuse."""
+        after, refusal = self.preview()
+        if refusal:
+            raise Refused.of(refusal)
+        return after
+
     def tried(self) -> tuple[DraftSnapshot, Outcome]:
         """Like `preview`, with each change that it would make."""
         return tried(self.snapshot, self.prepared(), self.grant is not None, self._door)

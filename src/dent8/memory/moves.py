@@ -9,9 +9,6 @@ and the old id stay behind, and the write that closes it does not say where it w
 from collections.abc import Iterable
 from typing import Unpack
 
-from dent8.memory.batches import expiry
-from dent8.memory.shown import id_in
-from dent8.core import events as ev
 from dent8.core.body import Value
 from dent8.core.content import NOT_A_SECRET
 from dent8.core.errors import Code, Refused, invalid
@@ -20,7 +17,7 @@ from dent8.core.hidden import find_hidden
 from dent8.core.times import show_duration
 from dent8.log.snapshot import Snapshot
 from dent8.memory import write
-from dent8.memory.batches import close_all, require_reach, write_or_nothing, writer
+from dent8.memory.batches import close_all, expiry, require_reach, write_or_nothing, writer
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.details import Details, ScopeDetails
@@ -29,7 +26,7 @@ from dent8.memory.review.approvals import check_against_log
 from dent8.memory.review.items import PendingItems
 from dent8.memory.review.verdicts import Verdict, note_verdict
 from dent8.memory.scoping import Named, as_details, named_scope
-from dent8.memory.shown import Shown
+from dent8.memory.shown import Shown, id_in
 
 
 class Move(Result, frozen=True, kw_only=True):

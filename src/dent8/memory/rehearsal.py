@@ -17,7 +17,6 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from dent8.memory.refusal_texts import with_texts
 from dent8.core import events as ev
 from dent8.core.authority import Authority
 from dent8.core.errors import Code, Refused
@@ -31,6 +30,7 @@ from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline
 from dent8.memory.effects import check_always_fit, foresee
+from dent8.memory.refusal_texts import with_texts
 from dent8.memory.results import Effects, Result, Summary
 from dent8.memory.review.undo import can_undo
 from dent8.memory.review.verdicts import note_verdict, verdict_of

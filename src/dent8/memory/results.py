@@ -16,6 +16,7 @@ CitationState = Literal["holds", "text_gone", "file_gone", "unreadable", "not_ch
 # By its id, the words for each other fact that a result points at, so that no line of text has to
 # give an id alone. JSON leaves them out.
 FactNames = dict[str, str]
+NO_NAMES: FactNames = {}
 NAMED = 8  # of each list of ids
 
 
@@ -140,7 +141,7 @@ class Receipt(Summary, frozen=True, kw_only=True):
     event_hash: str
     chain_verified: bool = True  # a read that cannot verify the trusted chain raises instead
     written_in: WrittenIn | None = None  # if this machine knows, and the reader is no agent
-    fact_names: FactNames = {}
+    fact_names: FactNames = NO_NAMES
 
     @property
     def status(self) -> str:
@@ -177,7 +178,7 @@ class Replay(Result, frozen=True, kw_only=True):
     event_count: int
     events: tuple[HistoryEvent, ...]  # the newest, if there are more than were asked for
     current: Receipt
-    fact_names: FactNames = {}
+    fact_names: FactNames = NO_NAMES
 
 
 class Listing(Result, frozen=True, kw_only=True):
@@ -264,7 +265,7 @@ class Written(Valued, frozen=True, kw_only=True):
     scope: Scope = EVERYWHERE
     remarks: tuple[str, ...] = ()  # such as that a glob matches no file
     origin: NoteOrigin | None = None  # of the note, if it is one
-    fact_names: FactNames = {}
+    fact_names: FactNames = NO_NAMES
 
 
 class Narrowing(Result, frozen=True, kw_only=True):

@@ -59,20 +59,20 @@ class Shelf:
     """One consistent look at a store's items."""
 
     def __init__(self, view: AsOf, kind: str, trusted_only: bool) -> None:
-        self._lens = view
+        self._view = view
         self._kind = kind
         self._trusted_only = trusted_only
 
     def at(self, namespace: Namespace, key: str) -> list[Loaded]:
         slot = names.slot_of(self._kind, namespace, key)
-        holder = next(self._lens.live(*slot), None)
-        fact = holder and self._lens.in_force(holder)[0]
+        holder = next(self._view.live(*slot), None)
+        fact = holder and self._view.in_force(holder)[0]
         return [self.load(StoredItem(namespace, key, fact))] if fact and self._serves(fact) else []
 
     def under(self, prefix: Namespace) -> list[StoredItem]:
         """Trusted items first, and then the newest first. No value is read."""
         in_force = (
-            StoredItem(held.namespace, held.key, self._lens.in_force(held.fact)[0])
+            StoredItem(held.namespace, held.key, self._view.in_force(held.fact)[0])
             for held in self.holders(prefix)
         )
         served = (held for held in in_force if self._serves(held.fact))
@@ -84,9 +84,9 @@ class Shelf:
         subject = names.subject_of(self._kind, prefix)
         starts = (subject + SEP, subject + ".") if prefix else (subject,)
         first: dict[str, dict[str, Fact]] = {}
-        for layer in (self._lens.snapshot.trusted, self._lens.snapshot.notes):
+        for layer in (self._view.snapshot.trusted, self._view.snapshot.notes):
             for start in starts:
-                for fact in self._lens.listing(layer, start):
+                for fact in self._view.listing(layer, start):
                     if not fact.withheld:
                         first.setdefault(fact.subject, {}).setdefault(fact.predicate, fact)
         for subject, slots in first.items():
@@ -96,14 +96,14 @@ class Shelf:
                         yield StoredItem(namespace, key, fact)
 
     def load(self, held: StoredItem) -> Loaded:
-        body = self._lens.body(held.fact)
+        body = self._view.body(held.fact)
         # LangGraph's checkpoints cannot hold a subclass of float.
         value = _as_dict(body.value.plain if body.value else None)
         return Loaded(held.namespace, held.key, held.fact, body, value)
 
     def _serves(self, fact: Fact) -> bool:
         return (
-            fact.freshness(self._lens.valid_at) is Freshness.FRESH
+            fact.freshness(self._view.valid_at) is Freshness.FRESH
             and not (fact.flag and fact.flag.suspends)
             and not fact.withheld
             and (fact.trusted or not self._trusted_only)

@@ -92,7 +92,7 @@ class _Auditor:
     """A node of its graph is a fact's full id, or the name of a record that the log lacks."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._view = snapshot
+        self._snapshot = snapshot
         self._records = 0
         self._bad: list[AuditFinding] = []
         self._spelt: dict[str, tuple[str, int]] = {}
@@ -173,14 +173,14 @@ class _Auditor:
 
     def _find(self, name: str) -> Fact | None:
         try:
-            return self._view.resolve(name) if ID.fullmatch(name.lower()) else None
+            return self._snapshot.resolve(name) if ID.fullmatch(name.lower()) else None
         except Refused as error:
             if error.code in (Code.NOT_FOUND, Code.AMBIGUOUS_ID):
                 return None
             raise
 
     def _differences(self, record: _Record, claimed: list[str], fact: Fact) -> Iterator[Fault]:
-        path, body = fact.origin.path, self._view.body(fact)
+        path, body = fact.origin.path, self._snapshot.body(fact)
         if record.write_path is not None and _bare(record.write_path) != _bare(path):
             message = f"It claims the write path {quoted(record.write_path)}; the log has {path}."
             yield Divergence.FORGED_PATH, message
@@ -207,7 +207,7 @@ class _Auditor:
             yield Divergence.NOT_BELIEVED, f"It has been {fact.lifecycle.lower()}."
         elif fact.flag:
             yield Divergence.FLAGGED, f"It is flagged: {fact.flag.cause.replace('_', ' ')}."
-        elif fact.freshness(self._view.now) is Freshness.STALE:
+        elif fact.freshness(self._snapshot.now) is Freshness.STALE:
             yield Divergence.STALE, "Its time to live is over."
 
     def _heir(self, fact: Fact) -> Fact:
@@ -215,7 +215,7 @@ class _Auditor:
         passed = []
         while fact.value_kept and fact.superseded_by:
             passed.append(fact.id)
-            fact = self._view.require_fact(self._heirs.get(fact.id, fact.superseded_by))
+            fact = self._snapshot.require_fact(self._heirs.get(fact.id, fact.superseded_by))
         self._heirs.update(dict.fromkeys(passed, fact.id))
         return fact
 

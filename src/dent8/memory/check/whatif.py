@@ -21,7 +21,7 @@ from dent8.memory.as_of import AsOf, nothing_known
 from dent8.memory.caller import Caller
 from dent8.memory.check.diff import Counts, FactDiff, FoldComparison, SlotDiff, compare
 from dent8.memory.describe import names_of, outline
-from dent8.memory.results import NAMED, FactNames, Result, Summary
+from dent8.memory.results import NAMED, NO_NAMES, FactNames, Result, Summary
 from dent8.memory.tracing import decisions_from
 from dent8.store.protocol import Writer
 
@@ -59,7 +59,7 @@ class WhatIf(Result, frozen=True, kw_only=True):
     regained: Counts
     # Decisions that others approved or derived from a distrusted source's notes. They would stand.
     approved: tuple[Summary, ...] = ()
-    fact_names: FactNames = {}
+    fact_names: FactNames = NO_NAMES
 
 
 def whatif(

@@ -189,7 +189,7 @@ class _Reach:
         only_clears: bool,
     ):
         """With `only_clears`, records that are not erased yet are listed, and none is taken."""
-        self._view, self._origin, self._only_clears = snapshot, origin, only_clears
+        self._snapshot, self._origin, self._only_clears = snapshot, origin, only_clears
         self._rules = Rules(snapshot)
         self.named = _named(snapshot, subject, predicate)
         lineage = Lineage(snapshot, self._may_erase)
@@ -214,7 +214,7 @@ class _Reach:
 
     def take_old_seals(self, snapshot: Snapshot, known: Iterable[str]) -> list[Fact]:
         """Once the files are sealed without the rule. Returns the seals that are to go too."""
-        self._view, taken = snapshot, {fact.id for fact in self.taken}
+        self._snapshot, taken = snapshot, {fact.id for fact in self.taken}
         holding = [f for f in facts_holding(snapshot, self.sought.texts) if f.id not in taken]
         found = [*map(snapshot.require_fact, known), *(f for f in holding if f.predicate == SEAL)]
         seals = {f.id: f for f in found if not f.open and self._may_erase(f)}
@@ -239,7 +239,7 @@ class _Reach:
 
     def _gather(self, lineage: Lineage) -> list[Fact]:
         """A copy has a lineage, whose wordings have copies. Returns all that hold those texts."""
-        snapshot, named = self._view, self.named
+        snapshot, named = self._snapshot, self.named
         asked = _identities(snapshot, named)
         lineage.add(named)
         holding: dict[str, Fact] = {}
@@ -258,7 +258,7 @@ class _Reach:
 
     def _with_same_value(self, facts: list[Fact], holding: Iterable[Fact]) -> Iterator[Fact]:
         """The same values, whatever the case or spacing, in their slots or under other names."""
-        snapshot = self._view
+        snapshot = self._snapshot
         wordings = {loosely(value) for value in map(snapshot.value, facts) if value}
         names = {(fact.subject, fact.predicate) for fact in facts}
         candidates = [other for slot in names for other in facts_ever_in(snapshot, *slot)]
@@ -284,7 +284,7 @@ class _Reach:
         """The log erases a note with the trusted fact of its slot whose value it repeats."""
         slot = (copy.subject, copy.predicate)
         beside = [f for f in facts if f.trusted and (f.subject, f.predicate) == slot]
-        same = _identities(self._view, [copy]) <= _identities(self._view, beside)
+        same = _identities(self._snapshot, [copy]) <= _identities(self._snapshot, beside)
         return same and not copy.trusted
 
     def _goes_with_named(self, fact: Fact) -> bool:
@@ -292,7 +292,7 @@ class _Reach:
         head = self.named[0]
         if fact.predicate != head.predicate:
             return False
-        same = _identities(self._view, [fact]) <= _identities(self._view, self.named[:1])
+        same = _identities(self._snapshot, [fact]) <= _identities(self._snapshot, self.named[:1])
         return same or fact.trusted == head.trusted or len(self.named) > 1
 
     def _may_erase(self, fact: Fact) -> bool:
@@ -321,7 +321,7 @@ class _Reach:
             remark = " This key may not erase it, so ask someone whose key may."
         if not fact.internal:
             return Copy("fact", fact.id, f"{name} {what}.{remark}", command)
-        path = _path_in(self._view.value(fact))
+        path = _path_in(self._snapshot.value(fact))
         record = "A proposed edit" if fact.predicate == ev.EDIT else "A seal"
         detail = f"{record} of {path} ({name}) {what}.{remark}"
         if fact.believed:

@@ -29,7 +29,7 @@ class Lineage:
 
     def __init__(self, snapshot: Snapshot, may_erase: Callable[[Fact], bool]) -> None:
         self.taken: dict[str, Fact] = {}
-        self._view, self._may_erase = snapshot, may_erase
+        self._snapshot, self._may_erase = snapshot, may_erase
         self._met: dict[str, Fact] = {}
         self._slots: set[tuple[str, str]] = set()
         self._links: dict[str, list[_Link]] = {}
@@ -40,7 +40,9 @@ class Lineage:
         return [f for f in self._met.values() if f.id not in self.taken and not f.erased]
 
     def can_take(self, fact: Fact) -> bool:
-        is_open = AsOf(self._view).as_read(fact).open  # one that a plan has replaced still stands
+        is_open = (
+            AsOf(self._snapshot).as_read(fact).open
+        )  # one that a plan has replaced still stands
         return fact.erased or (self._may_erase(fact) and (not is_open or _is_wish(fact)))
 
     def add(self, facts: Iterable[Fact]) -> None:
@@ -64,7 +66,7 @@ class Lineage:
         slot = (fact.subject, fact.predicate)
         if slot not in self._slots:
             self._slots.add(slot)
-            records = {record.id: record for record in facts_ever_in(self._view, *slot)}
+            records = {record.id: record for record in facts_ever_in(self._snapshot, *slot)}
             for record in records.values():
                 self._link(record, records)
         return self._links.get(fact.id, [])
@@ -92,8 +94,8 @@ class Lineage:
         """An approval cites its note, in the fact's own body or in that of a reinforcement."""
         if not fact.trusted:
             return
-        for seq, index, committed in self._view.trusted.bodies(fact):
-            body = self._view.body_at(self._view.positions[seq], index, committed)
+        for seq, index, committed in self._snapshot.trusted.bodies(fact):
+            body = self._snapshot.body_at(self._snapshot.positions[seq], index, committed)
             for item in body.evidence if body else ():
                 if item.kind is EvidenceKind.DERIVED_FROM:
                     yield item.locator

@@ -5,8 +5,6 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from dent8.memory.as_of import AsOf
-from dent8.memory.describe import names_of
 from dent8.core import events as ev
 from dent8.core.authority import Authority, WritePath
 from dent8.core.errors import Code, Refused, invalid
@@ -16,8 +14,10 @@ from dent8.keys import Signer
 from dent8.log.snapshot import Snapshot
 from dent8.log.walk import trusted_writes
 from dent8.memory import arguments
+from dent8.memory.as_of import AsOf
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
+from dent8.memory.describe import names_of
 from dent8.memory.govern.chain_writes import govern
 from dent8.memory.govern.found import RECOVERY
 from dent8.memory.govern.grant_terms import AskedTerms, Widening, granted, parse_scope, widenings
@@ -178,9 +178,7 @@ def signed_writes(caller: Caller, source: str | None = None, *, limit: int = 50)
             if name in (None, entry.message.write.source):
                 count += 1
                 newest.append((seq, entry.message.id, entry.message.write))
-        return SignedWrites(
-            count=count, writes=tuple(_signed(view, *one) for one in newest)
-        )
+        return SignedWrites(count=count, writes=tuple(_signed(view, *one) for one in newest))
 
 
 def proven(key: Signer | str) -> str:

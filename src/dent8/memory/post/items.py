@@ -5,7 +5,6 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from dent8.memory.refusal_texts import with_texts
 from dent8.core import approvals, letters, slots
 from dent8.core import events as ev
 from dent8.core.authority import Authority
@@ -20,6 +19,7 @@ from dent8.log.screen import screen
 from dent8.log.snapshot import Snapshot
 from dent8.memory.acts import Act, Acts
 from dent8.memory.post.box import Box, Kept
+from dent8.memory.refusal_texts import with_texts
 from dent8.memory.results import Result
 from dent8.memory.shown import About, Shown
 from dent8.proof.signatures import fingerprint

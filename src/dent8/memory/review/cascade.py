@@ -20,7 +20,7 @@ from dent8.memory.caller import Caller
 from dent8.memory.describe import SHOWN, names_of, outline
 from dent8.memory.refusal_texts import waits
 from dent8.memory.reschedule import keep_stand_ins
-from dent8.memory.results import NAMED, FactNames, Result, Summary
+from dent8.memory.results import NAMED, NO_NAMES, FactNames, Result, Summary
 from dent8.memory.tracing import decisions_from
 
 Fate = Literal["retracted", "flagged", "unchanged"]
@@ -57,7 +57,7 @@ class Isolated(Result, frozen=True, kw_only=True):
     flagged: tuple[str, ...]  # they outrank the writer, and stay
     decisions: tuple[Summary, ...] = ()  # that were approved or derived from it, and still stand
     remarks: tuple[str, ...] = ()
-    fact_names: FactNames = {}
+    fact_names: FactNames = NO_NAMES
 
 
 def dependants(

@@ -40,6 +40,7 @@ from dent8.memory.post.sending import is_shared_as, letter_of_proposal
 from dent8.memory.read import MOST
 from dent8.memory.results import (
     NAMED,
+    NO_NAMES,
     Change,
     CitedLines,
     EndedBranch,
@@ -108,7 +109,7 @@ class Item(Valued, frozen=True, kw_only=True):
     answer: Answer | None = None  # that a teammate has given to this person's own proposal
     used_on_days: int = 0  # of a `local` note that keeps being useful
     details: tuple[str, ...] = ()  # what a program said of the actor, the tool and the run
-    fact_names: FactNames = {}
+    fact_names: FactNames = NO_NAMES
 
     @property
     def shown(self) -> Shown:

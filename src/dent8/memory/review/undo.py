@@ -11,13 +11,12 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from dent8.memory.batches import expiry
 from dent8.core import events as ev
 from dent8.core import formats, limits
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact, short
 from dent8.log.snapshot import Snapshot
-from dent8.memory.batches import close_all, write_or_nothing, writer
+from dent8.memory.batches import close_all, expiry, write_or_nothing, writer
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.describe import outline

@@ -92,7 +92,7 @@ class Plan:
         self.wanted, self.earlier = wanted, earlier
         self.steps: list[ImportStep] = []
         self.skipped = list(wanted.source.skipped)
-        self._view, self._level = snapshot, level
+        self._snapshot, self._level = snapshot, level
         self._facts = self._read()
         described = (self._describe(fact, earlier.names) for fact in self._facts)
         self._known = {known.fact.id: known for known in described if known}
@@ -143,15 +143,15 @@ class Plan:
         names = [slot_key(*slot) for slot in self.wanted.source.slots]
         facts = {}
         for prefix in names or [self.earlier.subject + SEP + MEMO_PREDICATES]:
-            for layer in self._view.notes.layers:
+            for layer in self._snapshot.notes.layers:
                 for event in layer.history(prefix):
                     if event.fact not in facts and (fact := layer.own(event.fact)):
                         facts[fact.id] = fact
-        return sorted(facts.values(), key=self._view.log_order)
+        return sorted(facts.values(), key=self._snapshot.log_order)
 
     def _describe(self, fact: Fact, names: tuple[str, ...] | None) -> _Known | None:
         """`names` are those of the file that it must be from, if it must be from any one."""
-        snapshot = self._view
+        snapshot = self._snapshot
         body = snapshot.verified_body(fact)
         if not (body and body.value):
             return None
@@ -166,7 +166,7 @@ class Plan:
     def _retracted_elsewhere(self) -> dict[str, list[_Known]]:
         """Copying a file is no way to bring back a rule."""
         found: dict[str, list[_Known]] = {}
-        for fact in self._view.trusted.listed(Table.BARRED + FILES):
+        for fact in self._snapshot.trusted.listed(Table.BARRED + FILES):
             known = self._describe(fact, None) if fact.subject != self.earlier.subject else None
             if known and known.imported:
                 found.setdefault(own_words(known), []).append(known)
@@ -175,7 +175,7 @@ class Plan:
     def _is_clean(self, item: OfferedFact) -> bool:
         predicate = item.slot[1] if item.slot else None
         refusal = _fault(Body(item.value, (self.wanted.evidence(item),)), predicate)
-        if not (self._level_of(item).trusted or WritePath.AGENT_NOTE in self._view.head.roots):
+        if not (self._level_of(item).trusted or WritePath.AGENT_NOTE in self._snapshot.head.roots):
             refusal = Refusal(Code.UNAUTHENTICATED_WRITE, "This project takes no unsigned note.")
         if refusal:
             self.skipped.append(Skipped(item.first, item.last, refusal.message, refusal.code))
@@ -268,7 +268,7 @@ class Plan:
             if item.slot is None and index in pairs:
                 old = gone[pairs[index]]
             if old and not old.imported and old.fact.authority >= self._level_of(item):
-                reason = f"{' '.join(old.slot)} is held by {old.fact.describe()}."
+                reason = f"There is a value already: {old.fact.describe_with_names()}."
                 self.skipped.append(Skipped(item.first, item.last, reason))
             elif old:
                 self._add("changed", old.slot, item, old.fact)
@@ -357,10 +357,10 @@ class Plan:
         if fact.superseded_by:
             successor = self._known.get(fact.superseded_by)
             return fact.value_kept or successor is None or successor.imported
-        layer = self._view.trusted if fact.trusted else self._view.notes
+        layer = self._snapshot.trusted if fact.trusted else self._snapshot.notes
         for event in layer.stream(fact):
             if event.kind is Kind.EXPIRED:
-                body = self._view.verified_body(event)
+                body = self._snapshot.verified_body(event)
                 return event.reason == "slot_moved_on" or bool(body and body.reason == REMOVED)
         return False
 

@@ -259,9 +259,7 @@ class _Run:
                 continue
             if builder.in_trusted_chain:
                 check_always_fit(builder)
-            snapshot, refusal = builder.preview()
-            if refusal:
-                raise Refused.of(refusal)
+            snapshot = builder.draft()
             self._entries += made
         self._entries += (_proposed(plan, step) for plan, step in self._outranked)
         return snapshot

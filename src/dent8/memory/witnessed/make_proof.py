@@ -53,7 +53,11 @@ def make_proof(log: Log, fact_id: str) -> bytes:
 def _provable(snapshot: Snapshot, fact_id: str) -> Fact:
     fact = snapshot.resolve(fact_id)
     if not fact.trusted or fact.set_aside or fact.erased:
-        state = "erased" if fact.erased else "in quarantine" if fact.quarantined else "not trusted"
+        state = "not trusted"
+        if fact.erased:
+            state = "erased"
+        elif fact.quarantined:
+            state = "in quarantine"
         raise invalid(f"{short(fact.id)} is {state}. Only a trusted fact has a receipt.")
     snapshot.body(fact)
     return fact
