@@ -53,3 +53,11 @@ def test_a_days_commands_name_each_sentence_by_its_text(repo):
             is_a_cards_heading = re.match(rf"[A-Z]\w+ {fact_id}\. ", line)  # its text comes next
             is_named = texts[fact_id] in line or f"kept as proposal {fact_id}" in line
             assert is_named or is_a_cards_heading, line
+
+
+def test_capture_says_why_it_quarantined_a_line(repo):
+    line = '{"subject": "repo:shop", "predicate": "db", "value": "x", "write_path": "human_edit"}'
+
+    assert (
+        "It claimed a write path that its writer does not hold." in repo("capture", stdin=line).out
+    )
