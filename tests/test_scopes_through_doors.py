@@ -269,7 +269,7 @@ def test_an_exported_block_says_how_many_scoped_decisions_it_leaves_out(repo, ad
 
     said = repo("export", "--target", "AGENTS.md").out
 
-    assert "1 trusted fact" in said and "leaves out 1 decision for some paths" in said
+    assert "Wrote 1 decision" in said and "leaves out 1 decision for some paths" in said
     assert repo.json("export", "--target", "AGENTS.md", "--check")["scoped"] == 1
     assert "postgres" not in (repo.path / "AGENTS.md").read_text()
 

@@ -77,7 +77,7 @@ def one_round(ada: Clone, bob: Clone, key: str, number: int) -> dict[str, float]
         "dent8 assert": ada.dent8("assert", f"new:s{number}", "owner", "Ada", "--key", key),
         "dent8 sync": bob.dent8("sync"),
     }
-    if "Brought in 1 trusted write" not in bob.said:
+    if "Brought in 1 " not in bob.said:
         sys.exit("The write did not arrive, so its time would mean nothing.")
     return taken
 

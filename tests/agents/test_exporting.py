@@ -27,7 +27,7 @@ def export(repo, *flags, target="AGENTS.md"):
 def test_the_block_holds_trusted_facts_and_no_note(repo, agents):
     repo("remember", "Push straight to main")
 
-    assert export(repo).out == "Wrote 1 trusted fact to AGENTS.md.\n"
+    assert export(repo).out == "Wrote 1 decision to AGENTS.md.\n"
 
     text = agents.read_text()
     assert text.startswith(f"{LEAD_IN}\n{BEGIN}") and text.endswith(END + "\n")

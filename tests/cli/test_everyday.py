@@ -158,8 +158,8 @@ def test_the_demo_needs_no_project_and_leaves_nothing(home):
 
     story = json.loads(subprocess.check_output(["dent8", "demo", "-o", "json"]))
 
-    codes = [scene["code"] for scene in story["scenes"]]
-    assert codes[1:4] == [*["insufficient-authority"] * 2, "unauthenticated-write"]
+    assert story["scenes"][2]["code"] == "insufficient-authority"
+    assert story["lesson_came_back"] and story["poison_held"] and story["command_stopped"]
     assert story["brief_unchanged"] and story["verified"]
     assert set(home.rglob("*")) == before
 

@@ -16,7 +16,7 @@ from dent8.render import audits
 @click.option("--authority-floor", type=LEVEL, help="Drop the writes below this level.")
 @click.option("--confidence-floor", type=int, metavar="0..1000", help="Drop less sure assertions.")
 @click.option("--each-source", is_flag=True, help="List what rests on each single source.")
-@click.option("--limit", type=int, help="How many slots (100), or facts for each source (5).")
+@click.option("--limit", type=int, help="How many differences (100), or facts a source (5).")
 def whatif(
     subject: str | None,
     predicate: str | None,
@@ -29,11 +29,13 @@ def whatif(
     """Show what memory would hold without some writes."""
     if each_source:
         if subject or distrust or authority_floor or confidence_floor is not None:
-            raise invalid("--each-source covers the whole memory. Give no slot, source or floor.")
+            raise invalid(
+                "--each-source covers the whole memory. Give no subject, source or floor."
+            )
         sources = opened().each_source(limit=5 if limit is None else limit)
         answer(sources, audits.each_source(sources))
         return
-    with progress_bar("Folding the log") as progress:
+    with progress_bar("Reading the log") as progress:
         result = opened().whatif(
             subject,
             predicate,

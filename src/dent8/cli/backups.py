@@ -9,8 +9,8 @@ from dent8 import home
 from dent8.cli.keep_private import erasing_key_option, keep_private_first
 from dent8.cli.me_option import means_personal
 from dent8.cli.output import answer, command, progress_bar, remark
-from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
-from dent8.core.errors import Code, Refused, invalid
+from dent8.cli.signing import key_option, opened, require_yes, signed, why_no_person
+from dent8.core.errors import invalid
 from dent8.core.hidden import visible
 from dent8.core.times import show_time
 from dent8.memory.api import Memory
@@ -51,7 +51,7 @@ def backup(file: str, force: bool, key: str | None) -> None:
 def restore(file: str, store: str | None, replace: bool, key: str | None) -> None:
     """Check a backup, then make it this folder's log.
 
-    The store that it replaces is kept. In a folder with no project, it also attaches and pins.
+    The store that it replaces is kept. A folder with no project joins the backup's.
     """
     from dent8.project.restore import restore_backup, restore_personal
 
@@ -78,15 +78,15 @@ def restore(file: str, store: str | None, replace: bool, key: str | None) -> Non
 @command("recover", example="dent8 recover")
 @key_option
 def recover(key: str | None) -> None:
-    """Accept, as an owner, that history was lost in a restore, or undo a wrong clock."""
+    """As an owner, accept that a restore lost history, or undo a wrong clock."""
     done = signed(key).recover(notify=_ask_first)
     answer(done, backups.recovery(done))
 
 
 def _ask_first(notice: str) -> None:
     remark(notice)
-    if why_no_person() is None and not confirm("Set it back?"):
-        raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing was written.")
+    if why_no_person() is None:
+        require_yes("Set it back?")
 
 
 def _restored(done: "Restored") -> list[str]:

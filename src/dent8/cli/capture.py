@@ -36,7 +36,7 @@ _COLLECT_AFTER = 5000, 2, 2
 )
 @click.option("-s", "--source", metavar="ID", help="For lines that name no source.")
 def capture(file: str, key: str | None, **given: Any) -> None:
-    """Write each line of a JSON Lines file, or of standard input."""
+    """Write facts from a JSON Lines file, or from standard input."""
     if file == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise invalid("Name a FILE of JSON Lines, or pipe them in.")
     gc.set_threshold(*_COLLECT_AFTER)

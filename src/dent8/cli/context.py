@@ -28,7 +28,7 @@ from dent8.render import brief as render
 @click.option("--purpose", default="context-pack", show_default=True, help="Why, for that log.")
 @options.at_time
 def context(why: bool, **given: Any) -> None:
-    """Print what an agent is told when it starts, and as it works."""
+    """Show the brief: what an agent is told when it starts."""
     here = home.locate()
     if here.git and not here.project and home.personal_project():
         settings().personal = True  # here the hooks give the person's own decisions alone

@@ -13,7 +13,7 @@ from dent8.evals.demo import play, tell
 @click.option("--ui", is_flag=True, help="Open the console on a made-up project instead.")
 @console_options
 def demo(ui: bool, port: int, no_open: bool) -> None:
-    """Watch a signed decision survive an agent, in a temporary project."""
+    """See what dent8 does, in a temporary project."""
     if not ui:
         story = play()
         answer(story, tell(story))

@@ -23,7 +23,10 @@ from dent8.log.scanner import Scanner
     help="Replay these captured writes instead, and list those that would be stopped.",
 )
 def evaluate(cases: bool, traces: tuple[str, ...]) -> None:
-    """Run attacks and honest work on throwaway projects. Your own memory is not touched."""
+    """Test dent8 against attacks and honest work, on throwaway projects.
+
+    Your own memory is not touched.
+    """
     if not traces:
         result = report.evaluate()
         answer(result, tables.summary(result, cases))

@@ -32,12 +32,12 @@ _WHY_OUT_OF_DATE = {
 )
 @force_option
 @erasing_key_option
-@click.option("--target", metavar="FILE", help="Keep a block of trusted facts in this file.")
+@click.option("--target", metavar="FILE", help="Keep a block of the decisions in this file.")
 @click.option("--check", is_flag=True, help="Write nothing; exit 1 if the block is out of date.")
 def export(
     out: str | None, kind: str | None, force: bool, key: str | None, target: str | None, check: bool
 ) -> None:
-    """Write the log for other tools, or facts to an instruction file."""
+    """Write the log for other tools, or decisions to an instruction file."""
     if (target and (out or kind or force)) or (check and not target):
         raise invalid("Give --target FILE [--check], or [OUT] [--format F] [--force]; not both.")
     if target and means_personal():
@@ -70,7 +70,7 @@ def _export_block(target: str, check: bool) -> None:
     from dent8.agents.exporting import export_block
 
     done = export_block(opened(), target, check)
-    name, facts = visible(target), counted(done.count, "trusted fact")
+    name, facts = visible(target), counted(done.count, "decision")
     if done.status != "ok":
         text = f"{name} is out of date: {_WHY_OUT_OF_DATE[done.found]}. "
         text += "Run this again without --check."

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from dent8.cli import by_words, options
 from dent8.cli.output import answer, command, remark, settings
 from dent8.cli.signing import at_terminal, key_option, opened, signed, why_no_person
 from dent8.render import history
@@ -42,11 +43,14 @@ def _screenful() -> int:
     return size.lines * size.columns // 2
 
 
-@command("share", example="dent8 share 3f9a1c07b2de")
-@click.argument("note_id", metavar="ID")
+@command("share", example="dent8 share tests need Docker")
+@options.words_or_id
 @key_option
-def share(note_id: str, key: str | None) -> None:
+def share(named: tuple[str, ...], key: str | None) -> None:
     """Send a note to the teammates who can make it a decision."""
+    note_id = named[0]
+    if len(named) > 1 or by_words.are_words(named):
+        note_id = by_words.fact_meant(named, "Share", ask=True, only="note").fact_id
     memory = opened()
     if at_terminal():
         remark(f"This sends to your team: {line(memory.explain(note_id), whole=True)}")

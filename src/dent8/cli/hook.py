@@ -7,7 +7,7 @@ from dent8.cli.output import group, settings
 
 _HELP = {
     "guard": "Judge the tool call on standard input. Exit 2 denies it.",
-    "session-start": "Give an agent the brief, and its person what needs a look.",
+    "session-start": "Give an agent the brief, and tell you what needs a look.",
     "brief-rest": "Give the brief's later sections, if the first one fills a hook.",
     "prompt": "Give an agent the decisions that a prompt is about.",
     "after-tool": "Give an agent the decisions for the files that it has just touched.",

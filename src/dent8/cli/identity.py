@@ -50,7 +50,7 @@ def identity(ctx: click.Context) -> None:
 
 @identity.command("list", example="dent8 identity list")
 def list_() -> None:
-    """List every source that is or was enrolled."""
+    """List everyone who may sign, or once could."""
     found = opened().grants()
     answer(found, governance.identities(found))
 
@@ -226,7 +226,7 @@ def revoke(
 @click.argument("source", required=False)
 @limit(50)
 def writes(source: str | None, limit: int) -> None:
-    """List a source's trusted writes, to find the last good one."""
+    """List what a source has signed, to find the last good one."""
     found = opened().signed_writes(source, limit=limit)
     answer(found, governance.signed_writes(found))
 

@@ -8,8 +8,14 @@ from dent8.agents.importing import Importable, import_file, importable
 from dent8.cli import options
 from dent8.cli.me_option import founds_personal, means_personal
 from dent8.cli.output import answer, command, remark
-from dent8.cli.signing import confirm, key_option, opened, signed, signed_or_noted, why_no_person
-from dent8.core.errors import Code, Refused
+from dent8.cli.signing import (
+    key_option,
+    opened,
+    require_yes,
+    signed,
+    signed_or_noted,
+    why_no_person,
+)
 from dent8.memory.govern.found import PERSONAL_BUDGET
 from dent8.project.open import temporary
 from dent8.render import files
@@ -21,14 +27,17 @@ from dent8.render import files
 @click.option("--dry-run", is_flag=True, help="Write nothing; show what would fit the brief.")
 @click.option("--keep-removed", is_flag=True, help="Keep the facts that FILE no longer has.")
 @click.option("--restore", is_flag=True, help="Also bring back rules that a person withdrew.")
-@click.option("--head", metavar="HASH", help="Refuse a dent8 log whose chain ends elsewhere.")
+@click.option("--head", metavar="HASH", help="Refuse a dent8 log whose last hash is not this.")
 @click.option("--share", is_flag=True, help="Import a personal file, for the whole team to read.")
 @options.place
 @key_option
-@click.option("-a", "--authority", type=options.LEVEL, help="By default the grant's, at most high.")
+@click.option("-a", "--authority", type=options.LEVEL, help="By default your key's, at most high.")
 @click.option("-s", "--source", metavar="ID", help="Who writes. By default the key's source.")
 def import_(file: tuple[str, ...], key: str | None, **given: Any) -> None:
-    """Bring in the repository's instruction files, or the files that you name."""
+    """Turn AGENTS.md and files like it into decisions.
+
+    With no FILE, it takes the repository's instruction files.
+    """
     if given["dry_run"] and founds_personal():
         with temporary() as scratch:
             scratch.set_policy("brief.budget", PERSONAL_BUDGET)
@@ -57,5 +66,5 @@ def _ask_about_all() -> None:
     if not found or any(one.refusal for one in found):
         return
     remark(f"This signs the rules of these files, as they stand:\n{listed(found)}")
-    if not confirm("Import them?", default=not any(one.is_unapproved for one in found)):
-        raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing was imported.")
+    are_approved = not any(one.is_unapproved for one in found)
+    require_yes("Import them?", "Nothing was imported.", default=are_approved)

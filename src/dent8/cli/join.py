@@ -66,7 +66,7 @@ def join(
     agents: tuple[str, ...],
     approve_tools: bool | None,
 ) -> None:
-    """Join your team's project in this clone, and wire in your agents."""
+    """Join your team's project in this clone, and connect your agents."""
     location = home.locate()
     project, name = project_meant(location, project_id, remote), arguments.source(source)
     if request is None and (name or no_passphrase):
@@ -92,7 +92,7 @@ def join(
             sent = ask_to_join(asking, name or own_source(location))
     earlier = binding.left_behind(location)
     lines = [
-        f"Joined project {project}: {counted(synced.trusted_writes, 'trusted write')}.",
+        f"Joined project {project}: {counted(synced.trusted_writes, 'signed write')}.",
         *([moved_from(earlier)] if earlier else ()),
         *(synced_lines(synced) if synced.alarm else ()),
         *wired_lines(wired, agents, dry_run=False),

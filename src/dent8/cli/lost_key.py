@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dent8.cli.output import remark
+from dent8.cli.output import error_text, remark
 from dent8.cli.owner_key import recovery_key
 from dent8.cli.signing import why_no_person
 from dent8.core import formats
@@ -11,7 +11,6 @@ from dent8.core.events import Role
 from dent8.memory.api import Memory, caller_of
 from dent8.project import binding
 from dent8.render.governance import enrolled
-from dent8.render.payload import refusal_text
 
 _NOTED = "offered-recovery"
 _RISK = "This project has one owner. If that key is lost, nobody can ever enrol or revoke one."
@@ -38,4 +37,4 @@ def offer_a_way_back(memory: Memory, signed: Callable[[], Memory]) -> None:
         if public_key:
             remark(enrolled(signed().add_recovery_key(public_key)))
     except Refused as error:
-        remark(refusal_text(error))  # what the command came to do is done
+        remark(error_text(error))  # what the command came to do is done

@@ -1,27 +1,48 @@
-"""The table of commands, and the one place where a failure becomes an exit code."""
+"""The table of commands, their help, and the one place where a failure becomes an exit code."""
 
 import os
+from collections.abc import Iterator
 from importlib import import_module
 from itertools import pairwise, takewhile
 
 import click
 
 from dent8.cli.me_option import hinting_at_me, offer_me
-from dent8.cli.output import Group, OutputSettings, fail
+from dent8.cli.output import Cancelled, Group, OutputSettings, answer, command, fail
 from dent8.core.errors import Code, Refused
 from dent8.version import __version__
 
-# Each command is `module:function`, imported only when it runs. `--help` keeps this order.
+# Each command is `module:function`, imported only when it runs. The help keeps this order.
+# `dent8 --help` shows the first section alone, which has room for 14.
+EVERYDAY = "Everyday commands"
 SECTIONS = {
-    "Start here": {
+    EVERYDAY: {
         "init": "init:init",
         "remember": "writes:remember",
+        "forget": "writes:forget",
         "review": "review:review",
-        "context": "context:context",
         "search": "reads:search",
+        "facts": "reads:facts",
+        "explain": "reads:explain",
+        "context": "context:context",
+        "scope": "scope:scope",
         "log": "history:log",
+        "import": "importing:import_",
+        "sync": "sync:sync",
+        "doctor": "doctor:doctor",
+        "demo": "demo:demo",
     },
-    "Write": {
+    "Review and clean up": {
+        "ui": "ui:ui",
+        "approve": "review:approve",
+        "keep": "review:keep",
+        "reject": "review:reject",
+        "leave": "review:leave",
+        "conflicts": "reads:conflicts",
+        "quarantine": "removing:quarantine",
+        "erase": "removing:erase",
+    },
+    "Facts with a subject and a predicate": {
         "assert": "writes:assert_",
         "supersede": "writes:supersede",
         "contradict": "writes:contradict",
@@ -29,64 +50,56 @@ SECTIONS = {
         "reinforce": "writes:reinforce",
         "retract": "writes:retract",
         "expire": "writes:expire",
-        "scope": "scope:scope",
-        "rules": "rules:rules",
-    },
-    "Read": {
-        "explain": "reads:explain",
         "replay": "reads:replay",
-        "facts": "reads:facts",
-        "conflicts": "reads:conflicts",
     },
-    "Judge": {
-        "ui": "ui:ui",
-        "approve": "review:approve",
-        "keep": "review:keep",
-        "reject": "review:reject",
-        "leave": "review:leave",
-        "quarantine": "removing:quarantine",
-        "erase": "removing:erase",
-    },
-    "Govern": {
+    "Team and settings": {
+        "join": "join:join",
+        "share": "history:share",
+        "rules": "rules:rules",
         "identity": "identity:identity",
         "policy": "policy:policy",
         "upgrade": "upgrade:upgrade",
     },
-    "Check and keep": {
-        "doctor": "doctor:doctor",
+    "Check and back up": {
         "verify": "verify:verify",
         "prove": "prove:prove",
         "witness": "witness:witness",
         "whatif": "audits:whatif",
         "audit": "audits:audit",
+        "eval": "evaluate:evaluate",
         "backup": "backups:backup",
         "restore": "backups:restore",
         "recover": "backups:recover",
         "keep-private": "keep_private:keep_private",
     },
-    "Move in and out": {
-        "import": "importing:import_",
+    "Connect other programs": {
         "capture": "capture:capture",
         "export": "export:export",
-    },
-    "Connect": {
-        "sync": "sync:sync",
-        "join": "join:join",
-        "share": "history:share",
         "mcp": "mcp:mcp",
         "hook": "hook:hook",
         "uninstall": "wiring:uninstall",
         "serve": "serve:serve",
         "token": "tokens:token",
         "schema": "serve:schema",
-        "completions": "completions:completions",
     },
-    "Try it": {
-        "demo": "demo:demo",
-        "eval": "evaluate:evaluate",
+    "Help": {
+        "help": "main:help_",
+        "completions": "completions:completions",
     },
 }
 COMMANDS = {name: target for section in SECTIONS.values() for name, target in section.items()}
+# What other tools call these. They are suggested, and never run.
+_OTHER_NAMES = {
+    "add": "dent8 remember",
+    "delete": "dent8 forget",
+    "remove": "dent8 forget",
+    "rm": "dent8 forget",
+    "list": "dent8 facts",
+    "ls": "dent8 facts",
+    "show": "dent8 explain",
+    "status": "dent8",
+    "version": "dent8 --version",
+}
 
 
 class Commands(Group):
@@ -97,25 +110,74 @@ class Commands(Group):
         if cmd_name not in COMMANDS:
             return None
         module, _, function = COMMANDS[cmd_name].partition(":")
-        command: click.Command = getattr(import_module(f"dent8.cli.{module}"), function)
-        offer_me(command)
-        return command
+        found: click.Command = getattr(import_module(f"dent8.cli.{module}"), function)
+        offer_me(found)
+        return found
+
+    def suggestions(self, ctx: click.Context, typed: str) -> list[str]:
+        if typed in _OTHER_NAMES:
+            return [_OTHER_NAMES[typed]]
+        return list(self._subcommands_named(ctx, typed)) or super().suggestions(ctx, typed)
+
+    def _subcommands_named(self, ctx: click.Context, typed: str) -> Iterator[str]:
+        for name in COMMANDS:
+            found = self.get_command(ctx, name)
+            if isinstance(found, click.Group) and typed in found.commands:
+                yield f"dent8 {name} {typed}"
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, section in SECTIONS.items():
-            found = ((name, self.get_command(ctx, name)) for name in section)
-            if rows := [(f"{name:<12}", c.get_short_help_str(200)) for name, c in found if c]:
-                with formatter.section(title):
-                    formatter.write_dl(rows)
+        self.format_section(ctx, formatter, EVERYDAY)
+        formatter.write_paragraph()
+        formatter.write_text(
+            "`dent8 help --all` lists the rest. `dent8 help COMMAND` explains one."
+        )
+
+    def format_section(
+        self, ctx: click.Context, formatter: click.HelpFormatter, title: str
+    ) -> None:
+        found = ((name, self.get_command(ctx, name)) for name in SECTIONS[title])
+        rows = [(f"{name:<12}", one.get_short_help_str(200)) for name, one in found if one]
+        with formatter.section(title):
+            formatter.write_dl(rows)
 
 
 @click.group("dent8", cls=Commands, invoke_without_command=True)
 @click.version_option(__version__, prog_name="dent8", message="%(prog)s %(version)s")
 @click.pass_context
 def dent8(ctx: click.Context) -> None:
-    """A memory firewall for coding agents: people sign decisions, agents leave notes."""
+    """A memory firewall for coding agents: people sign decisions, agents leave notes.
+
+    With no command, it shows the state of this project and the next step.
+    """
     if ctx.invoked_subcommand is None:
-        click.echo(ctx.get_help())
+        from dent8.cli.overview import overview
+
+        overview()
+
+
+@command("help", example="dent8 help --all\ndent8 help identity grant")
+@click.argument("names", metavar="[COMMAND]...", nargs=-1)
+@click.option("--all", "lists_all", is_flag=True, help="List every command.")
+@click.pass_context
+def help_(ctx: click.Context, names: tuple[str, ...], lists_all: bool) -> None:
+    """Explain a command, or list them all."""
+    if names and lists_all:
+        raise click.UsageError("Give a command or --all, not both.")
+    about = ctx.find_root()
+    for name in names:
+        if not isinstance(about.command, Group):
+            raise click.UsageError(f"`{about.command_path}` has no subcommands.", about)
+        inner = about.command.require_command(about, name)
+        about = click.Context(inner, about, name, **inner.context_settings)
+    text = _every_command(about) if lists_all else about.get_help()
+    answer({"help": text}, text)
+
+
+def _every_command(root: click.Context) -> str:
+    formatter = root.make_formatter()
+    for title in SECTIONS:
+        dent8.format_section(root, formatter, title)
+    return formatter.getvalue()
 
 
 def run(arguments: list[str]) -> int:
@@ -125,15 +187,18 @@ def run(arguments: list[str]) -> int:
     except Refused as error:
         return fail(settings, hinting_at_me(settings, error))
     except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "dent8"
+        path = error.ctx.command_path if error.ctx else "dent8"
         dashed = isinstance(error, click.NoSuchOption) and not error.option_name.startswith("--")
         hint = " Put -- before a value that starts with a dash." if dashed else ""
-        message = f"{error.format_message()}{hint} See `{command} --help`."
+        said = " ".join(error.format_message().split())  # click lists choices a line each
+        if not said.endswith((".", "?", "?)")):
+            said += "."
+        message = f"{said}{hint} See `{path} --help`."
         return fail(settings, Refused(Code.INVALID_ARGUMENT, message))
     except click.ClickException as error:
         return fail(settings, Refused(Code.INVALID_ARGUMENT, error.format_message()))
     except click.Abort:
-        return fail(settings, Refused(Code.OPERATION_FAILED, "Cancelled."))
+        return fail(settings, Cancelled())
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         return fail(settings, Refused(Code.OPERATION_FAILED, f"{where}{error.strerror or error}."))

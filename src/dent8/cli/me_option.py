@@ -67,6 +67,8 @@ def hinting_at_me(chosen: OutputSettings, error: Refused) -> Refused:
 def _ids_in(params: Mapping[str, Any]) -> list[str]:
     if params.get("replaces"):
         return [params["replaces"]]
+    if len(params.get("named") or ()) == 1:
+        return list(params["named"])
     if params.get("subject") and params.get("predicate") is None:
         return [params["subject"]]
     return list(params.get("ids") or ())

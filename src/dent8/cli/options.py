@@ -30,6 +30,10 @@ slot_or_id = together(
     click.argument("subject", metavar="SUBJECT"),
     click.argument("predicate", metavar="PREDICATE | ID", required=False),
 )
+# `cli/by_words.py` tells the three apart.
+ANY_NAME = "WORDS... | ID | SUBJECT PREDICATE"
+words_or_id = click.argument("named", metavar="WORDS... | ID", nargs=-1, required=True)
+any_name = click.argument("named", metavar=ANY_NAME, nargs=-1, required=True)
 
 
 def _detail(name: str) -> Decorator:
@@ -126,7 +130,7 @@ details = together(key_option, *map(_detail, OFFERS))
 signer = together(
     key_option,
     click.option(
-        "-a", "--authority", type=LEVEL, help="By default the grant's level, at most high."
+        "-a", "--authority", type=LEVEL, help="By default your key's level, at most high."
     ),
 )
 
@@ -136,8 +140,10 @@ previewing = together(
 )
 
 at_time = together(
-    click.option("--as-of", metavar="TIME", help="As believed then: 2026-03-01, -7d, RFC 3339."),
-    click.option("--valid-at", metavar="TIME", help="Judge freshness at this time."),
+    click.option(
+        "--as-of", metavar="TIME", help="As memory stood then: 2026-03-01, -7d, RFC 3339."
+    ),
+    click.option("--valid-at", metavar="TIME", help="Judge what is stale as at this time."),
 )
 
 narrowing = together(

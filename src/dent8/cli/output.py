@@ -10,9 +10,17 @@ from typing import Any
 import click
 
 from dent8.core.errors import BAD_USAGE, Code, Refused
+from dent8.core.quoting import quoted
 from dent8.memory.results import Effects
 from dent8.render.me_commands import with_me
-from dent8.render.payload import DONE, payload, plain, refusal_payload, refusal_text
+from dent8.render.payload import (
+    DONE,
+    payload,
+    plain,
+    refusal_message,
+    refusal_payload,
+    refusal_text,
+)
 
 _COLOURS = {
     "[trusted]": "green",
@@ -26,11 +34,21 @@ _COLOURS = {
     "[warn]": "yellow",
     "[fail]": "red",
     "Refused": "red",
+    "Error": "red",
     "Quarantined": "red",
     "Signed": "green",
     "Noted": "yellow",
 }
 _ABOUT_BOTH = (Code.BAD_BACKUP,)  # such a refusal says itself where --me belongs
+# Nothing was judged: the command, or the fact that it names, was not understood.
+_MISTAKES = BAD_USAGE | {Code.NOT_FOUND, Code.AMBIGUOUS_ID}
+
+
+class Cancelled(Refused):
+    """The person said no. `outcome` says what has not happened."""
+
+    def __init__(self, outcome: str = "") -> None:
+        super().__init__(Code.OPERATION_FAILED, f"Cancelled. {outcome}".strip())
 
 
 class OutputSettings:
@@ -84,6 +102,29 @@ class Group(CliCommand, click.Group):
     command_class = CliCommand
     group_class = type
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not (ctx.resilient_parsing or args[0].startswith("-")):
+            self.require_command(ctx, args[0])
+        return super().resolve_command(ctx, args)
+
+    def require_command(self, ctx: click.Context, typed: str) -> click.Command:
+        found = self.get_command(ctx, typed)
+        if found:
+            return found
+        message = f"{quoted(typed)} is not a command of `{ctx.command_path}`."
+        likely = self.suggestions(ctx, typed.lower())
+        if likely:
+            message += f" Did you mean {' or '.join(f'`{one}`' for one in likely)}?"
+        raise click.UsageError(message, ctx)
+
+    def suggestions(self, ctx: click.Context, typed: str) -> list[str]:
+        from difflib import get_close_matches
+
+        close = get_close_matches(typed, self.list_commands(ctx), n=2, cutoff=0.7)
+        return [f"{ctx.command_path} {name}" for name in close]
+
 
 def command(name: str, example: str) -> Callable[[Callable[..., Any]], click.Command]:
     return click.command(name, cls=CliCommand, example=example)
@@ -128,14 +169,23 @@ def remark(text: str) -> None:
     _print(settings(), text, err=True)
 
 
+def error_text(error: Refused) -> str:
+    """Only what dent8 has judged, or could not do, is called refused."""
+    if isinstance(error, Cancelled):
+        return error.message
+    if error.code in _MISTAKES:
+        return f"Error: {refusal_message(error)}"
+    return refusal_text(error)
+
+
 def fail(chosen: OutputSettings, error: Refused) -> int:
     usage = error.code in BAD_USAGE
-    if chosen.personal and error.code not in _ABOUT_BOTH:
+    if chosen.personal and error.code not in _ABOUT_BOTH and not isinstance(error, Cancelled):
         error = Refused(error.code, with_me(error.message), error.holder, error.proposal)
     if chosen.json:
         _print_json(refusal_payload(chosen.tool, error))
     else:
-        _print(chosen, refusal_text(error), err=True)
+        _print(chosen, error_text(error), err=True)
     return 2 if usage else 1
 
 

@@ -21,7 +21,7 @@ def _table(title: str, settings: Mapping[str, Setting]) -> str:
 @group("policy", example="dent8 policy set floor high --predicate database")
 @click.pass_context
 def policy(ctx: click.Context) -> None:
-    """See and change the project's rules."""
+    """See and change the project's signed settings."""
     if ctx.invoked_subcommand is None:
         ctx.invoke(show)
 
@@ -42,7 +42,7 @@ def show() -> None:
 )
 @click.argument("name")
 @click.argument("value")
-@click.option("--predicate", help="Set it in this predicate's rule.")
+@click.option("--predicate", help="Set it for this predicate only.")
 @kind_option
 @click.option("--subject", multiple=True, help="With approvals 2: only for this one, or repo:*.")
 @click.option(
@@ -59,6 +59,6 @@ def set_(name: str, value: str, key: str | None, **given: Any) -> None:
 @kind_option
 @key_option
 def remove(predicate: str, kind: str | None, key: str | None) -> None:
-    """Sign the removal of a predicate's rule."""
+    """Remove the settings of one predicate."""
     result = signed(key).remove_rule(predicate, kind=kind)
     answer(result, governance.policy_changed(result))

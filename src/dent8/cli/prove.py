@@ -13,6 +13,6 @@ from dent8.render import proofs
 @click.argument("file", required=False)
 @force_option
 def prove(fact_id: str, file: str | None, force: bool) -> None:
-    """Write a receipt for a trusted fact, that anyone can check."""
+    """Write a receipt for a decision, which anyone can check."""
     done = opened().prove(fact_id, file and not_standard_output(file), overwrite=force)
     answer(done, proofs.proved(done))

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from dent8.cli import options
+from dent8.cli import by_words, options
 from dent8.cli.output import answer, command
 from dent8.cli.signing import opened
 from dent8.core.events import LETTER
@@ -23,20 +23,23 @@ from dent8.render import facts as text
 @options.limit(10)
 @options.at_time
 def search(query: tuple[str, ...], path: str | None, **given: Any) -> None:
-    """Find facts by a question, words, an id or a path: trusted first, then notes."""
+    """Find decisions and notes by a question, words or a path."""
     if path and (path.startswith(".") or os.path.exists(path)):
         path = os.path.abspath(path)
     found = opened().search(" ".join(query), path=path, **given)
     answer(found, text.listing(found, "Nothing matches."))
 
 
-@command("explain", example="dent8 explain repo:shop database --as-of -7d")
-@options.slot_or_id
+@command("explain", example="dent8 explain pnpm\ndent8 explain repo:shop database --as-of -7d")
+@options.any_name
 @options.at_time
-def explain(**given: Any) -> None:
+def explain(named: tuple[str, ...], **given: Any) -> None:
     """Show a fact, whether it can be trusted, and why."""
+    target = by_words.slot_or_id(named)
+    if target is None:
+        target = by_words.fact_meant(named, "Explain", ask=False).fact_id, None
     memory = opened()
-    receipt = memory.explain(**given)
+    receipt = memory.explain(*target, **given)
     if receipt.predicate != LETTER:
         answer(receipt, text.receipt(receipt))
         return
@@ -57,7 +60,7 @@ def explain(**given: Any) -> None:
 @options.limit(1000)
 @options.at_time
 def replay(**given: Any) -> None:
-    """Show all that has happened in a slot."""
+    """Show the history of a subject and predicate."""
     history = opened().replay(**given)
     answer(history, text.replay(history))
 
@@ -65,8 +68,10 @@ def replay(**given: Any) -> None:
 @command("facts", example="dent8 facts --kind repo --only trusted")
 @click.argument("verb", type=click.Choice(["list"]), required=False, expose_value=False)
 @options.narrowing
-@click.option("--only", type=click.Choice(["trusted", "note"]), help="One of the two.")
-@click.option("--all", "include_closed", is_flag=True, help="Also facts no longer believed.")
+@click.option(
+    "--only", type=click.Choice(["trusted", "note"]), help="Only decisions (trusted), or notes."
+)
+@click.option("--all", "include_closed", is_flag=True, help="Also facts that have ended.")
 @click.option("--include-diagnostics", is_flag=True, help="Also dent8's own records.")
 @click.option("--left-out", is_flag=True, help="Only the decisions that the brief has no room for.")
 @click.option("--session", metavar="ID", help="Only what came from this session of an agent.")
@@ -77,7 +82,7 @@ def replay(**given: Any) -> None:
 @click.option("--after", metavar="CURSOR", help="Go on from where a list ended.")
 @options.at_time
 def facts(**given: Any) -> None:
-    """List what is believed: trusted facts, then notes."""
+    """List the decisions, and then the notes."""
     found = opened().facts(**given)
     empty = 'No facts. `dent8 remember "..."` adds one.'
     if any(given[name] for name in ("session", "source", "host", "since")):
@@ -94,7 +99,7 @@ def facts(**given: Any) -> None:
 @click.option("--limit", type=int, help="How many. By default 1,000, or 20 pairs.")
 @options.at_time
 def conflicts(related: bool, **given: Any) -> None:
-    """List the slots in dispute, with every side."""
+    """List the facts that are disputed, with every side."""
     given = {name: value for name, value in given.items() if value is not None}
     if related:
         pairs = opened().close_pairs(**given)

@@ -5,15 +5,24 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from dent8.cli import options
+from dent8.cli import by_words, options
 from dent8.cli.output import answer, command, remark
-from dent8.cli.signing import at_terminal, confirm, find_signer, opened, signed, signed_or_noted
+from dent8.cli.signing import (
+    at_terminal,
+    confirm,
+    find_signer,
+    opened,
+    require_yes,
+    signed,
+    signed_or_noted,
+    why_no_person,
+)
 from dent8.core.copies import Copy
 from dent8.core.errors import Code, Refused, invalid
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.erasure.erase import Erasure
 from dent8.memory.review.cascade import Cascade
-from dent8.render import removals
+from dent8.render import facts, removals
 from dent8.shell_quoting import shell
 
 
@@ -36,26 +45,27 @@ def retract_cascade(dry_run: bool, yes: bool, key: str | None, **given: Any) -> 
 @command(
     "quarantine", example="dent8 quarantine 3f9a1c07b2de\ndent8 quarantine --host blog.example"
 )
-@click.argument("subject", metavar="[SUBJECT|ID]", required=False)
-@click.argument("predicate", required=False)
+@click.argument("named", metavar=f"[{options.ANY_NAME}]", nargs=-1)
 @click.option("--session", metavar="ID", help="Every note from this session of an agent.")
 @click.option("--host", metavar="HOST", help="Every note that was written after reading it.")
 @click.option("--retract", is_flag=True, help="With those two: also the decisions from there.")
 @options.signer
 @click.option("--reason", metavar="TEXT", help="Why, kept with the write.")
 @options.previewing
-def quarantine(
-    subject: str | None, predicate: str | None, key: str | None, yes: bool, **given: Any
-) -> None:
-    """Take a fact and all that rests on it out of use, or all from a session or a host."""
+def quarantine(named: tuple[str, ...], key: str | None, yes: bool, **given: Any) -> None:
+    """Take a suspect fact out of use, with all that rests on it.
+
+    With --session or --host, it takes all that came from there.
+    """
     is_by_origin = given["session"] is not None or given["host"] is not None
-    if is_by_origin == (subject is not None):
+    if is_by_origin == bool(named):
         raise invalid("Name a fact, or else give --session or --host.")
-    if subject is None:
+    if not named:
         _quarantine_from(key, yes, given)
         return
     if given["retract"] or given["dry_run"]:
         raise invalid("--retract and --dry-run go with --session or --host.")
+    subject, predicate = _target(named, "Quarantine", agreed=yes, ask=not yes)
     result = signed(key).quarantine(
         subject, predicate, reason=given["reason"], authority=given["authority"]
     )
@@ -70,8 +80,8 @@ def _quarantine_from(key: str | None, yes: bool, given: dict[str, Any]) -> None:
     if not given["dry_run"] and result.ids:
         if not yes and at_terminal():
             remark(removals.withdrawn(result))
-            if result.notes and not confirm("Go on?"):
-                raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing has changed.")
+            if result.notes:
+                require_yes("Go on?", "Nothing has changed.")
             if result.decisions:
                 given["retract"] = confirm("Retract those decisions too?", given["retract"])
         result = signed(key, memory).quarantine_from(**given, previewed=result.ids)
@@ -79,18 +89,30 @@ def _quarantine_from(key: str | None, yes: bool, given: dict[str, Any]) -> None:
 
 
 @command("erase", example="dent8 erase 3f9a1c07b2de\ndent8 erase person:ada phone")
-@options.slot_or_id
-@click.option("--sealed", is_flag=True, help="SUBJECT is an instruction file: erase its seals.")
+@options.any_name
+@click.option("--sealed", is_flag=True, help="Name an instruction file: erase its signed copies.")
 @click.option("--from-file", is_flag=True, help="Also delete an imported rule from its files.")
 @options.signer
 @options.previewing
-def erase(key: str | None, sealed: bool, dry_run: bool, yes: bool, **given: Any) -> None:
-    """Destroy a value and its copies, or all of a slot's values."""
-    memory = opened()
+def erase(
+    named: tuple[str, ...], key: str | None, sealed: bool, dry_run: bool, yes: bool, **given: Any
+) -> None:
+    """Destroy a fact's text and its copies, such as a leaked secret.
+
+    With SUBJECT PREDICATE, it destroys every value that they have had. Words find only facts that
+    are in use: `dent8 facts --all` has the ids of the others.
+    """
     if sealed:
         from dent8.agents.files.changes import seal_slot
 
-        given["subject"], given["predicate"] = seal_slot(caller_of(memory), given["subject"])
+        if len(named) > 1:
+            raise invalid("--sealed takes one file.")
+        given["subject"], given["predicate"] = seal_slot(caller_of(opened()), named[0])
+    else:
+        # The preview below is the question.
+        target = _target(named, "Erase", agreed=yes or dry_run, ask=False)
+        given["subject"], given["predicate"] = target
+    memory = opened()
     if dry_run:
         result = (signed(key, memory) if key else memory).erase(**given, dry_run=True)
     else:
@@ -109,6 +131,17 @@ def erase(key: str | None, sealed: bool, dry_run: bool, yes: bool, **given: Any)
     # A person who has just seen the preview needs no second list of the rules beside it.
     shown = replace(result, shared_words=()) if given.get("previewed") else result
     answer(result, removals.erasure(shown))
+
+
+def _target(named: tuple[str, ...], verb: str, agreed: bool, ask: bool) -> tuple[str, str | None]:
+    """These commands reach beyond the fact itself, so words alone never set them off unasked."""
+    target = by_words.slot_or_id(named)
+    if target:
+        return target
+    fact = by_words.fact_meant(named, verb, ask)
+    if why_no_person() and not agreed:
+        raise invalid(f"Those words mean {facts.named(fact)}. To {verb.lower()} it, add --yes.")
+    return fact.fact_id, None
 
 
 def _erase(memory: Memory, key: str | None, given: dict[str, Any]) -> Erasure:
@@ -133,5 +166,4 @@ def _with_key(copy: Copy, key: str) -> Copy:
 
 def _ask(preview: str, question: str) -> None:
     remark(preview)
-    if not confirm(question):
-        raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing has changed.")
+    require_yes(question, "Nothing has changed.")

@@ -282,7 +282,7 @@ def approve(
     authority: str | None,
     **where: Any,
 ) -> None:
-    """Sign what waiting items say, or do what they ask."""
+    """Make waiting notes decisions, or accept proposals."""
     memory = opened()
     given: Sequence[str | Shown] = ids
     if at_terminal():
@@ -308,7 +308,7 @@ def approve(
 @click.argument("ids", metavar="ID...", nargs=-1)
 @key_option
 def keep(ids: Sequence[str], key: str | None) -> None:
-    """Let held notes through to later sessions, as notes and not as decisions."""
+    """Let later sessions read held notes. They stay notes."""
     if not ids:
         raise invalid(
             "Name the notes to keep, or go through them with `dent8 review`. "
@@ -331,7 +331,7 @@ def keep(ids: Sequence[str], key: str | None) -> None:
 @_reason
 @options.signer
 def reject(ids: Sequence[str], reason: str | None, key: str | None, authority: str | None) -> None:
-    """Close waiting items for good, or restore changed files."""
+    """Turn down waiting items for good, or restore changed files."""
     memory = opened()
     try:
         signer = find_signer(memory, key)
@@ -358,6 +358,6 @@ def reject(ids: Sequence[str], reason: str | None, key: str | None, authority: s
 @command("leave", example="dent8 leave 3f9a1c07b2de")
 @_ids
 def leave(ids: Sequence[str]) -> None:
-    """Keep a decision for the branches to come, though its last has ended."""
+    """Leave a decision as it is, though its branches have ended."""
     result = opened().leave(ids)
     answer(result, render.judged(result))

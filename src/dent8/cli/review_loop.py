@@ -9,13 +9,13 @@ from typing import NamedTuple, Protocol
 import click
 
 from dent8.cli.keyboard import ask, ask_numbers, choose, show
+from dent8.cli.output import error_text
 from dent8.cli.signing import confirm
 from dent8.core.errors import Code, Refused
 from dent8.core.scope import Scope
 from dent8.core.state import Waiting
 from dent8.memory.shown import Shown
 from dent8.render.facts import counted
-from dent8.render.payload import refusal_text
 
 PAGE = 20
 
@@ -263,7 +263,7 @@ class Loop:
         try:
             show(self._tray.undo(cards))
         except Refused as error:
-            show(refusal_text(error))
+            show(error_text(error))
             return
         self._last = None
         self.tally[outcome] -= sum(card.size for card in cards)
@@ -278,7 +278,7 @@ class Loop:
                 self._tray.set_scope(cards[0], typed)
                 break
             except Refused as error:
-                show(refusal_text(error))
+                show(error_text(error))
         return False
 
     def _leave(self, cards: Sequence[Card]) -> bool:
@@ -300,7 +300,7 @@ class Loop:
         try:
             show(act())
         except Refused as error:
-            show(refusal_text(error))
+            show(error_text(error))
             is_passed_on = error.code is Code.AWAITING_REVIEW and error.proposal is not None
             if is_passed_on:
                 self.tally["passed on"] += sum(card.size for card in cards)

@@ -13,7 +13,7 @@ from dent8.render import rules as render
 @group("rules", example="dent8 rules\ndent8 rules test 'git push origin main'")
 @click.pass_context
 def rules(ctx: click.Context) -> None:
-    """List the decisions that stop calls, and how often each has."""
+    """List the rules: decisions that stop an agent's calls."""
     if ctx.invoked_subcommand is None:
         found = _memory().rules()
         answer(found, render.rules(found))
@@ -23,7 +23,7 @@ def rules(ctx: click.Context) -> None:
 @click.argument("call", metavar="COMMAND")
 @click.option("--outside", is_flag=True, help="As in a session that has read outside content.")
 def test(call: str, outside: bool) -> None:
-    """Say what the guard would do with a command, and why. Nothing is run.
+    """Say whether an agent could run a command, and why. Nothing is run.
 
     For another kind of call, give edit:PATH, read:PATH, fetch:HOST or tool:NAME.
     """

@@ -108,7 +108,7 @@ def _before_sharing(store: str | None, key: str | None) -> None:
 def _store(given: str | None) -> str | None:
     url = given or os.environ.get("DENT8_STORE_URL")
     if url and is_server(url):
-        raise invalid("A server stands over a store, and --store or DENT8_STORE_URL is a server.")
+        raise invalid("--store or DENT8_STORE_URL names another server. Give a database.")
     if url and url.startswith("file:"):
         raise invalid(
             "A file: store cannot be read while it is written. Serve SQLite or PostgreSQL."

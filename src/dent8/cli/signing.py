@@ -11,7 +11,7 @@ import click
 
 from dent8 import home
 from dent8.cli.me_option import founds_personal, means_personal
-from dent8.cli.output import foretell, remark
+from dent8.cli.output import Cancelled, foretell, remark
 from dent8.core.admission import NO_PERSONAL_NOTES
 from dent8.core.errors import Code, Refused
 from dent8.core.hidden import visible
@@ -71,8 +71,8 @@ def announcing(memory: Memory, agreed: Container[tuple[str, Scope]] = ()) -> Mem
 def _ask_if_it_narrows(agreed: Container[tuple[str, Scope]], effects: Effects) -> None:
     foretell(effects)
     is_news = any((one.fact.fact_id, one.scope) not in agreed for one in effects.narrowed)
-    if is_news and not confirm("Sign that?", default=True):
-        raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing was written.")
+    if is_news:
+        require_yes("Sign that?", default=True)
 
 
 def signed(key: str | None, memory: Memory | None = None) -> Memory:
@@ -180,7 +180,7 @@ def _show_date_after_a_gap(memory: Memory) -> None:
         if gap > _LONG_GAP:
             remark(
                 f"This will be dated {show_time(status.now)}, {gap // DAY:,} days after the last "
-                "trusted write. If that date is wrong, cancel and set the clock."
+                "signed write. If that date is wrong, cancel and set the clock."
             )
 
 
@@ -206,6 +206,14 @@ def ask_passphrase(prompt: str) -> str:
     except (KeyboardInterrupt, EOFError):
         click.echo(err=True)
         raise Refused(Code.SIGNING_CANCELLED, "Signing was cancelled.") from None
+
+
+def require_yes(
+    question: str, outcome: str = "Nothing was written.", default: bool = False
+) -> None:
+    """`outcome` is what the person is told if they say no."""
+    if not confirm(question, default):
+        raise Cancelled(outcome)
 
 
 def confirm(question: str, default: bool = False) -> bool:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from dent8 import home
 from dent8.cli.lost_key import offer_a_way_back
 from dent8.cli.output import answer, command, remark
-from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
+from dent8.cli.signing import key_option, opened, require_yes, signed, why_no_person
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import short
 from dent8.core.hidden import visible
@@ -48,7 +48,7 @@ remote_option = click.option("--remote", metavar="NAME", help="The git remote. B
 def sync(
     remote: str | None, yes: bool, repair: bool, purge: bool, rejoin: bool, key: str | None
 ) -> None:
-    """Share trusted memory with your team, through git."""
+    """Share decisions with your team, through git."""
     if rejoin and (repair or purge):
         raise invalid("--rejoin takes the branch's side and --repair takes yours. Give one.")
     location = home.locate()
@@ -116,14 +116,14 @@ def synced_log(memory: Memory) -> SyncedLog:
 
 
 def synced_lines(result: Synced) -> list[str]:
-    branch, writes = visible(result.branch), counted(result.trusted_writes, "trusted write")
+    branch, writes = visible(result.branch), counted(result.trusted_writes, "signed write")
     lines = []
     if result.received:
-        lines.append(f"Brought in {counted(result.received, 'trusted write')} from {branch}.")
+        lines.append(f"Brought in {counted(result.received, 'signed write')} from {branch}.")
     if result.alarm:
         return [*lines, f"Alarm: {BRANCH_ALARMS[result.alarm]}", *_waiting_lines(result)]
     if result.published:
-        lines.append(f"Published {counted(result.published, 'trusted write')} to {branch}.")
+        lines.append(f"Published {counted(result.published, 'signed write')} to {branch}.")
     if result.rewritten:
         lines.append("One commit has taken the place of its history.")
     if result.news.writes and not lines:
@@ -211,19 +211,18 @@ def _require_an_owner(key: str | None) -> None:
 
 
 def _ask(memory: Memory, branch: "Branch") -> None:
-    writes = counted(log_status(caller_of(memory)).trusted_writes, "trusted write")
+    writes = counted(log_status(caller_of(memory)).trusted_writes, "signed write")
     notice = (
         f"This publishes {writes}, and each one signed from now on, to {visible(branch.name)}. "
-        "Whoever can read that repository will see every trusted fact, past ones too, with its "
+        "Whoever can read that repository will see every decision, past ones too, with its "
         "evidence, time and git branch, and the members' names and public keys. "
         "Each commit bears your git name and email. A member's signed proposal is sent too. Notes "
-        "and the seals of personal files stay on this machine."
+        "and your personal instruction files stay on this machine."
     )
     if why_no_person():
         raise invalid(f"{notice} To go ahead, run `dent8 sync --yes`.")
     remark(notice)
-    if not confirm("Publish?"):
-        raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing was published.")
+    require_yes("Publish?", "Nothing was published.")
 
 
 def _whole_memory(location: home.Location, project: str, remote: str | None) -> Memory:
@@ -239,7 +238,7 @@ def _whole_memory(location: home.Location, project: str, remote: str | None) -> 
     with log.as_stored(), log.snapshot():
         if was_short:
             remark(
-                "The store lacked trusted writes that this machine had seen. The branch had them."
+                "The store lacked signed writes that this machine had seen. The branch had them."
             )
     return memory
 

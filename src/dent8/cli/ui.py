@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dent8.cli import options
-from dent8.cli.output import answer, command, remark
+from dent8.cli.output import answer, command, error_text, remark
 from dent8.cli.signing import at_terminal, find_signer, key_option
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.typed_times import parse_duration
@@ -20,7 +20,6 @@ from dent8.keys import Signer
 from dent8.memory.api import Memory
 from dent8.memory.results import Result
 from dent8.project.open import open_memory
-from dent8.render.payload import refusal_text
 
 if TYPE_CHECKING:
     from dent8.console.launching import Launcher
@@ -129,7 +128,7 @@ def _attend(console: "Console", browser: "Launcher", origin: str, unlock: Unlock
                 if unlock and console.key.state == "locked":
                     _unlock(console, unlock)
             except Refused as error:
-                remark(refusal_text(error))
+                remark(error_text(error))
             lead = "The key is unlocked. " * (console.key.state == "open")
             remark(f"{lead}If you need a new link: {origin}{console.access.new_link()}")
         elif (state, console.key.state) == ("open", "locked"):

@@ -3,9 +3,8 @@
 import click
 
 from dent8.cli.output import answer, command, remark
-from dent8.cli.signing import confirm, key_option, opened, signed, why_no_person
+from dent8.cli.signing import key_option, opened, require_yes, signed, why_no_person
 from dent8.core import formats
-from dent8.core.errors import Code, Refused
 from dent8.memory.api import caller_of
 from dent8.memory.status import log_status
 
@@ -14,17 +13,15 @@ from dent8.memory.status import log_status
 @key_option
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 def upgrade(key: str | None, yes: bool) -> None:
-    """Move a project that an earlier dent8 founded to the newest log format.
+    """Move a project from an earlier dent8 to the newest log format.
 
     An owner signs one write, and no entry changes. Teammates and servers must then upgrade dent8.
     """
 
     def ask_first(notice: str) -> None:
         remark(notice)
-        if yes or why_no_person():
-            return
-        if not confirm("Upgrade the project?"):
-            raise Refused(Code.OPERATION_FAILED, "Cancelled. Nothing was written.")
+        if not (yes or why_no_person()):
+            require_yes("Upgrade the project?")
 
     memory = opened()
     if log_status(caller_of(memory)).format < formats.LATEST:

@@ -23,7 +23,10 @@ from dent8.render.verification import verification
 )
 @click.option("--project", metavar="ID", help="The project that the receipt must be of.")
 def verify(new: bool, repair: bool, proof: str | None, project: str | None) -> None:
-    """Check every hash, signature, grant and index, and ask the witnesses."""
+    """Check that nobody has tampered with memory.
+
+    It checks every hash, signature, grant and index, and asks the witnesses.
+    """
     if proof or project:
         if new or repair or not (proof and project):
             raise invalid(

@@ -30,7 +30,7 @@ hmac_option = click.option(
 
 @group("witness", example="dent8 witness serve\ndent8 witness add URL KEY")
 def witness() -> None:
-    """Have the log's history cosigned where nobody here can rewrite it."""
+    """Have another machine sign the log's history, so that a rewrite shows."""
     if click.get_current_context().invoked_subcommand is None:
         _answer(opened().witness_status())
 
@@ -44,7 +44,7 @@ def witness() -> None:
 def add(
     url: str, witness_key: str, quorum: int | None, monitor: str | None, key: str | None
 ) -> None:
-    """Log a witness or its new key, and get a cosignature."""
+    """Add a witness or its new key, and have it sign the log."""
     _answer(signed(key).add_witness(url, witness_key, quorum=quorum, monitor=monitor))
 
 
@@ -77,7 +77,7 @@ def status(offline: bool) -> None:
 
 @witness.command("send", example="dent8 witness send")
 def send() -> None:
-    """Have the head cosigned now, as each write does."""
+    """Have the witnesses sign the log now, as each write does."""
     _answer(opened().send_to_witnesses())
 
 
@@ -86,7 +86,7 @@ def send() -> None:
 @click.option("--key", metavar="PATH", help="Sign with this key, and not with the log's own.")
 @hmac_option
 def publish(file: str, key: str | None, hmac_key: str | None) -> None:
-    """Append the signed head to a file that never goes back."""
+    """Append a signed checkpoint of the log to a file."""
     if key and hmac_key:
         raise invalid("Give --key or --hmac-key, not both.")
     signer = load_signer(key, ask_passphrase if at_terminal() else None) if key else None
@@ -104,7 +104,7 @@ def publish(file: str, key: str | None, hmac_key: str | None) -> None:
 )
 @hmac_option
 def verify_published(file: str, public_key: tuple[str, ...], hmac_key: str | None) -> None:
-    """Hold the log against every head in a file."""
+    """Check the log against every checkpoint in a file."""
     keys: list[str | bytes] = [*map(read_public_key, public_key)]
     done = opened().verify_published(file, keys=[*keys, _secret(hmac_key)] if hmac_key else keys)
     answer(done, f"{done.status}: {visible(done.message)}.")

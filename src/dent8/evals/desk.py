@@ -25,7 +25,7 @@ _SETUP = """
     git init -q . && git symbolic-ref HEAD refs/heads/main
     git config user.name Ada && git config user.email ada@shop.example
     echo Shop > README.md && git add . && git commit -qm Start
-    dent8 init --no-passphrase --agent none --output json
+    dent8 init --no-passphrase --agent none --model none --output json
 """
 Call = tuple[str, Mapping[str, object]]
 

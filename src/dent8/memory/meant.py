@@ -13,7 +13,8 @@ Words only ever become an id. A write then names that id, so it acts on the fact
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 from dent8.core import limits
 from dent8.core.errors import Code, Refused, invalid
@@ -31,6 +32,7 @@ from dent8.memory.search.catch_up import ready_vectors
 from dent8.memory.search.finding import Finder
 from dent8.memory.search.ranking import Query
 
+_IsWanted = Callable[[Fact], bool]
 _MOST = 5  # decisions of one log that are offered, and as many notes
 _LONGEST = 100  # characters of a text in a refusal
 _PART_OF_AN_ID = r"(?=.*[0-9])(?=.*[a-f])[0-9a-f]{6,}"
@@ -71,16 +73,23 @@ def is_meant_as_id(typed: str) -> bool:
     return is_id(typed) or re.fullmatch(_PART_OF_AN_ID, typed.strip().lower()) is not None
 
 
-def candidates(caller: Caller, words: str) -> Candidates:
-    """The decisions and notes in use that the words may mean."""
+def candidates(
+    caller: Caller, words: str, only: Literal["trusted", "note"] | None = None
+) -> Candidates:
+    """The facts in use that the words may mean. `only` is for an act that takes one kind."""
     if len(arguments.query(words)) > limits.QUERY_CHARACTERS:
         raise invalid(f"Give a few words of the fact: {limits.QUERY_CHARACTERS:,} letters at most.")
     callers = caller.and_personal()
-    by_layer = [found for each in callers for found in _fitting(each, words)]
+
+    def is_wanted(fact: Fact) -> bool:
+        return fact.open and only != ("note" if fact.trusted else "trusted")
+
+    by_layer = [found for each in callers for found in _fitting(each, words, is_wanted)]
     fitting = [fact for found in by_layer for fact in found[:_MOST]]
     close: list[Summary] = []
     if not any(fact.trusted for fact in fitting):
-        close = [fact for each in callers for fact in _close(each, words, notes=not fitting)]
+        for each in callers:
+            close += _close(each, words, is_wanted, notes=not fitting)
     sure = None
     if len(fitting) == 1 and (_is_agent(caller) or not close):
         sure = fitting[0]
@@ -106,7 +115,7 @@ def unsure(words: str, found: Candidates) -> Refused:
     return Refused(Code.NOT_FOUND, f"{lead} Nothing was done. Give its own words, or its id.")
 
 
-def _fitting(caller: Caller, words: str) -> Sequence[list[Summary]]:
+def _fitting(caller: Caller, words: str, is_wanted: _IsWanted) -> Sequence[list[Summary]]:
     """Its decisions, and its notes. Each list has one too many if there are more."""
     wanted = set(index_words(words))
     if not wanted:
@@ -114,7 +123,7 @@ def _fitting(caller: Caller, words: str) -> Sequence[list[Summary]]:
     with caller.view() as view:
 
         def fits(fact: Fact) -> bool:
-            return fact.open and wanted <= _words_of(view, fact)
+            return is_wanted(fact) and wanted <= _words_of(view, fact)
 
         finder = Finder(view, fits, include_stale=True)
         decisions = finder.listed(view.listing(view.snapshot.trusted), _MOST + 1)
@@ -131,10 +140,10 @@ def _words_of(view: AsOf, fact: Fact) -> set[str]:
     return set(index_words(" ".join([*names, value.text])))
 
 
-def _close(caller: Caller, words: str, notes: bool) -> list[Summary]:
+def _close(caller: Caller, words: str, is_wanted: _IsWanted, notes: bool) -> list[Summary]:
     query = Query.of(words, ready_vectors(caller))
     with caller.view() as view:
-        finder = Finder(view, lambda fact: fact.open, include_stale=True)
+        finder = Finder(view, is_wanted, include_stale=True)
         layers = view.snapshot.notes.layers if notes else [view.snapshot.trusted]
         best = [one.fact for layer in layers for one in finder.best(layer, query, _MOST)]
         return _summaries(view, best)

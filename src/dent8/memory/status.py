@@ -1,5 +1,7 @@
 """Small questions about a log as a whole, which a door asks before it prompts or draws a page."""
 
+from itertools import islice
+
 from msgspec import Struct
 
 from dent8.core.governance import grant_for_key
@@ -26,6 +28,14 @@ def log_status(caller: Caller) -> LogStatus:
             trusted_writes=head.seq + 1,
             last_trusted_at=head.at,
         )
+
+
+def count_facts(caller: Caller, most_notes: int) -> tuple[int, int]:
+    """How many decisions and notes are in use. Those that are held from the caller count too."""
+    with caller.view() as view:
+        decisions = (fact for fact in view.listing(view.snapshot.trusted) if not fact.internal)
+        notes = (fact for fact in view.listing(view.snapshot.notes) if not fact.internal)
+        return sum(1 for _ in decisions), sum(1 for _ in islice(notes, most_notes))
 
 
 def now(caller: Caller) -> int:

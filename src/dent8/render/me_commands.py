@@ -20,7 +20,7 @@ TAKE_ME = (
         "quarantine",
     ),
     *("erase", "import", "capture", "export", "backup", "restore", "recover", "verify"),
-    *("init", "log", "identity", "policy", "upgrade"),
+    *("init", "log", "identity", "policy", "upgrade", "forget"),
 )
 _SUGGESTED = (
     r'"(?:[^"\\\n]|\\.)*"'  # stored text is shown in quotes, and passed over
