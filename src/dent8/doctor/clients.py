@@ -61,8 +61,8 @@ def _wiring(state: ClientState) -> Iterator[Check]:
     name, title = state.client.name, state.client.title
     if state.is_old:
         message = (
-            f"{title} has the wiring of an older dent8, which can stop it from working "
-            "if dent8 or its Python is removed."
+            f"{title} has the wiring of an older dent8. It may offer too many tools, "
+            "or stop the agent if dent8 is removed."
         )
         yield warn(f"{name}.wiring", message, _rewire(state))
     elif state.lacks_hooks and state.guard and state.session_start:
