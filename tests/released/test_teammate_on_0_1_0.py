@@ -1,45 +1,23 @@
 """The real release 0.1.0 as a teammate of today's code. `make test-released` installs it."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
 import pytest
+from support.release import RELEASED, OnTheRelease, succeeds
 from support.server import Server
-from support.shell import Ran, Repo
+from support.shell import Repo
 from support.team import Member, Team
 
 from dent8.agents.clients.table import client_named
 
-RELEASED = Path(os.environ["PYTEST_RELEASED"])  # the bin folder of its environment
 GOLDEN = Path(__file__).parents[1] / "golden"
 DB = ("repo:shop", "database")
 
 
-class OnTheRelease(Member):
-    def __call__(self, *arguments):
-        done = subprocess.run(
-            [RELEASED / "dent8", *map(str, arguments)],
-            cwd=self.path,
-            env=os.environ | self.environment,
-            input="",
-            capture_output=True,
-            text=True,
-        )
-        return Ran(done.returncode, done.stdout, done.stderr)
-
-    def upgrades_dent8(self):
-        return Member(self.home)
-
-
 def newcomer(team, name):
     return OnTheRelease(team.clone(name).home)
-
-
-def succeeds(ran):
-    assert ran.code == 0, ran
-    return ran.out
 
 
 def believed(member):
