@@ -283,3 +283,11 @@ def test_clients_are_found_by_their_program_or_their_folder(shop, home, monkeypa
     assert detect_clients(str(shop.root)) == [CODEX, GEMINI]
     shutil.rmtree(home / ".gemini")
     assert detect_clients(str(shop.root)) == [CODEX]
+
+
+def test_no_agent_may_write_a_file_that_wiring_writes(repo):
+    wired = wire(str(repo.path), CLIENTS, approve=True)
+
+    for change in wired.changes:
+        call = {"tool_name": "Write", "tool_input": {"file_path": change.path}}
+        assert repo("hook", "guard", stdin=json.dumps(call)).code == 2, change.path

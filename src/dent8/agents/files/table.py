@@ -163,6 +163,7 @@ ROWS: tuple[Row, ...] = (
     ("~/.copilot/config.json", SETTINGS, (COPILOT,), RUN, 1),
     ("~/.copilot/hooks/**", SETTINGS, (COPILOT,), RUN, 1),
     ("~/.copilot/mcp-config.json", SETTINGS, (COPILOT,), RUN, 1),
+    ("~/.copilot/permissions-config.json", SETTINGS, (COPILOT,), RUN, 2),
     ("~/.copilot/settings.json", SETTINGS, (COPILOT,), PACKAGE, 1),
     ("~/.gemini/trustedFolders.json", SETTINGS, (GEMINI,), RUN, 1),
     (f"~/{MAC_CODE}/mcp.json", SETTINGS, (CODE,), _CODE_DOCS, 2),
