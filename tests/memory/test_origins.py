@@ -286,6 +286,7 @@ class Planted:
 def everything_an_agent_can_ask(memory, planted, folder):
     """Reads first, since the writes close what they are about."""
     targets = [*planted.slots, *((name,) for name in planted.ids)]
+    yield lambda: memory.forget("deploy make database later")
     for when in ({}, {"as_of": "-30m"}, {"as_of": "-90m"}, {"valid_at": "2026-07-01"}):
         yield lambda when=when: memory.search("deploy make database later", **when)
         yield lambda when=when: memory.facts(include_closed=True, include_diagnostics=True, **when)

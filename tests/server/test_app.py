@@ -76,7 +76,7 @@ def test_a_token_revoked_through_another_server_soon_stops_working(hosted):
         ("--host 127.0.0.1", "needs --port"),
         ("--allow-user nobody", "needs --socket"),
         ("--socket s --allow-user no-such-user", "no user"),
-        ("--store unix:s", "is a server"),
+        ("--store unix:s", "names another server"),
         ("--store file:log.jsonl", "Serve SQLite"),
         ("--store sqlite:absent.db", "is gone"),
         ("--socket .git/HEAD", "Cannot listen"),

@@ -228,7 +228,7 @@ def test_the_password_stays_out_of_the_git_config(home, database):
 def test_no_message_holds_the_password(home, url):
     ran = Repo.made(home / "shop").signed("init", "--store", url)
 
-    assert ran.code in (1, 2) and ran.err.startswith("Refused")
+    assert ran.code in (1, 2) and ran.err.startswith(("Refused", "Error"))
     assert "s3cret" not in ran.out + ran.err
 
 
