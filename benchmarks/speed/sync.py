@@ -62,7 +62,7 @@ def publish(ada: Clone, written: dict[str, bytes]) -> None:
 
 def join(newcomer: Clone, project: str, *options: str) -> float:
     taken = newcomer.dent8("join", project, "--agent", "none", *options)
-    if f"{WRITES:,} trusted writes" not in newcomer.said:
+    if f"{WRITES:,} signed writes" not in newcomer.said:
         sys.exit("Not every write arrived, so the join's time would mean nothing.")
     return taken
 

@@ -65,7 +65,7 @@ def test_the_first_sync_says_what_becomes_visible_and_waits_for_a_yes(unshared):
     asked = unshared.ada("sync")
 
     assert asked.code == 2
-    assert "every trusted fact" in asked.err
+    assert "every decision" in asked.err
     assert "--yes" in asked.err
     unshared.ada.decides("runner", "pnpm")
     assert BRANCH not in git(unshared.remote, "branch")
