@@ -112,4 +112,11 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_readme_leads_to_every_page():
-    assert [page for page in PAGES if f"{page})" not in text("README.md")] == ["README.md"]
+    linked = {
+        (PAGES[page].parent / file).resolve()
+        for page in ("README.md", "index.md")
+        for file in re.findall(r"\]\(([^)#]+)", text(page))
+    }
+
+    assert [page for page, path in PAGES.items() if path.resolve() not in linked] == ["README.md"]
+    assert "(docs/reference/index.md)" in text("README.md")
