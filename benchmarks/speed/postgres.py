@@ -89,10 +89,10 @@ def search(logs, url):
             )
             work = f"search by {kind}, {10 * SEARCHED:,} notes against {SEARCHED:,}"
             compare(work, taken["large"], taken["small"], 1.5)
-        for agent in (small, large):
+        for agent, size in ((small, SEARCHED), (large, 10 * SEARCHED)):
             best = [agent.search(f"Which port does svc{n:05} use?").facts[0] for n in range(30)]
             right = sum(fact.value == sentence(n) for n, fact in enumerate(best))
-            print(f"  of 30 questions by an identifier, the first result answers {right}")
+            print(f"  among {size:,}, the first result answers {right} of 30 by an identifier")
 
 
 def run(logs):

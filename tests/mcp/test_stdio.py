@@ -57,7 +57,8 @@ def test_an_agent_cannot_move_a_signed_decision_and_finds_its_own_note(repo):
         assert (note["label"], note["authority"], note["source"]) == ("note", "low", "source:codex")
         assert found.content[0].text.startswith('[note] "Tests need Docker"')
 
-        [decision, _] = (await client.list_resources()).resources
+        [decision, sentence] = (await client.list_resources()).resources
+        assert (decision.name, sentence.name) == ("repo:shop database", '"Tests need Docker"')
         assert decision.uri == "dent8://repo/shop/database"
         assert "postgres" in (await client.read_resource(decision.uri)).contents[0].text
         with pytest.raises(MCPError, match="Nothing is known"):

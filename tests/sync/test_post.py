@@ -1,6 +1,7 @@
 """What travels apart from the trusted chain, and what becomes of a hostile ref."""
 
 import os
+import re
 import time
 
 import pytest
@@ -232,6 +233,19 @@ def test_at_a_terminal_join_makes_a_key_and_an_owner_compares_its_fingerprint(pu
     assert item["source"] in ada("identity").out
 
 
+def test_with_no_terminal_join_names_the_new_key_which_signs_once_approved(published):
+    ada, dev = published.ada, published.clone("dev")
+    key = dev.home / "config" / "dent8" / "keys" / "id_ed25519_unprotected"
+
+    joined = dev("join", published.project, "--request", "--no-passphrase", "--agent", "none")
+    assert f"with the key {key}." in joined.out
+    (item,) = waiting(ada)
+    ada.signs("approve", item["id"])
+    dev("sync")
+
+    assert dev("remember", LESSON, "--key", key).out.startswith("Signed")
+
+
 def test_commits_bear_the_persons_git_identity_and_no_value(team):
     team.bob.git("config", "user.name", "Bob B")
     team.bob.git("config", "user.email", "bob@example.com")
@@ -247,6 +261,18 @@ def test_the_first_sync_of_a_sole_owner_offers_a_way_back_once(unshared):
     unshared.bob = unshared.joined("bob")
 
     assert unshared.ada.signed("identity", "grant", "user:bob", f"{unshared.bob.key}.pub").err == ""
+
+
+def test_the_second_owner_that_sync_advises_can_replace_the_founders_key(unshared):
+    ada = unshared.ada
+    advised = re.search(r"`dent8 (identity grant .*?)`", ada("sync", "--yes").err)[1]
+    bob = unshared.joined("bob")
+    ada.enrols(bob)
+    ada.signs(*advised.replace("SOURCE", bob.source).replace("KEY", f"{bob.key}.pub").split())
+    bob("sync")
+
+    new_key = unshared.clone("ada2").key
+    assert bob.signed("identity", "rotate", "--source", ada.source, f"{new_key}.pub").code == 0
 
 
 @pytest.fixture

@@ -82,7 +82,7 @@ def join(
     synced = sync(synced_log(memory := opened()))
     wired = wire_in(location.root, clients, planned, approve_tools)
     source = source_of_key(caller_of(memory), public_key) if public_key else None
-    sent = None
+    sent, asked = None, []
     if source is None and _wants_to_ask(memory, request, key):
         reference, signer = owner_key(key, no_passphrase)
         binding.note(project, "key", reference)
@@ -90,6 +90,7 @@ def join(
         if source is None:
             asking = caller_of(memory.signing_with(signer))
             sent = ask_to_join(asking, name or own_source(location))
+            asked = _asked(sent, reference)
     earlier = binding.left_behind(location)
     lines = [
         f"Joined project {project}: {counted(synced.trusted_writes, 'signed write')}.",
@@ -97,7 +98,7 @@ def join(
         *(synced_lines(synced) if synced.alarm else ()),
         *wired_lines(wired, agents, dry_run=False),
         *set_up_model(model, named),
-        *(_asked(sent) if sent else [_next_step(source, key)]),
+        *(asked or [_next_step(source, key)]),
     ]
     result = Joined(
         **msgspec.structs.asdict(synced),
@@ -134,9 +135,10 @@ def _wants_to_ask(memory: Memory, request: bool | None, key: str | None) -> bool
     return confirm(f"You can read now. Ask an owner to let you sign too, {with_key}?", default=True)
 
 
-def _asked(sent: Sent) -> list[str]:
+def _asked(sent: Sent, key: str) -> list[str]:
     return [
-        f"Asked to sign as {sent.item.source}. Until an owner approves that, you read.",
+        f"Asked to sign as {sent.item.source}, with the key {key}.",
+        "Until an owner approves that, you read.",
         f"Tell them your key's fingerprint, by another way than git: {sent.item.fingerprint}",
         *sent.remarks,
     ]

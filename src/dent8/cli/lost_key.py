@@ -14,7 +14,7 @@ from dent8.render.governance import enrolled
 
 _NOTED = "offered-recovery"
 _RISK = "This project has one owner. If that key is lost, nobody can ever enrol or revoke one."
-_SECOND_OWNER = "make a second owner with `dent8 identity grant SOURCE KEY --owner`"
+_SECOND_OWNER = "make a second owner with `dent8 identity grant SOURCE KEY --owner --max canonical`"
 _RECOVERY = "add an offline recovery key with `dent8 identity add-recovery PATH`"
 
 

@@ -100,7 +100,8 @@ def erase(
     """Destroy a fact's text and its copies, such as a leaked secret.
 
     With SUBJECT PREDICATE, it destroys every value that they have had. Words find only facts that
-    are in use: `dent8 facts --all` has the ids of the others.
+    are in use: `dent8 facts --all` has the ids of those that have ended, and `dent8 review --list`
+    of proposals and of what is in quarantine.
     """
     if sealed:
         from dent8.agents.files.changes import seal_slot

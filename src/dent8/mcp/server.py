@@ -95,7 +95,7 @@ def build_server(
         resources = [
             types.Resource(
                 uri=uri,
-                name=f"{fact.subject} {fact.predicate}",
+                name=facts.slot_title(fact),
                 description=", ".join((fact.label, fact.authority, *facts.marks(fact))),
                 mime_type="text/plain",
             )

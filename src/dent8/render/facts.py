@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dent8.core.body import Value
 from dent8.core.custody import Cause
 from dent8.core.fact import FILES, MEMO_PREDICATES, WITHHELD, Freshness, Kind, Lifecycle, short
-from dent8.core.fact_text import show_patterns, show_place, show_value
+from dent8.core.fact_text import clipped, show_patterns, show_place, show_value
 from dent8.core.hidden import visible
 from dent8.core.origins import NoteOrigin
 from dent8.core.outside_reads import in_words
@@ -50,6 +50,7 @@ CAUSES: dict[str | None, str] = {
 _VERBS = {"contradicted": "Disputed with", "superseded": "Replaced with", "used": "Recorded use of"}
 _REASONS = {"slot_moved_on": "the fact changed meanwhile"}
 _IN_A_LIST = 1000  # characters of a value; `explain` shows it whole
+_IN_A_TITLE = 80
 _TREE_DEPTH = 12
 _MOST_READS = 10
 _REPEATED = 60  # characters of a paragraph that an earlier result has shown
@@ -77,6 +78,13 @@ def line(fact: Summary, whole: bool = False) -> str:
 
 def named(fact: Summary) -> str:
     return f"{statement(fact.subject, fact.predicate, fact.stored)} ({short(fact.fact_id)})"
+
+
+def slot_title(fact: Summary) -> str:
+    """A sentence has only a generated name, so it goes by the start of its text."""
+    if fact.stored and fact.predicate.startswith(MEMO_PREDICATES):
+        return show_value(clipped(fact.stored, _IN_A_TITLE))
+    return f"{fact.subject} {fact.predicate}"
 
 
 def scope_mark(scope: Scope) -> str:
