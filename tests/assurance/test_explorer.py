@@ -39,7 +39,7 @@ def without(table):
 
 def notes_change_trusted(self, fact, event, apply=step.Step.apply):
     if not self.state.owns(fact):
-        draft = self.state.trusted.rows._get.__self__  # nothing but prying gets at it
+        draft = self.state.trusted.rows.get.__self__  # nothing but prying gets at it
         draft.put(state.Table.FACT + fact.id, state.encode(replace(fact, changed_at=1)))
     return apply(self, fact, event)
 

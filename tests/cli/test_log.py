@@ -37,8 +37,8 @@ def test_it_tells_each_change_in_a_sentence_with_its_texts(busy):
     starts = [
         "user:ada revoked user:bob.",
         'user:ada retracted repo:shop database = "mongo"',
-        "user:ada erased a decision whose text is erased",
-        "user:ada added a decision whose text is erased",
+        "user:ada erased a decision whose text is gone",
+        "user:ada added a decision whose text is gone",
         "user:ada changed policy guard: block (was ask).",
         'user:ada approved "Tests need Redis"',
         'user:bob changed "No raw SQL\\n2020',

@@ -24,6 +24,9 @@ def with_chain(relay, lie):
         status, reply = forward()
         if reply.get("chain"):
             reply["chain"] = lie(reply["chain"])
+        # A client that finds its saved fold contradicted asks for the chain again.
+        if reply.get("answers") and json.loads(body)["queries"][0]["ask"] == "chain":
+            reply["answers"][0]["entries"] = lie(reply["answers"][0]["entries"])
         return status, reply
 
     relay.answer = answer

@@ -216,6 +216,7 @@ def test_a_short_or_wrong_prefix_joins_nothing(published):
     assert "at least 20 digits" in dev("join", published.project[:12]).err
     assert "does not hold project" in dev("join", "0" * 20).err
     assert dev("facts").code == 2
+    assert dev.json()["next_step"] == "dent8 join PROJECT_ID"
 
 
 def test_at_a_terminal_join_makes_a_key_and_an_owner_compares_its_fingerprint(published):

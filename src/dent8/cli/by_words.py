@@ -54,7 +54,11 @@ def _is_subject(typed: str) -> bool:
 
 
 def fact_meant(
-    words: Sequence[str], verb: str, ask: bool, only: Literal["trusted", "note"] | None = None
+    words: Sequence[str],
+    verb: str,
+    ask: bool,
+    only: Literal["trusted", "note"] | None = None,
+    or_out_of_use: bool = False,
 ) -> Summary:
     """`verb` starts the question. Without `ask`, a sure match is taken with no question."""
     from dent8.memory.meant import candidates, unsure
@@ -62,7 +66,7 @@ def fact_meant(
     if all(map(is_id, words)):
         raise invalid("Give one id at a time.")
     typed = " ".join(words)
-    found = candidates(caller_of(opened()), typed, only)
+    found = candidates(caller_of(opened()), typed, only, or_out_of_use)
     fact = found.sure
     if fact is None and (why_no_person() or not found.facts):
         raise unsure(typed, found)

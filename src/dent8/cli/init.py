@@ -38,6 +38,7 @@ from dent8.proof.signatures import fingerprint
 from dent8.render import files
 from dent8.render.backups import moved_from
 from dent8.render.payload import refusal_message
+from dent8.shell_quoting import shell
 from dent8.store.postgres_url import is_database
 
 _MOST_NAMED = 5  # of the files that were sealed
@@ -172,10 +173,16 @@ def init(
     if not dry_run:
         lines += set_up_model(model, named)
     if result.created:
-        lines.append('Next, sign a decision: dent8 remember "Use pnpm, never npm"')
+        lines.append(_first_decision(result.key or ""))
     answer(
         replace(result, agents=tuple(wired.clients), changes=tuple(wired.changes)), "\n".join(lines)
     )
+
+
+def _first_decision(key: str) -> str:
+    step = 'Next, sign a decision: dent8 remember "Use pnpm, never npm"'
+    # With no person to ask, a command signs only with a key that it is given.
+    return f"{step} {shell('--key', key)}" if why_no_person() else step
 
 
 def _said_of_git(project: str, store: str | None, synced_before: bool) -> str:

@@ -21,11 +21,13 @@ from dent8.render.facts import counted
 
 _MOST_NOTES = 1000  # that are counted, so that a flood of them does not slow this down
 _INIT = "dent8 init"
+_JOIN = "dent8 join PROJECT_ID"
 _REVIEW = "dent8 review"
 _REMEMBER = 'dent8 remember "Use pnpm, never npm"'
 _CONTEXT = "dent8 context"
 _PURPOSES = {
     _INIT: "set dent8 up for this folder and your coding agents",
+    _JOIN: "ask an owner for the id of your team's project, and join it",
     _REVIEW: "go through what waits",
     _REMEMBER: "sign a first decision of your own",
     _CONTEXT: "see what agents are told",
@@ -51,8 +53,15 @@ def overview() -> None:
         # A folder that names a project has something wrong with it, and the refusal says what.
         if error.code is not Code.NO_PROJECT or here.project or here.bound:
             raise
-        state = Overview(root=here.root, waiting={}, next_step=_INIT)
+        first_step = _JOIN if _team_has_a_project(here) else _INIT
+        state = Overview(root=here.root, waiting={}, next_step=first_step)
     answer(state, _told(state))
+
+
+def _team_has_a_project(here: home.Location) -> bool:
+    from dent8.sync.start import fetched_project  # only a folder with no project needs it
+
+    return fetched_project(here) is not None
 
 
 def _of_project(memory: Memory, root: str) -> Overview:

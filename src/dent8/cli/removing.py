@@ -79,7 +79,7 @@ def _quarantine_from(key: str | None, yes: bool, given: dict[str, Any]) -> None:
     result = onlooker.quarantine_from(**{**given, "dry_run": True})
     if not given["dry_run"] and result.ids:
         if not yes and at_terminal():
-            remark(removals.withdrawn(result))
+            remark(removals.withdrawn(result, will_ask=True))
             if result.notes:
                 require_yes("Go on?", "Nothing has changed.")
             if result.decisions:
@@ -99,9 +99,8 @@ def erase(
 ) -> None:
     """Destroy a fact's text and its copies, such as a leaked secret.
 
-    With SUBJECT PREDICATE, it destroys every value that they have had. Words find only facts that
-    are in use: `dent8 facts --all` has the ids of those that have ended, and `dent8 review --list`
-    of proposals and of what is in quarantine.
+    With SUBJECT PREDICATE, it destroys every value that they have had. Words name a fact in use.
+    If none has them all, they name one that has ended, a proposal, or a record in quarantine.
     """
     if sealed:
         from dent8.agents.files.changes import seal_slot
@@ -139,7 +138,7 @@ def _target(named: tuple[str, ...], verb: str, agreed: bool, ask: bool) -> tuple
     target = by_words.slot_or_id(named)
     if target:
         return target
-    fact = by_words.fact_meant(named, verb, ask)
+    fact = by_words.fact_meant(named, verb, ask, or_out_of_use=verb == "Erase")
     if why_no_person() and not agreed:
         raise invalid(f"Those words mean {facts.named(fact)}. To {verb.lower()} it, add --yes.")
     return fact.fact_id, None

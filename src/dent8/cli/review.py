@@ -318,7 +318,8 @@ def keep(ids: Sequence[str], key: str | None) -> None:
     items = [memory.inbox_item(name) for name in ids]
     for name, item in zip(ids, items, strict=True):
         if not (isinstance(item, Item) and item.can_keep):
-            raise invalid(f"{visible(name)} is no note to keep. Approve or reject it.")
+            what = fact_line(item.fact) if isinstance(item, Item) and item.fact else visible(name)
+            raise invalid(f"{what} is no note to keep. Approve or reject it.")
     if not settings().json:
         cards = (item for item in items if isinstance(item, Item))
         remark("\n".join(f"{render.heading(item)}\n{render.card(item)}" for item in cards))

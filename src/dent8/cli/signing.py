@@ -132,7 +132,12 @@ def signed_or_noted(key: str | None, authority: str | None, write: Callable[[Mem
         if error.code is not Code.SIGNING_CANCELLED or authority:
             raise
         signer = "Signing was cancelled."
-    result = write(memory)
+    try:
+        result = write(memory)
+    except Refused as error:
+        if error.code is Code.INSUFFICIENT_AUTHORITY:
+            remark(f"Not signed. {signer}")
+        raise
     remark(f"Not signed. {signer}")
     return result
 

@@ -126,7 +126,10 @@ def synced_lines(result: Synced) -> list[str]:
         lines.append(f"Published {counted(result.published, 'signed write')} to {branch}.")
     if result.rewritten:
         lines.append("One commit has taken the place of its history.")
-    if result.news.writes and not lines:
+    has_news = result.news.writes or result.news.waiting or result.news.answers
+    if 0 < result.received < len(result.news.writes):
+        lines.append("With what had been fetched before, since your last sync:")
+    elif has_news and not lines:
         lines.append(f"Since your last sync with {branch}:")
     lines = lines or [f"Up to date with {branch}: {writes}."]
     lines += (f"  {line}" for line in history.news(result.news, _NEWS))

@@ -267,7 +267,7 @@ class Acts:
         text = statement(fact, value)
         if value is None:
             text = "a decision" if fact.memo else " ".join(fact.slot)
-            text += " whose text is " + ("erased" if fact.erased else "not shown")
+            text += " whose text is " + ("gone" if fact.erased else "not shown")
         return f"{text} ({short(fact.id)})" if with_id else text
 
 

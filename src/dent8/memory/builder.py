@@ -191,8 +191,8 @@ def _enrolled(snapshot: Snapshot, signer: Signer, source: str | None) -> Grant:
         raise Refused(
             Code.IDENTITY_REJECTED,
             f"The key {fingerprint(signer.public_key)} is not enrolled in this project. "
-            "An owner enrols it by approving your `dent8 join --request`, or by "
-            "`dent8 identity grant`.",
+            "If you have asked to join, `dent8 sync` brings the answer. If not, ask with "
+            "`dent8 join --request`, or an owner runs `dent8 identity grant`.",
         )
     if source not in (None, grant.source):
         raise Refused(Code.IDENTITY_REJECTED, f"This key speaks for {grant.source}, not {source}.")

@@ -14,6 +14,7 @@ Words only ever become an id. A write then names that id, so it acts on the fact
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Literal
 
 from dent8.core import limits
@@ -35,6 +36,13 @@ from dent8.memory.search.ranking import Query
 _IsWanted = Callable[[Fact], bool]
 _MOST = 5  # decisions of one log that are offered, and as many notes
 _LONGEST = 100  # characters of a text in a refusal
+_KINDS = {
+    "trusted": "decision",
+    "note": "note",
+    "proposal": "proposal",
+    "quarantined": "quarantined record",
+    "closed": "ended fact",
+}
 _PART_OF_AN_ID = r"(?=.*[0-9])(?=.*[a-f])[0-9a-f]{6,}"
 
 
@@ -74,9 +82,15 @@ def is_meant_as_id(typed: str) -> bool:
 
 
 def candidates(
-    caller: Caller, words: str, only: Literal["trusted", "note"] | None = None
+    caller: Caller,
+    words: str,
+    only: Literal["trusted", "note"] | None = None,
+    or_out_of_use: bool = False,
 ) -> Candidates:
-    """The facts in use that the words may mean. `only` is for an act that takes one kind."""
+    """The facts in use that the words may mean. `only` is for an act that takes one kind.
+
+    `or_out_of_use` is for erasure: if no fact in use fits, it reads every other record.
+    """
     if len(arguments.query(words)) > limits.QUERY_CHARACTERS:
         raise invalid(f"Give a few words of the fact: {limits.QUERY_CHARACTERS:,} letters at most.")
     callers = caller.and_personal()
@@ -85,6 +99,8 @@ def candidates(
         return fact.open and only != ("note" if fact.trusted else "trusted")
 
     by_layer = [found for each in callers for found in _fitting(each, words, is_wanted)]
+    if or_out_of_use and not any(by_layer):
+        by_layer = [_fitting_out_of_use(each, words) for each in callers]
     fitting = [fact for found in by_layer for fact in found[:_MOST]]
     close: list[Summary] = []
     if not any(fact.trusted for fact in fitting):
@@ -103,8 +119,8 @@ def candidates(
 
 def unsure(words: str, found: Candidates) -> Refused:
     if not found.facts:
-        message = f"No decision or note matches {quoted(words)}. `dent8 facts` lists them all."
-        return Refused(Code.NOT_FOUND, message)
+        advice = "`dent8 facts` lists them, and with --all those that have ended too."
+        return Refused(Code.NOT_FOUND, f"No decision or note matches {quoted(words)}. {advice}")
     listed = "; ".join(map(_named, found.facts))
     if found.truncated:
         listed += "; and more"
@@ -129,6 +145,18 @@ def _fitting(caller: Caller, words: str, is_wanted: _IsWanted) -> Sequence[list[
         decisions = finder.listed(view.listing(view.snapshot.trusted), _MOST + 1)
         notes = finder.by_words(view.snapshot.notes, query_words(words), _MOST + 1)
         return [_summaries(view, decisions), _summaries(view, notes)]
+
+
+def _fitting_out_of_use(caller: Caller, words: str) -> list[Summary]:
+    """What has ended, is a proposal or is in quarantine. No index has the words of those."""
+    wanted = set(index_words(words))
+    with caller.view() as view:
+        if view.for_agents or not wanted:
+            return []
+        records = (fact for layer in view.snapshot.notes.layers for fact in layer.facts())
+        out_of_use = (fact for fact in records if not (fact.believed or fact.internal))
+        fitting = (fact for fact in out_of_use if wanted <= _words_of(view, fact))
+        return _summaries(view, list(islice(fitting, _MOST + 1)))
 
 
 def _words_of(view: AsOf, fact: Fact) -> set[str]:
@@ -163,7 +191,7 @@ def _named(fact: Summary) -> str:
     text = show_value(fact.stored and clipped(fact.stored, _LONGEST))
     if not fact.predicate.startswith(MEMO_PREDICATES):
         text = f"{fact.subject} {fact.predicate} = {text}"
-    kind = "decision" if fact.trusted else "note"
+    kind = _KINDS[fact.label]
     if fact.personal:
         kind = "personal fact"
     return f"the {kind} {text} ({short(fact.fact_id)})"

@@ -212,6 +212,7 @@ def facts(
     with caller.view(as_of, valid_at) as view:
         if left_out:
             return _left_out(view, wanted, limit, cursor)
+        whence.check_session(view)
         withheld: list[str] = []
         layers = {"0": view.snapshot.trusted, "1": view.snapshot.notes}
         found = (

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dent8.core import limits
 from dent8.core.body import Value
 from dent8.core.errors import Code, Refused
-from dent8.core.fact import WITHHELD, Freshness, short
+from dent8.core.fact import WITHHELD, Fact, Freshness, short
 from dent8.core.hidden import visible
 from dent8.core.secrets import find_secret
 from dent8.core.times import show_time
@@ -43,16 +43,17 @@ def without_held_names(shown: Snapshot, error: Refused) -> str | None:
         with suppress(Refused):
             fact = shown.resolve(name)
             if fact.withheld and error.code is Code.UNIQUENESS_VIOLATION:
-                return f"{waits(fact.id)} To put yours in its place, use `supersede`."
+                return f"{waits(fact)} To put yours in its place, use `supersede`."
             if fact.withheld:
-                return f"Nothing was changed. {waits(fact.id)}"
+                return f"Nothing was changed. {waits(fact)}"
             if fact.closed_by and fact.closed_by.source == WITHHELD:
                 return f"Nothing was changed, since an agent has closed {short(fact.id)}."
     return None
 
 
-def waits(fact_id: str) -> str:
-    return f"The note {short(fact_id)} may rest on outside content, and waits for a person."
+def waits(held: Fact) -> str:
+    state = "waits for a person" if held.open else "has been closed"
+    return f"The note {short(held.id)} may rest on outside content, and {state}."
 
 
 def with_texts(snapshot: Snapshot, message: str) -> str:

@@ -91,7 +91,7 @@ def _close(
         facts = closing_targets(builder, subject, predicate)
         target = caller.shown(builder.snapshot).require_fact(facts[-1].id)
         if target.withheld:
-            raise Refused(Code.AWAITING_REVIEW, waits(target.id), target.id)
+            raise Refused(Code.AWAITING_REVIEW, waits(target), target.id)
         written = _written(caller, builder, ev.kind_of(closing).removeprefix("fact."), facts[-1])
         if planned_again := reschedule.end_stand_in(builder, facts[-1]):
             return written, [planned_again]

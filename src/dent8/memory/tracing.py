@@ -41,6 +41,14 @@ class Whence(Struct, frozen=True):
             raise invalid("A session's id cannot be empty. `dent8 explain` shows a note's.")
         return cls(session and str(session).strip(), arguments.source(source), name)
 
+    def check_session(self, view: AsOf) -> None:
+        """Too short a start of an id finds nothing, which would pass for an all-clear."""
+        if self.session is None or len(self.session) >= _SHORTEST_PREFIX:
+            return
+        links = view.links.all() if view.links else {}
+        if not any(self.session in link.session.ids for link in links.values()):
+            raise invalid(f"Give at least {_SHORTEST_PREFIX} characters of the session's id.")
+
     def wrote(self, view: AsOf, record: Fact) -> bool:
         link = view.links.get(record.id) if view.links and (self.session or self.host) else None
         if self.source not in (None, record.origin.source):
@@ -96,11 +104,16 @@ def written_in(view: AsOf, fact: Fact) -> WrittenIn | None:
     return None
 
 
+def made_from(view: AsOf, is_suspect: Callable[[Fact], bool]) -> list[Fact]:
+    """Every decision that was made from a suspect record, whether or not it still stands."""
+    signed = (fact for fact in view.snapshot.trusted.facts() if not fact.internal)
+    return [fact for fact in signed if any(map(is_suspect, with_notes(view, fact)))]
+
+
 def decisions_from(view: AsOf, is_suspect: Callable[[Fact], bool]) -> list[Fact]:
     """The decisions in force that were made from a suspect record, or rest on one that was."""
     snapshot = view.snapshot
-    signed = (fact for fact in snapshot.trusted.facts() if not fact.internal)
-    made = [fact.id for fact in signed if any(map(is_suspect, with_notes(view, fact)))]
+    made = [fact.id for fact in made_from(view, is_suspect)]
     reached = map(snapshot.require_fact, (*made, *custody.subtree(snapshot.notes, *made)))
     return [fact for fact in reached if fact.trusted and fact.believed]
 

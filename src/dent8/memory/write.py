@@ -303,7 +303,7 @@ def _replaced(snapshot: Snapshot, shown: Snapshot, statement: Statement) -> Fact
     replaced = snapshot.resolve(statement.replaces)
     if statement.predicate is None and shown.require_fact(replaced.id).withheld:
         # The new note would bear its names.
-        raise Refused(Code.AWAITING_REVIEW, waits(replaced.id), replaced.id)
+        raise Refused(Code.AWAITING_REVIEW, waits(replaced), replaced.id)
     return replaced
 
 

@@ -119,7 +119,7 @@ def doubts(fact: Summary) -> Iterator[str]:
     elif fact.lifecycle is not Lifecycle.ACTIVE:
         yield fact.lifecycle.lower()
     if fact.held:
-        yield fact.held
+        yield "by a signer's order" if fact.held == Cause.ORDERED else fact.held
     if fact.freshness in (Freshness.STALE, Freshness.NOT_YET_VALID):
         yield fact.freshness.replace("_", " ")
     if fact.contradicts:
@@ -230,7 +230,7 @@ def receipt(fact: Receipt) -> str:
         ("Dependants", in_passing(fact.dependants, fact.fact_names)),
         *(("Disputed by", line(rival)) for rival in fact.rivals),
         *(("Also holds", line(other)) for other in fact.others),
-        *(("Vouches for", line(note)) for note in fact.custody.cited),
+        *(("Signed from", line(note)) for note in fact.custody.cited),
     ]
     lines = [line(fact, whole=True), *(f"  {name:<12}{text}" for name, text in rows if text)]
     if fact.basis:

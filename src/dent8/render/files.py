@@ -75,7 +75,7 @@ def imported(done: Imported) -> str:
             "The rest come when they are related to the work, so keep them in the file."
         )
     elif done.in_brief:
-        lines.append(f"The brief has room for all {done.in_brief:,}.")
+        lines.append(f"All of it fits in the brief: {counted(done.in_brief, 'rule')}.")
     if done.scoped:
         lines.append(f"Told only on their own paths or branches: {done.scoped:,}.")
     too_long = [entry for entry in done.entries if entry.too_long]

@@ -6,15 +6,21 @@ from dent8.core.events import EDIT
 from dent8.core.fact import short
 from dent8.core.fact_text import show_scope
 from dent8.core.hidden import visible
+from dent8.core.times import show_time
 from dent8.memory.erasure.erase import Erasure
 from dent8.memory.results import Summary
 from dent8.memory.review.cascade import Cascade, Isolated
 from dent8.memory.review.withdrawing import Withdrawn
 from dent8.render.facts import counted, ids, in_passing, line, quoted_text, statement
+from dent8.shell_quoting import shell
 
 _SPELT_OUT = 20
 _LISTED = 50
 _OUTRANK = "Flagged for review, as this writer may not withdraw them"
+_WHAT_STAYS = (
+    "Backups and exports that were moved or copied keep it. "
+    "Its subject, predicate and writer stay in the log."
+)
 _NOT_SEARCHED = (
     "Notes and files that quote the text may remain here: it is gone, so they were not looked for. "
     "To find such notes, run `dent8 facts --all --limit 100000 | grep -i WORD`, and read the "
@@ -62,18 +68,45 @@ def isolated(result: Isolated) -> str:
     )
 
 
-def withdrawn(result: Withdrawn) -> str:
+def withdrawn(result: Withdrawn, will_ask: bool = False) -> str:
+    """With `will_ask`, questions follow, so the advice is left for the answer."""
     tense = "would be" if result.status == "ok" else "are"
-    leaving = _section(f"These {tense} out of the brief:", result.leaving)
-    entering = _section(f"These {tense} in the brief in their place:", result.entering)
-    return "\n".join([_taken(result), *leaving, *entering])
+    lines = [_taken(result)]
+    if result.decisions and not (result.retracted or will_ask):
+        lines.append("With --retract, this withdraws those too.")
+    lines += _section(f"These {tense} out of the brief:", result.leaving)
+    lines += _section(f"These {tense} in the brief in their place:", result.entering)
+    if not will_ask:
+        lines += _written_since(result)
+    return "\n".join(lines)
+
+
+def _written_since(result: Withdrawn) -> Iterator[str]:
+    later = result.written_since
+    if not later:
+        return
+    lead = "Agents could read some of this, and may have repeated it. Check these later notes:"
+    yield from _section(lead, later, len(later) + result.more_written_since)
+    if later[_SPELT_OUT:]:
+        since = show_time(later[0].recorded_at)
+        yield f"To list them all: {shell('dent8', 'facts', '--only', 'note', '--since', since)}"
+    yield "They stay in use. `dent8 reject ID` withdraws one."
+
+
+def _what_it_takes(result: Withdrawn) -> str:
+    proposals = sum(record.label == "proposal" for record in result.notes)
+    notes = len(result.notes) - proposals
+    put, close = ("It would put", "It would close") if result.status == "ok" else ("Put", "Closed")
+    said = []
+    if notes:
+        said.append(f"{put} {counted(notes, 'note')} in quarantine.")
+    if proposals:
+        said.append(f"{close} {counted(proposals, 'proposal')}.")
+    return " ".join(said) or "No note from there is in use."
 
 
 def _taken(result: Withdrawn) -> str:
-    preview, notes = result.status == "ok", counted(len(result.notes), "note")
-    lines = [f"{'It would put' if preview else 'Put'} {notes} in quarantine."]
-    if not result.notes:
-        lines = ["No note from there is in use."]
+    preview, lines = result.status == "ok", [_what_it_takes(result)]
     lines += (f"  {_note_or_request(note)}" for note in result.notes[:_LISTED])
     if result.notes[_LISTED:]:
         lines.append(f"  and {len(result.notes) - _LISTED:,} more. `--output json` lists them.")
@@ -85,8 +118,6 @@ def _taken(result: Withdrawn) -> str:
     else:
         lines.append(f"Approved or derived from there, and still in force: {decisions}.")
     lines += (f"  {line(fact)}" for fact in result.decisions)
-    if not result.retracted:
-        lines.append("With --retract, this withdraws those too.")
     return "\n".join(lines)
 
 
@@ -107,7 +138,7 @@ def erasure(result: Erasure) -> str:
     elif preview:
         lines = [*_section(f"This erases {records}, for good:", result.facts, len(result.erased))]
     else:
-        lines = [f"Erased {records} ({ids(result.erased, _SPELT_OUT)}). The text is gone for good."]
+        lines = [f"Erased {records} ({ids(result.erased, _SPELT_OUT)}) from the log, for good."]
     taken_out = "It takes the text out of" if preview else "Took the text out of"
     lines += (f"{taken_out} {visible(path)}." for path in result.cleared)
     lines += _in_files(result, preview)
@@ -130,8 +161,10 @@ def erasure(result: Erasure) -> str:
         )
     if result.erased_before:
         lines.append(_NOT_SEARCHED)
+    if result.erased:
+        lines.append("dent8 cannot recognise an erased text, so an agent can write it again.")
     if not preview:
-        lines.append("Backups and exports that were moved or copied keep it. Names are permanent.")
+        lines.append(_WHAT_STAYS)
     return "\n".join(lines)
 
 

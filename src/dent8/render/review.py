@@ -50,7 +50,7 @@ _CHOICES = {
     Waiting.STALE: "Approve renews it; reject expires it.",
     Waiting.BRANCH: "Its branch has ended. Approve keeps it for all branches; reject expires it.",
     Waiting.NOTE: "Approve signs it into the brief.",
-    Waiting.QUARANTINE: "Nothing reads it. Approve signs it afresh.",
+    Waiting.QUARANTINE: "No agent can read it. Approve makes it a decision; reject closes it.",
 }
 
 

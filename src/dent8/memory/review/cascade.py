@@ -98,7 +98,7 @@ def retract_cascade(
             else writer(caller, snapshot, authority)
         )
         if roots[0].withheld:
-            raise Refused(Code.AWAITING_REVIEW, waits(roots[0].id), roots[0].id)
+            raise Refused(Code.AWAITING_REVIEW, waits(roots[0]), roots[0].id)
         require_reach(origin, roots)
         roots = _with_twins(snapshot, origin, roots)
         fates: dict[Fate, list[Fact]] = {"retracted": [], "flagged": [], "unchanged": []}

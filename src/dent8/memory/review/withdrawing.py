@@ -1,6 +1,6 @@
 """Withdraws all that came from one session, or from the sessions that had read one host."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Literal
 
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from dent8.core import events as ev
 from dent8.core.body import Body
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.fact import Fact
+from dent8.core.origins import NoteOrigin
 from dent8.core.quoting import quoted
 from dent8.memory.as_of import AsOf
 from dent8.memory.batches import after_closing, close_all, require_reach, writer
@@ -19,8 +20,10 @@ from dent8.memory.caller import Caller
 from dent8.memory.context import context
 from dent8.memory.describe import outline
 from dent8.memory.results import Result, Summary
-from dent8.memory.tracing import Whence, decisions_from
+from dent8.memory.tracing import Whence, decisions_from, made_from
 from dent8.trusted.decisions import candidates
+
+_MOST_LATER = 100
 
 
 class Withdrawn(Result, frozen=True, kw_only=True):
@@ -31,6 +34,10 @@ class Withdrawn(Result, frozen=True, kw_only=True):
     # What agents are told unasked changes by these. Only a trial under a key can tell.
     leaving: tuple[Summary, ...] = ()
     entering: tuple[Summary, ...] = ()
+    # A session that was given some of this may have repeated it, and named no basis. So these are
+    # for a person to read: the first of the other notes that were written from then on.
+    written_since: tuple[Summary, ...] = ()
+    more_written_since: int = 0
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -72,12 +79,17 @@ def quarantine_from(
     if caller.signer:
         briefed_notes = {note.fact_id for note in context(caller).notes}
     with caller.view() as view:
-        notes, decisions = _from(view, whence)
+        suspect = _suspect(view, whence)
+        notes = [one for one in suspect.values() if _is_note_in_use(one)]
+        decisions = decisions_from(view, lambda fact: fact.id in suspect)
+        later = _written_since_given(view, suspect)
         found = Withdrawn(
             status="ok" if dry_run else "accepted",
             notes=tuple(outline(view, note) for note in notes),
             decisions=tuple(outline(view, fact) for fact in decisions),
             retracted=retract,
+            written_since=tuple(outline(view, note) for note in later[:_MOST_LATER]),
+            more_written_since=len(later[_MOST_LATER:]),
         )
         doomed = [*notes, *(decisions if retract else ())]
         if caller.signer or not dry_run:
@@ -120,7 +132,9 @@ def _moved(before: AsOf, after: AsOf) -> tuple[list[Summary], list[Summary]]:
     )
 
 
-def _from(view: AsOf, whence: Whence) -> tuple[list[Fact], list[Fact]]:
+def _suspect(view: AsOf, whence: Whence) -> dict[str, Fact]:
+    """All that came from there or rests on that, by id and in the log's order."""
+    whence.check_session(view)
     snapshot = view.snapshot
     records = [fact for layer in snapshot.notes.layers for fact in layer.facts()]
     theirs = [fact.id for fact in records if whence.wrote(view, fact)]
@@ -131,8 +145,26 @@ def _from(view: AsOf, whence: Whence) -> tuple[list[Fact], list[Fact]]:
             f"Nothing here is known to come from {named}. Sessions are known only on the machine "
             "where they ran. `dent8 explain ID` shows a note's.",
         )
-    suspect = dict.fromkeys((*theirs, *custody.subtree(snapshot.notes, *theirs)))
-    notes = (fact for fact in map(snapshot.require_fact, suspect) if not fact.trusted)
-    in_use = [note for note in notes if note.open and not note.quarantined]
-    in_use.sort(key=snapshot.log_order)
-    return in_use, decisions_from(view, lambda fact: fact.id in suspect)
+    reached = map(snapshot.require_fact, (*theirs, *custody.subtree(snapshot.notes, *theirs)))
+    return {fact.id: fact for fact in sorted(reached, key=snapshot.log_order)}
+
+
+def _is_note_in_use(record: Fact) -> bool:
+    return not record.trusted and record.open and not record.quarantined
+
+
+def _written_since_given(view: AsOf, suspect: Mapping[str, Fact]) -> list[Fact]:
+    """The other notes that agents can read, from when they could first read a suspect one."""
+    snapshot = view.snapshot
+
+    def can_be_read(record: Fact) -> bool:
+        return view.origin_of(record) is not NoteOrigin.OUTSIDE
+
+    signed = made_from(view, lambda fact: fact.id in suspect)
+    given = [*filter(can_be_read, suspect.values()), *signed]
+    if not given:
+        return []
+    first = min(map(snapshot.log_order, given))
+    others = (note for note in view.listing(snapshot.notes) if note.id not in suspect)
+    later = (note for note in others if snapshot.log_order(note) > first and not note.internal)
+    return sorted(filter(can_be_read, later), key=snapshot.log_order)
