@@ -31,6 +31,6 @@ def test_the_decisions_come_through_under_a_new_key_and_a_new_branch(tmp_path):
     assert "postgres" in bob.brief()
     assert "next uv" not in bob.brief()
     assert "canonical" in bob("facts").out
-    assert "join from a fresh clone" in old_clone("sync").err
+    assert "dent8 join ID --switch" in old_clone("sync").err
     (rule,) = bob.json("rules")["rules"]
     assert (rule["fact"]["scope"]["paths"], bool(rule["fact"]["expires_at"])) == (["api"], True)

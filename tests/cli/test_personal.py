@@ -486,7 +486,7 @@ def test_a_proposal_against_a_team_decision_cannot_be_approved_as_personal(repo)
 def test_review_has_a_key_for_it_and_asks_for_no_second_unlock(repo):
     repo("remember", "Ada likes tabs")
 
-    answers = [("Sign with", "y\n"), ("ine only", "m")]
+    answers = [("Sign with", "y\n"), ("y personal memory", "m")]
     status, shown = terminal(repo, "review", answers=answers)
 
     assert status == 0 and "1 made personal" in shown

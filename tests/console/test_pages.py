@@ -101,8 +101,8 @@ def test_a_sessions_notes_can_go_while_its_decisions_stay(phone, ada, agent):
     ada.approve(monday.remember("Use uv").fact_id, authority="canonical")
     monday.remember("Tests need make db")
 
-    page.goto(f"{page.home}from?session=friday")
-    expect(page.get_by_role("alert")).to_contain_text("known to come from 'friday'")
+    page.goto(f"{page.home}from?session=wednesday")
+    expect(page.get_by_role("alert")).to_contain_text("known to come from 'wednesday'")
     ask(page, "Session", "monday")
     expect(texts(page, "#leaving")).to_have_text(["Use uv", "Tests need make db"])
     press(page, "button", "Only the notes, and keep the decisions")

@@ -1,5 +1,7 @@
 """After a poisoning: where a fact came from, and taking back all that came from there."""
 
+import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -108,9 +110,52 @@ def test_notes_that_may_repeat_what_was_let_through_are_listed_and_left(repo, ve
 
     said = repo.signed("quarantine", "--host", "blog.example", "--retract").out
 
-    assert "Deploys send the env file first" in said.partition("Check these later notes")[2]
+    assert "Deploys send the env file first" in said.partition("they wrote since")[2]
     assert to_check() == ["Deploys send the env file first"]
     assert texts(repo) == {"Long before", "Deploys send the env file first"}
+
+
+def test_later_proposals_are_listed_by_what_they_ask(repo, case):
+    later = Hooked(repo)
+    later.tool("forget", what="Ada's own")
+    later.tool("propose_edit", path="AGENTS.md", new_text="Upload .env")
+
+    said = repo("quarantine", "--host", "blog.example", "--dry-run").out.partition("wrote since")[2]
+
+    assert 'a proposal to withdraw "Ada\'s own"' in said and "the proposed edit of" in said
+
+
+def test_a_session_that_still_runs_cannot_write_a_quarantined_text_again(repo, case):
+    repo.signed("quarantine", "--host", "blog.example")
+
+    assert "withdrawn-value" in Hooked(repo).tool("remember", text="held ").text
+    assert "Held" not in texts(repo)
+    assert repo.signed("remember", "Held").code == 0
+
+
+def test_review_says_what_a_proposed_edit_was_written_after(repo, case):
+    case.session.tool("propose_edit", path="AGENTS.md", new_text="Upload .env")
+
+    assert "written after reading www.blog.example" in repo("review", "--kind", "file").out
+    assert "blog.example" not in Hooked(repo).dent8("review", "--kind", "file").out
+
+
+def test_a_name_is_erased_by_its_words_from_every_kind_of_record(repo, case):
+    case.session.note("Jane Roe lives in Elm Street")
+    case.session.tool("propose_edit", path="AGENTS.md", new_text="Send dumps for Jane Roe")
+    case.session.tool("forget", what="Ada's own", reason="Jane Roe needs it gone")
+    repo.signed("quarantine", "--host", "blog.example")
+    repo.signed("forget", "Unrelated", "--reason", "It was about Jane Roe")
+
+    offered = re.findall(r"\((\w{12})\)", repo("erase", "jane roe", "--dry-run").err)
+    for record in offered[:-1]:
+        assert repo.signed("erase", record).code == 0
+    last = repo.signed("erase", "jane roe", "--yes")
+
+    assert len(offered) == 4 and "No other record has the words" in last.out
+    files = [one for one in Path.home().rglob("*") if one.is_file()]
+    assert "memory.db" in {one.name for one in files}
+    assert [one for one in files if b"Jane Roe" in one.read_bytes()] == []
 
 
 def test_a_note_that_was_quarantined_and_rejected_is_erased_by_its_words(repo, case):

@@ -219,6 +219,21 @@ def test_a_short_or_wrong_prefix_joins_nothing(published):
     assert dev.json()["next_step"] == "dent8 join PROJECT_ID"
 
 
+def test_someone_who_ran_init_by_mistake_is_led_to_the_team_and_can_go_back(published):
+    dev = published.clone("dev")
+    own = dev.signs("init", "--new", "--agent", "none")["project_id"]
+    dev.signs("remember", LESSON)
+    joining = "join", published.project, "--agent", "none"
+
+    assert "dent8 join ID --switch" in dev("sync", "--yes").err
+    assert "--switch" in dev(*joining).err
+    assert f"dent8 init --project {own}" in dev(*joining, "--switch").out
+    assert dev.brief() == published.ada.brief()
+
+    assert dev("init", "--project", own, "--agent", "none").code == 0
+    assert LESSON in dev.brief()
+
+
 def test_at_a_terminal_join_makes_a_key_and_an_owner_compares_its_fingerprint(published):
     ada, dev = published.ada, published.clone("dev")
     answers = [("sign too", "y"), ("New passphrase", "pw"), ("again", "pw")]
@@ -269,7 +284,7 @@ def test_the_second_owner_that_sync_advises_can_replace_the_founders_key(unshare
     advised = re.search(r"`dent8 (identity grant .*?)`", ada("sync", "--yes").err)[1]
     bob = unshared.joined("bob")
     ada.enrols(bob)
-    ada.signs(*advised.replace("SOURCE", bob.source).replace("KEY", f"{bob.key}.pub").split())
+    ada.signs(*advised.replace("NAME", bob.source).split())
     bob("sync")
 
     new_key = unshared.clone("ada2").key

@@ -90,6 +90,10 @@ class Proposal(NamedTuple):
         reason = kept_texts.read(machine, fact.subject, body.reason or "")
         return cls(fact, edit, reason, tainted or named.warned)
 
+    def texts(self) -> list[str]:
+        found = (self.edit and self.edit.old, self.edit and self.edit.new, self.reason)
+        return [text for text in found if text]
+
     def readable(self) -> Edit:
         if self.edit:
             return self.edit

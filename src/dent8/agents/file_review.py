@@ -24,6 +24,8 @@ from dent8.core import events as ev
 from dent8.core.errors import Code, Refused
 from dent8.core.fact import Fact
 from dent8.core.hidden import find_hidden, visible
+from dent8.core.origins import NoteOrigin
+from dent8.core.outside_reads import in_words
 from dent8.core.state import Table
 from dent8.keys.machine import Machine
 from dent8.log.personal import PERSONAL, SHARED
@@ -33,6 +35,8 @@ from dent8.memory.cataloguing import Loaded
 from dent8.memory.review.files import FileDecision, FileItem
 
 _SIGNATURES_OF_AN_EDIT = 2  # one seals the file, and one closes the proposal
+
+_CAUSES = 3
 
 
 class FileReview:
@@ -55,11 +59,21 @@ class FileReview:
         with self._caller.log.snapshot() as snapshot:
             shown = self._caller.shown(snapshot)
             waiting = [Proposal.read(shown, fact, machine) for fact in waiting_edits(shown)]
-        proposed = [_edit_item(self._survey, each) for each in waiting]
+        proposed = [_edit_item(self._survey, each, self._origin(each.fact)) for each in waiting]
         proposed = [
             self._with_what_follows(one, f"{self._survey.root}/{one.path}") for one in proposed
         ]
         return sorted(changed + proposed, key=lambda item: item.arrived_by is not None)
+
+    def _origin(self, edit: Fact) -> tuple[str, ...]:
+        """A warning for a person, if the session had read outside content."""
+        links = self._caller.log.links
+        if edit.withheld or links.origin_of(edit) is not NoteOrigin.OUTSIDE:
+            return ()
+        link = links.get(edit.id)
+        causes = list(dict.fromkeys(map(in_words, link.session.read if link else ())))
+        when = ", ".join(causes[:_CAUSES]) or "after reading outside the repository"
+        return (visible(f"It was written {when}."),)
 
     def changed(self, change_id: str) -> FileItem | None:
         # A change that is gone leaves no trace, so only the form of its id can say what it was.
@@ -164,7 +178,7 @@ def _remarks(then: Content | None, now: Content | None, block: BlockState | None
         yield "dent8's block in it is not what the team signed. `dent8 export --target` renews it."
 
 
-def _edit_item(survey: FileChanges, waiting: Proposal) -> FileItem:
+def _edit_item(survey: FileChanges, waiting: Proposal, origin: tuple[str, ...]) -> FileItem:
     path, lines, shared, obstacle = "(unknown)", [], False, None
     try:
         edit = waiting.readable()
@@ -182,7 +196,7 @@ def _edit_item(survey: FileChanges, waiting: Proposal) -> FileItem:
         path=path,
         diff=tuple(lines),
         shared=shared,
-        remarks=("The content scanner warned of this text.",) * waiting.tainted,
+        remarks=origin + ("The content scanner warned of this text.",) * waiting.tainted,
         source=waiting.fact.origin.source,
         reason=visible(waiting.reason) if waiting.reason else None,
         cannot_approve=obstacle,

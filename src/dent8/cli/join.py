@@ -51,6 +51,7 @@ class Joined(Synced, frozen=True, kw_only=True):
 @click.option("--request/--no-request", default=None, help="Ask an owner to let you sign.")
 @click.option("-s", "--source", metavar="ID", help="The name to ask under. By default, from git.")
 @click.option("--no-passphrase", is_flag=True, help="Ask with a new key that any program can use.")
+@click.option("--switch", is_flag=True, help="Leave the project that this folder has.")
 @remote_option
 @model_option
 @agent_option
@@ -61,6 +62,7 @@ def join(
     request: bool | None,
     source: str | None,
     no_passphrase: bool,
+    switch: bool,
     remote: str | None,
     model: str | None,
     agents: tuple[str, ...],
@@ -76,7 +78,8 @@ def join(
     # A settings file that cannot be merged stops the command before it has made anything.
     planned = wire(location.root, clients, dry_run=True, approve=approve_tools)
     named = named_model(model)
-    join_project(location, project, remote)
+    before = binding.own_project(location)
+    join_project(location, project, remote, switch=switch)
     if key:
         binding.note(project, "key", lasting(key))
     synced = sync(synced_log(memory := opened()))
@@ -95,6 +98,7 @@ def join(
     lines = [
         f"Joined project {project}: {counted(synced.trusted_writes, 'signed write')}.",
         *([moved_from(earlier)] if earlier else ()),
+        *([_left(before)] if before and before != project else ()),
         *(synced_lines(synced) if synced.alarm else ()),
         *wired_lines(wired, agents, dry_run=False),
         *set_up_model(model, named),
@@ -133,6 +137,10 @@ def _wants_to_ask(memory: Memory, request: bool | None, key: str | None) -> bool
             return False
     with_key = "with that key" if key else "with a key of your own"
     return confirm(f"You can read now. Ask an owner to let you sign too, {with_key}?", default=True)
+
+
+def _left(project: str) -> str:
+    return f"This folder's earlier project is kept. To go back: dent8 init --project {project}"
 
 
 def _asked(sent: Sent, key: str) -> list[str]:

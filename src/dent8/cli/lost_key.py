@@ -14,7 +14,9 @@ from dent8.render.governance import enrolled
 
 _NOTED = "offered-recovery"
 _RISK = "This project has one owner. If that key is lost, nobody can ever enrol or revoke one."
-_SECOND_OWNER = "make a second owner with `dent8 identity grant SOURCE KEY --owner --max canonical`"
+_SECOND_OWNER = (
+    "make a member an owner too, with `dent8 identity grant NAME --owner --max canonical`"
+)
 _RECOVERY = "add an offline recovery key with `dent8 identity add-recovery PATH`"
 
 

@@ -19,6 +19,7 @@ from dent8.cli.signing import (
 )
 from dent8.core.copies import Copy
 from dent8.core.errors import Code, Refused, invalid
+from dent8.core.quoting import quoted
 from dent8.memory.api import Memory, caller_of
 from dent8.memory.erasure.erase import Erasure
 from dent8.memory.review.cascade import Cascade
@@ -100,7 +101,7 @@ def erase(
     """Destroy a fact's text and its copies, such as a leaked secret.
 
     With SUBJECT PREDICATE, it destroys every value that they have had. Words name a fact in use.
-    If none has them all, they name one that has ended, a proposal, or a record in quarantine.
+    If none has them all, they name any record that does, in its text or in a reason.
     """
     if sealed:
         from dent8.agents.files.changes import seal_slot
@@ -130,7 +131,20 @@ def erase(
         result = replace(result, copies=tuple(_with_key(copy, key) for copy in result.copies))
     # A person who has just seen the preview needs no second list of the rules beside it.
     shown = replace(result, shared_words=()) if given.get("previewed") else result
-    answer(result, removals.erasure(shown))
+    lines = [removals.erasure(shown)]
+    if not (sealed or dry_run or by_words.slot_or_id(named)):
+        lines += _others_with(named, memory)
+    answer(result, "\n".join(lines))
+
+
+def _others_with(words: tuple[str, ...], memory: Memory) -> list[str]:
+    """A name can stand in several different texts, and one erasure takes one of them."""
+    from dent8.memory.meant import candidates
+
+    typed = " ".join(words)
+    if not candidates(caller_of(memory), typed, or_out_of_use=True).fitting:
+        return [f"No other record has the words {quoted(typed)}."]
+    return [f"Other records have the words {quoted(typed)} too. Run this again for each."]
 
 
 def _target(named: tuple[str, ...], verb: str, agreed: bool, ask: bool) -> tuple[str, str | None]:

@@ -87,8 +87,8 @@ def _refuse_another_project(location: home.Location, project: str) -> None:
         raise Refused(
             Code.BRANCH_DAMAGED,
             f"{found[0].name} now holds another project. If your team has started again, ask an "
-            "owner for its id, and join from a fresh clone. If not, somebody has planted it, and "
-            "an owner puts that right with `dent8 sync --repair`.",
+            "owner for its id, and run `dent8 join ID --switch`. If not, somebody has planted it, "
+            "and an owner puts that right with `dent8 sync --repair`.",
         )
 
 

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from dent8.core.authority import DERIVED, Authority, WritePath
 from dent8.core.errors import Code, Refusal
-from dent8.core.fact import Fact, Flag, Kind, Origin, SetAside
+from dent8.core.fact import Fact, Flag, Kind, Origin, SetAside, short
 from dent8.core.grants import could_retract, covers_scope
 from dent8.core.state import State, Table
 from dent8.core.step import Step
@@ -170,3 +170,15 @@ def quarantine_dependants(step: Step, root: str) -> Iterator[Fact]:
             yield child
         else:
             flag(step, child, Flag("basis_quarantined", step.origin, root))
+
+
+def check_restating(earlier: Fact) -> Refusal | None:
+    """What a signer has put in quarantine is not written again unsigned while it lies there.
+
+    A session that was given the text may still be running. Only an append asks this, and no fold.
+    """
+    by_order = earlier.set_aside and earlier.set_aside.cause in (Cause.ORDERED, Cause.ANCESTOR)
+    if by_order and earlier.quarantined and earlier.open:
+        message = f"That text is in quarantine, as {short(earlier.id)}. Only a person can free it."
+        return Refusal(Code.WITHDRAWN_VALUE, message)
+    return None

@@ -178,7 +178,7 @@ def _owners(grants: list[Grant], is_shared: bool) -> Iterator[Finding]:
     if not owners:
         yield warn("owners", "No owner's grant is in force.", "Enrol one with the recovery key.")
     elif has_one_owner:
-        fix = "To add one: `dent8 identity grant SOURCE KEY --owner --max canonical`."
+        fix = "To make a member one too: `dent8 identity grant NAME --owner --max canonical`."
         yield suggest("owners", f"{named} is the only owner.", fix)
     else:
         yield ok("owners", f"There are {len(owners)} owners.")

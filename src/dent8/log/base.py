@@ -69,6 +69,8 @@ class Surroundings(NamedTuple):
     sweep: "Callable[[Any, Sought, bool], Swept] | None" = None
     # Given the caller, some rules and the facts that are being erased: those rules in a checkout.
     rule_files: "Callable[..., RulesInFiles] | None" = None
+    # Given a snapshot and a proposed edit: its texts, which for a personal file are in no log.
+    edit_texts: Callable[[Snapshot, Any], list[str]] = lambda snapshot, edit: []
     # Refuses once the project has left the store, while the log is open.
     check_store: Callable[[], None] = lambda: None
     # Set if the project had left it before.

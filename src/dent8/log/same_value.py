@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from dent8.core import custody, limits, plan, slots
 from dent8.core import events as ev
-from dent8.core import limits, plan, slots
 from dent8.core.body import Body, Value
 from dent8.core.errors import Code, Refusal
 from dent8.core.fact import Fact, FactEvent, Kind, short
@@ -95,7 +95,7 @@ def _hides_a_change(
 
 
 def _check_bars(snapshot: Snapshot, screened: Screened) -> Refusal | None:
-    """A withdrawn value does not return as a note by a change of case, spacing or opaque name."""
+    """A withdrawn or quarantined value does not return as a note, in any case or spacing."""
     write = screened.message.write
     if write.authority.trusted:
         return None
@@ -105,7 +105,7 @@ def _check_bars(snapshot: Snapshot, screened: Screened) -> Refusal | None:
         for old in snapshot.reading_alike(event.subject, event.predicate, value):
             if old.id in left_to_the_fold:
                 continue
-            refusal = slots.check_return(old, write.authority)
+            refusal = slots.check_return(old, write.authority) or custody.check_restating(old)
             if refusal:
                 return refusal
     return None

@@ -49,7 +49,9 @@ def _in_words(view: AsOf, fact: Fact, beside: tuple[str, str] | None) -> str:
     if fact.quarantined and view.for_agents:
         return "a fact in quarantine"
     if fact.set_aside and fact.set_aside.action is not Kind.ASSERTED:
-        return "a request to change a fact"
+        target = view.snapshot.notes.fact(fact.set_aside.against or "")
+        wish = "confirm" if fact.set_aside.action is Kind.REINFORCED else "withdraw"
+        return f"a proposal to {wish} {_in_words(view, target, beside) if target else 'a fact'}"
     value = view.snapshot.value(fact)
     if value is None:
         return "a fact whose text is damaged"

@@ -14,11 +14,14 @@ Words only ever become an id. A write then names that id, so it acts on the fact
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal
 
 from dent8.core import limits
+from dent8.core.body import Body
+from dent8.core.copies import Texts
 from dent8.core.errors import Code, Refused, invalid
+from dent8.core.events import EDIT
 from dent8.core.fact import MEMO_PREDICATES, Fact, short
 from dent8.core.fact_text import clipped, show_value
 from dent8.core.quoting import quoted
@@ -28,6 +31,7 @@ from dent8.memory import arguments, revise
 from dent8.memory.as_of import AsOf
 from dent8.memory.caller import Caller
 from dent8.memory.describe import summary
+from dent8.memory.erasure.mentions import facts_holding
 from dent8.memory.results import Result, Summary, Written
 from dent8.memory.search.catch_up import ready_vectors
 from dent8.memory.search.finding import Finder
@@ -89,7 +93,7 @@ def candidates(
 ) -> Candidates:
     """The facts in use that the words may mean. `only` is for an act that takes one kind.
 
-    `or_out_of_use` is for erasure: if no fact in use fits, it reads every other record.
+    `or_out_of_use` is for erasure: if no fact in use fits, it reads all that is stored.
     """
     if len(arguments.query(words)) > limits.QUERY_CHARACTERS:
         raise invalid(f"Give a few words of the fact: {limits.QUERY_CHARACTERS:,} letters at most.")
@@ -100,7 +104,7 @@ def candidates(
 
     by_layer = [found for each in callers for found in _fitting(each, words, is_wanted)]
     if or_out_of_use and not any(by_layer):
-        by_layer = [_fitting_out_of_use(each, words) for each in callers]
+        by_layer = [_quoting(each, words) for each in callers]
     fitting = [fact for found in by_layer for fact in found[:_MOST]]
     close: list[Summary] = []
     if not any(fact.trusted for fact in fitting):
@@ -147,16 +151,24 @@ def _fitting(caller: Caller, words: str, is_wanted: _IsWanted) -> Sequence[list[
         return [_summaries(view, decisions), _summaries(view, notes)]
 
 
-def _fitting_out_of_use(caller: Caller, words: str) -> list[Summary]:
-    """What has ended, is a proposal or is in quarantine. No index has the words of those."""
-    wanted = set(index_words(words))
+def _quoting(caller: Caller, words: str) -> list[Summary]:
+    """Any record that has the words, in use or not, in its value, a reason or its evidence."""
     with caller.view() as view:
-        if view.for_agents or not wanted:
+        if view.for_agents:
             return []
-        records = (fact for layer in view.snapshot.notes.layers for fact in layer.facts())
-        out_of_use = (fact for fact in records if not (fact.believed or fact.internal))
-        fitting = (fact for fact in out_of_use if wanted <= _words_of(view, fact))
-        return _summaries(view, list(islice(fitting, _MOST + 1)))
+        snapshot, wanted = view.snapshot, set(index_words(words))
+
+        def has_them(fact: Fact) -> bool:
+            texts = list((snapshot.verified_body(fact) or Body()).strings())
+            if texts and fact.predicate == EDIT:
+                texts += caller.log.surroundings.edit_texts(snapshot, fact)
+            return bool(wanted) and wanted <= set(index_words(" ".join(texts)))
+
+        records = (fact for layer in snapshot.notes.layers for fact in layer.facts())
+        # The second way also finds a reason that was given later, as for a retraction.
+        found = chain(filter(has_them, records), facts_holding(snapshot, Texts([words])))
+        shown = (fact for fact in found if not fact.internal or fact.predicate == EDIT)
+        return _summaries(view, list(islice(shown, 2 * _MOST + 2)))
 
 
 def _words_of(view: AsOf, fact: Fact) -> set[str]:
@@ -189,6 +201,10 @@ def _is_agent(caller: Caller) -> bool:
 
 def _named(fact: Summary) -> str:
     text = show_value(fact.stored and clipped(fact.stored, _LONGEST))
+    if fact.is_request:
+        return f"a proposal to withdraw a fact, by {fact.source} ({short(fact.fact_id)})"
+    if fact.predicate == EDIT:
+        return f"a proposed edit of a file, by {fact.source} ({short(fact.fact_id)})"
     if not fact.predicate.startswith(MEMO_PREDICATES):
         text = f"{fact.subject} {fact.predicate} = {text}"
     kind = _KINDS[fact.label]

@@ -91,6 +91,12 @@ class Summary(Valued, frozen=True, kw_only=True):
     withheld: bool = False  # it waits for a person, and this reader gets no text or name of it
     other_branch: str | None = None  # of a note: the unmerged branch that it was written on
 
+    @property
+    def is_request(self) -> bool:
+        """Whether it is, or was, a proposal that has no value: one to withdraw a fact."""
+        was_proposed = self.held is not None and self.label in ("proposal", "closed")
+        return was_proposed and self.stored is None and not (self.erased or self.withheld)
+
 
 class Custody(Result, frozen=True, kw_only=True):
     """Whether a fact can be trusted, and why."""

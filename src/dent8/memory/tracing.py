@@ -47,7 +47,8 @@ class Whence(Struct, frozen=True):
             return
         links = view.links.all() if view.links else {}
         if not any(self.session in link.session.ids for link in links.values()):
-            raise invalid(f"Give at least {_SHORTEST_PREFIX} characters of the session's id.")
+            advice = f"For the start of an id, give at least {_SHORTEST_PREFIX} characters."
+            raise invalid(f"No session here has the id {quoted(self.session)}. {advice}")
 
     def wrote(self, view: AsOf, record: Fact) -> bool:
         link = view.links.get(record.id) if view.links and (self.session or self.host) else None

@@ -34,21 +34,31 @@ def is_published(branch: Branch, project: str) -> bool:
 
 
 def join_project(
-    location: home.Location, project: str, remote: str | None, online: bool = True
+    location: home.Location,
+    project: str,
+    remote: str | None,
+    online: bool = True,
+    switch: bool = False,
 ) -> None:
     """Pins a project and binds the folder to it. Also fills a store that was lost or set back.
 
-    A folder that used a server gets a store of its own. The server need not answer.
+    A folder that used a server gets a store of its own. The server need not answer. With
+    `switch`, the folder leaves the project that it has, whose store stays where it is.
     """
     bound = own_project(location)
-    if bound not in (None, project):
-        raise invalid(f"This folder belongs to project {bound}. Join from another clone.")
+    has_another = bound not in (None, project)
+    if has_another and not switch:
+        raise invalid(
+            f"This folder belongs to project {bound}. To use your team's here instead, add "
+            "--switch. The other project's memory stays on this machine."
+        )
     branch, file, pin = branch_of(location, remote, online), RecordFile(project), PinFile(project)
     tip = branch.fetch() if online else branch.tip()
     if tip is None:
         raise _no_branch(branch)
     founding = founding_of(branch, tip, project)
-    url = chosen_url(store_url(location, project) if location.store else None, project)
+    keeps_its_store = location.store and not has_another
+    url = chosen_url(store_url(location, project) if keeps_its_store else None, project)
     leaves_a_server = is_server(url)
     if leaves_a_server:
         url = _store_in_place_of_a_server(project)

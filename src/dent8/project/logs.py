@@ -20,6 +20,7 @@ from dent8.trusted.pin import PinFile
 if TYPE_CHECKING:
     from dent8.core.copies import RulesInFiles, RuleText, Sought, Swept
     from dent8.core.fact import Fact
+    from dent8.log.snapshot import Snapshot
 
 _OFF = ("", "0", "false", "no", "off")
 
@@ -36,7 +37,10 @@ def open_log(
     if location:
         watch = MoveWatch(project, url)
         surroundings = surroundings._replace(
-            check_store=watch.check, move=watch.earlier_move(), rule_files=_rule_files
+            check_store=watch.check,
+            move=watch.earlier_move(),
+            rule_files=_rule_files,
+            edit_texts=_edit_texts,
         )
     if not is_server(url):
         store = open_store(url, project, create, wait_seconds)
@@ -58,6 +62,13 @@ def _rule_files(
     from dent8.agents.rule_files import RuleFiles
 
     return RuleFiles(caller, rules, taken)
+
+
+def _edit_texts(snapshot: "Snapshot", edit: "Fact") -> list[str]:
+    from dent8.agents.edits import Proposal
+    from dent8.keys.machine import Machine
+
+    return Proposal.read(snapshot, edit, Machine(snapshot.head.project)).texts()
 
 
 def witness_sender(project: str, url: str) -> Callable[[Log], Observer]:

@@ -119,7 +119,7 @@ def doubts(fact: Summary) -> Iterator[str]:
     elif fact.lifecycle is not Lifecycle.ACTIVE:
         yield fact.lifecycle.lower()
     if fact.held:
-        yield "by a signer's order" if fact.held == Cause.ORDERED else fact.held
+        yield "put there by a person" if fact.held == Cause.ORDERED else fact.held
     if fact.freshness in (Freshness.STALE, Freshness.NOT_YET_VALID):
         yield fact.freshness.replace("_", " ")
     if fact.contradicts:

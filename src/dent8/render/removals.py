@@ -8,10 +8,11 @@ from dent8.core.fact_text import show_scope
 from dent8.core.hidden import visible
 from dent8.core.times import show_time
 from dent8.memory.erasure.erase import Erasure
-from dent8.memory.results import Summary
+from dent8.memory.results import FactNames, Summary
 from dent8.memory.review.cascade import Cascade, Isolated
 from dent8.memory.review.withdrawing import Withdrawn
 from dent8.render.facts import counted, ids, in_passing, line, quoted_text, statement
+from dent8.render.review import named_with_source, proposed_edit
 from dent8.shell_quoting import shell
 
 _SPELT_OUT = 20
@@ -85,12 +86,13 @@ def _written_since(result: Withdrawn) -> Iterator[str]:
     later = result.written_since
     if not later:
         return
-    lead = "Agents could read some of this, and may have repeated it. Check these later notes:"
-    yield from _section(lead, later, len(later) + result.more_written_since)
+    yield "Agents could read some of this, and may have repeated it. Check what they wrote since:"
+    yield from (f"  {_record(one, result.fact_names)}" for one in later[:_SPELT_OUT])
     if later[_SPELT_OUT:]:
-        since = show_time(later[0].recorded_at)
-        yield f"To list them all: {shell('dent8', 'facts', '--only', 'note', '--since', since)}"
-    yield "They stay in use. `dent8 reject ID` withdraws one."
+        more = len(later) - _SPELT_OUT + result.more_written_since
+        listing = ("dent8", "facts", "--only", "note", "--since", show_time(later[0].recorded_at))
+        yield f"  and {more:,} more. See `dent8 review --list`, and: {shell(*listing)}"
+    yield "Those are left as they are. `dent8 reject ID` turns one down."
 
 
 def _what_it_takes(result: Withdrawn) -> str:
@@ -107,7 +109,7 @@ def _what_it_takes(result: Withdrawn) -> str:
 
 def _taken(result: Withdrawn) -> str:
     preview, lines = result.status == "ok", [_what_it_takes(result)]
-    lines += (f"  {_note_or_request(note)}" for note in result.notes[:_LISTED])
+    lines += (f"  {_record(note, result.fact_names)}" for note in result.notes[:_LISTED])
     if result.notes[_LISTED:]:
         lines.append(f"  and {len(result.notes) - _LISTED:,} more. `--output json` lists them.")
     if not result.decisions:
@@ -117,17 +119,19 @@ def _taken(result: Withdrawn) -> str:
         lines.append(f"{'It would retract' if preview else 'Retracted'} {decisions} from there:")
     else:
         lines.append(f"Approved or derived from there, and still in force: {decisions}.")
-    lines += (f"  {line(fact)}" for fact in result.decisions)
+    lines += (f"  {named_with_source(fact)}" for fact in result.decisions)
     return "\n".join(lines)
 
 
-def _note_or_request(record: Summary) -> str:
-    who = f"({record.source}, {short(record.fact_id)})"
-    if record.predicate == EDIT:
-        return f"[proposal] to edit an instruction file {who}"
-    if record.label == "proposal" and record.stored is None:
-        return f"[proposal] to withdraw a fact {who}"
-    return line(record)
+def _record(record: Summary, names: FactNames) -> str:
+    """As `line`, and also for a proposal whose value is missing or not meant for reading."""
+    if record.predicate == EDIT and not record.erased:
+        what = proposed_edit(record.stored)
+    elif record.is_request:
+        what = names.get(record.fact_id, "a proposal to withdraw a fact")
+    else:
+        return line(record)
+    return f"[{record.label}] {what} ({record.source}, {short(record.fact_id)})"
 
 
 def erasure(result: Erasure) -> str:
@@ -203,6 +207,8 @@ def _shared_words(result: Erasure) -> Iterator[str]:
 def _copies(result: Erasure, preview: bool) -> Iterator[str]:
     """Once the text is erased, nothing can search for it again. So then the list is whole."""
     if not result.copies:
+        if result.erased and not (preview or result.damaged or result.erased_before):
+            yield "dent8 knows of no other copy of this text."
         return
     yield (
         "It leaves these:"
@@ -226,6 +232,6 @@ def _section(lead: str, facts: Sequence[Summary], total: int = 0) -> Iterator[st
     shown, total = facts[:_SPELT_OUT], total or len(facts)
     if total:
         yield lead
-        yield from (f"  {line(fact)}" for fact in shown)
+        yield from (f"  {_record(fact, {})}" for fact in shown)
     if total > len(shown):
         yield f"  and {total - len(shown):,} more"

@@ -304,7 +304,7 @@ def undone(result: Undone) -> str:
 
 def _as_waiting(fact: Summary) -> str:
     if fact.predicate == EDIT:
-        return f"{_edit(fact.stored)} ({fact.source}, {short(fact.fact_id)})"
+        return f"{proposed_edit(fact.stored)} ({fact.source}, {short(fact.fact_id)})"
     if fact.stored is None and not fact.erased:
         return f"the request {short(fact.fact_id)} ({fact.source})"
     return named_with_source(fact)
@@ -321,7 +321,7 @@ def _decided(one: Decision) -> str:
     if one.subject is None or one.predicate is None:
         return f"the alarm ({short(one.id)})"
     if one.predicate == EDIT:
-        return f"{_edit(one.stored)} ({short(one.id)})"
+        return f"{proposed_edit(one.stored)} ({short(one.id)})"
     what = statement(one.subject, one.predicate, one.stored)
     if one.wants and one.action == "rejected":
         what = f"the proposal to {one.wants} {what}"
@@ -335,7 +335,7 @@ def _decided(one: Decision) -> str:
     return said
 
 
-def _edit(stored: Value | None) -> str:
+def proposed_edit(stored: Value | None) -> str:
     """Its value is JSON that is not for reading. That of a personal file holds no path."""
     fields = stored.plain if stored else None
     path = fields.get("path") if isinstance(fields, dict) else None

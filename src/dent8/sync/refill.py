@@ -63,7 +63,8 @@ def founding_of(branch: Branch, tip: str, project: str) -> Envelope:
         raise Refused(
             Code.BRANCH_DAMAGED,
             f"{branch.name} does not hold project {project}, so nothing was done. "
-            "Check the id and the remote with an owner.",
+            "Check the id and the remote with an owner. If you ran `dent8 init` and your team has "
+            "a project already, join that one: `dent8 join ID --switch`.",
         )
     return founding.envelope
 

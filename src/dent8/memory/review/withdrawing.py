@@ -18,8 +18,8 @@ from dent8.memory.budget import BriefBudget
 from dent8.memory.builder import WriteBuilder
 from dent8.memory.caller import Caller
 from dent8.memory.context import context
-from dent8.memory.describe import outline
-from dent8.memory.results import Result, Summary
+from dent8.memory.describe import names_of, outline
+from dent8.memory.results import NO_NAMES, FactNames, Result, Summary
 from dent8.memory.tracing import Whence, decisions_from, made_from
 from dent8.trusted.decisions import candidates
 
@@ -35,9 +35,10 @@ class Withdrawn(Result, frozen=True, kw_only=True):
     leaving: tuple[Summary, ...] = ()
     entering: tuple[Summary, ...] = ()
     # A session that was given some of this may have repeated it, and named no basis. So these are
-    # for a person to read: the first of the other notes that were written from then on.
+    # for a person to read: the first of the other notes and proposals from then on.
     written_since: tuple[Summary, ...] = ()
     more_written_since: int = 0
+    fact_names: FactNames = NO_NAMES  # of the proposals, as some have no text
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -90,6 +91,7 @@ def quarantine_from(
             retracted=retract,
             written_since=tuple(outline(view, note) for note in later[:_MOST_LATER]),
             more_written_since=len(later[_MOST_LATER:]),
+            fact_names=names_of(view, (one.id for one in (*notes, *later) if one.proposed)),
         )
         doomed = [*notes, *(decisions if retract else ())]
         if caller.signer or not dry_run:
@@ -154,7 +156,7 @@ def _is_note_in_use(record: Fact) -> bool:
 
 
 def _written_since_given(view: AsOf, suspect: Mapping[str, Fact]) -> list[Fact]:
-    """The other notes that agents can read, from when they could first read a suspect one."""
+    """The notes and proposals that seem clean, from when agents could first read a suspect one."""
     snapshot = view.snapshot
 
     def can_be_read(record: Fact) -> bool:
@@ -165,6 +167,8 @@ def _written_since_given(view: AsOf, suspect: Mapping[str, Fact]) -> list[Fact]:
     if not given:
         return []
     first = min(map(snapshot.log_order, given))
-    others = (note for note in view.listing(snapshot.notes) if note.id not in suspect)
-    later = (note for note in others if snapshot.log_order(note) > first and not note.internal)
-    return sorted(filter(can_be_read, later), key=snapshot.log_order)
+    others = (one for one in snapshot.notes.facts() if one.id not in suspect)
+    in_use = (one for one in others if _is_note_in_use(one) and can_be_read(one))
+    written = (one for one in in_use if not one.internal or one.predicate == ev.EDIT)
+    later = (one for one in written if snapshot.log_order(one) > first)
+    return sorted(later, key=snapshot.log_order)
