@@ -92,6 +92,8 @@ def _written_since(result: Withdrawn) -> Iterator[str]:
         more = len(later) - _SPELT_OUT + result.more_written_since
         listing = ("dent8", "facts", "--only", "note", "--since", show_time(later[0].recorded_at))
         yield f"  and {more:,} more. See `dent8 review --list`, and: {shell(*listing)}"
+    if any(one.label == "proposal" for one in later):
+        yield "`dent8 review` shows each proposal whole, with its reason."
     yield "Those are left as they are. `dent8 reject ID` turns one down."
 
 
@@ -208,7 +210,7 @@ def _copies(result: Erasure, preview: bool) -> Iterator[str]:
     """Once the text is erased, nothing can search for it again. So then the list is whole."""
     if not result.copies:
         if result.erased and not (preview or result.damaged or result.erased_before):
-            yield "dent8 knows of no other copy of this text."
+            yield "dent8 knows of no other copy of the whole text. It did not look for parts."
         return
     yield (
         "It leaves these:"
