@@ -11,7 +11,7 @@ import pytest
 
 import dent8
 from dent8.memory.api import caller_of
-from dent8.store import sqlite
+from dent8.store import sqlite, sqlite_search
 from dent8.store.protocol import Document, Tier
 from dent8.store.sqlite import SqliteStore
 
@@ -114,7 +114,7 @@ def test_a_write_and_a_slot_read_do_no_more_work_in_a_longer_log(repo):
 
 
 def test_words_that_very_many_facts_have_break_ties_and_still_find_the_newest(monkeypatch):
-    monkeypatch.setattr("dent8.store.sqlite._MOST_RANKED", 3)
+    monkeypatch.setattr(sqlite_search, "_MOST_RANKED", 3)
     texts = ["port docker", "team docker", "port team", "port", "port", "port", "team", "team"]
     with SqliteStore("", create=True).writing() as store:
         for number, text in enumerate(texts):
@@ -122,3 +122,29 @@ def test_words_that_very_many_facts_have_break_ties_and_still_find_the_newest(mo
 
         assert store.match(Tier.NOTES, ["docker", "port"], 3) == ["0", "1"]
         assert store.match(Tier.NOTES, ["port", "team"], 3) == ["2", "7", "6"]
+
+
+def test_longer_forms_are_looked_for_until_very_many_facts_have_the_word_itself(monkeypatch):
+    monkeypatch.setattr(sqlite_search, "_MOST_EXTENDED", 3)
+    texts = ["port team", "port team", "port team", "port", "portal teamwork"]
+    with SqliteStore("", create=True).writing() as store:
+        for number, text in enumerate(texts):
+            store.add_document(Tier.NOTES, Document(number, str(number), text))
+
+        assert "4" in store.match(Tier.NOTES, ["team*"], 3)
+        assert "4" not in store.match(Tier.NOTES, ["port*"], 3)
+        assert "4" in store.match(Tier.NOTES, ["port*"], 5)
+
+
+def test_a_common_word_with_any_ending_is_found_without_reading_all_that_have_it(tmp_path):
+    def pages_read(facts):
+        path = str(tmp_path / f"{facts}.db")
+        with SqliteStore(path, create=True).writing() as store:
+            for number in range(facts):
+                store.add_document(Tier.NOTES, Document(number, str(number), "port portal"))
+        fresh = SqliteStore(path)
+        with fresh.reading() as store:
+            assert store.match(Tier.NOTES, ["port*"], 1) == [str(facts - 1)]
+        return fresh._db.status(apsw.SQLITE_DBSTATUS_CACHE_MISS)[0]
+
+    assert pages_read(60_000) < 2 * pages_read(6000)

@@ -75,7 +75,8 @@ class Reader(ChainReader, Protocol):
     def match(self, tier: Tier, words: Sequence[str], limit: int) -> list[str]:
         """The ids of facts that have any of the words, best first; among equals, newest first.
 
-        A word that ends in `ANY_ENDING` stands for all that begin so.
+        A word that ends in `ANY_ENDING` stands for all that begin so. If thousands of facts, and
+        more than `limit`, have the word itself, a store may look no further.
         """
         ...
 

@@ -1,7 +1,6 @@
 """The SQLite store: one file in WAL mode, synced in full at every commit."""
 
 import errno
-import heapq
 import os
 import stat
 from array import array
@@ -13,15 +12,13 @@ import apsw
 
 from dent8.core.errors import Code, Refused, invalid
 from dent8.core.rows import END, Row
-from dent8.store import faults
-from dent8.store.protocol import ANY_ENDING, WAIT_SECONDS, Document, Stored, StoredBody, Tier
+from dent8.store import faults, sqlite_search
+from dent8.store.protocol import WAIT_SECONDS, Document, Stored, StoredBody, Tier
 
 _APPLICATION_ID = int.from_bytes(b"dnt8")
 _SCHEMA_VERSION = 1
 _SIDE_FILES = ("-wal", "-shm")
 _SLACK_BYTES = 64 * 1024 * 1024  # a failed write gives back the space that it had taken
-_MOST_RANKED = 500  # facts that a word may have, and still be worth ranking by
-_COMMON_WEIGHT = 0.25  # what a word that more have adds to a score
 
 _LOG = """
 CREATE TABLE entries (
@@ -300,27 +297,7 @@ class _Transaction:
         return found
 
     def match(self, tier: Tier, words: Sequence[str], limit: int) -> list[str]:
-        """BM25 reads every match of every word, so words that very many facts have break ties."""
-        quoted = list(map(_as_phrase, words))
-        table, depth = f"search_{tier}", max(limit, _MOST_RANKED)
-        matches = f"FROM {table} WHERE words MATCH ?"
-        count = f"SELECT count(*) FROM (SELECT 1 {matches} LIMIT ?)"
-        counts = {word: self.run(count, word, depth + 1)[0][0] for word in quoted}
-        rare = " OR ".join(word for word, count in counts.items() if 0 < count <= depth)
-        common = [word for word, count in counts.items() if count > depth]
-        scores: dict[int, float] = {}
-        if rare:
-            scores = dict(self.run(f"SELECT rowid, -bm25({table}) {matches}", rare))
-            for word in common if len(scores) > 1 else ():
-                for (number,) in self.run(f"SELECT rowid {matches}", f"({rare}) AND {word}"):
-                    scores[number] += _COMMON_WEIGHT
-        elif common:
-            newest = f"SELECT rowid, ? {matches} ORDER BY rowid DESC LIMIT ?"
-            for score, joint in enumerate((" OR ", " AND ")):
-                scores.update(self.run(newest, score, joint.join(common), limit))
-        best = heapq.nlargest(limit, scores, key=lambda number: (scores[number], number))
-        named = f"SELECT CAST(fact_id AS TEXT) FROM {table} WHERE rowid = ?"
-        return [row[0] or "" for number in best for row in self.run(named, number)]
+        return sqlite_search.match(self.run, f"search_{tier}", words, limit)
 
     def documents(self, tier: Tier, start: int, limit: int) -> list[Document]:
         sql = f"SELECT rowid, fact_id, words FROM search_{tier} WHERE rowid >= ? ORDER BY rowid"
@@ -360,10 +337,3 @@ class _Transaction:
     def clear_indexes(self) -> None:
         for name, create in _INDEXES.items():
             self.run(f"DROP TABLE IF EXISTS {name}; {create}")
-
-
-def _as_phrase(word: str) -> str:
-    """In FTS5's query syntax."""
-    letters = word.removesuffix(ANY_ENDING)
-    phrase = '"{}"'.format(letters.replace('"', '""'))
-    return phrase if letters == word else f"{phrase}*"
