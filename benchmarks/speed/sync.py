@@ -9,6 +9,7 @@ Whole processes, started in turn so that a busy machine slows them alike, compar
 
 import json
 import os
+import re
 import statistics
 import sys
 from unittest import mock
@@ -62,7 +63,7 @@ def publish(ada: Clone, written: dict[str, bytes]) -> None:
 
 def join(newcomer: Clone, project: str, *options: str) -> float:
     taken = newcomer.dent8("join", project, "--agent", "none", *options)
-    if f"{WRITES:,} signed writes" not in newcomer.said:
+    if not re.search(rf"Joined project \w+: {WRITES:,} ", newcomer.said):
         sys.exit("Not every write arrived, so the join's time would mean nothing.")
     return taken
 
