@@ -1,5 +1,6 @@
 """After an erasure and the commands that it lists, no file of this machine holds the text."""
 
+import errno
 import json
 import os
 import subprocess
@@ -14,6 +15,7 @@ from support.shell import Repo
 
 import dent8
 from dent8.home import project_folder
+from dent8.project import erased_copies
 
 PHONE = ("person:ada", "phone")
 WORD = "Quillfeather"
@@ -176,6 +178,24 @@ def test_erasing_a_personal_files_seals_takes_their_kept_texts(home):
     erase(repo, "--sealed", personal)
 
     assert files_holding(home, WORD) == [str(personal)]
+
+
+def test_an_erasure_is_reported_though_the_disk_fails_in_the_search_for_copies(home, monkeypatch):
+    personal = home / ".claude" / "CLAUDE.md"
+    personal.parent.mkdir()
+    personal.write_text(WORD)
+    repo = Repo.made(home / "shop")
+    repo.signed("init")
+
+    def failing(project):
+        raise OSError(errno.EIO, "Input/output error")
+
+    monkeypatch.setattr(erased_copies, "Machine", failing)
+    report = erase(repo, "--sealed", personal)
+
+    assert "sealed cannot be searched (Input/output error), and may hold it" in str(
+        report["copies"]
+    )
 
 
 @pytest.mark.parametrize("saved", [b"\xef\xbb\xbf%s\r\n", b"\xff caf\xe9\n%s", b"a\rb\n\n%s\n"])

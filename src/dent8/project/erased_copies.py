@@ -162,17 +162,27 @@ class _Sweep:
         """The texts of personal files, which seals name but do not hold."""
         project = self._caller.project_id
         gone = {p for subject in self._sought.emptied for p in kept_texts.paths(project, subject)}
-        machine = Machine(project)
-        for subject, body in self._sought.personal:
-            sealed = seals.kept_name(body.value, subject, machine) if body.value else None
-            names = {sealed, *edits.kept_names(body)}
-            gone |= {p for p in kept_texts.paths(project, subject) if os.path.basename(p) in names}
+        try:
+            gone |= set(self._named_by_erased_records())
+        except OSError as error:  # the erasure stands, and must be reported
+            folder = kept_texts.folder(project)
+            detail = f"{folder} cannot be searched ({error.strerror}), and may hold it."
+            self.copies.append(Copy("file", folder, detail))
         for path in kept_texts.paths(project):
             if path in gone and self._removed(path):
                 self.cleared.append(path)
             elif path in gone or self._holds(path):
                 detail = f"{path}, the sealed text of a personal file, holds it."
                 self.copies.append(Copy("file", path, detail, shell("rm", "-f", path)))
+
+    def _named_by_erased_records(self) -> Iterator[str]:
+        project = self._caller.project_id
+        for subject, body in self._sought.personal:
+            sealed = seals.kept_name(body.value, subject, Machine(project)) if body.value else None
+            names = {sealed, *edits.kept_names(body)}
+            yield from (
+                p for p in kept_texts.paths(project, subject) if os.path.basename(p) in names
+            )
 
     def _removed(self, path: str) -> bool:
         with suppress(OSError):
