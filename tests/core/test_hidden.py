@@ -130,3 +130,11 @@ def test_sixteen_strays_are_a_sloppy_paste_and_seventeen_a_message():
 def test_a_zero_width_character_hides_only_between_latin_letters():
     for text in (". é\u200bé", ". a\u200bb."):
         assert find_hidden(text) == "a zero-width character inside a word"
+
+
+@pytest.mark.parametrize("control", ["\x00", "\n", "\u2028"])
+def test_a_direction_mark_is_judged_beside_the_escape_that_is_shown(control):
+    shown = visible(f"\u0644 {control}\u200ere")
+
+    assert shown.endswith("\\u200ere")
+    assert find_hidden(shown) is None

@@ -67,15 +67,16 @@ def find_hidden(text: str) -> str | None:
 
 def visible(text: str) -> str:
     """The text on one line, with whatever would not show written as an escape."""
-    if not text.isascii():
-        pieces, shown = [], 0
-        for start, end in _needless_runs(text):
-            pieces += [text[shown:start], escaped(text[start:end])]
-            shown = end
-        text = "".join(pieces) + text[shown:]
-    if text.isprintable():
+    # These go first: an escape ends in a letter or digit, which changes what may stand beside it.
+    if not text.isprintable():
+        text = re.sub(_OFF_THE_LINE, lambda match: escaped(match[0]), text)
+    if text.isascii():
         return text
-    return re.sub(_OFF_THE_LINE, lambda match: escaped(match[0]), text)
+    pieces, shown = [], 0
+    for start, end in _needless_runs(text):
+        pieces += [text[shown:start], escaped(text[start:end])]
+        shown = end
+    return "".join(pieces) + text[shown:]
 
 
 def without_invisible(text: str) -> str:
