@@ -24,15 +24,18 @@ from _pytest.runner import runtestprotocol
 from assurance.mutations import mutated_code, mutations
 
 ROOT = Path(__file__).resolve().parents[2]
-PARTS = ("core", "core/notes", "proof", "trusted")
-SOURCES = sorted(p for part in PARTS for p in ROOT.glob(f"src/dent8/{part}/[a-z]*.py"))
-# The tests that tell the rules in memory. Those over files and processes would cost far more.
+PARTS = ("core", "proof", "trusted")
+SOURCES = sorted(p for part in PARTS for p in ROOT.glob(f"src/dent8/{part}/**/[a-z]*.py"))
+# The tests that tell the rules, most of them in memory. The whole suite would cost far more.
 STORIES = """test_brief test_custody test_planned_changes test_rulings test_search test_slots
 test_time test_values check/test_whatif erasure/test_erase govern/test_identity govern/test_policy
-govern/test_revoke govern/test_tokens review/test_cascade review/test_decide review/test_inbox"""
+govern/test_revoke govern/test_tokens review/test_cascade review/test_decide review/test_inbox
+govern/test_approvals govern/test_grant_terms govern/test_upgrade review/test_undo test_budget
+test_local_notes test_origins test_poisoning test_scoping test_tracing"""
 TESTS = (
     *("tests/core", "tests/proof", "tests/golden", "tests/test_promises.py"),
     *("tests/evals/test_corpora.py", "tests/log/test_hostile_writes.py", "tests/trusted"),
+    *("tests/log/test_clocks.py", "tests/sync/test_post.py", "tests/cli/test_rules.py"),
     *(f"tests/memory/{name}.py" for name in STORIES.split()),
 )
 NEAR = 12  # lines
@@ -92,7 +95,7 @@ def trace(items):
 
 def loaded_functions():
     for path in SOURCES:
-        import_module(f"dent8.{path.parent.name}.{path.stem}")
+        import_module(".".join(path.relative_to(ROOT / "src").with_suffix("").parts))
     functions = defaultdict(list)
     for found in (one for one in gc.get_objects() if type(one) is types.FunctionType):
         functions[found.__code__.co_filename, found.__code__.co_firstlineno].append(found)
