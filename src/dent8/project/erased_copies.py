@@ -163,7 +163,7 @@ class _Sweep:
         project = self._caller.project_id
         gone = {p for subject in self._sought.emptied for p in kept_texts.paths(project, subject)}
         try:
-            gone |= set(self._named_by_erased_records())
+            gone |= set(self._texts_of_erased_seals_and_edits())
         except OSError as error:  # the erasure stands, and must be reported
             folder = kept_texts.folder(project)
             detail = f"{folder} cannot be searched ({error.strerror}), and may hold it."
@@ -175,14 +175,18 @@ class _Sweep:
                 detail = f"{path}, the sealed text of a personal file, holds it."
                 self.copies.append(Copy("file", path, detail, shell("rm", "-f", path)))
 
-    def _named_by_erased_records(self) -> Iterator[str]:
+    def _texts_of_erased_seals_and_edits(self) -> Iterator[str]:
+        """The paths of the kept texts that those name."""
+        if not self._sought.personal:
+            return
         project = self._caller.project_id
+        machine = Machine(project)
         for subject, body in self._sought.personal:
-            sealed = seals.kept_name(body.value, subject, Machine(project)) if body.value else None
+            sealed = seals.kept_name(body.value, subject, machine) if body.value else None
             names = {sealed, *edits.kept_names(body)}
-            yield from (
-                p for p in kept_texts.paths(project, subject) if os.path.basename(p) in names
-            )
+            for path in kept_texts.paths(project, subject):
+                if os.path.basename(path) in names:
+                    yield path
 
     def _removed(self, path: str) -> bool:
         with suppress(OSError):

@@ -9,9 +9,9 @@ from typing import Any
 
 from dent8.store.protocol import ANY_ENDING
 
-_MOST_RANKED = 500  # facts that a word may have, and still be worth ranking by
-_COMMON_WEIGHT = 0.25  # what a word that more have adds to a score
-_MOST_EXTENDED = 5000  # facts that a word may have, and its longer forms still be looked for
+_MOST_RANKED = 500  # a word in more facts than this is common, and is not ranked by
+_COMMON_WEIGHT = 0.25  # what a common word adds to a score
+_MOST_EXTENDED = 5000  # a word in more facts than this does not find longer words
 
 Run = Callable[..., list[Any]]  # takes a statement and its values, and gives its rows
 
@@ -26,7 +26,7 @@ def match(run: Run, table: str, words: Sequence[str], limit: int) -> list[str]:
         return int(run(counting, phrase, most + 1)[0][0])
 
     def as_phrase(word: str) -> str:
-        """FTS5 reads all matches of `port*` before it gives the first, and of `port` only one."""
+        """In FTS5's syntax. `port*` reads every match, so a very common word loses its `*`."""
         letters = word.removesuffix(ANY_ENDING)
         phrase = '"{}"'.format(letters.replace('"', '""'))
         most = max(limit, _MOST_EXTENDED)
